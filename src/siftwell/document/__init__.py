@@ -1,0 +1,1 @@
+"""Bytes to a tree, and what a reader sees in it."""

@@ -1,0 +1,1 @@
+"""A plan and a page give records and rejections."""

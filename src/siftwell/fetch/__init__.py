@@ -1,0 +1,1 @@
+"""One request gives one reply."""

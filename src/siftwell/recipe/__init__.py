@@ -1,0 +1,1 @@
+"""The frozen plan that TOML files and Record classes compile to."""

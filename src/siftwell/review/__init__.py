@@ -1,0 +1,1 @@
+"""Is this run to be trusted, and what changed?"""

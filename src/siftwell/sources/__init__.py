@@ -1,0 +1,1 @@
+"""Saved pages: files, folders, WARC archives and state files."""

@@ -1,0 +1,1 @@
+"""Text to typed values, refusing rather than guessing."""

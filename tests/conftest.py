@@ -1,0 +1,68 @@
+import os
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from loopback import Site
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
+settings.load_profile("seeded")
+
+REAL_DATA = Path(os.environ.get("SIFTWELL_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@pytest.fixture(autouse=True)
+def no_ambient_proxy(monkeypatch):
+    for name in list(os.environ):
+        if name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def site():
+    with Site() as served:
+        yield served
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Run the real command in a scratch folder."""
+
+    def run(*args, **options):
+        command = [sys.executable, "-m", "siftwell", *map(str, args)]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=90, **options)
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def real_data(tmp_path_factory):
+    """Give the path of a file or unpacked archive of third-party pages, which are not in the repository."""
+    unpacked = tmp_path_factory.mktemp("real")
+
+    def find(name):
+        if (REAL_DATA / name).exists():
+            return REAL_DATA / name
+        if not (archive := REAL_DATA / f"{name}.tar.xz").exists():
+            pytest.skip(f"the real pages ({name}) are not here; SIFTWELL_DATA names their folder")
+        if not (unpacked / name).exists():
+            with tarfile.open(archive) as tar:
+                tar.extractall(unpacked, filter="data")
+        return unpacked / name
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def lacking():
+    """Skip a test whose program is not installed, except in CI, where everything must run."""
+
+    def skip(what):
+        (pytest.fail if os.environ.get("SIFTWELL_REQUIRE_ALL") else pytest.skip)(f"{what} is not installed")
+
+    return skip
