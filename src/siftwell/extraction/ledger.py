@@ -1,0 +1,182 @@
+"""Settles each item's fate across pages (detail pages, duplicates) and keeps the counts."""
+
+from collections.abc import Callable, Sequence
+from operator import attrgetter, itemgetter
+from typing import Any
+
+from msgspec import Struct
+
+from siftwell.columns import Row, Table
+from siftwell.errors import Reason
+from siftwell.extraction.results import PageResult, Rejection, SetResult
+from siftwell.recipe.plan import RecordSet
+
+# Given a record set's name and a link: what that detail page gave, or why it gave nothing.
+FindDetail = Callable[[str, str], SetResult | str]
+
+
+class Settled(Struct):
+    """One record set's final records and rejections from one page."""
+
+    name: str
+    source: str
+    rows: list[Row]
+    items: list[int]
+    rejections: list[Rejection]
+
+
+class Tally(Struct):
+    """One record set's account. selected = accepted + rejected."""
+
+    selected: int = 0
+    accepted: int = 0
+    rejected: int = 0
+    reasons: dict[str, int] = {}
+    repeats: int = 0  # duplicates that equal their record in every field
+    rejected_fields: dict[str, int] = {}
+    examples: dict[str, Rejection] = {}  # the first rejection of each field, repeats aside
+    blanked: dict[str, int] = {}
+    varied: dict[str, int] = {}
+    pages: int = 0  # pages with items
+    empty_pages: int = 0  # pages marked as having none
+    broken_pages: int = 0
+    first_page: str | None = None
+    first_broken: str | None = None
+    script_shells: int = 0
+
+
+def _no_detail(name: str, link: str) -> str:
+    return "it is not among the saved pages"
+
+
+class Ledger:
+    """Give it pages in their final order: the first valid item with a key is the record."""
+
+    def __init__(
+        self, sets: Sequence[RecordSet], tables: Sequence[Table], find_detail: FindDetail = _no_detail
+    ) -> None:
+        self.tallies = {table.name: Tally() for table in tables}
+        self._keys = {table.name: _Keys(table) for table in tables if table.key}
+        self._widths = {table.name: len(table.columns) for table in tables}
+        self._detailed = {record_set.name for record_set in sets if record_set.detail}
+        self._find_detail = find_detail
+
+    def settle(self, page: PageResult) -> list[Settled]:
+        return [self._settle(found, page) for found in page.sets]
+
+    def _settle(self, found: SetResult, page: PageResult) -> Settled:
+        tally = self.tallies[found.name]
+        selected = len(found.rows) + len(found.rejections)
+        self._count_page(tally, found, page, selected)
+        if found.name in self._detailed:
+            found = self._join_details(found, page.source, tally)
+        rows, items, rejections = found.rows, found.items, found.rejections
+        repeats: set[int] = set()
+        keys = self._keys.get(found.name)
+        if keys and (taken := keys.claim(rows)):
+            repeats = {items[index] for index, same in taken.items() if same}
+            duplicates = [keys.rejection(found, index, same, page.source) for index, same in taken.items()]
+            rejections = sorted(rejections + duplicates, key=attrgetter("item"))
+            rows = [row for index, row in enumerate(rows) if index not in taken]
+            items = [item for index, item in enumerate(items) if index not in taken]
+        tally.selected += selected
+        tally.accepted += len(rows)
+        tally.rejected += len(rejections)
+        tally.repeats += len(repeats)
+        for rejection in rejections:
+            tally.reasons[rejection.reason.value] = tally.reasons.get(rejection.reason.value, 0) + 1
+            if rejection.item not in repeats:
+                name = rejection.field or ""
+                tally.rejected_fields[name] = tally.rejected_fields.get(name, 0) + 1
+                tally.examples.setdefault(name, rejection)
+        return Settled(found.name, page.source, rows, items, rejections)
+
+    @staticmethod
+    def _count_page(tally: Tally, found: SetResult, page: PageResult, selected: int) -> None:
+        _count_fields(tally, found)
+        if selected:
+            tally.pages += 1
+            tally.first_page = tally.first_page or page.source
+        tally.empty_pages += found.marked_empty
+        tally.script_shells += page.script_shell
+        if found.broken:
+            tally.broken_pages += 1
+            tally.first_broken = tally.first_broken or f"{page.source}: {found.broken}"
+
+    def _join_details(self, cards: SetResult, source: str, tally: Tally) -> SetResult:
+        joined = SetResult(cards.name, rejections=list(cards.rejections))
+        for row, item, line, link in zip(cards.rows, cards.items, cards.lines, cards.links, strict=True):
+            if link is None:  # the recipe made the link optional
+                rest: Row = (None,) * (self._widths[cards.name] - len(row))
+            elif isinstance(detail := self._find_detail(cards.name, link), str):
+                why = f"the detail page {link} gave nothing: {detail}"
+                joined.rejections.append(
+                    Rejection(cards.name, source, item, line, None, Reason.DETAIL_FAILED, link, why)
+                )
+                continue
+            elif detail.rejections:
+                cause = detail.rejections[0]
+                why = f"on the detail page {link}: {cause.detail}"
+                joined.rejections.append(
+                    Rejection(cards.name, source, item, line, cause.field, cause.reason, cause.raw, why)
+                )
+                continue
+            else:
+                rest = detail.rows[0]
+                _count_fields(tally, detail)
+            joined.rows.append(row + rest)
+            joined.items.append(item)
+            joined.lines.append(line)
+        joined.rejections.sort(key=attrgetter("item"))
+        return joined
+
+
+def _count_fields(tally: Tally, found: SetResult) -> None:
+    for name, count in found.blanked.items():
+        tally.blanked[name] = tally.blanked.get(name, 0) + count
+    for name, count in found.varied.items():
+        tally.varied[name] = tally.varied.get(name, 0) + count
+
+
+class _Keys:
+    """The keys that records hold, each with a hash of its record to tell repeats from conflicts."""
+
+    def __init__(self, table: Table) -> None:
+        names = [column.name for column in table.columns]
+        self._names = table.key
+        self._key_of = itemgetter(*map(names.index, table.key))
+        self._absent = None if len(table.key) == 1 else (None,) * len(table.key)
+        self._held: dict[Any, int] = {}
+
+    def claim(self, rows: list[Row]) -> dict[int, bool]:
+        """Reserve the rows' keys. For each row whose key was taken, say whether it is an exact repeat."""
+        taken = {}
+        held = self._held
+        for index, row in enumerate(rows):
+            key = self._key_of(row)
+            if key == self._absent:  # as in SQL, null keys never clash
+                continue
+            try:
+                digest = hash(row)
+            except TypeError:  # a list among the values
+                digest = hash(repr(row))
+                key = _hashable(key)
+            if key in held:
+                taken[index] = held[key] == digest
+            else:
+                held[key] = digest
+        return taken
+
+    def rejection(self, found: SetResult, index: int, same: bool, source: str) -> Rejection:
+        key = self._key_of(found.rows[index])
+        raw = ", ".join(map(str, key)) if len(self._names) > 1 else str(key)
+        others = "the same" if same else "different"
+        why = f'an earlier record has {", ".join(self._names)} "{raw[:200]}", with {others} values'
+        item, line = found.items[index], found.lines[index]
+        return Rejection(found.name, source, item, line, self._names[0], Reason.DUPLICATE, raw[:200], why)
+
+
+def _hashable(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return tuple(map(_hashable, value))
+    return repr(value) if isinstance(value, dict | set) else value
