@@ -1,1 +1,8 @@
-"""Text to typed values, refusing rather than guessing."""
+"""Text to typed value. What cannot be read for certain is refused, never guessed."""
+
+from siftwell.values.context import Context, Converter
+from siftwell.values.converters import KINDS, converter, parse_value
+from siftwell.values.folding import fold
+from siftwell.values.money import Money
+
+__all__ = ["KINDS", "Context", "Converter", "Money", "converter", "fold", "parse_value"]

@@ -1,0 +1,42 @@
+"""What a converter may know beyond the text: the field's settings and the page around it."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+# A value arrives as text, or as a number already (from JSON or a numeric cell).
+Raw = str | int | Decimal
+
+
+class Context:
+    """The page around one field. Make one per field per page: it remembers what the page showed.
+
+    `lang` is the page's lang attribute as written. `peers` gives the same field's raw texts on that
+    page, and is called only when a value needs their evidence.
+    """
+
+    __slots__ = ("base_url", "fetched_at", "lang", "peers", "verdict")
+
+    def __init__(
+        self,
+        lang: str | None = None,
+        fetched_at: datetime | None = None,
+        base_url: str | None = None,
+        peers: Callable[[], Iterable[object]] | None = None,
+    ) -> None:
+        self.lang = lang
+        self.fetched_at = fetched_at
+        self.base_url = base_url
+        self.peers = peers
+        self.verdict: frozenset[str] | None = None
+
+    def shown_by_peers(self, shows: Callable[[str], Iterable[str]]) -> frozenset[str]:
+        """The habits (decimal marks, date orders) that the field's clear values show, worked out once."""
+        if self.verdict is None:
+            texts = {peer for peer in self.peers() if isinstance(peer, str)} if self.peers else ()
+            self.verdict = frozenset(habit for text in texts for habit in shows(text))
+        return self.verdict
+
+
+Converter = Callable[[Raw, Context], Any]

@@ -1,0 +1,7 @@
+from decimal import Decimal
+from typing import NamedTuple
+
+
+class Money(NamedTuple):
+    amount: Decimal
+    currency: str | None
