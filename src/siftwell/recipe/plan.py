@@ -66,6 +66,10 @@ class RecordSet(Part, frozen=True, kw_only=True):
     detail: Detail | None = None
     checks: Checks = Checks()
 
+    @property
+    def all_fields(self) -> tuple[Field, ...]:
+        return self.fields + (self.detail.fields if self.detail else ())
+
 
 class Recipe(Part, frozen=True, kw_only=True):
     """What to crawl and what to extract. Make one with `load` or `from_dict`."""
@@ -79,17 +83,25 @@ class Recipe(Part, frozen=True, kw_only=True):
     @classmethod
     def load(cls, path: str | PathLike[str], *, types: OwnTypes | None = None) -> "Recipe":
         """Read a TOML recipe. `types` adds field types of your own, as functions of the text."""
-        raise NotImplementedError
+        from siftwell.recipe.loader import load_recipe
+
+        return load_recipe(path, types)
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any], *, types: OwnTypes | None = None) -> "Recipe":
         """Build a recipe from a mapping shaped like the TOML file."""
-        raise NotImplementedError
+        from siftwell.recipe.loader import recipe_from_dict
+
+        return recipe_from_dict(data, types)
 
     def to_dict(self) -> dict[str, Any]:
         """The recipe as plain JSON values that `from_dict` reads back. `${NAME}` stays as written."""
-        raise NotImplementedError
+        from siftwell.recipe.loader import recipe_to_dict
+
+        return recipe_to_dict(self)
 
     def tables(self) -> tuple[Table, ...]:
         """Each record set's columns: its fields, then its detail fields; a currency after each money field."""
-        raise NotImplementedError
+        from siftwell.recipe.shape import table_of
+
+        return tuple(table_of(record_set, self.types) for record_set in self.records)

@@ -1,0 +1,127 @@
+"""From one `[records.NAME]` as it was written to its plan, and back."""
+
+import re
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+
+from siftwell.columns import PROVENANCE, REJECTIONS
+from siftwell.recipe import syntax
+from siftwell.recipe.field_loader import Items, Setting, field_to_dict, read_field
+from siftwell.recipe.hints import unknown
+from siftwell.recipe.plan import Checks, Detail, Field, RecordSet
+from siftwell.recipe.section import Reader, Section, number, several, shown, text, whole
+from siftwell.recipe.shape import columns_of, table_of
+from siftwell.terminal import printable
+
+_KEYS: dict[str, Reader[Any]] = {
+    "pages": syntax.regex,
+    "each": syntax.css_or_xpath,
+    "table": syntax.css_or_xpath,
+    "regex": syntax.regex,
+    "json": syntax.json_path,
+    "script": syntax.css,
+    "empty": syntax.css_or_xpath,
+    "key": several(text),
+}
+_ITEM_KEYS = ("each", "table", "regex", "json")
+
+
+def read_set(section: Section, name: str, setting: Setting) -> RecordSet:
+    if not re.fullmatch(r"\w[\w -]{0,62}", name):
+        section.fail(None, "this name is given to files and tables: use up to 63 letters, digits, _ and -")
+    if name.casefold() == REJECTIONS.name:
+        section.fail(None, "this name is kept for the table of rejections; choose another")
+    section.allow(RecordSet.__struct_fields__[1:])
+    keys = section.read(_KEYS)
+    section.at_most_one(*_ITEM_KEYS, because="a record set takes its items from one place")
+    if "script" in keys:
+        section.at_most_one("script", "each", "table", "regex", because="script goes with json")
+        keys.setdefault("json", "@")
+    items = next((Items(key) for key in _ITEM_KEYS if key in keys), Items.PAGE)
+    setting = setting._replace(items=items, regex=keys.get("regex"))
+
+    taken = {column.name: "the column that says where a row came from" for column in PROVENANCE}
+    keys["fields"] = _fields(section, setting, taken)
+    if "detail" in section:
+        keys["detail"] = _detail(section.table("detail"), setting, taken)
+    record_set = RecordSet(name=name, checks=_checks(section.table("checks")), **keys)
+    _check_key(section, record_set, setting)
+    return record_set
+
+
+def set_to_dict(record_set: RecordSet) -> dict[str, Any]:
+    data = {
+        key: list(value) if key == "key" else value for key in _KEYS if (value := getattr(record_set, key))
+    }
+    data["fields"] = {field.name: field_to_dict(field) for field in record_set.fields}
+    if detail := record_set.detail:
+        fields = {field.name: field_to_dict(field) for field in detail.fields}
+        data["detail"] = {"link": field_to_dict(detail.link), "fields": fields}
+    if record_set.checks != Checks():
+        data["checks"] = msgspec.to_builtins(record_set.checks)
+    return data
+
+
+def _fields(owner: Section, setting: Setting, taken: dict[str, str]) -> tuple[Field, ...]:
+    """`taken` gathers the column names, whose case databases ignore, each with what holds it."""
+    section = owner.table("fields")
+    if not section.data:
+        owner.fail(None, f'has no fields; add [{section.path}] with lines such as title = "h1"')
+    fields = []
+    for name in section:
+        if not name.strip() or printable(name) != name:
+            section.fail(name, "a field needs a name that can be printed")
+        fields.append(field := _field(section, name, setting))
+        for column in columns_of(field, setting.types):
+            if holder := taken.get(column.name.casefold()):
+                section.fail(name, f'the column "{column.name}" clashes with {holder}; rename the field')
+            role = "the field" if column.name == name else "the currency column of"
+            taken[column.name.casefold()] = f"{role} {section.where(name)}"
+    return tuple(fields)
+
+
+def _field(section: Section, name: str, setting: Setting) -> Field:
+    # A line added at the end of the file lands among the fields, where it would pass for a selector.
+    value = section.data[name]
+    is_key = name == "key" and (isinstance(value, list) or (value != name and value in list(section)))
+    if is_key or (name == "each" and isinstance(value, str)):
+        section.fail(
+            name,
+            f"this line goes above [{section.path}]. For a field of that name, write {name} = {{ css = ... }}",
+        )
+    return read_field(section, name, setting)
+
+
+def _detail(section: Section, setting: Setting, taken: dict[str, str]) -> Detail:
+    section.allow(Detail.__struct_fields__)
+    section.require("link", '"h3 a"')
+    link = read_field(section, "link", setting, default_type="url")
+    if link.type != "url" or link.many:
+        section.fail("link", "must give one URL; leave out type and many")
+    return Detail(link=link, fields=_fields(section, setting._replace(items=Items.DETAIL), taken))
+
+
+def _checks(section: Section) -> Checks:
+    section.allow(Checks.__struct_fields__)
+    return Checks(**section.read({"min_records": whole(0), "max_rejected": _share}))
+
+
+def _share(value: object) -> Decimal:
+    in_percent = isinstance(value, str) and value.endswith("%")
+    share = number(str(value)[:-1]) / 100 if in_percent else number(value)
+    if not 0 <= share <= 1:
+        raise ValueError(f'expected a share from 0 to 1, such as 0.2 or "20%", not {shown(value)}')
+    return share
+
+
+def _check_key(section: Section, record_set: RecordSet, setting: Setting) -> None:
+    columns = {column.name: column for column in table_of(record_set, setting.types).columns}
+    for name in record_set.key:
+        if name not in columns:
+            section.fail("key", unknown("field", name, list(columns)))
+        if columns[name].many:
+            section.fail("key", f'"{name}" is a list; a key is made of fields that have one value')
+        if record_set.key.count(name) > 1:
+            section.fail("key", f'names "{name}" twice')
