@@ -1,0 +1,203 @@
+"""CSS and XPath, kept inside the element that they start from."""
+
+import re
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import turbohtml
+from turbohtml import Element, XPath
+
+Scope = turbohtml.Node  # an element, or a whole page
+
+_QUOTED = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
+_CSS_TOKEN = re.compile(rf"{_QUOTED}|\\[0-9a-fA-F]{{1,6}}\s?|\\.|\s*[>+~,]\s*|\s+|.", re.S)
+_XPATH_LITERAL = re.compile(r""""[^"]*"|'[^']*'""")
+_XPATH_CALL = re.compile(r"(?<![\w.:-])([A-Za-z][\w.-]*(?::[\w.-]+)?)\s*\(")
+_XPATH_OPERATORS = ("and", "or", "div", "mod")
+_CSS_HINTS = {
+    "::text": "leave out ::text, since a field reads the text by itself",
+    "::attr": 'in place of ::attr(name) write attr = "name"',
+    ":contains": 'to find an element by its text use label = "...", or an XPath with contains()',
+}
+
+
+class _Step(NamedTuple):
+    combinator: str  # " ", ">", "+" or "~"
+    compound: str
+
+
+class Selector:
+    """A compiled CSS selector or XPath. Raises ValueError, with the reason, if it is neither."""
+
+    def __init__(self, text: str, *, xpath: bool | None = None) -> None:
+        self.text = text
+        self.is_xpath = text.lstrip().startswith(("/", "./", "../", "(")) if xpath is None else xpath
+        self._inside = ""  # the alternatives that stay inside an element
+        self._anywhere = ""  # the same, for a whole page
+        self._sideways: list[list[_Step]] = []
+        self._wants_self = False
+        if self.is_xpath:
+            self._xpath = XPath(text)
+            self._traced_xpath = XPath(text, smart_strings=True)
+        else:
+            self._compile_css(text)
+
+    def find(self, scope: Scope, items: Collection[Element] = ()) -> list[Element | str]:
+        """The matches: elements, or an XPath's strings. A sibling selector stops at the next of `items`."""
+        if self.is_xpath:
+            return _xpath_matches(self._xpath(scope))
+        return [*self._select(scope, items)]
+
+    def find_in_each(self, scopes: list[Element], items: Collection[Element]) -> list[list[Element | str]]:
+        if self.is_xpath or self._sideways or self._wants_self:
+            return [self.find(scope, items) for scope in scopes]
+        css = self._inside
+        return [scope.select(css) for scope in scopes]  # type: ignore[misc]
+
+    def find_own(self, scope: Element, items: Collection[Element]) -> list[Element | str]:
+        """As `find`, less whatever lies in one of `items` that is nested in the scope."""
+        if not self.is_xpath:
+            return [found for found in self._select(scope, items) if not is_nested(found, scope, items)]
+        result = self._traced_xpath(scope)
+        if isinstance(result, list) and "descendant" not in self.text:  # a named axis asks for them
+            result = [found for found in result if not is_nested(_element_of(found), scope, items)]
+        return _xpath_matches(result)
+
+    def elements(self, scope: Scope) -> list[Element]:
+        if self.is_xpath:
+            return [found for found in self.find(scope) if isinstance(found, Element)]
+        return self._select(scope, ())
+
+    def _compile_css(self, text: str) -> None:
+        inside, anywhere = [], []
+        for steps in _alternatives(text):
+            _BLANK_PAGE.select(_spelled(steps).removeprefix(" ").lstrip(">+~"))
+            if steps[0] == (" ", ":scope"):
+                steps = steps[1:]
+            if not steps:
+                self._wants_self = True
+                anywhere.append(":root")
+            elif steps[0].combinator in "+~":
+                self._sideways.append(steps)
+            else:
+                first, *rest = steps
+                anywhere.append(_spelled(steps) if first.combinator == " " else f":root{_spelled(steps)}")
+                inside.append(f":scope{_spelled(steps)}")
+                if rest and first.combinator == " " and rest[0].combinator in " >":
+                    inside.append(f":scope:is({first.compound}){_spelled(rest)}")  # it names the item first
+        self._inside, self._anywhere = ",".join(inside), ",".join(anywhere)
+
+    def _select(self, scope: Scope, items: Collection[Element]) -> list[Element]:
+        if not isinstance(scope, Element):
+            return scope.select(self._anywhere) if self._anywhere else []
+        found = scope.select(self._inside) if self._inside else []
+        if self._wants_self:
+            found.insert(0, scope)
+        for steps in self._sideways:
+            found = list(dict.fromkeys([*found, *_beside(scope, steps, items)]))
+        return found
+
+
+compiled = lru_cache(maxsize=512)(Selector)
+_BLANK_PAGE = turbohtml.parse("")
+
+
+def check_selector(selector: str, *, xpath: bool) -> None:
+    """Raise ValueError, with the reason, unless the selector can be used."""
+    try:
+        Selector(selector, xpath=xpath).find(_BLANK_PAGE)
+    except ValueError as error:
+        hints = [hint for sign, hint in _CSS_HINTS.items() if sign in selector and not xpath]
+        raise ValueError("; ".join([str(error), *hints])) from None
+    if xpath:
+        _check_xpath_names(_XPATH_LITERAL.sub("''", selector))
+
+
+def is_nested(node: Scope | None, scope: Element, items: Collection[Element]) -> bool:
+    """Whether the node belongs to an item that lies inside the scope."""
+    in_other_item = False
+    while node is not None and node != scope:
+        in_other_item = in_other_item or node in items
+        node = node.parent
+    return in_other_item and node is not None
+
+
+def _check_xpath_names(expression: str) -> None:
+    """Names inside a predicate are looked up only once a page reaches it, so try each by itself."""
+    if "$" in expression:
+        raise ValueError("an XPath in a recipe has no variables")
+    for name in _XPATH_CALL.findall(expression):
+        try:
+            if name not in _XPATH_OPERATORS:
+                XPath(f"{name}()")(_BLANK_PAGE)
+        except (ValueError, TypeError) as error:
+            if "unknown function" in str(error):
+                raise ValueError(str(error)) from None
+
+
+def _alternatives(css: str) -> Iterator[list[_Step]]:
+    """Split a selector list at its top-level commas and combinators."""
+    steps: list[_Step] = []
+    combinator, compound, depth = " ", "", 0
+    for token in [*_CSS_TOKEN.findall(css.strip()), None]:
+        mark = "," if token is None else token.strip() or " "
+        if token is not None and (depth or mark not in (" ", ">", "+", "~", ",")):
+            depth += (token in "([") - (token in ")]")
+            compound += token
+            continue
+        if compound:
+            steps.append(_Step(combinator, compound))
+        elif steps or mark == "," or combinator != " ":
+            raise ValueError(f'invalid CSS selector "{css}": a part of it is missing')
+        combinator, compound = mark, ""
+        if mark == ",":
+            yield steps
+            steps, combinator = [], " "
+
+
+def _spelled(steps: list[_Step]) -> str:
+    return "".join(combinator + compound for combinator, compound in steps)
+
+
+def _beside(scope: Element, steps: list[_Step], items: Collection[Element]) -> list[Element]:
+    reached = [scope]
+    for index, step in enumerate(steps):
+        if step.combinator not in "+~":
+            rest = f":scope{_spelled(steps[index:])}"
+            return [found for sibling in reached for found in sibling.select(rest)]
+        reached = list(dict.fromkeys(found for start in reached for found in _siblings(start, step, items)))
+    return reached
+
+
+def _siblings(start: Element, step: _Step, items: Collection[Element]) -> Iterator[Element]:
+    for sibling in start.next_siblings:
+        if isinstance(sibling, Element):
+            if sibling in items:  # from here on the values are a neighbour's
+                return
+            if sibling.matches(step.compound):
+                yield sibling
+            if step.combinator == "+":
+                return
+
+
+def _element_of(found: Scope | str) -> Scope | None:
+    if isinstance(found, turbohtml.XPathString):
+        return found.getparent()
+    return None if isinstance(found, str) else found
+
+
+def _xpath_matches(result: list[Scope | str] | float | bool | str) -> list[Element | str]:
+    if isinstance(result, list):
+        return [found if isinstance(found, Element) else _string_of(found) for found in result]
+    if isinstance(result, bool):
+        return [str(result).lower()]
+    if isinstance(result, float):
+        return [] if result != result else [repr(result).removesuffix(".0")]
+    return [result]
+
+
+def _string_of(found: Scope | str) -> str:
+    if isinstance(found, str):
+        return str(found)
+    return found.data if isinstance(found, turbohtml.Comment) else found.text

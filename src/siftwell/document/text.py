@@ -1,0 +1,176 @@
+"""An element's text as a reader sees it."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from turbohtml import Element, Node, Text
+
+BLOCKS = frozenset(
+    """address article aside blockquote body br button caption center dd details dialog dir div dl dt
+    fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li listing main menu
+    nav ol optgroup option p pre search section select summary table tbody td textarea tfoot th thead tr
+    ul xmp""".split()  # noqa: SIM905
+)
+UNSEEN = frozenset("datalist desc head iframe noembed noframes noscript rp script style title".split())  # noqa: SIM905
+
+# Without any of these inside it, an element's text is just its text nodes in a row.
+_NEEDS_WALK = ":not(a,span,b,i,strong,em,small,img,font,u,ins,bdi,time,abbr),[hidden],[style]"
+_STRUCK = "del,s,strike,[style*=line-through i],[class*=line-through],.strike,.strikethrough"
+_SPOKEN = ".sr-only,.visually-hidden,.visuallyhidden,.screen-reader-text,.a-offscreen"
+_FOOTNOTE = ".reference,[class*=footnote],[role=doc-noteref]"
+_RAISED = "[class*=cents i],[class*=decimal i],[class*=fraction i],[style*=super i],.sup,.cent"
+_AFFECTS_VALUE = f"{_STRUCK},{_SPOKEN},{_FOOTNOTE},sup,a[href^='#']"
+
+_HIDING_STYLE = re.compile(r"(?:^|[;\s])(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse))", re.I)
+# Controls, soft hyphens, zero-width spaces and direction marks. Joiners spell words, so they stay.
+_INKLESS = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_NOTE_MARK = re.compile(r"\[[^\]]{1,20}\]|\(?\w{1,2}\)|[*†‡§]+")
+_CENTS = re.compile(r"\d\d(?![\d.,])")
+_DIGIT = re.compile(r"\d")
+_THREE_DIGITS = re.compile(r"\d{3}")
+_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def tidy(text: str) -> str:
+    """Fold whitespace and drop the characters that leave no mark."""
+    text = " ".join(text.split())
+    return text if text.isprintable() else " ".join(_INKLESS.sub("", text).split())
+
+
+def storable(text: str) -> str:
+    """Replace what no file or database takes: NULs and halves of surrogate pairs."""
+    return text if text.isprintable() else _UNSTORABLE.sub("\ufffd", text)
+
+
+def is_hidden(element: Element) -> bool:
+    """Whether the element's own attributes hide it. Style sheets are not read."""
+    if (style := element.attr("style")) and _HIDING_STYLE.search(style):
+        return True
+    return element.attr("hidden") is not None
+
+
+def visible_text(element: Node, without: Collection[Element] = ()) -> str:
+    """The text with no scripts or hidden descendants, and a space between lines and blocks.
+
+    The element itself is read even when it is hidden. Descendants in `without` are left out.
+    """
+    if not without and (element.find() is None or element.select_one(_NEEDS_WALK) is None):
+        return tidy(element.text)
+    return _walk(element, without, for_value=False)
+
+
+def value_text(element: Node, without: Collection[Element] = ()) -> str:
+    """The visible text, with what the markup says about a value applied.
+
+    Raised digits become superscripts. Footnote marks go, and so does struck-out text that has a successor.
+    """
+    if element.find() is None:
+        return tidy(element.text)
+    if element.select_one(_AFFECTS_VALUE) is None:
+        if not without and element.select_one(_NEEDS_WALK) is None:
+            text = tidy(element.text)
+            if len(element) == len(element[0]) == 1 and element[0].find() is None:
+                return text
+            if not _THREE_DIGITS.search(text):  # so no cents are glued to their units
+                return text
+        return _walk(element, without, for_value=True)
+    left_out = {*without, *_footnotes(element)}
+    current = left_out.union(element.select(_STRUCK))
+    text = _walk(element, current.union(_said_twice(element, current)), for_value=True)
+    if any(map(str.isalnum, text)):
+        return text
+    return _walk(element, left_out, for_value=True) or _walk(element, without, for_value=True)
+
+
+def is_struck(element: Element) -> bool:
+    """Whether all of the element's text is crossed out."""
+    if element.closest(_STRUCK) is not None:
+        return True
+    struck = element.select(_STRUCK)
+    return bool(struck) and not any(map(str.isalnum, visible_text(element, set(struck))))
+
+
+def _footnotes(element: Node) -> Iterator[Element]:
+    yield from element.select(_FOOTNOTE)
+    for mark in element.select("sup,a[href^='#']"):
+        if _NOTE_MARK.fullmatch(mark.text.strip()):
+            yield mark
+        elif mark.tag == "sup":
+            link = mark.closest("a")
+            if mark.select_one("a") is not None or (link and link.text.strip() == mark.text.strip()):
+                yield mark
+
+
+def _said_twice(element: Node, left_out: set[Element]) -> list[Element]:
+    """Where a number is given once for the eye and once for screen readers, the copy to leave out."""
+    spoken = [part for part in element.select(_SPOKEN) if _DIGIT.search(part.text)]
+    if not spoken:
+        return []
+    drawn = element.select("[aria-hidden=true]")
+    if len(spoken) == 1 and drawn and not any(part in left_out for part in drawn):
+        return drawn  # the spoken copy has the decimal mark that the drawn one may leave to its styling
+    return spoken if _DIGIT.search(visible_text(element, left_out.union(spoken))) else []
+
+
+def _walk(element: Node, without: Collection[Element], *, for_value: bool) -> str:
+    parts = [" "]
+    open_elements = [(iter(element), False)]  # a stack, since pages nest deeper than Python recurses
+    at_edge = False  # an inline element has just opened or closed
+    while open_elements:
+        children, is_block = open_elements[-1]
+        for node in children:
+            if type(node) is Text:
+                text = node.data
+                if at_edge and for_value and parts[-1][-1:].isdecimal() and _CENTS.match(text):
+                    text = _set_apart(node, text)
+                parts.append(text)
+                at_edge = False
+            elif type(node) is Element:
+                tag = node.tag
+                if tag in UNSEEN or is_hidden(node):
+                    continue
+                if node in without:
+                    parts.append(" ")
+                elif tag == "sup":
+                    parts.append(_raised(node, parts[-1], for_value))
+                else:
+                    if tag in BLOCKS:
+                        parts.append(" ")
+                    open_elements.append((iter(node), tag in BLOCKS))
+                    at_edge = True
+                    break
+            elif len(node):  # the content of a shadow root's template
+                open_elements.append((iter(node), False))
+                break
+        else:
+            open_elements.pop()
+            at_edge = True
+            if is_block:
+                parts.append(" ")
+    return tidy("".join(parts))
+
+
+def _set_apart(node: Text, text: str) -> str:
+    """Keep two digits in an element of their own from running into the number before: 12|99 is not 1299."""
+    holder = node.parent
+    if holder is not None and holder.matches(_RAISED):
+        return text[:2].translate(_SUPERSCRIPTS) + text[2:]
+    return " " + text
+
+
+def _raised(sup: Element, before: str, for_value: bool) -> str:
+    text = sup.text if sup.find() is None else "".join(_shown_strings(sup))
+    digits = text.lstrip()
+    if not digits[:1].isdecimal():
+        return text
+    if before[-1:] in (".", ",") and before[-2:-1].isdecimal() and _CENTS.match(digits):
+        return digits  # 12.<sup>99</sup> has its decimal mark already
+    return text.translate(_SUPERSCRIPTS) if for_value or before[-1:].isdecimal() else text
+
+
+def _shown_strings(element: Element) -> Iterator[str]:
+    for node in element.descendants:
+        holder = node.parent
+        if type(node) is Text and type(holder) is Element and not (holder.tag in UNSEEN or is_hidden(holder)):
+            yield node.data
