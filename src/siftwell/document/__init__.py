@@ -3,15 +3,27 @@
 from turbohtml import Element, Text, __version__
 
 from siftwell.document.forms import Form, read_form
+from siftwell.document.json_text import read_embedded_json
 from siftwell.document.node import Node
 from siftwell.document.page import Document, fragment
-from siftwell.document.selectors import Scope, Selector, check_selector
-from siftwell.document.text import value_text, visible_text
+from siftwell.document.selectors import Scope, Selector, check_selector, is_nested
+from siftwell.document.text import (
+    BLOCKS,
+    UNSEEN,
+    is_hidden,
+    is_struck,
+    storable,
+    tidy,
+    value_text,
+    visible_text,
+)
 
 PARSER = f"turbohtml {__version__}"
 
 __all__ = [
+    "BLOCKS",
     "PARSER",
+    "UNSEEN",
     "Document",
     "Element",
     "Form",
@@ -21,7 +33,13 @@ __all__ = [
     "Text",
     "check_selector",
     "fragment",
+    "is_hidden",
+    "is_nested",
+    "is_struck",
+    "read_embedded_json",
     "read_form",
+    "storable",
+    "tidy",
     "value_text",
     "visible_text",
 ]

@@ -114,7 +114,7 @@ def check_selector(selector: str, *, xpath: bool) -> None:
         _check_xpath_names(_XPATH_LITERAL.sub("''", selector))
 
 
-def is_nested(node: Scope | None, scope: Element, items: Collection[Element]) -> bool:
+def is_nested(node: Scope | None, scope: Scope, items: Collection[Element]) -> bool:
     """Whether the node belongs to an item that lies inside the scope."""
     in_other_item = False
     while node is not None and node != scope:

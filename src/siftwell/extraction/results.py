@@ -1,6 +1,8 @@
-"""What extraction takes and gives. All of it can be pickled."""
+"""What extraction takes and gives. All of it but the traces can be pickled."""
 
+from collections.abc import Callable
 from datetime import datetime
+from typing import Any
 
 from msgspec import Struct
 
@@ -42,6 +44,7 @@ class SetResult(Struct, omit_defaults=True):
     rejections: list[Rejection] = []
     blanked: dict[str, int] = {}  # per field, unreadable values made null
     varied: dict[str, int] = {}  # per field, items where its matches differed
+    totals: int = 0  # of the rejections, a table's total and heading rows: they are no fault of the recipe
     marked_empty: bool = False
     broken: str | None = None  # why the page should have had items, or had the wrong columns
 
@@ -51,3 +54,39 @@ class PageResult(Struct, omit_defaults=True):
     sets: list[SetResult] = []  # the record sets that apply to this page
     details: list[SetResult] = []  # one row or one rejection for each set it is a detail page of
     script_shell: bool = False  # no item, and the page is little more than scripts
+
+
+class Problem(Struct, frozen=True):
+    """Why one field of one item has no value."""
+
+    reason: Reason
+    detail: str
+    raw: str | None = None
+
+
+class FieldTrace(Struct, frozen=True):
+    """How one field of one item was read."""
+
+    name: str
+    selector: str  # its finding steps, such as `.price` or `column "Area"`
+    matches: int
+    raw: str | None  # what was read, before `regex`; several matches are joined by " | "
+    value: Any
+    problem: Problem | None  # under on_invalid = "null" it stands beside a null value, and rejects nothing
+
+
+class ItemTrace(Struct, frozen=True):
+    """How one item was read. Duplicates and detail pages are settled later."""
+
+    set: str
+    item: int
+    line: int | None
+    fields: tuple[FieldTrace, ...]
+    rejection: Rejection | None
+    is_detail: bool  # the item is a detail page, and the fields are the set's detail fields
+    render: Callable[[], str]
+
+    @property
+    def markup(self) -> str:
+        """The item's HTML, source text or JSON."""
+        return self.render()

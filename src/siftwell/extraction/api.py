@@ -1,0 +1,128 @@
+"""`siftwell.extract`: one page that you already have, to records and rejections."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from functools import lru_cache
+from os import PathLike
+from pathlib import Path
+from typing import Any, Generic, TypeVar, overload
+
+from msgspec.structs import replace
+
+from siftwell.errors import UsageError
+from siftwell.extraction.extractor import Extractor
+from siftwell.extraction.ledger import Ledger
+from siftwell.extraction.results import Rejection, SavedPage
+from siftwell.recipe.classes import Record, as_recipe, build
+from siftwell.recipe.hints import unknown
+from siftwell.recipe.plan import Recipe
+
+R = TypeVar("R", bound=Record)
+T = TypeVar("T")
+RecipeSource = Recipe | Mapping[str, Any] | str | PathLike[str]
+
+
+@overload
+def extract(
+    recipe: type[R],
+    html: str | bytes,
+    url: str | None = None,
+    *,
+    fetched_at: datetime | None = None,
+    name: str | None = None,
+) -> tuple[list[R], list[Rejection]]: ...
+@overload
+def extract(
+    recipe: RecipeSource,
+    html: str | bytes,
+    url: str | None = None,
+    *,
+    fetched_at: datetime | None = None,
+    name: str | None = None,
+) -> tuple[list[dict[str, Any]], list[Rejection]]: ...
+def extract(
+    recipe: type[Record] | RecipeSource,
+    html: str | bytes,
+    url: str | None = None,
+    *,
+    fetched_at: datetime | None = None,
+    name: str | None = None,
+) -> tuple[list[Any], list[Rejection]]:
+    """Extract the records of one page, with no network. Returns `(records, rejected)`.
+
+    `recipe` is a Recipe, a Record class or the path of a recipe file. Records are dicts of the fields, or
+    instances of the class. `url` resolves relative links and is tested against `pages`. Relative dates count
+    from `fetched_at`. `name` picks one of several record sets.
+    """
+    if isinstance(html, bytearray | memoryview):
+        html = bytes(html)
+    if not isinstance(html, str | bytes):
+        raise UsageError(f"html must be the page as str or bytes, not {type(html).__name__}")
+    if fetched_at is not None and fetched_at.tzinfo is None:
+        fetched_at = fetched_at.replace(tzinfo=UTC)
+    job = _job(_Same(_recipe_from(recipe)), name)
+    url = None if url is None else str(url)
+    result = job.extractor.extract(SavedPage(url or "<html>", html, url, None, fetched_at))
+    if not result.sets:
+        return [], []
+    (settled,) = Ledger(job.extractor.recipe.records, job.tables).settle(result)
+    names = job.names
+    records = [dict(zip(names, row)) for row in settled.rows]  # noqa: B905 (strict costs a third more)
+    if isinstance(recipe, type):
+        return [build(recipe, record) for record in records], settled.rejections
+    return records, settled.rejections
+
+
+class _Same(Generic[T]):
+    """A cache key that is equal only for the very same object, and keeps it alive."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: T) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.value is self.value
+
+
+class _Job:
+    """One record set of a recipe, ready to extract."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.extractor = Extractor(recipe)
+        self.tables = recipe.tables()
+        self.names = [column.name for column in self.tables[0].columns]
+
+
+@lru_cache(maxsize=64)
+def _job(key: _Same[Recipe], name: str | None) -> _Job:
+    recipe = key.value
+    sets = {record_set.name: record_set for record_set in recipe.records}
+    if name is None and len(sets) != 1:
+        if not sets:
+            raise UsageError("the recipe has no record set; add one, such as [records.items]")
+        raise UsageError(
+            f"the recipe has several record sets ({', '.join(sets)}); pick one, as in name={next(iter(sets))!r}"
+        )
+    if name is not None and name not in sets:
+        raise UsageError(unknown("record set", name, list(sets)))
+    chosen = recipe.records[0] if name is None else sets[name]
+    return _Job(replace(recipe, records=(chosen,)))
+
+
+def _recipe_from(source: type[Record] | RecipeSource) -> Recipe:
+    if isinstance(source, str | PathLike):
+        try:
+            return _loaded(source, Path(source).absolute(), Path(source).read_bytes())
+        except (OSError, ValueError):
+            pass  # the loader says what is wrong with it
+    return as_recipe(source)
+
+
+@lru_cache(maxsize=64)
+def _loaded(source: str | PathLike[str], where: Path, content: bytes) -> Recipe:
+    """The file's place and content are arguments so that an edited recipe is loaded anew."""
+    return as_recipe(source)

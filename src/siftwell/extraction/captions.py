@@ -1,0 +1,71 @@
+"""Matching a table's header, or a value's label, to the name that a recipe gives it."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import NamedTuple
+
+from siftwell.values import fold
+
+LONGEST_CAPTION = 200
+
+# Only known units may trail a name. Anything else, as in "Price (old)", names a different thing.
+_CURRENCY = (
+    "[$¢-¥₠-₿]|[a-z]{1,2}\\$|eur|euro|euros|eurai|eurais|eiro|usd|gbp|pln|zl|rub|руб|р|chf|czk|kc|sek|nok|dkk|kr"
+    "|uah|грн|jpy|cny|inr|cad|aud|nzd|brl|huf|ft|ron|lei|bgn|try|mxn|zar|ltl|lt|lvl|ls"
+)
+_SCALE = "tukst|tys|тыс|tsd|k|mln|млн|mio|mn|m|mlrd|млрд|mrd|mld|bn|thousands?|millions?|billions?|milliers|'?000s?"
+_AREA = "(?:[kc]?m|к?м|ft|mi|yd) ?[2²]|kv ?m?|кв ?м?|m ?kw|qm|sq ?(?:ft|feet|k?m|mi|yd)|ha|га|a|ar|arai|acres?|сот(?:ок)?"
+_MEASURE = (
+    "%|°[cf]?|[kcm]?m[3³]?|к?м|mi|miles|ft|in|[km]?g|кг|t|lbs?|oz|m?l|cc|[km]?wh?|hp|ag|ps|[kmgt]b|[kmg]?hz"
+    "|mph|k?m/[hs]|l/100 ?km|/ ?km[2²]|m?s|sec|min|h|hrs?|hours|days|months|years|yrs|pcs|vnt|gab|szt|stk|шт"
+)
+_MONEY = f"(?:(?:{_SCALE}) ?)?(?:{_CURRENCY})(?: ?(?:{_SCALE}))?"
+_UNIT = re.compile(f"(?:in |en |w |в )?(?P<unit>(?P<amount>{_MONEY}|{_AREA}|{_SCALE})|{_MEASURE})")
+_UNIT_START = re.compile(r"[,(\[ ]+|(?=[$¢-¥₠-₿%])")
+_SAME_UNIT = {
+    "eur": "€",
+    "euro": "€",
+    "usd": "$",
+    "gbp": "£",
+    "kvm": "m2",
+    "квм": "m2",
+    "м2": "m2",
+    "sqm": "m2",
+}
+# Spacing, the punctuation between words, footnote stars and sorting arrows.
+_DECORATION = re.compile(r"[\s.,:;()\[\]_/|>*†‡?'\"\-‐-―↑-↕⇅▲-▿⬆⬇\ue000-\uf8ff]+")
+
+
+class Caption(NamedTuple):
+    whole: str  # what it is compared by
+    name: str  # the same, less its unit
+    unit: str | None
+    amount_unit: str | None  # a currency, scale or area unit, as written
+
+
+@lru_cache(maxsize=8192)
+def caption(text: str) -> Caption:
+    whole = _key(text)
+    trimmed = text.rstrip(" :*)]↑↓↕▲▼")
+    for start in _UNIT_START.finditer(trimmed, 1) if len(text) <= LONGEST_CAPTION else ():
+        written = trimmed[start.end() :]
+        found = _UNIT.fullmatch(fold(written.replace(".", " ")))
+        # After a bare space one letter is rather part of the name, as in "Block A".
+        is_letter = start[0] == " " and len(written) == 1 and written.isupper()
+        if found and not is_letter and (name := _key(trimmed[: start.start()])):
+            unit = _key(found["unit"])
+            has_preposition = found.start("unit") > 0
+            amount_unit = written.partition(" ")[2] if has_preposition else written
+            return Caption(whole, name, _SAME_UNIT.get(unit, unit), amount_unit if found["amount"] else None)
+    return Caption(whole, whole, None, None)
+
+
+def same_but_for_unit(one: Caption, other: Caption) -> bool:
+    """Whether the names agree and the units do not conflict."""
+    return one.name == other.name and (one.unit == other.unit or None in (one.unit, other.unit))
+
+
+def _key(text: str) -> str:
+    folded = fold(unicodedata.normalize("NFKC", text))
+    return _DECORATION.sub("", folded) or folded

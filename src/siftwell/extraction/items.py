@@ -1,0 +1,127 @@
+"""A record set's items on one page, and the page that they stand on."""
+
+import re
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Any
+
+from siftwell.document import Document, Element, Scope, Selector
+from siftwell.extraction.results import Problem
+from siftwell.recipe.plan import Field
+
+# What a field finds in one item: elements, strings or JSON values. Or why it could not look.
+Matches = Sequence[Any] | Problem
+
+
+class Markup(str):
+    """A piece of a page's source, whose tags and entities are yet to be read."""
+
+    __slots__ = ()
+
+
+class Page:
+    """What a field may use of the page besides its item. A JSON reply is never parsed as HTML."""
+
+    __slots__ = ("base_url", "document", "fetched_at", "is_json", "lang")
+
+    def __init__(self, document: Document, fetched_at: datetime | None, *, is_json: bool) -> None:
+        self.document = document
+        self.fetched_at = fetched_at
+        self.is_json = is_json
+        self.lang = None if is_json else document.lang
+        self.base_url = document.url if is_json else document.base_url
+
+
+class Items:
+    """No items. Each subclass holds those of one kind of record set."""
+
+    members: Sequence[Any] = ()
+    faults: dict[int, Problem] = {}  # by index, the items that are rejected whatever their fields hold
+    totals = 0  # how many of those are a table's total and heading rows
+    elements: Collection[Element] = ()  # the items, where they are elements
+    nesting: Collection[Element] = ()  # those with other items inside them
+    are_json = False
+    marked_empty = False
+    broken: str | None = None
+
+    def lines(self) -> list[int | None]:
+        return [None] * len(self.members)
+
+    def markup(self, index: int) -> str:
+        return str(self.members[index])
+
+    def parts(self, field: Field) -> list[Matches] | None:
+        """For each item, the cells, group or JSON values that the field names. None: the items themselves."""
+        return None
+
+    def units(self, field: Field) -> list[str | None] | None:
+        """For each item, the unit that a heading gives to the field's bare numbers."""
+        return None
+
+
+class ElementItems(Items):
+    members: list[Element]
+
+    def __init__(self, elements: list[Element]) -> None:
+        self.members = elements
+        self.elements = set(elements)
+        self.nesting = _with_items_inside(elements, self.elements)
+
+    def lines(self) -> list[int | None]:
+        return [element.source_line for element in self.members]
+
+    def markup(self, index: int) -> str:
+        return self.members[index].html
+
+
+class WholePage(Items):
+    """An HTML page as one item."""
+
+    def __init__(self, document: Document) -> None:
+        self.members = [document.root]
+
+    def lines(self) -> list[int | None]:
+        return [1]
+
+    def markup(self, index: int) -> str:
+        return str(self.members[0].html)
+
+
+class RegexItems(Items):
+    def __init__(self, pattern: re.Pattern[str], source: str) -> None:
+        self._source = source
+        self._matches = [match for match in pattern.finditer(source) if match[0] or any(match.groups())]
+        self.members = [Markup(match[0]) for match in self._matches]
+
+    def lines(self) -> list[int | None]:
+        lines: list[int | None] = []
+        line, position = 1, 0
+        for match in self._matches:
+            line += self._source.count("\n", position, match.start())
+            position = match.start()
+            lines.append(line)
+        return lines
+
+    def parts(self, field: Field) -> list[Matches] | None:
+        if field.group is None:
+            return None
+        groups = (match[field.group] for match in self._matches)
+        return [() if text is None else (Markup(text),) for text in groups]
+
+
+def select_items(selector: Selector, document: Document) -> Items:
+    found = selector.find(document.root)
+    if selector.is_xpath and any(isinstance(one, str) for one in found):
+        strings = Items()
+        strings.members = found
+        return strings
+    return ElementItems(found)  # type: ignore[arg-type]
+
+
+def _with_items_inside(elements: list[Element], items: Collection[Element]) -> set[Element]:
+    above: set[Scope] = set()
+    for parent in {element.parent for element in elements}:
+        while parent is not None and parent not in above:
+            above.add(parent)
+            parent = parent.parent
+    return {element for element in above if isinstance(element, Element) and element in items}

@@ -1,0 +1,216 @@
+"""The value beside a label: th and td, dt and dd, "Label: value"."""
+
+from collections.abc import Collection, Iterator
+from enum import IntEnum
+from html import escape
+from typing import NamedTuple
+
+from siftwell.document import BLOCKS, UNSEEN, Element, Scope, Text, fragment, is_nested, tidy, value_text
+from siftwell.extraction.captions import Caption, caption, same_but_for_unit
+
+_LONGEST_LABEL = 100
+_COLONS = (":", "：")
+_MENU_ENTRIES = "a,li,button,option,title"
+
+
+class _Sureness(IntEnum):
+    """A word such as "Price" also turns up in menus and prose; only the surest of its places count."""
+
+    MARKED = 0  # by th, dt or a colon
+    ALONE = 1  # by an element of its own
+    LOOSE = 2
+
+
+class _Place(NamedTuple):
+    caption: Caption
+    node: Text | Element
+    rest: str | None  # what follows the colon in the same text; None if there is no colon
+
+
+class LabelIndex:
+    """Every piece of an item's text that could be a label."""
+
+    def __init__(self, scope: Scope, nested: Collection[Element]) -> None:
+        self._scope = scope
+        self._nested = nested
+        self._places: dict[str, list[_Place]] = {}
+        for node in scope.descendants:
+            if type(node) is Text and (text := node.data.strip()):
+                self._add(node, text)
+        for cell in scope.select(":is(th,dt,td,label,b,strong,span):has(>*)"):
+            if len(cell) > 1 and len(text := cell.text.strip()) < _LONGEST_LABEL and ":" not in text[:-1]:
+                self._add(cell, value_text(cell))
+
+    def values(self, label: str) -> list[Element]:
+        wanted = caption(label)
+        places = [
+            place
+            for place in self._places.get(wanted.name, ())
+            if same_but_for_unit(place.caption, wanted)
+            and not (self._nested and is_nested(place.node, self._scope, self._nested))
+        ]
+        ranked: dict[tuple[int, bool], dict[Element, None]] = {}
+        for place in places:
+            sureness, values = self._read(place)
+            if values:
+                rank = (sureness, place.caption.whole != wanted.whole)
+                ranked.setdefault(rank, {}).update(dict.fromkeys(values))
+        return list(ranked[min(ranked)]) if ranked else []
+
+    def _add(self, node: Text | Element, text: str) -> None:
+        label, colon, rest = text.replace("：", ":").partition(":")
+        if len(label) < _LONGEST_LABEL:
+            found = caption(tidy(label))
+            self._places.setdefault(found.name, []).append(_Place(found, node, rest if colon else None))
+        if rest and len(text) < _LONGEST_LABEL:  # the colon may be the label's own, as in "Ratio 16:9"
+            found = caption(tidy(text))
+            self._places.setdefault(found.name, []).append(_Place(found, node, None))
+
+    def _read(self, place: _Place) -> tuple[_Sureness, list[Element]]:
+        node = place.node
+        if isinstance(node.parent, Element) and node.parent.tag in UNSEEN:
+            return _Sureness.LOOSE, []
+        if place.rest and place.rest.strip():
+            spacing = " " if node.text[-1:].isspace() else ""
+            return _Sureness.MARKED, [_run(node, place.rest + spacing)]
+        label = self._widened(node, place.caption)
+        tag = label.tag if isinstance(label, Element) else None
+        following = next(_following(label), None)
+        has_colon = (
+            place.rest is not None
+            or label.text.rstrip().endswith(_COLONS)
+            or (following is not None and following.text.lstrip().startswith(_COLONS))
+        )
+        is_marked = has_colon or tag in ("th", "dt")
+        sureness = _Sureness.MARKED if is_marked else _Sureness.ALONE if tag else _Sureness.LOOSE
+        if label == self._scope or (not is_marked and _is_no_label(label, following)):
+            return sureness, []
+        if isinstance(label, Element) and tag in ("th", "td"):
+            return sureness, _cell_beside(label)
+        if isinstance(label, Element) and tag == "dt":
+            return sureness, _definitions(label)
+        return sureness, _value_after(label, following, has_colon)
+
+    def _widened(self, node: Text | Element, label: Caption) -> Text | Element:
+        """The largest element that holds the label and nothing else."""
+        while not (isinstance(node, Element) and node.tag in ("th", "td", "dt")):
+            parent = node.parent
+            if parent == self._scope or not isinstance(parent, Element) or parent.tag == "body":
+                break
+            if len(parent) > 1:
+                if len(parent) > 8 or len(parent.text.strip()) > _LONGEST_LABEL:
+                    break
+                if caption(value_text(parent)).name != label.name:
+                    break
+                if any(isinstance(after, Element) and not _is_ornament(after) for after in _following(node)):
+                    break  # an empty element where the value would be
+            node = parent
+        return node
+
+
+def _is_ornament(element: Element) -> bool:
+    return bool(element.text.strip()) or element.tag in ("i", "svg", "br")
+
+
+def _following(node: Scope) -> Iterator[Text | Element]:
+    for sibling in node.next_siblings:
+        if isinstance(sibling, Element):
+            if sibling.tag not in UNSEEN:
+                yield sibling
+        elif isinstance(sibling, Text) and sibling.data.strip():
+            yield sibling
+
+
+def _is_no_label(label: Text | Element, following: Text | Element | None) -> bool:
+    """Whether unmarked words are an entry in a menu, or only a part of a heading."""
+    if isinstance(label, Text):
+        return label.parent is None or label.parent.closest("th,dt,a,button,h1,h2,h3") is not None
+    if label.tag == "td":
+        return False
+    if label.matches(_MENU_ENTRIES) or label.select_one("a") is not None:
+        return True
+    siblings = label.parent.select(":scope > *") if label.parent and len(label.parent) < 50 else ()
+    return _look_alike(label, following) and len(siblings) != 2
+
+
+def _look_alike(one: Scope, other: Scope | None) -> bool:
+    if not (isinstance(one, Element) and isinstance(other, Element)):
+        return False
+    return one.tag == other.tag and one.attr("class") == other.attr("class")
+
+
+def _cell_beside(label: Element) -> list[Element]:
+    cells = (cell for cell in _following(label) if isinstance(cell, Element))
+    beside = next((cell for cell in cells if cell.text.strip() != ":"), None)
+    if beside is not None and not (label.tag == "th" == beside.tag or beside.text.rstrip().endswith(_COLONS)):
+        return [beside]
+    row = label.parent
+    if label.tag != "th" or row is None or row.select_one(":scope > td") is not None:
+        return []
+    # A row of headings has its values underneath.
+    headings = row.select(":scope > th")
+    table = label.closest("table")
+    rows = table.select(":scope > * > tr") if table else []
+    for later in rows[rows.index(row) + 1 :][:1] if isinstance(row, Element) and row in rows else ():
+        below = later.select(":scope > td")
+        if len(below) == len(headings):
+            return [below[headings.index(label)]]
+    return [beside] if beside is not None and len(headings) == 2 else []
+
+
+def _definitions(term: Element) -> list[Element]:
+    definitions = []
+    for sibling in _following(term):
+        if isinstance(sibling, Element):
+            if sibling.tag == "dt":
+                break
+            if sibling.tag == "dd":
+                definitions.append(sibling)
+    return definitions
+
+
+def _value_after(label: Text | Element, following: Text | Element | None, has_colon: bool) -> list[Element]:
+    if isinstance(following, Element) and following.tag == "br":  # the value is on the next line
+        after_break = next(_following(following), None)
+        if after_break is not None and ":" not in after_break.text and not _starts_label(after_break, label):
+            return _value_after(following, after_break, has_colon)
+    elif isinstance(following, Element) and following.tag in BLOCKS:
+        is_next_label = following.text.rstrip().endswith(_COLONS) or (
+            _look_alike(label, following) and has_colon and ": " in following.text
+        )
+        return [fragment("") if is_next_label else following]
+    elif following is not None:
+        return [_run(label, "")]
+    if has_colon and following is None and (cell := label.parent and label.parent.closest("td,th")):
+        return _cell_beside(cell) or [fragment("")]
+    return [fragment("")] if has_colon else []
+
+
+def _starts_label(node: Text | Element, label: Scope) -> bool:
+    if isinstance(node, Text):
+        return False
+    if node.text.rstrip().endswith(_COLONS):
+        return True
+    following = next(_following(node), None)
+    if following is not None and following.text.lstrip().startswith(_COLONS):
+        return True
+    return _look_alike(label, node) and node.tag in ("b", "strong", "label")
+
+
+def _run(label: Scope, lead: str) -> Element:
+    """What stands after the label, up to the end of the line or the next label."""
+    nodes: list[Text | Element] = []
+    for node in label.next_siblings:
+        if isinstance(node, Element):
+            if node.tag in BLOCKS or _starts_label(node, label):
+                break
+            nodes.append(node)
+        elif isinstance(node, Text):
+            if node.data.rstrip().endswith(_COLONS) and node.data.strip() not in _COLONS:
+                break
+            nodes.append(node)
+    filled = [node for node in nodes if isinstance(node, Element) or node.data.strip(": \t\r\n\xa0")]
+    if not lead and len(filled) == 1 and isinstance(filled[0], Element):
+        return filled[0]
+    markup = escape(lead) + "".join(node.html for node in nodes)
+    return fragment(markup.lstrip().removeprefix(":").rstrip(" \t\r\n|·•,;"))

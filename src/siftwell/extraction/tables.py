@@ -1,0 +1,198 @@
+"""The data rows of tables, as items."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from siftwell.document import Element, visible_text
+from siftwell.errors import Reason
+from siftwell.extraction.fields import cut
+from siftwell.extraction.grid import Row, is_blank, rows_of
+from siftwell.extraction.headers import Header, find_header, named_in
+from siftwell.extraction.items import ElementItems, Matches
+from siftwell.extraction.results import Problem
+from siftwell.recipe.plan import Field
+
+
+class _Table(NamedTuple):
+    element: Element
+    rows: list[Row]  # with no blank ones
+    width: int
+    header: Header
+    header_rows: range
+
+
+class _Section(NamedTuple):
+    """Rows that stand under the same header."""
+
+    header: Header
+    rows: list[Row]
+
+
+class TableItems(ElementItems):
+    """Headers, titles, section headings and blank rows are no items. A total is one, and is rejected."""
+
+    def __init__(self, matches: list[Element], fields: Sequence[Field]) -> None:
+        self._names = list(dict.fromkeys(field.column for field in fields if isinstance(field.column, str)))
+        self._sections: list[_Section] = []
+        self._count = 0
+        self.faults = {}
+        tables = [self._survey(element, within) for element, within in _tables_at(matches).items()]
+        waiting = None  # a header that has a table to itself, to stay in view while the rows scroll
+        for table in self._wanted([table for table in tables if table.rows]):
+            before = self._count
+            is_continued = waiting and not table.header_rows and waiting.width == table.width
+            self._take_rows(table, waiting if waiting and is_continued else table.header)
+            waiting = table.header if table.header_rows and self._count == before else None
+        super().__init__([row.element for section in self._sections for row in section.rows])
+        self.broken = self._column_fault(fields)
+
+    def parts(self, field: Field) -> list[Matches] | None:
+        if field.column is None:
+            return None
+        parts: list[Matches] = []
+        for header, rows in self._sections:
+            columns = header.locate(field.column, many=field.many)
+            if isinstance(columns, Problem):
+                parts += [columns] * len(rows)
+            elif len(columns) == 1:
+                at = columns[0]
+                parts += [(cell,) if at < len(row.cells) and (cell := row.cells[at]) else () for row in rows]
+            else:
+                parts += [_cells_under(row, columns) for row in rows]
+        return parts
+
+    def units(self, field: Field) -> list[str | None] | None:
+        if field.column is None:
+            return None
+        units: list[str | None] = []
+        for header, rows in self._sections:
+            columns = header.locate(field.column, many=False)
+            units += [None if isinstance(columns, Problem) else header.unit(columns[0])] * len(rows)
+        return units if any(units) else None
+
+    def _survey(self, element: Element, within: set[Element]) -> _Table:
+        rows = [row for row in rows_of(element) if not row.is_blank()]
+        width = max((len(row.cells) for row in rows if len(row.own) > 1), default=1)
+        at = find_header(rows, self._names, width)
+        if element not in within:  # only some of its row groups were selected
+            rows[at.stop :] = [row for row in rows[at.stop :] if within & {row.element, row.element.parent}]
+        return _Table(element, rows, width, Header(rows[at.start : at.stop]), at)
+
+    def _wanted(self, tables: list[_Table]) -> list[_Table]:
+        """Leave out the tables that are plainly about something else, such as the page's layout."""
+        named = [table for table in tables if table.header.count(self._names)]
+        if not named:
+            return tables
+        widths = {table.width for table in named}
+        holders = {above for table in named for above in table.element.ancestors}
+        return [
+            table
+            for table in tables
+            if table.header.count(self._names) or (table.width in widths and table.element not in holders)
+        ]
+
+    def _take_rows(self, table: _Table, header: Header) -> None:
+        rows, width = table.rows, table.width
+        self._sections.append(_Section(header, []))
+        for row in rows[: table.header_rows.start]:
+            if len(row.filled()) > 1 and not row.is_headings():
+                self._take(row, "the row stands above the table's header")
+        repeats = _Repeats(header)
+        index = table.header_rows.stop
+        while index < len(rows):
+            row = rows[index]
+            index += 1
+            if row.is_banner(width) or repeats.has(row):
+                continue
+            is_headings = row.is_headings()
+            if (is_headings or repeats.shares_words(row)) and self._is_new_header(row, is_headings):
+                below = rows[index - 1 : index + 6]
+                at = find_header(below, self._names, width)
+                header = Header(below[: max(at.stop, 1)])
+                index += len(header.rows) - 1
+                self._sections.append(_Section(header, []))
+                repeats = _Repeats(header)
+            elif row.group == "tfoot" or row.is_total(is_last=index == len(rows)):
+                self._take(row, "the row is the table's total or footer, not a record")
+            elif _is_heading(row, width, is_headings):
+                self._take(row, "the row is a heading or a note, not a record")
+            else:
+                self._take(row)
+
+    def _is_new_header(self, row: Row, is_headings: bool) -> bool:
+        """Whether the columns are named anew here, perhaps in another order."""
+        needed = 1 if is_headings and len(row.own) > 1 else max(2, len(self._names) - 1)
+        return row.group != "tfoot" and named_in(row, self._names) >= needed
+
+    def _take(self, row: Row, fault: str | None = None) -> None:
+        if fault:
+            self.faults[self._count] = Problem(Reason.INVALID, fault, cut(visible_text(row.element)))
+            self.totals += 1
+        self._sections[-1].rows.append(row)
+        self._count += 1
+
+    def _column_fault(self, fields: Sequence[Field]) -> str | None:
+        for header, rows in self._sections:
+            for field in fields if rows else ():
+                if isinstance(field.column, int):
+                    if field.required and all(len(row.cells) < field.column for row in rows):
+                        return f"{field.name}: the table has no column {field.column}"
+                elif field.column is not None:
+                    found = header.locate(field.column, many=field.many)
+                    if isinstance(found, Problem) and (field.required or found.reason is Reason.AMBIGUOUS):
+                        return f"{field.name}: {found.detail}"
+        return None
+
+
+class _Repeats:
+    """Tells, at the cost of one cell's text for most rows, whether a row repeats the header."""
+
+    def __init__(self, header: Header) -> None:
+        self._rows = {self._words(row) for row in header.rows}
+        self._cells = {word for words in self._rows for word in words if word}
+
+    def shares_words(self, row: Row) -> bool:
+        for cell in row.own:
+            if word := _word(cell):
+                return word in self._cells
+        return False
+
+    def has(self, row: Row) -> bool:
+        return self.shares_words(row) and self._words(row) in self._rows
+
+    @staticmethod
+    def _words(row: Row) -> tuple[str, ...]:
+        return tuple(filter(None, map(_word, row.own)))
+
+
+def _word(cell: Element) -> str:
+    return "".join(cell.text.split()).lower()
+
+
+def _is_heading(row: Row, width: int, is_headings: bool) -> bool:
+    if width == 1:
+        return False
+    if len(row.cells) == 1:
+        return width > 2 or row.is_bold()
+    if is_headings:
+        return len(row.own) == len(row.cells) and not any(char.isdigit() for char in row.element.text)
+    # Only its first cell is filled, and that in bold.
+    is_lone = not row.own[-1].text.strip() and len(row.own) == len(row.cells) and row.filled() == row.own[:1]
+    return is_lone and width > 2 and row.is_bold()
+
+
+def _cells_under(row: Row, columns: list[int]) -> list[Element]:
+    cells = list(dict.fromkeys(filter(None, (row.cells[at] for at in columns if at < len(row.cells)))))
+    return [cell for cell in cells if not is_blank(cell)] or cells[:1]
+
+
+def _tables_at(matches: list[Element]) -> dict[Element, set[Element]]:
+    """The table at, inside or around each match, with the parts of it that were matched."""
+    tables: dict[Element, set[Element]] = {}
+    for match in matches:
+        if match.tag in ("table", "thead", "tbody", "tr") and (table := match.closest("table")):
+            tables.setdefault(table, set()).add(match)
+        else:
+            for inside in match.select(":scope table:not(:scope table table)"):
+                tables.setdefault(inside, set()).add(inside)
+    return tables
