@@ -87,13 +87,15 @@ class Draft:
                 shutil.copyfileobj(source, stream)
             return
         real = Path(os.path.realpath(destination))
-        if real.parent != self.folder.parent:
-            # A symlink leads elsewhere, and a rename cannot cross file systems.
-            with self.path.open("rb") as source, whole_file(real) as copy:
-                shutil.copyfileobj(source, copy)
-            return
         if destination != self.target and real.exists():
             _copy_permissions(real, self.path)
+        if real.parent != self.folder.parent:
+            # A symlink leads elsewhere, and a rename cannot cross file systems.
+            with closing(Draft(real)) as nearer:
+                shutil.copy(self.path, nearer.path)
+                nearer.sync()
+                nearer.publish(real)
+            return
         self.path.replace(real)
         with suppress(OSError), _opened(real.parent) as folder:  # not every system can sync a folder
             os.fsync(folder)

@@ -1,0 +1,69 @@
+"""Parquet, with exact decimals."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from siftwell.columns import Kind, Row, Table
+from siftwell.export.cells import encodable
+from siftwell.export.files import Draft
+from siftwell.export.spool import Spool, Survey
+from siftwell.export.writer import FileWriter
+
+ROW_GROUP_BYTES = 4 << 20
+USUAL_PLACES = 2  # so that a day with only whole prices has the schema of the other days
+
+
+class ParquetWriter(FileWriter):
+    def __init__(self, draft: Draft, tables: Sequence[Table]) -> None:
+        super().__init__(draft, tables)
+        self._spool = Spool(tables[0], draft.folder)
+
+    def write(self, table: Table, rows: Sequence[Row]) -> None:
+        self._spool.add(rows)
+
+    def finish(self) -> None:
+        surveys = self._spool.surveys
+        typed = pa.schema([_field(survey, _arrow_type(survey)) for survey in surveys])
+        spelled = pa.schema([_field(survey, pa.string()) for survey in surveys])
+        with self.draft.path.open("wb") as stream, pq.ParquetWriter(stream, typed) as file:
+            group, size = [], 0
+            for columns in self._spool.batches():
+                group.append(pa.record_batch(columns, schema=spelled).cast(typed))
+                size += group[-1].get_total_buffer_size()
+                if size >= ROW_GROUP_BYTES:
+                    file.write_table(pa.Table.from_batches(group))
+                    group, size = [], 0
+            if group:
+                file.write_table(pa.Table.from_batches(group))
+
+    def close(self) -> None:
+        self._spool.close()
+
+
+def _field(survey: Survey, member: pa.DataType) -> pa.Field:
+    return pa.field(encodable(survey.column.name), pa.list_(member) if survey.column.many else member)
+
+
+def _arrow_type(survey: Survey) -> pa.DataType:
+    match survey.kind:
+        case Kind.INTEGER:
+            return pa.int64() if survey.fits_machine else _decimal_type(survey.whole_digits, 0)
+        case Kind.DECIMAL:
+            return _decimal_type(survey.whole_digits, max(survey.places, USUAL_PLACES))
+        case Kind.BOOLEAN:
+            return pa.bool_()
+        case Kind.DATE:
+            return pa.date32()
+        case Kind.DATETIME:
+            return pa.timestamp("us", "UTC" if survey.zoned else None)
+        case _:
+            return pa.string()
+
+
+def _decimal_type(whole_digits: int, places: int) -> pa.DataType:
+    for digits, decimal in ((38, pa.decimal128), (76, pa.decimal256)):
+        if whole_digits + places <= digits:
+            return decimal(digits, places)
+    return pa.string()

@@ -1,0 +1,215 @@
+import os
+import shutil
+import socket
+import sqlite3
+import subprocess
+import tempfile
+from contextlib import closing
+from decimal import Decimal
+from pathlib import Path
+from typing import NamedTuple
+
+import psycopg
+import pytest
+
+from siftwell.columns import Column, Kind, Table
+from siftwell.errors import OutputError, SiftwellError, UsageError
+from siftwell.export.output import Output
+
+PASSWORD = "hunter2"
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@pytest.fixture(scope="module")
+def server(lacking):
+    initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+    if not initdb:
+        lacking("PostgreSQL")
+    programs, port = Path(initdb).resolve().parent, free_port()
+    user = "nobody" if os.geteuid() == 0 else None  # the server refuses to run as root
+    with tempfile.TemporaryDirectory() as folder:
+
+        def run(program, *arguments):
+            command = [programs / program, "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+        if user:
+            shutil.chown(folder, user)
+        Path(folder, "password").write_text(PASSWORD)
+        run("initdb", "-Ume", "--pwfile=password", "-Apassword", "-EUTF8", "--no-locale", "--no-sync")
+        options = f"-h 127.0.0.1 -p {port} -k '' -F"
+        run("pg_ctl", "start", "-o", options, "-l", f"{folder}/log")
+        try:
+            yield f"postgresql://me:{PASSWORD}@127.0.0.1:{port}/postgres"
+        finally:
+            run("pg_ctl", "stop", "-m", "immediate")
+
+
+class Database(NamedTuple):
+    target: str
+    connection: object
+
+    def __call__(self, statement):
+        cursor = self.connection.execute(statement)
+        return cursor.fetchall() if cursor.description else None
+
+
+@pytest.fixture
+def postgres(server):
+    with psycopg.connect(server, autocommit=True) as connection:
+        connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+        yield Database(server, connection)
+
+
+@pytest.fixture
+def sqlite(in_scratch_folder):
+    with closing(sqlite3.connect("out.sqlite", isolation_level=None)) as connection:
+        yield Database("out.sqlite", connection)
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def db(request):
+    return request.getfixturevalue(request.param)
+
+
+def priced(**prices):
+    return [(upc, Decimal(price)) for upc, price in prices.items()]
+
+
+def test_records_are_upserted_by_key_and_all_else_is_left(db, export, books):
+    db("CREATE TABLE notes AS SELECT 'mine' AS note")
+    export(db.target, {books: priced(a=1, b=2)})
+    db("ALTER TABLE books ADD COLUMN mine text DEFAULT 'kept'")
+    export(db.target, {books: priced(b=20, c=3)})
+    assert db("SELECT * FROM books ORDER BY upc") == [("a", 1, "kept"), ("b", 20, "kept"), ("c", 3, "kept")]
+    assert db("SELECT * FROM notes") == [("mine",)]
+
+
+def test_rows_with_no_key_replace_those_of_the_last_export(db, export, books):
+    keyless = books._replace(name="keyless", key=())
+    for price in (1, 2):
+        export(db.target, {keyless: priced(a=price), books: [(None, Decimal(price))]})
+    assert db("SELECT * FROM keyless") == [("a", 2)]
+    assert db("SELECT * FROM books") == [(None, 2)]
+
+
+def test_a_new_field_becomes_a_new_column(db, export, books):
+    export(db.target, {books: priced(a=1)})
+    wider = books._replace(columns=(Column("stock", Kind.INTEGER), *books.columns))
+    export(db.target, {wider: [(5, "b", Decimal(2))]})
+    assert db("SELECT upc, price, stock FROM books ORDER BY upc") == [("a", 1, None), ("b", 2, 5)]
+
+
+@pytest.mark.parametrize(
+    ("definition", "key", "words"),
+    [
+        ("TABLE books (upc text PRIMARY KEY, note text)", ("upc",), 'lacks "price"'),
+        ("TABLE books (upc text, price numeric)", ("upc",), "no unique constraint"),
+        ("TABLE books (upc text PRIMARY KEY, price numeric)", (), "no key"),
+        ("TABLE books (upc integer PRIMARY KEY, price numeric)", ("upc",), 'column "upc"'),
+        ("VIEW books AS SELECT 'a' AS upc, 1 AS price", ("upc",), "not a table"),
+    ],
+)
+def test_someone_elses_table_is_refused_before_any_work(db, books, definition, key, words):
+    db(f"CREATE {definition}")
+    with pytest.raises(OutputError, match=f"not made by siftwell.*{words}"):
+        Output(db.target, [books._replace(key=key)])
+
+
+def test_a_table_prepared_for_the_records_is_upserted_into(db, export, books):
+    db("CREATE TABLE books (note text, price numeric, upc varchar(9) PRIMARY KEY)")
+    db("INSERT INTO books VALUES ('mine', 1, 'a'), ('too', 2, 'b')")
+    export(db.target, {books: priced(a=5)})
+    assert db("SELECT * FROM books ORDER BY upc") == [("mine", 5, "a"), ("too", 2, "b")]
+
+
+def test_a_failure_in_the_last_table_undoes_the_first(db, export, books):
+    export(db.target, {books: priced(a=1)})
+    db("CREATE TABLE cheap (upc text PRIMARY KEY, price numeric CHECK (price < 5))")
+    with pytest.raises(OutputError, match=r"(?i)check constraint"):
+        export(db.target, {books: priced(a=2), books._replace(name="cheap"): priced(a=9)})
+    assert db("SELECT * FROM books") == [("a", 1)]
+
+
+def test_doubtful_rows_do_not_reach_a_database(db, export, books):
+    export(db.target, {books: priced(a=1)})
+    (written,) = export(db.target, {books: priced(a=2)}, trusted=False)
+    assert db("SELECT * FROM books") == [("a", 1)]
+    assert "left as it was" in str(written)
+    assert PASSWORD not in repr(written)
+
+
+def test_odd_names_and_text_stay_as_they_are(db, export):
+    table = Table('x"; DROP TABLE y; --', (Column("100%s ?"), Column("order")), key=("order",))
+    rows = [("a\tb\n\\N\\.'", "")]
+    export(db.target, {table: rows})
+    export(db.target, {table: rows})
+    assert db('SELECT "100%s ?", "order" FROM "x""; DROP TABLE y; --"') == rows
+
+
+def test_long_numbers_keep_every_digit(db, export):
+    table = Table("t", (Column("d", Kind.DECIMAL), Column("i", Kind.INTEGER)))
+    rows = [(Decimal("0.1"), 2**63 - 1), (Decimal("12345678901234567.89"), 2**63)]
+    export(db.target, {table: rows})
+    assert [tuple(Decimal(str(cell)) for cell in row) for row in db("SELECT * FROM t")] == rows
+
+
+def test_sqlite_refuses_to_round_a_number_into_an_earlier_column(sqlite, export, books):
+    export(sqlite.target, {books: priced(a=1)})
+    with pytest.raises(OutputError, match="would change these values"):
+        export(sqlite.target, {books: priced(a="12345678901234567.89")})
+
+
+def test_sqlite_keeps_every_kind(sqlite, export, every_kind):
+    export(sqlite.target, every_kind)
+    assert sqlite("SELECT * FROM things")[::2] == [
+        ("007", -3, 51.7, 1, "2024-02-29", "2024-02-29T12:00:00+02:00", "[1.5,2]", "1", "ą", 1),
+        ("none", None, None, None, None, None, None, None, "ą", 3),
+    ]
+
+
+def test_sqlite_refuses_a_file_that_is_something_else_and_names_it_cannot_tell_apart(books):
+    Path("notes.sqlite").write_text("my notes\n" * 50)
+    with pytest.raises(OutputError, match="not a database"):
+        Output("notes.sqlite", [books])
+    with pytest.raises(UsageError, match="only in case"):
+        Output("new.sqlite", [Table("t", (Column("id"), Column("ID")))])
+
+
+def test_postgres_keeps_every_kind_even_after_an_export_with_no_rows(postgres, export, every_kind):
+    ((table, rows),) = every_kind.items()
+    export(postgres.target, {table: []})
+    export(postgres.target, every_kind)
+    expected = [(*row[:7], row[7] and str(row[7]), *row[8:]) for row in rows]
+    assert postgres("SELECT * FROM things ORDER BY _item") == expected
+
+
+def test_postgres_gets_a_mark_in_place_of_a_nul(postgres, export):
+    table = Table("t", (Column("one"), Column("all", many=True)))
+    export(postgres.target, {table: [("a\x00b", ["\x00", 'x,"{', "NULL"])]})
+    assert postgres("SELECT * FROM t") == [("a\ufffdb", ["\ufffd", 'x,"{', "NULL"])]
+
+
+def test_postgres_does_not_round_into_a_narrow_column(postgres, books):
+    postgres("CREATE TABLE books (upc text PRIMARY KEY, price numeric(6, 1))")
+    with pytest.raises(OutputError, match=r"numeric\(6,1\)"):
+        Output(postgres.target, [books])
+
+
+@pytest.mark.parametrize("name", ["x" * 64, "", "xmin"])
+def test_postgres_refuses_a_name_that_it_cannot_keep(postgres, name):
+    with pytest.raises(UsageError, match="PostgreSQL"):
+        Output(postgres.target, [Table("t", (Column(name),))])
+
+
+@pytest.mark.parametrize("password", ["s3cret", "x@s3cret", "s3cret/s3cret", "s3cret%zz", "s3 cret?s3cret"])
+def test_no_error_repeats_a_password(server, books, password):
+    for address in (server, f"postgresql://me:{PASSWORD}@127.0.0.1:{free_port()}/db"):
+        with pytest.raises(SiftwellError, match=r"(?i)postgresql") as refusal:
+            Output(address.replace(PASSWORD, password), [books])
+        assert "s3cret" not in str(refusal.value)
