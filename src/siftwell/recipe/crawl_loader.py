@@ -13,7 +13,15 @@ from siftwell.recipe import syntax
 from siftwell.recipe.crawl_plan import Browser, Crawl, Follow, Login, Paginate, Post
 from siftwell.recipe.section import Reader, Section, flag, number, one_of, plain, several, shown, text, whole
 
-_SECONDS = {"": 1, "ms": Decimal("0.001"), "s": 1, "sec": 1, "second": 1, "seconds": 1, "min": 60}
+_SECONDS: dict[str, Decimal | int] = {
+    "": 1,
+    "ms": Decimal("0.001"),
+    "s": 1,
+    "sec": 1,
+    "second": 1,
+    "seconds": 1,
+    "min": 60,
+}
 _BYTES = {"": 1, "b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
@@ -60,6 +68,9 @@ def read_crawl(section: Section, folder: Path) -> Crawl:
             }
         )
     )
+    for key in section.given("start", "sitemaps", "post"):
+        if re.search(r"\$\{\w+\}", str(section.data[key])):
+            section.fail(key, "${NAME} reads the environment only in headers, proxy and login")
     if crawl.browser and crawl.post:
         section.fail(None, "post and browser cannot go together: a browser opens pages by GET")
     if crawl.paginate and crawl.paginate.param in crawl.ignore_params:

@@ -10,7 +10,7 @@ class Part(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Follow(Part, frozen=True, kw_only=True):
-    """One kind of link to follow; exactly one attribute is set. A bare string is `css`, or `xpath` after a `/`."""
+    """One kind of link to follow; exactly one attribute is set."""
 
     css: str | None = None
     xpath: str | None = None

@@ -55,7 +55,7 @@ def read_field(parent: Section, name: str, setting: Setting, default_type: str =
     section = Section(parent.get(name, lambda value: _spelt_out(value, setting)), parent.where(name))
     section.allow(Field.__struct_fields__[1:])
     steps = section.read(_STEPS)
-    steps.setdefault("type", "choice" if "choices" in steps else default_type)
+    steps.setdefault("type", "choice" if "choices" in section else default_type)
     if steps["type"] not in (types := [*values.KINDS, *setting.types]):
         section.fail(None, unknown("type", steps["type"], types))
     if "choices" in section:
@@ -113,6 +113,8 @@ def _choices(value: object) -> dict[str, Any]:
         choices = {str(meant): meant for meant in several(_choice)(value)}
     if not choices:
         raise ValueError('is empty; list the texts to accept, such as ["new", "used"]')
+    if set(map(type, choices.values())) == {int, Decimal}:  # one column holds one kind of number
+        return {written: Decimal(meant) for written, meant in choices.items()}
     return choices
 
 
@@ -153,7 +155,6 @@ _STEPS: dict[str, Reader[Any]] = {
 
 def _check_finding(section: Section, field: Field, setting: Setting) -> None:
     section.at_most_one("css", "xpath", "label", because="a field is found in one way")
-    section.at_most_one("column", "json", "group", because="a field is found in one way")
     for step in ("css", "xpath", "label", "column", "json", "group", "attr"):
         section.at_most_one("source", step, because="the URL is read by itself; narrow it with regex")
     if field.many and field.first:
@@ -167,7 +168,7 @@ def _check_finding(section: Section, field: Field, setting: Setting) -> None:
             section.fail(step, 'is part of the item, so it cannot go with scope = "page"')
     elif (
         field.xpath
-        and field.json is None
+        and not (field.json and setting.items is Items.JSON)  # there the HTML in the string is the root
         and setting.items not in (Items.PAGE, Items.DETAIL)
         and syntax.starts_at_root(field.xpath)
     ):

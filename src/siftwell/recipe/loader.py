@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from siftwell import values
-from siftwell.errors import RecipeError, UsageError
+from siftwell.errors import RecipeError
 from siftwell.recipe.crawl_loader import crawl_to_dict, parse_crawl, read_crawl
 from siftwell.recipe.field_loader import Setting, locale
 from siftwell.recipe.plan import OwnTypes, Recipe, RecordSet
@@ -52,7 +52,7 @@ def recipe_to_dict(recipe: Recipe) -> dict[str, Any]:
 
 
 def _absent_type(name: str, _text: str) -> NoReturn:
-    raise UsageError(f'the type "{name}" is a Python function; pass it as types={{"{name}": ...}}')
+    raise RecipeError(f'the type "{name}" is a Python function; pass it as types={{"{name}": ...}}')
 
 
 def _read_text(file: Path) -> str:
@@ -73,12 +73,13 @@ def _read_text(file: Path) -> str:
         raise RecipeError("is not UTF-8 text; a recipe is a TOML file, saved as UTF-8")
     if not written.strip():
         raise RecipeError("the recipe is empty; `siftwell demo` writes one to start from")
-    return written
+    return re.sub(r"\r\n?", "\n", written)
 
 
 def _parse_toml(written: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(written, parse_float=Decimal)
+        # With a last line break, an error in the last line has its number.
+        return tomllib.loads(f"{written}\n", parse_float=Decimal)
     except RecursionError:
         raise RecipeError("is nested too deeply to be a recipe") from None
     except ValueError as error:
@@ -88,9 +89,14 @@ def _parse_toml(written: str) -> dict[str, Any]:
 def _toml_mend(written: str, complaint: str) -> str:
     if written.lstrip().startswith("<"):
         return ". This looks like a page; the recipe comes first, then the pages"
-    if not (place := re.search(r"at line (\d+)", complaint)):
-        return ""
-    line = written.split("\n")[int(place[1]) - 1].strip()
+    if complaint.startswith(("Cannot overwrite", "Cannot declare", "Duplicate")):
+        return ". That name is given twice"
+    place = re.search(r"at line (\d+)", complaint)
+    line = f"{written}\n".split("\n")[int(place[1]) - 1 if place else -1]
+    if line.startswith("```"):
+        return ". Remove the lines of backticks that came with the copied text"
+    if "\xa0" in line:
+        return ". The line has a no-break space; type an ordinary one"
     if "\\" in line and '"' in line:
         return ". Write a regex or a Windows path in 'single quotes', where a backslash is itself"
     if re.search("[“”‘’„]", line):
@@ -101,8 +107,6 @@ def _toml_mend(written: str, complaint: str) -> str:
         return ". A { ... } table must end on the line where it starts"
     if complaint.startswith("Invalid value"):
         return ". Text goes in quotes"
-    if complaint.startswith(("Cannot overwrite", "Cannot declare", "Duplicate")):
-        return ". That name is given twice"
     return ""
 
 

@@ -101,7 +101,7 @@ class Recipe(Part, frozen=True, kw_only=True):
         return recipe_to_dict(self)
 
     def tables(self) -> tuple[Table, ...]:
-        """Each record set's columns: its fields, then its detail fields; a currency after each money field."""
+        """Each record set's columns: its fields, then its detail fields, a currency after each price."""
         from siftwell.recipe.shape import table_of
 
         return tuple(table_of(record_set, self.types) for record_set in self.records)

@@ -42,14 +42,17 @@ class Section:
         written = key if re.fullmatch(r"[\w-]+", key) else shown(key)
         return f"{self.path}.{written}" if self.path else written
 
-    def fail(self, key: str | None, problem: str) -> NoReturn:
-        raise RecipeError(printable(f"{where}: {problem}" if (where := self.where(key)) else problem))
+    def error(self, key: str | None, problem: str) -> RecipeError:
+        return RecipeError(printable(f"{where}: {problem}" if (where := self.where(key)) else problem))
 
-    def allow(self, keys: Iterable[str]) -> None:
+    def fail(self, key: str | None, problem: str) -> NoReturn:
+        raise self.error(key, problem)
+
+    def allow(self, keys: Iterable[str], hint: str = "") -> None:
         known = list(keys)
         for key in self.data:
             if key not in known:
-                self.fail(key, unknown_key(key, known))
+                self.fail(key, unknown_key(key, known) + hint)
 
     def given(self, *keys: str) -> list[str]:
         return [key for key in keys if key in self.data]
@@ -68,8 +71,7 @@ class Section:
         except RecipeError:
             raise
         except ValueError as error:
-            problem = str(error)
-        self.fail(key, problem)
+            raise self.error(key, str(error)) from None
 
     def read(self, readers: Mapping[str, Reader[Any]]) -> dict[str, Any]:
         """The values of those keys that are there."""

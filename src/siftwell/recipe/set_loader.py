@@ -33,7 +33,8 @@ def read_set(section: Section, name: str, setting: Setting) -> RecordSet:
         section.fail(None, "this name is given to files and tables: use up to 63 letters, digits, _ and -")
     if name.casefold() == REJECTIONS.name:
         section.fail(None, "this name is kept for the table of rejections; choose another")
-    section.allow(RecordSet.__struct_fields__[1:])
+    known = RecordSet.__struct_fields__[1:]
+    section.allow(known, "" if "fields" in section else f"; a field goes under [{section.where('fields')}]")
     keys = section.read(_KEYS)
     section.at_most_one(*_ITEM_KEYS, because="a record set takes its items from one place")
     if "script" in keys:
@@ -89,7 +90,7 @@ def _field(section: Section, name: str, setting: Setting) -> Field:
     if is_key or (name == "each" and isinstance(value, str)):
         section.fail(
             name,
-            f"this line goes above [{section.path}]. For a field of that name, write {name} = {{ css = ... }}",
+            f"this line goes above [{section.path}]. For a field so named, write {name} = {{ css = ... }}",
         )
     return read_field(section, name, setting)
 

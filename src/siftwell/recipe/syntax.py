@@ -18,11 +18,6 @@ def css(value: object) -> str:
     selector = text(value).strip()
     if looks_like_xpath(selector):
         raise ValueError(f"expected a CSS selector, but {shown(selector)} is XPath")
-    if re.search(r"::(text\b|attr\()", selector):
-        raise ValueError(
-            f"bad CSS selector {shown(selector)}: leave out ::text and ::attr(). "
-            'Text is read by default, and a field reads an attribute with attr = "NAME"'
-        )
     return _checked(selector, xpath=False)
 
 
@@ -32,10 +27,8 @@ def xpath(value: object) -> str:
 
 def css_or_xpath(value: object) -> str:
     selector = text(value).strip()
-    if selector.startswith("/"):
+    if selector.startswith(("/", "./", "(")):
         return xpath(selector)
-    if looks_like_xpath(selector):
-        raise ValueError(f'an XPath here must start with "/", unlike {shown(selector)}')
     return css(selector)
 
 
@@ -45,7 +38,8 @@ def _checked(selector: str, *, xpath: bool) -> str:
     try:
         check_selector(selector, xpath=xpath)
     except ValueError as error:
-        raise ValueError(f"bad {'XPath' if xpath else 'CSS selector'} {shown(selector)}: {error}") from None
+        why = str(error).removeprefix(f'invalid CSS selector "{selector}": ')
+        raise ValueError(f"bad {'XPath' if xpath else 'CSS selector'} {shown(selector)}: {why}") from None
     return selector
 
 
