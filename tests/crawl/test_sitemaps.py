@@ -39,7 +39,7 @@ def read(body, max_bytes=1_000_000):
         gzip.compress(URLSET[:90].encode()) + gzip.compress(URLSET[90:].encode()) + b"<!-- cached -->",
         "<rss><channel><link>https://flats.test/</link><image><url>https://flats.test/i.png</url></image>"
         f"<item><link>{A}</link></item><item><atom:link href='x'/><link>{B}</link></item></channel></rss>",
-        f"<feed><link href='https://flats.test/'/><entry><link rel='edit' href='x'/><link href='{A}'/></entry>"
+        f"<feed><link href='/'/><entry><link rel='edit' href='x'/><link href='{A}'/></entry>"
         f"<entry><source><link href='y'/></source><link rel='alternate' href='{B}'/></entry></feed>",
     ],
     ids=range(17),

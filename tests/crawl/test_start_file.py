@@ -36,6 +36,7 @@ def read(tmp_path):
         f"'{A}',\n'{B}',\n",
         f"- {A}\n- <{B}>\n",
         f"1. {A}\n2. {B}\n",
+        f"```text\n{A}\n{B}\n```",
         f"{A} {B}",
         f"{A},{B}",
         f"{A}, {B}",

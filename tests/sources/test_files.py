@@ -41,7 +41,15 @@ def test_files_come_in_the_order_given():
 
 
 def test_a_folder_gives_its_pages_in_natural_order_and_says_nothing_of_the_rest():
-    pages = ["d/2/x.HTM", "d/10/x.html.gz", "d/api.json", "d/item.php?id=9", "d/item.php?id=10", "d/p.html"]
+    pages = [
+        "d/2/x.HTM",
+        "d/10/x.html.gz",
+        "d/api.json",
+        "d/item.php?id=9",
+        "d/item.php?id=10",
+        "d/p.html",
+        "d/q.xml",
+    ]
     for name in reversed(pages):
         save(name, gzip.compress(PAGE) if name.endswith(".gz") else PAGE)
     for name in ["d/.p.html", "d/.git/a.html", "d/p.html~", "d/p_files/advert.html", "d/logo.svg"]:
@@ -54,6 +62,7 @@ def test_a_folder_gives_its_pages_in_natural_order_and_says_nothing_of_the_rest(
     }.items():
         save(name, content)
     save("d/api.json", b"[]")
+    save("d/feed.xml", b"<rss><description><![CDATA[<p>Hi</p>]]></description></rss>")
     os.mkfifo("d/pipe.html")
     Path("d/2/loop").symlink_to("..")
     assert sources("d") == pages

@@ -17,7 +17,7 @@ from siftwell.recipe.section import shown
 from siftwell.recipe.syntax import web_url
 from siftwell.terminal import printable
 
-MAX_LINE = 1_000_000
+MAX_LINE = 131_072  # as for a cell in the csv module
 SAMPLE_ROWS = 200
 
 _URL = re.compile(r"https?://", re.IGNORECASE)
@@ -26,7 +26,7 @@ _URL_HEADER = re.compile(
 )
 _MEANT_AS_URL = re.compile(r"(?i)www\.|\w+:/|https?[:/]|/\S+$|localhost\b|[\w-]+(\.[\w-]+)+(/\S*|:\d+\S*)$")
 _BARE_HOST = re.compile(r"(?i)([a-z0-9-]+\.)+(?!(csv|tsv|txt|xlsx?|ods)$)[a-z]{2,}$")
-_COMMENT = re.compile(r"""["']?(#+|//)(\s|$|https?://)""")
+_COMMENT = re.compile(r"""["']?(#+|//)(\s|$|https?://)|```\w*$""")
 _BULLET = re.compile(r"([-*•]|\d+[.):]?)\s+")
 _BETWEEN_URLS = re.compile(r"(?<![\s,;|])[\s,;|]+(?=[\"'<]?https?://)", re.IGNORECASE)
 
@@ -52,7 +52,7 @@ _Lines = Iterable[tuple[int, str]]
 
 
 def read_start_file(path: str | PathLike[str]) -> Iterator[str]:
-    """Yield the URLs in their order. Raises UsageError, naming the line, for what cannot be read for certain."""
+    """Yield the URLs in their order. Raises UsageError, naming the line, for what is not certain."""
     found = False
     try:
         with Path(path).open("rb") as stream, as_text(stream) as text:

@@ -11,7 +11,7 @@ def decode(content: bytes) -> str:
 
 
 def as_text(stream: BinaryIO) -> TextIOWrapper:
-    """Read a seekable file as text, in bounded memory. Raises LookupError for an encoding that Python lacks."""
+    """Read a seekable file in bounded memory. Raises LookupError for an encoding that Python lacks."""
     detector = EncodingDetector()
     while not detector.done and (chunk := stream.read(1 << 20)):
         detector.feed(chunk)

@@ -24,7 +24,7 @@ _PAGE_NAME = re.compile(r"\.(html?|xhtml|shtml|mht(ml)?|warc)(\.gz)?$", re.IGNOR
 _JSON_NAME = re.compile(r"\.json(\.gz)?$", re.IGNORECASE)
 # These may open with markup, or are copies of a page that is beside them.
 _NEVER_A_PAGE = re.compile(
-    r"(\.(svg|xml|md|rst|js|vue|css|csv|tsv|bak|orig|tmp|part|crdownload)|~)$", re.IGNORECASE
+    r"(\.(svg|md|rst|js|vue|css|csv|tsv|bak|orig|tmp|part|crdownload)|~)$", re.IGNORECASE
 )
 _ASSET_FOLDER = re.compile(r"(.+)(_files|_fichiers|_archivos|_pliki|_failai|-Dateien|\.files)")
 _MHTML = re.compile(rb"(From|MIME-Version): .*multipart/related", re.DOTALL)
@@ -104,7 +104,7 @@ def _read_file(path: str, json: bool, if_page: bool = False) -> Found:
     """With `if_page`, nothing is said of a file whose content does not show it to be a page."""
     name = STDIN if path == "-" else _name(path)
     try:
-        with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as stream:  # noqa: PTH123
+        with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as stream:
             yield from _read_stream(stream, name, json, if_page)
     except FileNotFoundError:
         if re.match(r"https?://", path):

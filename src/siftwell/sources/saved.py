@@ -9,7 +9,10 @@ TOO_LARGE = f"is larger than {MAX_PAGE_BYTES // 2**20} MiB, the limit for one pa
 
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _LEAD = b"\xef\xbb\xbf\xff\xfe \t\r\n"
-_HTML = re.compile(rb"<(!doctype\s+html|html|head|body|div|table|article|h1|p|ul)[\s>]", re.IGNORECASE)
+_TELLING_TAG = re.compile(
+    rb"<(?:(?P<html>!doctype\s+html|html|head|body|div|table|article|h1|p|ul)|rss|feed|urlset|xsl:\w+)[\s>]",
+    re.IGNORECASE,
+)
 _BINARY = re.compile(rb"[\x00-\x08\x10-\x19\x1c-\x1f]|\A%PDF-")
 
 
@@ -25,7 +28,8 @@ class Unreadable(NamedTuple):
 
 def looks_like_html(content: bytes) -> bool:
     start = _start_of(content)
-    return start.startswith(b"<") and bool(_HTML.search(start))
+    first = _TELLING_TAG.search(start)
+    return start.startswith(b"<") and bool(first and first["html"])
 
 
 def looks_like_json(content: bytes) -> bool:

@@ -109,7 +109,9 @@ class _Archive:
             while True:
                 first_line, after_junk = self._next_start()
                 if after_junk and not isinstance(held, Unreadable):
-                    held = self._unreadable(held and held.url, "its length is wrong, so it may be cut short")
+                    held = self._unreadable(
+                        held.url if held else None, "its length is wrong, so it may be cut short"
+                    )
                 if held:
                     yield held
                 if not first_line:
@@ -196,7 +198,7 @@ def _whole_body(record: Any, reply: Any, block: Any) -> bytes:
 
 
 def _unchunked(body: bytes) -> bytes:
-    pieces = []
+    pieces: list[bytes] = []
     position = 0
     while start := _CHUNK_START.match(body, position):
         if not (size := int(start[1], 16)):
