@@ -1,0 +1,1 @@
+"""A small practice site and its recipe."""
