@@ -4,7 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from siftwell.crawl.iterator import SiteCrawler as SiteCrawler
     from siftwell.crawl.page import Page as Page
     from siftwell.errors import InvalidValue as InvalidValue
     from siftwell.errors import Reason as Reason
@@ -14,6 +13,7 @@ if TYPE_CHECKING:
     from siftwell.extraction.api import extract as extract
     from siftwell.extraction.results import Rejection as Rejection
     from siftwell.extraction.rows import parse_rows as parse_rows
+    from siftwell.jobs.iterator import SiteCrawler as SiteCrawler
     from siftwell.jobs.result import Result as Result
     from siftwell.jobs.run import run as run
     from siftwell.jobs.scraper import WebScraper as WebScraper
@@ -38,7 +38,7 @@ _HOMES = {
     "Rejection": "extraction.results",
     "Result": "jobs.result",
     "SiftwellError": "errors",
-    "SiteCrawler": "crawl.iterator",
+    "SiteCrawler": "jobs.iterator",
     "WebScraper": "jobs.scraper",
     "extract": "extraction.api",
     "field": "recipe.classes",

@@ -1,0 +1,65 @@
+import threading
+from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from siftwell.errors import SiftwellError
+
+# The same port each time keeps the URLs, and so the runs, comparable.
+_PORT = 8137
+_RECIPE_START = "http://127.0.0.1:8000/"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "folder",
+        metavar="FOLDER",
+        nargs="?",
+        default="siftwell-demo",
+        help="where to put it (default: %(default)s)",
+    )
+    parser.add_argument("--serve", action="store_true", help="keep the site up afterwards, until Ctrl-C")
+
+
+def main(arguments: Namespace) -> int:
+    from siftwell.cli.ledger import say
+    from siftwell.demo.site import serve
+
+    with ExitStack() as stack:
+        try:
+            url = stack.enter_context(serve(_PORT))
+        except SiftwellError:
+            url = stack.enter_context(serve())
+        status = _crawl(Path(arguments.folder), url)
+        if arguments.serve:
+            say(f"The site stays up at {url} until you press Ctrl-C.")
+            with suppress(KeyboardInterrupt):
+                threading.Event().wait()
+    return status
+
+
+def _crawl(folder: Path, url: str) -> int:
+    from importlib.resources import files
+
+    from siftwell.cli.ledger import close_with, say
+    from siftwell.crawl.setup import with_settings
+    from siftwell.export.files import blaming, write_whole
+    from siftwell.jobs.run import RunOptions, run_recipe
+    from siftwell.recipe.plan import Recipe
+
+    recipe, state, rows = (folder / f"bicycles.{ending}" for ending in ("toml", "siftwell", "csv"))
+    with blaming(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    if recipe.exists():
+        say(f"Using {recipe} as you left it.")
+    else:
+        bundled = files("siftwell.demo").joinpath("recipe.toml").read_text("utf-8")
+        write_whole(recipe, bundled.replace(_RECIPE_START, url))
+    say(f"Crawling a practice shop on this machine, at {url}")
+    plan = with_settings(Recipe.load(recipe), start=url)
+    result = run_recipe(plan, RunOptions(state=state, output=rows, on_news=say))
+    status = close_with(result.account, result.written)
+    say("")
+    say(f"Open {rows}. Then edit {recipe}, and apply it to the kept pages:")
+    say(f"  siftwell extract {recipe} {state}")
+    return status

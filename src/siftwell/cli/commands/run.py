@@ -1,0 +1,61 @@
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from siftwell.cli.options import add_output, add_scaling, at_least
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("recipe", metavar="RECIPE", help="a TOML recipe")
+    add_output(parser)
+    add = parser.add_argument
+    add("--state", metavar="FILE", help="the state file (default: books.siftwell beside books.toml)")
+    add(
+        "--start",
+        metavar="URL",
+        action="append",
+        help="start here instead; the scope follows. May be repeated",
+    )
+    add("--delay", metavar="S", type=float, help="mean seconds between requests to one host")
+    add("--concurrency", metavar="N", type=at_least(1), help="requests in flight to one host")
+    add(
+        "--max-pages",
+        metavar="N",
+        type=at_least(1),
+        help="pause after fetching N pages; the next call goes on",
+    )
+    add("--retry-failed", action="store_true", help="fetch only what failed in the latest run")
+    add("--accept", action="store_true", help="take this run as the new normal, despite drift alarms")
+    add_scaling(parser)
+
+
+def main(arguments: Namespace) -> int:
+    from siftwell.cli.ledger import check_summary_path, close_with, say
+    from siftwell.cli.progress import ProgressLine
+    from siftwell.crawl.setup import with_settings
+    from siftwell.jobs.run import RunOptions, run_recipe
+    from siftwell.recipe.plan import Recipe
+
+    recipe = with_settings(
+        Recipe.load(arguments.recipe),
+        start=arguments.start,
+        delay=arguments.delay,
+        concurrency=arguments.concurrency,
+    )
+    state = arguments.state or Path(arguments.recipe).with_suffix(".siftwell")
+    check_summary_path(arguments.summary, [arguments.recipe, state, arguments.output, arguments.rejected])
+    with ProgressLine() as progress:
+        options = RunOptions(
+            state=state,
+            output=arguments.output,
+            rejected=arguments.rejected,
+            max_pages=arguments.max_pages,
+            retry_failed=arguments.retry_failed,
+            accept=arguments.accept,
+            workers=arguments.workers,
+            cluster=arguments.cluster,
+            on_news=say,
+            on_progress=progress,
+            on_crawled=progress.clear,
+        )
+        result = run_recipe(recipe, options)
+    return close_with(result.account, result.written, arguments.summary)

@@ -1,0 +1,103 @@
+"""The closing ledger: every URL and item on a few lines, and then the verdict."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import asdict
+
+from siftwell.errors import UsageError
+from siftwell.export.files import check_writable, write_whole
+from siftwell.export.output import Written
+from siftwell.extraction.ledger import Tally
+from siftwell.review.summary import Summary
+from siftwell.terminal import counted, printable
+
+UNTRUSTED = 3
+_CAUSES_SHOWN = 8
+_FILES_SHOWN = 50
+_FIELDS_SHOWN = 3
+_LINE = 220
+_BOLD, _DIM, _RED, _GREEN, _YELLOW = "1", "2", "1;31", "1;32", "33"
+
+
+def check_summary_path(path: str | None, others: Sequence[str | Path | None]) -> None:
+    if path is None:
+        return
+    if any(other and Path(other).resolve() == Path(path).resolve() for other in others):
+        raise UsageError(f"--summary would overwrite {path}; give it a file of its own")
+    check_writable(path)
+
+
+def close_with(summary: Summary, written: Sequence[Written], summary_path: str | None = None) -> int:
+    """Print the ledger, write the summary if asked, and give the exit status."""
+    width = max(len(printable(name)) for name in ["Output", *summary.tallies]) + 2
+    for label, text, colour in _lines(summary, written):
+        print(
+            _painted(printable(label).ljust(width), _BOLD) + _painted(printable(text), colour),
+            file=sys.stderr,
+        )
+    print(file=sys.stderr)
+    for note in summary.notes:
+        say(f"Note: {note}", _YELLOW)
+    if summary.problems:
+        say("Do not trust this result:", _RED)
+        for problem in summary.problems:
+            say(f"  - {problem}")
+    elif summary.finished:
+        say("Done. Every item is accounted for.", _GREEN)
+    else:
+        say(
+            f"Paused with {counted(summary.urls.pending, 'URL')} to go. `siftwell run` goes on from here.",
+            _YELLOW,
+        )
+    if summary_path:
+        write_whole(summary_path, summary.to_json())
+    return 0 if summary.ok else UNTRUSTED
+
+
+def say(text: str, colour: str = "") -> None:
+    print(_painted(printable(text), colour), file=sys.stderr)
+
+
+def _painted(text: str, colour: str) -> str:
+    wanted = colour and sys.stderr.isatty() and not os.environ.get("NO_COLOR")
+    return f"\x1b[{colour}m{text}\x1b[0m" if wanted else text
+
+
+def _lines(summary: Summary, written: Sequence[Written]) -> Iterator[tuple[str, str, str]]:
+    urls = asdict(summary.urls)
+    found = urls.pop("found")
+    is_crawl = summary.run is not None
+    words = {} if is_crawl else {"fetched": "read"}
+    parts = [f"{count:,} {words.get(name, name)}" for name, count in urls.items() if count] or ["0 read"]
+    yield "URLs" if is_crawl else "Pages", f"{found:,} found = {' + '.join(parts)}", ""
+    shown = _CAUSES_SHOWN if is_crawl else _FILES_SHOWN
+    for cause in summary.causes[:shown]:
+        example = f"such as {cause.example}" if cause.count > 1 else cause.example
+        yield "", f"  {cause.count:,} {cause.outcome}: {_cut(cause.why)} ({_cut(example)})", _DIM
+    if len(summary.causes) > shown:
+        yield "", "  and more, which --summary lists", _DIM
+    for name, tally in summary.tallies.items():
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in tally.reasons.items())
+        sums = f"{tally.selected:,} selected = {tally.accepted:,} accepted + {tally.rejected:,} rejected"
+        yield name, f"{sums} ({reasons})" if reasons else sums, ""
+        yield from (("", f"  {_cut(line)}", _DIM) for line in _remarks(tally))
+    for number, each in enumerate(written):
+        yield "" if number else "Output", str(each), ""
+
+
+def _remarks(tally: Tally) -> Iterator[str]:
+    commonest = sorted(tally.rejected_fields, key=lambda name: -tally.rejected_fields[name])
+    for name in commonest[:_FIELDS_SHOWN]:
+        count, example = tally.rejected_fields[name], tally.examples[name]
+        detail = example.detail.strip().partition("\n")[0]
+        where = f"item {example.item} of {example.source}"
+        yield f"{count:,} {'like' if count > 1 else 'for'} {detail} ({where})"
+    for name, count in tally.blanked.items():
+        yield f"{counted(count, 'unreadable value')} of {name} made null"
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _LINE else f"{text[: _LINE - 1]}…"

@@ -1,0 +1,105 @@
+"""The `siftwell` command. Only the module of the command that is named is imported, to start quickly."""
+
+import argparse
+import contextlib
+import difflib
+import gc
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from siftwell import __version__
+from siftwell.errors import SiftwellError
+from siftwell.terminal import printable
+
+# Each has a module in cli/commands with `add_arguments(parser)` and `main(arguments) -> int`.
+COMMANDS = {
+    "demo": "crawl a bundled practice site, and leave its recipe and output in a folder",
+    "suggest": "print a recipe for some pages",
+    "try": "show what a recipe reads from one page",
+    "run": "crawl a site by a recipe; resumes an unfinished run",
+    "extract": "apply a recipe to saved pages, with no network",
+    "export": "write a stored run's rows or pages to a file or database",
+    "report": "write an HTML report on a run",
+    "diff": "list the records that changed between two runs",
+    "why": "tell what happened to one URL",
+    "runs": "list the runs in a state file",
+    "prune": "drop old runs from a state file",
+    "snapshot": "save pages with their expected records, as fixtures",
+    "test": "check a recipe against its fixtures",
+    "repair": "print a recipe mended for a site that has changed",
+}
+INTERRUPTED = 130
+_EXIT_STATUSES = (
+    "Exit status: 0 done, 1 could not work, 2 bad usage or recipe, 3 ran but is not to be trusted, "
+    "130 interrupted."
+)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or words[0] not in COMMANDS:
+        return _without_command(words)
+    # Set outright, because a shell starts background jobs with SIGINT ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    # The default suits small scripts: here it would spend a tenth of the time rescanning what imports made.
+    gc.set_threshold(50_000, 20, 20)
+    try:
+        status = _run(words[0], words[1:])
+        sys.stdout.flush()
+    except SiftwellError as error:
+        lines = [printable(line) for line in str(error).split("\n")]
+        print("siftwell: " + "\n".join(lines), file=sys.stderr)
+        return error.exit_status
+    except KeyboardInterrupt:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        how = " Run the same command again to go on." if words[0] == "run" else ""
+        print(f"\nInterrupted.{how}", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:  # as under `| head`
+        with contextlib.suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    finally:
+        gc.freeze()  # so that exiting does not sweep it all once more
+    return status
+
+
+def parser_for(name: str) -> argparse.ArgumentParser:
+    about = COMMANDS[name]
+    parser = argparse.ArgumentParser(
+        f"siftwell {name}", description=f"{about[0].upper()}{about[1:]}.", allow_abbrev=False
+    )
+    command = import_module(f"siftwell.cli.commands.{'try_' if name == 'try' else name}")
+    command.add_arguments(parser)
+    parser.set_defaults(main=command.main)
+    return parser
+
+
+def _run(name: str, words: list[str]) -> int:
+    arguments = parser_for(name).parse_intermixed_args(words)
+    status: int = arguments.main(arguments)
+    return status
+
+
+def _without_command(words: list[str]) -> int:
+    if words[:1] == ["--version"]:
+        print(f"siftwell {__version__}")
+        return 0
+    if words and words[0] not in ("-h", "--help", "help"):
+        near = difflib.get_close_matches(words[0], COMMANDS, 1)
+        hint = f'did you mean "{near[0]}"?' if near else "siftwell --help lists them."
+        print(f'siftwell: there is no command "{printable(words[0])}"; {hint}', file=sys.stderr)
+        return 2
+    listing = "\n".join(f"  {name:<10}{about}" for name, about in COMMANDS.items())
+    print(
+        "usage: siftwell COMMAND [options]\n\n"
+        "Turn web pages into typed tables, and account for every row.\n\n"
+        f"{listing}\n\nNew here? Try `siftwell demo`. `siftwell COMMAND --help` shows a command's options.\n"
+        f"{_EXIT_STATUSES}",
+        file=sys.stdout if words else sys.stderr,
+    )
+    return 0 if words else 2

@@ -1,0 +1,124 @@
+"""Signs in through the site's own form, and notices when the session has lapsed."""
+
+from collections import Counter
+from urllib.parse import urlencode
+
+from siftwell.crawl.client import Client
+from siftwell.crawl.manners import Manners
+from siftwell.crawl.recorder import REDIRECTS, describe
+from siftwell.crawl.scope import Scope, absolute
+from siftwell.crawl.visit import Visit
+from siftwell.document import Document, read_form
+from siftwell.errors import SiftwellError
+from siftwell.fetch.messages import Failure
+from siftwell.recipe.crawl_plan import Login
+from siftwell.store.model import Role
+from siftwell.store.stored_run import MAX_REDIRECTS
+from siftwell.urls import host_of, origin_of, shape_of
+
+_LAPSES_ON_ONE_PAGE = 3
+
+
+class SignIn:
+    def __init__(
+        self, login: Login, fields: dict[str, str], start: str, scope: Scope, client: Client, manners: Manners
+    ) -> None:
+        self._login = login
+        self._fields = fields
+        self._scope = scope
+        self._client = client
+        self._manners = manners
+        self.url = absolute(start, login.url) or start
+        self._is_start = self.url == start
+        self._marked_shapes: set[str] = set()
+        self._lapses: Counter[int] = Counter()
+        self.needed = True
+
+    async def sign_in(self) -> None:
+        url, page = await self._open(self.url)
+        form = read_form(page, self._login.form)
+        if form is None and not page.select(self._login.success):
+            raise self._error(f'{url} has no form that matches "{self._login.form}"; set crawl.login.form')
+        if form is not None:
+            action = absolute(page.base_url or url, form.action or url) or url
+            sent = [pair for pair in form.fields if pair[0] not in self._fields] + list(self._fields.items())
+            encoded = urlencode(sent, encoding=page.encoding or "utf-8", errors="xmlcharrefreplace")
+            if form.method.upper() == "POST":
+                url, page = await self._open(action, encoded.encode(), referrer=url)
+            else:
+                url, page = await self._open(
+                    f"{action.partition('?')[0]}?{encoded}", referrer=url, secret=True
+                )
+            if not page.select(self._login.success):
+                raise self._error(
+                    f'the page that answered the form has no "{self._login.success}". '
+                    "Check crawl.login.fields and crawl.login.success"
+                )
+        self.needed = False
+
+    async def _open(
+        self, url: str, body: bytes | None = None, *, referrer: str | None = None, secret: bool = False
+    ) -> tuple[str, Document]:
+        for _ in range(MAX_REDIRECTS + 1):
+            if (body or secret) and not self._may_see_credentials(url):
+                raise self._error(
+                    f"the form would send the credentials to {origin_of(url)}, which is out of scope or "
+                    "unencrypted. If that host is to be trusted, add it to crawl.hosts"
+                )
+            request = self._client.request(url)
+            if referrer and not secret and origin_of(referrer) == origin_of(url):
+                request.headers |= {"Referer": referrer, "Origin": origin_of(referrer)}
+            if body is not None:
+                request.body = body
+                request.headers["Content-Type"] = "application/x-www-form-urlencoded"
+            reply = await self._manners.errand(request, retries=0 if body else 2)
+            if isinstance(reply, Failure) or reply.status >= 400:
+                mend = ". Check crawl.login.fields" if body or secret else ""
+                raise self._error(f"{url.partition('?')[0]}: {describe(reply)}{mend}")
+            page = Document(reply.body or b"", url=url, content_type=reply.content_type)
+            seconds, moved = (
+                (0, reply.location) if reply.status in REDIRECTS else page.meta_refresh() or (0, None)
+            )
+            target = absolute(url, moved) if moved and seconds <= 10 else None
+            if target is None or (reply.status == 200 and page.select(self._login.success)):
+                return url, page
+            url, body, secret = target, body if reply.status in (307, 308) else None, False
+        raise self._error(f"more than {MAX_REDIRECTS} redirects")
+
+    def _may_see_credentials(self, url: str) -> bool:
+        downgraded = self.url.startswith("https:") and url.startswith("http:")
+        return not downgraded and (self._scope.has_host(url) or host_of(url) == host_of(self.url))
+
+    def _error(self, why: str) -> SiftwellError:
+        return SiftwellError(f"could not sign in at {self.url}: {why}.")
+
+    def is_login_page(self, url: str) -> bool:
+        """A site whose start page holds the form has no page that is only for signing in."""
+        if self._is_start:
+            return False
+        return url == self.url or ("?" not in self.url and url.partition("?")[0] == self.url)
+
+    def has_lapsed(self, visit: Visit) -> bool:
+        reply, reading, task = visit.reply, visit.reading, visit.task
+        if isinstance(reply, Failure) or visit.replayed or task.roles & Role.SITEMAP:
+            return False
+        moved = reading.refresh if reading else reply.status in REDIRECTS and reply.location
+        if reply.status == 401 or (moved and self.is_login_page(absolute(task.url, moved) or "")):
+            return True
+        if reading is None:
+            return False
+        shape = shape_of(task.url)
+        if reading.shows_signed_in:
+            self._marked_shapes.add(shape)
+            return False
+        # Some sites show a stranger the same page with less on it. One that lacks the mark again
+        # after a fresh sign-in never has it.
+        return reading.shows_login_form or (shape in self._marked_shapes and not self._lapses[task.id])
+
+    def may_try_again(self, visit: Visit) -> bool:
+        """Ask for a new sign-in, unless this page has been turned away after several."""
+        self._lapses[visit.task.id] += 1
+        if self._lapses[visit.task.id] > _LAPSES_ON_ONE_PAGE:
+            return False
+        self.needed = True
+        return True

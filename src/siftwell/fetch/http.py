@@ -1,0 +1,204 @@
+"""Plain HTTP, through aiohttp. Its exceptions stop here."""
+
+import asyncio
+import os
+import socket
+import time
+import zlib
+from urllib.parse import quote
+
+import aiohttp
+from aiohttp.abc import ResolveResult
+from yarl import URL
+
+from siftwell.fetch.addresses import is_private
+from siftwell.fetch.messages import Failure, Reply, Request
+
+PRIVATE = "a private address, which a crawl of a public site does not visit"
+_HTML = ("text/html", "application/xhtml+xml")
+_MEDIA = ("image/", "audio/", "video/", "font/", "application/pdf")
+_HEADER_LIMIT = 128 * 1024
+_INFLATE_STEP = 1024 * 1024
+_ASCII = "".join(map(chr, range(32, 127)))
+
+
+class HttpFetcher:
+    def __init__(self) -> None:
+        self._sessions: dict[bool, aiohttp.ClientSession] = {}
+
+    async def fetch(self, request: Request) -> Reply | Failure:
+        began = time.monotonic()
+        try:
+            url = URL(request.url, encoded=True)
+            if request.public_only and is_private(url.raw_host or ""):
+                return Failure(PRIVATE, transient=False)
+            # A proxy resolves the name, and may itself be on the local network.
+            session = self._session(request.public_only and not request.proxy)
+            async with asyncio.timeout(request.timeout):
+                response = await session.request(
+                    "GET" if request.body is None else "POST",
+                    url,
+                    headers=request.headers,
+                    data=request.body,
+                    proxy=request.proxy,
+                    allow_redirects=False,
+                )
+                try:
+                    reply = _head_of(response, time.monotonic() - began)
+                    if _is_wanted(reply, request):
+                        reply.body = await _body_of(response, request.max_body)
+                    elif reply.status >= 300:
+                        reply.body = await _start_of(response)
+                finally:
+                    response.release()  # closes the connection if the body was left unread
+        except (aiohttp.ClientError, OSError, ValueError, zlib.error, _Refused) as error:
+            return _as_failure(error, request)
+        return reply
+
+    def _session(self, public_only: bool) -> aiohttp.ClientSession:
+        if public_only not in self._sessions:
+            resolver = PublicResolver() if public_only else aiohttp.ThreadedResolver()
+            self._sessions[public_only] = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0, resolver=resolver, ttl_dns_cache=300),
+                cookie_jar=aiohttp.DummyCookieJar(),  # the engine holds the cookies
+                timeout=aiohttp.ClientTimeout(),
+                auto_decompress=False,  # aiohttp takes a truncated gzip stream for a whole one
+                max_line_size=_HEADER_LIMIT,
+                max_field_size=_HEADER_LIMIT,
+            )
+        return self._sessions[public_only]
+
+    async def close(self) -> None:
+        for session in self._sessions.values():
+            await session.close()
+
+
+class PublicResolver(aiohttp.ThreadedResolver):
+    """Checks the very addresses that will be connected to, so a name cannot change in between."""
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        found = await super().resolve(host, port, family)
+        if any(is_private(address["host"]) for address in found):
+            raise _Refused(PRIVATE)
+        return found
+
+
+class _Refused(Exception):
+    """A reply that no further attempt would mend."""
+
+
+def _head_of(response: aiohttp.ClientResponse, seconds: float) -> Reply:
+    headers = response.headers
+    location = headers.get("Location")
+    modified = headers.get("Last-Modified")
+    return Reply(
+        response.status,
+        content_type=_plain(headers.get("Content-Type")),
+        # Whatever bytes the server sent are escaped as they are, as browsers do.
+        location=None if location is None else quote(location, _ASCII, errors="surrogateescape"),
+        etag=_plain(headers.get("ETag")),
+        # A page changed in the second that it was sent may change again within that second.
+        last_modified=None if modified == headers.get("Date") else _plain(modified),
+        retry_after=headers.get("Retry-After"),
+        link=_plain(", ".join(headers.getall("Link"))) if "Link" in headers else None,
+        set_cookies=tuple(headers.getall("Set-Cookie", ())),
+        seconds=seconds,
+    )
+
+
+def _plain(header: str | None) -> str | None:
+    return header if header is None or header.isascii() else quote(header, _ASCII, errors="surrogateescape")
+
+
+def _is_wanted(reply: Reply, request: Request) -> bool:
+    if not 200 <= reply.status < 300:
+        return False
+    kind = (reply.content_type or "").lower()
+    return not kind or kind.startswith(_HTML) or (request.any_type and not kind.startswith(_MEDIA))
+
+
+async def _start_of(response: aiohttp.ClientResponse) -> bytes:
+    """The short body of an error or redirect: it may say why, and reading it saves the connection."""
+    try:
+        return await _body_of(response, 64 * 1024)
+    except (aiohttp.ClientPayloadError, zlib.error, _Refused):
+        return b""
+
+
+async def _body_of(response: aiohttp.ClientResponse, limit: int) -> bytes:
+    coding = response.headers.get("Content-Encoding", "").strip().lower()
+    if coding in ("br", "zstd", "compress") or "," in coding:
+        raise _Refused(f"the body is compressed as {coding}, which was not asked for")
+    inflater = _Inflater(coding) if coding in ("gzip", "x-gzip", "deflate") else None
+    stream = response.content
+    pieces: list[bytes] = []
+    size = 0
+    while not stream.at_eof():
+        chunk = await stream.readany()
+        while chunk:
+            piece, chunk = inflater.step(chunk) if inflater else (chunk, b"")
+            size += len(piece)
+            if size > limit:
+                raise _Refused(f"the body is larger than max_body ({limit:,} bytes)")
+            pieces.append(piece)
+    if error := stream.exception():
+        raise error
+    if inflater and not inflater.whole:
+        raise zlib.error("it ends early")
+    return b"".join(pieces)
+
+
+class _Inflater:
+    """Decompresses a bounded piece at a time, and knows whether the stream reached its end."""
+
+    def __init__(self, coding: str) -> None:
+        self._coding = coding
+        self._stream: zlib._Decompress | None = None
+
+    @property
+    def whole(self) -> bool:
+        return self._stream is None or self._stream.eof
+
+    def step(self, data: bytes) -> tuple[bytes, bytes]:
+        """Give some output, and the input that is left."""
+        if self._stream is None or self._stream.eof:
+            if self._stream and data[0] != 0x1F:  # padding after the end, not another gzip member
+                return b"", b""
+            bare = self._coding == "deflate" and data[0] & 0x0F != 8
+            self._stream = zlib.decompressobj(-zlib.MAX_WBITS if bare else 32 + zlib.MAX_WBITS)
+        piece = self._stream.decompress(data, _INFLATE_STEP)
+        return piece, self._stream.unused_data if self._stream.eof else self._stream.unconsumed_tail
+
+
+def _as_failure(error: Exception, request: Request) -> Failure:
+    """Never quote aiohttp's own message: it may hold the proxy's password."""
+    match error:
+        case _Refused():
+            return Failure(str(error), transient=False)
+        case TimeoutError():
+            why = f"no whole reply within {request.timeout:g} s"
+        case aiohttp.ClientConnectorCertificateError():
+            cause = getattr(error.certificate_error, "verify_message", "it could not be verified")
+            return Failure(f"the TLS certificate is not trusted: {cause}", transient=False)
+        case aiohttp.ClientSSLError():
+            why = "the TLS handshake failed"
+        case aiohttp.ClientHttpProxyError():
+            why = f"the proxy answered HTTP {error.status}"
+        case aiohttp.ClientConnectorDNSError():
+            why = f"the {'proxy' if request.proxy else 'host'}'s name does not resolve"
+        case aiohttp.ClientConnectorError():
+            cause = os.strerror(error.errno).lower() if error.errno else "no address answered"
+            why = f"cannot connect{' to the proxy' if request.proxy else ''}: {cause}"
+        case aiohttp.ClientPayloadError():
+            why = "the body was cut short"
+        case zlib.error():
+            why = "the compressed body is cut short or damaged"
+        case ValueError():
+            return Failure("the URL or a header cannot be sent over HTTP", transient=False)
+        case aiohttp.ClientResponseError():
+            why = "the reply is not valid HTTP"
+        case _:
+            why = "the connection was lost"
+    return Failure(why, transient=True)

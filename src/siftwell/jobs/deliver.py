@@ -1,0 +1,63 @@
+"""From page results to output, in one pass."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from os import PathLike, fspath
+from pathlib import Path
+
+from siftwell.columns import PROVENANCE, Table
+from siftwell.errors import UsageError
+from siftwell.export.output import Output, Written
+from siftwell.extraction.ledger import Ledger
+from siftwell.extraction.results import PageResult
+from siftwell.review.summary import Summary
+
+StrPath = str | PathLike[str]
+STDOUT = "-"
+
+
+def with_provenance(table: Table) -> Table:
+    return table._replace(columns=table.columns + PROVENANCE)
+
+
+def output_for(
+    tables: Sequence[Table],
+    output: StrPath | None,
+    rejected: StrPath | None,
+    protect: Collection[StrPath | None] = (),
+) -> Output | None:
+    """Check where the rows are to go, before any work is done. None: nowhere."""
+    if output is None:
+        if rejected is not None:
+            raise UsageError("`rejected` needs an `output`; without one, call the result's rejected()")
+        return None
+    return Output(
+        fspath(output),
+        [with_provenance(table) for table in tables],
+        rejected=None if rejected is None else fspath(rejected),
+        protect=[Path(path) for path in protect if path is not None],
+    )
+
+
+def deliver(
+    pages: Iterable[PageResult], ledger: Ledger, output: Output | None, judge: Callable[[], Summary]
+) -> tuple[Summary, list[Written]]:
+    """`judge` is called once every page is counted, and decides whether an earlier output is replaced."""
+    if output is None:
+        for page in pages:
+            ledger.settle(page)
+        return judge(), []
+    with output:
+        for page in pages:
+            for settled in ledger.settle(page):
+                source = settled.source
+                rows = [(*row, source, item) for row, item in zip(settled.rows, settled.items, strict=True)]
+                output.write(settled.name, rows)
+                if settled.rejections:
+                    output.reject(
+                        [
+                            (r.set, r.source, r.item, r.line, r.field, r.reason.value, r.raw, r.detail)
+                            for r in settled.rejections
+                        ]
+                    )
+        summary = judge()
+        return summary, output.commit(trusted=summary.ok and summary.finished)

@@ -1,0 +1,222 @@
+"""SiteCrawler: a site's pages, by `for` or `async for`."""
+
+import asyncio
+import json
+import weakref
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from threading import RLock
+from typing import Any, Literal, Self
+
+import msgspec
+from msgspec import Struct
+
+from siftwell.crawl.handover import Handover, Offer
+from siftwell.crawl.page import Page
+from siftwell.crawl.scope import absolute
+from siftwell.crawl.setup import Setup
+from siftwell.errors import StateError, UsageError
+from siftwell.export.files import write_whole
+from siftwell.jobs.deliver import StrPath
+from siftwell.jobs.run import conclude, warn_of
+from siftwell.recipe.loader import crawl_to_dict, parse_crawl
+from siftwell.recipe.plan import Recipe
+from siftwell.store.journal import Journal
+from siftwell.store.model import Cookie, PageProgress, Style
+from siftwell.store.state import StateFile
+
+SAVED_FORMAT = 1
+
+
+class SavedState(Struct):
+    siftwell: Literal["SiteCrawler"]
+    format: int
+    crawl: dict[str, Any]
+    pages: list[PageProgress]
+    cookies: list[Cookie]
+
+
+def site_setup(url: str, start: str | Sequence[str] | None, style: Style, settings: dict[str, Any]) -> Setup:
+    """The plan of a crawl that has no recipe. `start` is relative to `url`."""
+    if absolute(url, url) is None:
+        raise UsageError(
+            f'"{url}" is not an http or https URL; write it as https://{url.rpartition("://")[2]}'
+        )
+    if "paginate" in settings:
+        raise UsageError("`paginate` needs a recipe, whose items tell where the pages end")
+    written = [start] if isinstance(start, str) else list(start or ())
+    starts = [each if "://" in each else absolute(url, each) or each for each in written] or [url]
+    given = {key: value for key, value in settings.items() if value is not None}
+    return Setup(Recipe(records=(), crawl=parse_crawl({**given, "start": starts})), style)
+
+
+class SiteCrawler:
+    """Yields each page of a site once, politely. Further keywords are a recipe's `[crawl]` keys.
+
+    A page counts as done when the next one is asked for. Leaving the loop and entering it again goes on
+    from there, and with `state` so does another process. After a complete crawl, the next starts afresh.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        start: str | Sequence[str] | None = None,
+        state: StrPath | None = None,
+        delay: float = 1.0,
+        *,
+        retry_failed: bool = False,
+        **crawl: Any,
+    ) -> None:
+        self._setup = site_setup(url, start, Style.ITERATOR, {**crawl, "delay": delay})
+        self._path = state
+        self._temporary = StateFile(None) if state is None else None
+        self._retry_failed = retry_failed
+        self._pass: weakref.ref[_Pass] | None = None
+        self.summary: dict[str, Any] | None = None  # set when a crawl ends
+
+    def __iter__(self) -> "_Pass":
+        self.close()
+        walk = _Pass(self)
+        self._pass = weakref.ref(walk)  # the loop holds the only strong one, so leaving it cleans up
+        return walk
+
+    def __aiter__(self) -> "_Pass":
+        return iter(self)
+
+    def close(self) -> None:
+        """Stop fetching and release the state file. Leaving a loop does this by itself."""
+        if walk := self._pass and self._pass():
+            walk.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _open(self) -> StateFile:
+        return self._temporary or StateFile(self._path, write=True, create=True)
+
+    def save_state(self, path: StrPath) -> None:
+        """Write the progress as JSON. Inside a loop, the page in hand is not yet done."""
+        walk = self._pass and self._pass()
+        if walk and walk.is_open:
+            saved = walk.handover.between_visits(lambda: self._saved(walk.journal))
+        else:
+            with self._open() as state:
+                saved = self._saved(
+                    Journal(state, state.run()) if state.runs() else self._setup.open_run(state)[0]
+                )
+        write_whole(path, msgspec.json.encode(saved), private=True)
+
+    def _saved(self, journal: Journal) -> SavedState:
+        crawl = crawl_to_dict(self._setup.crawl)
+        return SavedState("SiteCrawler", SAVED_FORMAT, crawl, journal.dump_progress(), journal.cookies())
+
+    @classmethod
+    def load_state(cls, path: StrPath, **crawl: Any) -> Self:
+        """A crawler that goes on from `save_state`. Keywords replace the saved settings."""
+        saved = _read_saved(Path(path))
+        settings = {**saved.crawl, **crawl}
+        retry_failed = settings.pop("retry_failed", False)
+        crawler = cls(settings["start"][0], **settings)
+        with crawler._open() as state:
+            if state.runs():
+                raise StateError(f"{state.path} already holds a crawl; load the saved state into a new file")
+            journal, _ = crawler._setup.open_run(state)
+            journal.restore_progress(saved.pages, saved.cookies)
+            journal.commit()
+        crawler._retry_failed = retry_failed
+        return crawler
+
+
+def _read_saved(path: Path) -> SavedState:
+    try:
+        data = json.loads(path.read_bytes())
+        if isinstance(data, dict) and isinstance(data.get("format"), int) and data["format"] > SAVED_FORMAT:
+            raise StateError(f"{path} was saved by a newer siftwell; upgrade to load it")
+        saved = msgspec.convert(data, SavedState)
+        if not saved.crawl.get("start") or any(absolute(page.url, page.url) is None for page in saved.pages):
+            raise ValueError("it lacks a start URL, or holds a broken one")
+    except OSError as error:
+        raise StateError(f"cannot read {path}: {error.strerror}") from error
+    except (ValueError, RecursionError) as error:
+        raise StateError(f"{path} is not a state saved by SiteCrawler.save_state: {error}") from error
+    return saved
+
+
+class _Pass:
+    """One loop over a crawler."""
+
+    def __init__(self, crawler: SiteCrawler) -> None:
+        self._crawler = crawler
+        self._in_hand: Offer | None = None
+        self._stepping = RLock()
+        with ExitStack() as stack:
+            state = stack.enter_context(crawler._open())
+            self.journal, _ = crawler._setup.open_run(state, retry_failed=crawler._retry_failed)
+            crawler._retry_failed = False
+            self.handover = Handover(crawler._setup, self.journal)
+            stack.callback(self.handover.stop)
+            self._stack = stack.pop_all()
+        self._finalizer = weakref.finalize(self, self._stack.close)
+
+    @property
+    def is_open(self) -> bool:
+        return self._finalizer.alive
+
+    def close(self) -> None:
+        self.handover.stop()  # first, to wake a thread that waits for a page
+        with self._stepping:
+            self._finalizer()
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __aiter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Page:
+        page = self._step()
+        if page is None:
+            raise StopIteration
+        return page
+
+    async def __anext__(self) -> Page:
+        try:
+            page = await asyncio.to_thread(self._step)
+        except asyncio.CancelledError:
+            self.close()
+            raise
+        if page is None:
+            raise StopAsyncIteration
+        return page
+
+    def _step(self) -> Page | None:
+        with self._stepping:
+            if not self.is_open:
+                return None
+            try:
+                return self._next_page()
+            except BaseException:
+                self._finalizer.detach()
+                with self._stack:  # so that the state file can explain an error of its own
+                    raise
+
+    def _next_page(self) -> Page | None:
+        if self._in_hand:
+            self.handover.done(self._in_hand)
+            self._in_hand = None
+            if self.journal.state.path:
+                self.handover.between_visits(self.journal.commit)
+        while offer := self.handover.next():
+            if not offer.again:
+                self._in_hand = offer
+                return offer.page
+            self.handover.done(offer)
+        result = conclude(self._crawler._setup, self.journal, self.handover.engine, lambda _: None)
+        self._crawler.summary = result.summary
+        self._finalizer()
+        warn_of(result.problems)
+        return None

@@ -1,0 +1,98 @@
+"""What a finished or paused run gives to Python."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from siftwell.columns import Row, Table
+from siftwell.errors import UsageError
+from siftwell.export.output import Written
+from siftwell.extraction.results import Rejection
+from siftwell.jobs.deliver import with_provenance
+from siftwell.recipe.plan import Recipe
+from siftwell.review.summary import Summary
+from siftwell.store.state import StateFile
+from siftwell.store.stored_run import StoredRun
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class Result:
+    """The rows stay in the state file, and are read from it on each call."""
+
+    def __init__(self, state: StateFile, account: Summary, written: list[Written], recipe: Recipe) -> None:
+        self.account = account
+        self.written = written
+        self.state: Path | None = state.path and state.path.absolute()
+        self._temporary = None if state.path else state
+        self._recipe = recipe
+        self.build: Callable[[dict[str, Any]], Any] | None = None  # makes a Record class's instances
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What `--summary` writes."""
+        return self.account.to_dict()
+
+    @property
+    def ok(self) -> bool:
+        """False where the command would exit with 3; `problems` says why."""
+        return self.account.ok
+
+    @property
+    def problems(self) -> list[str]:
+        return self.account.problems
+
+    def records(self, name: str | None = None) -> list[Any]:
+        """A record set's records, as dicts that end with `_source` and `_item`, or as Record instances."""
+        return list(self.iter_records(name))
+
+    def iter_records(self, name: str | None = None) -> Iterator[Any]:
+        with self._stored() as stored:
+            table = _table(stored, name)
+            names = [column.name for column in (table if self.build else with_provenance(table)).columns]
+            for row in _rows(stored, table):
+                record = dict(zip(names, row, strict=False))
+                yield self.build(record) if self.build else record
+
+    def rejected(self, name: str | None = None) -> list[Rejection]:
+        """The rejections of one record set, or of all."""
+        with self._stored() as stored:
+            wanted = name and _table(stored, name).name
+            settled = (each for each in stored.settled() if wanted in (None, each.name))
+            return [rejection for each in settled for rejection in each.rejections]
+
+    def to_pandas(self, name: str | None = None) -> "pandas.DataFrame":
+        from siftwell.export.frames import to_pandas
+
+        with self._stored() as stored:
+            table = _table(stored, name)
+            return to_pandas(with_provenance(table), _rows(stored, table))
+
+    @contextmanager
+    def _stored(self) -> Iterator[StoredRun]:
+        with self._temporary or StateFile(self.state) as state:
+            yield StoredRun(state, state.run(self.account.run), self._recipe)
+
+    def __repr__(self) -> str:
+        counts = (
+            f"{name}: {t.accepted:,} accepted, {t.rejected:,} rejected"
+            for name, t in self.account.tallies.items()
+        )
+        verdict = "not to be trusted" if not self.ok else "ok" if self.account.finished else "paused"
+        return f"<Result {verdict}; {'; '.join(counts)}>"
+
+
+def _table(stored: StoredRun, name: str | None) -> Table:
+    found = [table for table in stored.tables if name in (None, table.name)]
+    if len(found) != 1:
+        raise UsageError(f"name one of the record sets: {', '.join(table.name for table in stored.tables)}")
+    return found[0]
+
+
+def _rows(stored: StoredRun, table: Table) -> Iterator[Row]:
+    for settled in stored.settled():
+        if settled.name == table.name:
+            for row, item in zip(settled.rows, settled.items, strict=True):
+                yield (*row, settled.source, item)

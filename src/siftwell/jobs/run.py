@@ -1,0 +1,150 @@
+"""The main job: crawl by a recipe, write the rows, and say whether to trust them."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from siftwell.crawl.engine import Engine
+from siftwell.crawl.loops import run_to_end
+from siftwell.crawl.reader import Reader
+from siftwell.crawl.recorder import Progress
+from siftwell.crawl.setup import Setup, with_settings
+from siftwell.crawl.visitors import LocalVisitor, Visitor
+from siftwell.errors import UsageError
+from siftwell.export.output import Output
+from siftwell.fetch.messages import Fetcher
+from siftwell.jobs.deliver import StrPath, deliver, output_for
+from siftwell.jobs.result import Result
+from siftwell.recipe.classes import Record, as_recipe, build
+from siftwell.recipe.plan import Recipe
+from siftwell.review.verdict import judge
+from siftwell.store.journal import Journal
+from siftwell.store.state import StateFile
+from siftwell.store.stored_run import StoredRun
+from siftwell.terminal import printable
+from siftwell.workers import can_travel
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    state: StrPath | None = None
+    output: StrPath | None = None
+    rejected: StrPath | None = None
+    max_pages: int | None = None
+    retry_failed: bool = False
+    accept: bool = False
+    workers: int | None = None
+    cluster: str | None = None
+    on_news: Callable[[str], None] | None = None
+    on_progress: Callable[[Progress], None] | None = None
+    on_crawled: Callable[[], None] | None = None
+
+
+def run(
+    recipe: Recipe | type[Record] | StrPath | Mapping[str, Any],
+    state: StrPath | None = None,
+    *,
+    output: StrPath | None = None,
+    rejected: StrPath | None = None,
+    start: str | Sequence[str] | None = None,
+    max_pages: int | None = None,
+    retry_failed: bool = False,
+    accept: bool = False,
+    workers: int | None = None,
+    cluster: str | None = None,
+    **crawl: Any,
+) -> Result:
+    """Do what `siftwell run` does. Further keywords, such as `delay`, replace the recipe's `[crawl]` keys.
+
+    With no `state` nothing can be resumed. A run that is not to be trusted gives a warning.
+    """
+    options = RunOptions(state, output, rejected, max_pages, retry_failed, accept, workers, cluster)
+    result = run_recipe(with_settings(as_recipe(recipe), start=start, **crawl), options)
+    if isinstance(recipe, type):
+        result.build = partial(build, recipe)
+    warn_of(result.problems)
+    return result
+
+
+def warn_of(problems: list[str]) -> None:
+    if problems:
+        warnings.warn(
+            f"siftwell: do not trust this crawl. {printable(' '.join(problems))}",
+            RuntimeWarning,
+            stacklevel=3,
+        )
+
+
+def run_recipe(recipe: Recipe, options: RunOptions) -> Result:
+    for name, least in (("max_pages", 1), ("workers", 0)):
+        if (value := getattr(options, name)) is not None and value < least:
+            raise UsageError(f"{name} must be {least} or more")
+    setup = Setup(recipe)
+    output = output_for(
+        recipe.tables(), options.output, options.rejected, [options.state, recipe.crawl.start_file]
+    )
+    reader = Reader(recipe, setup.start_hosts)
+    with ExitStack() as stack:
+        new_visitor = _visitor_factory(reader, recipe, options, stack)
+        state = stack.enter_context(StateFile(options.state, write=True, create=True))
+        journal, news = setup.open_run(state, retry_failed=options.retry_failed)
+        if news and options.on_news:
+            options.on_news(news)
+        engine = Engine(
+            setup,
+            journal,
+            reader,
+            new_visitor,
+            pause_after=options.max_pages,
+            on_progress=options.on_progress,
+        )
+        run_to_end(engine.crawl())
+        if options.on_crawled:
+            options.on_crawled()
+        return conclude(setup, journal, engine, lambda _: output, accept=options.accept)
+
+
+def conclude(
+    setup: Setup,
+    journal: Journal,
+    engine: Engine,
+    output: Callable[[StoredRun], Output | None],
+    *,
+    accept: bool = False,
+) -> Result:
+    """Deliver a run's rows and record its verdict."""
+    stored = StoredRun(journal.state, journal.run, setup.recipe)
+    ledger = stored.ledger()
+    verdict = partial(
+        judge,
+        stored,
+        setup.crawl,
+        ledger.tallies,
+        finished=engine.finished,
+        problems=engine.problems,
+        accept=accept,
+    )
+    summary, written = deliver(stored.results(), ledger, output(stored), verdict)
+    journal.state.end_run(journal.run.id, summary.to_json(), finished=summary.finished, good=summary.ok)
+    return Result(journal.state, summary, written, setup.recipe)
+
+
+def _visitor_factory(
+    reader: Reader, recipe: Recipe, options: RunOptions, stack: ExitStack
+) -> Callable[[Fetcher, Progress], Visitor]:
+    if options.cluster is None:
+        return lambda fetcher, progress: LocalVisitor(
+            fetcher, reader, options.workers, lambda: progress.found - progress.done
+        )
+    if recipe.crawl.browser or options.workers or not can_travel(reader):
+        raise UsageError(
+            "a cluster does not go with workers, [crawl.browser], or own types that cannot be pickled"
+        )
+    from siftwell.cluster import Cluster
+    from siftwell.crawl.cluster import ClusterVisitor
+
+    cluster = stack.enter_context(Cluster(options.cluster))
+    return lambda fetcher, _: ClusterVisitor(cluster, fetcher, reader)

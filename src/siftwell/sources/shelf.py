@@ -1,0 +1,116 @@
+"""Every kind of SOURCE as one run of pages: files, folders, archives and state files."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from siftwell.errors import UsageError
+from siftwell.extraction.results import SavedPage
+from siftwell.sources.files import read_pages
+from siftwell.sources.saved import Unreadable
+from siftwell.store.connection import is_state_file
+from siftwell.store.model import Outcome, Role
+from siftwell.store.spool import Spool
+from siftwell.store.state import StateFile
+from siftwell.store.stored_run import StoredRun
+
+_UNREADABLE_KEPT = 1000
+
+
+class Shelved(NamedTuple):
+    page: SavedPage
+    detail_only: bool = False  # a crawl fetched it only to complete a card
+
+
+class Shelf:
+    """Use it in a `with` block. A state file gives the pages of its latest run.
+
+    With `findable`, files are read up front, so that `find` can reach any of them.
+    """
+
+    def __init__(
+        self, sources: Sequence[str], *, url: str | None = None, json: bool = True, findable: bool = False
+    ) -> None:
+        self._url = url
+        self._json = json
+        self.files_read = 0
+        self.unreadable_count = 0
+        self.unreadable: list[Unreadable] = []  # the first of them
+        self._parts: list[StoredRun | Spool | list[str]] = []
+        with ExitStack() as stack:
+            for is_state, group in groupby(sources, _is_state):
+                if is_state:
+                    states = [stack.enter_context(StateFile(source)) for source in group]
+                    self._parts += [StoredRun(state, state.run()) for state in states]
+                elif findable:
+                    self._parts.append(spool := stack.enter_context(closing(Spool())))
+                    for page in self._read(list(group)):
+                        spool.add(address_of(page), page)
+                else:
+                    self._parts.append(list(group))
+            self._stack = stack.pop_all()
+        self.runs = [part for part in self._parts if isinstance(part, StoredRun)]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._stack.__exit__(*error)
+
+    def __iter__(self) -> Iterator[Shelved]:
+        for part in self._parts:
+            if isinstance(part, StoredRun):
+                yield from _kept_pages(part)
+            else:
+                yield from map(Shelved, part if isinstance(part, Spool) else self._read(part))
+
+    def _read(self, sources: list[str]) -> Iterator[SavedPage]:
+        for page in read_pages(sources, url=self._url, json=self._json):
+            if isinstance(page, SavedPage):
+                self.files_read += 1
+                yield page
+            else:
+                self.unreadable_count += 1
+                if len(self.unreadable) < _UNREADABLE_KEPT:
+                    self.unreadable.append(page)
+
+    def find(self, address: str) -> SavedPage | str:
+        """The page at a URL or an `address_of`, or why there is none."""
+        why = "it is not among the saved pages"
+        for part in self._parts:
+            if isinstance(part, Spool) and (page := part.get(address)):
+                return page
+            if isinstance(part, StoredRun) and part.page(address):
+                arrived = part.arrival(address)
+                if not isinstance(arrived, str):
+                    return part.saved(arrived)
+                why = arrived
+        return why
+
+
+def address_of(page: SavedPage) -> str:
+    return page.url or Path(page.source).resolve().as_uri()
+
+
+def _is_state(source: str) -> bool:
+    # Peeking into a pipe would use up its first bytes.
+    try:
+        return Path(source).is_file() and (source.endswith(".siftwell") or is_state_file(Path(source)))
+    except OSError:
+        return False
+
+
+def _kept_pages(stored: StoredRun) -> Iterator[Shelved]:
+    for page in stored.pages(Outcome.FETCHED):
+        # A fetched page has a note only when it lies past the end of its series.
+        if page.body is not None and not page.note and not page.roles & Role.SITEMAP:
+            yield Shelved(stored.saved(page), detail_only=not page.roles & Role.PAGE)
+
+
+def check_some_exist(sources: Sequence[str]) -> None:
+    """A slip in the only path given is a usage error, not a page that failed."""
+    if not any(source == "-" or os.path.lexists(source) for source in sources):
+        raise UsageError(str(next(read_pages(sources))))

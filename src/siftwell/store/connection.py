@@ -1,0 +1,114 @@
+"""Creates, checks and opens a state file. A file that is not a sound one of ours is left untouched."""
+
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from siftwell.errors import StateError
+
+FORMAT_VERSION = 1
+APPLICATION_ID = int.from_bytes(b"sift")
+# Reading every block of a larger file would delay a resume; its damage is reported where it is met.
+FULL_CHECK_BYTES = 128 * 1024 * 1024
+
+SCHEMA = f"""
+PRAGMA page_size = 8192;
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+BEGIN;
+CREATE TABLE runs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, style TEXT NOT NULL, stage TEXT NOT NULL,
+    started_at REAL NOT NULL, ended_at REAL, recipe TEXT NOT NULL, own_types TEXT NOT NULL,
+    plan_digest TEXT NOT NULL, fetch_digest TEXT NOT NULL, reuse_from INTEGER NOT NULL,
+    summary TEXT, good INTEGER NOT NULL DEFAULT 0
+);
+CREATE TABLE pages (
+    id INTEGER PRIMARY KEY, run INTEGER NOT NULL, url TEXT NOT NULL, host TEXT NOT NULL,
+    roles INTEGER NOT NULL, depth INTEGER NOT NULL, hops INTEGER NOT NULL, series INTEGER, via INTEGER,
+    parent INTEGER, start_rank INTEGER,
+    outcome TEXT, note TEXT, status INTEGER, retry INTEGER, location TEXT,
+    body INTEGER, content_type TEXT, etag TEXT, last_modified TEXT, link TEXT, matched INTEGER
+);
+CREATE UNIQUE INDEX pages_by_url ON pages (run, url);
+CREATE INDEX pending_pages ON pages (run, host) WHERE outcome IS NULL;
+CREATE TABLE bodies (
+    id INTEGER PRIMARY KEY, digest BLOB NOT NULL, fetched_at REAL NOT NULL, zstd BLOB NOT NULL
+);
+CREATE TABLE results (page INTEGER PRIMARY KEY, json BLOB NOT NULL);
+CREATE TABLE series_pages (
+    run INTEGER, series INTEGER, digest BLOB, page INTEGER NOT NULL, PRIMARY KEY (run, series, digest)
+) WITHOUT ROWID;
+CREATE TABLE cookies (
+    origin TEXT, name TEXT, url TEXT NOT NULL, header TEXT NOT NULL, PRIMARY KEY (origin, name)
+);
+CREATE TABLE pauses (host TEXT PRIMARY KEY, until REAL NOT NULL);
+COMMIT;
+"""
+
+
+def is_state_file(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            header = file.read(72)
+    except OSError:
+        return False
+    return header.startswith(b"SQLite format 3\0") and int.from_bytes(header[68:]) == APPLICATION_ID
+
+
+def create(path: Path) -> None:
+    """Build it under another name, so that a kill cannot leave half a state file."""
+    draft = path.with_name(path.name + "-new")
+    draft.unlink(missing_ok=True)
+    os.close(os.open(draft, os.O_CREAT | os.O_WRONLY, 0o600))  # it will hold cookies
+    with closing(sqlite3.connect(draft, isolation_level=None)) as db:
+        db.executescript("PRAGMA journal_mode = OFF;" + SCHEMA + "PRAGMA journal_mode = WAL;")
+    for leftover in ("-wal", "-shm"):  # of a killed run whose state file was then deleted
+        path.with_name(path.name + leftover).unlink(missing_ok=True)
+    draft.replace(path)
+
+
+def connect(path: Path | None, *, check: bool) -> sqlite3.Connection:
+    """With no path, a database that vanishes when it is closed."""
+    db = sqlite3.connect(path or "", check_same_thread=False)
+    try:
+        if path is None:
+            db.executescript(SCHEMA)
+        else:
+            _refuse_unsound(db, path, check)
+        # In WAL mode this survives a killed process, and a power cut loses only the last commits.
+        db.execute("PRAGMA synchronous = NORMAL")
+        db.execute("PRAGMA cache_size = -16000")
+        db.execute("PRAGMA wal_autocheckpoint = 4000")
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def _refuse_unsound(db: sqlite3.Connection, path: Path, check: bool) -> None:
+    (version,) = db.execute("PRAGMA user_version").fetchone()
+    if version > FORMAT_VERSION:
+        raise StateError(
+            f"{path} was written by a newer siftwell (format {version}; this one reads {FORMAT_VERSION}). "
+            "Upgrade siftwell, or use another state file."
+        )
+    if check and path.stat().st_size <= FULL_CHECK_BYTES:
+        (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
+        if verdict != "ok":
+            raise sqlite3.DatabaseError("its integrity check failed")
+
+
+def explain(error: Exception, path: Path | None) -> StateError:
+    where = path or "the temporary state file"
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+        return StateError(
+            f"cannot write {where}: {error}. If the disk is full, make room and run the same command again; "
+            "the pages stored so far are safe."
+        )
+    if code == sqlite3.SQLITE_BUSY:
+        return StateError(f"{where} is in use by another process. Wait for it to end.")
+    if isinstance(error, OSError) or code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY):
+        return StateError(f"cannot use {where} as a state file: {getattr(error, 'strerror', None) or error}")
+    return StateError(f"{where} is damaged ({error}). Restore a copy, or use another state file.")

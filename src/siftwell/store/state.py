@@ -1,0 +1,145 @@
+"""An open state file, and its runs."""
+
+import sqlite3
+import time
+import weakref
+from contextlib import ExitStack
+from os import PathLike
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+import zstandard
+
+from siftwell.errors import StateError
+from siftwell.store import connection
+from siftwell.store.model import Run, Stage, Style
+
+
+class StateFile:
+    """Use it in a `with` block, which turns SQLite's errors into a StateError and drops uncommitted work.
+
+    One process at a time may `write`; any number may read beside it. With no path it is temporary,
+    and lasts through any number of `with` blocks, for as long as the object does.
+    """
+
+    def __init__(
+        self, path: str | PathLike[str] | None, *, write: bool = False, create: bool = False
+    ) -> None:
+        self.path = None if path is None else Path(path)
+        self._decompressor = zstandard.ZstdDecompressor()
+        with ExitStack() as opened:
+            try:
+                if self.path:
+                    self._prepare(self.path, opened, write=write, create=create)
+                self.db = connection.connect(self.path, check=write)
+                if self.path and not write:
+                    self.db.execute("BEGIN")  # one view of the file, though a crawl may be writing to it
+            except (OSError, sqlite3.Error) as error:
+                raise connection.explain(error, self.path) from error
+            opened.callback(self.db.close)
+            self.close = weakref.finalize(self, opened.pop_all().close)
+
+    @staticmethod
+    def _prepare(path: Path, opened: ExitStack, *, write: bool, create: bool) -> None:
+        def is_new() -> bool:
+            return not path.exists() or (path.is_file() and path.stat().st_size == 0)
+
+        if is_new() and not create:
+            raise StateError(f"{path}: no such state file. `siftwell run` makes one beside its recipe.")
+        if not is_new() and not connection.is_state_file(path):
+            raise StateError(f"{path} is not a siftwell state file, or is damaged. It was left untouched.")
+        if not path.parent.is_dir():
+            raise StateError(f"cannot make the state file {path}: there is no folder {path.parent}")
+        if write:
+            _lock(path, opened)
+            if is_new():
+                connection.create(path.resolve())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        if self.path:
+            self.close()
+        else:
+            self.db.rollback()
+        if isinstance(error, sqlite3.Error | zstandard.ZstdError):
+            raise connection.explain(error, self.path) from error
+
+    def runs(self) -> list[Run]:
+        """Oldest first."""
+        rows = self.db.execute(
+            f"SELECT {', '.join(Run._fields)} FROM runs WHERE stage != ? ORDER BY id", (Stage.REPLACED,)
+        )
+        return [_as_run(row) for row in rows]
+
+    def run(self, number: int | None = None) -> Run:
+        """The run with that number, or the latest."""
+        found = [run for run in self.runs() if number in (None, run.id)]
+        if not found:
+            raise StateError(f"{self.path} holds no run{'' if number is None else f' {number}'}")
+        return found[-1]
+
+    def begin_run(
+        self, style: Style, recipe: str, own_types: str, plan_digest: str, fetch_digest: str
+    ) -> Run:
+        """Start a run in place of any unfinished one, whose replies it reuses if they still serve."""
+        previous = self.runs()[-1:]
+        reuse_from = None
+        if previous and previous[0].stage is not Stage.FINISHED:
+            self.set_stage(previous[0].id, Stage.REPLACED)
+            if previous[0].fetch_digest == fetch_digest:
+                reuse_from = previous[0].reuse_from
+        if reuse_from is None:
+            self.db.execute("DELETE FROM cookies")
+        number = self.db.execute(
+            "INSERT INTO runs"
+            " (style, stage, started_at, recipe, own_types, plan_digest, fetch_digest, reuse_from)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, 0)",
+            (style, Stage.CRAWLING, time.time(), recipe, own_types, plan_digest, fetch_digest),
+        ).lastrowid
+        self.db.execute("UPDATE runs SET reuse_from = coalesce(?, id) WHERE id = ?", (reuse_from, number))
+        return self.run(number)
+
+    def set_stage(self, run: int, stage: Stage) -> None:
+        self.db.execute("UPDATE runs SET stage = ? WHERE id = ?", (stage, run))
+
+    def set_recipe(self, run: int, recipe: str) -> None:
+        self.db.execute("UPDATE runs SET recipe = ? WHERE id = ?", (recipe, run))
+
+    def end_run(self, run: int, summary: str, *, finished: bool, good: bool) -> None:
+        """Record the verdict. Call it once the output is delivered, so that a kill before then resumes."""
+        self.db.execute(
+            "UPDATE runs SET ended_at = ?, summary = ?, good = ? WHERE id = ?",
+            (time.time(), summary, finished and good, run),
+        )
+        if finished:
+            self.set_stage(run, Stage.FINISHED)
+        self.db.commit()
+
+    def body(self, body: int) -> tuple[bytes, float]:
+        """A kept body, and when it was first fetched."""
+        packed, fetched_at = self.db.execute(
+            "SELECT zstd, fetched_at FROM bodies WHERE id = ?", (body,)
+        ).fetchone()
+        return self._decompressor.decompress(packed), fetched_at
+
+
+def _as_run(row: tuple[Any, ...]) -> Run:
+    run = Run(*row)
+    return run._replace(style=Style(run.style), stage=Stage(run.stage), good=bool(run.good))
+
+
+def _lock(path: Path, opened: ExitStack) -> None:
+    """The system releases the lock when the process dies, however it dies."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(f"{path.resolve()}.lock", timeout=0, thread_local=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise StateError(
+            f"{path} is in use by another siftwell process. Wait for it to end, or use another state file."
+        ) from None
+    opened.callback(lock.release)

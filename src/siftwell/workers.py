@@ -1,0 +1,145 @@
+"""Helper processes that apply one function to batches of values.
+
+multiprocessing will not do: forking is unsafe beside threads, spawning reruns the user's script, and either
+way its workers outlive a killed parent. These end when their input closes, however the parent died.
+"""
+
+import gc
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import IO, Any, Generic, TypeVar
+
+Given = TypeVar("Given")
+Made = TypeVar("Made")
+
+
+class WorkerLost(Exception):
+    """The process died or could not load the function. Do its batch some other way."""
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def can_travel(function: object) -> bool:
+    """False for a recipe whose own types are lambdas or local functions."""
+    try:
+        pickle.dumps(function)
+    except (pickle.PicklingError, AttributeError, TypeError):
+        return False
+    return True
+
+
+class Worker(Generic[Given, Made]):
+    def __init__(self, function: Callable[[Given], Made]) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+            start_new_session=True,  # Ctrl-C is the parent's to handle
+            pipesize=1024 * 1024 if sys.platform == "linux" and _may_grow_pipes() else -1,
+        )
+        self.alive = True
+        self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
+        self._waiting: deque[Future[list[Made]]] = deque()
+        self._lock = threading.Lock()
+        self._started = self._send(function)
+        threading.Thread(target=self._write, args=(self._process.stdin,), daemon=True).start()
+        threading.Thread(target=self._read, args=(self._process.stdout,), daemon=True).start()
+
+    @property
+    def ready(self) -> bool:
+        return self.alive and self._started.done()
+
+    @property
+    def backlog(self) -> int:
+        """Batches sent and not yet answered."""
+        return len(self._waiting)
+
+    def submit(self, batch: list[Given]) -> Future[list[Made]]:
+        return self._send(batch)
+
+    def close(self) -> None:
+        self._outbox.put(None)
+        self._process.kill()  # it holds nothing that needs saving
+        self._process.wait()
+
+    def _send(self, value: object) -> Future[list[Made]]:
+        future: Future[list[Made]] = Future()
+        future.set_running_or_notify_cancel()
+        with self._lock:
+            if self.alive:
+                self._waiting.append(future)
+                self._outbox.put(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
+            else:
+                future.set_exception(WorkerLost())
+        return future
+
+    def _write(self, pipe: IO[bytes]) -> None:
+        with suppress(OSError), pipe:
+            while (message := self._outbox.get()) is not None:
+                _write_message(pipe, message)
+
+    def _read(self, pipe: IO[bytes]) -> None:
+        try:
+            with suppress(EOFError, OSError), pipe:
+                while True:
+                    answer = _read_message(pipe)
+                    self._waiting.popleft().set_result(answer)
+        finally:
+            with self._lock:
+                self.alive = False
+            while self._waiting:
+                self._waiting.popleft().set_exception(WorkerLost())
+
+
+def _may_grow_pipes() -> bool:
+    """Larger pipes let a whole batch pass in one write, but a system may forbid them."""
+    import fcntl
+
+    ends = os.pipe()
+    try:
+        fcntl.fcntl(ends[0], fcntl.F_SETPIPE_SZ, 1024 * 1024)
+    except OSError:
+        return False
+    finally:
+        for end in ends:
+            os.close(end)
+    return True
+
+
+def _write_message(pipe: IO[bytes], message: bytes) -> None:
+    pipe.write(len(message).to_bytes(8) + message)
+    pipe.flush()
+
+
+def _read_message(pipe: IO[bytes]) -> Any:
+    size = int.from_bytes(pipe.read(8))
+    message = pipe.read(size)
+    if not size or len(message) < size:
+        raise EOFError
+    return pickle.loads(message)
+
+
+def serve() -> None:
+    incoming, outgoing = sys.stdin.buffer, sys.stdout.buffer
+    sys.stdout = sys.stderr  # a print in the user's own type must not reach the pipe
+    gc.disable()
+    function = _read_message(incoming)
+    gc.freeze()
+    gc.enable()
+    answer: list[Any] = []
+    with suppress(EOFError, BrokenPipeError):
+        while True:
+            _write_message(outgoing, pickle.dumps(answer, pickle.HIGHEST_PROTOCOL))
+            answer = [function(value) for value in _read_message(incoming)]
