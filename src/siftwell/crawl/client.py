@@ -1,20 +1,17 @@
 """What each request carries: headers, cookies and a proxy, and which hosts may see them."""
 
-import os
-import re
-from base64 import b64encode
 from collections.abc import Sequence
 from functools import cached_property
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 from urllib.request import getproxies, proxy_bypass
 
 from aiohttp import CookieJar
 from yarl import URL
 
 from siftwell import __version__
+from siftwell.crawl.credentials import Credentials, checked_proxy
 from siftwell.crawl.paging import post_body
-from siftwell.crawl.scope import Scope, absolute
-from siftwell.errors import UsageError
+from siftwell.crawl.scope import Scope
 from siftwell.fetch.addresses import is_private, resolves_private
 from siftwell.fetch.messages import Reply, Request
 from siftwell.recipe.crawl_plan import Crawl
@@ -23,48 +20,6 @@ from siftwell.store.model import Cookie, Kept, Role, Task
 from siftwell.urls import host_of, origin_of, without_port
 
 USER_AGENT = f"siftwell/{__version__}"
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
-_SHORTEST_SECRET = 6  # a shorter value turns up in cookies by chance
-
-
-def expand(text: str, where: str) -> str:
-    """Fill in ${NAME} from the environment."""
-    for name in _VARIABLE.findall(text):
-        if name not in os.environ:
-            raise UsageError(f"{where} needs the environment variable {name}, which is not set")
-    return _VARIABLE.sub(lambda found: os.environ[found[1]], text)
-
-
-class Credentials:
-    """The recipe's headers, proxy and login fields with the environment filled in. Never stored."""
-
-    def __init__(self, crawl: Crawl) -> None:
-        self.headers = {
-            name.title(): expand(value, f"crawl.headers.{name}").strip()
-            for name, value in crawl.headers.items()
-        }
-        for name, value in self.headers.items():
-            if re.search(r"[\x00-\x08\x0a-\x1f]", value):
-                raise UsageError(f"crawl.headers.{name} has a line break or control character in its value")
-        self.proxy = crawl.proxy and checked_proxy(expand(crawl.proxy, "crawl.proxy"), "crawl.proxy")
-        fields = crawl.login.fields if crawl.login else {}
-        self.login = {name: expand(value, f"crawl.login.fields.{name}") for name, value in fields.items()}
-        written = " ".join([*crawl.headers.values(), crawl.proxy or "", *fields.values()])
-        values = [os.environ[name] for name in _VARIABLE.findall(written)]
-        self.secrets = [value for value in values if len(value) >= _SHORTEST_SECRET]
-        self.basic: dict[str, str] = {}  # for a start URL written as user:password@host
-        for start in crawl.start:
-            parts = urlsplit(start)
-            if parts.username and (url := absolute(start, start)):
-                pair = unquote(f"{parts.username}:{parts.password or ''}")
-                self.basic[host_of(url)] = f"Basic {b64encode(pair.encode()).decode()}"
-
-
-def checked_proxy(proxy: str, where: str) -> str:
-    proxy = proxy if "://" in proxy else f"http://{proxy}"
-    if absolute(proxy, proxy) is None:
-        raise UsageError(f"{where} must be an HTTP proxy, such as http://proxy.example:8080")
-    return proxy
 
 
 class Client:

@@ -15,7 +15,6 @@ from siftwell.crawl.pacing import Pace
 from siftwell.crawl.reader import Reader
 from siftwell.crawl.recorder import Progress, Recorder
 from siftwell.crawl.robots import Robots
-from siftwell.crawl.scope import reads_data
 from siftwell.crawl.setup import Setup
 from siftwell.crawl.signin import SignIn
 from siftwell.crawl.traps import Traps
@@ -59,9 +58,7 @@ class Engine:
         self.progress = self._recorder.progress
         self._http = HttpFetcher()
         self._visitor = new_visitor(self._page_fetcher(), self.progress)
-        self._client = Client(
-            crawl, setup.credentials, self._scope, journal, reads_data=reads_data(setup.recipe)
-        )
+        self._client = Client(crawl, setup.credentials, self._scope, journal, reads_data=setup.reads_data)
         self._manners = Manners(crawl, self._client, self._http, journal, self._frontier, self.progress)
         self._sign_in: SignIn | None = None
         if crawl.login:

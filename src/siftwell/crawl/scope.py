@@ -84,7 +84,7 @@ class Scope:
         return None
 
 
-def reads_data(recipe: Recipe) -> bool:
+def wants_data(recipe: Recipe) -> bool:
     """Whether a recipe has a use for replies that are not HTML."""
     return any(follow.json for follow in recipe.crawl.follow or ()) or any(
         each.regex

@@ -8,8 +8,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from siftwell.crawl.client import Credentials
-from siftwell.crawl.scope import Scope, absolute
+from siftwell.crawl.credentials import Credentials
+from siftwell.crawl.scope import Scope, absolute, wants_data
 from siftwell.errors import StateError, UsageError
 from siftwell.recipe.crawl_plan import Crawl
 from siftwell.recipe.loader import crawl_to_dict, parse_crawl
@@ -74,7 +74,8 @@ def _hosts_of(urls: tuple[str, ...]) -> frozenset[str]:
 class Setup:
     """Making one checks all that can be checked without the network or the state file."""
 
-    def __init__(self, recipe: Recipe, style: Style = Style.RECIPE) -> None:
+    def __init__(self, recipe: Recipe, style: Style = Style.RECIPE, *, reads_data: bool = False) -> None:
+        self.reads_data = reads_data or wants_data(recipe)
         self.recipe = recipe
         self.style = style
         self.crawl = crawl = recipe.crawl
@@ -99,7 +100,7 @@ class Setup:
         digest.update(json.dumps({**stored, "crawl": plan}).encode())
         self._plan_digest = digest.hexdigest()
         fetching = json.dumps([plan.get(key) for key in _FETCH_KEYS], sort_keys=True)
-        self._fetch_digest = hashlib.sha256(fetching.encode()).hexdigest()
+        self.fetch_digest = hashlib.sha256(fetching.encode()).hexdigest()
 
     def _starts(self) -> Iterator[tuple[str, str, int]]:
         crawl = self.crawl
@@ -139,7 +140,7 @@ class Setup:
             journal, news = self._resume(state, going_on, retry_failed)
         else:
             own_types = json.dumps(list(self.recipe.types))
-            run = state.begin_run(self.style, self._stored, own_types, self._plan_digest, self._fetch_digest)
+            run = state.begin_run(self.style, self._stored, own_types, self._plan_digest, self.fetch_digest)
             journal = Journal(state, run)
             journal.add_starts(self._starts())
             news = (

@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote, urljoin
 
 from msgspec.structs import asdict
 
-from siftwell.crawl.scope import Scope, absolute, reads_data
+from siftwell.crawl.scope import Scope, absolute, wants_data
 from siftwell.errors import UsageError
 from siftwell.export.output import Written
 from siftwell.extraction.extractor import Extractor
@@ -84,7 +84,7 @@ def extract_sources(
     tables = recipe.tables()
     output = output_for(tables, options.output, options.rejected, sources)
     extract = PageExtractor(recipe, options.trace)
-    with Shelf(sources, url=options.url, json=reads_data(recipe), findable=extract.has_details) as shelf:
+    with Shelf(sources, url=options.url, json=wants_data(recipe), findable=extract.has_details) as shelf:
         ledger = Ledger(recipe.records, tables, lambda name, link: extract.detail(shelf, name, link))
         pages = _results(extract, shelf, options)
         return deliver(pages, ledger, output, lambda: _judge(recipe, shelf, ledger.tallies))

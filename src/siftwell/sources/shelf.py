@@ -43,8 +43,9 @@ class Shelf:
         with ExitStack() as stack:
             for is_state, group in groupby(sources, _is_state):
                 if is_state:
-                    states = [stack.enter_context(StateFile(source)) for source in group]
-                    self._parts += [StoredRun(state, state.run()) for state in states]
+                    for path, number in map(split_run, group):
+                        state = stack.enter_context(StateFile(path))
+                        self._parts.append(StoredRun(state, state.run(number)))
                 elif findable:
                     self._parts.append(spool := stack.enter_context(closing(Spool())))
                     for page in self._read(list(group)):
@@ -95,7 +96,16 @@ def address_of(page: SavedPage) -> str:
     return page.url or Path(page.source).resolve().as_uri()
 
 
+def split_run(source: str) -> tuple[str, int | None]:
+    """`books.siftwell@3` is run 3 of that state file."""
+    path, at, number = source.rpartition("@")
+    if at and number.isdecimal() and not os.path.lexists(source) and os.path.lexists(path):
+        return path, int(number)
+    return source, None
+
+
 def _is_state(source: str) -> bool:
+    source = split_run(source)[0]
     # Peeking into a pipe would use up its first bytes.
     try:
         return Path(source).is_file() and (source.endswith(".siftwell") or is_state_file(Path(source)))
@@ -112,5 +122,5 @@ def _kept_pages(stored: StoredRun) -> Iterator[Shelved]:
 
 def check_some_exist(sources: Sequence[str]) -> None:
     """A slip in the only path given is a usage error, not a page that failed."""
-    if not any(source == "-" or os.path.lexists(source) for source in sources):
+    if not any(source == "-" or os.path.lexists(split_run(source)[0]) for source in sources):
         raise UsageError(str(next(read_pages(sources))))

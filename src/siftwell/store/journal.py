@@ -174,7 +174,8 @@ class Journal:
         for run in [self._id, *self._earlier] if task.seen else self._earlier:
             row = self._db.execute(
                 "SELECT run, status, location, content_type, etag, last_modified, link, body,"
-                " digest, fetched_at FROM pages LEFT JOIN bodies ON bodies.id = body WHERE run = ? AND url = ?"
+                " digest, fetched_at FROM pages LEFT JOIN bodies ON bodies.id = body"
+                " WHERE run = ? AND url = ?"
                 " AND (body IS NOT NULL OR run >= ? AND (location IS NOT NULL OR outcome = 'gone'))",
                 (run, task.url, self.run.reuse_from),
             ).fetchone()
