@@ -1,0 +1,243 @@
+import asyncio
+import gzip
+import os
+import re
+import shutil
+import signal
+import time
+from base64 import b64encode
+
+import pytest
+import uvloop
+from loopback import Answer, Site, redirect
+
+from siftwell.errors import SiftwellError
+from siftwell.fetch.browser import BrowserFetcher
+from siftwell.fetch.messages import Failure, Request
+from siftwell.recipe.crawl_plan import Browser
+
+ADD = """<ul></ul><script>
+let batch = 0;
+const add = items => document.querySelector('ul').insertAdjacentHTML(
+    'beforeend', items.map(item => `<li style="height: 400px">item ${item}</li>`).join(''));
+const more = async () => {
+    const items = await (await fetch('/items/' + batch++)).json();
+    add(items);
+    return items;
+};
+</script>"""
+ITEMS = {f"/items/{n}": Answer(str(batch)) for n, batch in enumerate([[1, 2], [3, 4], [5], []])}
+
+
+class Driver:
+    """Fetches on one loop with one browser, which is slow to start."""
+
+    def __init__(self, runner, program):
+        self.runner, self.program = runner, program
+        self.in_scope = lambda url: "//127.0.0.1:" in url
+        self.fetcher = BrowserFetcher(Browser(executable=str(program)), in_scope=self.in_scope)
+
+    def fetch(self, *urls, settings=None, headers=(), timeout=30, max_body=100_000, **options):
+        self.fetcher._settings = Browser(executable=str(self.program), **settings or {})
+        sent = {"User-Agent": "siftwell/test", **dict(headers)}
+
+        async def fetch_all():
+            requests = [Request(url, sent, timeout, max_body, **options) for url in urls]
+            return await asyncio.gather(*map(self.fetcher.fetch, requests))
+
+        replies = self.runner.run(fetch_all())
+        return replies if len(urls) > 1 else replies[0]
+
+    def kill_browser(self):
+        os.kill(int(self.program.with_suffix(".pid").read_text()), signal.SIGKILL)
+
+
+@pytest.fixture(scope="module")
+def chromium(lacking, tmp_path_factory):
+    """The real browser, behind a script that notes its process id and keeps it off all but loopback."""
+    real = shutil.which("chromium") or shutil.which("chromium-browser") or lacking("Chromium")
+    program = tmp_path_factory.mktemp("bin") / "chromium"
+    rules = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.*"
+    program.write_text(f'#!/bin/sh\necho $$ > "$0.pid"\nexec "{real}" "{rules}" "$@"\n')
+    program.chmod(0o755)
+    return program
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
+        driver = Driver(runner, chromium)
+        yield driver
+        runner.run(driver.fetcher.close())
+
+
+def items(reply):
+    assert not isinstance(reply, Failure), reply.why
+    return [int(number) for number in re.findall(rb">item (\d+)<", reply.body)]
+
+
+def serve(site, **pages):
+    site.pages |= ITEMS | {f"/{name}": page for name, page in pages.items()}
+    return [f"{site.url}/{name}" for name in pages]
+
+
+def test_the_rendered_page_is_utf8_and_has_no_validators(browser, site):
+    html = (
+        "<meta charset=windows-1257><p>Kaina 5 €</p><img src=/photo.png><iframe src=/advert></iframe>" + ADD
+    )
+    page = Answer(
+        f"{html}<script>more()</script>".encode("cp1257"),
+        headers={"ETag": '"1"'},
+        content_type="text/html; charset=windows-1257",
+    )
+    reply = browser.fetch(*serve(site, page=page), headers={"If-None-Match": '"1"'})
+    assert items(reply) == [1, 2]
+    assert "<p>Kaina 5 €</p>" in reply.body.decode()
+    assert (reply.status, reply.content_type, reply.etag) == (200, "text/html; charset=utf-8", None)
+    assert site.paths == ["/page", "/items/0"]
+    assert {hit.headers["User-Agent"] for hit in site.hits} == {"siftwell/test"}
+    assert "If-None-Match" not in site.hits[0].headers
+
+
+def test_wait_for_waits_and_is_not_satisfied_by_the_deadline(browser, site):
+    urls = serve(site, late=ADD + "<script>setTimeout(more, 900)</script>", never=ADD)
+    late, never = browser.fetch(*urls, settings={"wait_for": "li"}, timeout=4)
+    assert items(late) == [1, 2]
+    assert never == Failure('nothing matched wait_for ("li") after 4 s', transient=True)
+
+
+def test_scrolling_loads_everything_or_fails(browser, site):
+    watch = """<p id=end>end</p><footer style="height: 1500px"></footer><script>more().then(() =>
+        new IntersectionObserver(([seen]) => seen.isIntersecting && more()).observe(end))</script>"""
+    recycle = """<ul style="height: 3000px"></ul><script>let n = 0;
+        (onscroll = () => document.querySelector('ul').innerHTML = [...'abcdefgh'].map(
+            () => `<li>item ${n++}</li>`).join(''))()</script>"""
+    pane = f"<div style='height: 500px; overflow: auto'>{ADD}{watch}</div>"
+    site.fallback = "[]"
+    whole, in_pane, recycled = browser.fetch(
+        *serve(site, whole=ADD + watch, pane=pane, recycled=recycle), settings={"scroll": True}
+    )
+    assert items(whole) == items(in_pane) == [1, 2, 3, 4, 5]
+    assert "drops what it showed" in recycled.why
+
+
+def test_an_endless_page_fails_unless_scrolling_is_limited(browser, site):
+    urls = serve(site, endless=ADD + "<script>add([1, 2, 3]); onscroll = () => add([4])</script>")
+    assert "still loading or growing" in browser.fetch(*urls, settings={"scroll": True}, timeout=2).why
+    assert 4 in items(browser.fetch(*urls, settings={"scroll": 1}))
+
+
+def test_load_more_is_clicked_until_it_is_gone_and_failures_are_noticed(browser, site):
+    button = """<button class=more onclick="this.hidden = true;
+        more().then(items => this.hidden = !items.length)">More</button>"""
+    banner = "<div style='position: fixed; inset: 0'>Cookies?</div>"
+    site.pages["/busy"] = Answer(status=503)
+    urls = serve(
+        site,
+        whole=ADD + button + banner,
+        broken="""<button class=more onclick="fetch('/busy')">More</button>""",
+        link="<a class=more href=/next>Next</a>",
+    )
+    whole, broken, link = browser.fetch(*urls, settings={"click": ".more"})
+    assert items(whole) == [1, 2, 3, 4, 5]
+    assert broken == Failure("the page is incomplete: its request for /busy got HTTP 503", transient=True)
+    assert "crawl.follow" in link.why
+
+
+def test_redirects_of_every_kind_are_handed_back(browser, site):
+    urls = serve(
+        site,
+        http=redirect("/there", 301, **{"Set-Cookie": "seen=1"}),
+        script="<script>location.replace('/there')</script>",
+        meta="<meta http-equiv=refresh content='0; url=/there'>",
+    )
+    replies = browser.fetch(*urls)
+    there = f"{site.url}/there"
+    assert [(each.status, each.location) for each in replies] == [(301, "/there"), (302, there), (302, there)]
+    assert replies[0].set_cookies == ("seen=1; Path=/",)
+    assert "/there" not in site.paths
+
+
+def test_errors_files_and_bad_bodies_are_reported_as_they_are(browser, site):
+    urls = serve(
+        site,
+        busy=Answer("later", 429, {"Retry-After": "7"}),
+        locked=Answer("who?", 401, {"WWW-Authenticate": "Basic realm=x"}),
+        file=Answer(b"PK", content_type="application/zip"),
+        cut=Answer("<p>half", headers={"Content-Length": 999}, hang_up=True),
+        bomb=Answer(gzip.compress(b"<!--" + b" " * 5_000_000), headers={"Content-Encoding": "gzip"}),
+        swollen="<body><script>document.body.append('x'.repeat(200000))</script>",
+    )
+    busy, locked, file, cut, bomb, swollen = browser.fetch(*urls)
+    assert (busy.status, busy.retry_after, locked.status) == (429, "7", 401)
+    assert (file.status, file.body) == (200, None)
+    assert isinstance(cut, Failure) and cut.transient
+    assert bomb == swollen == Failure("the body is larger than max_body (100,000 bytes)", transient=False)
+
+
+def test_a_post_for_json_comes_back_as_it_was_sent(browser, site):
+    urls = serve(site, api=lambda hit: Answer(hit.body, content_type="application/json"))
+    reply = browser.fetch(*urls, body='{"q": "ą"}'.encode(), any_type=True)
+    assert (reply.body.decode(), reply.content_type) == ('{"q": "ą"}', "application/json")
+
+
+def test_headers_and_cookies_stay_in_scope_even_across_a_redirect(browser, site):
+    with Site({"/in": redirect(f"{site.url}/back")}, host="127.0.0.2") as other:
+        site.pages["/out"] = redirect(f"{other.url}/redirected")
+        other.pages["/redirected"] = Answer(headers={"Set-Cookie": "foreign=1"})
+        script = f"""<script>document.cookie = 'made=2'; document.cookie = 'old=; max-age=0'</script>
+            <script src=/out></script><script src={other.url}/in></script>"""
+        headers = {"X-Key": "secret", "Authorization": "Bearer secret", "Cookie": "id=secret; old=1"}
+        reply = browser.fetch(*serve(site, page=script), headers=headers)
+    assert sorted(other.paths) == ["/in", "/redirected"]
+    assert not any("secret" in str(hit.headers) for hit in other.hits)
+    assert sorted(site.paths) == ["/back", "/out", "/page"]
+    assert all(hit.headers["X-Key"] == "secret" and "id=secret" in hit.headers["Cookie"] for hit in site.hits)
+    assert reply.set_cookies == ("old=; Path=/; Max-Age=0", "made=2; Path=/")
+
+
+def test_a_public_page_behind_a_proxy_cannot_reach_a_private_address(browser, site):
+    """`site` is both the proxy and the private address, so it sees a request whichever way it goes."""
+    private = f"{site.url}/private"
+    worker = f"new Worker(URL.createObjectURL(new Blob([`fetch('{private}')`])))"
+    pages = {
+        "http://shop.test/": f"""<script src={private}></script><script src=/hop></script><script>{worker};
+            open('{private}'); new WebSocket('{private.replace("http", "ws")}')</script><p>item 1</p>""",
+        "http://shop.test/hop": redirect(private),
+    }
+    allowed = "Basic " + b64encode(b"me:p@ss").decode()
+    challenge = Answer(status=407, headers={"Proxy-Authenticate": "Basic realm=x"})
+    site.fallback = lambda hit: (
+        pages.get(hit.path) if hit.headers["Proxy-Authorization"] == allowed else challenge
+    )
+    proxy = site.url.replace("//", "//me:p%40ss@")
+
+    assert items(browser.fetch("http://shop.test/", proxy=proxy, public_only=True)) == [1]
+    assert set(site.paths) == set(pages)
+    assert "private address" in browser.fetch(private, public_only=True).why
+    browser.fetch("http://shop.test/", proxy=proxy)
+    assert private in site.paths
+
+
+def test_a_crash_or_a_hang_costs_one_attempt(browser, site):
+    def crash(_):
+        browser.kill_browser()
+        time.sleep(0.2)
+        return "too late"
+
+    fatal, hung, fine = serve(site, fatal=crash, hung="<script>for (;;);</script>", fine="<p>item 1</p>")
+    assert browser.fetch(fatal) == Failure("the browser crashed", transient=True)
+    assert browser.fetch(hung, timeout=1).transient
+    assert items(browser.fetch(fine)) == [1]
+
+
+def test_a_missing_browser_is_a_clear_error(site, tmp_path):
+    async def fetch():
+        fetcher = BrowserFetcher(Browser(executable=str(tmp_path / "absent")), in_scope=bool)
+        try:
+            await fetcher.fetch(Request(site.url, {}, 5, 100))
+        finally:
+            await fetcher.close()
+
+    with pytest.raises(SiftwellError, match=r"crawl\.browser\.executable.*absent"):
+        asyncio.run(fetch())
