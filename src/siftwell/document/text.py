@@ -17,7 +17,7 @@ UNSEEN = frozenset("datalist desc head iframe noembed noframes noscript rp scrip
 _NEEDS_WALK = ":not(a,span,b,i,strong,em,small,img,font,u,ins,bdi,time,abbr),[hidden],[style]"
 _STRUCK = "del,s,strike,[style*=line-through i],[class*=line-through],.strike,.strikethrough"
 _SPOKEN = ".sr-only,.visually-hidden,.visuallyhidden,.screen-reader-text,.a-offscreen"
-_FOOTNOTE = ".reference,[class*=footnote],[role=doc-noteref]"
+_FOOTNOTE = "sup.reference,:is(sup,a)[class*=footnote],[role=doc-noteref]"
 _RAISED = "[class*=cents i],[class*=decimal i],[class*=fraction i],[style*=super i],.sup,.cent"
 _AFFECTS_VALUE = f"{_STRUCK},{_SPOKEN},{_FOOTNOTE},sup,a[href^='#']"
 
@@ -80,7 +80,7 @@ def value_text(element: Node, without: Collection[Element] = ()) -> str:
     text = _walk(element, current.union(_said_twice(element, current)), for_value=True)
     if any(map(str.isalnum, text)):
         return text
-    return _walk(element, left_out, for_value=True) or _walk(element, without, for_value=True)
+    return _walk(element, left_out, for_value=True)
 
 
 def is_struck(element: Element) -> bool:
@@ -94,11 +94,12 @@ def is_struck(element: Element) -> bool:
 def _footnotes(element: Node) -> Iterator[Element]:
     yield from element.select(_FOOTNOTE)
     for mark in element.select("sup,a[href^='#']"):
-        if _NOTE_MARK.fullmatch(mark.text.strip()):
+        text = mark.text.strip()
+        if _NOTE_MARK.fullmatch(text):
             yield mark
-        elif mark.tag == "sup":
+        elif mark.tag == "sup" and (len(text) == 1 or text[:1].isdecimal()):
             link = mark.closest("a")
-            if mark.select_one("a") is not None or (link and link.text.strip() == mark.text.strip()):
+            if mark.select_one("a") is not None or (link and link.text.strip() == text):
                 yield mark
 
 

@@ -1,6 +1,7 @@
 """`siftwell.extract`: one page that you already have, to records and rejections."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from os import PathLike
@@ -104,9 +105,8 @@ def _job(key: _Same[Recipe], name: str | None) -> _Job:
     if name is None and len(sets) != 1:
         if not sets:
             raise UsageError("the recipe has no record set; add one, such as [records.items]")
-        raise UsageError(
-            f"the recipe has several record sets ({', '.join(sets)}); pick one, as in name={next(iter(sets))!r}"
-        )
+        mend = f'pick one, as in name="{recipe.records[0].name}"'
+        raise UsageError(f"the recipe has several record sets ({', '.join(sets)}); {mend}")
     if name is not None and name not in sets:
         raise UsageError(unknown("record set", name, list(sets)))
     chosen = recipe.records[0] if name is None else sets[name]
@@ -115,14 +115,14 @@ def _job(key: _Same[Recipe], name: str | None) -> _Job:
 
 def _recipe_from(source: type[Record] | RecipeSource) -> Recipe:
     if isinstance(source, str | PathLike):
-        try:
-            return _loaded(source, Path(source).absolute(), Path(source).read_bytes())
-        except (OSError, ValueError):
-            pass  # the loader says what is wrong with it
+        path = Path(source)
+        with suppress(OSError, ValueError):  # the loader then says what is wrong
+            stamp = path.stat()
+            return _loaded(path.absolute(), stamp.st_mtime_ns, stamp.st_size)
     return as_recipe(source)
 
 
 @lru_cache(maxsize=64)
-def _loaded(source: str | PathLike[str], where: Path, content: bytes) -> Recipe:
-    """The file's place and content are arguments so that an edited recipe is loaded anew."""
-    return as_recipe(source)
+def _loaded(path: Path, modified: int, size: int) -> Recipe:
+    """The file's time and size are arguments so that an edited recipe is loaded anew."""
+    return Recipe.load(path)

@@ -5,6 +5,8 @@ import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
+from siftwell.document import Element, value_text
+from siftwell.recipe.plan import Field
 from siftwell.values import fold
 
 LONGEST_CAPTION = 200
@@ -14,14 +16,21 @@ _CURRENCY = (
     "[$¢-¥₠-₿]|[a-z]{1,2}\\$|eur|euro|euros|eurai|eurais|eiro|usd|gbp|pln|zl|rub|руб|р|chf|czk|kc|sek|nok|dkk|kr"
     "|uah|грн|jpy|cny|inr|cad|aud|nzd|brl|huf|ft|ron|lei|bgn|try|mxn|zar|ltl|lt|lvl|ls"
 )
-_SCALE = "tukst|tys|тыс|tsd|k|mln|млн|mio|mn|m|mlrd|млрд|mrd|mld|bn|thousands?|millions?|billions?|milliers|'?000s?"
-_AREA = "(?:[kc]?m|к?м|ft|mi|yd) ?[2²]|kv ?m?|кв ?м?|m ?kw|qm|sq ?(?:ft|feet|k?m|mi|yd)|ha|га|a|ar|arai|acres?|сот(?:ок)?"
+_SCALE = (
+    "tukst|tys|тыс|tsd|k|mln|млн|mio|mn|m|mlrd|млрд|mrd|mld|bn"
+    "|thousands?|millions?|billions?|milliers|'?000s?"
+)
+_AREA = (
+    "(?:[kc]?m|к?м|ft|mi|yd) ?[2²]|kv ?m?|кв ?м?|m ?kw|qm|sq ?(?:ft|feet|k?m|mi|yd)"
+    "|ha|га|a|ar|arai|acres?|сот(?:ок)?"
+)
 _MEASURE = (
     "%|°[cf]?|[kcm]?m[3³]?|к?м|mi|miles|ft|in|[km]?g|кг|t|lbs?|oz|m?l|cc|[km]?wh?|hp|ag|ps|[kmgt]b|[kmg]?hz"
     "|mph|k?m/[hs]|l/100 ?km|/ ?km[2²]|m?s|sec|min|h|hrs?|hours|days|months|years|yrs|pcs|vnt|gab|szt|stk|шт"
 )
 _MONEY = f"(?:(?:{_SCALE}) ?)?(?:{_CURRENCY})(?: ?(?:{_SCALE}))?"
 _UNIT = re.compile(f"(?:in |en |w |в )?(?P<unit>(?P<amount>{_MONEY}|{_AREA}|{_SCALE})|{_MEASURE})")
+_BARE_NUMBER = re.compile(r"[-+−]?\d[\d\s.,'’]*")
 _UNIT_START = re.compile(r"[,(\[ ]+|(?=[$¢-¥₠-₿%])")
 _SAME_UNIT = {
     "eur": "€",
@@ -46,6 +55,7 @@ class Caption(NamedTuple):
 
 @lru_cache(maxsize=8192)
 def caption(text: str) -> Caption:
+    text = " ".join(text.split())
     whole = _key(text)
     trimmed = text.rstrip(" :*)]↑↓↕▲▼")
     for start in _UNIT_START.finditer(trimmed, 1) if len(text) <= LONGEST_CAPTION else ():
@@ -64,6 +74,18 @@ def caption(text: str) -> Caption:
 def same_but_for_unit(one: Caption, other: Caption) -> bool:
     """Whether the names agree and the units do not conflict."""
     return one.name == other.name and (one.unit == other.unit or None in (one.unit, other.unit))
+
+
+def takes_unit(field: Field) -> bool:
+    """Whether the field reads whole amounts, which a unit in their caption would complete."""
+    return field.type in ("money", "area") and not (field.regex or field.pattern or field.attr or field.json)
+
+
+def with_unit(value: Element, unit: str | None) -> Element | str:
+    """Under "Price, thousand €" a bare 145 is 145 thousand €."""
+    if unit and _BARE_NUMBER.fullmatch(text := value_text(value)):
+        return f"{text} {unit}"
+    return value
 
 
 def _key(text: str) -> str:

@@ -1,20 +1,16 @@
 """A recipe, compiled once: page in, rows and rejections out."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Collection
 
 from siftwell.document import Document, Selector
 from siftwell.errors import InvalidValue, Reason
-from siftwell.extraction.fields import CompiledField, Outcome
-from siftwell.extraction.finding import Labels
+from siftwell.extraction.fields import CompiledField
 from siftwell.extraction.items import Items, Page, RegexItems, WholePage, select_items
-from siftwell.extraction.results import ItemTrace, PageResult, Problem, Rejection, SavedPage, SetResult
+from siftwell.extraction.results import PageResult, Rejection, SavedPage, SetResult
+from siftwell.extraction.sheet import Sheet, Trace, page_as_item
 from siftwell.extraction.tables import TableItems
 from siftwell.recipe.plan import Recipe, RecordSet
-
-Trace = Callable[[ItemTrace], None]
 
 
 class Extractor:
@@ -94,7 +90,7 @@ class _CompiledSet:
             return result
         result.broken, result.totals = items.broken, items.totals
         page = Page(document, saved.fetched_at, is_json=self._reads_reply)
-        _Sheet(self._fields, items, page).fill(result, saved.source, trace)
+        Sheet(self._fields, items, page).fill(result, saved.source, trace)
         if self.plan.detail:
             result.links = [row[-1] for row in result.rows]
             result.rows = [row[:-1] for row in result.rows]
@@ -106,14 +102,14 @@ class _CompiledSet:
             if not document.is_readable:
                 raise InvalidValue("it is blank or is not text")
             page = Page(document, saved.fetched_at, is_json=document.looks_like_json)
-            items = _page_as_item(page)
+            items = page_as_item(page)
         except InvalidValue as error:
             failed = Rejection(
                 result.name, saved.source, 1, None, None, Reason.DETAIL_FAILED, None, error.detail
             )
             result.rejections.append(failed)
         else:
-            _Sheet(self._detail_fields, items, page, is_detail=True).fill(result, saved.source, trace)
+            Sheet(self._detail_fields, items, page, is_detail=True).fill(result, saved.source, trace)
         return result
 
     def found_nothing(self, result: SetResult) -> bool:
@@ -148,73 +144,3 @@ class _CompiledSet:
 
     def _nothing_found(self) -> str:
         return "there is no item" if self._is_whole_page else f"{self._source()} finds no item"
-
-
-def _page_as_item(page: Page) -> Items:
-    if not page.is_json:
-        return WholePage(page.document)
-    from siftwell.extraction.json_items import JsonItems
-
-    return JsonItems([page.document.json])
-
-
-class _Sheet:
-    """The fields of one page's items: read a column at a time, and then settled a row at a time."""
-
-    def __init__(self, fields: Sequence[CompiledField], items: Items, page: Page, is_detail: bool = False):
-        self._items = items
-        self._is_detail = is_detail
-        self._outcomes: list[tuple[CompiledField, Outcome]] = []
-        labels: Labels = {}
-        for field in fields:
-            if field.field.scope == "page":
-                outcome = field.evaluate(_page_as_item(page), page, labels).repeated(len(items.members))
-            else:
-                outcome = field.evaluate(items, page, labels)
-            self._outcomes.append((field, outcome))
-
-    def fill(self, result: SetResult, source: str, trace: Trace | None) -> None:
-        failed = set(self._items.faults)
-        columns: list[list[Any]] = []
-        for field, outcome in self._outcomes:
-            columns += field.columns(outcome.values)
-            if outcome.problems:
-                failed.update(outcome.problems)
-        lines = self._items.lines()
-        result.rows = list(zip(*columns, strict=True))
-        result.items = list(range(1, len(lines) + 1))
-        result.lines = lines
-        if failed:
-            result.rejections = [self._rejection(result, source, index) for index in sorted(failed)]
-            result.items = [item for item in result.items if item - 1 not in failed]
-            result.rows = [result.rows[item - 1] for item in result.items]
-            result.lines = [lines[item - 1] for item in result.items]
-        for field, outcome in self._outcomes:
-            if outcome.blanked and (count := len(outcome.blanked.keys() - failed)):
-                result.blanked[field.name] = count
-            if outcome.varied and (count := len(set(outcome.varied) - failed)):
-                result.varied[field.name] = count
-        if trace:
-            self._trace(trace, result, lines)
-
-    def _rejection(self, result: SetResult, source: str, index: int) -> Rejection:
-        name: str | None = None
-        first: Problem | None = self._items.faults.get(index)
-        if first:
-            detail = first.detail
-        else:
-            failing = [
-                (one.name, got.problems[index]) for one, got in self._outcomes if index in got.problems
-            ]
-            name, first = failing[0]
-            detail = "; ".join(f"{name}: {problem.detail}" for name, problem in failing)
-        line = result.lines[index]
-        return Rejection(result.name, source, index + 1, line, name, first.reason, first.raw, detail)
-
-    def _trace(self, trace: Trace, result: SetResult, lines: list[int | None]) -> None:
-        rejections = {rejection.item: rejection for rejection in result.rejections}
-        for index, line in enumerate(lines):
-            fields = tuple(field.trace(outcome, index) for field, outcome in self._outcomes)
-            render = partial(self._items.markup, index)
-            item = index + 1
-            trace(ItemTrace(result.name, item, line, fields, rejections.get(item), self._is_detail, render))

@@ -18,7 +18,6 @@ from siftwell.values import Context, Money, converter
 Read = str | list[Raw] | Problem
 
 _LONGEST_RAW = 200
-_BARE_NUMBER = re.compile(r"[-+−]?\d[\d\s.,'’]*")
 
 
 class Outcome:
@@ -65,7 +64,6 @@ class CompiledField:
         built_in = None if field.type in recipe.types else field.type
         self._is_text = built_in == "text"
         self._is_money = built_in == "money"
-        self._takes_unit = built_in in ("money", "area") and self._regex is None
         self._takes_first = self._is_text or field.first
         self._is_bounded = field.min is not None or field.max is not None
         self._convert = converter(
@@ -83,8 +81,6 @@ class CompiledField:
         if path is not None and not items.are_json:
             found = [path.in_markup(matches, self.field.attr, self._script) for matches in found]
         outcome = Outcome(found, self._read_all(found, items))
-        if self._takes_unit and (units := items.units(self.field)):
-            outcome.reads = list(map(_with_unit, outcome.reads, units))
         context = Context(page.lang, page.fetched_at, page.base_url, lambda: self._peers(outcome.reads))
         self._convert_all(outcome, context)
         return outcome
@@ -326,10 +322,6 @@ def _agree(one: Any, other: Any) -> bool:
     if type(one) is Money and type(other) is Money and None in (one.currency, other.currency):
         return one.amount == other.amount
     return bool(one == other)
-
-
-def _with_unit(read: Read, unit: str | None) -> Read:
-    return f"{read} {unit}" if unit and isinstance(read, str) and _BARE_NUMBER.fullmatch(read) else read
 
 
 def _comparable(bound: Any, value: Any) -> Any:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from siftwell.document import Element, Scope, Selector, fragment
 from siftwell.errors import Reason
+from siftwell.extraction.captions import takes_unit
 from siftwell.extraction.items import ElementItems, Items, Matches, Page
 from siftwell.extraction.labels import LabelIndex
 from siftwell.extraction.results import Problem
@@ -69,7 +70,7 @@ class Finder:
         if self._selector is None:
             if scope not in labels:
                 labels[scope] = LabelIndex(scope, items.elements if items.nesting else ())
-            return labels[scope].values(self._field.label or "")
+            return labels[scope].values(self._field.label or "", adds_unit=takes_unit(self._field))
         if items.nesting and isinstance(scope, Element):
             return self._selector.find_own(scope, items.elements)
         return self._selector.find(scope, items.elements)

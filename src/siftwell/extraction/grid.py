@@ -11,9 +11,10 @@ MOST_CELLS = 20_000_000  # once spans are resolved
 
 _NUMBER = re.compile(r"\s*\+?0*([0-9]{1,6})")
 _TOTAL = re.compile(
-    r"(?:(?:grand|sub|sous)[ -]?)?(?:totals?|totale?|totaal|totalt|totaux|sum|summa|overall|averages?|vidurkis"
-    r"|(?:is )?viso|bendra suma|(?:pavisam )?kopa|razem|suma|lacznie|ogolem|(?:gesamt|zwischen)?summe"
-    r"|(?:ins)?gesamt|итого|всего|celkem|kokku|yhteensa|osszesen|toplam|合計|合计|总计)(?!\w)"
+    r"(?:(?:grand|sub|sous)[ -]?)?(?:totals?|totale?|totaal|totalt|totaux|sum|summa|overall|averages?"
+    r"|vidurkis|(?:is )?viso|bendra suma|(?:pavisam )?kopa|razem|suma|lacznie|ogolem"
+    r"|(?:gesamt|zwischen)?summe|(?:ins)?gesamt|итого|всего"
+    r"|celkem|kokku|yhteensa|osszesen|toplam|合計|合计|总计)(?!\w)"
 )
 _HOLDS_SOMETHING = "img,a[href],input,svg,video,iframe"
 

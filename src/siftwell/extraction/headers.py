@@ -157,7 +157,7 @@ def _continues(header: Sequence[Row], row: Row, names: Sequence[str]) -> bool:
 def _heading_text(cell: Element) -> str:
     if is_blank(cell) or len(cell.text.strip()) > 20 * LONGEST_CAPTION:
         return ""
-    if text := value_text(cell):
+    if text := value_text(cell, cell.select("select")):  # a filter's options name nothing
         return text[:LONGEST_CAPTION]
     icon = cell.select_one("[alt],[title]")
     return " ".join((icon.attr("alt") or icon.attr("title") or "").split()) if icon else ""

@@ -54,10 +54,6 @@ class Items:
         """For each item, the cells, group or JSON values that the field names. None: the items themselves."""
         return None
 
-    def units(self, field: Field) -> list[str | None] | None:
-        """For each item, the unit that a heading gives to the field's bare numbers."""
-        return None
-
 
 class ElementItems(Items):
     members: list[Element]

@@ -46,7 +46,7 @@ class JsonPath:
             if type(data) is not (list if type(step) is int else dict):
                 return MISSING
             try:
-                data = data[step]
+                data = data[step]  # type: ignore[index]
             except LookupError:
                 return MISSING
         return data

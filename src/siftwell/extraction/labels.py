@@ -1,15 +1,18 @@
 """The value beside a label: th and td, dt and dd, "Label: value"."""
 
+import re
 from collections.abc import Collection, Iterator
 from enum import IntEnum
 from html import escape
 from typing import NamedTuple
 
-from siftwell.document import BLOCKS, UNSEEN, Element, Scope, Text, fragment, is_nested, tidy, value_text
-from siftwell.extraction.captions import Caption, caption, same_but_for_unit
+from siftwell.document import BLOCKS, UNSEEN, Element, Scope, Text, fragment, is_nested, value_text
+from siftwell.extraction.captions import Caption, caption, same_but_for_unit, with_unit
 
 _LONGEST_LABEL = 100
 _COLONS = (":", "：")
+# In "Floor: 2 | Area: 50", where one pair ends and the next begins.
+_NEXT_PAIR = re.compile(r"(?:[|·•;\n]|,\s)\s*+(?=[^\W\d][^:|·•;,\n]{0,40}:(?:\s|$))")
 _MENU_ENTRIES = "a,li,button,option,title"
 
 
@@ -25,6 +28,7 @@ class _Place(NamedTuple):
     caption: Caption
     node: Text | Element
     rest: str | None  # what follows the colon in the same text; None if there is no colon
+    is_closed: bool = False  # another label follows in the same text
 
 
 class LabelIndex:
@@ -41,7 +45,7 @@ class LabelIndex:
             if len(cell) > 1 and len(text := cell.text.strip()) < _LONGEST_LABEL and ":" not in text[:-1]:
                 self._add(cell, value_text(cell))
 
-    def values(self, label: str) -> list[Element]:
+    def values(self, label: str, *, adds_unit: bool) -> list[Element | str]:
         wanted = caption(label)
         places = [
             place
@@ -49,27 +53,38 @@ class LabelIndex:
             if same_but_for_unit(place.caption, wanted)
             and not (self._nested and is_nested(place.node, self._scope, self._nested))
         ]
-        ranked: dict[tuple[int, bool], dict[Element, None]] = {}
+        ranked: dict[tuple[int, bool], dict[Element | str, None]] = {}
         for place in places:
             sureness, values = self._read(place)
             if values:
                 rank = (sureness, place.caption.whole != wanted.whole)
-                ranked.setdefault(rank, {}).update(dict.fromkeys(values))
+                unit = place.caption.amount_unit if adds_unit else None
+                ranked.setdefault(rank, {}).update({with_unit(value, unit): None for value in values})
         return list(ranked[min(ranked)]) if ranked else []
 
     def _add(self, node: Text | Element, text: str) -> None:
         label, colon, rest = text.replace("：", ":").partition(":")
+        if not rest:
+            self._add_place(label, node, "" if colon else None)
+            return
+        self._add_place(text, node, None)  # the colon may be the label's own, as in "Ratio 16:9"
+        value, *pairs = _NEXT_PAIR.split(rest) if ":" in rest else [rest]
+        for pair in pairs:
+            self._add_place(label, node, value, is_closed=True)
+            label, _, value = pair.partition(":")
+        self._add_place(label, node, value)
+
+    def _add_place(self, label: str, node: Text | Element, rest: str | None, is_closed: bool = False) -> None:
         if len(label) < _LONGEST_LABEL:
-            found = caption(tidy(label))
-            self._places.setdefault(found.name, []).append(_Place(found, node, rest if colon else None))
-        if rest and len(text) < _LONGEST_LABEL:  # the colon may be the label's own, as in "Ratio 16:9"
-            found = caption(tidy(text))
-            self._places.setdefault(found.name, []).append(_Place(found, node, None))
+            found = caption(label)
+            self._places.setdefault(found.name, []).append(_Place(found, node, rest, is_closed))
 
     def _read(self, place: _Place) -> tuple[_Sureness, list[Element]]:
         node = place.node
         if isinstance(node.parent, Element) and node.parent.tag in UNSEEN:
             return _Sureness.LOOSE, []
+        if place.is_closed:
+            return _Sureness.MARKED, [fragment(escape(place.rest or ""))]
         if place.rest and place.rest.strip():
             spacing = " " if node.text[-1:].isspace() else ""
             return _Sureness.MARKED, [_run(node, place.rest + spacing)]
@@ -206,6 +221,9 @@ def _run(label: Scope, lead: str) -> Element:
                 break
             nodes.append(node)
         elif isinstance(node, Text):
+            if next_pair := _NEXT_PAIR.search(node.data, 1):
+                nodes.append(Text(node.data[: next_pair.start()]))
+                break
             if node.data.rstrip().endswith(_COLONS) and node.data.strip() not in _COLONS:
                 break
             nodes.append(node)

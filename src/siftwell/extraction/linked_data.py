@@ -54,6 +54,8 @@ class Graph:
             is_picture = node.get("@type") == "ImageObject"
             keys = ("@value", "url", "contentUrl") if is_picture else ("@value", "name")
             value = next((node[key] for key in keys if key in node), value)
+        if isinstance(value, dict):
+            value = value.get("@value", value)
         if isinstance(value, str) and "&" in value:  # templates escape it as if it were HTML
             return _ENTITY.sub(lambda entity: html.unescape(entity[0]), value)
         return value

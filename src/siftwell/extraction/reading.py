@@ -53,7 +53,7 @@ class Reader:
             holders = (one for one in body.iter_elements() if one.attr(self._attr or "") is not None)
             return next(holders, body) if self._attr else body
         if self._wants_link:
-            return _WHOLE_ENTITY.sub(lambda entity: html.unescape(entity[0]), markup.strip())
+            return _WHOLE_ENTITY.sub(lambda entity: html.unescape(entity[0]), markup).strip()
         return fragment(markup) if "&" in markup else tidy(markup)
 
     def _links(self, match: Scope, without: Collection[Element]) -> list[Raw] | Problem:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from siftwell.document import Element, visible_text
 from siftwell.errors import Reason
+from siftwell.extraction.captions import takes_unit, with_unit
 from siftwell.extraction.fields import cut
 from siftwell.extraction.grid import Row, is_blank, rows_of
 from siftwell.extraction.headers import Header, find_header, named_in
@@ -54,21 +55,14 @@ class TableItems(ElementItems):
             columns = header.locate(field.column, many=field.many)
             if isinstance(columns, Problem):
                 parts += [columns] * len(rows)
+            elif takes_unit(field) and not (field.css or field.xpath) and (unit := header.unit(columns[0])):
+                parts += [[with_unit(cell, unit) for cell in _cells_under(row, columns)] for row in rows]
             elif len(columns) == 1:
                 at = columns[0]
                 parts += [(cell,) if at < len(row.cells) and (cell := row.cells[at]) else () for row in rows]
             else:
                 parts += [_cells_under(row, columns) for row in rows]
         return parts
-
-    def units(self, field: Field) -> list[str | None] | None:
-        if field.column is None:
-            return None
-        units: list[str | None] = []
-        for header, rows in self._sections:
-            columns = header.locate(field.column, many=False)
-            units += [None if isinstance(columns, Problem) else header.unit(columns[0])] * len(rows)
-        return units if any(units) else None
 
     def _survey(self, element: Element, within: set[Element]) -> _Table:
         rows = [row for row in rows_of(element) if not row.is_blank()]
@@ -108,13 +102,16 @@ class TableItems(ElementItems):
             if (is_headings or repeats.shares_words(row)) and self._is_new_header(row, is_headings):
                 below = rows[index - 1 : index + 6]
                 at = find_header(below, self._names, width)
-                header = Header(below[: max(at.stop, 1)])
-                index += len(header.rows) - 1
-                self._sections.append(_Section(header, []))
-                repeats = _Repeats(header)
+                renamed = Header(below[: max(at.stop, 1)])
+                index += len(renamed.rows) - 1
+                # A row that only names the groups of columns anew leaves the header in force.
+                if not row.has_wide_cell() or renamed.count(self._names) >= header.count(self._names):
+                    header = renamed
+                    self._sections.append(_Section(header, []))
+                    repeats = _Repeats(header)
             elif row.group == "tfoot" or row.is_total(is_last=index == len(rows)):
                 self._take(row, "the row is the table's total or footer, not a record")
-            elif _is_heading(row, width, is_headings):
+            elif _is_heading(row, width, is_headings) or (index == 1 and _names_numbers(row, rows[1:9])):
                 self._take(row, "the row is a heading or a note, not a record")
             else:
                 self._take(row)
@@ -179,6 +176,19 @@ def _is_heading(row: Row, width: int, is_headings: bool) -> bool:
     # Only its first cell is filled, and that in bold.
     is_lone = not row.own[-1].text.strip() and len(row.own) == len(row.cells) and row.filled() == row.own[:1]
     return is_lone and width > 2 and row.is_bold()
+
+
+def _names_numbers(row: Row, below: list[Row]) -> bool:
+    """Whether a first row with no mark of a header has words wherever the rows below have numbers."""
+    if len(below) < 2 or any(cell.text.strip()[:1].isdigit() or is_blank(cell) for cell in row.own):
+        return False
+    columns = zip(row.cells, *(other.cells for other in below), strict=False)
+    numbers = [
+        top.text.strip()
+        for top, *cells in columns
+        if top and all(cell and cell.text.strip()[:1].isdigit() for cell in cells)
+    ]
+    return len(numbers) > 1 and all(sum(map(str.isalpha, text)) > 2 for text in numbers)
 
 
 def _cells_under(row: Row, columns: list[int]) -> list[Element]:

@@ -1,0 +1,86 @@
+"""From the fields of a page's items to rows and rejections."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from siftwell.extraction.fields import CompiledField, Outcome
+from siftwell.extraction.finding import Labels
+from siftwell.extraction.items import Items, Page, WholePage
+from siftwell.extraction.results import ItemTrace, Problem, Rejection, SetResult
+
+Trace = Callable[[ItemTrace], None]
+
+
+def page_as_item(page: Page) -> Items:
+    if not page.is_json:
+        return WholePage(page.document)
+    from siftwell.extraction.json_items import JsonItems
+
+    return JsonItems([page.document.json])
+
+
+class Sheet:
+    """The fields of one page's items: read a column at a time, and then settled a row at a time."""
+
+    def __init__(self, fields: Sequence[CompiledField], items: Items, page: Page, is_detail: bool = False):
+        self._items = items
+        self._is_detail = is_detail
+        self._outcomes: list[tuple[CompiledField, Outcome]] = []
+        labels: Labels = {}
+        for field in fields:
+            if field.field.scope == "page":
+                outcome = field.evaluate(page_as_item(page), page, labels).repeated(len(items.members))
+            else:
+                outcome = field.evaluate(items, page, labels)
+            self._outcomes.append((field, outcome))
+
+    def values(self) -> dict[str, list[Any]]:
+        """By field, each item's value, rejected or not."""
+        return {field.name: outcome.values for field, outcome in self._outcomes}
+
+    def fill(self, result: SetResult, source: str, trace: Trace | None) -> None:
+        failed = set(self._items.faults)
+        columns: list[list[Any]] = []
+        for field, outcome in self._outcomes:
+            columns += field.columns(outcome.values)
+            if outcome.problems:
+                failed.update(outcome.problems)
+        lines = self._items.lines()
+        result.rows = list(zip(*columns, strict=True)) if columns else [()] * len(lines)
+        result.items = list(range(1, len(lines) + 1))
+        result.lines = lines
+        if failed:
+            result.rejections = [self._rejection(result, source, index) for index in sorted(failed)]
+            result.items = [item for item in result.items if item - 1 not in failed]
+            result.rows = [result.rows[item - 1] for item in result.items]
+            result.lines = [lines[item - 1] for item in result.items]
+        for field, outcome in self._outcomes:
+            if outcome.blanked and (count := len(outcome.blanked.keys() - failed)):
+                result.blanked[field.name] = count
+            if outcome.varied and (count := len(set(outcome.varied) - failed)):
+                result.varied[field.name] = count
+        if trace:
+            self._trace(trace, result, lines)
+
+    def _rejection(self, result: SetResult, source: str, index: int) -> Rejection:
+        name: str | None = None
+        first: Problem | None = self._items.faults.get(index)
+        if first:
+            detail = first.detail
+        else:
+            failing = [
+                (one.name, got.problems[index]) for one, got in self._outcomes if index in got.problems
+            ]
+            name, first = failing[0]
+            detail = "; ".join(f"{name}: {problem.detail}" for name, problem in failing)
+        line = result.lines[index]
+        return Rejection(result.name, source, index + 1, line, name, first.reason, first.raw, detail)
+
+    def _trace(self, trace: Trace, result: SetResult, lines: list[int | None]) -> None:
+        rejections = {rejection.item: rejection for rejection in result.rejections}
+        for index, line in enumerate(lines):
+            fields = tuple(field.trace(outcome, index) for field, outcome in self._outcomes)
+            render = partial(self._items.markup, index)
+            item = index + 1
+            trace(ItemTrace(result.name, item, line, fields, rejections.get(item), self._is_detail, render))
