@@ -180,6 +180,11 @@ def score_rows(score, label, rows, rejections=0):
             score.wrong.append(f"{label['file']}: {row}")
 
 
+def labelled_price(text):
+    """Labels keep the page's spelling, so $3.340 in Chile is labelled 3.340."""
+    return Decimal(re.sub(r"\.(?=\d{3}$)", "", text))
+
+
 def products(folder):
     """One recipe for every shop. Pages with no JSON-LD product are left out."""
     fields = {
@@ -193,7 +198,7 @@ def products(folder):
         records, _ = siftwell.extract(plan, (folder / label["file"]).read_bytes(), label["url"])
         for name in fields.keys() & label["expected"].keys() if records else ():
             expected = label["expected"][name]
-            accepted = map(Decimal, expected) if name == "price" else expected
+            accepted = map(labelled_price, expected) if name == "price" else expected
             score.add(f"{label['file']} {name}", records[0][name], *accepted)
     return score
 

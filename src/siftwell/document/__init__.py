@@ -4,9 +4,10 @@ from turbohtml import Element, Text, __version__
 
 from siftwell.document.forms import Form, read_form
 from siftwell.document.json_text import read_embedded_json
+from siftwell.document.nesting import NO_ITEMS, ItemSet
 from siftwell.document.node import Node
 from siftwell.document.page import Document, fragment
-from siftwell.document.selectors import Scope, Selector, check_selector, is_nested
+from siftwell.document.selectors import Scope, Selector, check_selector
 from siftwell.document.text import (
     BLOCKS,
     UNSEEN,
@@ -22,11 +23,13 @@ PARSER = f"turbohtml {__version__}"
 
 __all__ = [
     "BLOCKS",
+    "NO_ITEMS",
     "PARSER",
     "UNSEEN",
     "Document",
     "Element",
     "Form",
+    "ItemSet",
     "Node",
     "Scope",
     "Selector",
@@ -34,7 +37,6 @@ __all__ = [
     "check_selector",
     "fragment",
     "is_hidden",
-    "is_nested",
     "is_struck",
     "read_embedded_json",
     "read_form",

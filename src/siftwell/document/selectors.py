@@ -8,6 +8,8 @@ from typing import NamedTuple
 import turbohtml
 from turbohtml import Element, XPath
 
+from siftwell.document.nesting import ItemSet
+
 Scope = turbohtml.Node  # an element, or a whole page
 
 _QUOTED = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
@@ -55,13 +57,13 @@ class Selector:
         css = self._inside
         return [scope.select(css) for scope in scopes]  # type: ignore[misc]
 
-    def find_own(self, scope: Element, items: Collection[Element]) -> list[Element | str]:
+    def find_own(self, scope: Element, items: ItemSet) -> list[Element | str]:
         """As `find`, less whatever lies in one of `items` that is nested in the scope."""
         if not self.is_xpath:
-            return [found for found in self._select(scope, items) if not is_nested(found, scope, items)]
+            return [*items.outside_nested(self._select(scope, items), scope)]
         result = self._traced_xpath(scope)
         if isinstance(result, list) and "descendant" not in self.text:  # a named axis asks for them
-            result = [found for found in result if not is_nested(_element_of(found), scope, items)]
+            result = [found for found in result if not items.is_nested(_element_of(found), scope)]
         return _xpath_matches(result)
 
     def elements(self, scope: Scope) -> list[Element]:
@@ -83,7 +85,8 @@ class Selector:
             else:
                 first, *rest = steps
                 anywhere.append(_spelled(steps) if first.combinator == " " else f":root{_spelled(steps)}")
-                inside.append(f":scope{_spelled(steps)}")
+                is_simple = not rest and first.combinator == " "
+                inside.append(first.compound if is_simple else f":scope{_spelled(steps)}")
                 if rest and first.combinator == " " and rest[0].combinator in " >":
                     inside.append(f":scope:is({first.compound}){_spelled(rest)}")  # it names the item first
         self._inside, self._anywhere = ",".join(inside), ",".join(anywhere)
@@ -112,15 +115,6 @@ def check_selector(selector: str, *, xpath: bool) -> None:
         raise ValueError("; ".join([str(error), *hints])) from None
     if xpath:
         _check_xpath_names(_XPATH_LITERAL.sub("''", selector))
-
-
-def is_nested(node: Scope | None, scope: Scope, items: Collection[Element]) -> bool:
-    """Whether the node belongs to an item that lies inside the scope."""
-    in_other_item = False
-    while node is not None and node != scope:
-        in_other_item = in_other_item or node in items
-        node = node.parent
-    return in_other_item and node is not None
 
 
 def _check_xpath_names(expression: str) -> None:

@@ -14,12 +14,16 @@ BLOCKS = frozenset(
 UNSEEN = frozenset("datalist desc head iframe noembed noframes noscript rp script style title".split())  # noqa: SIM905
 
 # Without any of these inside it, an element's text is just its text nodes in a row.
-_NEEDS_WALK = ":not(a,span,b,i,strong,em,small,img,font,u,ins,bdi,time,abbr),[hidden],[style]"
+_NEEDS_WALK = ":not(a,span,b,i,strong,em,small,img,font,u,ins,bdi,time,abbr),[hidden],[style],.sortkey"
 _STRUCK = "del,s,strike,[style*=line-through i],[class*=line-through],.strike,.strikethrough"
 _SPOKEN = ".sr-only,.visually-hidden,.visuallyhidden,.screen-reader-text,.a-offscreen"
+# Classes that hide by convention, unless another shows the element on wider screens.
+_LIKELY_HIDDEN = (
+    ":is(.hidden,.hide,.d-none):not([class*=':'],[class*=-inline],[class*=-block],[class*=-flex])"
+)
 _FOOTNOTE = "sup.reference,:is(sup,a)[class*=footnote],[role=doc-noteref]"
 _RAISED = "[class*=cents i],[class*=decimal i],[class*=fraction i],[style*=super i],.sup,.cent"
-_AFFECTS_VALUE = f"{_STRUCK},{_SPOKEN},{_FOOTNOTE},sup,a[href^='#']"
+_AFFECTS_VALUE = f"{_STRUCK},{_SPOKEN},{_LIKELY_HIDDEN},{_FOOTNOTE},sup,a[href^='#']"
 
 _HIDING_STYLE = re.compile(r"(?:^|[;\s])(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse))", re.I)
 # Controls, soft hyphens, zero-width spaces and direction marks. Joiners spell words, so they stay.
@@ -47,7 +51,7 @@ def is_hidden(element: Element) -> bool:
     """Whether the element's own attributes hide it. Style sheets are not read."""
     if (style := element.attr("style")) and _HIDING_STYLE.search(style):
         return True
-    return element.attr("hidden") is not None
+    return element.attr("hidden") is not None or element.has_class("sortkey")  # as MediaWiki marks its own
 
 
 def visible_text(element: Node, without: Collection[Element] = ()) -> str:
@@ -104,14 +108,14 @@ def _footnotes(element: Node) -> Iterator[Element]:
 
 
 def _said_twice(element: Node, left_out: set[Element]) -> list[Element]:
-    """Where a number is given once for the eye and once for screen readers, the copy to leave out."""
-    spoken = [part for part in element.select(_SPOKEN) if _DIGIT.search(part.text)]
-    if not spoken:
+    """Where a number is given once for the eye and again for screen readers or scripts, the spare copy."""
+    spare = [part for part in element.select(f"{_SPOKEN},{_LIKELY_HIDDEN}") if _DIGIT.search(part.text)]
+    if not spare:
         return []
     drawn = element.select("[aria-hidden=true]")
-    if len(spoken) == 1 and drawn and not any(part in left_out for part in drawn):
+    if len(spare) == 1 and spare[0].matches(_SPOKEN) and drawn and left_out.isdisjoint(drawn):
         return drawn  # the spoken copy has the decimal mark that the drawn one may leave to its styling
-    return spoken if _DIGIT.search(visible_text(element, left_out.union(spoken))) else []
+    return spare if _DIGIT.search(visible_text(element, left_out.union(spare))) else []
 
 
 def _walk(element: Node, without: Collection[Element], *, for_value: bool) -> str:

@@ -71,6 +71,12 @@ def caption(text: str) -> Caption:
     return Caption(whole, whole, None, None)
 
 
+@lru_cache(maxsize=8192)
+def opening(first_characters: str) -> str:
+    """How a caption that starts so would start: a cheap way to pass over most of a page's texts."""
+    return _DECORATION.sub("", fold(unicodedata.normalize("NFKC", first_characters)))[:2]
+
+
 def same_but_for_unit(one: Caption, other: Caption) -> bool:
     """Whether the names agree and the units do not conflict."""
     return one.name == other.name and (one.unit == other.unit or None in (one.unit, other.unit))

@@ -103,7 +103,7 @@ class CompiledField:
     # Reading
 
     def _read_all(self, found: list[Matches], items: Items) -> list[Read]:
-        if items.nesting or not self._reader.reads_text:
+        if items.nested or not self._reader.reads_text:
             return [self._read(matches, items) for matches in found]
         text_of = self._reader.text_of
         return [
@@ -120,11 +120,10 @@ class CompiledField:
             return Problem(Reason.MISSING_ELEMENT, f"nothing matches {self._finder.description}")
         if len(matches) > 1 and not (self._is_text or self.field.many):
             matches = _current(matches)
-        without = items.elements if items.nesting else ()
         raws: list[Raw] = []
         lacking = None
         for match in matches:
-            read = self._reader.read(match, without)
+            read = self._reader.read(match, items.nested)
             if not isinstance(read, Problem):
                 raws += read
             elif read.reason is not Reason.MISSING_ATTRIBUTE:

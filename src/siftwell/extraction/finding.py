@@ -44,7 +44,7 @@ class Finder:
     def _find(self, items: Items, labels: Labels) -> list[Matches]:
         parts = items.parts(self._field)
         if parts is None:
-            if self._selector and isinstance(items, ElementItems) and not items.nesting:
+            if self._selector and isinstance(items, ElementItems) and not items.nested:
                 return self._selector.find_in_each(items.members, items.elements)  # type: ignore[return-value]
             parts = [(member,) for member in items.members]
         if not self._looks_inside:
@@ -69,9 +69,9 @@ class Finder:
     def _in_scope(self, scope: Scope, items: Items, labels: Labels) -> list[Any]:
         if self._selector is None:
             if scope not in labels:
-                labels[scope] = LabelIndex(scope, items.elements if items.nesting else ())
+                labels[scope] = LabelIndex(scope, items.nested)
             return labels[scope].values(self._field.label or "", adds_unit=takes_unit(self._field))
-        if items.nesting and isinstance(scope, Element):
+        if items.nested and isinstance(scope, Element):
             return self._selector.find_own(scope, items.elements)
         return self._selector.find(scope, items.elements)
 

@@ -47,7 +47,7 @@ class Row:
         """Whether it is a title or a section heading: one cell, stretched over the table."""
         if len(self.own) == len(self.cells) or len(filled := self.filled()) != 1:
             return False
-        is_alone = all(cell is None or cell in self.own for cell in self.cells)
+        is_alone = {None, *self.own}.issuperset(self.cells)
         stretch = self.cells.count(filled[0])
         return is_alone and stretch > 1 and (stretch >= width - 1 or len(self.own) == 1)
 

@@ -1,11 +1,11 @@
 """A record set's items on one page, and the page that they stand on."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from siftwell.document import Document, Element, Scope, Selector
+from siftwell.document import NO_ITEMS, Document, Element, ItemSet, Selector
 from siftwell.extraction.results import Problem
 from siftwell.recipe.plan import Field
 
@@ -38,8 +38,8 @@ class Items:
     members: Sequence[Any] = ()
     faults: dict[int, Problem] = {}  # by index, the items that are rejected whatever their fields hold
     totals = 0  # how many of those are a table's total and heading rows
-    elements: Collection[Element] = ()  # the items, where they are elements
-    nesting: Collection[Element] = ()  # those with other items inside them
+    elements = NO_ITEMS  # the items, where they are elements
+    nested = NO_ITEMS  # the same, but only if some lie inside others
     are_json = False
     marked_empty = False
     broken: str | None = None
@@ -60,8 +60,9 @@ class ElementItems(Items):
 
     def __init__(self, elements: list[Element]) -> None:
         self.members = elements
-        self.elements = set(elements)
-        self.nesting = _with_items_inside(elements, self.elements)
+        self.elements = ItemSet(elements)
+        if self.elements.nests:
+            self.nested = self.elements
 
     def lines(self) -> list[int | None]:
         return [element.source_line for element in self.members]
@@ -112,12 +113,3 @@ def select_items(selector: Selector, document: Document) -> Items:
         strings.members = found
         return strings
     return ElementItems(found)  # type: ignore[arg-type]
-
-
-def _with_items_inside(elements: list[Element], items: Collection[Element]) -> set[Element]:
-    above: set[Scope] = set()
-    for parent in {element.parent for element in elements}:
-        while parent is not None and parent not in above:
-            above.add(parent)
-            parent = parent.parent
-    return {element for element in above if isinstance(element, Element) and element in items}

@@ -1,18 +1,20 @@
 """The value beside a label: th and td, dt and dd, "Label: value"."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from enum import IntEnum
 from html import escape
 from typing import NamedTuple
 
-from siftwell.document import BLOCKS, UNSEEN, Element, Scope, Text, fragment, is_nested, value_text
-from siftwell.extraction.captions import Caption, caption, same_but_for_unit, with_unit
+from siftwell.document import BLOCKS, UNSEEN, Element, Scope, Text, fragment, value_text
+from siftwell.extraction.captions import Caption, caption, opening, same_but_for_unit, with_unit
 
 _LONGEST_LABEL = 100
 _COLONS = (":", "：")
 # In "Floor: 2 | Area: 50", where one pair ends and the next begins.
 _NEXT_PAIR = re.compile(r"(?:[|·•;\n]|,\s)\s*+(?=[^\W\d][^:|·•;,\n]{0,40}:(?:\s|$))")
+_LABEL_TAGS = frozenset(["th", "dt", "td", "label", "b", "strong", "span"])
 _MENU_ENTRIES = "a,li,button,option,title"
 
 
@@ -25,10 +27,10 @@ class _Sureness(IntEnum):
 
 
 class _Place(NamedTuple):
-    caption: Caption
+    label: str
     node: Text | Element
     rest: str | None  # what follows the colon in the same text; None if there is no colon
-    is_closed: bool = False  # another label follows in the same text
+    is_closed: bool  # another label follows in the same text
 
 
 class LabelIndex:
@@ -36,30 +38,30 @@ class LabelIndex:
 
     def __init__(self, scope: Scope, nested: Collection[Element]) -> None:
         self._scope = scope
-        self._nested = nested
-        self._places: dict[str, list[_Place]] = {}
-        for node in scope.descendants:
-            if type(node) is Text and (text := node.data.strip()):
-                self._add(node, text)
-        for cell in scope.select(":is(th,dt,td,label,b,strong,span):has(>*)"):
-            if len(cell) > 1 and len(text := cell.text.strip()) < _LONGEST_LABEL and ":" not in text[:-1]:
-                self._add(cell, value_text(cell))
+        self._places: defaultdict[str, list[_Place]] = defaultdict(list)  # by how the label opens
+        for node in _own_nodes(scope, nested) if nested else scope.descendants:
+            if type(node) is Text:
+                if text := node.data.strip():
+                    self._add(node, text)
+            elif type(node) is Element and 1 < len(node) < 8 and node.tag in _LABEL_TAGS:
+                text = node.text.strip()
+                if len(text) < _LONGEST_LABEL and ":" not in text[:-1]:  # a label in several pieces
+                    self._add(node, value_text(node))
 
     def values(self, label: str, *, adds_unit: bool) -> list[Element | str]:
         wanted = caption(label)
-        places = [
-            place
-            for place in self._places.get(wanted.name, ())
-            if same_but_for_unit(place.caption, wanted)
-            and not (self._nested and is_nested(place.node, self._scope, self._nested))
-        ]
         ranked: dict[tuple[int, bool], dict[Element | str, None]] = {}
-        for place in places:
-            sureness, values = self._read(place)
-            if values:
-                rank = (sureness, place.caption.whole != wanted.whole)
-                unit = place.caption.amount_unit if adds_unit else None
-                ranked.setdefault(rank, {}).update({with_unit(value, unit): None for value in values})
+        for start in dict.fromkeys([opening(label), wanted.whole[:1], ""]):
+            for place in self._places.get(start, ()):
+                found = caption(place.label)
+                if found.whole != wanted.whole and not same_but_for_unit(found, wanted):
+                    continue
+                sureness, values = self._read(place, found)
+                unit = found.amount_unit if adds_unit else None
+                for value in values:
+                    ranked.setdefault((sureness, found.whole != wanted.whole), {})[with_unit(value, unit)] = (
+                        None
+                    )
         return list(ranked[min(ranked)]) if ranked else []
 
     def _add(self, node: Text | Element, text: str) -> None:
@@ -76,10 +78,9 @@ class LabelIndex:
 
     def _add_place(self, label: str, node: Text | Element, rest: str | None, is_closed: bool = False) -> None:
         if len(label) < _LONGEST_LABEL:
-            found = caption(label)
-            self._places.setdefault(found.name, []).append(_Place(found, node, rest, is_closed))
+            self._places[opening(label[:2])].append(_Place(label, node, rest, is_closed))
 
-    def _read(self, place: _Place) -> tuple[_Sureness, list[Element]]:
+    def _read(self, place: _Place, found: Caption) -> tuple[_Sureness, list[Element]]:
         node = place.node
         if isinstance(node.parent, Element) and node.parent.tag in UNSEEN:
             return _Sureness.LOOSE, []
@@ -88,7 +89,7 @@ class LabelIndex:
         if place.rest and place.rest.strip():
             spacing = " " if node.text[-1:].isspace() else ""
             return _Sureness.MARKED, [_run(node, place.rest + spacing)]
-        label = self._widened(node, place.caption)
+        label = self._widened(node, found)
         tag = label.tag if isinstance(label, Element) else None
         following = next(_following(label), None)
         has_colon = (
@@ -121,6 +122,14 @@ class LabelIndex:
                     break  # an empty element where the value would be
             node = parent
         return node
+
+
+def _own_nodes(scope: Scope, nested: Collection[Element]) -> Iterator[Scope]:
+    waiting = list(scope)[::-1]
+    while waiting:
+        if (node := waiting.pop()) not in nested:
+            yield node
+            waiting += list(node)[::-1]
 
 
 def _is_ornament(element: Element) -> bool:
@@ -164,12 +173,11 @@ def _cell_beside(label: Element) -> list[Element]:
         return []
     # A row of headings has its values underneath.
     headings = row.select(":scope > th")
-    table = label.closest("table")
-    rows = table.select(":scope > * > tr") if table else []
-    for later in rows[rows.index(row) + 1 :][:1] if isinstance(row, Element) and row in rows else ():
-        below = later.select(":scope > td")
-        if len(below) == len(headings):
-            return [below[headings.index(label)]]
+    next_group = row.parent and next(_following(row.parent), None)
+    next_row = next(_following(row), None) or (next_group and next_group.select_one("tr"))
+    below = next_row.select(":scope > td") if next_row else []
+    if len(below) == len(headings):
+        return [below[headings.index(label)]]
     return [beside] if beside is not None and len(headings) == 2 else []
 
 

@@ -2,11 +2,10 @@
 
 import html
 import re
-from collections.abc import Collection
 from decimal import Decimal
 from typing import Any
 
-from siftwell.document import Element, Scope, fragment, is_nested, storable, tidy, value_text, visible_text
+from siftwell.document import Element, ItemSet, Scope, fragment, storable, tidy, value_text, visible_text
 from siftwell.errors import Reason
 from siftwell.extraction.items import Markup
 from siftwell.extraction.results import Problem
@@ -30,7 +29,7 @@ class Reader:
         self.text_of = visible_text if field.type in _PLAIN_TYPES else value_text
         self.reads_text = field.attr is None and not self._wants_link
 
-    def read(self, match: Any, without: Collection[Element] = ()) -> list[Raw] | Problem:
+    def read(self, match: Any, without: ItemSet) -> list[Raw] | Problem:
         """Usually one value; but an element may hold several links."""
         if type(match) is Markup:
             match = self._unmarked(match)
@@ -56,7 +55,7 @@ class Reader:
             return _WHOLE_ENTITY.sub(lambda entity: html.unescape(entity[0]), markup).strip()
         return fragment(markup) if "&" in markup else tidy(markup)
 
-    def _links(self, match: Scope, without: Collection[Element]) -> list[Raw] | Problem:
+    def _links(self, match: Scope, without: ItemSet) -> list[Raw] | Problem:
         if isinstance(match, Element):
             for name in ("href", "src"):
                 if (own := match.attr(name)) is not None:
@@ -64,7 +63,7 @@ class Reader:
         for selector, name in (("a[href],area[href]", "href"), ("img[src],iframe[src],source[src]", "src")):
             inside = match.select(selector)
             if without:
-                inside = [link for link in inside if not is_nested(link, match, without)]
+                inside = without.outside_nested(inside, match)
             if inside:
                 return [link.attr(name) or "" for link in inside]
             if name == "href" and (around := match.closest("a[href]")):

@@ -1,0 +1,44 @@
+"""The samples in docs/tables.md and docs/json.md do what those pages say."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import siftwell
+
+ROOT = Path(__file__).parents[2]
+POSTS = """{"meta": {"site": "Blog"}, "data": {"posts": [{"id": 7, "author": {"name": "Editor"},
+    "offer": {"price": 2.5}, "tags": [{"name": "tea"}], "title": {"rendered": "<b>A</b> &amp; B"}}]}}"""
+NEXT = '<h1>A</h1><script id="__NEXT_DATA__">{"props": {"pageProps": {"flats": [{"id": "A-1"}]}}}</script>'
+PRODUCT = """<script type="application/ld+json">{"@type": "Product", "name": "Mug", "brand": {"name": "Acme"},
+    "offers": [{"price": "4", "priceCurrency": "EUR"}]}</script>"""
+PRICES = (ROOT / "examples" / "apartments" / "prices.html").read_bytes()
+
+
+def samples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.S)
+
+
+@pytest.mark.parametrize(
+    ("page", "number", "body", "expected"),
+    [
+        ("tables.md", 0, PRICES, ["A-1", 50.5, 100200, "EUR", "https://x.test/planai/a-1.pdf"]),
+        ("tables.md", 1, '<script>addFlat("A-1", "50,5")</script>', ["A-1", 50.5]),
+        ("json.md", 0, POSTS, ["7", "Editor", 2.5, ["tea"], "A & B", "Blog"]),
+        ("json.md", 1, NEXT, ["A-1", "A"]),
+        ("json.md", 2, PRODUCT, ["Mug", "Acme", 4, "EUR"]),
+    ],
+    ids=["table", "regex", "reply", "script", "json-ld"],
+)
+def test_each_recipe_reads_its_page(page, number, body, expected):
+    records, _ = siftwell.extract(tomllib.loads(samples(page, "toml")[number]), body, "https://x.test/")
+    assert list(records[0].values()) == expected
+
+
+def test_the_parse_rows_sample_holds():
+    (sample,) = samples("tables.md", "python")
+    names = {}
+    exec(sample, names)
+    assert len(names["flats"]) == 2
