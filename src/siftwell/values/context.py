@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 # A value arrives as text, or as a number already (from JSON or a numeric cell).
-Raw = str | int | Decimal
+Raw = str | int | float | Decimal
 
 
 class Context:

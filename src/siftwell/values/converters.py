@@ -1,60 +1,113 @@
 """The built-in types by name, and the making of a field's converter."""
 
-import re
-from decimal import Decimal
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from difflib import get_close_matches
+from functools import lru_cache
+from importlib import import_module
 from typing import Any
 
 from siftwell.columns import Kind
 from siftwell.errors import UsageError
 from siftwell.values import plain
-from siftwell.values.context import Context, Converter
-from siftwell.values.money import Money
-from siftwell.values.refusals import as_number, empty, invalid
+from siftwell.values.context import Context, Converter, Raw
+from siftwell.values.settings import Settings
 
-KINDS: dict[str, Kind] = {
-    "text": Kind.TEXT, "id": Kind.TEXT, "integer": Kind.INTEGER, "number": Kind.DECIMAL,
-    "boolean": Kind.BOOLEAN, "choice": Kind.ANY, "url": Kind.TEXT, "money": Kind.DECIMAL,
-    "date": Kind.DATE, "datetime": Kind.DATETIME, "area": Kind.DECIMAL, "floor": Kind.INTEGER,
-    "rooms": Kind.DECIMAL, "orientation": Kind.TEXT, "status": Kind.INTEGER,
-}  # fmt: skip
-
-
-def _number(raw: Any, context: Context) -> Decimal:
-    if not isinstance(raw, str):
-        return as_number(raw)
-    if not raw.strip():
-        raise empty()
-    match = re.fullmatch(r"[^\d-]*(-?\d+(?:[.,]\d\d?)?)\D*", raw)
-    if not match:
-        raise invalid(raw, "is not a number")
-    return as_number(Decimal(match[1].replace(",", ".")))
-
-
-def _integer(raw: Any, context: Context) -> int:
-    number = _number(raw, context)
-    if number != int(number):
-        raise invalid(str(raw), "is not a whole number")
-    return int(number)
+# Each type's kind, and the module that has its NAME_reader. A module is imported when a field needs it.
+_TYPES = {
+    "text": (Kind.TEXT, "plain"),
+    "id": (Kind.TEXT, "plain"),
+    "integer": (Kind.INTEGER, "numbers"),
+    "number": (Kind.DECIMAL, "numbers"),
+    "boolean": (Kind.BOOLEAN, "terms"),
+    "choice": (Kind.ANY, "plain"),
+    "url": (Kind.TEXT, "plain"),
+    "money": (Kind.DECIMAL, "prices"),
+    "date": (Kind.DATE, "dates"),
+    "datetime": (Kind.DATETIME, "dates"),
+    "area": (Kind.DECIMAL, "numbers"),
+    "floor": (Kind.INTEGER, "terms"),
+    "rooms": (Kind.DECIMAL, "terms"),
+    "orientation": (Kind.TEXT, "terms"),
+    "status": (Kind.INTEGER, "terms"),
+}
+KINDS: dict[str, Kind] = {name: kind for name, (kind, _) in _TYPES.items()}
+_OTHER_NAMES = {"int": "integer", "float": "number", "decimal": "number", "str": "text", "string": "text"}
+_OTHER_NAMES |= {"price": "money", "currency": "money", "link": "url", "enum": "choice"}
 
 
-def _money(raw: Any, context: Context) -> Money:
-    signs = {"£": "GBP", "€": "EUR", "$": "$"}
-    return Money(_number(raw, context), next((signs[s] for s in signs if s in str(raw)), None))
-
-
-def converter(type: Any, *, locale: Any = None, decimal: Any = None, date_order: Any = None,
-              choices: Any = None, words: Any = None) -> Converter:
+def converter(
+    type: str | Callable[[str], Any],
+    *,
+    locale: str | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+    choices: Mapping[str, Any] | list[str] | tuple[str, ...] | None = None,
+    words: Mapping[str, Any] | None = None,
+) -> Converter:
+    """Build the function that reads one field. `type` is a type's name, or your own function of the text."""
+    settings = Settings(locale, decimal, date_order, words)
     if callable(type):
         return plain.own_reader(type)
-    if type not in KINDS:
-        raise UsageError(f'unknown type "{type}"')
+    if not isinstance(type, str) or type not in _TYPES:
+        name = str(type).lower()
+        nearest = _OTHER_NAMES.get(name) or next(iter(get_close_matches(name, _TYPES, 1)), None)
+        hint = f' (did you mean "{nearest}"?)' if nearest else f"; the types are {', '.join(_TYPES)}"
+        raise UsageError(f'unknown type "{type}"{hint}')
     if type == "choice":
         return plain.choice_reader(choices)
-    if type == "url":
-        return plain.url_reader()
-    readers: dict[str, Converter] = {"text": plain.read_text, "id": plain.read_id, "integer": _integer, "money": _money}
-    return readers.get(type, _number)
+    if choices is not None:
+        raise UsageError(f'choices has no effect on type "{type}"; set type = "choice", or remove choices')
+    module = import_module(f"siftwell.values.{_TYPES[type][1]}")
+    reader: Converter = getattr(module, f"{type}_reader")(settings)
+    return reader
 
 
-def parse_value(type: Any, text: Any, *, base_url: Any = None, fetched_at: Any = None, **options: Any) -> Any:
-    return converter(type, **options)(text, Context(None, fetched_at, base_url))
+class _Options:
+    """Tables of options, compared by how they are written, so that they can be a cache's key."""
+
+    def __init__(self, **options: Any) -> None:
+        self.options = options
+        self._written = repr(options)
+
+    def __hash__(self) -> int:
+        return hash(self._written)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Options) and (self._written, self.options) == (
+            other._written,
+            other.options,
+        )
+
+
+@lru_cache(maxsize=128)
+def _kept_converter(
+    type: str, locale: str | None, decimal: str | None, date_order: str | None, tables: _Options | None
+) -> Converter:
+    options = tables.options if tables else {}
+    return converter(type, locale=locale, decimal=decimal, date_order=date_order, **options)
+
+
+def parse_value(
+    type: str | Callable[[str], Any],
+    text: Raw,
+    *,
+    locale: str | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+    choices: Mapping[str, Any] | list[str] | tuple[str, ...] | None = None,
+    words: Mapping[str, Any] | None = None,
+    base_url: str | None = None,
+    fetched_at: datetime | None = None,
+) -> Any:
+    """Read one value as a recipe's field would, or raise InvalidValue with the reason.
+
+    >>> parse_value("money", "1,5 mln. €", locale="lt")
+    Money(amount=Decimal('1500000'), currency='EUR')
+    """
+    if isinstance(type, str):
+        tables = None if choices is None and words is None else _Options(choices=choices, words=words)
+        convert = _kept_converter(type, locale, decimal, date_order, tables)
+    else:
+        convert = converter(type, locale=locale, decimal=decimal, date_order=date_order, words=words)
+    return convert(text, Context(None, fetched_at, base_url))

@@ -8,6 +8,7 @@ from siftwell.errors import InvalidValue, Reason, UsageError
 from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.folding import fold
 from siftwell.values.refusals import as_text, empty, invalid, quote
+from siftwell.values.settings import Settings
 
 _SCRIPT_SCHEMES = ("javascript:", "vbscript:")
 _ANY_BASE = "https://base.invalid/"
@@ -25,7 +26,15 @@ def read_id(raw: Raw, context: Context) -> str:
     return read_text(raw, context).strip()
 
 
-def url_reader() -> Converter:
+def text_reader(settings: Settings) -> Converter:
+    return read_text
+
+
+def id_reader(settings: Settings) -> Converter:
+    return read_id
+
+
+def url_reader(settings: Settings) -> Converter:
     from ada_url import join_url
 
     def read_url(raw: Raw, context: Context) -> str:
@@ -42,8 +51,10 @@ def url_reader() -> Converter:
     return read_url
 
 
-def choice_reader(choices: Mapping[str, Any] | None) -> Converter:
-    if not choices:
+def choice_reader(choices: object) -> Converter:
+    if isinstance(choices, list | tuple):
+        choices = {str(text): text for text in choices}
+    if not choices or not isinstance(choices, Mapping):
         raise UsageError('type "choice" needs choices: a list of texts, or a table of text to value')
     exact = {str(text): value for text, value in choices.items()}
     alike: dict[str, list[str]] = {}

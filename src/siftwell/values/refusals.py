@@ -1,11 +1,18 @@
-"""The sentences with which a value is refused."""
+"""What a converter admits, and how it refuses the rest."""
 
+from collections.abc import Callable, Hashable
 from decimal import Decimal
+from functools import lru_cache
+from typing import TypeVar
 
 from siftwell.errors import InvalidValue, Reason
+from siftwell.values.folding import tidy
+
+T = TypeVar("T")
 
 # Far above any real amount, and below the size at which Python refuses to print an integer.
 MAX_DIGITS = 100
+TOO_MANY_DIGITS = f"has more than {MAX_DIGITS} digits"
 # A typed value is a phrase, not an article. Long runs of zeros still fit.
 MAX_LENGTH = 20_000
 
@@ -22,16 +29,47 @@ def invalid(text: str, why: str) -> InvalidValue:
     return InvalidValue(f"{quote(text)} {why}")
 
 
-def ambiguous(text: str, why: str) -> InvalidValue:
-    return InvalidValue(f"{quote(text)} {why}", Reason.AMBIGUOUS)
+class Refusal(Exception):
+    """Why a text cannot be read, as the rest of a sentence that starts with that text.
+
+    The steps of a reading see only pieces of the text. The converter, which has it whole, calls `of`.
+    """
+
+    def __init__(self, why: str, reason: Reason = Reason.INVALID) -> None:
+        self.why = why
+        self.reason = reason
+
+    def of(self, raw: object) -> InvalidValue:
+        return InvalidValue(f"{quote(as_text(raw).strip())} {self.why}", self.reason)
 
 
-def out_of_range(text: str, why: str) -> InvalidValue:
-    return InvalidValue(f"{quote(text)} {why}", Reason.OUT_OF_RANGE)
+def doubt(why: str) -> Refusal:
+    return Refusal(why, Reason.AMBIGUOUS)
 
 
-def too_many_digits() -> InvalidValue:
-    return InvalidValue(f"the number has more than {MAX_DIGITS} digits", Reason.OUT_OF_RANGE)
+def remembering(work: Callable[..., T]) -> Callable[..., T | Refusal]:
+    """Keep the recent results of a pure function. A refusal is a result too, and is returned."""
+
+    @lru_cache(maxsize=2048)
+    def remembered(*arguments: Hashable) -> T | Refusal:
+        try:
+            return work(*arguments)
+        except Refusal as refusal:
+            return Refusal(refusal.why, refusal.reason)  # without the traceback and its frames
+
+    return remembered
+
+
+def as_phrase(raw: object) -> str:
+    """The tidy text of a value that is to be read word by word."""
+    text = as_text(raw)
+    if len(text) > MAX_LENGTH:
+        if text.strip().lstrip("+-").isdecimal():
+            raise InvalidValue(f"{quote(text)} {TOO_MANY_DIGITS}", Reason.OUT_OF_RANGE)
+        raise invalid(text, f"is longer than {MAX_LENGTH:,} characters; narrow it with regex")
+    if not (text := tidy(text)):
+        raise empty()
+    return text
 
 
 def as_number(raw: object) -> Decimal:
@@ -48,7 +86,9 @@ def as_number(raw: object) -> Decimal:
     if not number.is_finite():
         raise invalid(str(number), "is not a number")
     if abs(number.adjusted()) >= MAX_DIGITS:
-        raise too_many_digits()
+        if not number:
+            return Decimal(0)
+        raise InvalidValue(f"the number {TOO_MANY_DIGITS}", Reason.OUT_OF_RANGE)
     return number
 
 

@@ -1,0 +1,283 @@
+"""The one number reader under integer, number, money and area.
+
+A text is cut into numerals and the gaps around them. The gaps alone say which numeral is meant, and with
+what sign, scale and unit. They repeat down a column while the digits change, so that work is remembered.
+"""
+
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from typing import NamedTuple
+
+from siftwell.values import cldr
+from siftwell.values.context import Context, Raw
+from siftwell.values.numerals import EXACT, SUPERSCRIPTS, VULGAR, Usual, read_numeral, split_numerals
+from siftwell.values.phrases import ANY_DASH, Found, first_phrase, key, last_phrase
+from siftwell.values.refusals import MAX_DIGITS, Refusal, as_number, as_phrase, doubt, remembering
+from siftwell.values.settings import Settings, Speech
+from siftwell.values.spelled import read_spelled
+from siftwell.values.words import Words, built_in_languages
+
+# One numeral, and nothing around it that tidying would change.
+_GAP = rf"[^\d\[{SUPERSCRIPTS}{VULGAR}\u061c\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe0e-\uffef]{{0,40}}+"
+_SIMPLE = re.compile(rf"({_GAP})(?<![.,٫])([0-9]{{1,30}}(?:[.,' \xa0\u202f][0-9]{{1,30}}){{0,9}})({_GAP})")
+_MOST_NUMERALS = 12
+_SIGN = re.compile(rf"[{ANY_DASH}]\s*$")
+_OPEN_END = re.compile(rf"\+(?![^\W\d])|\s?\+\s*$|\s*[{ANY_DASH}~…]+\s*$|\s*\.\.\.?\s*$")
+_LETTER_SCALES = {"k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "Cr": 10**7}
+_MONEY_LETTER_SCALES = {"m": 10**6, "MM": 10**6, "b": 10**9, "T": 10**12, "cr": 10**7} | _LETTER_SCALES
+ONE = Decimal(1)
+
+
+class Term(NamedTuple):
+    """One numeral of an amount. 1億2000万 has two, and so has "12 руб. 50 коп."."""
+
+    position: int
+    factor: Decimal = ONE
+    below: Decimal | None = None  # a later term is smaller than one unit of the term before
+
+
+class Amount(NamedTuple):
+    """Where in the text an amount stands, and what its surroundings say of it."""
+
+    terms: tuple[Term, ...]
+    negative: bool = False
+    usual: Usual = Usual.UNKNOWN
+    currency: str | None = None
+    needs_cents: bool = False  # nothing but two decimals would show that it is a price
+
+
+class Figures(NamedTuple):
+    """The numbers of a text with their scale words taken in. Number i stands between gaps i and i + 1."""
+
+    terms: list[tuple[Term, ...]]
+    gaps: list[str]
+
+
+class Grammar(NamedTuple):
+    """What one type makes of a text."""
+
+    # From the gaps to the amount. Where there are several, they must turn out equal.
+    locate: Callable[[tuple[str, ...], Speech], tuple[Amount, ...]]
+    # For a text with no digits: its value and currency.
+    spell: Callable[[str, Speech], tuple[Decimal, str | None]]
+    prepare: Callable[[str], str] = str
+
+
+def amount_reader(
+    grammar: Grammar, settings: Settings
+) -> Callable[[Raw, Context], tuple[Decimal, str | None]]:
+    locate = remembering(lambda lang, *gaps: grammar.locate(gaps, settings.speech(lang)))
+    spell = remembering(lambda lang, text: grammar.spell(text, settings.speech(lang)))
+    simple = _SIMPLE.fullmatch
+
+    def read(raw: Raw, context: Context) -> tuple[Decimal, str | None]:
+        if not isinstance(raw, str):
+            return as_number(raw), None
+        try:
+            if match := simple(raw):
+                before, numeral, after = match.groups()
+                numerals = [numeral]
+                amounts = locate(context.lang, before, after)
+            else:
+                parts = split_numerals(grammar.prepare(as_phrase(raw)))
+                numerals = parts[1::2]
+                if not numerals:
+                    if isinstance(spelled := spell(context.lang, parts[0]), Refusal):
+                        raise spelled.of(raw)
+                    return spelled
+                if len(numerals) > _MOST_NUMERALS:
+                    raise several_numbers()
+                amounts = locate(context.lang, *parts[::2])
+            if isinstance(amounts, Refusal):
+                raise amounts.of(raw)
+            amount = amounts[0]
+            value = _evaluate(amount, numerals, settings, context)
+            for other in amounts[1:]:
+                if _evaluate(other, numerals, settings, context) != value:
+                    raise doubt("holds more than one amount; pick one with regex or a narrower selector")
+            return value, amount.currency
+        except Refusal as refusal:
+            raise refusal.of(raw) from None
+
+    return read
+
+
+def _evaluate(amount: Amount, numerals: list[str], settings: Settings, context: Context) -> Decimal:
+    terms, negative, usual, _, needs_cents = amount
+    position, factor, below = terms[0]
+    if factor is ONE and len(terms) == 1:
+        value = read_numeral(numerals[position], usual, settings, context)
+    else:
+        value = Decimal(0)
+        for position, factor, below in terms:
+            part = EXACT.multiply(read_numeral(numerals[position], usual, settings, context), factor)
+            # In speech 1万5 is 15,000, so a lone last digit is not added as it stands.
+            if below and (part >= below or (factor is ONE and len(numerals[position]) == 1)):
+                raise doubt("has parts that do not add up to one amount")
+            value = EXACT.add(value, part)
+        if factor >= 1 and value.adjusted() < MAX_DIGITS:
+            value = Decimal(int(value)) if value == int(value) else value.normalize(EXACT)
+        value = as_number(value)
+    if needs_cents and value.as_tuple().exponent != -2:
+        raise Refusal("has a number, but no currency or other sign that it is a price")
+    return value.copy_negate() if negative and value else value
+
+
+def several_numbers() -> Refusal:
+    return doubt("is a range or holds several numbers; pick one with regex")
+
+
+def spelled_number(text: str, speech: Speech, what: str) -> Decimal:
+    """The number that a text spells in the recipe's or the page's language, or in English."""
+
+    def read(words: Words) -> Decimal:
+        # Other languages' number words are ordinary words here: "du", "to", "once".
+        if words in (speech.own, speech.english) and (number := read_spelled(text, words)) is not None:
+            return number
+        raise Refusal(f"is not {what}")
+
+    return speech.read(read)
+
+
+def gather(gaps: tuple[str, ...], speech: Speech, is_unit: Callable[[str], object], money: bool) -> Figures:
+    """Take the scale words into their numbers. `is_unit` knows the words that are never one."""
+    figures = Figures([], [gaps[0]])
+    for position, gap in enumerate(gaps[1:]):
+        factor, written = 1, ""
+        if leading := _scale_before(figures.gaps[-1], speech):
+            factor, figures.gaps[-1] = leading.value, leading.rest
+        while scale := _scale_after(gap, speech, is_unit, money, letters=not written):
+            factor, written, gap = factor * scale.value, scale.written, scale.rest
+            if factor > 10**MAX_DIGITS:
+                raise several_numbers()
+        term = Term(position, Decimal(factor) if factor != 1 else ONE)
+        previous = figures.terms[-1][-1] if figures.terms else None
+        # "1 mln 200 tys." and 1万2000 are one number each.
+        if (
+            previous
+            and not figures.gaps[-1].strip()
+            and previous.factor > factor
+            and _joins(gaps[position], factor)
+        ):
+            figures.terms[-1] += (term._replace(below=previous.factor),)
+            figures.gaps[-1] = gap
+        else:
+            figures.terms.append((term,))
+            figures.gaps.append(gap)
+    return figures
+
+
+def _joins(scale_word: str, next_factor: int) -> bool:
+    word = scale_word.strip()
+    return word[:1] >= "\u2e80" or (len(word) > 1 and next_factor > 1)
+
+
+def _scale_before(gap: str, speech: Speech) -> Found[int] | None:
+    if not any(map(str.isalpha, gap)) or not speech.locale or speech.locale[:2] in built_in_languages():
+        return None
+    before = cldr.scale_words(speech.locale)[0]
+    return last_phrase(gap, lambda phrase: before.get(key(phrase)) or None) if before else None
+
+
+def _scale_after(
+    gap: str, speech: Speech, is_unit: Callable[[str], object], money: bool, letters: bool
+) -> Found[int] | None:
+    if not gap.lstrip()[:1].isalpha() or is_unit(gap.strip()):
+        return None
+
+    def size(phrase: str) -> int | None:
+        if is_unit(phrase):
+            return 1
+        if len(key(phrase)) == 1 and phrase.isascii():
+            return _letter_scale(phrase, speech, money, glued=not gap[0].isspace()) if letters else None
+        return _scale_word(phrase, speech, money)
+
+    found = first_phrase(gap, size)
+    # "5 M²" is a unit, and "4 K-pop bands" a word.
+    if not found or found.value == 1 or re.match(r"[²³]|-[^\W\d]", found.rest):
+        return None
+    return found
+
+
+def _locale_scale(phrase: str, speech: Speech) -> int | None:
+    locale = speech.locale
+    # A data file has its language's full words, so CLDR is asked only for a region's abbreviations.
+    if not locale or (locale.partition("_")[0] in built_in_languages() and len(key(phrase)) > 3):
+        return None
+    size = cldr.scale_words(locale)[1].get(key(phrase))
+    if size == 0:
+        raise doubt(f'has "{phrase}", which stands for more than one size in this locale')
+    return size
+
+
+def _scale_word(phrase: str, speech: Speech, money: bool) -> int | None:
+    if not money and key(phrase) in ("mm", "mi", "mg", "ml", "md") and phrase.islower():
+        if _locale_scale(phrase, speech):
+            raise doubt(f'has "{phrase}", which may be a unit or a scale word; narrow it with regex')
+        return None
+    letter_scales = _MONEY_LETTER_SCALES if money else _LETTER_SCALES
+    size = _locale_scale(phrase, speech) or speech.find("scales", phrase) or letter_scales.get(phrase)
+    if not size and key(phrase) == "mil":
+        raise doubt('has "mil", a thousand in Spanish but a million in English; set locale')
+    return size or (1 if speech.find("units", phrase) else None)
+
+
+def _letter_scale(letter: str, speech: Speech, money: bool, glued: bool) -> int | None:
+    local = _locale_scale(letter, speech)
+    if money:
+        return local or _MONEY_LETTER_SCALES.get(letter)
+    if letter == "m" and not glued and (not local or speech.own is speech.english):
+        return None
+    if (
+        letter in "mb"
+        or (letter == "B" and not glued and local in (None, 10**9))
+        or (local and letter in "tgl")
+    ):
+        raise doubt(f'has "{letter}", which may be a unit or a scale word; narrow it with regex')
+    return local or _LETTER_SCALES.get(letter)
+
+
+def is_negative(before: str, speech: Speech) -> bool:
+    """Whether the text before an amount ends with a minus. A bound there is refused."""
+    if not before.strip():
+        return False
+    if before.rstrip().endswith(("<", ">", "≤", "≥", "±", "<=", ">=", "+/-", "+-")):
+        raise _bound()
+    if sign := _SIGN.search(before):
+        lead = before[: sign.start()]
+        if lead[-1:].isalpha():
+            raise Refusal("is a code or a name, not an amount")
+        if sign[0][0] == "−" or len(sign[0]) == 1:
+            return True
+        if lead.rstrip()[-1:].isalpha():
+            return False  # "Price - 5"
+        raise doubt("has a dash that may or may not be a minus; narrow it with regex")
+    before = before.rstrip(": ")
+    if not any(map(str.isalpha, before)):
+        return False
+    if last_phrase(before, speech.finder("bounds")):
+        raise _bound()
+    return last_phrase(before, speech.finder("minus")) is not None
+
+
+def check_ending(after: str, speech: Speech) -> None:
+    """Refuse what is only one end of a range: "10+", "50 -", "5 or more"."""
+    if not after.strip():
+        return
+    if _OPEN_END.match(after):
+        raise _bound()
+    if after.lstrip()[0].isalpha():
+        bound = first_phrase(after, speech.finder("bounds"))
+        # A lone word here begins something else: "€5 until Friday".
+        if bound and (" " in bound.written or not bound.rest.strip()):
+            raise _bound()
+
+
+def check_not_code(before: str) -> None:
+    if re.search(r"(?:[A-WYZa-wyz]|[A-Za-z][Xx]|_)$", before):
+        raise Refusal("is a code or a name, not an amount")
+
+
+def _bound() -> Refusal:
+    return doubt("gives a limit or a part, not the amount; narrow it with regex")

@@ -1,0 +1,176 @@
+"""What CLDR knows about a locale. Babel is imported on the first question, never before."""
+
+import re
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Any
+
+from siftwell.values.locales import territory_of
+from siftwell.values.phrases import key
+
+if TYPE_CHECKING:
+    from babel import Locale
+
+_SQUARE_METRES = {
+    "area-square-meter": "1",
+    "area-square-kilometer": "1000000",
+    "area-hectare": "10000",
+    "area-square-foot": "0.09290304",
+    "area-square-yard": "0.83612736",
+    "area-acre": "4046.8564224",
+}
+_WIDTHS = ("wide", "abbreviated")
+_FORMS = ("format", "stand-alone")
+_per_locale = lru_cache(maxsize=64)
+
+
+def _load(locale: str) -> "Locale":
+    from babel import Locale
+
+    return Locale.parse(locale)
+
+
+def _global(name: Any) -> Mapping[str, Any]:
+    from babel.core import get_global
+
+    return get_global(name)
+
+
+def _patterns(locale: str, name: str) -> Any:
+    # Babel formats with these tables but has no public way to list them.
+    return _load(locale)._data[name]
+
+
+def likely_script(language: str, territory: str) -> str:
+    likely = _global("likely_subtags")
+    return str(likely.get(f"{language}_{territory}") or likely.get(language, "_")).split("_")[1]
+
+
+@_per_locale
+def number_marks(locale: str) -> tuple[str, str]:
+    """The decimal mark, and the marks that group digits."""
+    symbols = _load(locale).number_symbols["latn"]
+    return symbols["decimal"], symbols["group"] + symbols.get("currencyGroup", "")
+
+
+@_per_locale
+def negative_money_patterns(locale: str) -> str:
+    formats = _load(locale).currency_formats
+    return " ".join(formats[style].pattern.partition(";")[2] for style in ("standard", "accounting"))
+
+
+@_per_locale
+def scale_words(locale: str) -> tuple[dict[str, int], dict[str, int]]:
+    """The words for thousand, million and so on: those written before a number, and those after it."""
+    before: dict[str, int] = {}
+    after: dict[str, int] = {}
+    data = _load(locale)
+    for by_plural in (*data.compact_decimal_formats.values(), *data.compact_currency_formats.values()):
+        for by_size in by_plural.values():
+            for size, pattern in by_size.items():
+                if match := re.fullmatch("([^0]*)(0+)([^0]*)", pattern.pattern.partition(";")[0]):
+                    factor = int(size) // 10 ** (len(match[2]) - 1)
+                    head, tail = (key(part.replace("¤", "")) for part in (match[1], match[3]))
+                    if bool(head) != bool(tail):
+                        table = before if head else after
+                        # 0 marks a word that the locale uses for two sizes.
+                        table[head or tail] = factor if table.get(head or tail, factor) == factor else 0
+    return before, after
+
+
+@_per_locale
+def area_units(locale: str) -> dict[str, Decimal]:
+    units = _patterns(locale, "unit_patterns")
+    return {
+        key(pattern.replace("{0}", "")): Decimal(size)
+        for unit, size in _SQUARE_METRES.items()
+        for by_plural in units.get(unit, {}).values()
+        for plural, pattern in by_plural.items()
+        if plural != "per" and pattern.startswith("{0}")
+    }
+
+
+@cache
+def currency_codes() -> frozenset[str]:
+    return frozenset(_global("all_currencies"))
+
+
+@_per_locale
+def home_currencies(locale: str) -> tuple[str, ...]:
+    """The money in use where the locale is. A language of many countries settles none."""
+    territory = territory_of(locale)
+    if not territory and locale not in ("en", "es", "fr", "ar", "pt"):
+        territory = territory_of(_global("likely_subtags").get(locale.partition("_")[0], ""))
+    history = _global("territory_currencies").get(territory or "", ())
+    return tuple(code for code, _, end, is_tender in history if is_tender and end is None)
+
+
+@_per_locale
+def currency_symbols(locale: str) -> dict[str, str]:
+    """Symbol to code, the home currency winning where two share one."""
+    symbols = _load(locale).currency_symbols
+    codes = [*symbols, *(code for code in home_currencies(locale) if code in symbols)]
+    return {key(symbols[code]): code for code in codes}
+
+
+@_per_locale
+def currency_names(locale: str) -> dict[str, str]:
+    names = {key(name): code for code, name in _load(locale).currencies.items()}
+    for code, by_plural in _patterns(locale, "currency_names_plural").items():
+        names.update((key(name), code) for name in by_plural.values())
+    return names
+
+
+@_per_locale
+def date_order(locale: str) -> str:
+    pattern = re.sub("'[^']*'", "", _load(locale).date_formats["short"].pattern)
+    return "".join(dict.fromkeys(re.findall("[DMY]", pattern.upper())))
+
+
+def month_names(locale: str) -> Iterator[tuple[str, int]]:
+    months = _load(locale).months
+    for form in _FORMS:
+        for width in _WIDTHS:
+            yield from ((name, number) for number, name in months[form][width].items())
+
+
+def weekday_names(locale: str) -> Iterator[str]:
+    days = _load(locale).days
+    for form in _FORMS:
+        for width in _WIDTHS:
+            yield from days[form][width].values()
+
+
+def day_periods(locale: str) -> Iterator[tuple[str, str]]:
+    """Each name for a part of the day, with CLDR's id for it: am, pm, noon, evening1 and so on."""
+    periods = _load(locale).day_periods
+    for form in _FORMS:
+        for width in (*_WIDTHS, "narrow"):
+            yield from ((name, period) for period, name in periods[form][width].items())
+
+
+def date_literals(locale: str) -> Iterator[str]:
+    """The words that the locale's patterns put between the parts of a date: "de", "m.", "г."."""
+    data = _load(locale)
+    for formats in (data.date_formats, data.time_formats, data.datetime_formats):
+        for pattern in formats.values():
+            text = getattr(pattern, "pattern", pattern)
+            yield from re.findall("'([^']+)'", text)
+            yield from re.findall(r"[^\x00-\x7f\s]+", re.sub("'[^']*'", " ", text))
+    yield from (data.eras[width].get(1, "") for width in _WIDTHS)
+
+
+def relative_phrases(locale: str, units: tuple[str, ...]) -> Iterator[tuple[str, str, int]]:
+    """Phrase, unit and count. In "# days ago" the count is -1, and the number at # multiplies it."""
+    fields = _patterns(locale, "date_fields")
+    for unit in units:
+        for width in ("", "-short", "-narrow"):
+            field = fields.get(unit + width, {})
+            for direction, sign in (("past", -1), ("future", 1)):
+                for pattern in field.get(direction, {}).values():
+                    if "{0}" in pattern and pattern[0] not in "+-−–":
+                        yield pattern.replace("{0}", "#"), unit, sign
+            # "Last month" names no day.
+            if unit in ("day", "second"):
+                yield from ((phrase, unit, count) for count, phrase in field.get("relative", {}).items())

@@ -1,0 +1,136 @@
+"""The time of day in a text, with its zone."""
+
+import re
+from datetime import UTC, time, timedelta, timezone, tzinfo
+from typing import NamedTuple
+
+from siftwell.values.calendars import UNKNOWN, Calendar, Meaning, Period
+from siftwell.values.refusals import Refusal, doubt
+
+# Abbreviations with one meaning. CST, IST, BST and the like have several, and are refused.
+_ZONES = {"z": 0, "ut": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "cet": 1, "cest": 2, "mez": 1, "mesz": 2}
+_ZONES |= {"eet": 2, "eest": 3, "msk": 3, "мск": 3, "jst": 9, "kst": 9, "hkt": 8, "sgt": 8, "aest": 10}
+_ZONES |= {"aedt": 11, "est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+_ZONE = rf"""(?: \ ?\(? (?P<zone>{"|".join(_ZONES)}) (?![^\W\d]) )?
+             (?: \ ? (?P<sign>[+\-−]) (?P<offset>(?(zone)[0-9]{{1,2}}(?::?[0-9]{{2}})?|[0-9]{{2}}:?[0-9]{{2}}))
+                 (?![0-9]) )?"""
+_HALF = r"(?:\ ?(?P<half>[ap])\.?\ ?m(?![^\W\d])\.?)?"
+_CLOCK = re.compile(
+    rf"""(?<![0-9:]) (?P<hour>[0-9]{{1,2}})
+         (?: (?: : | \ ?h\ ?(?=[0-9]{{2}}(?![0-9./])) | [時时点點시]\ ? ) (?P<minute>[0-9]{{2}}|[0-9](?=[分분]))
+             (?![0-9]) (?:\ ?min|[分분])?
+             (?: (?: : | \ ?(?=[0-9]+(?:[秒초]|\ s\b)) ) (?P<second>[0-9]{{1,2}}) (?:[秒초]|\ s\b)?
+                 (?:[.,](?P<fraction>[0-9]{{1,9}}))? )?
+           | (?=\ ?[ap]\.?\ ?m(?![^\W\d])) (?<![./-][0-9]) (?<![./-][0-9]{{2}})
+           | [時时点點](?![间間]) | \ uhr(?<![.][0-9]{{2}}\ uhr) )
+         {_HALF} {_ZONE}""",
+    re.VERBOSE,
+)
+# 13.45 looks like a part of a date, so it is tried only where there are too many numbers for one.
+_DOTTED = re.compile(
+    rf"""(?<![0-9./-]) (?P<hour>[0-9]{{1,2}}) \. (?P<minute>[0-9]{{2}}) (?:\.(?P<second>[0-9]{{2}}))?
+         (?P<fraction>) (?![0-9]|\.\ ?[0-9]) {_HALF} {_ZONE}""",
+    re.VERBOSE,
+)
+_NUMBER = re.compile("[0-9]+")
+
+
+class Clock(NamedTuple):
+    """A time as it was found, with the text on either side of it."""
+
+    match: re.Match[str]
+    before: str
+    after: str
+
+
+def cut_clock(text: str) -> tuple[str, list[Clock]]:
+    """Take the times out of folded text."""
+    clocks = []
+    while match := _CLOCK.search(text):
+        clocks.append(clock := Clock(match, text[: match.start()], text[match.end() :]))
+        text = f"{clock.before} , {clock.after}"
+    if (
+        not clocks
+        and "." in text
+        and len(_NUMBER.findall(text)) > 3
+        and (dotted := list(_DOTTED.finditer(text)))
+    ):
+        match = dotted[-1]
+        clocks.append(clock := Clock(match, text[: match.start()], text[match.end() :]))
+        text = f"{clock.before} , {clock.after}"
+    return text, clocks
+
+
+def read_clock(clocks: list[Clock], rest: str, calendar: Calendar) -> time:
+    if not clocks:
+        return _named_time(rest, calendar)
+    if len(clocks) > 1:
+        raise doubt("holds more than one time; pick one with regex")
+    match, before, after = clocks[0]
+    hour = int(match["hour"])
+    leading = calendar.read_gap(_NUMBER.split(before)[-1])[-1:]
+    trailing = calendar.read_gap(_NUMBER.split(after)[0])[:2]
+    zone = _zone(match)
+    if zone is None and UNKNOWN in trailing[: 2 if trailing and trailing[0].periods else 1]:
+        raise doubt("has a word after its time that may be a zone or a part of the day; narrow it with regex")
+    if match["half"]:
+        periods = frozenset([Period.AM if match["half"] == "a" else Period.PM])
+    else:
+        periods = _periods(trailing[:1]) or _periods(leading)
+        if not periods and hour <= 12 and UNKNOWN in leading and not before.isascii():
+            raise doubt("has a word before its time that may be a part of the day; set locale")
+    hours = {_on_a_day_clock(hour, period) for period in periods} or {hour}
+    if len(hours) > 1:
+        raise doubt("may be before or after noon")
+    microsecond = int((match["fraction"] or "").ljust(6, "0")[:6])
+    try:
+        return time(hours.pop(), int(match["minute"] or 0), int(match["second"] or 0), microsecond, zone)
+    except ValueError:
+        raise Refusal("has a time that no clock shows") from None
+
+
+def _periods(meanings: tuple[Meaning, ...]) -> frozenset[Period]:
+    return meanings[0].periods if meanings and not meanings[0].months else frozenset()
+
+
+def _named_time(text: str, calendar: Calendar) -> time:
+    named = {
+        period for gap in _NUMBER.split(text) for word in calendar.read_gap(gap) for period in word.periods
+    }
+    if named == {Period.NOON}:
+        return time(12)
+    if named == {Period.MIDNIGHT}:
+        return time(0)
+    raise Refusal('has no time of day; use type = "date"')
+
+
+def _on_a_day_clock(hour: int, period: Period) -> int:
+    if hour > 12:
+        return hour if period is not Period.AM else -1
+    match period:
+        case Period.AM | Period.MIDNIGHT:
+            return hour % 12
+        case Period.NIGHT:
+            return hour + 12 if 6 <= hour < 12 else hour % 12
+        case Period.NOON if hour > 9:
+            return hour
+        case _:
+            return hour % 12 + 12
+
+
+def _zone(match: re.Match[str]) -> tzinfo | None:
+    if not match["offset"]:
+        return timezone(timedelta(hours=_ZONES[match["zone"]])) if match["zone"] else None
+    digits = match["offset"].replace(":", "")
+    after_iso_date = match.string[match.start() - 1 : match.start()] == "t"
+    if (
+        match["sign"] != "+"
+        and ":" in match["offset"]
+        and not (match["zone"] or match["second"] or after_iso_date)
+    ):
+        raise doubt("may be a range of times or a time with its zone; pick one with regex")
+    hours, minutes = (int(digits), 0) if len(digits) < 3 else (int(digits[:-2]), int(digits[-2:]))
+    if hours > 14 or minutes > 59:
+        raise Refusal("has a zone offset that no place has")
+    offset = timedelta(hours=hours, minutes=minutes)
+    return timezone(offset if match["sign"] == "+" else -offset) if offset else UTC

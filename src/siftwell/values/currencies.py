@@ -1,0 +1,350 @@
+"""Currency signs, codes and names, and the ISO code that each one settles."""
+
+import re
+import unicodedata
+from enum import IntEnum
+from functools import partial
+from typing import NamedTuple
+
+from siftwell.values import cldr
+from siftwell.values.locales import language_of, territory_of
+from siftwell.values.phrases import ANY_DASH, first_phrase, key, last_phrase
+from siftwell.values.settings import Speech
+
+
+def _pairs(text: str) -> dict[str, str]:
+    return dict(pair.split("=") for pair in text.split())
+
+
+# Signs that mean one currency wherever they stand, in any letter case.
+_SURE = _pairs(
+    "€=EUR £=GBP ₹=INR ₽=RUB ₴=UAH ₺=TRY ₪=ILS ₫=VND ₩=KRW ฿=THB ₱=PHP ₦=NGN ₸=KZT ₾=GEL ₼=AZN ֏=AMD ₡=CRC "
+    "₲=PYG ₵=GHS ₭=LAK ₮=MNT ៛=KHR ৳=BDT ؋=AFN ₿=BTC zł=PLN zl=PLN kč=CZK kc=CZK грн=UAH лв=BGN 円=JPY 원=KRW "
+    "us$=USD $us=USD u$s=USD ca$=CAD can$=CAD cdn$=CAD $ca=CAD a$=AUD au$=AUD $au=AUD nz$=NZD hk$=HKD "
+    "s$=SGD sg$=SGD nt$=TWD r$=BRL mx$=MXN rd$=DOP cn¥=CNY jp¥=JPY e£=EGP rmb=CNY rp=IDR rm=MYR tl=TRY "
+    "sfr=CHF dkr=DKK nkr=NOK skr=SEK บาท=THB vnđ=VND đ=VND"
+)
+# Codes that need no look-up, and are taken in any letter case. ALL, TOP, TRY and the like need capitals.
+_COMMON_CODES = (
+    "EUR USD GBP CHF JPY CNY PLN CZK HUF RON BGN SEK NOK DKK ISK RUB UAH BYN KZT CAD AUD NZD SGD HKD INR "
+    "BRL MXN ZAR AED ILS KRW THB IDR MYR VND RSD HRK LTL LVL BTC ETH USDT"
+)
+_SURE |= {code.lower(): code for code in _COMMON_CODES.split()}
+# Signs that several countries use, and what each means in a territory or language. CLDR knows more.
+_ROUBLES = _pairs("ru=RUB RU=RUB be=BYN BY=BYN")
+_RUPEES = _pairs("IN=INR hi=INR PK=PKR ur=PKR LK=LKR NP=NPR ne=NPR MU=MUR")
+_SHARED = {
+    "$": _pairs("US=USD CA=CAD AU=AUD NZ=NZD SG=SGD HK=HKD TW=TWD MX=MXN AR=ARS CL=CLP CO=COP"),
+    "¥": _pairs("ja=JPY JP=JPY zh=CNY CN=CNY"),
+    "元": _pairs("zh=CNY CN=CNY TW=TWD HK=HKD"),
+    "c$": _pairs("CA=CAD US=CAD NI=NIO"),
+    "kr": _pairs("sv=SEK SE=SEK da=DKK DK=DKK no=NOK nb=NOK nn=NOK NO=NOK is=ISK IS=ISK"),
+    "fr": _pairs("CH=CHF LI=CHF"),
+    **dict.fromkeys(("lei", "leu"), _pairs("ro=RON RO=RON MD=MDL")),
+    **dict.fromkeys(("руб", "р", "рубль", "рубля", "рублей"), _ROUBLES),
+    **dict.fromkeys(("rs", "₨", "र", "रु", "रू", "rupee", "rupees"), _RUPEES),
+}
+_SHARED |= dict.fromkeys(("dollar", "dollars", "доллар", "доллара", "долларов", "долл"), _SHARED["$"])
+_POUNDS = _pairs("EG=EGP GI=GIP FK=FKP SH=SHP SS=SSP SD=SDG SY=SYP LB=LBP")
+# Abbreviations in local use, which count only as they are written here.
+_LOCAL = frozenset(
+    [
+        "Af",
+        "Afl",
+        "Ar",
+        "B/",
+        "BD",
+        "Br",
+        "Bs",
+        "BsF",
+        "CF",
+        "CFA",
+        "CFP",
+        "D",
+        "DA",
+        "DB",
+        "DH",
+        "DM",
+        "DT",
+        "Db",
+        "Dh",
+        "Dhs",
+        "Din",
+        "E",
+        "EMLC",
+        "Esc",
+        "F",
+        "FBu",
+        "FC",
+        "FCFA",
+        "FCFP",
+        "FG",
+        "FRw",
+        "FT",
+        "Fdj",
+        "Ft",
+        "G",
+        "GH₵",
+        "Gs",
+        "ID",
+        "JD",
+        "KD",
+        "KM",
+        "KSh",
+        "Ks",
+        "Ksh",
+        "Kz",
+        "L",
+        "LD",
+        "LE",
+        "LL",
+        "LS",
+        "Le",
+        "Lek",
+        "Lekë",
+        "Ls",
+        "Lt",
+        "MK",
+        "MT",
+        "MTn",
+        "N",
+        "NAf",
+        "NAƒ",
+        "NIS",
+        "Nfk",
+        "Nu",
+        "P",
+        "Php",
+        "Q",
+        "QR",
+        "R",
+        "RF",
+        "RO",
+        "Rf",
+        "S/",
+        "SM",
+        "SR",
+        "Sh",
+        "ShSo",
+        "Sk",
+        "TSh",
+        "Tk",
+        "Tsh",
+        "UM",
+        "USh",
+        "Ush",
+        "VT",
+        "Vt",
+        "ZK",
+        "din",
+        "den",
+        "dh",
+        "kn",
+        "lek",
+        "soʻm",
+        "so'm",
+        "som",
+        "ƒ",
+        "ЅM",
+        "ден",
+        "дин",
+        "сом",
+        "сум",
+        "сўм",
+        "тг",
+        "тенге",
+        "лева",
+        "ман",
+        "դր",
+        "ლ",
+        "块",
+        "圓",
+        "圆",
+        "تومان",
+        "ریال",
+        "ريال",
+        "درهم",
+        "دينار",
+        "جنيه",
+        "دإ",
+        "رس",
+        "دك",
+        "دب",
+        "دت",
+        "دج",
+        "دم",
+        "دع",
+        "دا",
+        "دل",
+        "رق",
+        "رع",
+        "ري",
+        "جم",
+        "لل",
+        "لس",
+        "جس",
+        "שח",
+        'ש"ח',
+        "ש״ח",
+        "ரூ",
+        "රු",
+        "ብር",
+        "kroner",
+        "kronor",
+    ]
+)
+_THOUSANDTHS = frozenset(
+    [
+        "BHD",
+        "IQD",
+        "JOD",
+        "KWD",
+        "LYD",
+        "OMR",
+        "TND",
+        "BD",
+        "KD",
+        "JD",
+        "DT",
+        "LD",
+        "RO",
+        "دك",
+        "دب",
+        "دت",
+        "دا",
+        "دل",
+        "رع",
+    ]
+)
+_FINELY_DIVIDED = frozenset(["BTC", "ETH", "USDT", "XAU", "XAG"])
+_DOLLAR_LIKE = re.compile(r"[A-Z]{1,3}[$£¥]|\$[A-Z]{1,2}")
+_TRAILING_SIGN = re.compile(rf":?\s*([{ANY_DASH}+]?)(\s*)$")
+
+
+class Certainty(IntEnum):
+    LOCAL = 1  # may as well be a unit or an initial: L, R, Ft
+    SHARED = 2  # money, but whose is open: $, kr
+    SURE = 3
+
+
+class Currency(NamedTuple):
+    name: str  # the ISO code, or else the sign as written
+    certainty: Certainty
+
+
+class Marked(NamedTuple):
+    """A currency beside a number, and the rest of the gap that it stood in."""
+
+    currency: Currency
+    rest: str
+    negative: bool = False  # as in "€ -5"
+    glued: bool = False
+
+
+def has_thousandths(name: str) -> bool:
+    return name.replace(".", "") in _THOUSANDTHS
+
+
+def is_finely_divided(name: str) -> bool:
+    return name in _FINELY_DIVIDED
+
+
+def _compact(phrase: str) -> str:
+    return "".join(phrase.split()).replace(".", "")
+
+
+def sure_sign(phrase: str) -> str | None:
+    return _SURE.get(_compact(phrase).lower())
+
+
+def _in_locale(meanings: dict[str, str], speech: Speech) -> str | None:
+    if not speech.stated or not speech.locale:
+        return None
+    return meanings.get(territory_of(speech.locale) or language_of(speech.locale))
+
+
+def _home_currency(sign: str, speech: Speech) -> str | None:
+    """The locale's own currency, if this is its sign. To others "$" may be any dollar."""
+    if not speech.stated or not speech.locale:
+        return None
+    code = cldr.currency_symbols(speech.locale).get(key(sign))
+    return code if code in cldr.home_currencies(speech.locale) else None
+
+
+def _known_sign(phrase: str, speech: Speech) -> Currency | None:
+    sign = _compact(phrase)
+    if code := _SURE.get(sign.lower()):
+        # "5 A $" has no Australian dollar in it.
+        if " " in phrase.strip() and len(sign) == 2:
+            return None
+        return Currency((sign == "£" and _in_locale(_POUNDS, speech)) or code, Certainty.SURE)
+    if len(sign) == 3 and sign == phrase.rstrip(".") and sign.isupper() and sign in cldr.currency_codes():
+        return Currency(sign, Certainty.SURE)
+    if (meanings := _SHARED.get(sign.lower())) is not None:
+        code = _in_locale(meanings, speech) or _home_currency(sign, speech)
+        return Currency(code or phrase, Certainty.SHARED)
+    if (len(sign) == 1 and unicodedata.category(sign) == "Sc" and sign != "¢") or _DOLLAR_LIKE.fullmatch(
+        phrase
+    ):
+        if sign[:3] in cldr.currency_codes():
+            return Currency(sign[:3], Certainty.SURE)
+        return Currency(_home_currency(sign, speech) or phrase, Certainty.SHARED)
+    return None
+
+
+def _named(phrase: str, speech: Speech) -> Currency | None:
+    """A currency by its name, or by a sign that only some places use."""
+    if code := speech.find("currencies", phrase):
+        return Currency(code, Certainty.SURE)
+    wanted = key(phrase)
+    if code := _home_currency(phrase, speech):
+        return Currency(code, Certainty.SHARED if len(wanted) > 1 else Certainty.LOCAL)
+    if _compact(phrase) in _LOCAL:
+        return Currency("HUF" if wanted == "ft" else phrase, Certainty.LOCAL)
+    if speech.locale and wanted not in _SHARED:
+        code = cldr.currency_names(speech.locale).get(wanted) if len(wanted) > 3 else None
+        if code or (len(wanted) > 1 and not wanted.isascii() and (code := _foreign_symbol(wanted, speech))):
+            return Currency(code, Certainty.SURE)
+    return None
+
+
+def _foreign_symbol(wanted: str, speech: Speech) -> str | None:
+    return cldr.currency_symbols(speech.locale).get(wanted) if speech.locale else None
+
+
+def _identify(phrase: str, speech: Speech, by_name: bool) -> Currency | None:
+    return _known_sign(phrase, speech) or (_named(phrase, speech) if by_name else None)
+
+
+def _is_plain_sign(gap: str, speech: Speech) -> bool:
+    """Whether the gap can be read without loading any language's words."""
+    return not any(map(str.isalpha, gap)) or _known_sign(gap.strip(), speech) is not None
+
+
+def _as_written(currency: Currency, written: str) -> Currency:
+    """Keep the full stop of a sign that stays as it was written: "руб."."""
+    abbreviated = written == currency.name + "." and currency.name[-1].islower()
+    return currency._replace(name=written) if abbreviated else currency
+
+
+def currency_after(gap: str, speech: Speech) -> Marked | None:
+    """The currency at the start of the text that follows a number."""
+    found = first_phrase(gap, partial(_identify, speech=speech, by_name=not _is_plain_sign(gap, speech)))
+    if not found:
+        return None
+    return Marked(_as_written(found.value, found.written), found.rest, glued=not gap[0].isspace())
+
+
+def currency_before(gap: str, speech: Speech) -> Marked | None:
+    """The currency at the end of the text that leads up to a number."""
+    sign = _TRAILING_SIGN.search(gap[-8:])
+    assert sign is not None
+    lead = gap[: len(gap) - len(sign[0])]
+    # The dash of "€ - 5" belongs to a range or a label.
+    if sign[1] and sign[2] and sign[0][0].isspace():
+        return None
+    found = last_phrase(lead, partial(_identify, speech=speech, by_name=not _is_plain_sign(lead, speech)))
+    # "A-12" is a code, whatever A may be short for.
+    if not found or (sign[1] and found.value.certainty is Certainty.LOCAL):
+        return None
+    return Marked(found.value, found.rest, negative=sign[1] not in ("", "+"), glued=not sign[0])

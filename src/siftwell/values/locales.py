@@ -1,0 +1,71 @@
+"""Locale names. Checking one loads no locale data, so a recipe with plain values starts quickly."""
+
+import re
+from difflib import get_close_matches
+from functools import cache, lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from siftwell.errors import UsageError
+
+_TAG = re.compile(r"([a-z]{2,3})(?:_([a-z]{4}))?(?:_([a-z]{2}|[0-9]{3}))?(?:[_.@].*)?")
+_RENAMED = {"tl": "fil", "iw": "he", "in": "id", "mo": "ro"}
+# Country codes that people write where the language is meant.
+_MISTAKEN = {
+    "cz": "cs",
+    "dk": "da",
+    "gr": "el",
+    "jp": "ja",
+    "cn": "zh",
+    "ua": "uk",
+    "us": "en-US",
+    "gb": "en-GB",
+}
+
+
+@cache
+def known_locales() -> frozenset[str]:
+    """The names of Babel's locale files, found without importing Babel."""
+    spec = find_spec("babel")
+    assert spec is not None and spec.origin is not None
+    return frozenset(file.name[:-4] for file in Path(spec.origin).with_name("locale-data").iterdir()) - {
+        "root"
+    }
+
+
+@lru_cache(maxsize=256)
+def find_locale(tag: str | None) -> str | None:
+    """The nearest CLDR locale to a tag such as "en-GB" or "lt_LT.UTF-8"; None if its language is unknown."""
+    match = _TAG.fullmatch(tag.strip().lower().replace("-", "_")) if tag else None
+    if not match:
+        return None
+    language = _RENAMED.get(match[1], match[1])
+    script, territory = (match[2] or "").title(), (match[3] or "").upper()
+    known = known_locales()
+    if (whole := "_".join(filter(None, (language, script, territory)))) in known:
+        return whole
+    if territory and not script:
+        from siftwell.values import cldr
+
+        script = cldr.likely_script(language, territory)
+    nearest = (f"{language}_{script}_{territory}", f"{language}_{script}", language)
+    return next((name for name in nearest if name in known), None)
+
+
+def language_of(tag: str) -> str:
+    return re.split("[-_]", tag.strip().lower())[0]
+
+
+def territory_of(locale: str) -> str | None:
+    last = locale.rpartition("_")[2]
+    return last if last.isupper() else None
+
+
+def unknown_locale(tag: object) -> UsageError:
+    names = [name.replace("_", "-") for name in known_locales()]
+    written = str(tag)
+    nearest = _MISTAKEN.get(written.lower()) or next(
+        iter(get_close_matches(written, names, 1) or get_close_matches(written[:2].lower(), names, 1)), None
+    )
+    hint = f' (did you mean "{nearest}"?)' if nearest else ""
+    return UsageError(f'unknown locale "{written}"{hint}; give a language code such as "lt" or "en-GB"')

@@ -1,0 +1,162 @@
+"""The types integer, number and area."""
+
+import re
+from decimal import Decimal
+from functools import partial
+
+from siftwell.errors import Reason
+from siftwell.values import cldr
+from siftwell.values.amounts import (
+    Amount,
+    Grammar,
+    amount_reader,
+    check_ending,
+    check_not_code,
+    gather,
+    is_negative,
+    several_numbers,
+    spelled_number,
+)
+from siftwell.values.context import Context, Converter, Raw
+from siftwell.values.currencies import currency_before, sure_sign
+from siftwell.values.numerals import EXACT, POINT, Usual
+from siftwell.values.phrases import DASHES, Found, first_phrase, key, last_phrase, words_in
+from siftwell.values.refusals import Refusal, as_number, doubt
+from siftwell.values.settings import Settings, Speech
+
+_SCIENTIFIC = re.compile(r"([+\-−]?[0-9](?:[.,][0-9]+)?) ?(?:[eE]|[×x] ?10\^)([+\-−]?[0-9]{1,4})")
+_SQUARE_FOOT = Decimal("0.09290304")
+
+
+def _write_out_exponent(text: str) -> str:
+    if match := _SCIENTIFIC.fullmatch(text):
+        number = as_number(Decimal(f"{match[1]}e{match[2]}".replace(",", ".").replace("−", "-")))
+        return format(number, "f").replace(".", POINT)
+    return text
+
+
+def _locate_number(gaps: tuple[str, ...], speech: Speech, whole: bool) -> tuple[Amount, ...]:
+    figures = gather(gaps, speech, sure_sign, money=False)
+    if len(figures.terms) > 1:
+        raise several_numbers()
+    (terms,), (before, after) = figures
+    negative = False
+    if currency := currency_before(before, speech):
+        negative, before = currency.negative, currency.rest
+    else:
+        check_not_code(before)
+    negative |= is_negative(before, speech)
+    check_ending(after, speech)
+    # A count in brackets is an aside, as in "Reviews (12)". Anything else may be an accountant's minus.
+    if before.strip() == "(" and after.strip() == ")" and (currency or not whole):
+        raise doubt("has brackets that may or may not mean a minus; narrow it with regex")
+    unscaled = terms[0].factor == 1
+    return (Amount(terms, negative, Usual.THOUSANDS if whole and unscaled else Usual.UNKNOWN),)
+
+
+def _number_grammar(whole: bool) -> Grammar:
+    return Grammar(
+        partial(_locate_number, whole=whole),
+        lambda text, speech: (spelled_number(text, speech, "a number"), None),
+        _write_out_exponent,
+    )
+
+
+def number_reader(settings: Settings) -> Converter:
+    read = amount_reader(_number_grammar(whole=False), settings)
+    return lambda raw, context: read(raw, context)[0]
+
+
+def integer_reader(settings: Settings) -> Converter:
+    read = amount_reader(_number_grammar(whole=True), settings)
+
+    def read_integer(raw: Raw, context: Context) -> int:
+        if isinstance(raw, str) and raw.isdecimal() and len(raw) < 20:
+            return int(raw)
+        number = read(raw, context)[0]
+        if (whole := int(number)) != number:
+            raise Refusal("is not a whole number").of(raw)
+        return whole
+
+    return read_integer
+
+
+def _area_size(phrase: str, speech: Speech) -> Decimal | None:
+    wanted = key(phrase)
+    # One letter is a unit only in its own language: "6 a" is 600 m² in Lithuanian.
+    size: Decimal | None = speech.own["area"].get(wanted) if speech.own else None
+    if size is None and (len(wanted) > 1 or not wanted.isascii()):
+        size = speech.find("area", phrase)
+    return size
+
+
+def _area_unit(gap: str, speech: Speech) -> Found[Decimal] | None:
+    found = first_phrase(gap, partial(_area_size, speech=speech))
+    if speech.locale and words_in(found.rest if found else gap):
+        units = cldr.area_units(speech.locale)
+        local = first_phrase(gap, lambda phrase: units.get(key(phrase)))
+        if local and (not found or len(local.written) > len(found.written)):
+            return local
+    return found
+
+
+def _locate_area(gaps: tuple[str, ...], speech: Speech) -> tuple[Amount, ...]:
+    figures = gather(gaps, speech, partial(_area_size, speech=speech), money=False)
+    units = [_area_unit(gap, speech) for gap in figures.gaps[1:]]
+    index = _pick_area(units, figures.gaps, speech)
+    before, after = figures.gaps[index], figures.gaps[index + 1]
+    if unit := units[index]:
+        size, after = unit.value, unit.rest
+    elif after.strip(" .,*)") or currency_before(before, speech):
+        raise Refusal("has no unit of area")
+    else:
+        # The unit may stand in the label: "Plotas, a: 6".
+        label = last_phrase(before.rstrip(" :)]"), partial(_area_size, speech=speech))
+        size = label.value if label else Decimal(1)
+    check_not_code(before)
+    check_ending(after, speech)
+    if is_negative(before, speech):
+        raise Refusal("is a negative area", Reason.OUT_OF_RANGE)
+    terms = figures.terms[index]
+    # Nobody measures to a thousandth of a square foot.
+    usual = Usual.THOUSANDS if size == _SQUARE_FOOT and terms[0].factor == 1 else Usual.UNKNOWN
+    if size != 1:
+        terms = tuple(term._replace(factor=EXACT.multiply(term.factor, size), below=None) for term in terms)
+    return (Amount(terms, usual=usual),)
+
+
+def _pick_area(units: list[Found[Decimal] | None], gaps: list[str], speech: Speech) -> int:
+    """Which of the numbers is the area. The others must plainly be something else."""
+    if len(units) == 1:
+        return 0
+    measured = [(index, unit) for index, unit in enumerate(units) if unit]
+    if len(measured) == 2 == len(units):
+        (_, first), (_, second) = measured
+        # "50 m² (538 sq ft)" says the same thing twice.
+        if first.rest.strip() == "(" and (first.value == _SQUARE_FOOT) != (second.value == _SQUARE_FOOT):
+            return 0
+    if len(measured) != 1:
+        raise several_numbers()
+    is_other_thing = speech.finder("rooms", "floor")
+    for index, gap in enumerate(gaps[1:]):
+        if not units[index] and not first_phrase(gap.lstrip(DASHES), is_other_thing):
+            raise several_numbers()
+    return measured[0][0]
+
+
+def _spell_area(text: str, speech: Speech) -> tuple[Decimal, None]:
+    if not (unit := last_phrase(text, partial(_area_size, speech=speech))):
+        raise Refusal("is not an area")
+    return EXACT.multiply(spelled_number(unit.rest, speech, "an area"), unit.value), None
+
+
+def area_reader(settings: Settings) -> Converter:
+    read = amount_reader(Grammar(_locate_area, _spell_area), settings)
+
+    def read_area(raw: Raw, context: Context) -> Decimal:
+        area = read(raw, context)[0]
+        if area < 0:
+            raise Refusal("is a negative area", Reason.OUT_OF_RANGE).of(raw)
+        return area
+
+    return read_area

@@ -1,0 +1,152 @@
+"""Runs of digits and marks. The shape decides which mark is the decimal one; failing that, evidence."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Decimal
+from decimal import Context as Arithmetic
+from enum import Enum
+from fractions import Fraction
+
+from siftwell.errors import Reason
+from siftwell.values import cldr
+from siftwell.values.context import Context
+from siftwell.values.folding import raise_squares, tidy
+from siftwell.values.refusals import MAX_DIGITS, MAX_LENGTH, TOO_MANY_DIGITS, Refusal, doubt
+from siftwell.values.settings import Settings
+
+# Sums and products under this context are never rounded.
+EXACT = Arithmetic(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
+# The Arabic decimal separator never groups, so it also serves for any point that is beyond doubt.
+POINT = "٫"
+SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+VULGAR = "¼-¾⅐-⅞"
+
+# A leading mark is a decimal point in "$.75", but a full stop in "Rs.500".
+NUMERAL = re.compile(rf"((?:[0-9]+|(?<![^\s$€£(+\-−:~])[.,{POINT}][0-9]+)(?:[.,' {POINT}][0-9]+)*)")
+_OTHER_GROUP_MARK = re.compile("(?<=[0-9])[٬،⹁](?=[0-9])")
+_SHAPE = re.compile(
+    rf"""(?: [1-9][0-9]{{0,2}} (?P<group>[.,'\ \xa0\u202f]) [0-9]{{3}} (?:(?P=group)[0-9]{{3}})*
+           | [1-9][0-9]? (?P<lakh>[,']) (?:[0-9]{{2}}(?P=lakh))+ [0-9]{{3}}
+           | [0-9]* )
+         (?: (?P<point>[.,{POINT}]) [0-9]+ )?""",
+    re.VERBOSE,
+)
+_OTHER_MARK = {".": ",", ",": "."}
+_FRACTION = re.compile(
+    rf"""(?<![0-9.,/]) (?: (?P<whole>[0-9]+(?:,[0-9]{{3}})*) [ -]? )??
+         (?: (?P<vulgar>[{VULGAR}])
+           | (?<![0-9]) (?P<above>[0-9]{{1,2}}|[{SUPERSCRIPTS}]{{1,2}}) (?P<bar>[/⁄])
+             (?P<below>[0-9]{{1,2}}|[₀-₉]{{1,2}}) (?![0-9/]|[.,][0-9]) )""",
+    re.VERBOSE,
+)
+_HAS_FRACTION = re.compile(f"[{VULGAR}/⁄]")
+_POWER_OF_TEN = re.compile(f"(?<![0-9.,])10[⁻{SUPERSCRIPTS}]")
+_FOOTNOTE = re.compile(f"(?:(?<![^\\W\\d{SUPERSCRIPTS}])(?<![{SUPERSCRIPTS}])|(?<=²))[{SUPERSCRIPTS}]+[)⁾]?")
+
+
+class Usual(Enum):
+    """What a type makes of three digits after a lone mark."""
+
+    UNKNOWN = "unknown"
+    THOUSANDS = "thousands"  # it has fewer than three decimals
+    THOUSANDTHS = "thousandths"  # a currency such as the dinar
+
+
+def split_numerals(text: str) -> list[str]:
+    """Cut tidy text into gap, numeral, gap, ..., gap."""
+    text = raise_squares(text)
+    if _HAS_FRACTION.search(text):
+        text = _FRACTION.sub(_as_decimal, text)
+    if not text.isascii():
+        if _POWER_OF_TEN.search(text):
+            raise doubt("has a raised digit that may be a power or a footnote; narrow it with regex")
+        text = _FOOTNOTE.sub("*", _OTHER_GROUP_MARK.sub("'", text))
+    return NUMERAL.split(text)
+
+
+def _as_decimal(match: re.Match[str]) -> str:
+    if match["vulgar"]:
+        fraction = Fraction(unicodedata.numeric(match["vulgar"])).limit_denominator(10)
+    else:
+        above, below = (int(unicodedata.normalize("NFKC", match[part])) for part in ("above", "below"))
+        # With a plain slash, only what a ruler shows: 4/5 is a rating and 4/9 a floor.
+        on_a_ruler = above % 2 == 1 and below in (2, 4, 8, 16, 32, 64)
+        if not 0 < above < below or (match["bar"] == "/" and not on_a_ruler):
+            return match[0]
+        fraction = Fraction(above, below)
+    millionths = fraction * 10**6
+    if millionths.denominator != 1:
+        raise Refusal("has a fraction with no exact decimal value")
+    return f"{match['whole'] or 0}{POINT}{f'{millionths.numerator:06}'.rstrip('0')}"
+
+
+def _lone_mark(numeral: str) -> str | None:
+    """The mark in 1.234, which may be a decimal point or group thousands."""
+    if 4 < len(numeral) < 8 and numeral[-4] in ".," and numeral[0] != "0":
+        return numeral[-4] if numeral[:-4].isdigit() and numeral[-3:].isdigit() else None
+    return None
+
+
+def _marks(numeral: str) -> tuple[str | None, str | None]:
+    """The grouping mark and the decimal mark of a numeral that is not in doubt."""
+    if shape := _SHAPE.fullmatch(numeral):
+        group, lakh, point = shape.groups()
+        if not point or point != (group or lakh):
+            return group or lakh, point
+    raise Refusal("has digits grouped as no number is")
+
+
+def read_numeral(numeral: str, usual: Usual, settings: Settings, context: Context) -> Decimal:
+    if not numeral.isdigit():
+        if mark := _lone_mark(numeral):
+            is_point = _is_decimal_mark(mark, usual, settings, context)
+            return Decimal(numeral.replace(mark, "." if is_point else ""))
+        group, point = _marks(numeral)
+        if group:
+            numeral = numeral.replace(group, "")
+        if point and point != ".":
+            numeral = numeral.replace(point, ".")
+    if len(numeral) > MAX_DIGITS and len(numeral.lstrip("0").replace(".", "")) > MAX_DIGITS:
+        raise Refusal(TOO_MANY_DIGITS, Reason.OUT_OF_RANGE)
+    return Decimal(numeral)
+
+
+def _decimal_marks_shown(text: str) -> Iterator[str]:
+    for numeral in NUMERAL.findall(tidy(text[:MAX_LENGTH])):
+        if not _lone_mark(numeral):
+            try:
+                group, point = _marks(numeral)
+            except Refusal:
+                continue
+            if shown := point if point in _OTHER_MARK else _OTHER_MARK.get(group or ""):
+                yield shown
+
+
+def _locale_says(locale: str | None, mark: str) -> bool | None:
+    """Whether the mark is the locale's decimal one. Of a mark that it never uses it says nothing."""
+    if locale is None:
+        return None
+    decimal, groups = cldr.number_marks(locale)
+    return mark == decimal if mark in decimal + groups else None
+
+
+def _is_decimal_mark(mark: str, usual: Usual, settings: Settings, context: Context) -> bool:
+    if settings.decimal:
+        return mark == settings.decimal
+    speech = settings.speech(context.lang)
+    votes: dict[bool, str] = {}
+    if usual is Usual.THOUSANDS:
+        votes[False] = "the type's usual decimals"
+    elif usual is Usual.THOUSANDTHS and mark == ".":
+        votes[True] = "the currency's three decimals"
+    for shown in context.shown_by_peers(_decimal_marks_shown):
+        votes[shown == mark] = "other values on the page"
+    if (votes or speech.stated) and (says := _locale_says(speech.locale, mark)) is not None:
+        votes.setdefault(says, "the locale" if speech.stated else "the page's lang")
+    if len(votes) == 1:
+        return True in votes
+    question = f'has a "{mark}" that may mark decimals or thousands'
+    if votes:
+        question = f'has a "{mark}" that marks decimals by {votes[True]} but thousands by {votes[False]}'
+    raise doubt(f'{question}; set decimal = "{mark}" for decimals or "{_OTHER_MARK[mark]}" for thousands')

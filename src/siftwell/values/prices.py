@@ -1,0 +1,275 @@
+"""The type money: which number in a text is the price, and in what currency."""
+
+import re
+from decimal import Decimal
+from typing import NamedTuple
+
+from siftwell.values import cldr
+from siftwell.values.amounts import (
+    Amount,
+    Figures,
+    Grammar,
+    Term,
+    amount_reader,
+    check_ending,
+    check_not_code,
+    gather,
+    is_negative,
+    several_numbers,
+    spelled_number,
+)
+from siftwell.values.context import Context, Converter, Raw
+from siftwell.values.currencies import (
+    Certainty,
+    Currency,
+    currency_after,
+    currency_before,
+    has_thousandths,
+    is_finely_divided,
+    sure_sign,
+)
+from siftwell.values.locales import territory_of
+from siftwell.values.money import Money
+from siftwell.values.numerals import POINT, SUPERSCRIPTS, Usual
+from siftwell.values.phrases import ANY_DASH, DASHES, first_phrase, key, words_in
+from siftwell.values.refusals import Refusal, doubt
+from siftwell.values.settings import Settings, Speech
+
+_DINAR_LANDS = ("BH", "JO", "KW", "LY", "OM", "TN")
+_CENT = Decimal("0.01")
+_LOWERED = str.maketrans(SUPERSCRIPTS, "0123456789")
+_WHOLE = r"(?<![0-9.,])(?P<whole>[0-9]+(?:[., ][0-9]{3})*)"
+# Cents set apart from the whole: 12⁹⁹ €, 12€⁹⁹, 35€ 99, $119. 95.
+_RAISED_CENTS = re.compile(rf"{_WHOLE}[.,]?(?P<sign> ?[€$£])? ?(?P<cents>[{SUPERSCRIPTS}]{{2,}})")
+_CENTS_AFTER_SIGN = re.compile(
+    r"(?P<label>[^0-9€$£]*)" + _WHOLE + r"(?P<sign>[€$£]| €(?= )) ?(?P<cents>[0-9]{2})(?P<tail>[^0-9€$£%]*)"
+)
+_SPACED_CENTS = re.compile(r"(?<=[0-9])(?:([.,]) | ([.,]) ?)(?=[0-9]{2}(?![0-9%]|[.,][0-9]| ?%| [0-9]{3}))")
+# A dash for no cents: 50,- and 199:- and 500/-.
+_NO_CENTS = re.compile(rf"(?:[.,] ?|[:/])(?:[{ANY_DASH}]{{1,2}}|=)")
+_PER_FUEL = re.compile(
+    r"\s*(?:/|per |pro |par |za |за )\s*(?:l|л|lit\w+|ltr|gal\w*|kwh|квт\w*|m³|therm)\b", re.I
+)
+_JOINT = re.compile(rf"[\s{ANY_DASH}~〜…./+x×]*")
+_ASIDE = re.compile(r"\([^()]*\)?")
+
+
+class _Tag(NamedTuple):
+    """A number with the currency that stands beside it, and the text beyond on either side."""
+
+    position: int
+    terms: tuple[Term, ...]
+    currency: Currency | None
+    before: str
+    after: str
+    negative: bool
+
+
+def _join_cents(text: str) -> str:
+    if not text.isascii():
+        text = _RAISED_CENTS.sub(_lower_cents, text)
+    if (match := _CENTS_AFTER_SIGN.fullmatch(text)) and key(match["tail"]).strip("*") in ("", "ttc", "ht"):
+        return f"{match['label']}{match['whole']}{POINT}{match['cents']}{match['sign']}"
+    return _SPACED_CENTS.sub(lambda match: match[1] or match[2], text)
+
+
+def _lower_cents(match: re.Match[str]) -> str:
+    if len(match["cents"]) > 2:
+        raise doubt("has raised digits that are neither cents nor a footnote; narrow it with regex")
+    return f"{match['whole']}{POINT}{match['cents'].translate(_LOWERED)}{match['sign'] or ''}"
+
+
+def _stronger(one: Currency | None, other: Currency) -> Currency:
+    """The currency of "$5 CAD". Two that are each beyond doubt must be the same."""
+    if one and one.certainty is other.certainty is Certainty.SURE and one.name != other.name:
+        raise doubt(f"names two currencies, {one.name} and {other.name}")
+    return one if one and one.certainty >= other.certainty else other
+
+
+def _tag(figures: Figures, speech: Speech) -> list[_Tag]:
+    gaps = [figures.gaps[0], *(_drop_no_cents(gap) for gap in figures.gaps[1:])]
+    leading = [currency_before(gap, speech) for gap in gaps[:-1]]
+    trailing = [currency_after(gap, speech) for gap in gaps[1:]]
+    # A lone sign between two numbers belongs to the one that it touches, or that has no other.
+    for index in range(len(leading) - 1):
+        left, right = trailing[index], leading[index + 1]
+        if left and right and not right.rest.strip():
+            if right.glued and not left.glued:
+                trailing[index] = None
+            elif (left.glued and not right.glued) or trailing[index + 1]:
+                leading[index + 1] = None
+    tags = []
+    for index, (terms, lead, trail) in enumerate(zip(figures.terms, leading, trailing, strict=True)):
+        before, after = lead.rest if lead else gaps[index], trail.rest if trail else gaps[index + 1]
+        currency = lead.currency if lead else None
+        if lead and trail and trail.currency.certainty is Certainty.LOCAL:
+            after = gaps[index + 1]  # "₹45 L" is no second currency
+        elif trail:
+            currency = _stronger(currency, trail.currency)
+        if currency and len(leading) == 1:
+            if lead and (second := currency_before(before, speech)) and not second.negative:
+                currency, before = _stronger(currency, second.currency), second.rest
+            if trail and (second := currency_after(after, speech)):
+                currency, after = _stronger(currency, second.currency), second.rest
+        tags.append(_Tag(index, terms, currency, before, after, bool(lead and lead.negative)))
+    return tags
+
+
+def _drop_no_cents(gap: str) -> str:
+    dash = _NO_CENTS.match(gap)
+    return " " + gap[dash.end() :] if dash else gap
+
+
+def _add_cents(tags: list[_Tag], speech: Speech) -> list[_Tag]:
+    """Make one amount of "12 руб. 50 коп.", and a whole-unit amount of "99¢"."""
+    last = tags[-1]
+    if last.currency or not any(char.isalpha() or char == "¢" for char in last.after):
+        return tags
+    cents = first_phrase(last.after, speech.finder("cents"))
+    term = Term(last.terms[0].position, _CENT, below=Decimal(1))
+    if len(tags) == 1:
+        # With a space or a full stop, "p" is as likely a rouble typed in Latin letters.
+        if last.after.rstrip() == "p":
+            return [last._replace(terms=(term,), currency=Currency("GBP", Certainty.SURE), after="")]
+        if cents and key(cents.written).startswith(("¢", "cent")):
+            dollar = currency_after("$", speech) if cents.written == "¢" else None
+            return [last._replace(terms=(term,), currency=dollar and dollar.currency, after=cents.rest)]
+    elif cents and (whole := tags[-2]).currency and len(words_in(whole.after)) <= 1:
+        return [*tags[:-2], whole._replace(terms=(*whole.terms, term), after=cents.rest)]
+    return tags
+
+
+def _rate_unit(after: str, speech: Speech) -> str | None:
+    """What follows the slash or the "per" of a rate."""
+    per = first_phrase(after, speech.finder("per")) if after.strip() else None
+    return per.rest if per else None
+
+
+def _is_side_rate(tag: _Tag, speech: Speech) -> bool:
+    """A price per square metre or kilogram, which shops print beside the price itself."""
+    unit = _rate_unit(tag.after, speech)
+    if unit is None:
+        return False
+    in_brackets = tag.before.rfind("(") > tag.before.rfind(")")
+    return in_brackets or first_phrase(unit, speech.finder("area", "units")) is not None
+
+
+def _check_neighbour(between: str, other: _Tag, follows: bool, speech: Speech) -> None:
+    """A number beside the price must plainly be something else: a count, a size, a share."""
+    if other.after.lstrip().startswith("%") and (follows or "%" in between):
+        return
+    own_unit = other.after.lstrip(DASHES + " ")[:1].isalpha()
+    if follows and own_unit and _rate_unit(between, speech) is not None:
+        return
+    words = words_in(between)
+    if (not words and _JOINT.fullmatch(between)) or not own_unit or speech.find("ranges", between):
+        raise several_numbers()
+    # In a language that we do not know, the one word between them may be "to".
+    if len(words) == 1 and between.strip() == words[0]:
+        if not speech.finder("rooms", "floor", "area", "units", "price", "per")(words[0]):
+            raise several_numbers()
+
+
+def _pick(tags: list[_Tag], speech: Speech) -> list[_Tag]:
+    """The numbers that claim to be the price."""
+    if len(tags) == 1:
+        return tags
+    least = Certainty.SHARED if any(tag.currency and tag.currency.certainty > 1 for tag in tags) else 1
+    priced = [tag for tag in tags if tag.currency and tag.currency.certainty >= least]
+    if not priced:
+        priced = [tag for tag in tags if not tag.after.lstrip().startswith("%")] or tags
+    chosen = [tag for tag in priced if not _is_side_rate(tag, speech)]
+    chosen = chosen or [tag for tag in priced if "(" not in tag.before] or priced
+    for tag in chosen:
+        for other in tags:
+            if abs(other.position - tag.position) != 1 or other in chosen:
+                continue
+            follows = other.position > tag.position
+            between = tag.after if follows else tag.before
+            if other not in priced:
+                _check_neighbour(between, other, follows, speech)
+            elif follows and re.match(rf"\s*[{ANY_DASH}]\s*$", between):
+                raise several_numbers()  # "10 € - 20 €/m²"
+    if len({tag.currency.name for tag in chosen if tag.currency}) > 1:
+        raise doubt("holds prices in two currencies; pick one with regex or a narrower selector")
+    return chosen
+
+
+def _only_price_words(text: str, speech: Speech) -> bool:
+    text = _ASIDE.sub(" ", text)
+    while words := words_in(text[:200]):
+        found = first_phrase(text[text.index(words[0]) :], speech.finder("price", "per", "minus"))
+        if not found:
+            return False
+        text = found.rest
+    return True
+
+
+def _usual(tag: _Tag, speech: Speech) -> Usual:
+    name = tag.currency.name if tag.currency else ""
+    if not name and speech.stated and speech.locale and territory_of(speech.locale) in _DINAR_LANDS:
+        return Usual.THOUSANDTHS
+    if tag.terms[0].factor != 1 or is_finely_divided(name) or _PER_FUEL.match(tag.after):
+        return Usual.UNKNOWN
+    return Usual.THOUSANDTHS if has_thousandths(name) else Usual.THOUSANDS
+
+
+def _writes_negatives(speech: Speech, ending: str) -> bool:
+    return bool(speech.locale and re.search(rf"{ending}( |$)", cldr.negative_money_patterns(speech.locale)))
+
+
+def _amount(tag: _Tag, alone: bool, last: bool, speech: Speech) -> Amount:
+    before, after, negative = tag.before, tag.after, tag.negative
+    if alone and before.strip() == "(" and after.strip() == ")":
+        if speech.stated and not _writes_negatives(speech, r"\)"):
+            raise doubt("has brackets that may or may not mean a minus; narrow it with regex")
+        before, after, negative = "", "", True
+    elif alone and after.rstrip() == "-" and speech.stated and _writes_negatives(speech, "-"):
+        after, negative = "", True
+    # After another number, a spaced dash only parts the two: "2 rooms - 500 €".
+    if tag.position == 0 or not re.search(rf"[{ANY_DASH}]\s+$", before):
+        negative |= is_negative(before, speech)
+    if last:
+        check_ending(after, speech)
+    needs_cents = False
+    if tag.currency is None:
+        check_not_code(before)
+        unit = after.lstrip(" .,*")
+        if unit[:1] in ("%", "‰", "°", '"') or (
+            unit[:1].isalpha() and not first_phrase(unit, speech.finder("price", "per"))
+        ):
+            raise Refusal("is not a price: its number has no currency, or another unit")
+        if re.match(rf"[{ANY_DASH}]\w", unit):
+            raise Refusal("is a code or a name, not an amount")
+        needs_cents = not _only_price_words(before, speech)
+    elif re.match(r"\s?(?:%|[A-Z](?![\w.'-]))", after):
+        raise doubt(f'has "{after.strip()[0]}" after its amount, which may change its size')
+    currency = tag.currency.name if tag.currency else None
+    return Amount(tag.terms, negative, _usual(tag, speech), currency, needs_cents)
+
+
+def _locate(gaps: tuple[str, ...], speech: Speech) -> tuple[Amount, ...]:
+    figures = gather(gaps, speech, sure_sign, money=True)
+    tags = _add_cents(_tag(figures, speech), speech)
+    chosen = _pick(tags, speech)
+    if len(chosen) > 1 and any(_JOINT.fullmatch(tag.after) and tag.after.strip() for tag in chosen[:-1]):
+        raise several_numbers()
+    return tuple(_amount(tag, len(tags) == 1, tag is tags[-1], speech) for tag in chosen)
+
+
+def _spell(text: str, speech: Speech) -> tuple[Decimal, str | None]:
+    if speech.find("free", text.strip("!*")):
+        return Decimal(0), None
+    if not (marked := currency_before(text, speech)) or not marked.rest.strip():
+        raise Refusal("is not a price; if it means that there is none, add it to nulls")
+    return spelled_number(marked.rest, speech, "a price"), marked.currency.name
+
+
+def money_reader(settings: Settings) -> Converter:
+    read = amount_reader(Grammar(_locate, _spell, _join_cents), settings)
+    make = Money._make
+
+    def read_money(raw: Raw, context: Context) -> Money:
+        return make(read(raw, context))
+
+    return read_money

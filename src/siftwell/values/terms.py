@@ -1,0 +1,250 @@
+"""The types that are read word by word: boolean, status, orientation, floor and rooms.
+
+Every word must be known. That is what refuses "not available" and "2 bathrooms", in any language.
+"""
+
+import re
+from collections.abc import Callable, Hashable
+from decimal import Decimal
+from functools import partial
+from typing import Any, NamedTuple
+
+from siftwell.errors import Reason
+from siftwell.values.context import Context, Converter, Raw
+from siftwell.values.numerals import POINT, SUPERSCRIPTS, split_numerals
+from siftwell.values.phrases import ANY_DASH, DASHES, TOKEN, first_phrase, key
+from siftwell.values.refusals import Refusal, as_phrase, doubt, remembering
+from siftwell.values.settings import Settings, Speech
+from siftwell.values.spelled import spelled_out
+from siftwell.values.words import Words
+
+_LONGEST = 200
+_PUNCTUATION = ".,;:!*()[]\"'«»„“”•·|&"
+_NUMERAL = re.compile(rf"[0-9]+(?:[.,{POINT}][0-9]+)?")
+_FOOTNOTE = re.compile(f"[{SUPERSCRIPTS}]+")
+_ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
+_ROMAN = {"x" * (number // 10) + _ROMAN_UNITS[number % 10]: number for number in range(1, 40)}
+FLOORS = range(-20, 201)
+MOST_ROOMS = 1000
+
+
+class Word(NamedTuple):
+    role: str  # a section of the language file, "number", or the mark itself: "-", "/", "+"
+    value: Any = None
+
+
+Lookup = Callable[[str], Word | None]
+
+
+def _unknown(what: str) -> Refusal:
+    return Refusal(f"is not {what} that is known here; set locale, or add its words under [words]")
+
+
+def _in_sections(words: Words, *sections: str) -> Lookup:
+    def lookup(phrase: str) -> Word | None:
+        wanted = key(phrase)
+        return next((Word(one, words[one][wanted]) for one in sections if wanted in words[one]), None)
+
+    return lookup
+
+
+def _cut(text: str, lookup: Lookup, what: str) -> list[Word]:
+    """The text as known words, numerals and marks, with fillers and punctuation as the role ","."""
+    found: list[Word] = []
+    while text := text.lstrip():
+        if numeral := _NUMERAL.match(text):
+            found.append(Word("digits", numeral[0]))
+            text = text[numeral.end() :]
+        elif phrase := first_phrase(text, lookup):
+            found.append(Word(",") if phrase.value.role == "fillers" else phrase.value)
+            text = phrase.rest
+        elif text[0] in DASHES + "/\\+" + _PUNCTUATION:
+            found.append(Word("-" if text[0] in DASHES else "," if text[0] in _PUNCTUATION else text[0]))
+            text = text[1:]
+        else:
+            raise _unknown(what)
+    return found
+
+
+def _only(values: set[Any], what: str) -> Any:
+    if len(values) > 1:
+        raise doubt("says more than one thing; pick one with regex")
+    if not values:
+        raise _unknown(what)
+    return values.pop()
+
+
+def _boolean(text: str, words: Words, speech: Speech) -> bool:
+    found = _cut(text, _in_sections(words, "yes", "no"), "a yes or no")
+    if [word.role for word in found] == ["digits"] and text in ("0", "1"):
+        return text == "1"
+    if any(word.role not in ("yes", "no", ",") for word in found):
+        raise _unknown("a yes or no")
+    return bool(_only({word.role == "yes" for word in found if word.role != ","}, "a yes or no"))
+
+
+def _status(text: str, words: Words, speech: Speech) -> int:
+    found = _cut(text, _in_sections(words, "status", "fillers"), "a status")
+    if any(word.role == "digits" for word in found):
+        raise _unknown("a status")
+    return int(_only({word.value for word in found if word.role == "status"}, "a status"))
+
+
+def _orientation(text: str, words: Words, speech: Speech) -> tuple[str, ...]:
+    found = _cut(text, _in_sections(words, "orientation", "fillers"), "an orientation")
+    points = [word.value for word in found if word.role == "orientation"]
+    if not points or any(word.role == "digits" for word in found):
+        raise _unknown("an orientation")
+    for first, dash, second in zip(found, found[1:], found[2:], strict=False):
+        if dash.role == "-" and first.role == second.role == "orientation" and first.value in second.value:
+            raise doubt("lies between two of the eight compass points")
+    return tuple(dict.fromkeys(points))
+
+
+def _number_word(phrase: str, words: Words, ordinal: bool) -> Word | None:
+    wanted = key(phrase)
+    if not wanted.isalpha():
+        return None
+    if wanted in words["cardinals"]:
+        return Word("number", words["cardinals"][wanted])
+    if ordinal:
+        for cut in range(len(wanted), 2, -1):
+            if wanted[:cut] in words["ordinals"] and wanted[cut:] in ("", *words["ordinal_endings"]):
+                return Word("number", words["ordinals"][wanted[:cut]])
+        if wanted in _ROMAN and phrase.rstrip(".").isalpha():
+            return Word("number", _ROMAN[wanted])
+    return None
+
+
+def _spelled_word(phrase: str, words: Words, ordinal: bool) -> Word | None:
+    for kind in ("cardinal", "ordinal")[: 1 + ordinal]:
+        if (number := spelled_out(words.language, kind).get(key(phrase))) is not None:
+            return Word("number", number)
+    return None
+
+
+def _cut_counted(text: str, known: Lookup, words: Words, speech: Speech, ordinal: bool) -> list[Word]:
+    """Cut a text that holds a number, leaving out fillers. Digits and number words get the role "number"."""
+    what = "a floor" if ordinal else "a number of rooms"
+
+    def listed(phrase: str) -> Word | None:
+        return known(phrase) or _number_word(phrase, words, ordinal)
+
+    def drop_ending(match: re.Match[str]) -> str:
+        is_ending = key(match[2]) in words["ordinal_endings"] and (match[1] or not known(match[2]))
+        return " " if is_ending else match[0]
+
+    text = re.sub(rf"(?<=[0-9IVX])([{ANY_DASH}]?)((?![IVX])[^\W\d]+|[º°])", drop_ending, text)
+    try:
+        found = _cut(text, listed, what)
+    except Refusal:
+        # Spelling out a hundred numbers takes a moment, so it waits until the listed words fall short.
+        if words is not speech.own and words is not speech.english:
+            raise
+        found = _cut(text, lambda phrase: listed(phrase) or _spelled_word(phrase, words, ordinal), what)
+    counted: list[Word] = []
+    for previous, word in zip([Word(","), *found], found, strict=False):
+        if word.role == "digits":
+            if len(word.value) > 8 or re.search(r"\D[0-9]{3}", word.value):
+                raise Refusal(f"is beyond what {what} can be", Reason.OUT_OF_RANGE)
+            counted.append(Word("number", Decimal(re.sub(r"\D", ".", word.value))))
+        elif (
+            previous.role == word.role == "number"
+            and previous.value in range(20, 100, 10)
+            and word.value < 10
+        ):
+            counted[-1] = Word("number", previous.value + word.value)  # "dvidešimt pirmas"
+        elif word.role != ",":
+            counted.append(word)
+    return counted
+
+
+def _roles(found: list[Word]) -> str:
+    return " ".join(word.role for word in found)
+
+
+def _floor(text: str, words: Words, speech: Speech) -> int:
+    known = _in_sections(words, "ground", "basement", "floor", "of", "minus", "ranges", "fillers")
+    text = re.sub(rf"(?<=[^\W\d])\s+[{ANY_DASH}]\s+(?=[0-9])", " ", text)  # "Floor - 3"
+    found = _cut_counted(text, known, words, speech, ordinal=True)
+    found = [Word("number", 0) if word.role == "ground" else word for word in found if word.role != "floor"]
+    if len(found) > 1 and found[-1].role == "-" and text[-1].isalpha():
+        found.pop()  # "3rd-floor flat"
+    numbers = [word.value for word in found if word.role == "number"]
+    match _roles(found):
+        case "number" | "+ number":
+            floor = numbers[0]
+        case "- number" | "minus number" | "number basement" | "basement number" | "basement - number":
+            floor = -numbers[0]
+        case "number / number" | "number of number" | "- number / number" | "- number of number":
+            floor = -numbers[0] if found[0].role == "-" else numbers[0]
+            if floor > numbers[1]:
+                raise doubt("puts the floor above the top of its building")
+        case _ if len(numbers) > 1:
+            raise doubt("is a range or names several floors; pick one with regex")
+        case _:
+            raise _unknown("a floor")
+    if floor != int(floor):
+        raise Refusal("is not a whole floor")
+    if int(floor) not in FLOORS:
+        raise Refusal(f"is not a floor from {FLOORS[0]} to {FLOORS[-1]}", Reason.OUT_OF_RANGE)
+    return int(floor)
+
+
+def _part_compound(word: re.Match[str], words: Words) -> str:
+    """Cut "двухкомнатная" and "Dreizimmerwohnung" after their number."""
+    whole = key(word[0])
+    for cut in range(2, len(whole)):
+        if whole[:cut] in words["cardinals"] and len(whole) - cut > 2 and whole[cut:] in words["rooms"]:
+            return f"{whole[:cut]} {whole[cut:]}"
+    return word[0]
+
+
+def _rooms(text: str, words: Words, speech: Speech) -> Decimal:
+    known = _in_sections(words, "studio", "rooms", "ranges", "fillers")
+    if "/" not in text or re.search("[0-9] 1/2", text):
+        text = "".join(split_numerals(text))
+    text = TOKEN.sub(partial(_part_compound, words=words), text)
+    found = _cut_counted(text, known, words, speech, ordinal=False)
+    if found and found[0].role == "-":
+        raise Refusal("is a negative number of rooms", Reason.OUT_OF_RANGE)
+    # A dash next to the noun only joins words: "2-комн.", "3-Zimmer-Wohnung".
+    roles = re.sub("(?:- )?rooms(?: -)?", "", _roles(found)).split()
+    numbers = [Decimal(word.value) for word in found if word.role == "number"]
+    if roles == ["studio"] or (sorted(roles) == ["number", "studio"] and numbers == [1]):
+        return Decimal(1)
+    if len(numbers) > 1 or "+" in roles:
+        raise doubt("is a range or holds several numbers; pick one with regex")
+    if roles != ["number"]:
+        raise _unknown("a number of rooms")
+    if numbers[0] > MOST_ROOMS:
+        raise Refusal(f"is more than {MOST_ROOMS:,} rooms", Reason.OUT_OF_RANGE)
+    if numbers[0] * 2 % 1:
+        raise Refusal("is not a number of whole or half rooms")
+    return numbers[0]
+
+
+def _reader(reading: Callable[[str, Words, Speech], Hashable], settings: Settings) -> Converter:
+    def work(raw: str, lang: str | None) -> Hashable:
+        text = _FOOTNOTE.sub("", as_phrase(raw))
+        if len(text) > _LONGEST:
+            raise Refusal(f"is longer than {_LONGEST} characters; narrow it with regex")
+        speech = settings.speech(lang)
+        return speech.read(lambda words: reading(text, words, speech))
+
+    remembered = remembering(work)
+
+    def read(raw: Raw, context: Context) -> Any:
+        value = remembered(raw if isinstance(raw, str) else as_phrase(raw), context.lang)
+        if isinstance(value, Refusal):
+            raise value.of(raw)
+        return list(value) if isinstance(value, tuple) else value
+
+    return read
+
+
+boolean_reader = partial(_reader, _boolean)
+status_reader = partial(_reader, _status)
+orientation_reader = partial(_reader, _orientation)
+floor_reader = partial(_reader, _floor)
+rooms_reader = partial(_reader, _rooms)
