@@ -142,6 +142,8 @@ def test_a_bad_crawl(refusal, written, mend):
 @pytest.mark.parametrize(
     ("written", "mend"),
     [
+        (f'{FIELDS}[words.en]\nstatsu.sold = ["gone"]', "words.en.statsu: unknown section"),
+        (f'locale = "xx-nope"\n{FIELDS}', "locale"),
         ("[crawl]", "no record set"),
         ('[record.b.fields]\na = "p"', 'did you mean "records"'),
         (f"delay = 1\n{FIELDS}", "under [crawl]"),

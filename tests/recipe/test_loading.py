@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from siftwell import Recipe, RecipeError
+from siftwell import Recipe, RecipeError, extract
 from siftwell.columns import Column, Kind
 from siftwell.recipe.crawl_plan import Browser, Crawl, Follow, Paginate
 from siftwell.recipe.loader import crawl_to_dict, parse_crawl
@@ -144,6 +144,12 @@ def test_crawl_options_as_people_write_them(key, written, planned):
     crawl = parse_crawl({key: written})
     assert crawl == Crawl(**{key: planned})
     assert parse_crawl(json.loads(json.dumps(crawl_to_dict(crawl)))) == crawl
+
+
+def test_a_recipe_may_bring_a_language_of_its_own():
+    data = {"locale": "qqa", "words": {"qqa": {"status": {"sold": ["zorp"]}}}}
+    recipe = Recipe.from_dict({**data, "records": {"flats": {"fields": {"status": {"type": "status"}}}}})
+    assert extract(Recipe.from_dict(recipe.to_dict()), "<p>Zorp</p>") == ([{"status": 2}], [])
 
 
 def test_a_file_from_windows_loads_alike(tmp_path):

@@ -54,7 +54,7 @@ class Setting(NamedTuple):
 def read_field(parent: Section, name: str, setting: Setting, default_type: str = "text") -> Field:
     section = Section(parent.get(name, lambda value: _spelt_out(value, setting)), parent.where(name))
     section.allow(Field.__struct_fields__[1:])
-    steps = section.read(_STEPS)
+    steps = section.read({**_STEPS, "locale": lambda value: locale(value, setting.words)})
     steps.setdefault("type", "choice" if "choices" in section else default_type)
     if steps["type"] not in (types := [*values.KINDS, *setting.types]):
         section.fail(None, unknown("type", steps["type"], types))
@@ -100,9 +100,10 @@ def _attribute(value: object) -> str:
     return name
 
 
-def locale(value: object) -> str:
+def locale(value: object, words: dict[str, Any]) -> str:
+    """The recipe's own words may bring a language that CLDR lacks."""
     name = text(value).strip()
-    values.converter("number", locale=name)
+    values.converter("text", locale=name, words=words)
     return name
 
 
@@ -142,7 +143,6 @@ _STEPS: dict[str, Reader[Any]] = {
     "regex": syntax.regex,
     "pattern": syntax.regex,
     "type": text,
-    "locale": locale,
     "decimal": one_of(".", ","),
     "date_order": one_of("DMY", "MDY", "YMD"),
     "required": flag,

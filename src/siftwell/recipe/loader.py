@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from siftwell import values
-from siftwell.errors import RecipeError
+from siftwell.errors import RecipeError, UsageError
 from siftwell.recipe.crawl_loader import crawl_to_dict, parse_crawl, read_crawl
 from siftwell.recipe.field_loader import Setting, locale
 from siftwell.recipe.plan import OwnTypes, Recipe, RecordSet
@@ -115,7 +115,8 @@ def _read_recipe(section: Section, folder: Path, types: OwnTypes) -> Recipe:
     for name, function in types.items():
         if name in values.KINDS or not callable(function):
             section.fail(None, f"types: {shown(name)} must be a new name, for a function of the text")
-    top = section.read({"locale": locale, "words": _words})
+    top = section.read({"words": _words})
+    top |= section.read({"locale": lambda value: locale(value, top.get("words", {}))})
     setting = Setting(top.get("locale"), top.get("words", {}), types)
     return Recipe(
         crawl=read_crawl(section.table("crawl"), folder),
@@ -129,7 +130,10 @@ def _words(value: object) -> dict[str, Any]:
     if not isinstance(value, Mapping):
         raise ValueError(f"expected a table for each language, such as [words.lt], not {shown(value)}")
     words: dict[str, Any] = plain(value)
-    values.converter("status", words=words)
+    try:
+        values.converter("text", words=words)
+    except UsageError as error:  # which already names the key
+        raise RecipeError(str(error)) from None
     return words
 
 
