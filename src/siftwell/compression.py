@@ -2,7 +2,7 @@
 
 import zlib
 
-from siftwell.errors import InvalidValue
+from siftwell.errors import InvalidValue, Reason
 
 GZIP_MAGIC = b"\x1f\x8b"
 
@@ -24,7 +24,9 @@ def inflate(packed: bytes, limit: int) -> bytes:
             except zlib.error:
                 raise InvalidValue("its compressed data is damaged") from None
             if len(unpacked) > limit:
-                raise InvalidValue(f"it unpacks to more than the limit of {limit:,} bytes")
+                raise InvalidValue(
+                    f"it unpacks to more than the limit of {limit:,} bytes", Reason.OUT_OF_RANGE
+                )
             position += len(piece) - len(member.unused_data)
         if not packed.startswith(GZIP_MAGIC, position):
             return bytes(unpacked)

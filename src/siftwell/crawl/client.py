@@ -37,6 +37,7 @@ class Client:
         self._private_starts: frozenset[str] = frozenset()
         self._guarded = True
         self.has_cookies = False
+        self.user_agent = credentials.headers.get("User-Agent", USER_AGENT)
 
     async def prepare(self, start: str, start_hosts: frozenset[str]) -> None:
         """Restore the cookies, and learn whether the crawl starts on the public web."""

@@ -36,6 +36,7 @@ class Credentials:
         self.proxy = crawl.proxy and checked_proxy(expand(crawl.proxy, "crawl.proxy"), "crawl.proxy")
         fields = crawl.login.fields if crawl.login else {}
         self.login = {name: expand(value, f"crawl.login.fields.{name}") for name, value in fields.items()}
+        self.login_url = expand(crawl.login.url, "crawl.login.url") if crawl.login else ""
         written = " ".join([*crawl.headers.values(), crawl.proxy or "", *fields.values()])
         values = [os.environ[name] for name in _VARIABLE.findall(written)]
         self.secrets = [value for value in values if len(value) >= _SHORTEST_SECRET]

@@ -64,7 +64,7 @@ class Engine:
         if crawl.login:
             self._sign_in = SignIn(
                 crawl.login,
-                setup.credentials.login,
+                setup.credentials,
                 setup.first_start,
                 self._scope,
                 self._client,
@@ -154,11 +154,9 @@ class Engine:
         return self._room() > 0 and self._frontier.next_alarm() < math.inf
 
     def _may_start(self) -> bool:
-        return (
-            self._room() > 0
-            and len(self._active) < 2 * self._visitor.room
-            and not (self._sign_in and self._sign_in.needed)
-        )
+        if self._sign_in and (self._sign_in.needed or (self._sign_in.fresh and self._visits)):
+            return False
+        return self._room() > 0 and len(self._active) < 2 * self._visitor.room
 
     def _start_visits(self) -> None:
         now = time.monotonic()
@@ -268,6 +266,8 @@ class Engine:
                 self._recorder.end(
                     visit.task, Ending(Outcome.FAILED, "it asks to sign in, even when signed in")
                 )
+            if self._sign_in and not visit.replayed:
+                self._sign_in.fresh = False
             self._commit_if_due(now)
 
     def _begin_last_retry(self) -> bool:

@@ -78,7 +78,8 @@ class Manners:
                 return Robots(unreachable=describe(reply))
             target = reply.status in REDIRECTS and reply.location and absolute(url, reply.location)
             if not target:
-                return Robots(reply.body or b"" if reply.status < 300 else b"")
+                body = reply.body if reply.status < 300 else None
+                return Robots(body or b"", user_agent=self._client.user_agent)
             url = target
         return Robots()
 

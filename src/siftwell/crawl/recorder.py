@@ -147,7 +147,7 @@ class Recorder:
         new = [url for links in reading.links for url in self.add(links, task)]
         if reading.next_pages:
             self.add(Links(reading.next_pages, task.roles & (Role.PAGE | Role.NEXT | Role.POST)), task)
-        if self._traps and not task.seen and task.roles == Role.PAGE:
+        if self._traps and not task.seen:
             self._traps.observe(task.url, reading.record_hashes, new)
 
     def _why_spent(self, task: Task, reading: Reading) -> str | None:

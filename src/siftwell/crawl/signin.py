@@ -4,6 +4,7 @@ from collections import Counter
 from urllib.parse import urlencode
 
 from siftwell.crawl.client import Client
+from siftwell.crawl.credentials import Credentials
 from siftwell.crawl.manners import Manners
 from siftwell.crawl.recorder import REDIRECTS, describe
 from siftwell.crawl.scope import Scope, absolute
@@ -16,29 +17,38 @@ from siftwell.store.model import Role
 from siftwell.store.stored_run import MAX_REDIRECTS
 from siftwell.urls import host_of, origin_of, shape_of
 
-_LAPSES_ON_ONE_PAGE = 3
+_REFUSALS_OF_ONE_PAGE = 1
 
 
 class SignIn:
     def __init__(
-        self, login: Login, fields: dict[str, str], start: str, scope: Scope, client: Client, manners: Manners
+        self,
+        login: Login,
+        credentials: Credentials,
+        start: str,
+        scope: Scope,
+        client: Client,
+        manners: Manners,
     ) -> None:
         self._login = login
-        self._fields = fields
+        self._fields = credentials.login
         self._scope = scope
         self._client = client
         self._manners = manners
-        self.url = absolute(start, login.url) or start
+        self.url = absolute(start, credentials.login_url) or start
         self._is_start = self.url == start
-        self._marked_shapes: set[str] = set()
-        self._lapses: Counter[int] = Counter()
+        self._landing: str | None = None
+        self._mark_is_usual = False  # `success` has been seen on more than the page that the form led to
+        self._unmarked_shapes: set[str] = set()
+        self._refusals: Counter[int] = Counter()
+        self.fresh = False  # no page has been asked for since signing in, so the next one goes alone
         self.needed = True
 
     async def sign_in(self) -> None:
         url, page = await self._open(self.url)
         form = read_form(page, self._login.form)
         if form is None and not page.select(self._login.success):
-            raise self._error(f'{url} has no form that matches "{self._login.form}"; set crawl.login.form')
+            raise self._error(f'the page has no form that matches "{self._login.form}"; set crawl.login.form')
         if form is not None:
             action = absolute(page.base_url or url, form.action or url) or url
             sent = [pair for pair in form.fields if pair[0] not in self._fields] + list(self._fields.items())
@@ -54,7 +64,8 @@ class SignIn:
                     f'the page that answered the form has no "{self._login.success}". '
                     "Check crawl.login.fields and crawl.login.success"
                 )
-        self.needed = False
+        self._landing = url
+        self.needed, self.fresh = False, True
 
     async def _open(
         self, url: str, body: bytes | None = None, *, referrer: str | None = None, secret: bool = False
@@ -74,7 +85,7 @@ class SignIn:
             reply = await self._manners.errand(request, retries=0 if body else 2)
             if isinstance(reply, Failure) or reply.status >= 400:
                 mend = ". Check crawl.login.fields" if body or secret else ""
-                raise self._error(f"{url.partition('?')[0]}: {describe(reply)}{mend}")
+                raise self._error(f"{describe(reply)}{mend}")
             page = Document(reply.body or b"", url=url, content_type=reply.content_type)
             seconds, moved = (
                 (0, reply.location) if reply.status in REDIRECTS else page.meta_refresh() or (0, None)
@@ -90,7 +101,7 @@ class SignIn:
         return not downgraded and (self._scope.has_host(url) or host_of(url) == host_of(self.url))
 
     def _error(self, why: str) -> SiftwellError:
-        return SiftwellError(f"could not sign in at {self.url}: {why}.")
+        return SiftwellError(f"could not sign in at {self._login.url}: {why}.")
 
     def is_login_page(self, url: str) -> bool:
         """A site whose start page holds the form has no page that is only for signing in."""
@@ -107,18 +118,22 @@ class SignIn:
             return True
         if reading is None:
             return False
-        shape = shape_of(task.url)
         if reading.shows_signed_in:
-            self._marked_shapes.add(shape)
+            self._mark_is_usual |= task.url != self._landing
             return False
-        # Some sites show a stranger the same page with less on it. One that lacks the mark again
-        # after a fresh sign-in never has it.
-        return reading.shows_login_form or (shape in self._marked_shapes and not self._lapses[task.id])
+        if reading.shows_login_form:
+            return True
+        # Some sites show a stranger the same page with less on it. But a page that lacks the mark
+        # straight after signing in is of a kind that never has it.
+        if self.fresh:
+            self._unmarked_shapes.add(shape_of(task.url))
+        is_html = "html" in (reply.content_type or "")
+        return is_html and self._mark_is_usual and shape_of(task.url) not in self._unmarked_shapes
 
     def may_try_again(self, visit: Visit) -> bool:
-        """Ask for a new sign-in, unless this page has been turned away after several."""
-        self._lapses[visit.task.id] += 1
-        if self._lapses[visit.task.id] > _LAPSES_ON_ONE_PAGE:
+        """Ask for a new sign-in, unless this page keeps being turned away straight after one."""
+        self._refusals[visit.task.id] += self.fresh
+        if self._refusals[visit.task.id] > _REFUSALS_OF_ONE_PAGE:
             return False
         self.needed = True
         return True

@@ -4,13 +4,14 @@ import asyncio
 import os
 import socket
 import time
-import zlib
 from urllib.parse import quote
 
 import aiohttp
 from aiohttp.abc import ResolveResult
 from yarl import URL
 
+from siftwell.compression import inflate
+from siftwell.errors import InvalidValue, Reason
 from siftwell.fetch.addresses import is_private
 from siftwell.fetch.messages import Failure, Reply, Request
 
@@ -18,7 +19,6 @@ PRIVATE = "a private address, which a crawl of a public site does not visit"
 _HTML = ("text/html", "application/xhtml+xml")
 _MEDIA = ("image/", "audio/", "video/", "font/", "application/pdf")
 _HEADER_LIMIT = 128 * 1024
-_INFLATE_STEP = 1024 * 1024
 _ASCII = "".join(map(chr, range(32, 127)))
 
 
@@ -51,7 +51,7 @@ class HttpFetcher:
                         reply.body = await _start_of(response)
                 finally:
                     response.release()  # closes the connection if the body was left unread
-        except (aiohttp.ClientError, OSError, ValueError, zlib.error, _Refused) as error:
+        except (aiohttp.ClientError, OSError, ValueError, _Refused) as error:
             return _as_failure(error, request)
         return reply
 
@@ -123,7 +123,7 @@ async def _start_of(response: aiohttp.ClientResponse) -> bytes:
     """The short body of an error or redirect: it may say why, and reading it saves the connection."""
     try:
         return await _body_of(response, 64 * 1024)
-    except (aiohttp.ClientPayloadError, zlib.error, _Refused):
+    except (aiohttp.ClientPayloadError, InvalidValue, _Refused):
         return b""
 
 
@@ -131,45 +131,29 @@ async def _body_of(response: aiohttp.ClientResponse, limit: int) -> bytes:
     coding = response.headers.get("Content-Encoding", "").strip().lower()
     if coding in ("br", "zstd", "compress") or "," in coding:
         raise _Refused(f"the body is compressed as {coding}, which was not asked for")
-    inflater = _Inflater(coding) if coding in ("gzip", "x-gzip", "deflate") else None
     stream = response.content
     pieces: list[bytes] = []
     size = 0
     while not stream.at_eof():
-        chunk = await stream.readany()
-        while chunk:
-            piece, chunk = inflater.step(chunk) if inflater else (chunk, b"")
-            size += len(piece)
-            if size > limit:
-                raise _Refused(f"the body is larger than max_body ({limit:,} bytes)")
-            pieces.append(piece)
+        pieces.append(await stream.readany())
+        size += len(pieces[-1])
+        if size > limit:
+            raise _too_large(limit)
     if error := stream.exception():
         raise error
-    if inflater and not inflater.whole:
-        raise zlib.error("it ends early")
-    return b"".join(pieces)
+    body = b"".join(pieces)
+    if not body or coding not in ("gzip", "x-gzip", "deflate"):
+        return body
+    try:
+        return inflate(body, limit)
+    except InvalidValue as error:
+        if error.reason is Reason.OUT_OF_RANGE:
+            raise _too_large(limit) from None
+        raise
 
 
-class _Inflater:
-    """Decompresses a bounded piece at a time, and knows whether the stream reached its end."""
-
-    def __init__(self, coding: str) -> None:
-        self._coding = coding
-        self._stream: zlib._Decompress | None = None
-
-    @property
-    def whole(self) -> bool:
-        return self._stream is None or self._stream.eof
-
-    def step(self, data: bytes) -> tuple[bytes, bytes]:
-        """Give some output, and the input that is left."""
-        if self._stream is None or self._stream.eof:
-            if self._stream and data[0] != 0x1F:  # padding after the end, not another gzip member
-                return b"", b""
-            bare = self._coding == "deflate" and data[0] & 0x0F != 8
-            self._stream = zlib.decompressobj(-zlib.MAX_WBITS if bare else 32 + zlib.MAX_WBITS)
-        piece = self._stream.decompress(data, _INFLATE_STEP)
-        return piece, self._stream.unused_data if self._stream.eof else self._stream.unconsumed_tail
+def _too_large(limit: int) -> _Refused:
+    return _Refused(f"the body is larger than max_body ({limit:,} bytes)")
 
 
 def _as_failure(error: Exception, request: Request) -> Failure:
@@ -193,8 +177,8 @@ def _as_failure(error: Exception, request: Request) -> Failure:
             why = f"cannot connect{' to the proxy' if request.proxy else ''}: {cause}"
         case aiohttp.ClientPayloadError():
             why = "the body was cut short"
-        case zlib.error():
-            why = "the compressed body is cut short or damaged"
+        case InvalidValue():
+            why = error.detail
         case ValueError():
             return Failure("the URL or a header cannot be sent over HTTP", transient=False)
         case aiohttp.ClientResponseError():

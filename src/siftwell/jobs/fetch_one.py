@@ -20,7 +20,7 @@ _DEFAULTS = Crawl()
 def fetch_page(
     url: str, crawl: Crawl = _DEFAULTS, *, cache: Path | None = None, refresh: bool = False
 ) -> SavedPage:
-    """`crawl` lends its headers, login, browser and limits. `cache` is a state file used for nothing else."""
+    """`crawl` lends its headers, login, browser and limits. `cache` is a state file of its own."""
     moved = with_settings(Recipe(records=(), crawl=crawl), start=url).crawl
     alone = replace(moved, follow=(), paginate=None, sitemaps=False, max_pages=None, allow=(), deny=())
     setup = Setup(Recipe(records=(), crawl=alone), Style.ITERATOR, reads_data=True)

@@ -81,8 +81,8 @@ class SiteCrawler:
         self._pass = weakref.ref(walk)  # the loop holds the only strong one, so leaving it cleans up
         return walk
 
-    def __aiter__(self) -> "_Pass":
-        return iter(self)
+    def __aiter__(self) -> "_AsyncPass":
+        return _AsyncPass(iter(self))
 
     def close(self) -> None:
         """Stop fetching and release the state file. Leaving a loop does this by itself."""
@@ -174,26 +174,13 @@ class _Pass:
     def __iter__(self) -> Self:
         return self
 
-    def __aiter__(self) -> Self:
-        return self
-
     def __next__(self) -> Page:
-        page = self._step()
+        page = self.step()
         if page is None:
             raise StopIteration
         return page
 
-    async def __anext__(self) -> Page:
-        try:
-            page = await asyncio.to_thread(self._step)
-        except asyncio.CancelledError:
-            self.close()
-            raise
-        if page is None:
-            raise StopAsyncIteration
-        return page
-
-    def _step(self) -> Page | None:
+    def step(self) -> Page | None:
         with self._stepping:
             if not self.is_open:
                 return None
@@ -220,3 +207,24 @@ class _Pass:
         self._finalizer()
         warn_of(result.problems)
         return None
+
+
+class _AsyncPass:
+    """Not an async generator, which would clean up only some time after its loop is left."""
+
+    def __init__(self, walk: _Pass) -> None:
+        self._walk = walk
+        weakref.finalize(self, walk.close)
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Page:
+        try:
+            page = await asyncio.to_thread(self._walk.step)
+        except asyncio.CancelledError:
+            self._walk.close()
+            raise
+        if page is None:
+            raise StopAsyncIteration
+        return page

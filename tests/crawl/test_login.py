@@ -1,0 +1,93 @@
+from urllib.parse import parse_qsl
+
+import pytest
+from crawling import crawl, names, page
+from loopback import Answer, Site, redirect
+
+import siftwell
+
+LOGIN = {"url": "/login", "fields": {"user": "ona", "password": "${PASSWORD}"}, "success": ".account"}
+FORM = """<h1>Sign in</h1><form method="post" action="{action}"><input type="hidden" name="csrf" value="t0k">
+<input name="user"><input type="password" name="password"></form>"""
+EVERYTHING = ["home", *map(str, range(12))]
+
+
+class Members:
+    """A site whose sessions last for a number of pages."""
+
+    def __init__(self, site, lasts=999, stranger=lambda: redirect("/login?next=x"), action="/session"):
+        self.lasts, self.left, self.logins, self.stranger = lasts, 0, 0, stranger
+        site.pages = {
+            "/login": Answer(FORM.format(action=action), headers={"Set-Cookie": "pre=1"}),
+            "/session": self.enter,
+        }
+        site.fallback = self.show
+
+    def enter(self, hit):
+        right = {"csrf": "t0k", "user": "ona", "password": "slaptažodis"}
+        if dict(parse_qsl(hit.body.decode())) != right or "pre=1" not in hit.headers["Cookie"]:
+            return FORM.format(action="/session")
+        self.logins += 1
+        self.left = self.lasts
+        return redirect("/", 303, **{"Set-Cookie": f"sid={self.logins}"})
+
+    def show(self, hit):
+        if self.left <= 0 or f"sid={self.logins}" not in hit.headers.get("Cookie", ""):
+            return self.stranger()
+        self.left -= 1
+        links = ["/login", "/logout", *(f"/doc/{n}" for n in range(12))]
+        return page(hit.path[5:] or "home", *links) + '<p class="account"><a href="/bye">Sign out</a>'
+
+
+@pytest.fixture(autouse=True)
+def password(monkeypatch):
+    monkeypatch.setenv("PASSWORD", "slaptažodis")
+
+
+def test_it_signs_in_once_and_never_out(site):
+    members = Members(site)
+    result = crawl(site.url, login=LOGIN)
+    assert (names(result), result.ok, members.logins) == (EVERYTHING, True, 1)
+    assert not {"/logout", "/bye"} & set(site.paths)
+
+
+@pytest.mark.parametrize(
+    "stranger",
+    [
+        lambda: redirect("/login?next=x"),
+        lambda: Answer(status=401),
+        lambda: FORM.format(action="/session"),
+        lambda: page("members only"),
+    ],
+    ids=["redirect", "401", "form in place", "less on the page"],
+)
+@pytest.mark.parametrize("lasts", [3, 6])
+def test_a_lapsed_session_is_renewed_and_the_login_page_is_never_data(site, stranger, lasts):
+    members = Members(site, lasts, stranger)
+    result = crawl(site.url, login=LOGIN, concurrency=3)
+    assert (names(result), result.ok) == (EVERYTHING, True)
+    assert members.logins > 2
+
+
+def test_a_wrong_password_stops_the_run_before_any_page(site, monkeypatch):
+    Members(site)
+    monkeypatch.setenv("PASSWORD", "wrong-one")
+    with pytest.raises(siftwell.SiftwellError, match=r'could not sign in.*no "\.account"') as caught:
+        crawl(site.url, login=LOGIN)
+    assert "wrong-one" not in str(caught.value)
+    assert site.paths == ["/login", "/session"]
+
+
+def test_credentials_do_not_go_to_another_host(site):
+    with Site(host="127.0.0.2") as other:
+        Members(site, action=f"{other.url}/session")
+        with pytest.raises(siftwell.SiftwellError, match="out of scope"):
+            crawl(site.url, login=LOGIN)
+    assert other.hits == []
+
+
+def test_a_new_start_takes_the_login_along(site):
+    Members(site)
+    login = LOGIN | {"url": "https://members.test/login"}
+    result = crawl("https://members.test/", login=login, hosts=["members.test"], run={"start": site.url})
+    assert names(result) == EVERYTHING

@@ -1,0 +1,129 @@
+import asyncio
+import os
+import subprocess
+import sys
+import tomllib
+from contextlib import closing
+from itertools import pairwise
+
+import pytest
+from crawling import SHOP_RECIPE, shop, start_command, wait_until
+
+import siftwell
+from siftwell.crawl.reader import Reader
+from siftwell.crawl.visit import Job
+from siftwell.crawl.visitors import LocalVisitor
+from siftwell.fetch.http import HttpFetcher
+from siftwell.store.model import Role
+from siftwell.workers import Worker, WorkerLost
+
+
+def test_a_worker_answers_its_batches_in_order():
+    with closing(Worker(str.upper)) as worker:
+        answers = [worker.submit(["a", "b"]), worker.submit(["c" * 3_000_000])]
+        assert [answer.result() for answer in answers] == [["A", "B"], ["C" * 3_000_000]]
+
+
+def test_a_dead_worker_loses_its_batches_aloud():
+    with closing(Worker(os._exit)) as worker:
+        for _ in range(2):
+            with pytest.raises(WorkerLost):
+                worker.submit([1]).result()
+
+
+def test_a_worker_ends_with_its_killed_parent(tmp_path):
+    script = (
+        "import os, siftwell.workers as w\n"
+        "worker = w.Worker(eval)\n"
+        "print(worker.submit(['__import__(\"os\").getpid()']).result()[0], flush=True)\n"
+        "os._exit(1)"
+    )
+    worker = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.strip()
+
+    def has_ended():
+        state = subprocess.run(["ps", "-o", "stat=", "-p", worker], capture_output=True, text=True).stdout
+        return not state.strip() or "Z" in state
+
+    assert worker.isdigit()
+    wait_until(has_ended, 20)
+
+
+def test_pages_read_by_a_worker_equal_those_read_here_even_if_it_dies():
+    reader = Reader(siftwell.Recipe.from_dict(tomllib.loads(SHOP_RECIPE)), frozenset(["shop.test"]))
+    pages = shop(40).items()
+    jobs = [Job(f"http://shop.test{path}", Role.PAGE, "", 1.0, body=html.encode()) for path, html in pages]
+
+    async def read_all():
+        visitor = LocalVisitor(HttpFetcher(), reader, 1, lambda: 99)
+        (worker,) = visitor._workers
+        wait_until(lambda: worker.ready)
+        by_worker = await asyncio.gather(*map(visitor.read, jobs))
+        cut_off = asyncio.gather(*map(visitor.read, jobs))
+        worker._process.kill()
+        readings = by_worker, await cut_off
+        await visitor.close()
+        return readings
+
+    assert asyncio.run(read_all()) == ([reader(job) for job in jobs],) * 2
+
+
+def test_extraction_in_workers_keeps_the_order(tmp_path, cli):
+    (tmp_path / "shop.toml").write_text(SHOP_RECIPE)
+    (tmp_path / "pages").mkdir()
+    for n in range(1500):
+        padding = "<p>words</p>" * 1500
+        (tmp_path / "pages" / f"{n}.html").write_text(
+            f'<article data-sku="S{n}"><i class=price>£1</i>{padding}'
+        )
+    printed = cli("extract", "shop.toml", "pages", "--workers", 1).stdout
+    assert [line.split('"')[3] for line in printed.splitlines()] == [f"S{n}" for n in range(1500)]
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A real scheduler and two worker processes."""
+    distributed = pytest.importorskip("distributed")
+    dask = [sys.executable, "-m", "dask"]
+    quiet = {"cwd": tmp_path, "stderr": subprocess.DEVNULL}
+    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as scheduler:
+        address = scheduler.scheduler_address
+        options = ["--host", "127.0.0.1", "--nthreads", "1", "--no-nanny", "--no-dashboard"]
+        workers = [subprocess.Popen([*dask, "worker", address, *options], **quiet) for _ in range(2)]
+        try:
+            wait_until(lambda: len(scheduler.scheduler.workers) == 2)
+            yield address, workers, scheduler.scheduler
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()
+
+
+def test_a_cluster_loses_a_worker_and_then_the_coordinator_but_no_row(site, tmp_path, cli, cluster):
+    address, workers, scheduler = cluster
+    site.pages = shop(20)
+    (tmp_path / "shop.toml").write_text(SHOP_RECIPE)
+    base = ["run", "shop.toml", "--start", site.url]
+    cli(*base, "--state", "local.siftwell", "-o", "local.csv")
+    site.hits.clear()
+
+    def kill_the_busy_worker(_):
+        (busy,) = (worker.pid for worker in scheduler.workers.values() if worker.processing)
+        next(worker for worker in workers if worker.pid == busy).kill()
+        return "<p>never read"
+
+    site.pages["/product/3"] = [kill_the_busy_worker, site.pages["/product/3"]]
+    command = [*base, "--delay", 0.1, "--cluster", address, "-o", "cluster.csv"]
+    coordinator = start_command(tmp_path, *command)
+    wait_until(lambda: len(site.paths) >= 14)
+    coordinator.kill()
+    coordinator.communicate()
+    assert cli(*command).returncode == 0
+    assert (tmp_path / "cluster.csv").read_bytes() == (tmp_path / "local.csv").read_bytes()
+    assert sum(worker.poll() is None for worker in workers) == 1
+    assert min(later.at - earlier.at for earlier, later in pairwise(site.hits)) >= 0.075
+
+    cli("export", "local.siftwell", "-o", "pages.warc.gz")
+    assert (
+        cli("extract", "shop.toml", "pages.warc.gz", "--cluster", address, "-o", "warc.csv").returncode == 0
+    )
+    assert (tmp_path / "warc.csv").read_bytes() == (tmp_path / "local.csv").read_bytes()
