@@ -133,7 +133,10 @@ def banks(folder):
     types = {"CERT": "integer", "Closing Date": "date"}
     # The CSV file was saved on a later day than the page, so "Updated Date" differs.
     names = [name for name in truth[0] if name != "Updated Date"]
-    plan = recipe({name: {"column": name, "type": types.get(name, "text")} for name in names}, table="#table")
+    fields = {name: {"column": name, "type": types.get(name, "text")} for name in names}
+    for name in ("Bank Name", "Acquiring Institution"):  # the CSV file has only their first lines
+        fields[name]["xpath"] = ".//text()[normalize-space()]"
+    plan = recipe(fields, table="#table")
     found = {row["CERT"]: row for row in siftwell.extract(plan, (folder / "banklist.html").read_bytes())[0]}
     for row in truth:
         expected = {name: folded(row[name]) for name in names}
@@ -180,11 +183,6 @@ def score_rows(score, label, rows, rejections=0):
             score.wrong.append(f"{label['file']}: {row}")
 
 
-def labelled_price(text):
-    """Labels keep the page's spelling, so $3.340 in Chile is labelled 3.340."""
-    return Decimal(re.sub(r"\.(?=\d{3}$)", "", text))
-
-
 def products(folder):
     """One recipe for every shop. Pages with no JSON-LD product are left out."""
     fields = {
@@ -198,7 +196,7 @@ def products(folder):
         records, _ = siftwell.extract(plan, (folder / label["file"]).read_bytes(), label["url"])
         for name in fields.keys() & label["expected"].keys() if records else ():
             expected = label["expected"][name]
-            accepted = map(labelled_price, expected) if name == "price" else expected
+            accepted = map(Decimal, expected) if name == "price" else expected
             score.add(f"{label['file']} {name}", records[0][name], *accepted)
     return score
 

@@ -161,7 +161,7 @@ def test_spans_that_would_fill_memory_break_the_page(table, monkeypatch):
 
 def test_regex_rows_read_their_groups_as_markup(read):
     source = (
-        '<li>A&amp;B|12<sup>99</sup> €|/p?a=1&copy=2&amp;b=3\n\n<li>C|free|/q\n<li>D|5 €|<a href="/d">d</a>'
+        '<li>A&amp;B|12<sup>99</sup> €|/p?a=1&copy=2&amp;b=3\n\n<li>C|ask us|/q\n<li>D|5 €|<a href="/d">d</a>'
     )
     fields = {"name": "name", "price": {"group": 2, "type": "money"}, "url": {"group": 3, "type": "url"}}
     got = read(source, fields, regex=r"<li>(?P<name>.*?)\|(.*?)\|(.*)", url="https://x.test/")

@@ -32,12 +32,14 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _NOTE_MARK = re.compile(r"\[[^\]]{1,20}\]|\(?\w{1,2}\)|[*†‡§]+")
 _CENTS = re.compile(r"\d\d(?![\d.,])")
 _DIGIT = re.compile(r"\d")
-_THREE_DIGITS = re.compile(r"\d{3}")
+_SPLIT_DIGITS = re.compile(r"\|(?<=\d\|)\d\d")
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def tidy(text: str) -> str:
     """Fold whitespace and drop the characters that leave no mark."""
+    if text.isprintable() and "  " not in text:
+        return text.strip()
     text = " ".join(text.split())
     return text if text.isprintable() else " ".join(_INKLESS.sub("", text).split())
 
@@ -72,13 +74,9 @@ def value_text(element: Node, without: Collection[Element] = ()) -> str:
     if element.find() is None:
         return tidy(element.text)
     if element.select_one(_AFFECTS_VALUE) is None:
-        if not without and element.select_one(_NEEDS_WALK) is None:
-            text = tidy(element.text)
-            if len(element) == len(element[0]) == 1 and element[0].find() is None:
-                return text
-            if not _THREE_DIGITS.search(text):  # so no cents are glued to their units
-                return text
-        return _walk(element, without, for_value=True)
+        if without or element.select_one(_NEEDS_WALK) or _SPLIT_DIGITS.search("|".join(element.strings)):
+            return _walk(element, without, for_value=True)
+        return tidy(element.text)
     left_out = {*without, *_footnotes(element)}
     current = left_out.union(element.select(_STRUCK))
     text = _walk(element, current.union(_said_twice(element, current)), for_value=True)

@@ -8,7 +8,7 @@ from typing import Any
 from siftwell.document import Element, Scope, is_struck, storable
 from siftwell.errors import InvalidValue, Reason
 from siftwell.extraction.finding import Finder, Labels
-from siftwell.extraction.items import Items, Matches, Page
+from siftwell.extraction.items import Items, Matches, OneEach, Page
 from siftwell.extraction.reading import Raw, Reader, as_text
 from siftwell.extraction.results import FieldTrace, Problem
 from siftwell.recipe.plan import Field, Recipe
@@ -25,7 +25,7 @@ class Outcome:
 
     __slots__ = ("blanked", "found", "problems", "reads", "values", "varied")
 
-    def __init__(self, found: list[Matches], reads: list[Read]) -> None:
+    def __init__(self, found: Sequence[Matches], reads: list[Read]) -> None:
         self.found = found
         self.reads = reads
         self.values: list[Any] = []
@@ -35,7 +35,7 @@ class Outcome:
 
     def repeated(self, count: int) -> "Outcome":
         """The outcome of a page's one value, given to each of its items."""
-        outcome = Outcome(self.found * count, self.reads * count)
+        outcome = Outcome([self.found[0]] * count, self.reads * count)
         value = self.values[0]
         outcome.values = [list(value) for _ in range(count)] if type(value) is list else [value] * count
         if self.problems:
@@ -102,10 +102,12 @@ class CompiledField:
 
     # Reading
 
-    def _read_all(self, found: list[Matches], items: Items) -> list[Read]:
+    def _read_all(self, found: Sequence[Matches], items: Items) -> list[Read]:
         if items.nested or not self._reader.reads_text:
             return [self._read(matches, items) for matches in found]
         text_of = self._reader.text_of
+        if isinstance(found, OneEach):
+            return list(map(text_of, found.elements))
         return [
             text_of(matches[0])
             if not isinstance(matches, Problem) and len(matches) == 1 and type(matches[0]) is Element
@@ -183,6 +185,11 @@ class CompiledField:
         append = outcome.values.append
         is_single = not self.field.many
         is_direct = not (self._regex or self._pattern or self._nulls or self.field.attr)
+        if self._is_text and is_direct and is_single and set(map(type, outcome.reads)) == {str}:
+            texts = list(map(str.strip, outcome.reads))  # type: ignore[arg-type]
+            if all(texts):
+                outcome.values = texts
+                return
         convert = self._checked if self._is_bounded else self._convert
         for index, read in enumerate(outcome.reads):
             try:

@@ -1,5 +1,6 @@
 """The first step of a field: what it matches in each item."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from siftwell.document import Element, Scope, Selector, fragment
@@ -32,7 +33,7 @@ class Finder:
             self.json_path = json_paths.compiled(field.json)
         self.description = _description(field)
 
-    def find(self, items: Items, page: Page, labels: Labels) -> list[Matches]:
+    def find(self, items: Items, page: Page, labels: Labels) -> Sequence[Matches]:
         if self._field.source == "url":
             no_url = Problem(Reason.MISSING_ELEMENT, "the page has no URL; give it one with --url or url=")
             return [(page.document.url,) if page.document.url else no_url] * len(items.members)
@@ -41,7 +42,7 @@ class Finder:
         except ValueError as error:  # an XPath can fail on the page that it meets
             return [Problem(Reason.ERROR, f"{self.description} failed: {error}")] * len(items.members)
 
-    def _find(self, items: Items, labels: Labels) -> list[Matches]:
+    def _find(self, items: Items, labels: Labels) -> Sequence[Matches]:
         parts = items.parts(self._field)
         if parts is None:
             if self._selector and isinstance(items, ElementItems) and not items.nested:

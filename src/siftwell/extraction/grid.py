@@ -4,18 +4,20 @@ import re
 from collections.abc import Iterator
 
 from siftwell.document import Element, is_hidden, value_text
+from siftwell.extraction.captions import opening
 from siftwell.values import fold
 
 WIDEST = 1000  # columns; browsers cap a colspan at the same
 MOST_CELLS = 20_000_000  # once spans are resolved
 
 _NUMBER = re.compile(r"\s*\+?0*([0-9]{1,6})")
-_TOTAL = re.compile(
-    r"(?:(?:grand|sub|sous)[ -]?)?(?:totals?|totale?|totaal|totalt|totaux|sum|summa|overall|averages?"
-    r"|vidurkis|(?:is )?viso|bendra suma|(?:pavisam )?kopa|razem|suma|lacznie|ogolem"
-    r"|(?:gesamt|zwischen)?summe|(?:ins)?gesamt|итого|всего"
-    r"|celkem|kokku|yhteensa|osszesen|toplam|合計|合计|总计)(?!\w)"
-)
+_TOTAL_WORDS = """
+    total totals totale totaal totalt totaux subtotal subtotals sub-total sous-total grand.total overall
+    sum summa summe gesamt insgesamt gesamtsumme zwischensumme average averages vidurkis viso is.viso
+    bendra.suma kopa pavisam.kopa razem suma lacznie ogolem итого всего celkem kokku yhteensa osszesen
+    toplam 合計 合计 总计""".split()  # noqa: SIM905 (folded, with a dot for a space)
+_TOTAL = re.compile(rf"(?:{'|'.join(_TOTAL_WORDS)})(?!\w)")
+_TOTAL_OPENINGS = frozenset(word[:2] for word in _TOTAL_WORDS)
 _HOLDS_SOMETHING = "img,a[href],input,svg,video,iframe"
 
 
@@ -39,6 +41,18 @@ class Row:
 
     def is_blank(self) -> bool:
         return all(map(is_blank, self.own))
+
+    def is_ordinary(self, first_text: str) -> bool:
+        """Clears most rows, cheaply, of being a title, a heading or a total. False means "look closer"."""
+        own = self.own
+        return (
+            own is self.cells
+            and self.group == "tbody"
+            and len(own) > 1
+            and own[1].tag == "td"
+            and bool(first_text and (own[1].text.strip()))
+            and opening(first_text[:2]) not in _TOTAL_OPENINGS
+        )
 
     def has_wide_cell(self) -> bool:
         return any(span(cell, "colspan") > 1 for cell in self.own)

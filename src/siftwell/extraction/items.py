@@ -13,6 +13,19 @@ from siftwell.recipe.plan import Field
 Matches = Sequence[Any] | Problem
 
 
+class OneEach(Sequence[Matches]):
+    """Exactly one element for each item. A long table's column is quicker without a tuple a cell."""
+
+    def __init__(self, elements: list[Element]) -> None:
+        self.elements = elements
+
+    def __len__(self) -> int:
+        return len(self.elements)
+
+    def __getitem__(self, index: Any) -> Any:
+        return (self.elements[index],)
+
+
 class Markup(str):
     """A piece of a page's source, whose tags and entities are yet to be read."""
 
@@ -50,8 +63,8 @@ class Items:
     def markup(self, index: int) -> str:
         return str(self.members[index])
 
-    def parts(self, field: Field) -> list[Matches] | None:
-        """For each item, the cells, group or JSON values that the field names. None: the items themselves."""
+    def parts(self, field: Field) -> Sequence[Matches] | None:
+        """For each item, the cells, group or JSON values that the field names; else None."""
         return None
 
 

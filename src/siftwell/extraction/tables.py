@@ -9,7 +9,7 @@ from siftwell.extraction.captions import takes_unit, with_unit
 from siftwell.extraction.fields import cut
 from siftwell.extraction.grid import Row, is_blank, rows_of
 from siftwell.extraction.headers import Header, find_header, named_in
-from siftwell.extraction.items import ElementItems, Matches
+from siftwell.extraction.items import ElementItems, Matches, OneEach
 from siftwell.extraction.results import Problem
 from siftwell.recipe.plan import Field
 
@@ -47,25 +47,16 @@ class TableItems(ElementItems):
         super().__init__([row.element for section in self._sections for row in section.rows])
         self.broken = self._column_fault(fields)
 
-    def parts(self, field: Field) -> list[Matches] | None:
+    def parts(self, field: Field) -> Sequence[Matches] | None:
         if field.column is None:
             return None
-        parts: list[Matches] = []
-        for header, rows in self._sections:
-            columns = header.locate(field.column, many=field.many)
-            if isinstance(columns, Problem):
-                parts += [columns] * len(rows)
-            elif takes_unit(field) and not (field.css or field.xpath) and (unit := header.unit(columns[0])):
-                parts += [[with_unit(cell, unit) for cell in _cells_under(row, columns)] for row in rows]
-            elif len(columns) == 1:
-                at = columns[0]
-                parts += [(cell,) if at < len(row.cells) and (cell := row.cells[at]) else () for row in rows]
-            else:
-                parts += [_cells_under(row, columns) for row in rows]
-        return parts
+        sections = [_cells_of(field, field.column, section) for section in self._sections if section.rows]
+        return sections[0] if len(sections) == 1 else [cells for section in sections for cells in section]
 
     def _survey(self, element: Element, within: set[Element]) -> _Table:
-        rows = [row for row in rows_of(element) if not row.is_blank()]
+        rows = [
+            row for row in rows_of(element) if (row.own and row.own[0].text.strip()) or not row.is_blank()
+        ]
         width = max((len(row.cells) for row in rows if len(row.own) > 1), default=1)
         at = find_header(rows, self._names, width)
         if element not in within:  # only some of its row groups were selected
@@ -96,6 +87,10 @@ class TableItems(ElementItems):
         while index < len(rows):
             row = rows[index]
             index += 1
+            first = _word(row.own[0])
+            if index > 1 and first not in repeats.words and row.is_ordinary(first):
+                self._take(row)
+                continue
             if row.is_banner(width) or repeats.has(row):
                 continue
             is_headings = row.is_headings()
@@ -146,12 +141,12 @@ class _Repeats:
 
     def __init__(self, header: Header) -> None:
         self._rows = {self._words(row) for row in header.rows}
-        self._cells = {word for words in self._rows for word in words if word}
+        self.words = {word for words in self._rows for word in words if word}
 
     def shares_words(self, row: Row) -> bool:
         for cell in row.own:
             if word := _word(cell):
-                return word in self._cells
+                return word in self.words
         return False
 
     def has(self, row: Row) -> bool:
@@ -189,6 +184,21 @@ def _names_numbers(row: Row, below: list[Row]) -> bool:
         if top and all(cell and cell.text.strip()[:1].isdigit() for cell in cells)
     ]
     return len(numbers) > 1 and all(sum(map(str.isalpha, text)) > 2 for text in numbers)
+
+
+def _cells_of(field: Field, column: str | int, section: _Section) -> Sequence[Matches]:
+    header, rows = section
+    columns = header.locate(column, many=field.many)
+    if isinstance(columns, Problem):
+        return [columns] * len(rows)
+    at = columns[0]
+    if takes_unit(field) and not (field.css or field.xpath or field.label) and (unit := header.unit(at)):
+        return [[with_unit(cell, unit) for cell in _cells_under(row, columns)] for row in rows]
+    if len(columns) == 1:
+        cells = [cell for row in rows if at < len(row.cells) and (cell := row.cells[at]) is not None]
+        if len(cells) == len(rows):
+            return OneEach(cells)
+    return [_cells_under(row, columns) for row in rows]
 
 
 def _cells_under(row: Row, columns: list[int]) -> list[Element]:
