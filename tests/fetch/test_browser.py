@@ -1,11 +1,13 @@
 import asyncio
 import gzip
+import json
 import os
 import re
 import shutil
 import signal
 import time
 from base64 import b64encode
+from pathlib import Path
 
 import pytest
 import uvloop
@@ -148,12 +150,14 @@ def test_redirects_of_every_kind_are_handed_back(browser, site):
     urls = serve(
         site,
         http=redirect("/there", 301, **{"Set-Cookie": "seen=1"}),
+        latin1=redirect("/caf\xe9"),
         script="<script>location.replace('/there')</script>",
         meta="<meta http-equiv=refresh content='0; url=/there'>",
     )
     replies = browser.fetch(*urls)
+    assert replies.pop(1).location == f"{site.url}/caf%E9"
     there = f"{site.url}/there"
-    assert [(each.status, each.location) for each in replies] == [(301, "/there"), (302, there), (302, there)]
+    assert [(each.status, each.location) for each in replies] == [(301, there), (302, there), (302, there)]
     assert replies[0].set_cookies == ("seen=1; Path=/",)
     assert "/there" not in site.paths
 
@@ -241,3 +245,25 @@ def test_a_missing_browser_is_a_clear_error(site, tmp_path):
 
     with pytest.raises(SiftwellError, match=r"crawl\.browser\.executable.*absent"):
         asyncio.run(fetch())
+
+
+def test_the_recipe_in_the_docs_runs_and_its_pages_are_kept(cli, site, chromium, tmp_path):
+    docs = (Path(__file__).parents[2] / "docs" / "browser.md").read_text("utf-8")
+    (tmp_path / "shop.toml").write_text(docs.split("```toml")[1].split("```")[0])
+    site.pages[
+        "/"
+    ] = """<main></main><button class=load-more onclick="show('Šaukštas'); this.remove()">+</button>
+        <script>const show = name => document.querySelector('main').innerHTML +=
+            `<div class=product><h2>${name}</h2><p class=price>5 €</p></div>`; show('Puodas')</script>"""
+
+    on_path = {**os.environ, "PATH": f"{chromium.parent}{os.pathsep}{os.environ['PATH']}"}
+    crawled = cli("run", "shop.toml", "--start", f"{site.url}/", "--delay", 0, env=on_path)
+    assert crawled.returncode == 0, crawled.stderr
+    records = [json.loads(line) for line in crawled.stdout.splitlines()]
+    assert [(each["name"], each["price"]) for each in records] == [("Puodas", 5), ("Šaukštas", 5)]
+
+    site.hits.clear()
+    assert (
+        cli("extract", "shop.toml", "shop.siftwell", env={**os.environ, "PATH": ""}).stdout == crawled.stdout
+    )
+    assert site.hits == []

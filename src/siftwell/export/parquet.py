@@ -1,8 +1,12 @@
 """Parquet, with exact decimals."""
 
+import io
 from collections.abc import Sequence
+from typing import Any
 
+import msgspec
 import pyarrow as pa
+import pyarrow.json
 import pyarrow.parquet as pq
 
 from siftwell.columns import Kind, Row, Table
@@ -13,6 +17,8 @@ from siftwell.export.writer import FileWriter
 
 ROW_GROUP_BYTES = 4 << 20
 USUAL_PLACES = 2  # so that a day with only whole prices has the schema of the other days
+
+_POOL = pa.system_memory_pool()  # the default one holds on to what is freed
 
 
 class ParquetWriter(FileWriter):
@@ -27,10 +33,10 @@ class ParquetWriter(FileWriter):
         surveys = self._spool.surveys
         typed = pa.schema([_field(survey, _arrow_type(survey)) for survey in surveys])
         spelled = pa.schema([_field(survey, pa.string()) for survey in surveys])
-        with self.draft.path.open("wb") as stream, pq.ParquetWriter(stream, typed) as file:
+        with self.draft.path.open("wb") as stream, pq.ParquetWriter(stream, typed, memory_pool=_POOL) as file:
             group, size = [], 0
             for columns in self._spool.batches():
-                group.append(pa.record_batch(columns, schema=spelled).cast(typed))
+                group.append(_batch(columns, spelled, typed))
                 size += group[-1].get_total_buffer_size()
                 if size >= ROW_GROUP_BYTES:
                     file.write_table(pa.Table.from_batches(group))
@@ -40,6 +46,20 @@ class ParquetWriter(FileWriter):
 
     def close(self) -> None:
         self._spool.close()
+
+
+def _batch(columns: list[list[Any]], spelled: pa.Schema, typed: pa.Schema) -> pa.RecordBatch:
+    """By way of JSON: given Python lists, pyarrow imports pandas, which costs 50 MB."""
+    line = msgspec.json.encode(dict(zip(spelled.names, columns, strict=True)))
+    lists = pa.schema([field.with_type(pa.list_(field.type)) for field in spelled])
+    read = pyarrow.json.read_json(
+        io.BytesIO(line),
+        pyarrow.json.ReadOptions(use_threads=False, block_size=len(line)),
+        pyarrow.json.ParseOptions(explicit_schema=lists),
+        _POOL,
+    )
+    arrays = [read[field.name].chunk(0).values.cast(field.type, memory_pool=_POOL) for field in typed]
+    return pa.RecordBatch.from_arrays(arrays, schema=typed)
 
 
 def _field(survey: Survey, member: pa.DataType) -> pa.Field:

@@ -1,10 +1,12 @@
 """One tab's requests: which may go out, what they carry, and whether they have all come back."""
 
 import asyncio
+import re
 import time
 from base64 import b64decode, b64encode
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from siftwell.fetch.addresses import is_private, resolves_private
@@ -17,6 +19,9 @@ Event = dict[str, Any]  # a message of the Chrome DevTools Protocol
 
 SIDE_REQUEST_SECONDS = 5  # a chat widget's or a live feed's request may never end
 
+_ACKNOWLEDGEMENT_BYTES = 512
+_REDIRECTS = (301, 302, 303, 307, 308)
+_TO_THE_WEB = re.compile(r"https?:|(?![\w+.-]+:)", re.IGNORECASE)
 _HTML = ("text/html", "application/xhtml+xml")
 _MEDIA = ("image/", "audio/", "video/", "font/", "application/pdf")
 _NOT_LOADED = {"Image", "Media", "Font", "Prefetch", "Ping", "Manifest", "TextTrack", "CSPViolationReport"}
@@ -32,10 +37,20 @@ _BROWSERS_OWN = {
 _OF_THE_PAGE_ALONE = {"accept", "content-type"}
 
 
-class _Pending(NamedTuple):
+@dataclass
+class _Pending:
+    """A request that may still add to the page."""
+
     url: str
     since: float
     is_own: bool  # the site's own, not a third party's
+    received: int = 0
+    no_store: bool = False
+
+    def holds_up_the_page(self, now: float) -> bool:
+        # The browser reports no end for a no-store body that the page never reads, such as a beacon's "ok".
+        may_be_done = self.no_store and 0 < self.received <= _ACKNOWLEDGEMENT_BYTES
+        return (self.is_own and not may_be_done) or now - self.since < SIDE_REQUEST_SECONDS
 
 
 class Traffic:
@@ -103,15 +118,18 @@ class Traffic:
             if self._request.body is not None:
                 changes |= {"method": "POST", "postData": b64encode(self._request.body).decode()}
             return changes
-        if paused.get("networkId") == self._document:  # the browser itself asks again, as after a proxy's 407
+        url = paused["request"]["url"]
+        if "redirectedRequestId" in paused:
+            self.end(Reply(max(self.head.status, 301), location=url, seconds=self.head.seconds))
+        elif paused.get("networkId") == self._document:  # asked again, as after a proxy's 407
             return {"headers": self._headers_for(paused)}
-        if self.stepping:
+        elif self.stepping:
             why = "clicking or scrolling leads to another page; use crawl.follow for links between pages"
             self.end(Failure(why, transient=False))
         elif paused["request"]["method"] != "GET":
             self.end(Failure("a script submits a form in place of showing the page", transient=False))
         else:
-            self.end(Reply(302, location=paused["request"]["url"], seconds=self.head.seconds))
+            self.end(Reply(302, location=url, seconds=self.head.seconds))
         return None
 
     def _headers_for(self, paused: Event) -> list[Event]:
@@ -144,6 +162,8 @@ class Traffic:
         )
         kind = (head.content_type or "").lower()
         is_html = not kind or kind.startswith(_HTML)
+        if head.status in _REDIRECTS and head.location and _TO_THE_WEB.match(head.location):
+            return {}  # stopped at the next hop: the protocol garbles a header's bytes, but not that URL
         if head.status >= 300 or head.status in (204, 205):
             head.body = b""
         elif is_html and not headers.get("content-disposition", "").lower().startswith("attachment"):
@@ -186,7 +206,7 @@ class Traffic:
     def idle_seconds(self) -> float:
         """How long nothing has been on its way that could add to the page."""
         now = time.monotonic()
-        if any(each.is_own or now - each.since < SIDE_REQUEST_SECONDS for each in self._pending.values()):
+        if any(pending.holds_up_the_page(now) for pending in self._pending.values()):
             return 0
         return now - self._last_reply
 
@@ -200,7 +220,8 @@ class Traffic:
     def excuse_earlier_requests(self) -> None:
         """The page has shown that it is ready without them."""
         self._failed.clear()
-        self._pending = {key: each._replace(is_own=False) for key, each in self._pending.items()}
+        for pending in self._pending.values():
+            pending.is_own = False
 
     def _on_sent(self, event: Event) -> None:
         url = event["request"]["url"]
@@ -221,11 +242,15 @@ class Traffic:
             self._failed[pending.url] = f"got HTTP {status}"
         else:
             self._failed.pop(pending.url, None)
-        # The browser reports no end for a body that the page never reads, or for an endless one.
         if status >= 400 or status == 204 or event["response"].get("mimeType") == "text/event-stream":
             self._on_finished(event)
+        else:
+            headers = {name.lower(): value for name, value in event["response"]["headers"].items()}
+            pending.no_store = "no-store" in headers.get("cache-control", "")
 
     def _on_data(self, event: Event) -> None:
+        if pending := self._pending.get(event["requestId"]):
+            pending.received += event["dataLength"]
         if event["requestId"] == self._document:
             self._received += event["dataLength"]
             if self._received > self._request.max_body:
