@@ -3,7 +3,7 @@
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from siftwell.extraction.ledger import Tally
 
@@ -36,6 +36,21 @@ class Matches(Struct):
     example: str | None
 
 
+class Mark(Struct, frozen=True):
+    """A count or a share, as one run had it."""
+
+    run: int
+    count: int
+    of: int | None = None
+
+
+class Norms(Struct):
+    """What a good run hands on to the next, so that drift needs no run before it. Keys are paths."""
+
+    best: dict[str, Mark] = {}  # since the last accepted alarm
+    restless: dict[str, float] = {}  # the share of a field's values that changed beyond recognition
+
+
 class Summary(Struct):
     finished: bool
     urls: Urls
@@ -45,6 +60,10 @@ class Summary(Struct):
     notes: list[str] = []
     causes: list[Cause] = []
     follow: dict[str, Matches] = {}
+    compared_with: int | None = None  # the good run that drift was measured against
+    alarms: list[str] = []  # those of the problems that are drift, which --accept would silence
+    drifted_from: int | None = None  # where this run is not ok: the good run before it, to repair from
+    norms: Norms = field(default_factory=Norms)
 
     @property
     def ok(self) -> bool:
