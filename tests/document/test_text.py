@@ -46,6 +46,8 @@ def test_text_is_what_a_reader_sees(markup, expected):
         ('<span class="hidden">0050</span>50', "50"),
         ('<span class="sortkey">7001</span>50', "50"),
         ('1<span class="hidden md:inline">.50</span>', "1.50"),
+        ('Reviews <a href="#reviews">(12)</a>', "Reviews (12)"),
+        ('120<a href="#note">[1]</a>', "120"),
         ("<b>1</b>234", "1234"),
         ("12<!-- -->99", "1299"),
         ("50 m<sup>2</sup>", "50 m²"),

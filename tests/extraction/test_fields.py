@@ -89,6 +89,10 @@ def test_the_price_is_the_current_one(one, markup):
     assert one(markup, **MONEY) == 15
 
 
+def test_a_footnote_is_no_part_of_an_id(one):
+    assert one('A<mark>7</mark>12<sup><a href="#n">1</a></sup>', type="id") == "A712"
+
+
 def test_an_old_price_is_read_when_asked_for(one):
     assert one("<del>£20</del> £15", css="del", type="money") == 20
 
@@ -128,6 +132,7 @@ def test_neighbours_on_the_page_settle_a_lone_mark(read):
         ('<p class="u"><a href="/b"><img src="/i.png"></a><a href="/b">b</a></p>', "https://shop.test/b"),
         ('<a href="/c"><b class="u">c</b></a>', "https://shop.test/c"),
         ('<p class="u">https://other.test/</p>', "https://other.test/"),
+        ('<p class="u">www.other.test</p>', "https://www.other.test/"),
         ('<a class="u">Details</a>', Reason.MISSING_ATTRIBUTE),
         ('<p class="u"><a href="/a">a</a><a href="/b">b</a></p>', Reason.AMBIGUOUS),
     ],

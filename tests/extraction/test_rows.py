@@ -73,6 +73,12 @@ def test_a_link_column_refuses_plain_words():
     assert flats == [{"www": "https://x.test/?a=1&copy=2"}]
 
 
+def test_a_bare_www_names_a_host():
+    assert parse_rows(["www"], [["www.b.test/1"]], base_url="https://x.test/") == [
+        {"www": "https://www.b.test/1"}
+    ]
+
+
 def test_rows_may_come_straight_from_a_regex():
     expected = [{"floor": 1}, {"floor": 2}]
     assert parse_rows(["floor"], re.findall(r"(\d)", "1 2")) == expected

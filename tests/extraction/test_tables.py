@@ -23,6 +23,9 @@ def numbered(count):
     [
         f"<tr><th>Nr<th>Plotas{ROWS}",
         f"<tr><td>Nr<td>Plotas{ROWS}",
+        f"<thead><tr><th>Nr<th>Plotas{ROWS}",
+        f"<tr><th>Nr<th>Plotas<tr><th><th>m²{ROWS}",
+        "<tr><th>Nr<th>Plotas<tr><th>A1<th>50<tr><th>A2<th>60",
         f"<thead><tr><td> NR. <td>plotas, m<sup>2</sup> ▲</thead>{ROWS}",
         f"<tr><th>Nr<th>Plótas<br>(kv. m)<sup><a href='#n'>1</a></sup>{ROWS}",
         f"<caption>Butai</caption><tr><th colspan=2>Kainos<tr><th>Nr<th>Plotas{ROWS}",
@@ -125,6 +128,11 @@ def test_totals_and_headings_are_rejected_not_passed_off(table, extra):
     fields = {"id": {"column": "Nr"}, "area": {"column": "Plotas", "required": False}}
     got = table(f"<tr><th>Nr<th>Plotas<th>Kita{ROWS}{extra}", fields)
     assert (got.rows, got.reasons, got.result.totals) == (BOTH, [Reason.INVALID], 1)
+
+
+def test_a_table_made_of_th_cells_has_records(table):
+    got = table("<tr><th>Name<th>City<tr><th>North<th>Rome<tr><th>South<th>Oslo", {"n": {"column": "Name"}})
+    assert got.rows == [("North",), ("South",)]
 
 
 def test_a_record_may_be_called_total(table):

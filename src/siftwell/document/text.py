@@ -85,6 +85,13 @@ def value_text(element: Node, without: Collection[Element] = ()) -> str:
     return _walk(element, left_out, for_value=True)
 
 
+def name_text(element: Node, without: Collection[Element] = ()) -> str:
+    """The visible text less its footnote marks, for an identifier."""
+    if element.find() is not None and (marks := list(_footnotes(element))):
+        without = {*without, *marks}
+    return visible_text(element, without)
+
+
 def is_struck(element: Element) -> bool:
     """Whether all of the element's text is crossed out."""
     if element.closest(_STRUCK) is not None:
@@ -97,9 +104,12 @@ def _footnotes(element: Node) -> Iterator[Element]:
     yield from element.select(_FOOTNOTE)
     for mark in element.select("sup,a[href^='#']"):
         text = mark.text.strip()
-        if _NOTE_MARK.fullmatch(text):
+        if mark.tag == "a":  # "(12)" may link to twelve reviews
+            if _NOTE_MARK.fullmatch(text) and not text.endswith(")") and text != element.text.strip():
+                yield mark
+        elif _NOTE_MARK.fullmatch(text):
             yield mark
-        elif mark.tag == "sup" and (len(text) == 1 or text[:1].isdecimal()):
+        elif len(text) == 1 or text[:1].isdecimal():
             link = mark.closest("a")
             if mark.select_one("a") is not None or (link and link.text.strip() == text):
                 yield mark

@@ -77,6 +77,10 @@ def opening(first_characters: str) -> str:
     return _DECORATION.sub("", fold(unicodedata.normalize("NFKC", first_characters)))[:2]
 
 
+def is_unit(text: str) -> bool:
+    return bool(_UNIT.fullmatch(fold(text[:LONGEST_CAPTION].strip("()[]").replace(".", " "))))
+
+
 def same_but_for_unit(one: Caption, other: Caption) -> bool:
     """Whether the names agree and the units do not conflict."""
     return one.name == other.name and (one.unit == other.unit or None in (one.unit, other.unit))

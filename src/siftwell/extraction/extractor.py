@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from siftwell.document import Document, Selector
+from siftwell.document import Document, Selector, storable
 from siftwell.errors import InvalidValue, Reason
 from siftwell.extraction.fields import CompiledField
 from siftwell.extraction.items import Items, Page, RegexItems, WholePage, select_items
@@ -80,7 +80,7 @@ class _CompiledSet:
         except ValueError as error:  # not JSON, or an XPath or JMESPath that fails on this page
             if is_named or not self._reads_reply or self._expects_json or document.looks_like_json:
                 cause = error.detail if isinstance(error, InvalidValue) else error
-                result.broken = f"{self._source()} cannot be read: {cause}"
+                result.broken = storable(f"{self._source()} cannot be read: {cause}")
             return result
         is_marked = (not items.members or self._is_whole_page or items.broken) and self._is_marked(document)
         if is_marked or not items.members:

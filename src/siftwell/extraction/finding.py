@@ -46,7 +46,7 @@ class Finder:
         parts = items.parts(self._field)
         if parts is None:
             if self._selector and isinstance(items, ElementItems) and not items.nested:
-                return self._selector.find_in_each(items.members, items.elements)  # type: ignore[return-value]
+                return self._selector.find_in_each(items.members, items.elements)
             parts = [(member,) for member in items.members]
         if not self._looks_inside:
             return parts

@@ -117,8 +117,11 @@ def rows_of(table: Element) -> list[Row]:
         hidden.clear()
     rows: list[Row] = []
     size = 0
+    # With no other rows, a thead was left unclosed and holds the data too.
+    is_divided = table.select_one(":scope > tbody > tr") is not None
     for group in groups:
-        for row in _group_rows(group, hidden):
+        tag = "tbody" if group.tag == "thead" and not is_divided else group.tag
+        for row in _group_rows(group, tag, hidden):
             rows.append(row)
             size += len(row.cells)
             if size > MOST_CELLS:
@@ -126,8 +129,7 @@ def rows_of(table: Element) -> list[Row]:
     return rows
 
 
-def _group_rows(group: Element, hidden: set[Element]) -> Iterator[Row]:
-    tag = group.tag
+def _group_rows(group: Element, tag: str, hidden: set[Element]) -> Iterator[Row]:
     spanning = set(group.select(":scope > tr > :is([colspan],[rowspan])"))
     hanging: dict[int, tuple[Element, int]] = {}  # by column: a cell from above, and its last row
     for number, element in enumerate(group.select(":scope > tr")):

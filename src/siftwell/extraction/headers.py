@@ -5,7 +5,7 @@ from itertools import combinations
 
 from siftwell.document import Element, value_text
 from siftwell.errors import Reason
-from siftwell.extraction.captions import LONGEST_CAPTION, Caption, caption, same_but_for_unit
+from siftwell.extraction.captions import LONGEST_CAPTION, Caption, caption, is_unit, same_but_for_unit
 from siftwell.extraction.grid import Row, is_blank, span
 from siftwell.extraction.results import Problem
 
@@ -147,11 +147,12 @@ def _continues(header: Sequence[Row], row: Row, names: Sequence[str]) -> bool:
         )
     )
     hangs = any(span(cell, "rowspan") != 1 for cell in above.own)
-    if row.is_headings():
-        return subdivides or hangs or not any(cell.text.strip()[:1].isdigit() for cell in row.own)
-    if not subdivides:
-        return False
-    return hangs or Header([*header, row]).count(names) > Header(header).count(names)
+    is_headings = row.is_headings()
+    if (subdivides and (hangs or is_headings)) or (hangs and is_headings):
+        return True
+    if is_headings and all(is_unit(value_text(cell)) for cell in row.filled()):
+        return True
+    return (subdivides or is_headings) and Header([*header, row]).count(names) > Header(header).count(names)
 
 
 def _heading_text(cell: Element) -> str:

@@ -7,7 +7,7 @@ from enum import IntEnum
 from html import escape
 from typing import NamedTuple
 
-from siftwell.document import BLOCKS, UNSEEN, Element, Scope, Text, fragment, value_text
+from siftwell.document import BLOCKS, UNSEEN, Element, ItemSet, Scope, Text, fragment, value_text
 from siftwell.extraction.captions import Caption, caption, opening, same_but_for_unit, with_unit
 
 _LONGEST_LABEL = 100
@@ -36,10 +36,44 @@ class _Place(NamedTuple):
 class LabelIndex:
     """Every piece of an item's text that could be a label."""
 
-    def __init__(self, scope: Scope, nested: Collection[Element]) -> None:
+    def __init__(self, scope: Scope, nested: ItemSet) -> None:
         self._scope = scope
+        self._nested = nested
+        self._headings: dict[str, list[Element]] = {}
+        headings = scope.select("th,dt")
+        for heading in nested.outside_nested(headings, scope) if nested else headings:
+            self._headings.setdefault(opening(heading.text.lstrip()[:2]), []).append(heading)
         self._places: defaultdict[str, list[_Place]] = defaultdict(list)  # by how the label opens
-        for node in _own_nodes(scope, nested) if nested else scope.descendants:
+
+    def values(self, label: str, *, adds_unit: bool) -> list[Element | str]:
+        """A th or dt that spells the label exactly settles it. Only without one is all the text searched."""
+        wanted = caption(label)
+        exact = [
+            _Place(text, heading, None, False)
+            for heading in self._headings.get(opening(label), ())
+            if caption(text := value_text(heading)).whole == wanted.whole
+        ]
+        if found := self._best(exact, wanted, adds_unit):
+            return found
+        if not self._places:
+            self._search_text()
+        starts = dict.fromkeys([opening(label), wanted.whole[:1], ""])
+        return self._best([place for start in starts for place in self._places[start]], wanted, adds_unit)
+
+    def _best(self, places: list[_Place], wanted: Caption, adds_unit: bool) -> list[Element | str]:
+        ranked: dict[tuple[int, bool], dict[Element | str, None]] = {}
+        for place in places:
+            found = caption(place.label)
+            if found.whole == wanted.whole or same_but_for_unit(found, wanted):
+                sureness, values = self._read(place, found)
+                unit = found.amount_unit if adds_unit else None
+                for value in values:
+                    rank = (sureness, found.whole != wanted.whole)
+                    ranked.setdefault(rank, {})[with_unit(value, unit)] = None
+        return list(ranked[min(ranked)]) if ranked else []
+
+    def _search_text(self) -> None:
+        for node in _own_nodes(self._scope, self._nested) if self._nested else self._scope.descendants:
             if type(node) is Text:
                 if text := node.data.strip():
                     self._add(node, text)
@@ -47,22 +81,6 @@ class LabelIndex:
                 text = node.text.strip()
                 if len(text) < _LONGEST_LABEL and ":" not in text[:-1]:  # a label in several pieces
                     self._add(node, value_text(node))
-
-    def values(self, label: str, *, adds_unit: bool) -> list[Element | str]:
-        wanted = caption(label)
-        ranked: dict[tuple[int, bool], dict[Element | str, None]] = {}
-        for start in dict.fromkeys([opening(label), wanted.whole[:1], ""]):
-            for place in self._places.get(start, ()):
-                found = caption(place.label)
-                if found.whole != wanted.whole and not same_but_for_unit(found, wanted):
-                    continue
-                sureness, values = self._read(place, found)
-                unit = found.amount_unit if adds_unit else None
-                for value in values:
-                    ranked.setdefault((sureness, found.whole != wanted.whole), {})[with_unit(value, unit)] = (
-                        None
-                    )
-        return list(ranked[min(ranked)]) if ranked else []
 
     def _add(self, node: Text | Element, text: str) -> None:
         label, colon, rest = text.replace("：", ":").partition(":")

@@ -5,7 +5,17 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from siftwell.document import Element, ItemSet, Scope, fragment, storable, tidy, value_text, visible_text
+from siftwell.document import (
+    Element,
+    ItemSet,
+    Scope,
+    fragment,
+    name_text,
+    storable,
+    tidy,
+    value_text,
+    visible_text,
+)
 from siftwell.errors import Reason
 from siftwell.extraction.items import Markup
 from siftwell.extraction.results import Problem
@@ -13,7 +23,7 @@ from siftwell.recipe.plan import Field
 
 Raw = str | int | Decimal
 
-_PLAIN_TYPES = ("text", "id", "url")
+_TEXT_OF = {"text": visible_text, "url": visible_text, "id": name_text}
 _WHOLE_ENTITY = re.compile(r"&#?\w+;")  # in a link, "&copy=1" is a parameter
 _TAG = re.compile(r"<[a-zA-Z/!]")
 _WRITTEN_URL = re.compile(r"(?:https?://|www\.|\.{0,2}/)\S*", re.I)
@@ -26,7 +36,7 @@ class Reader:
         self._attr = field.attr
         self._wants_link = field.type == "url" and field.attr is None
         self._narrows = field.regex is not None
-        self.text_of = visible_text if field.type in _PLAIN_TYPES else value_text
+        self.text_of = _TEXT_OF.get(field.type, value_text)
         self.reads_text = field.attr is None and not self._wants_link
 
     def read(self, match: Any, without: ItemSet) -> list[Raw] | Problem:
@@ -71,8 +81,13 @@ class Reader:
         text = visible_text(match, without)
         is_link = isinstance(match, Element) and match.tag in ("a", "img")
         if self._narrows or _WRITTEN_URL.fullmatch(text) or not (is_link or any(map(str.isalnum, text))):
-            return [text if any(map(str.isalnum, text)) else ""]
+            return [written_link(text) if any(map(str.isalnum, text)) else ""]
         return Problem(Reason.MISSING_ATTRIBUTE, f"{self._description} has no href or src", text or None)
+
+
+def written_link(text: str) -> str:
+    """As text, unlike in an href, "www.example.com" names a host and not a file."""
+    return f"https://{text}" if text[:4].lower() == "www." else text
 
 
 def as_text(raw: Raw) -> str:

@@ -15,6 +15,7 @@ from siftwell.errors import InvalidValue, Reason, UsageError
 from siftwell.extraction.fields import CompiledField, cut
 from siftwell.extraction.items import Items, Markup, Matches, Page
 from siftwell.extraction.ledger import Ledger
+from siftwell.extraction.reading import written_link
 from siftwell.extraction.results import ItemTrace, PageResult, Problem, Rejection, SetResult
 from siftwell.extraction.sheet import Sheet
 from siftwell.recipe.hints import unknown
@@ -179,8 +180,8 @@ def _readable(cell: Any, field: Field) -> Any:
 def _link_in(cell: Any) -> Matches:
     """Any word would resolve as a relative link, so a bare cell must look like one."""
     if type(cell) is str and cell and not _LINK_SIGN.search(cell):
-        return Problem(Reason.INVALID, f'"{cut(cell, 60)}" is not a link', cell)
-    return (cell,)
+        return Problem(Reason.INVALID, f'"{cut(cell, 60)}" is not a link', cut(cell))
+    return (written_link(cell) if type(cell) is str else cell,)
 
 
 def _plain(value: Any) -> Any:

@@ -83,6 +83,7 @@ class TableItems(ElementItems):
             if len(row.filled()) > 1 and not row.is_headings():
                 self._take(row, "the row stands above the table's header")
         repeats = _Repeats(header)
+        has_data_cells = any(cell.tag == "td" for row in rows for cell in row.own)
         index = table.header_rows.stop
         while index < len(rows):
             row = rows[index]
@@ -93,7 +94,7 @@ class TableItems(ElementItems):
                 continue
             if row.is_banner(width) or repeats.has(row):
                 continue
-            is_headings = row.is_headings()
+            is_headings = has_data_cells and row.is_headings()
             if (is_headings or repeats.shares_words(row)) and self._is_new_header(row, is_headings):
                 below = rows[index - 1 : index + 6]
                 at = find_header(below, self._names, width)
