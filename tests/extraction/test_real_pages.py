@@ -21,7 +21,7 @@ def checks():
         ("cars-lv", "cars", 1262, 0),  # electric cars have no engine size, where the label has 0
         ("flats-lt", "flats", 4346, 0),
         ("tables", "banks", 3036, 0),
-        ("tables", "wikipedia", 1930, 3),
+        ("tables", "wikipedia", 1935, 0),
         ("products", "products", 25, 5),  # three labels misread pesos; two pages have a second SKU
         ("detail-pages", "detail_pages", 98, 0),
     ],
