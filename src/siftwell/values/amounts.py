@@ -7,12 +7,16 @@ what sign, scale and unit. They repeat down a column while the digits change, so
 import re
 from collections.abc import Callable
 from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
 from siftwell.values import cldr
 from siftwell.values.context import Context, Raw
+from siftwell.values.folding import raise_squares
+from siftwell.values.locales import language_of
+from siftwell.values.money import Money
 from siftwell.values.numerals import EXACT, SUPERSCRIPTS, VULGAR, Usual, read_numeral, split_numerals
-from siftwell.values.phrases import ANY_DASH, Found, first_phrase, key, last_phrase
+from siftwell.values.phrases import ANY_DASH, Found, first_phrase, key, last_phrase, words_in
 from siftwell.values.refusals import MAX_DIGITS, Refusal, as_number, as_phrase, doubt, remembering
 from siftwell.values.settings import Settings, Speech
 from siftwell.values.spelled import read_spelled
@@ -20,20 +24,28 @@ from siftwell.values.words import Words, built_in_languages
 
 # One numeral, and nothing around it that tidying would change.
 _GAP = rf"[^\d\[{SUPERSCRIPTS}{VULGAR}\u061c\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe0e-\uffef]{{0,40}}+"
-_SIMPLE = re.compile(rf"({_GAP})(?<![.,٫])([0-9]{{1,30}}(?:[.,' \xa0\u202f][0-9]{{1,30}}){{0,9}})({_GAP})")
+_SIMPLE = re.compile(
+    rf"""({_GAP}) (?<![.,٫])
+         (?: ([0-9]{{1,30}}+ (?:[.,][0-9]{{1,2}})?)  # its mark can only be a decimal one
+           | ([0-9]{{1,30}}+ (?:[.,'\ \xa0\u202f][0-9]{{1,30}}){{1,9}}) )
+         ({_GAP} (?:(?<=[mм])[2²]{_GAP})?)""",
+    re.VERBOSE,
+)
 _MOST_NUMERALS = 12
 _SIGN = re.compile(rf"[{ANY_DASH}]\s*$")
 _OPEN_END = re.compile(rf"\+(?![^\W\d])|\s?\+\s*$|\s*[{ANY_DASH}~…]+\s*$|\s*\.\.\.?\s*$")
+_ASIDE = re.compile(r"\([^()]*\)?")
 _LETTER_SCALES = {"k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "Cr": 10**7}
 _MONEY_LETTER_SCALES = {"m": 10**6, "MM": 10**6, "b": 10**9, "T": 10**12, "cr": 10**7} | _LETTER_SCALES
-ONE = Decimal(1)
+_SPACES = re.compile(r"\s+")
+CENT = Decimal("0.01")
 
 
 class Term(NamedTuple):
     """One numeral of an amount. 1億2000万 has two, and so has "12 руб. 50 коп."."""
 
     position: int
-    factor: Decimal = ONE
+    factor: Decimal = Decimal(1)
     below: Decimal | None = None  # a later term is smaller than one unit of the term before
 
 
@@ -60,43 +72,61 @@ class Grammar(NamedTuple):
     # From the gaps to the amount. Where there are several, they must turn out equal.
     locate: Callable[[tuple[str, ...], Speech], tuple[Amount, ...]]
     # For a text with no digits: its value and currency.
-    spell: Callable[[str, Speech], tuple[Decimal, str | None]]
+    spell: Callable[[str, Speech], Money]
     prepare: Callable[[str], str] = str
 
 
-def amount_reader(
-    grammar: Grammar, settings: Settings
-) -> Callable[[Raw, Context], tuple[Decimal, str | None]]:
-    locate = remembering(lambda lang, *gaps: grammar.locate(gaps, settings.speech(lang)))
-    spell = remembering(lambda lang, text: grammar.spell(text, settings.speech(lang)))
-    simple = _SIMPLE.fullmatch
+def amount_reader(grammar: Grammar, settings: Settings) -> Callable[[Raw, Context], Money]:
+    """Build a reader of amounts. For types other than money the currency is None."""
 
-    def read(raw: Raw, context: Context) -> tuple[Decimal, str | None]:
+    @remembering
+    def locate(lang: str | None, *gaps: str) -> tuple[Amount, ...]:
+        return grammar.locate(
+            tuple(_SPACES.sub(" ", raise_squares(gap)) for gap in gaps), settings.speech(lang)
+        )
+
+    @remembering
+    def spell(lang: str | None, text: str) -> Money:
+        return grammar.spell(text, settings.speech(lang))
+
+    @lru_cache(maxsize=2048)
+    def as_written(lang: str | None, before: str, after: str) -> Amount | None:
+        """The amount between these gaps, if they leave its numeral as it stands."""
+        amounts = locate(lang, before, after)
+        if isinstance(amounts, Refusal) or amounts[0].negative or amounts[0].needs_cents:
+            return None
+        return amounts[0] if amounts[0].terms == (Term(0),) else None
+
+    def read_in_full(raw: str, context: Context) -> Money:
+        parts = split_numerals(grammar.prepare(as_phrase(raw)))
+        numerals = parts[1::2]
+        if len(numerals) > _MOST_NUMERALS:
+            raise several_numbers()
+        found = locate(context.lang, *parts[::2]) if numerals else spell(context.lang, parts[0])
+        if isinstance(found, Refusal):
+            raise found.of(raw)
+        if isinstance(found, Money):
+            return found
+        values = [_evaluate(amount, numerals, settings, context) for amount in found]
+        if values.count(values[0]) < len(values):
+            raise doubt("holds more than one amount; pick one with regex or a narrower selector")
+        return Money(values[0], found[0].currency)
+
+    simple, new = _SIMPLE.fullmatch, tuple.__new__
+
+    def read(raw: Raw, context: Context) -> Money:
         if not isinstance(raw, str):
-            return as_number(raw), None
+            return Money(as_number(raw), None)
         try:
             if match := simple(raw):
-                before, numeral, after = match.groups()
-                numerals = [numeral]
-                amounts = locate(context.lang, before, after)
-            else:
-                parts = split_numerals(grammar.prepare(as_phrase(raw)))
-                numerals = parts[1::2]
-                if not numerals:
-                    if isinstance(spelled := spell(context.lang, parts[0]), Refusal):
-                        raise spelled.of(raw)
-                    return spelled
-                if len(numerals) > _MOST_NUMERALS:
-                    raise several_numbers()
-                amounts = locate(context.lang, *parts[::2])
-            if isinstance(amounts, Refusal):
-                raise amounts.of(raw)
-            amount = amounts[0]
-            value = _evaluate(amount, numerals, settings, context)
-            for other in amounts[1:]:
-                if _evaluate(other, numerals, settings, context) != value:
-                    raise doubt("holds more than one amount; pick one with regex or a narrower selector")
-            return value, amount.currency
+                before, plain, grouped, after = match.groups()
+                if amount := as_written(context.lang, before, after):
+                    if plain:
+                        value = Decimal(plain.replace(",", "."))
+                    else:
+                        value = read_numeral(grouped, amount.usual, settings, context)
+                    return new(Money, (value, amount.currency))  # a third of the cost of Money(...)
+            return read_in_full(raw, context)
         except Refusal as refusal:
             raise refusal.of(raw) from None
 
@@ -104,24 +134,20 @@ def amount_reader(
 
 
 def _evaluate(amount: Amount, numerals: list[str], settings: Settings, context: Context) -> Decimal:
-    terms, negative, usual, _, needs_cents = amount
-    position, factor, below = terms[0]
-    if factor is ONE and len(terms) == 1:
-        value = read_numeral(numerals[position], usual, settings, context)
-    else:
-        value = Decimal(0)
-        for position, factor, below in terms:
-            part = EXACT.multiply(read_numeral(numerals[position], usual, settings, context), factor)
-            # In speech 1万5 is 15,000, so a lone last digit is not added as it stands.
-            if below and (part >= below or (factor is ONE and len(numerals[position]) == 1)):
-                raise doubt("has parts that do not add up to one amount")
-            value = EXACT.add(value, part)
-        if factor >= 1 and value.adjusted() < MAX_DIGITS:
-            value = Decimal(int(value)) if value == int(value) else value.normalize(EXACT)
-        value = as_number(value)
-    if needs_cents and value.as_tuple().exponent != -2:
+    value = Decimal(0)
+    for position, factor, below in amount.terms:
+        part = EXACT.multiply(read_numeral(numerals[position], amount.usual, settings, context), factor)
+        # In speech 1万5 is 15,000, so a lone last digit is not added as it stands.
+        if below and (part >= below or (factor == 1 and len(numerals[position]) == 1)):
+            raise doubt("has parts that do not add up to one amount")
+        value = EXACT.add(value, part)
+    factor = amount.terms[-1].factor
+    if factor not in (1, CENT):
+        # The decimals of "1,50 mln" say nothing about those of 1,500,000.
+        value = as_number(Decimal(int(value)) if value == int(value) else value.normalize(EXACT))
+    if amount.needs_cents and value.as_tuple().exponent != -2:
         raise Refusal("has a number, but no currency or other sign that it is a price")
-    return value.copy_negate() if negative and value else value
+    return value.copy_negate() if amount.negative and value else value
 
 
 def several_numbers() -> Refusal:
@@ -151,7 +177,7 @@ def gather(gaps: tuple[str, ...], speech: Speech, is_unit: Callable[[str], objec
             factor, written, gap = factor * scale.value, scale.written, scale.rest
             if factor > 10**MAX_DIGITS:
                 raise several_numbers()
-        term = Term(position, Decimal(factor) if factor != 1 else ONE)
+        term = Term(position, Decimal(factor))
         previous = figures.terms[-1][-1] if figures.terms else None
         # "1 mln 200 tys." and 1万2000 are one number each.
         if (
@@ -174,7 +200,11 @@ def _joins(scale_word: str, next_factor: int) -> bool:
 
 
 def _scale_before(gap: str, speech: Speech) -> Found[int] | None:
-    if not any(map(str.isalpha, gap)) or not speech.locale or speech.locale[:2] in built_in_languages():
+    if (
+        not any(map(str.isalpha, gap))
+        or not speech.locale
+        or language_of(speech.locale) in built_in_languages()
+    ):
         return None
     before = cldr.scale_words(speech.locale)[0]
     return last_phrase(gap, lambda phrase: before.get(key(phrase)) or None) if before else None
@@ -203,7 +233,7 @@ def _scale_after(
 def _locale_scale(phrase: str, speech: Speech) -> int | None:
     locale = speech.locale
     # A data file has its language's full words, so CLDR is asked only for a region's abbreviations.
-    if not locale or (locale.partition("_")[0] in built_in_languages() and len(key(phrase)) > 3):
+    if not locale or (re.sub("_[A-Z0-9]+$", "", locale) in built_in_languages() and len(key(phrase)) > 3):
         return None
     size = cldr.scale_words(locale)[1].get(key(phrase))
     if size == 0:
@@ -272,6 +302,16 @@ def check_ending(after: str, speech: Speech) -> None:
         # A lone word here begins something else: "€5 until Friday".
         if bound and (" " in bound.written or not bound.rest.strip()):
             raise _bound()
+
+
+def holds_only(text: str, is_known: Callable[[str], object]) -> bool:
+    """Whether every word of a label is known, leaving aside what stands in brackets."""
+    text = _ASIDE.sub(" ", text)
+    while words := words_in(text[:200]):
+        if not (found := first_phrase(text[text.index(words[0]) :], is_known)):
+            return False
+        text = found.rest
+    return True
 
 
 def check_not_code(before: str) -> None:

@@ -101,7 +101,8 @@ class Calendar:
         return self._numbered.sub(self._stand_in, text) if self._numbered else text
 
     def _stand_in(self, name: re.Match[str]) -> str:
-        months = self._meanings.get(re.sub("(?<![0-9])0", "", key(name[0])), UNKNOWN).months
+        unpadded = re.sub("(?<![0-9])0", "", key(name[0]))
+        months = (self._meanings.get(key(name[0])) or self._meanings.get(unpadded, UNKNOWN)).months
         return stand_in(min(months)) if len(months) == 1 else " "
 
     def _read_gap(self, gap: str) -> tuple[Meaning, ...]:
@@ -171,7 +172,7 @@ class Calendars:
 
     def __init__(self, speech: Speech) -> None:
         self._speech = speech
-        self._built: list[Calendar] = []
+        self._built: dict[int, Calendar] = {}
         self._builders = [self._own]
         if speech.locale:
             self._builders.append(self._own_widened)
@@ -180,8 +181,8 @@ class Calendars:
 
     def __iter__(self) -> Iterator[Calendar]:
         for index, build in enumerate(self._builders):
-            if index == len(self._built):
-                self._built.append(Calendar(build(), self._speech.english))
+            if index not in self._built:
+                self._built[index] = Calendar(build(), self._speech.english)
             yield self._built[index]
 
     def _own(self) -> Iterator[Entry]:

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from functools import cache, lru_cache
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from siftwell.values.locales import territory_of
-from siftwell.values.phrases import key
+from siftwell.values.phrases import key, words_in
 
 if TYPE_CHECKING:
     from babel import Locale
@@ -72,10 +73,12 @@ def scale_words(locale: str) -> tuple[dict[str, int], dict[str, int]]:
                 if match := re.fullmatch("([^0]*)(0+)([^0]*)", pattern.pattern.partition(";")[0]):
                     factor = int(size) // 10 ** (len(match[2]) - 1)
                     head, tail = (key(part.replace("¤", "")) for part in (match[1], match[3]))
-                    if bool(head) != bool(tail):
-                        table = before if head else after
-                        # 0 marks a word that the locale uses for two sizes.
-                        table[head or tail] = factor if table.get(head or tail, factor) == factor else 0
+                    table, word = (after, tail) if tail else (before, head)
+                    if word:
+                        # 0 marks a word that does not tell the size by itself.
+                        table[word] = (
+                            factor if table.get(word, factor) == factor and not (head and tail) else 0
+                        )
     return before, after
 
 
@@ -101,7 +104,8 @@ def home_currencies(locale: str) -> tuple[str, ...]:
     """The money in use where the locale is. A language of many countries settles none."""
     territory = territory_of(locale)
     if not territory and locale not in ("en", "es", "fr", "ar", "pt"):
-        territory = territory_of(_global("likely_subtags").get(locale.partition("_")[0], ""))
+        likely = _global("likely_subtags")
+        territory = territory_of(likely.get(locale) or likely.get(locale.partition("_")[0], ""))
     history = _global("territory_currencies").get(territory or "", ())
     return tuple(code for code, _, end, is_tender in history if is_tender and end is None)
 
@@ -128,11 +132,27 @@ def date_order(locale: str) -> str:
     return "".join(dict.fromkeys(re.findall("[DMY]", pattern.upper())))
 
 
+def _date_patterns(locale: str) -> Iterator[list[tuple[str, Any]]]:
+    """Each date and time pattern as a list of ("chars", text) and ("field", (letter, width))."""
+    from babel.dates import tokenize_pattern
+
+    data = _load(locale)
+    for formats in (data.date_formats, data.time_formats, data.datetime_formats):
+        for pattern in formats.values():
+            text = re.sub(r"\{[01]\}", " ", getattr(pattern, "pattern", pattern))
+            yield [("chars", " "), *tokenize_pattern(text), ("chars", " ")]
+
+
 def month_names(locale: str) -> Iterator[tuple[str, int]]:
+    """The names, also with the letters that the locale's patterns attach to them: Basque "maiatzaren"."""
+    affixes = {("", "")}
+    for tokens in _date_patterns(locale):
+        for (_, before), (kind, field), (_, after) in zip(tokens, tokens[1:], tokens[2:], strict=False):
+            if kind == "field" and field[0] == "M" and isinstance(before, str) and isinstance(after, str):
+                affixes.add((re.split(r"[\s.,/-]", before)[-1], re.split(r"[\s.,/-]", after)[0]))
     months = _load(locale).months
-    for form in _FORMS:
-        for width in _WIDTHS:
-            yield from ((name, number) for number, name in months[form][width].items())
+    for form, width, (prefix, suffix) in product(_FORMS, _WIDTHS, affixes):
+        yield from ((prefix + name + suffix, number) for number, name in months[form][width].items())
 
 
 def weekday_names(locale: str) -> Iterator[str]:
@@ -152,13 +172,10 @@ def day_periods(locale: str) -> Iterator[tuple[str, str]]:
 
 def date_literals(locale: str) -> Iterator[str]:
     """The words that the locale's patterns put between the parts of a date: "de", "m.", "г."."""
-    data = _load(locale)
-    for formats in (data.date_formats, data.time_formats, data.datetime_formats):
-        for pattern in formats.values():
-            text = getattr(pattern, "pattern", pattern)
-            yield from re.findall("'([^']+)'", text)
-            yield from re.findall(r"[^\x00-\x7f\s]+", re.sub("'[^']*'", " ", text))
-    yield from (data.eras[width].get(1, "") for width in _WIDTHS)
+    for tokens in _date_patterns(locale):
+        for text in (text for kind, text in tokens if kind == "chars"):
+            yield from (text.strip(" ,"), *words_in(text)) if words_in(text) else ()
+    yield from (_load(locale).eras[width].get(1, "") for width in _WIDTHS)
 
 
 def relative_phrases(locale: str, units: tuple[str, ...]) -> Iterator[tuple[str, str, int]]:

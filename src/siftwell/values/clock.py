@@ -68,16 +68,16 @@ def read_clock(clocks: list[Clock], rest: str, calendar: Calendar) -> time:
         raise doubt("holds more than one time; pick one with regex")
     match, before, after = clocks[0]
     hour = int(match["hour"])
-    leading = calendar.read_gap(_NUMBER.split(before)[-1])[-1:]
-    trailing = calendar.read_gap(_NUMBER.split(after)[0])[:2]
+    leading = calendar.read_gap(_NUMBER.split(before)[-1])[::-1]
+    trailing = calendar.read_gap(_NUMBER.split(after)[0])
     zone = _zone(match)
     if zone is None and UNKNOWN in trailing[: 2 if trailing and trailing[0].periods else 1]:
         raise doubt("has a word after its time that may be a zone or a part of the day; narrow it with regex")
     if match["half"]:
         periods = frozenset([Period.AM if match["half"] == "a" else Period.PM])
     else:
-        periods = _periods(trailing[:1]) or _periods(leading)
-        if not periods and hour <= 12 and UNKNOWN in leading and not before.isascii():
+        periods = _periods(trailing) or _periods(leading)
+        if not periods and hour <= 12 and UNKNOWN in leading[:1] and not before.isascii():
             raise doubt("has a word before its time that may be a part of the day; set locale")
     hours = {_on_a_day_clock(hour, period) for period in periods} or {hour}
     if len(hours) > 1:
@@ -90,7 +90,9 @@ def read_clock(clocks: list[Clock], rest: str, calendar: Calendar) -> time:
 
 
 def _periods(meanings: tuple[Meaning, ...]) -> frozenset[Period]:
-    return meanings[0].periods if meanings and not meanings[0].months else frozenset()
+    """The part of the day that the nearest word names, past fillers: "3:00 Uhr nachmittags"."""
+    nearest = next((word for word in meanings if word.periods or not word.filler), UNKNOWN)
+    return frozenset() if nearest.months else nearest.periods
 
 
 def _named_time(text: str, calendar: Calendar) -> time:

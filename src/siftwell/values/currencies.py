@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from siftwell.values import cldr
-from siftwell.values.locales import language_of, territory_of
+from siftwell.values.locales import territory_of
 from siftwell.values.phrases import ANY_DASH, first_phrase, key, last_phrase
 from siftwell.values.settings import Speech
 
@@ -260,7 +260,7 @@ def sure_sign(phrase: str) -> str | None:
 def _in_locale(meanings: dict[str, str], speech: Speech) -> str | None:
     if not speech.stated or not speech.locale:
         return None
-    return meanings.get(territory_of(speech.locale) or language_of(speech.locale))
+    return meanings.get(territory_of(speech.locale) or speech.locale)
 
 
 def _home_currency(sign: str, speech: Speech) -> str | None:
@@ -269,6 +269,11 @@ def _home_currency(sign: str, speech: Speech) -> str | None:
         return None
     code = cldr.currency_symbols(speech.locale).get(key(sign))
     return code if code in cldr.home_currencies(speech.locale) else None
+
+
+def is_sign(phrase: str, speech: Speech) -> bool:
+    """Whether a word after a price is its currency, and so no scale word. K is Myanmar's kyat."""
+    return bool(sure_sign(phrase) or (len(phrase) == 1 and _home_currency(phrase, speech)))
 
 
 def _known_sign(phrase: str, speech: Speech) -> Currency | None:

@@ -41,7 +41,8 @@ class _Layout(NamedTuple):
 
     month: int | None  # None where the month is one of three numbers
     month_before: int  # how many numbers stand before the month's name
-    trailed: bool  # unknown words follow
+    needs_full_year: bool  # "12 May 10 comments" and "May 5 at 10" have no year
+    needs_year_first: bool = False  # "2022 m. 03 mėn. 07 d." is a date, "5 to 20 2021" is not
 
 
 def _not_a_date() -> Refusal:
@@ -57,14 +58,16 @@ def _lay_out(calendar: Calendar, *gaps: str) -> _Layout:
     certain = [(place, word) for place, word in named if not word.filler and not word.periods]
     trailed = UNKNOWN in words[-1]
     if len(gaps) == 4:
-        if any(UNKNOWN in gap for gap in words[1:3]) or any(0 < place < 3 for place, _ in named):
+        if any(UNKNOWN in gap for gap in words[1:3]):
             raise _not_a_date()
         first, second = gaps[1].strip(), gaps[2].strip()
         # "5-7.2021" is a range, and "1, 2, 2021" a list; but "25/12 2021" is how Danes write a date.
         marks_alone = _SEPARATOR.fullmatch(first) and _SEPARATOR.fullmatch(second)
         if certain or (marks_alone and (first == "," or (first != second and (first, second) != ("/", "")))):
             raise _not_a_date()
-        return _Layout(None, 0, trailed)
+        if re.search("[a-z]$", gaps[1]):
+            raise _not_a_date()  # 2021-W05-3
+        return _Layout(None, 0, trailed, needs_year_first=bool(words[1] or words[2]))
     candidates = certain or [(place, word) for place, word in named if place == 1] or named
     if len(gaps) != 3 or not candidates:
         raise _not_a_date()
@@ -76,7 +79,9 @@ def _lay_out(calendar: Calendar, *gaps: str) -> _Layout:
     place, month = candidates[-1]
     if UNKNOWN in _between_the_parts(words, place, month):
         raise _not_a_date()
-    return _Layout(months.pop(), place, trailed)
+    before_last = words[1][words[1].index(month) + 1 :] if place == 1 else words[1]
+    joined_by_word = bool(before_last) and not re.fullmatch(r"(st|nd|rd|th),? ", gaps[1])
+    return _Layout(months.pop(), place, trailed or joined_by_word)
 
 
 def _between_the_parts(words: list[tuple[Meaning, ...]], place: int, month: Meaning) -> tuple[Meaning, ...]:
@@ -96,7 +101,7 @@ def _year(digits: str) -> int:
 
 
 def _date(year: str, month: str | int, day: str) -> date | None:
-    if len(year) not in (2, 4) or len(day) > 2 or len(str(month)) > 2:
+    if not (len(year) == 2 or (len(year) == 4 and year[0] != "0")) or len(day) > 2 or len(str(month)) > 2:
         return None
     try:
         return date(_year(year), int(month), int(day))
@@ -193,8 +198,9 @@ class _Reader:
                 return self._day(text[: roman.start()] + month + text[roman.end() :], calendar, context)
             raise Refusal(layout.why, layout.reason)
         numbers = parts[1::2]
-        # "12 May 10 comments" has no year.
-        if layout.trailed and all(len(number) < 4 for number in numbers):
+        if layout.needs_full_year and all(len(number) < 4 for number in numbers):
+            raise _not_a_date()
+        if layout.needs_year_first and len(numbers[0]) < 4:
             raise _not_a_date()
         if layout.month:
             day = self._named_month(numbers, layout.month, layout.month_before, context)

@@ -1,5 +1,6 @@
 """Locale names. Checking one loads no locale data, so a recipe with plain values starts quickly."""
 
+import os
 import re
 from difflib import get_close_matches
 from functools import cache, lru_cache
@@ -28,9 +29,8 @@ def known_locales() -> frozenset[str]:
     """The names of Babel's locale files, found without importing Babel."""
     spec = find_spec("babel")
     assert spec is not None and spec.origin is not None
-    return frozenset(file.name[:-4] for file in Path(spec.origin).with_name("locale-data").iterdir()) - {
-        "root"
-    }
+    names = os.listdir(Path(spec.origin).with_name("locale-data"))  # noqa: PTH208 (a thousand Paths are slow)
+    return frozenset(name.removesuffix(".dat") for name in names if name.endswith(".dat")) - {"root"}
 
 
 @lru_cache(maxsize=256)

@@ -13,12 +13,14 @@ from siftwell.values.amounts import (
     check_ending,
     check_not_code,
     gather,
+    holds_only,
     is_negative,
     several_numbers,
     spelled_number,
 )
 from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.currencies import currency_before, sure_sign
+from siftwell.values.money import Money
 from siftwell.values.numerals import EXACT, POINT, Usual
 from siftwell.values.phrases import DASHES, Found, first_phrase, key, last_phrase, words_in
 from siftwell.values.refusals import Refusal, as_number, doubt
@@ -57,14 +59,14 @@ def _locate_number(gaps: tuple[str, ...], speech: Speech, whole: bool) -> tuple[
 def _number_grammar(whole: bool) -> Grammar:
     return Grammar(
         partial(_locate_number, whole=whole),
-        lambda text, speech: (spelled_number(text, speech, "a number"), None),
+        lambda text, speech: Money(spelled_number(text, speech, "a number"), None),
         _write_out_exponent,
     )
 
 
 def number_reader(settings: Settings) -> Converter:
     read = amount_reader(_number_grammar(whole=False), settings)
-    return lambda raw, context: read(raw, context)[0]
+    return lambda raw, context: read(raw, context).amount
 
 
 def integer_reader(settings: Settings) -> Converter:
@@ -73,7 +75,7 @@ def integer_reader(settings: Settings) -> Converter:
     def read_integer(raw: Raw, context: Context) -> int:
         if isinstance(raw, str) and raw.isdecimal() and len(raw) < 20:
             return int(raw)
-        number = read(raw, context)[0]
+        number = read(raw, context).amount
         if (whole := int(number)) != number:
             raise Refusal("is not a whole number").of(raw)
         return whole
@@ -113,6 +115,8 @@ def _locate_area(gaps: tuple[str, ...], speech: Speech) -> tuple[Amount, ...]:
         # The unit may stand in the label: "Plotas, a: 6".
         label = last_phrase(before.rstrip(" :)]"), partial(_area_size, speech=speech))
         size = label.value if label else Decimal(1)
+        if not label and not holds_only(before, speech.finder("area_labels")):
+            raise Refusal("has no unit of area, nor a label that says it is one")
     check_not_code(before)
     check_ending(after, speech)
     if is_negative(before, speech):
@@ -144,17 +148,17 @@ def _pick_area(units: list[Found[Decimal] | None], gaps: list[str], speech: Spee
     return measured[0][0]
 
 
-def _spell_area(text: str, speech: Speech) -> tuple[Decimal, None]:
+def _spell_area(text: str, speech: Speech) -> Money:
     if not (unit := last_phrase(text, partial(_area_size, speech=speech))):
         raise Refusal("is not an area")
-    return EXACT.multiply(spelled_number(unit.rest, speech, "an area"), unit.value), None
+    return Money(EXACT.multiply(spelled_number(unit.rest, speech, "an area"), unit.value), None)
 
 
 def area_reader(settings: Settings) -> Converter:
     read = amount_reader(Grammar(_locate_area, _spell_area), settings)
 
     def read_area(raw: Raw, context: Context) -> Decimal:
-        area = read(raw, context)[0]
+        area = read(raw, context).amount
         if area < 0:
             raise Refusal("is a negative area", Reason.OUT_OF_RANGE).of(raw)
         return area

@@ -2,10 +2,12 @@
 
 import re
 from decimal import Decimal
+from functools import partial
 from typing import NamedTuple
 
 from siftwell.values import cldr
 from siftwell.values.amounts import (
+    CENT,
     Amount,
     Figures,
     Grammar,
@@ -14,11 +16,12 @@ from siftwell.values.amounts import (
     check_ending,
     check_not_code,
     gather,
+    holds_only,
     is_negative,
     several_numbers,
     spelled_number,
 )
-from siftwell.values.context import Context, Converter, Raw
+from siftwell.values.context import Converter
 from siftwell.values.currencies import (
     Certainty,
     Currency,
@@ -26,17 +29,16 @@ from siftwell.values.currencies import (
     currency_before,
     has_thousandths,
     is_finely_divided,
-    sure_sign,
+    is_sign,
 )
 from siftwell.values.locales import territory_of
 from siftwell.values.money import Money
 from siftwell.values.numerals import POINT, SUPERSCRIPTS, Usual
-from siftwell.values.phrases import ANY_DASH, DASHES, first_phrase, key, words_in
+from siftwell.values.phrases import ANY_DASH, DASHES, Found, first_phrase, key, words_in
 from siftwell.values.refusals import Refusal, doubt
 from siftwell.values.settings import Settings, Speech
 
 _DINAR_LANDS = ("BH", "JO", "KW", "LY", "OM", "TN")
-_CENT = Decimal("0.01")
 _LOWERED = str.maketrans(SUPERSCRIPTS, "0123456789")
 _WHOLE = r"(?<![0-9.,])(?P<whole>[0-9]+(?:[., ][0-9]{3})*)"
 # Cents set apart from the whole: 12⁹⁹ €, 12€⁹⁹, 35€ 99, $119. 95.
@@ -45,13 +47,12 @@ _CENTS_AFTER_SIGN = re.compile(
     r"(?P<label>[^0-9€$£]*)" + _WHOLE + r"(?P<sign>[€$£]| €(?= )) ?(?P<cents>[0-9]{2})(?P<tail>[^0-9€$£%]*)"
 )
 _SPACED_CENTS = re.compile(r"(?<=[0-9])(?:([.,]) | ([.,]) ?)(?=[0-9]{2}(?![0-9%]|[.,][0-9]| ?%| [0-9]{3}))")
-# A dash for no cents: 50,- and 199:- and 500/-.
-_NO_CENTS = re.compile(rf"(?:[.,] ?|[:/])(?:[{ANY_DASH}]{{1,2}}|=)")
+# What may stand between a number and its currency: a dash for no cents (50,- 199:- 500/-), or an asterisk.
+_NO_CENTS = re.compile(rf"(?:[.,] ?|[:/])(?:[{ANY_DASH}]{{1,2}}|=)|\*+")
 _PER_FUEL = re.compile(
     r"\s*(?:/|per |pro |par |za |за )\s*(?:l|л|lit\w+|ltr|gal\w*|kwh|квт\w*|m³|therm)\b", re.I
 )
 _JOINT = re.compile(rf"[\s{ANY_DASH}~〜…./+x×]*")
-_ASIDE = re.compile(r"\([^()]*\)?")
 
 
 class _Tag(NamedTuple):
@@ -96,7 +97,7 @@ def _tag(figures: Figures, speech: Speech) -> list[_Tag]:
         if left and right and not right.rest.strip():
             if right.glued and not left.glued:
                 trailing[index] = None
-            elif (left.glued and not right.glued) or trailing[index + 1]:
+            elif (left.glued and not right.glued) or trailing[index + 1] or _cents(gaps[index + 2], speech):
                 leading[index + 1] = None
     tags = []
     for index, (terms, lead, trail) in enumerate(zip(figures.terms, leading, trailing, strict=True)):
@@ -109,7 +110,11 @@ def _tag(figures: Figures, speech: Speech) -> list[_Tag]:
         if currency and len(leading) == 1:
             if lead and (second := currency_before(before, speech)) and not second.negative:
                 currency, before = _stronger(currency, second.currency), second.rest
-            if trail and (second := currency_after(after, speech)):
+            if (
+                trail
+                and (second := currency_after(after, speech))
+                and second.currency.certainty > Certainty.LOCAL
+            ):
                 currency, after = _stronger(currency, second.currency), second.rest
         tags.append(_Tag(index, terms, currency, before, after, bool(lead and lead.negative)))
     return tags
@@ -120,21 +125,25 @@ def _drop_no_cents(gap: str) -> str:
     return " " + gap[dash.end() :] if dash else gap
 
 
+def _cents(gap: str, speech: Speech) -> Found[bool] | None:
+    has_word = any(char.isalpha() or char == "¢" for char in gap)
+    return first_phrase(gap, speech.finder("cents")) if has_word else None
+
+
 def _add_cents(tags: list[_Tag], speech: Speech) -> list[_Tag]:
     """Make one amount of "12 руб. 50 коп.", and a whole-unit amount of "99¢"."""
     last = tags[-1]
-    if last.currency or not any(char.isalpha() or char == "¢" for char in last.after):
+    if last.currency or not (cents := _cents(last.after, speech)):
         return tags
-    cents = first_phrase(last.after, speech.finder("cents"))
-    term = Term(last.terms[0].position, _CENT, below=Decimal(1))
+    term = Term(last.terms[0].position, CENT, below=Decimal(1))
     if len(tags) == 1:
         # With a space or a full stop, "p" is as likely a rouble typed in Latin letters.
         if last.after.rstrip() == "p":
             return [last._replace(terms=(term,), currency=Currency("GBP", Certainty.SURE), after="")]
-        if cents and key(cents.written).startswith(("¢", "cent")):
+        if key(cents.written).startswith(("¢", "cent")):
             dollar = currency_after("$", speech) if cents.written == "¢" else None
             return [last._replace(terms=(term,), currency=dollar and dollar.currency, after=cents.rest)]
-    elif cents and (whole := tags[-2]).currency and len(words_in(whole.after)) <= 1:
+    elif (whole := tags[-2]).currency and len(words_in(whole.after)) <= 1:
         return [*tags[:-2], whole._replace(terms=(*whole.terms, term), after=cents.rest)]
     return tags
 
@@ -165,17 +174,17 @@ def _check_neighbour(between: str, other: _Tag, follows: bool, speech: Speech) -
     if (not words and _JOINT.fullmatch(between)) or not own_unit or speech.find("ranges", between):
         raise several_numbers()
     # In a language that we do not know, the one word between them may be "to".
-    if len(words) == 1 and between.strip() == words[0]:
-        if not speech.finder("rooms", "floor", "area", "units", "price", "per")(words[0]):
-            raise several_numbers()
+    is_noun = speech.finder("rooms", "floor", "area", "units", "price", "per")
+    if words == [between.strip()] and not is_noun(words[0]):
+        raise several_numbers()
 
 
 def _pick(tags: list[_Tag], speech: Speech) -> list[_Tag]:
     """The numbers that claim to be the price."""
     if len(tags) == 1:
         return tags
-    least = Certainty.SHARED if any(tag.currency and tag.currency.certainty > 1 for tag in tags) else 1
-    priced = [tag for tag in tags if tag.currency and tag.currency.certainty >= least]
+    marked = [(tag, tag.currency.certainty) for tag in tags if tag.currency]
+    priced = [tag for tag, certainty in marked if certainty > Certainty.LOCAL] or [tag for tag, _ in marked]
     if not priced:
         priced = [tag for tag in tags if not tag.after.lstrip().startswith("%")] or tags
     chosen = [tag for tag in priced if not _is_side_rate(tag, speech)]
@@ -193,16 +202,6 @@ def _pick(tags: list[_Tag], speech: Speech) -> list[_Tag]:
     if len({tag.currency.name for tag in chosen if tag.currency}) > 1:
         raise doubt("holds prices in two currencies; pick one with regex or a narrower selector")
     return chosen
-
-
-def _only_price_words(text: str, speech: Speech) -> bool:
-    text = _ASIDE.sub(" ", text)
-    while words := words_in(text[:200]):
-        found = first_phrase(text[text.index(words[0]) :], speech.finder("price", "per", "minus"))
-        if not found:
-            return False
-        text = found.rest
-    return True
 
 
 def _usual(tag: _Tag, speech: Speech) -> Usual:
@@ -241,7 +240,7 @@ def _amount(tag: _Tag, alone: bool, last: bool, speech: Speech) -> Amount:
             raise Refusal("is not a price: its number has no currency, or another unit")
         if re.match(rf"[{ANY_DASH}]\w", unit):
             raise Refusal("is a code or a name, not an amount")
-        needs_cents = not _only_price_words(before, speech)
+        needs_cents = not holds_only(before, speech.finder("price", "per", "minus"))
     elif re.match(r"\s?(?:%|[A-Z](?![\w.'-]))", after):
         raise doubt(f'has "{after.strip()[0]}" after its amount, which may change its size')
     currency = tag.currency.name if tag.currency else None
@@ -249,7 +248,7 @@ def _amount(tag: _Tag, alone: bool, last: bool, speech: Speech) -> Amount:
 
 
 def _locate(gaps: tuple[str, ...], speech: Speech) -> tuple[Amount, ...]:
-    figures = gather(gaps, speech, sure_sign, money=True)
+    figures = gather(gaps, speech, partial(is_sign, speech=speech), money=True)
     tags = _add_cents(_tag(figures, speech), speech)
     chosen = _pick(tags, speech)
     if len(chosen) > 1 and any(_JOINT.fullmatch(tag.after) and tag.after.strip() for tag in chosen[:-1]):
@@ -257,19 +256,13 @@ def _locate(gaps: tuple[str, ...], speech: Speech) -> tuple[Amount, ...]:
     return tuple(_amount(tag, len(tags) == 1, tag is tags[-1], speech) for tag in chosen)
 
 
-def _spell(text: str, speech: Speech) -> tuple[Decimal, str | None]:
+def _spell(text: str, speech: Speech) -> Money:
     if speech.find("free", text.strip("!*")):
-        return Decimal(0), None
+        return Money(Decimal(0), None)
     if not (marked := currency_before(text, speech)) or not marked.rest.strip():
         raise Refusal("is not a price; if it means that there is none, add it to nulls")
-    return spelled_number(marked.rest, speech, "a price"), marked.currency.name
+    return Money(spelled_number(marked.rest, speech, "a price"), marked.currency.name)
 
 
 def money_reader(settings: Settings) -> Converter:
-    read = amount_reader(Grammar(_locate, _spell, _join_cents), settings)
-    make = Money._make
-
-    def read_money(raw: Raw, context: Context) -> Money:
-        return make(read(raw, context))
-
-    return read_money
+    return amount_reader(Grammar(_locate, _spell, _join_cents), settings)

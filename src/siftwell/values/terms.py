@@ -111,7 +111,7 @@ def _number_word(phrase: str, words: Words, ordinal: bool) -> Word | None:
         for cut in range(len(wanted), 2, -1):
             if wanted[:cut] in words["ordinals"] and wanted[cut:] in ("", *words["ordinal_endings"]):
                 return Word("number", words["ordinals"][wanted[:cut]])
-        if wanted in _ROMAN and phrase.rstrip(".").isalpha():
+        if wanted in _ROMAN and phrase.rstrip(".").isalpha() and phrase != "x":
             return Word("number", _ROMAN[wanted])
     return None
 

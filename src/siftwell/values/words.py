@@ -31,7 +31,19 @@ def _time_span(text: str) -> tuple[str, int]:
 # A section is a list of phrases, or a table of meaning to phrases.
 LISTS = (
     *("yes", "no", "floor", "ground", "basement", "of", "rooms", "studio", "ordinal_endings", "fillers"),
-    *("minus", "ranges", "bounds", "units", "price", "free", "cents", "per", "weekdays", "date_fillers"),
+    *(
+        "minus",
+        "ranges",
+        "bounds",
+        "units",
+        "price",
+        "free",
+        "cents",
+        "per",
+        "area_labels",
+        "weekdays",
+        "date_fillers",
+    ),
 )
 # Each table's keys: their pattern, that pattern in words, and what a key means.
 TABLES: dict[str, tuple[str, str, Callable[[str], Any]]] = {
