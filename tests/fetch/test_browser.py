@@ -60,7 +60,7 @@ def chromium(lacking, tmp_path_factory):
     real = shutil.which("chromium") or shutil.which("chromium-browser") or lacking("Chromium")
     program = tmp_path_factory.mktemp("bin") / "chromium"
     rules = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.*"
-    program.write_text(f'#!/bin/sh\necho $$ > "$0.pid"\nexec "{real}" "{rules}" "$@"\n')
+    program.write_text(f'#!/bin/sh\necho $$ > "$0.pid"\nexec "{real}" "$@" "{rules}"\n')
     program.chmod(0o755)
     return program
 

@@ -18,8 +18,6 @@ from siftwell.export.writer import FileWriter
 ROW_GROUP_BYTES = 4 << 20
 USUAL_PLACES = 2  # so that a day with only whole prices has the schema of the other days
 
-_POOL = pa.system_memory_pool()  # the default one holds on to what is freed
-
 
 class ParquetWriter(FileWriter):
     def __init__(self, draft: Draft, tables: Sequence[Table]) -> None:
@@ -33,7 +31,7 @@ class ParquetWriter(FileWriter):
         surveys = self._spool.surveys
         typed = pa.schema([_field(survey, _arrow_type(survey)) for survey in surveys])
         spelled = pa.schema([_field(survey, pa.string()) for survey in surveys])
-        with self.draft.path.open("wb") as stream, pq.ParquetWriter(stream, typed, memory_pool=_POOL) as file:
+        with self.draft.path.open("wb") as stream, pq.ParquetWriter(stream, typed) as file:
             group, size = [], 0
             for columns in self._spool.batches():
                 group.append(_batch(columns, spelled, typed))
@@ -56,9 +54,8 @@ def _batch(columns: list[list[Any]], spelled: pa.Schema, typed: pa.Schema) -> pa
         io.BytesIO(line),
         pyarrow.json.ReadOptions(use_threads=False, block_size=len(line)),
         pyarrow.json.ParseOptions(explicit_schema=lists),
-        _POOL,
     )
-    arrays = [read[field.name].chunk(0).values.cast(field.type, memory_pool=_POOL) for field in typed]
+    arrays = [read[field.name].chunk(0).values.cast(field.type) for field in typed]
     return pa.RecordBatch.from_arrays(arrays, schema=typed)
 
 

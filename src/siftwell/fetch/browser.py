@@ -25,6 +25,9 @@ CLOSE_SECONDS = 3
 RENDERED = "text/html; charset=utf-8"
 
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+# Whatever the flags, Chromium asks its maker about updates and accounts. A proxy that cannot exist stops
+# that, while each tab has a route of its own.
+_NOWHERE = "nowhere.invalid"
 _FLAGS = (
     "--disable-background-networking",
     "--disable-component-update",
@@ -33,7 +36,8 @@ _FLAGS = (
     "--disable-gpu",
     "--no-first-run",
     "--no-pings",
-    "--no-proxy-server",  # each request names its own, if any
+    f"--proxy-server={_NOWHERE}",
+    f"--host-resolver-rules=MAP {_NOWHERE} ~NOTFOUND",
 )
 _CRASHED = Failure("the browser crashed", transient=True)
 
@@ -156,7 +160,7 @@ class _Tab:
         headers = {name.lower(): value for name, value in request.headers.items()}
         self._context = context = await self._chromium.browser.new_context(
             user_agent=headers.get("user-agent"),
-            proxy=_proxy_settings(request.proxy) if request.proxy else None,
+            proxy=_proxy_settings(request.proxy),
             service_workers="block",
             accept_downloads=False,
         )
@@ -221,7 +225,9 @@ def _find_program(wanted: str | None, playwrights_own: str) -> str:
     )
 
 
-def _proxy_settings(proxy: str) -> "playwright.ProxySettings":
+def _proxy_settings(proxy: str | None) -> "playwright.ProxySettings":
+    if proxy is None:
+        return {"server": _NOWHERE, "bypass": "*"}
     parts = urlsplit(proxy)
     settings: playwright.ProxySettings = {"server": f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"}
     if parts.username:
