@@ -11,6 +11,9 @@ from loopback import Site
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
 
+# Many tests start the command, which would otherwise compile every module each time.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 REAL_DATA = Path(os.environ.get("SIFTWELL_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 

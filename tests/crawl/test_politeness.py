@@ -96,7 +96,7 @@ def test_googles_robots_cases_pass_wherever_they_agree_with_the_rfc(real_data):
     for case in cases:
         robots = Robots(base64.b64decode(case["robotstxt_b64"]), user_agent=case["useragent"])
         if robots.allows(absolute(case["url"], case["url"])) != case["allowed"]:
-            # The RFC always allows robots.txt, compares escapes decoded, and has no digits in an agent's name.
+            # The RFC always allows robots.txt, compares escapes decoded, and has no digits in agents.
             assert (
                 case["url"].endswith("/robots.txt")
                 or "non-ascii" in case["group"]

@@ -134,7 +134,7 @@ def test_a_lost_start_page_is_not_a_silent_empty_loop(site):
 
 
 def test_bad_arguments_fail_at_once():
-    with pytest.raises(ValueError, match="https://flats.test"):
+    with pytest.raises(ValueError, match=r"https://flats\.test"):
         SiteCrawler("flats.test")
     with pytest.raises(ValueError, match="max_depth"):
         SiteCrawler("https://flats.test", max_dept=1)
