@@ -31,6 +31,7 @@ _SIMPLE = re.compile(
          ({_GAP} (?:(?<=[mм])[2²]{_GAP})?)""",
     re.VERBOSE,
 )
+_LONGEST_LABEL = 120
 _MOST_NUMERALS = 12
 _SIGN = re.compile(rf"[{ANY_DASH}]\s*$")
 _OPEN_END = re.compile(rf"\+(?![^\W\d])|\s?\+\s*$|\s*[{ANY_DASH}~…]+\s*$|\s*\.\.\.?\s*$")
@@ -307,7 +308,9 @@ def check_ending(after: str, speech: Speech) -> None:
 def holds_only(text: str, is_known: Callable[[str], object]) -> bool:
     """Whether every word of a label is known, leaving aside what stands in brackets."""
     text = _ASIDE.sub(" ", text)
-    while words := words_in(text[:200]):
+    if len(text) > _LONGEST_LABEL:
+        return False
+    while words := words_in(text):
         if not (found := first_phrase(text[text.index(words[0]) :], is_known)):
             return False
         text = found.rest

@@ -7,6 +7,7 @@ from typing import Any
 
 # A value arrives as text, or as a number already (from JSON or a numeric cell).
 Raw = str | int | float | Decimal
+_NOTHING: frozenset[str] = frozenset()
 
 
 class Context:
@@ -33,8 +34,10 @@ class Context:
 
     def shown_by_peers(self, shows: Callable[[str], Iterable[str]]) -> frozenset[str]:
         """The habits (decimal marks, date orders) that the field's clear values show, worked out once."""
+        if self.peers is None:
+            return _NOTHING
         if self.verdict is None:
-            texts = {peer for peer in self.peers() if isinstance(peer, str)} if self.peers else ()
+            texts = {peer for peer in self.peers() if isinstance(peer, str)}
             self.verdict = frozenset(habit for text in texts for habit in shows(text))
         return self.verdict
 

@@ -32,6 +32,7 @@ _TYPES = {
     "status": (Kind.INTEGER, "terms"),
 }
 KINDS: dict[str, Kind] = {name: kind for name, (kind, _) in _TYPES.items()}
+_NO_PAGE = Context()
 _OTHER_NAMES = {"int": "integer", "float": "number", "decimal": "number", "str": "text", "string": "text"}
 _OTHER_NAMES |= {"price": "money", "currency": "money", "link": "url", "enum": "choice"}
 
@@ -110,4 +111,5 @@ def parse_value(
         convert = _kept_converter(type, locale, decimal, date_order, tables)
     else:
         convert = converter(type, locale=locale, decimal=decimal, date_order=date_order, words=words)
-    return convert(text, Context(None, fetched_at, base_url))
+    alone = fetched_at is None and base_url is None
+    return convert(text, _NO_PAGE if alone else Context(None, fetched_at, base_url))

@@ -18,11 +18,11 @@ def _pairs(text: str) -> dict[str, str]:
 
 # Signs that mean one currency wherever they stand, in any letter case.
 _SURE = _pairs(
-    "€=EUR £=GBP ₹=INR ₽=RUB ₴=UAH ₺=TRY ₪=ILS ₫=VND ₩=KRW ฿=THB ₱=PHP ₦=NGN ₸=KZT ₾=GEL ₼=AZN ֏=AMD ₡=CRC "
-    "₲=PYG ₵=GHS ₭=LAK ₮=MNT ៛=KHR ৳=BDT ؋=AFN ₿=BTC zł=PLN zl=PLN kč=CZK kc=CZK грн=UAH лв=BGN 円=JPY 원=KRW "
-    "us$=USD $us=USD u$s=USD ca$=CAD can$=CAD cdn$=CAD $ca=CAD a$=AUD au$=AUD $au=AUD nz$=NZD hk$=HKD "
-    "s$=SGD sg$=SGD nt$=TWD r$=BRL mx$=MXN rd$=DOP cn¥=CNY jp¥=JPY e£=EGP rmb=CNY rp=IDR rm=MYR tl=TRY "
-    "sfr=CHF dkr=DKK nkr=NOK skr=SEK บาท=THB vnđ=VND đ=VND"
+    "€=EUR £=GBP ₹=INR ₽=RUB ₴=UAH ₺=TRY ₪=ILS ₫=VND ₩=KRW ฿=THB ₱=PHP ₦=NGN ₸=KZT ₾=GEL ₼=AZN "
+    "֏=AMD ₡=CRC ₲=PYG ₵=GHS ₭=LAK ₮=MNT ៛=KHR ৳=BDT ؋=AFN ₿=BTC zł=PLN zl=PLN kč=CZK kc=CZK грн=UAH лв=BGN "
+    "円=JPY 원=KRW us$=USD $us=USD u$s=USD ca$=CAD can$=CAD cdn$=CAD $ca=CAD a$=AUD au$=AUD $au=AUD "
+    "nz$=NZD hk$=HKD s$=SGD sg$=SGD nt$=TWD r$=BRL mx$=MXN rd$=DOP cn¥=CNY jp¥=JPY e£=EGP rmb=CNY rp=IDR "
+    "rm=MYR tl=TRY sfr=CHF dkr=DKK nkr=NOK skr=SEK บาท=THB vnđ=VND đ=VND"
 )
 # Codes that need no look-up, and are taken in any letter case. ALL, TOP, TRY and the like need capitals.
 _COMMON_CODES = (
@@ -47,177 +47,21 @@ _SHARED = {
 _SHARED |= dict.fromkeys(("dollar", "dollars", "доллар", "доллара", "долларов", "долл"), _SHARED["$"])
 _POUNDS = _pairs("EG=EGP GI=GIP FK=FKP SH=SHP SS=SSP SD=SDG SY=SYP LB=LBP")
 # Abbreviations in local use, which count only as they are written here.
-_LOCAL = frozenset(
-    [
-        "Af",
-        "Afl",
-        "Ar",
-        "B/",
-        "BD",
-        "Br",
-        "Bs",
-        "BsF",
-        "CF",
-        "CFA",
-        "CFP",
-        "D",
-        "DA",
-        "DB",
-        "DH",
-        "DM",
-        "DT",
-        "Db",
-        "Dh",
-        "Dhs",
-        "Din",
-        "E",
-        "EMLC",
-        "Esc",
-        "F",
-        "FBu",
-        "FC",
-        "FCFA",
-        "FCFP",
-        "FG",
-        "FRw",
-        "FT",
-        "Fdj",
-        "Ft",
-        "G",
-        "GH₵",
-        "Gs",
-        "ID",
-        "JD",
-        "KD",
-        "KM",
-        "KSh",
-        "Ks",
-        "Ksh",
-        "Kz",
-        "L",
-        "LD",
-        "LE",
-        "LL",
-        "LS",
-        "Le",
-        "Lek",
-        "Lekë",
-        "Ls",
-        "Lt",
-        "MK",
-        "MT",
-        "MTn",
-        "N",
-        "NAf",
-        "NAƒ",
-        "NIS",
-        "Nfk",
-        "Nu",
-        "P",
-        "Php",
-        "Q",
-        "QR",
-        "R",
-        "RF",
-        "RO",
-        "Rf",
-        "S/",
-        "SM",
-        "SR",
-        "Sh",
-        "ShSo",
-        "Sk",
-        "TSh",
-        "Tk",
-        "Tsh",
-        "UM",
-        "USh",
-        "Ush",
-        "VT",
-        "Vt",
-        "ZK",
-        "din",
-        "den",
-        "dh",
-        "kn",
-        "lek",
-        "soʻm",
-        "so'm",
-        "som",
-        "ƒ",
-        "ЅM",
-        "ден",
-        "дин",
-        "сом",
-        "сум",
-        "сўм",
-        "тг",
-        "тенге",
-        "лева",
-        "ман",
-        "դր",
-        "ლ",
-        "块",
-        "圓",
-        "圆",
-        "تومان",
-        "ریال",
-        "ريال",
-        "درهم",
-        "دينار",
-        "جنيه",
-        "دإ",
-        "رس",
-        "دك",
-        "دب",
-        "دت",
-        "دج",
-        "دم",
-        "دع",
-        "دا",
-        "دل",
-        "رق",
-        "رع",
-        "ري",
-        "جم",
-        "لل",
-        "لس",
-        "جس",
-        "שח",
-        'ש"ח',
-        "ש״ח",
-        "ரூ",
-        "රු",
-        "ብር",
-        "kroner",
-        "kronor",
-    ]
-)
-_THOUSANDTHS = frozenset(
-    [
-        "BHD",
-        "IQD",
-        "JOD",
-        "KWD",
-        "LYD",
-        "OMR",
-        "TND",
-        "BD",
-        "KD",
-        "JD",
-        "DT",
-        "LD",
-        "RO",
-        "دك",
-        "دب",
-        "دت",
-        "دا",
-        "دل",
-        "رع",
-    ]
-)
+_LOCAL_SIGNS = """
+    Af Afl Ar B/ BD Br Bs BsF BsS CF CFA CFP Cg D DA DB DH DM DT Db Dh Dhs Din E EMLC Esc F FBu FC FCFA FCFP
+    FG FRw FT Fdj Ft G GH₵ Gs ID Ikr JD KD KM KSh Ks Ksh Kz L LD LE LL LS Le Lek Lekë Ls Lt MK MT MTn N NAf NAƒ
+    NIS Nfk Nu P Php Pta Ptas Q QR R RF RO Re Rf S/ SM SR Sh ShSo Sk Ssh TSh Tk Tsh UF UM USh Ush VT Vt YR ZK
+    den dh din fl kn kroner kronor lek so'm soʻm som ƒ ЅM КМ ден дин динар лева ман сом сум сўм тг тенге тңг
+    դր ლ 块 圓 圆 नेरू টকা ரூ රු ብር ރ
+    تومان ریال ريال درهم دينار جنيه دإ دأ رس دك دب دت دج دم دع دا دل رق رع ري جم لل لس جس أم
+    שח ש"ח ש״ח
+"""
+_LOCAL = frozenset(_LOCAL_SIGNS.split())
+_THOUSANDTHS_SIGNS = "BHD IQD JOD KWD LYD OMR TND BD KD JD DT LD RO دك دب دت دا دأ دل رع"
+_THOUSANDTHS = frozenset(_THOUSANDTHS_SIGNS.split())
 _FINELY_DIVIDED = frozenset(["BTC", "ETH", "USDT", "XAU", "XAG"])
-_DOLLAR_LIKE = re.compile(r"[A-Z]{1,3}[$£¥]|\$[A-Z]{1,2}")
+_RUPEE_LIKE = re.compile("[A-Z]{1,2}R[sf]")
+_DOLLAR_LIKE = re.compile(r"(?:[A-Z]{1,3}|Bds|Mex)[$£¥]|\$[A-Z]{1,2}")
 _TRAILING_SIGN = re.compile(rf":?\s*([{ANY_DASH}+]?)(\s*)$")
 
 
@@ -273,7 +117,9 @@ def _home_currency(sign: str, speech: Speech) -> str | None:
 
 def is_sign(phrase: str, speech: Speech) -> bool:
     """Whether a word after a price is its currency, and so no scale word. K is Myanmar's kyat."""
-    return bool(sure_sign(phrase) or (len(phrase) == 1 and _home_currency(phrase, speech)))
+    if len(phrase) == 1 and _home_currency(phrase, speech):
+        return True
+    return bool(sure_sign(phrase)) or (len(phrase) > 1 and _compact(phrase) in _LOCAL)
 
 
 def _known_sign(phrase: str, speech: Speech) -> Currency | None:
@@ -304,7 +150,7 @@ def _named(phrase: str, speech: Speech) -> Currency | None:
     wanted = key(phrase)
     if code := _home_currency(phrase, speech):
         return Currency(code, Certainty.SHARED if len(wanted) > 1 else Certainty.LOCAL)
-    if _compact(phrase) in _LOCAL:
+    if _compact(phrase) in _LOCAL or _RUPEE_LIKE.fullmatch(phrase):
         return Currency("HUF" if wanted == "ft" else phrase, Certainty.LOCAL)
     if speech.locale and wanted not in _SHARED:
         code = cldr.currency_names(speech.locale).get(wanted) if len(wanted) > 3 else None
@@ -321,9 +167,9 @@ def _identify(phrase: str, speech: Speech, by_name: bool) -> Currency | None:
     return _known_sign(phrase, speech) or (_named(phrase, speech) if by_name else None)
 
 
-def _is_plain_sign(gap: str, speech: Speech) -> bool:
-    """Whether the gap can be read without loading any language's words."""
-    return not any(map(str.isalpha, gap)) or _known_sign(gap.strip(), speech) is not None
+def _may_be_name(gap: str, edge: str, speech: Speech) -> bool:
+    """Whether a language's words must be loaded to read the gap. `edge` is its end nearest the number."""
+    return edge not in "€£$" and any(map(str.isalpha, gap)) and not _known_sign(gap.strip(), speech)
 
 
 def _as_written(currency: Currency, written: str) -> Currency:
@@ -334,13 +180,14 @@ def _as_written(currency: Currency, written: str) -> Currency:
 
 def currency_after(gap: str, speech: Speech) -> Marked | None:
     """The currency at the start of the text that follows a number."""
-    found = first_phrase(gap, partial(_identify, speech=speech, by_name=not _is_plain_sign(gap, speech)))
+    by_name = _may_be_name(gap, gap.lstrip()[:1], speech)
+    found = first_phrase(gap, partial(_identify, speech=speech, by_name=by_name))
     if not found:
         return None
     return Marked(_as_written(found.value, found.written), found.rest, glued=not gap[0].isspace())
 
 
-def currency_before(gap: str, speech: Speech) -> Marked | None:
+def currency_before(gap: str, speech: Speech, by_name: bool = True) -> Marked | None:
     """The currency at the end of the text that leads up to a number."""
     sign = _TRAILING_SIGN.search(gap[-8:])
     assert sign is not None
@@ -348,7 +195,8 @@ def currency_before(gap: str, speech: Speech) -> Marked | None:
     # The dash of "€ - 5" belongs to a range or a label.
     if sign[1] and sign[2] and sign[0][0].isspace():
         return None
-    found = last_phrase(lead, partial(_identify, speech=speech, by_name=not _is_plain_sign(lead, speech)))
+    by_name = by_name and _may_be_name(lead, lead[-1:], speech)
+    found = last_phrase(lead, partial(_identify, speech=speech, by_name=by_name))
     # "A-12" is a code, whatever A may be short for.
     if not found or (sign[1] and found.value.certainty is Certainty.LOCAL):
         return None

@@ -43,7 +43,7 @@ def _locate_number(gaps: tuple[str, ...], speech: Speech, whole: bool) -> tuple[
         raise several_numbers()
     (terms,), (before, after) = figures
     negative = False
-    if currency := currency_before(before, speech):
+    if currency := currency_before(before, speech, by_name=False):
         negative, before = currency.negative, currency.rest
     else:
         check_not_code(before)
@@ -109,7 +109,7 @@ def _locate_area(gaps: tuple[str, ...], speech: Speech) -> tuple[Amount, ...]:
     before, after = figures.gaps[index], figures.gaps[index + 1]
     if unit := units[index]:
         size, after = unit.value, unit.rest
-    elif after.strip(" .,*)") or currency_before(before, speech):
+    elif after.strip(" .,*)") or currency_before(before, speech, by_name=False):
         raise Refusal("has no unit of area")
     else:
         # The unit may stand in the label: "Plotas, a: 6".

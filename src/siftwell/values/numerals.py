@@ -5,15 +5,16 @@ import unicodedata
 from collections.abc import Iterator
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Decimal
 from decimal import Context as Arithmetic
-from enum import Enum
+from enum import StrEnum
 from fractions import Fraction
+from functools import lru_cache
 
 from siftwell.errors import Reason
 from siftwell.values import cldr
 from siftwell.values.context import Context
 from siftwell.values.folding import raise_squares, tidy
 from siftwell.values.refusals import MAX_DIGITS, MAX_LENGTH, TOO_MANY_DIGITS, Refusal, doubt
-from siftwell.values.settings import Settings
+from siftwell.values.settings import Settings, Speech
 
 # Sums and products under this context are never rounded.
 EXACT = Arithmetic(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
@@ -24,7 +25,7 @@ VULGAR = "¼-¾⅐-⅞"
 
 # A leading mark is a decimal point in "$.75", but a full stop in "Rs.500".
 NUMERAL = re.compile(rf"((?:[0-9]+|(?<![^\s$€£(+\-−:~])[.,{POINT}][0-9]+)(?:[.,' {POINT}][0-9]+)*)")
-_OTHER_GROUP_MARK = re.compile("(?<=[0-9])[٬،⹁](?=[0-9])")
+_OTHER_GROUP_MARK = re.compile("[٬،⹁](?=[0-9])(?<=[0-9].)")
 _SHAPE = re.compile(
     rf"""(?: [1-9][0-9]{{0,2}} (?P<group>[.,'\ \xa0\u202f]) [0-9]{{3}} (?:(?P=group)[0-9]{{3}})*
            | [1-9][0-9]? (?P<lakh>[,']) (?:[0-9]{{2}}(?P=lakh))+ [0-9]{{3}}
@@ -41,11 +42,12 @@ _FRACTION = re.compile(
     re.VERBOSE,
 )
 _HAS_FRACTION = re.compile(f"[{VULGAR}/⁄]")
+HAS_SUPERSCRIPT = re.compile(f"[⁻{SUPERSCRIPTS}]")
 _POWER_OF_TEN = re.compile(f"(?<![0-9.,])10[⁻{SUPERSCRIPTS}]")
 _FOOTNOTE = re.compile(f"(?:(?<![^\\W\\d{SUPERSCRIPTS}])(?<![{SUPERSCRIPTS}])|(?<=²))[{SUPERSCRIPTS}]+[)⁾]?")
 
 
-class Usual(Enum):
+class Usual(StrEnum):
     """What a type makes of three digits after a lone mark."""
 
     UNKNOWN = "unknown"
@@ -58,10 +60,12 @@ def split_numerals(text: str) -> list[str]:
     text = raise_squares(text)
     if _HAS_FRACTION.search(text):
         text = _FRACTION.sub(_as_decimal, text)
-    if not text.isascii():
+    if HAS_SUPERSCRIPT.search(text):
         if _POWER_OF_TEN.search(text):
             raise doubt("has a raised digit that may be a power or a footnote; narrow it with regex")
-        text = _FOOTNOTE.sub("*", _OTHER_GROUP_MARK.sub("'", text))
+        text = _FOOTNOTE.sub("*", text)
+    if not text.isascii():
+        text = _OTHER_GROUP_MARK.sub("'", text)
     return NUMERAL.split(text)
 
 
@@ -134,13 +138,18 @@ def _locale_says(locale: str | None, mark: str) -> bool | None:
 def _is_decimal_mark(mark: str, usual: Usual, settings: Settings, context: Context) -> bool:
     if settings.decimal:
         return mark == settings.decimal
-    speech = settings.speech(context.lang)
+    return _weigh(mark, usual, context.shown_by_peers(_decimal_marks_shown), settings.speech(context.lang))
+
+
+@lru_cache(maxsize=256)
+def _weigh(mark: str, usual: Usual, shown_by_peers: frozenset[str], speech: Speech) -> bool:
+    """Whether a lone mark is the decimal one. There must be evidence, and all of it must agree."""
     votes: dict[bool, str] = {}
     if usual is Usual.THOUSANDS:
         votes[False] = "the type's usual decimals"
     elif usual is Usual.THOUSANDTHS and mark == ".":
         votes[True] = "the currency's three decimals"
-    for shown in context.shown_by_peers(_decimal_marks_shown):
+    for shown in sorted(shown_by_peers):
         votes[shown == mark] = "other values on the page"
     if (votes or speech.stated) and (says := _locale_says(speech.locale, mark)) is not None:
         votes.setdefault(says, "the locale" if speech.stated else "the page's lang")

@@ -33,7 +33,7 @@ from siftwell.values.currencies import (
 )
 from siftwell.values.locales import territory_of
 from siftwell.values.money import Money
-from siftwell.values.numerals import POINT, SUPERSCRIPTS, Usual
+from siftwell.values.numerals import HAS_SUPERSCRIPT, POINT, SUPERSCRIPTS, Usual
 from siftwell.values.phrases import ANY_DASH, DASHES, Found, first_phrase, key, words_in
 from siftwell.values.refusals import Refusal, doubt
 from siftwell.values.settings import Settings, Speech
@@ -46,12 +46,14 @@ _RAISED_CENTS = re.compile(rf"{_WHOLE}[.,]?(?P<sign> ?[€$£])? ?(?P<cents>[{SU
 _CENTS_AFTER_SIGN = re.compile(
     r"(?P<label>[^0-9€$£]*)" + _WHOLE + r"(?P<sign>[€$£]| €(?= )) ?(?P<cents>[0-9]{2})(?P<tail>[^0-9€$£%]*)"
 )
+_SPACED_MARK = re.compile("[.,] | [.,]")
 _SPACED_CENTS = re.compile(r"(?<=[0-9])(?:([.,]) | ([.,]) ?)(?=[0-9]{2}(?![0-9%]|[.,][0-9]| ?%| [0-9]{3}))")
 # What may stand between a number and its currency: a dash for no cents (50,- 199:- 500/-), or an asterisk.
 _NO_CENTS = re.compile(rf"(?:[.,] ?|[:/])(?:[{ANY_DASH}]{{1,2}}|=)|\*+")
 _PER_FUEL = re.compile(
     r"\s*(?:/|per |pro |par |za |за )\s*(?:l|л|lit\w+|ltr|gal\w*|kwh|квт\w*|m³|therm)\b", re.I
 )
+_SCALE_OR_SIGN = re.compile(r" [KMT]| ?(?:BN?|T)\$")
 _JOINT = re.compile(rf"[\s{ANY_DASH}~〜…./+x×]*")
 
 
@@ -67,10 +69,12 @@ class _Tag(NamedTuple):
 
 
 def _join_cents(text: str) -> str:
-    if not text.isascii():
+    if HAS_SUPERSCRIPT.search(text):
         text = _RAISED_CENTS.sub(_lower_cents, text)
     if (match := _CENTS_AFTER_SIGN.fullmatch(text)) and key(match["tail"]).strip("*") in ("", "ttc", "ht"):
         return f"{match['label']}{match['whole']}{POINT}{match['cents']}{match['sign']}"
+    if not _SPACED_MARK.search(text):
+        return text
     return _SPACED_CENTS.sub(lambda match: match[1] or match[2], text)
 
 
@@ -248,6 +252,8 @@ def _amount(tag: _Tag, alone: bool, last: bool, speech: Speech) -> Amount:
 
 
 def _locate(gaps: tuple[str, ...], speech: Speech) -> tuple[Amount, ...]:
+    if len(gaps) == 2 and not gaps[0] and _SCALE_OR_SIGN.fullmatch(gaps[1]) and not speech.stated:
+        raise doubt(f'has "{gaps[1].strip()}", which may be a currency or a scale word; set locale')
     figures = gather(gaps, speech, partial(is_sign, speech=speech), money=True)
     tags = _add_cents(_tag(figures, speech), speech)
     chosen = _pick(tags, speech)

@@ -64,7 +64,8 @@ def as_phrase(raw: object) -> str:
     """The tidy text of a value that is to be read word by word."""
     text = as_text(raw)
     if len(text) > MAX_LENGTH:
-        if text.strip().lstrip("+-").isdecimal():
+        digits = text.strip().lstrip("+-").lstrip("0")
+        if digits.isdecimal() and len(digits) > MAX_DIGITS:
             raise InvalidValue(f"{quote(text)} {TOO_MANY_DIGITS}", Reason.OUT_OF_RANGE)
         raise invalid(text, f"is longer than {MAX_LENGTH:,} characters; narrow it with regex")
     if not (text := tidy(text)):
