@@ -31,14 +31,11 @@ def compare_crawls(peer_python: Path, products: int, rounds: int) -> None:
     if wrong := [tool for tool in rows if len(rows[tool]) != products or rows[tool] != rows["Scrapy"]]:
         raise SystemExit(f"the rows differ: {', '.join(wrong)}")
     medians = {tool: statistics.median(seconds) for tool, seconds in times.items()}
-    print(
-        f"\nCrawl of {products + shop.listings:,} pages, median of {rounds}; all give the same {products:,} rows"
-    )
+    print(f"\nCrawl of {products + shop.listings:,} pages, median of {rounds}; all give the same rows")
     print(f"{'':<28}{'seconds':>8}{'x Scrapling':>13}{'x Scrapy':>10}")
     for tool, seconds in medians.items():
-        print(
-            f"{tool:<28}{seconds:>8.2f}{medians['Scrapling'] / seconds:>13.1f}{medians['Scrapy'] / seconds:>10.1f}"
-        )
+        scrapling, scrapy = medians["Scrapling"] / seconds, medians["Scrapy"] / seconds
+        print(f"{tool:<28}{seconds:>8.2f}{scrapling:>13.1f}{scrapy:>10.1f}")
 
 
 def _commands(peer_python: Path, start: str) -> dict[str, list[str | Path]]:

@@ -1,6 +1,6 @@
 """A server that makes its pages up: python endless_site.py PORT PAGES LATENCY HOSTS
 
-Page n has one item and links to pages 10n+1 to 10n+10. It answers on 127.0.0.1 and the next HOSTS - 1 addresses.
+Page n has one item and links to pages 10n+1 to 10n+10. It answers on 127.0.0.1 to 127.0.0.HOSTS.
 """
 
 import asyncio

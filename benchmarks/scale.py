@@ -65,9 +65,7 @@ def many_hosts(work: Path) -> None:
         )
     fetched = json.loads((work / "hosts.json").read_text())["urls"]["fetched"]
     rate = fetched / cost.seconds
-    print(
-        f"{HOSTS} hosts, 1 s delay, 100 ms latency: {fetched:,} pages at {rate:.0f} a second, {rate / HOSTS:.0%}"
-    )
+    print(f"{HOSTS} hosts, 1 s delay, 100 ms latency: {rate:.0f} pages a second of the {HOSTS} allowed")
 
 
 def main(pages: int) -> None:

@@ -68,8 +68,8 @@ class Shop:
         )
         return self._page(
             f'<article class="product" data-sku="SKU{number:07}"><h1>{self._text(4)}</h1>{self._price()}'
-            f'<p class="stock">In stock ({self._random.randrange(40)} available)</p>{self._prose(12)}</article>'
-            f"<aside><ul>{related}</ul></aside>"
+            f'<p class="stock">In stock ({self._random.randrange(40)} available)</p>'
+            f"{self._prose(13)}</article><aside><ul>{related}</ul></aside>"
         )
 
     def _card(self, number: int) -> str:
@@ -84,8 +84,8 @@ class Shop:
             f'<li class="menu-item"><a href="/list/{n}.html">Section {n}</a></li>' for n in sections[:38]
         )
         return (
-            f'<!doctype html><html lang="en"><head><meta charset="utf-8"><title>{self._text(4)}</title></head>'
-            f"<body><nav><ul>{menu}</ul></nav>\n<main>{main}</main>\n"
+            f'<!doctype html><html lang="en"><head><meta charset="utf-8"><title>{self._text(4)}</title>'
+            f"</head><body><nav><ul>{menu}</ul></nav>\n<main>{main}</main>\n"
             '<footer><a href="mailto:shop@shop.test">Write to us</a></footer></body></html>'
         )
 

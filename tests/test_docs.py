@@ -70,7 +70,7 @@ def test_recipes_for_the_practice_shop(name, practice_shop):
 
 def test_details(site):
     site.pages = {
-        "/": '<div class="card" data-id="A1"><h2><a href="/a1">A1</a></h2><p class="price">99 000 €</p></div>',
+        "/": '<div class="card" data-id="A1"><h2><a href="/a1">A1</a></h2><p class="price">99 000 €</div>',
         "/a1": "<dl><dt>Area<dd>50,5 m²<dt>Floor<dd>3rd floor</dl>",
     }
     assert run_recipe("docs/details.md", site) == [["A1", 99000, "EUR", 50.5, 3]]

@@ -8,7 +8,7 @@ import zlib
 import pytest
 import trustme
 from crawling import SHOP_RECIPE, causes, crawl, names, page, shop, urls
-from loopback import Answer, Site
+from loopback import Answer, Site, redirect
 
 WHOLE = page("whole").encode() + bytes(range(32, 127)) * 20
 GZIP = {"Content-Encoding": "gzip"}
@@ -105,4 +105,5 @@ def test_certificates_are_verified(tmp_path, cli, monkeypatch):
         assert "certificate is not trusted" in crawl(site.url).problems[0]
         assert site.hits == []
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
-        assert cli("run", "shop.toml", "--start", site.url).stdout.count("sku") == 2
+        with Site({"/": redirect(site.url, 301)}) as plain:  # and a start URL may move to https
+            assert cli("run", "shop.toml", "--start", plain.url).stdout.count("sku") == 2

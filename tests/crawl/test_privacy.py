@@ -93,6 +93,8 @@ def test_a_proxys_password_is_in_no_message(monkeypatch):
 
 
 def test_an_unset_variable_is_named_before_any_request(site):
-    with pytest.raises(siftwell.SiftwellError, match=r"headers\.X-Key needs the environment variable NO_SUCH"):
+    with pytest.raises(
+        siftwell.SiftwellError, match=r"headers\.X-Key needs the environment variable NO_SUCH"
+    ):
         crawl(site.url, headers={"X-Key": "${NO_SUCH}"})
     assert site.hits == []

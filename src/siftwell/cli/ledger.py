@@ -94,7 +94,7 @@ def _remarks(tally: Tally) -> Iterator[str]:
         count, example = tally.rejected_fields[name], tally.examples[name]
         detail = example.detail.strip().partition("\n")[0]
         where = f"item {example.item} of {example.source}"
-        yield f"{count:,} {'such as' if count > 1 else 'for'} {detail} ({where})"
+        yield f"{count:,} rejected{', such as' if count > 1 else ''}: {detail} ({where})"
     for name, count in tally.blanked.items():
         yield f"{counted(count, 'unreadable value')} of {name} made null"
 

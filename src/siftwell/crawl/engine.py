@@ -125,7 +125,7 @@ class Engine:
         found, pending = self._journal.totals()
         self.progress.found, self.progress.done = found, found - pending
         self._committed_count = self.progress.done
-        await self._client.prepare(self._setup.first_start, self._setup.start_hosts)
+        await self._client.prepare(self._setup.first_start, self._journal.start_hosts)
         self._frontier.load()
 
     def _new_pace(self) -> Pace:
@@ -272,7 +272,7 @@ class Engine:
 
     def _begin_last_retry(self) -> bool:
         """What failed gets one more attempt at the end, when a passing fault may be over."""
-        if self._stage is Stage.LAST_RETRY or self._journal.totals()[1]:
+        if self._stage is Stage.LAST_RETRY or self._room() <= 0 or self._journal.totals()[1]:
             return False
         self._stage = Stage.LAST_RETRY
         self._journal.state.set_stage(self._journal.run.id, self._stage)

@@ -40,8 +40,8 @@ class Handover:
         crawl = setup.crawl
         # Bodies serve a later run, or a page that is found again by a shorter path.
         keep_bodies = journal.state.path is not None or crawl.max_depth is not None
-        self._reader = Reader(setup.recipe, setup.start_hosts, keep_bodies)
-        self.room = min(256, (2 * crawl.concurrency + 2) * max(len(setup.start_hosts), len(crawl.hosts)))
+        self._reader = Reader(setup.recipe, journal.start_hosts, keep_bodies)
+        self.room = min(256, (2 * crawl.concurrency + 2) * max(len(journal.start_hosts), len(crawl.hosts)))
         self._offers: SimpleQueue[Offer | None] = SimpleQueue()
         self.engine = Engine(
             setup, journal, self._reader, self._adopt, pause_after=pause_after, offer=self._offer

@@ -4,7 +4,7 @@ import fnmatch
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from urllib.parse import quote, unquote_plus
+from urllib.parse import quote, unquote_plus, urlsplit
 
 from ada_url import join_url
 
@@ -42,6 +42,9 @@ class Scope:
         self._allow = [re.compile(pattern) for pattern in crawl.allow]
         self._deny = [re.compile(pattern) for pattern in crawl.deny]
         self._ignored = re.compile("|".join(map(fnmatch.translate, (*_TRACKING, *crawl.ignore_params))), re.I)
+        # A site on an unusual port cannot move to https without changing its port too.
+        plain = [urlsplit(url) for url in crawl.start if url.startswith("http://")]
+        self._secured = tuple(f"https://{url.hostname}:" for url in plain if url.port not in (None, 80))
         self._signed_in = crawl.login is not None
 
     def normalise(self, base: str, href: str, encoding: str | None = None) -> str | None:
@@ -61,7 +64,7 @@ class Scope:
         if host in self._start_hosts or host in self._hosts:
             return True
         name = without_port(host)
-        return name in self._hosts or name.endswith(self._domains)
+        return name in self._hosts or name.endswith(self._domains) or url.startswith(self._secured)
 
     def admits(self, url: str, *, by_link: bool = True) -> bool:
         """`allow` narrows the links that are followed, not the pages that the recipe asks for outright."""

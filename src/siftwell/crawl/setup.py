@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
@@ -72,7 +73,7 @@ def _hosts_of(urls: tuple[str, ...]) -> frozenset[str]:
 
 
 class Setup:
-    """Making one checks all that can be checked without the network or the state file."""
+    """Making one checks the secrets and the first start URL, before any file is made."""
 
     def __init__(self, recipe: Recipe, style: Style = Style.RECIPE, *, reads_data: bool = False) -> None:
         self.reads_data = reads_data or wants_data(recipe)
@@ -82,17 +83,15 @@ class Setup:
         self.credentials = Credentials(crawl)
         self._normalise = Scope(crawl, ()).normalise
         self.first_start = ""
-        digest = hashlib.sha256()
-        hosts = set()
-        for url, host, _ in self._starts():
-            self.first_start = self.first_start or url
-            hosts.add(host)
-            digest.update(url.encode())
-        if not hosts:
+        self.first_start = next((url for url, _, _ in self._starts()), "")
+        if not self.first_start:
             raise UsageError(
                 'there is nowhere to start: give start = ["https://..."] under [crawl], or --start'
             )
-        self.start_hosts = frozenset(hosts)
+        digest = hashlib.sha256()
+        if crawl.start_file:  # by its bytes, since reading a million URLs again would hold up a resume
+            with Path(crawl.start_file).open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256")
         stored = recipe.to_dict() if recipe.records else {}
         stored["crawl"] = crawl_to_dict(_without_secrets(crawl))
         self._stored = json.dumps(stored)

@@ -47,7 +47,7 @@ def _crawl(setup: Setup, journal: Journal) -> None:
     from siftwell.crawl.reader import Reader
     from siftwell.crawl.visitors import LocalVisitor
 
-    reader = Reader(setup.recipe, setup.start_hosts)
+    reader = Reader(setup.recipe, journal.start_hosts)
     engine = Engine(setup, journal, reader, lambda fetcher, _: LocalVisitor(fetcher, reader, 0, int))
     run_to_end(engine.crawl())
     if engine.problems:

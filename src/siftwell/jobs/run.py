@@ -86,13 +86,13 @@ def run_recipe(recipe: Recipe, options: RunOptions) -> Result:
     output = output_for(
         recipe.tables(), options.output, options.rejected, [options.state, recipe.crawl.start_file]
     )
-    reader = Reader(recipe, setup.start_hosts)
     with ExitStack() as stack:
-        new_visitor = _visitor_factory(reader, recipe, options, stack)
         state = stack.enter_context(StateFile(options.state, write=True, create=True))
         journal, news = setup.open_run(state, retry_failed=options.retry_failed)
         if news and options.on_news:
             options.on_news(news)
+        reader = Reader(recipe, journal.start_hosts)
+        new_visitor = _visitor_factory(reader, recipe, options, stack)
         engine = Engine(
             setup,
             journal,

@@ -21,7 +21,7 @@ CREATE TABLE runs (
     id INTEGER PRIMARY KEY AUTOINCREMENT, style TEXT NOT NULL, stage TEXT NOT NULL,
     started_at REAL NOT NULL, ended_at REAL, recipe TEXT NOT NULL, own_types TEXT NOT NULL,
     plan_digest TEXT NOT NULL, fetch_digest TEXT NOT NULL, reuse_from INTEGER NOT NULL,
-    summary TEXT, good INTEGER NOT NULL DEFAULT 0
+    start_hosts TEXT NOT NULL DEFAULT '[]', summary TEXT, good INTEGER NOT NULL DEFAULT 0
 );
 CREATE TABLE pages (
     id INTEGER PRIMARY KEY, run INTEGER NOT NULL, url TEXT NOT NULL, host TEXT NOT NULL,

@@ -1,8 +1,10 @@
 """The engine's reads and writes during one run. Nothing is durable until `commit`."""
 
+import json
 import re
 import time
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from msgspec.structs import astuple
 
@@ -43,6 +45,13 @@ class Journal:
             " VALUES (?, ?, ?, ?, 0, 0, ?)",
             ((self._id, *start, rank) for rank, start in enumerate(starts)),
         )
+        hosts = json.dumps(list(self.pending_hosts()))
+        self._db.execute("UPDATE runs SET start_hosts = ? WHERE id = ?", (hosts, self._id))
+
+    @cached_property
+    def start_hosts(self) -> frozenset[str]:
+        (hosts,) = self._db.execute("SELECT start_hosts FROM runs WHERE id = ?", (self._id,)).fetchone()
+        return frozenset(json.loads(hosts))
 
     def add(self, url: str, host: str, roles: int, depth: int, hops: int, via: int | None, by: Task) -> bool:
         """Add a URL that `by` led to; False if the run has it already."""
