@@ -189,3 +189,12 @@ def _paths_to_all(first: Element, probes: Sequence[Element]) -> list[Marker]:
         paths += [_join(Marker(STYLED, "body"), " > ", one) for one in own]
     fitting = (path for path in sorted(set(paths)) if all(probe.matches(path.css) for probe in probes))
     return list(islice(fitting, _MOST_TRIED))
+
+
+def xpath_string(text: str) -> str:
+    """Text as an XPath literal, which has no escapes."""
+    if "'" not in text:
+        return f"'{text}'"
+    if '"' not in text:
+        return f'"{text}"'
+    return "concat('" + text.replace("'", "', \"'\", '") + "')"
