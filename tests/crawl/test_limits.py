@@ -96,6 +96,13 @@ def test_an_endless_calendar_is_set_aside_and_named(site):
     assert "max_barren" in result.problems[0]
 
 
+def test_a_long_listing_of_products_found_by_other_ways_is_no_trap(site):
+    site.pages = {"/": page("home", "/list/0", *(f"/item/{n}" for n in range(40)))}
+    site.pages |= {f"/item/{n}": page(n) for n in range(40)}
+    site.pages |= {f"/list/{n}": f'<a href="/item/{n}"></a><a href="{n + 1}"></a>' for n in range(40)}
+    assert crawl(site.url, max_barren=10).ok
+
+
 def test_certificates_are_verified(tmp_path, cli, monkeypatch):
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1").configure_cert(context)

@@ -144,11 +144,14 @@ class Recorder:
             return
         progress.records += reading.accepted
         progress.rejected += reading.selected - reading.accepted
-        new = [url for links in reading.links for url in self.add(links, task)]
+        for links in reading.links:
+            self.add(links, task)
         if reading.next_pages:
             self.add(Links(reading.next_pages, task.roles & (Role.PAGE | Role.NEXT | Role.POST)), task)
         if self._traps and not task.seen:
-            self._traps.observe(task.url, reading.record_hashes, new)
+            self._traps.observe(
+                task.url, reading.record_hashes, (url for each in reading.links for url in each.urls)
+            )
 
     def _why_spent(self, task: Task, reading: Reading) -> str | None:
         """Why a page of a series is past its end, if it is."""
@@ -162,8 +165,8 @@ class Recorder:
             return None
         return "it is empty, so paging ends" if empty else "it repeats an earlier page"
 
-    def add(self, links: Links, by: Task, *, hops: int = 0) -> list[str]:
-        """Add the URLs that a page led to, and return the new ones."""
+    def add(self, links: Links, by: Task, *, hops: int = 0) -> None:
+        """Add the URLs that a page led to."""
         roles, limit = links.roles, self._crawl.max_depth
         is_step = roles == Role.PAGE and not hops and not by.roles & Role.SITEMAP
         depth = by.depth + is_step
@@ -175,17 +178,14 @@ class Recorder:
                 known.clear()
             known.update(urls)
         elif depth > limit:
-            return []
-        new = []
+            return
         for url in urls:
             host = host_of(url)
             if self._journal.add(url, host, roles, depth, hops, links.via, by):
-                new.append(url)
+                self.progress.found += 1
                 self._frontier.announce(host)
             elif reopened := self._journal.widen(url, roles, None if limit is None else depth):
                 self._again(reopened)
-        self.progress.found += len(new)
-        return new
 
     def _redirect(self, visit: Visit, status: int, location: str, has_cookies: bool) -> None:
         task = visit.task

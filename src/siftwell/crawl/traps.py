@@ -13,16 +13,18 @@ class Traps:
         self._limit = limit
         self._barren: Counter[str] = Counter()
         self._set_aside: set[str] = set()
-        self._records: set[int] = set()
+        self._seen: set[int] = set()  # hashes of records, and of links paired with the shape that showed them
 
-    def observe(self, url: str, records: Iterable[int], new_links: Iterable[str]) -> None:
-        """Take in a page, as the hashes of its records and the URLs that it was the first to link to."""
-        if len(self._records) > _REMEMBERED:
-            self._records.clear()
-        known = len(self._records)
-        self._records.update(records)
+    def observe(self, url: str, records: Iterable[int], links: Iterable[str]) -> None:
+        """Take in a page, as the hashes of its records and its links."""
+        if len(self._seen) > _REMEMBERED:
+            self._seen.clear()
+        known = len(self._seen)
+        self._seen.update(records)
+        if len(self._seen) > known and not self._barren:
+            return
         shape = shape_of(url)
-        if len(self._records) > known or any(shape_of(link) != shape for link in new_links):
+        if len(self._seen) > known or self._shows_new_link(shape, links):
             self._barren.pop(shape, None)
             return
         if len(self._barren) > _REMEMBERED:
@@ -30,6 +32,15 @@ class Traps:
         self._barren[shape] += 1
         if self._barren[shape] >= self._limit:
             self._set_aside.add(shape)
+
+    def _shows_new_link(self, shape: str, links: Iterable[str]) -> bool:
+        """New to pages of this shape: a long listing is no trap because its products were found first."""
+        found = False
+        for link in links:
+            if (mark := hash((shape, link))) not in self._seen:
+                self._seen.add(mark)
+                found = found or shape_of(link) != shape
+        return found
 
     def set_aside(self, url: str) -> str | None:
         """The URL's shape, if that has been given up."""
