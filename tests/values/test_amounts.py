@@ -63,6 +63,12 @@ def test_a_price_in_doubt_is_ambiguous(text):
     assert refusal("money", text).reason is Reason.AMBIGUOUS
 
 
+@pytest.mark.parametrize("text", ["400 m", "Williams F1 Team", "D40LFR", "(6)", "[9]", "July, 2004"])
+def test_a_number_with_no_sign_of_being_a_price_is_refused(text):
+    with pytest.raises(InvalidValue):
+        parse_value("money", text, locale="en")
+
+
 def test_the_pages_lang_settles_no_currency():
     assert converter("money")("$5", Context(lang="en-US")).currency == "$"
 

@@ -52,7 +52,15 @@ def test_a_boilerplate_lang_does_not_hide_another_languages_month():
 @pytest.mark.parametrize(
     "text",
     [
-        *("an", "kovas 21", "May 5 at 10", "12 May 10 comments", "10 comments March 2021", "2021-W05-3"),
+        *(
+            "an",
+            "75.2 (24)",
+            "kovas 21",
+            "May 5 at 10",
+            "12 May 10 comments",
+            "10 comments March 2021",
+            "2021-W05-3",
+        ),
         *("5 to 20 2021", "5 May 2021 BC", "1402/05/12", "16 May 2560", "5 May 60", "last month"),
         *("30+ days ago", "more than 3 days ago", "99999999999 days ago"),
     ],

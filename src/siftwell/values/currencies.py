@@ -49,10 +49,10 @@ _POUNDS = _pairs("EG=EGP GI=GIP FK=FKP SH=SHP SS=SSP SD=SDG SY=SYP LB=LBP")
 # Abbreviations in local use, which count only as they are written here.
 _LOCAL_SIGNS = """
     Af Afl Ar B/ BD Br Bs BsF BsS CF CFA CFP Cg D DA DB DH DM DT Db Dh Dhs Din E EMLC Esc F FBu FC FCFA FCFP
-    FG FRw FT Fdj Ft G GH₵ Gs ID Ikr JD KD KM KSh Ks Ksh Kz L LD LE LL LS Le Lek Lekë Ls Lt MK MT MTn N NAf NAƒ
-    NIS Nfk Nu P Php Pta Ptas Q QR R RF RO Re Rf S/ SM SR Sh ShSo Sk Ssh TSh Tk Tsh UF UM USh Ush VT Vt YR ZK
-    den dh din fl kn kroner kronor lek so'm soʻm som ƒ ЅM КМ ден дин динар лева ман сом сум сўм тг тенге тңг
-    դր ლ 块 圓 圆 नेरू টকা ரூ රු ብር ރ
+    FG FRw FT Fdj Ft G GH₵ Gs ID Ikr JD KD KM KSh Ks Ksh Kz L LD LE LL LS Le Lek Lekë Ls Lt MK MT MTn N
+    NAf NAƒ NIS Nfk Nu P Php Pta Ptas Q QR R RF RO Re Rf S/ SM SR Sh ShSo Sk Ssh TSh Tk Tsh UF UM USh Ush VT
+    Vt YR ZK den dh din fl kn kroner kronor lek so'm soʻm som ƒ ЅM КМ ден дин динар лева ман сом сум
+    сўм тг тенге тңг դր ლ 块 圓 圆 नेरू টকা ரூ රු ብር ރ
     تومان ریال ريال درهم دينار جنيه دإ دأ رس دك دب دت دج دم دع دا دل رق رع ري جم لل لس جس أم
     שח ש"ח ש״ח
 """
@@ -178,9 +178,9 @@ def _as_written(currency: Currency, written: str) -> Currency:
     return currency._replace(name=written) if abbreviated else currency
 
 
-def currency_after(gap: str, speech: Speech) -> Marked | None:
+def currency_after(gap: str, speech: Speech, by_name: bool = True) -> Marked | None:
     """The currency at the start of the text that follows a number."""
-    by_name = _may_be_name(gap, gap.lstrip()[:1], speech)
+    by_name = by_name and _may_be_name(gap, gap.lstrip()[:1], speech)
     found = first_phrase(gap, partial(_identify, speech=speech, by_name=by_name))
     if not found:
         return None

@@ -14,7 +14,7 @@ from siftwell.values.clock import Clock, cut_clock, read_clock
 from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.folding import fold, tidy
 from siftwell.values.numerals import SUPERSCRIPTS
-from siftwell.values.phrases import TOKEN
+from siftwell.values.phrases import DASHES, TOKEN
 from siftwell.values.refusals import Refusal, as_number, as_phrase, doubt, remembering
 from siftwell.values.settings import DATE_ORDERS, Settings
 
@@ -34,7 +34,7 @@ _ROMAN_MONTHS = ["i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x", "x
 _OTHER_ERA = re.compile(
     r"\b(?:b\.?c\.?e?|a\.?h|v\. ?chr|pr\. ?kr|p\.n\.e|до н)\b|av\. j|令和|平成|昭和|民國|民国"
 )
-_SEPARATOR = re.compile(r" ?[./\-‐‑–,]? ?")
+_SEPARATORS = ("", ".", "/", "·", *DASHES)
 
 
 class _Layout(NamedTuple):
@@ -61,10 +61,7 @@ def _lay_out(calendar: Calendar, *gaps: str) -> _Layout:
     if len(gaps) == 4:
         if any(UNKNOWN in gap for gap in words[1:3]):
             raise _not_a_date()
-        first, second = gaps[1].strip(), gaps[2].strip()
-        # "5-7.2021" is a range, and "1, 2, 2021" a list; but "25/12 2021" is how Danes write a date.
-        marks_alone = _SEPARATOR.fullmatch(first) and _SEPARATOR.fullmatch(second)
-        if certain or (marks_alone and (first == "," or (first != second and (first, second) != ("/", "")))):
+        if certain or not (words[1] or words[2] or _are_separators(gaps[1].strip(), gaps[2].strip())):
             raise _not_a_date()
         if re.search("[a-z]$", gaps[1]):
             raise _not_a_date()  # 2021-W05-3
@@ -83,6 +80,11 @@ def _lay_out(calendar: Calendar, *gaps: str) -> _Layout:
     before_last = words[1][words[1].index(month) + 1 :] if place == 1 else words[1]
     joined_by_word = bool(before_last) and not re.fullmatch(r"(st|nd|rd|th),? ", gaps[1])
     return _Layout(months.pop(), place, trailed or joined_by_word)
+
+
+def _are_separators(first: str, second: str) -> bool:
+    """They must match: "5-7.2021" is a range. Only Scandinavians change, in "25/12 2021" and "25/12-21"."""
+    return (first == second and first in _SEPARATORS) or (first == "/" and second in ("", "-"))
 
 
 def _between_the_parts(words: list[tuple[Meaning, ...]], place: int, month: Meaning) -> tuple[Meaning, ...]:

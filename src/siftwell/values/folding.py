@@ -19,8 +19,8 @@ _FOREIGN_DIGIT = re.compile(r"(?![0-9])\d")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _TIDY = _INVISIBLE | _FULL_WIDTH | str.maketrans("’ʼ￥￡￦", "''¥£₩")
 # Latin, Greek and Cyrillic text with a euro sign is the usual case, and needs no translating.
-_UNTIDY = re.compile("[\xadʼ\u0600-\u202e\u2030-\u20ab\u20ad-\U0010ffff]")
-_FOOTNOTE = re.compile(r"(?<=\S) ?\[(?:[0-9]{1,3}|[a-z*†]|(?:note|nb|n) ?[0-9]{1,3}|citation needed)\]", re.I)
+_UNTIDY = re.compile(r"[^\x00-\xac\xae-\u02bb\u02bd-\u05ff\u202f€]")
+_FOOTNOTE = re.compile(r" ?\[(?:[0-9]{1,3}|[a-z*†]|(?:note|nb|n) ?[0-9]{1,3}|citation needed)\]", re.I)
 _HAS_UNIT = re.compile("[mмMМtd][ ^]?2")
 _SQUARED = re.compile(r"(?:(?<=[mм])|(?<=ft|yd)|(?<=[\d /][MМ]))(?:\^| (?=2$))?2(?![0-9])")
 
@@ -40,7 +40,7 @@ def tidy(text: str) -> str:
     if not text.isascii() and _UNTIDY.search(text):
         text = _FOREIGN_DIGIT.sub(lambda digit: str(int(digit[0])), text.translate(_TIDY))
     text = " ".join(text.split())
-    return _FOOTNOTE.sub("", text) if "[" in text else text
+    return _FOOTNOTE.sub("", text).lstrip() if "[" in text else text
 
 
 def raise_squares(text: str) -> str:

@@ -112,13 +112,10 @@ def _tag(figures: Figures, speech: Speech) -> list[_Tag]:
         elif trail:
             currency = _stronger(currency, trail.currency)
         if currency and len(leading) == 1:
-            if lead and (second := currency_before(before, speech)) and not second.negative:
+            # A code may repeat a sign: "$ SGD4.90", "4,90 $ CAD".
+            if lead and (second := currency_before(before, speech, by_name=False)) and not second.negative:
                 currency, before = _stronger(currency, second.currency), second.rest
-            if (
-                trail
-                and (second := currency_after(after, speech))
-                and second.currency.certainty > Certainty.LOCAL
-            ):
+            if trail and (second := currency_after(after, speech, by_name=False)):
                 currency, after = _stronger(currency, second.currency), second.rest
         tags.append(_Tag(index, terms, currency, before, after, bool(lead and lead.negative)))
     return tags
@@ -221,9 +218,18 @@ def _writes_negatives(speech: Speech, ending: str) -> bool:
     return bool(speech.locale and re.search(rf"{ending}( |$)", cldr.negative_money_patterns(speech.locale)))
 
 
+def _check_no_other_unit(after: str, speech: Speech) -> None:
+    unit = after.lstrip(" .,*")
+    is_word = unit[:1].isalpha() and not first_phrase(unit, speech.finder("price", "per"))
+    if is_word or unit[:1] in ("%", "‰", "°", '"'):
+        raise Refusal("is not a price: its number has no currency, or another unit")
+    if re.match(rf"[{ANY_DASH}]\w", unit):
+        raise Refusal("is a code or a name, not an amount")
+
+
 def _amount(tag: _Tag, alone: bool, last: bool, speech: Speech) -> Amount:
     before, after, negative = tag.before, tag.after, tag.negative
-    if alone and before.strip() == "(" and after.strip() == ")":
+    if bracketed := alone and before.strip() == "(" and after.strip() == ")":
         if speech.stated and not _writes_negatives(speech, r"\)"):
             raise doubt("has brackets that may or may not mean a minus; narrow it with regex")
         before, after, negative = "", "", True
@@ -234,17 +240,12 @@ def _amount(tag: _Tag, alone: bool, last: bool, speech: Speech) -> Amount:
         negative |= is_negative(before, speech)
     if last:
         check_ending(after, speech)
-    needs_cents = False
-    if tag.currency is None:
+    needs_cents = bracketed and tag.currency is None
+    if tag.currency is None or tag.currency.certainty is Certainty.LOCAL:
+        # With no sure sign of money, every word around the number must be one that prices have.
         check_not_code(before)
-        unit = after.lstrip(" .,*")
-        if unit[:1] in ("%", "‰", "°", '"') or (
-            unit[:1].isalpha() and not first_phrase(unit, speech.finder("price", "per"))
-        ):
-            raise Refusal("is not a price: its number has no currency, or another unit")
-        if re.match(rf"[{ANY_DASH}]\w", unit):
-            raise Refusal("is a code or a name, not an amount")
-        needs_cents = not holds_only(before, speech.finder("price", "per", "minus"))
+        _check_no_other_unit(after, speech)
+        needs_cents |= not holds_only(before, speech.finder("price", "per", "minus"))
     elif re.match(r"\s?(?:%|[A-Z](?![\w.'-]))", after):
         raise doubt(f'has "{after.strip()[0]}" after its amount, which may change its size')
     currency = tag.currency.name if tag.currency else None
@@ -257,6 +258,8 @@ def _locate(gaps: tuple[str, ...], speech: Speech) -> tuple[Amount, ...]:
     figures = gather(gaps, speech, partial(is_sign, speech=speech), money=True)
     tags = _add_cents(_tag(figures, speech), speech)
     chosen = _pick(tags, speech)
+    if not chosen[0].currency and re.match(r"\s?[mb]\b", gaps[chosen[0].terms[0].position + 1]):
+        raise doubt("has no currency, so its letter may be a unit or a scale word")
     if len(chosen) > 1 and any(_JOINT.fullmatch(tag.after) and tag.after.strip() for tag in chosen[:-1]):
         raise several_numbers()
     return tuple(_amount(tag, len(tags) == 1, tag is tags[-1], speech) for tag in chosen)
