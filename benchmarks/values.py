@@ -171,17 +171,30 @@ def new_dates(count: int) -> list[Case]:
     return cases
 
 
-def print_speed(name: str, cases: list[Case], peer: str) -> None:
+def prices_by_parse_value(cases: list[Case]) -> None:
+    for _, text, _, _ in cases:
+        try:  # noqa: SIM105 (suppress() would cost a tenth of what is measured)
+            parse_value("money", text)
+        except InvalidValue:
+            pass
+
+
+def prices_by_price_parser(cases: list[Case]) -> None:
+    for _, text, _, _ in cases:
+        Price.fromstring(text)
+
+
+def print_speed(name: str, cases: list[Case], tools: dict[str, Callable[[list[Case]], object]]) -> None:
     """CPU time for each value: the median of ten batches, the tools taking turns. No string is read twice."""
-    micros: dict[str, list[float]] = {"siftwell": [], peer: []}
-    for batch in (cases[start::10] for start in range(10)):
-        for tool, times in micros.items():
-            read = TOOLS[tool][0]
+    micros: dict[str, list[float]] = {tool: [] for tool in tools}
+    size = len(cases) // 10
+    for batch in (cases[index * size : (index + 1) * size] for index in range(10)):
+        for tool, read in tools.items():
             start = time.process_time()
-            for case in batch:
-                read(case)
-            times.append((time.process_time() - start) / len(batch) * 1e6)
+            read(batch)
+            micros[tool].append((time.process_time() - start) / size * 1e6)
     ours, theirs = map(statistics.median, micros.values())
+    peer = list(tools)[1]
     print(f"{name}: siftwell {ours:.1f} µs, {peer} {theirs:.1f} µs, {theirs / ours:.1f} times as fast")
 
 
@@ -195,8 +208,13 @@ def main() -> None:
     named = collections(arguments.data)
     print_accuracy(named, arguments.misses)
     print()
-    print_speed("prices", new_prices(named["prices"], 50_000), "price-parser")
-    print_speed("dates", new_dates(5_000), "dateparser")
+    price_tools = {"siftwell": prices_by_parse_value, "price-parser": prices_by_price_parser}
+    print_speed("prices", new_prices(named["prices"], 50_000), price_tools)
+    date_tools = {
+        "siftwell": lambda cases: list(map(with_siftwell, cases)),
+        "dateparser": lambda cases: list(map(with_dateparser, cases)),
+    }
+    print_speed("dates", new_dates(5_000), date_tools)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from siftwell.values import cldr
 from siftwell.values.context import Context
 from siftwell.values.folding import raise_squares, tidy
 from siftwell.values.refusals import MAX_DIGITS, MAX_LENGTH, TOO_MANY_DIGITS, Refusal, doubt
-from siftwell.values.settings import Settings, Speech
+from siftwell.values.settings import Settings
 
 # Sums and products under this context are never rounded.
 EXACT = Arithmetic(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
@@ -27,8 +27,10 @@ VULGAR = "¼-¾⅐-⅞"
 NUMERAL = re.compile(rf"((?:[0-9]+|(?<![^\s$€£(+\-−:~])[.,{POINT}][0-9]+)(?:[.,' {POINT}][0-9]+)*)")
 _OTHER_GROUP_MARK = re.compile("[٬،⹁](?=[0-9])(?<=[0-9].)")
 _SHAPE = re.compile(
-    rf"""(?: [1-9][0-9]{{0,2}} (?P<group>[.,'\ \xa0\u202f]) [0-9]{{3}} (?:(?P=group)[0-9]{{3}})*
-           | [1-9][0-9]? (?P<lakh>[,']) (?:[0-9]{{2}}(?P=lakh))+ [0-9]{{3}}
+    rf"""[1-9][0-9]{{0,2}} (?P<lone>[.,]) [0-9]{{3}}  # 1.234, where the mark may be either
+       | (?: [1-9][0-9]{{0,2}} (?P<group>[.,'\ \xa0\u202f]) [0-9]{{3}}
+             (?:(?P=group)[0-9]{{3}})* (?!(?P=group))
+           | [1-9][0-9]? (?P<lakh>[,']) (?:[0-9]{{2}}(?P=lakh))+ [0-9]{{3}} (?!(?P=lakh))
            | [0-9]* )
          (?: (?P<point>[.,{POINT}]) [0-9]+ )?""",
     re.VERBOSE,
@@ -85,46 +87,31 @@ def _as_decimal(match: re.Match[str]) -> str:
     return f"{match['whole'] or 0}{POINT}{f'{millionths.numerator:06}'.rstrip('0')}"
 
 
-def _lone_mark(numeral: str) -> str | None:
-    """The mark in 1.234, which may be a decimal point or group thousands."""
-    if 4 < len(numeral) < 8 and numeral[-4] in ".," and numeral[0] != "0":
-        return numeral[-4] if numeral[:-4].isdigit() and numeral[-3:].isdigit() else None
-    return None
-
-
-def _marks(numeral: str) -> tuple[str | None, str | None]:
-    """The grouping mark and the decimal mark of a numeral that is not in doubt."""
-    if shape := _SHAPE.fullmatch(numeral):
-        group, lakh, point = shape.groups()
-        if not point or point != (group or lakh):
-            return group or lakh, point
-    raise Refusal("has digits grouped as no number is")
-
-
 def read_numeral(numeral: str, usual: Usual, settings: Settings, context: Context) -> Decimal:
-    if not numeral.isdigit():
-        if mark := _lone_mark(numeral):
-            is_point = _is_decimal_mark(mark, usual, settings, context)
-            return Decimal(numeral.replace(mark, "." if is_point else ""))
-        group, point = _marks(numeral)
-        if group:
-            numeral = numeral.replace(group, "")
-        if point and point != ".":
-            numeral = numeral.replace(point, ".")
+    if not (shape := _SHAPE.fullmatch(numeral)):
+        raise Refusal("has digits grouped as no number is")
+    lone, group, lakh, point = shape.groups()
+    if lone:
+        if settings.decimal:
+            is_point = lone == settings.decimal
+        else:
+            shown = context.shown_by_peers(_decimal_marks_shown)
+            is_point = _weigh(lone, usual, shown, settings, context.lang)
+        return Decimal(numeral.replace(lone, "." if is_point else ""))
+    if group or lakh:
+        numeral = numeral.replace(group or lakh, "")
+    if point:
+        numeral = numeral.replace(point, ".")
     if len(numeral) > MAX_DIGITS and len(numeral.lstrip("0").replace(".", "")) > MAX_DIGITS:
         raise Refusal(TOO_MANY_DIGITS, Reason.OUT_OF_RANGE)
     return Decimal(numeral)
 
 
 def _decimal_marks_shown(text: str) -> Iterator[str]:
-    for numeral in NUMERAL.findall(tidy(text[:MAX_LENGTH])):
-        if not _lone_mark(numeral):
-            try:
-                group, point = _marks(numeral)
-            except Refusal:
-                continue
-            if shown := point if point in _OTHER_MARK else _OTHER_MARK.get(group or ""):
-                yield shown
+    for shape in filter(None, map(_SHAPE.fullmatch, NUMERAL.findall(tidy(text[:MAX_LENGTH])))):
+        _, group, lakh, point = shape.groups()
+        if shown := point if point in _OTHER_MARK else _OTHER_MARK.get(group or lakh):
+            yield shown
 
 
 def _locale_says(locale: str | None, mark: str) -> bool | None:
@@ -135,15 +122,12 @@ def _locale_says(locale: str | None, mark: str) -> bool | None:
     return mark == decimal if mark in decimal + groups else None
 
 
-def _is_decimal_mark(mark: str, usual: Usual, settings: Settings, context: Context) -> bool:
-    if settings.decimal:
-        return mark == settings.decimal
-    return _weigh(mark, usual, context.shown_by_peers(_decimal_marks_shown), settings.speech(context.lang))
-
-
 @lru_cache(maxsize=256)
-def _weigh(mark: str, usual: Usual, shown_by_peers: frozenset[str], speech: Speech) -> bool:
+def _weigh(
+    mark: str, usual: Usual, shown_by_peers: frozenset[str], settings: Settings, lang: str | None
+) -> bool:
     """Whether a lone mark is the decimal one. There must be evidence, and all of it must agree."""
+    speech = settings.speech(lang)
     votes: dict[bool, str] = {}
     if usual is Usual.THOUSANDS:
         votes[False] = "the type's usual decimals"
