@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from operator import attrgetter, itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
@@ -33,10 +33,14 @@ class Tally(Struct):
     rejected: int = 0
     reasons: dict[str, int] = {}
     repeats: int = 0  # duplicates that equal their record in every field
+    totals: int = 0  # rejections that are a table's total and heading rows
     rejected_fields: dict[str, int] = {}
     examples: dict[str, Rejection] = {}  # the first rejection of each field, repeats aside
     blanked: dict[str, int] = {}
     varied: dict[str, int] = {}
+    first_varied: dict[str, str] = {}  # per field, a page where its matches differed
+    unfilled: dict[str, int] = {}  # for each field that may be empty, the records in which it is
+    emptiest: dict[str, tuple[int, str]] = {}  # per field, the most such records on one page, and the page
     pages: int = 0  # pages with items
     empty_pages: int = 0  # pages marked as having none
     broken_pages: int = 0
@@ -60,6 +64,8 @@ class Ledger:
         self._widths = {table.name: len(table.columns) for table in tables}
         self._detailed = {record_set.name for record_set in sets if record_set.detail}
         self._find_detail = find_detail
+        plans = {record_set.name: record_set for record_set in sets}
+        self._optional = {table.name: _optional_columns(table, plans.get(table.name)) for table in tables}
 
     def settle(self, page: PageResult) -> list[Settled]:
         return [self._settle(found, page) for found in page.sets]
@@ -83,6 +89,8 @@ class Ledger:
         tally.accepted += len(rows)
         tally.rejected += len(rejections)
         tally.repeats += len(repeats)
+        if rows:
+            self._count_unfilled(tally, self._optional[found.name], rows, page.source)
         for rejection in rejections:
             tally.reasons[rejection.reason.value] = tally.reasons.get(rejection.reason.value, 0) + 1
             if rejection.item not in repeats:
@@ -92,8 +100,20 @@ class Ledger:
         return Settled(found.name, page.source, rows, items, rejections)
 
     @staticmethod
+    def _count_unfilled(tally: Tally, optional: list["_Optional"], rows: list[Row], source: str) -> None:
+        for name, index, is_container in optional:
+            if is_container:
+                count = len([1 for row in rows if not row[index] and is_empty(row[index])])
+            else:
+                count = len([1 for row in rows if row[index] is None])
+            tally.unfilled[name] = tally.unfilled.get(name, 0) + count
+            if count and (name not in tally.emptiest or count > tally.emptiest[name][0]):
+                tally.emptiest[name] = count, source
+
+    @staticmethod
     def _count_page(tally: Tally, found: SetResult, page: PageResult, selected: int) -> None:
-        _count_fields(tally, found)
+        _count_fields(tally, found, page.source)
+        tally.totals += found.totals
         if selected:
             tally.pages += 1
             tally.first_page = tally.first_page or page.source
@@ -123,7 +143,7 @@ class Ledger:
                 continue
             else:
                 rest = detail.rows[0]
-                _count_fields(tally, detail)
+                _count_fields(tally, detail, link)
             joined.rows.append(row + rest)
             joined.items.append(item)
             joined.lines.append(line)
@@ -131,11 +151,37 @@ class Ledger:
         return joined
 
 
-def _count_fields(tally: Tally, found: SetResult) -> None:
+def is_empty(value: object) -> bool:
+    """Zero and false are values."""
+    return value is None or (isinstance(value, str | list | dict) and not value)
+
+
+class _Optional(NamedTuple):
+    name: str
+    position: int
+    is_container: bool  # it may be empty without being null
+
+
+def _optional_columns(table: Table, record_set: RecordSet | None) -> list[_Optional]:
+    """With no fields, the columns come from the user's own code, and any may be empty."""
+    fields = record_set.all_fields if record_set else ()
+    optional = {f.name for f in fields if not f.required or f.many or f.on_invalid == "null"}
+    if record_set and record_set.detail and not record_set.detail.link.required:
+        optional.update(f.name for f in record_set.detail.fields)
+    optional.update(f"{f.name}_currency" for f in fields if f.type == "money")
+    return [
+        _Optional(column.name, position, column.many or not fields)
+        for position, column in enumerate(table.columns)
+        if column.name in optional or not fields
+    ]
+
+
+def _count_fields(tally: Tally, found: SetResult, source: str) -> None:
     for name, count in found.blanked.items():
         tally.blanked[name] = tally.blanked.get(name, 0) + count
     for name, count in found.varied.items():
         tally.varied[name] = tally.varied.get(name, 0) + count
+        tally.first_varied.setdefault(name, source)
 
 
 class _Keys:

@@ -7,6 +7,7 @@ from siftwell.recipe.crawl_plan import Crawl
 from siftwell.review.checks import check_sets
 from siftwell.review.losses import check_losses
 from siftwell.review.summary import Cause, Matches, Summary, Urls
+from siftwell.store.history import good_runs_before
 from siftwell.store.model import Stage
 from siftwell.store.stored_run import StoredRun
 
@@ -48,6 +49,11 @@ def judge(
             for entry, matches in summary.follow.items()
             if not matches.pages
         ]
+    if good := good_runs_before(stored.state, stored.run.id):
+        # Imported here, as a first run has no use for it.
+        from siftwell.review.drift import check_drift
+
+        check_drift(stored, good, summary, accept=accept)
     return summary
 
 

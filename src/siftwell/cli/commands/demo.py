@@ -7,7 +7,6 @@ from siftwell.errors import SiftwellError
 
 # The same port each time keeps the URLs, and so the runs, comparable.
 _PORT = 8137
-_RECIPE_START = "http://127.0.0.1:8000/"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -39,27 +38,29 @@ def main(arguments: Namespace) -> int:
 
 
 def _crawl(folder: Path, url: str) -> int:
-    from importlib.resources import files
-
     from siftwell.cli.ledger import close_with, say
     from siftwell.crawl.setup import with_settings
+    from siftwell.demo.site import recipe_text
     from siftwell.export.files import blaming, write_whole
+    from siftwell.jobs.report import write_report
     from siftwell.jobs.run import RunOptions, run_recipe
     from siftwell.recipe.plan import Recipe
 
-    recipe, state, rows = (folder / f"bicycles.{ending}" for ending in ("toml", "siftwell", "csv"))
+    endings = "toml", "siftwell", "csv", "report.html"
+    recipe, state, rows, report = (folder / f"bicycles.{ending}" for ending in endings)
     with blaming(folder):
         folder.mkdir(parents=True, exist_ok=True)
     if recipe.exists():
         say(f"Using {recipe} as you left it.")
     else:
-        bundled = files("siftwell.demo").joinpath("recipe.toml").read_text("utf-8")
-        write_whole(recipe, bundled.replace(_RECIPE_START, url))
+        write_whole(recipe, recipe_text(url))
     say(f"Crawling a practice shop on this machine, at {url}")
     plan = with_settings(Recipe.load(recipe), start=url)
     result = run_recipe(plan, RunOptions(state=state, output=rows, on_news=say))
     status = close_with(result.account, result.written)
+    write_report(state, report)
     say("")
-    say(f"Open {rows}. Then edit {recipe}, and apply it to the kept pages:")
+    say(f"Open {rows}, and {report} in a browser.")
+    say(f"Then edit {recipe}, and apply it to the kept pages:")
     say(f"  siftwell extract {recipe} {state}")
     return status

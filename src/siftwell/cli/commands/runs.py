@@ -1,0 +1,31 @@
+from argparse import ArgumentParser, Namespace
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("state", metavar="STATE", help="a state file")
+    parser.add_argument("--json", action="store_true", help="print JSON Lines in place of a table")
+
+
+def main(arguments: Namespace) -> int:
+    import msgspec
+
+    from siftwell.jobs.history import list_runs
+    from siftwell.review.timeline import duration
+
+    runs = list_runs(arguments.state)
+    if arguments.json:
+        for line in runs:
+            print(msgspec.json.encode(line).decode())
+        return 0
+    table = [["run", "started", "verdict", "took", "pages", "records", "rejected"]]
+    for line in runs:
+        counts = (
+            "-" if count is None else f"{count:,}" for count in (line.pages, line.records, line.rejected)
+        )
+        took = "-" if line.seconds is None else duration(line.seconds)
+        table.append([str(line.run), f"{line.started:%Y-%m-%d %H:%M} UTC", line.standing, took, *counts])
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        cells = zip(row, "><<>>>>", widths, strict=True)
+        print("  ".join(f"{cell:{align}{width}}" for cell, align, width in cells))
+    return 0

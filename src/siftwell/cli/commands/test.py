@@ -1,0 +1,35 @@
+from argparse import ArgumentParser, Namespace
+
+from siftwell.terminal import counted, printable
+
+_DIFFERENCES_SHOWN = 40
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("recipe", metavar="RECIPE", help="a TOML recipe")
+    add("folder", metavar="DIR", help="a folder that `siftwell snapshot` wrote")
+    add("--update", action="store_true", help="accept the differences as what is expected from now on")
+    add("-v", "--verbose", action="store_true", help="list every difference, however many")
+
+
+def main(arguments: Namespace) -> int:
+    from siftwell.jobs.fixtures import check_fixtures, explained, fixtures_in
+    from siftwell.recipe.plan import Recipe
+
+    recipe = Recipe.load(arguments.recipe)
+    paths = fixtures_in(arguments.folder)
+    differing = 0
+    for checked in check_fixtures(recipe, paths, update=arguments.update):
+        if checked.differences:
+            differing += 1
+            lines = explained(checked, None if arguments.verbose else _DIFFERENCES_SHOWN)
+            print("\n".join(map(printable, lines)), end="\n\n")
+    total = counted(len(paths), "fixture")
+    if not differing:
+        print(f"{total}, no differences.")
+    elif arguments.update:
+        print(f"Updated {differing:,} of {total}.")
+    else:
+        print(f"Differences in {differing:,} of {total}. If they are meant, --update accepts them.")
+    return 1 if differing and not arguments.update else 0

@@ -1,0 +1,46 @@
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from siftwell.cli.options import at_least
+from siftwell.terminal import printable
+
+if TYPE_CHECKING:
+    from siftwell.review.story import ItemStory
+
+_FIELDS_IN_SHORT = 3
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("state", metavar="STATE", help="a state file")
+    add("url", metavar="URL", help="a whole URL, or a path on the start page's host")
+    add("--run", metavar="N", type=at_least(1), help="which run (default: the latest)")
+    add("-v", "--verbose", action="store_true", help="show every item's fields, not only a rejected item's")
+
+
+def main(arguments: Namespace) -> int:
+    from siftwell.jobs.history import why
+
+    story = why(arguments.state, arguments.url, arguments.run)
+    lines = [story.url, *story.lines, *([""] if story.items else [])]
+    for item in story.items:
+        lines += _told(item, in_full=arguments.verbose or len(story.items) == 1)
+    for line in lines:
+        print(printable(line))
+    return 0
+
+
+def _told(item: "ItemStory", *, in_full: bool) -> Iterator[str]:
+    from siftwell.cli.traces import shown, trace_lines
+    from siftwell.extraction.fields import cut
+
+    where = f"{item.set} item {item.item}{f' of {item.card_on}' if item.card_on else ''}"
+    if rejection := item.rejection:
+        line = f", line {rejection.line}" if rejection.line else ""
+        yield f"{where}{line}: rejected, {rejection.reason}: {rejection.detail.strip().splitlines()[0]}"
+    else:
+        values = list((item.record or {}).items())[: None if in_full else _FIELDS_IN_SHORT]
+        yield f"{where}: accepted ({', '.join(f'{name} {cut(shown(value), 60)}' for name, value in values)})"
+    if item.trace and (in_full or item.trace.rejection):
+        yield from list(trace_lines("", item.trace))[1:]

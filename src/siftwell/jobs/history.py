@@ -1,0 +1,86 @@
+"""Looking back at runs: listing and dropping them, the changes between two, the story of a URL."""
+
+import time
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from siftwell.errors import SiftwellError, UsageError
+from siftwell.export.output import BATCH_ROWS, Output, Written
+from siftwell.review.changes import CHANGES, Changes
+from siftwell.review.story import Story, story_of
+from siftwell.review.timeline import RunLine, timeline
+from siftwell.store.history import PastRun, RunPair, drop_runs, good_runs_before, is_good
+from siftwell.store.model import Run, Stage, Style
+from siftwell.store.state import StateFile
+
+_DAY = 24 * 60 * 60
+
+
+class Pruned(NamedTuple):
+    dropped: list[int]
+    spared: dict[int, str]  # old enough to go, and why each stays
+    bytes_before: int
+    bytes_after: int
+
+
+class Diffed(NamedTuple):
+    old: Run
+    new: Run
+    counts: dict[str, int]
+    notes: list[str]
+    written: list[Written]
+
+
+def list_runs(path: str) -> list[RunLine]:
+    with StateFile(path) as state:
+        return timeline(state)
+
+
+def why(path: str, url: str, run: int | None) -> Story:
+    with StateFile(path) as state:
+        return story_of(PastRun(state, state.run(run)), url.strip())
+
+
+def prune(path: str, *, keep: int | None, older_than: int | None, dry_run: bool = False) -> Pruned:
+    """Drop the runs that are neither among the latest `keep` nor younger than `older_than` days."""
+    with StateFile(path, write=not dry_run) as state:
+        size = Path(path).stat().st_size
+        runs = state.runs()
+        cutoff = time.time() - (older_than or 0) * _DAY
+        old = [run.id for run in runs[: -(keep or 1)] if older_than is None or run.started_at < cutoff]
+        spared = {number: why for number, why in _needed(runs).items() if number in old}
+        dropped = [number for number in old if number not in spared]
+        if not dry_run:
+            drop_runs(state, dropped)
+    return Pruned(dropped, spared, size, Path(path).stat().st_size)
+
+
+def _needed(runs: list[Run]) -> dict[int, str]:
+    needed = {}
+    if runs and runs[-1].stage is not Stage.FINISHED:
+        lenders = (run.id for run in runs if run.id >= runs[-1].reuse_from)
+        needed = dict.fromkeys(lenders, "the unfinished run draws on it")
+    if good := [run for run in runs if is_good(run)]:
+        needed[good[-1].id] = "it is the last good run, which the next is compared with"
+    return needed
+
+
+def diff(path: str, output: str, *, run: int | None, against: int | None, key: Sequence[str]) -> Diffed:
+    target = Output(output, [CHANGES], with_rejections=False, protect=[Path(path)])
+    with StateFile(path) as state, target:
+        new = state.run(run)
+        if new.style is Style.ITERATOR:
+            raise UsageError(f"{path} holds a SiteCrawler's pages, and no records to compare")
+        earlier = good_runs_before(state, new.id) if against is None else [state.run(against)]
+        if not earlier:
+            raise SiftwellError(
+                f"{path} holds no good run before run {new.id} to compare it with. "
+                "Run the recipe again, or name a run with --against; `siftwell runs` lists them."
+            )
+        changes = Changes(RunPair(PastRun(state, earlier[0]), PastRun(state, new)), key)
+        rows = iter(changes)
+        while batch := list(islice(rows, BATCH_ROWS)):
+            target.write(CHANGES.name, list(batch))
+        return Diffed(earlier[0], new, changes.counts, changes.notes, target.commit(trusted=True))

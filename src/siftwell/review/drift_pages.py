@@ -1,0 +1,140 @@
+"""Drift that shows on single pages, and so is found even where it touches a small part of a site."""
+
+from collections.abc import Iterator, Sequence
+from math import ceil
+
+from siftwell.crawl.scope import Scope
+from siftwell.document import Document, visible_text
+from siftwell.recipe.plan import RecordSet
+from siftwell.review.counterparts import items_of, paired_follows
+from siftwell.review.summary import Summary
+from siftwell.review.thresholds import SHIFT, exceeds_churn
+from siftwell.store.history import PastRun, RunPair
+from siftwell.store.model import PageRow, Role
+from siftwell.terminal import counted
+
+_PAGES_OPENED = 40
+_MANY_PAGES = 10  # so many listings do not all shrink to one page at once
+_A_LISTING = 3  # items. The page of a single item may well name it after it is sold
+
+
+def dead_links(
+    pair: RunPair, was: Summary, now: Summary, items: Sequence[tuple[int, int]], is_whole: bool
+) -> Iterator[str]:
+    """`items` are each record set's counts, then and now. They mean something only if `is_whole`."""
+    old, new = pair.old.recipe.crawl, pair.new.recipe.crawl
+    # A listing of 21 that loses two has no second page, and so no link to one.
+    shrank_by_churn = all(before - after <= max(2, ceil(SHIFT * before)) for before, after in items)
+    for old_position, new_position in paired_follows(old, new):
+        assert old.follow and new.follow
+        entry = str(new.follow[new_position])
+        before, after = was.follow[str(old.follow[old_position])], now.follow[entry]
+        if not before.pages or before.example is None:
+            continue
+        dropped = pair.dropped_links(
+            old_position, new_position, unvisited=bool(after.pages), limit=_PAGES_OPENED
+        )
+        is_dead = not after.pages and is_whole and (before.pages >= _MANY_PAGES or not shrank_by_churn)
+        if is_dead and not dropped:
+            # Its pages were not reached, so the fault lies with what leads to them.
+            is_dead = not isinstance(pair.new.arrival(pair.moved(before.example)), str)
+        if is_dead:
+            example = dropped[0][1].url if dropped else pair.moved(before.example)
+            yield (
+                f'The follow entry "{entry}" matches on no page, but matched on {before.pages:,} '
+                f"in run {pair.old.run.id}, such as {example}."
+            )
+        elif sign := next(filter(None, (_sign(pair, old_position, *pages) for pages in dropped)), None):
+            yield f'The follow entry "{entry}" no longer matches on {sign}.'
+
+
+def _sign(pair: RunPair, position: int, was: PageRow, now: PageRow, child: PageRow) -> str | None:
+    """What shows that a page's link was lost by the selector, and not by the site's ordinary change."""
+    target = pair.moved(child.url)
+    if links_to(pair.new, now, target):
+        return f"{now.url}, which still links to {target}"
+    is_first = was.via != position or was.roles & Role.START
+    if is_first and pair.old.follow_matched(child, position) and pair.new.page(target) is None:
+        return f"{now.url}, from which it led through three pages or more in run {pair.old.run.id}"
+    return None
+
+
+def links_to(run: PastRun, page: PageRow, target: str) -> bool:
+    document = _document(run, page)
+    if not document.is_readable or document.looks_like_json:
+        return False
+    normalise, base = Scope(run.recipe.crawl, ()).normalise, document.base_url or page.url
+    return any(normalise(base, href, document.encoding) == target for href in set(document.hrefs()))
+
+
+def emptied_pages(pair: RunPair, old: RecordSet, new: RecordSet, items_before: int) -> str | None:
+    """Pages that gave items and now give none: too many of them, or one that still shows its items."""
+    pages = items = opened = 0
+    first = still_showing = None
+    for was, now, had in pair.emptied_pages(old.name, new.name):
+        pages, items, first = pages + 1, items + had, first or now
+        if had >= _A_LISTING and not still_showing and opened < _PAGES_OPENED:
+            opened += 1
+            still_showing = now if _still_shows(pair, old.name, was, now) else None
+    if first is None or not (still_showing or exceeds_churn(items, items_before, SHIFT)):
+        return None
+    return (
+        f"{new.name}: {items_of(new)} finds nothing on {counted(pages, 'page')} that gave "
+        f"{counted(items, 'item')} in run {pair.old.run.id}, "
+        f"such as {pair.new.page_by_id(still_showing or first).url}."
+    )
+
+
+def _still_shows(pair: RunPair, name: str, was: int, now: int) -> bool:
+    """Whether most of a page's earlier records can still be read on it, by any one of their texts."""
+    records = pair.old.records(pair.old.page_by_id(was)).get(name, [])[:50]
+    columns: dict[str, set[str]] = {}
+    for record in records:
+        for column, value in record.items():
+            if isinstance(value, str) and len(value) > 3:
+                columns.setdefault(column, set()).add(value)
+    document = _document(pair.new, pair.new.page_by_id(now))
+    if not document.is_readable:
+        return False
+    text = visible_text(document.root)
+    needed = max(_A_LISTING, len(records) / 2)
+    return any(sum(value in text for value in values) >= needed for values in columns.values())
+
+
+def lost_page(pair: RunPair) -> str | None:
+    """A clause on a page that is missing from the later run, and what led to it."""
+    page = pair.lost_page()
+    if page is None:
+        return None
+    if (now := pair.new.page(pair.moved(page.url))) and now.outcome:
+        fate = f"{now.url} is now {now.outcome} ({now.note or f'to {now.location}'})"
+    else:
+        fate = f"{pair.moved(page.url)} was not reached"
+    if page.parent is None:
+        return fate
+    parent = pair.moved(pair.old.page_by_id(page.parent).url)
+    return f"for one, {fate}, to which {way_to(pair.old, page)} led from {parent}"
+
+
+def way_to(run: PastRun, page: PageRow) -> str:
+    """What in the recipe made a run want a page that is not a start page."""
+    crawl = run.recipe.crawl
+    parent = None if page.parent is None else run.page_by_id(page.parent)
+    if parent and parent.location:
+        return "a redirect"
+    if parent and parent.roles & Role.SITEMAP:
+        return "the sitemap"
+    if page.via is not None and crawl.follow:
+        return f'the follow entry "{crawl.follow[page.via]}"'
+    if page.roles & Role.NEXT:
+        paging = [f'the follow entry "{each}"' for each in crawl.follow or () if each.json or each.header]
+        return f'paginate "{crawl.paginate.param}"' if crawl.paginate else " or ".join(paging)
+    for position, record_set in enumerate(run.recipe.records):
+        if record_set.detail and page.roles & Role.DETAIL << position:
+            return f"the detail link of {record_set.name}"
+    return "a link"
+
+
+def _document(run: PastRun, page: PageRow) -> Document:
+    saved = run.saved(page)
+    return Document(saved.body, url=saved.url, content_type=saved.content_type)

@@ -1,0 +1,92 @@
+"""Keeps secrets out of what gets shared. No header is written, but a page or a URL may echo one."""
+
+import hashlib
+import html
+import os
+import re
+from collections.abc import Iterable, Iterator
+from urllib.parse import quote, quote_plus, unquote, urlsplit
+
+from siftwell.recipe.crawl_plan import Crawl
+
+HIDDEN = "REDACTED"
+_SHORTEST = 6  # a shorter value turns up in pages by chance
+_UNGUESSABLE = 16
+_NAMES = r"api[-_]?key|token|secret|passw(?:or)?d|sess(?:ion)?[-_]?id|signature|auth|csrf"
+_TELLING_NAME = re.compile(rf"{_NAMES}|key|pass|pwd|sess|cookie", re.I)
+# The group is the secret. Every repeat is bounded or possessive, to stay linear on any page.
+_PLACES = [
+    rf"[?&;][\w-]{{0,30}}(?:{_NAMES})=([\w.~%+/=-]{{{_SHORTEST},}}+)",
+    r"[?&;](?:key|sid|sig)=([\w.~%+/=-]{20,}+)",
+    r"\bBearer ((?=[\w.~+/=-]{0,40}\d)[\w.~+/=-]{12,}+)",
+    r"://([^\s/:@<>\"']{1,100}+:[^\s/@<>\"']{1,200}+)@",
+    r"""\bname=["'][\w-]{0,30}(?:token|csrf)["'][^<>]{0,80}?\b(?:value|content)=["']([\w.~%+/=:-]{6,}+)""",
+]
+
+
+class Redactor:
+    """Hides the values that the recipes send, cookies' values, and what stands where tokens do."""
+
+    def __init__(self, crawls: Iterable[Crawl], set_cookies: Iterable[str] = ()) -> None:
+        known = [secret for crawl in crawls for secret in _sent_by(crawl)]
+        known += [value for header in set_cookies for value in _cookie_values(header.partition(";")[0])]
+        spellings = {
+            spelled
+            for secret in known
+            if len(secret) >= _SHORTEST
+            for spelled in (
+                secret,
+                quote(secret, ""),
+                quote_plus(secret),
+                unquote(secret),
+                html.escape(secret),
+            )
+        }
+        self._known = sorted(spellings, key=lambda secret: (-len(secret), secret))
+        self._places = re.compile("|".join(_PLACES), re.I | re.A)
+
+    def text(self, text: str) -> str:
+        for secret in self._known:
+            text = text.replace(secret, HIDDEN)
+        return self._places.sub(_hide, text)
+
+    def body(self, body: bytes) -> bytes:
+        """Latin-1 maps bytes one to one, so all else in the page stays as it is, whatever its encoding."""
+        for secret in self._known:
+            body = body.replace(secret.encode(errors="replace"), HIDDEN.encode())
+        return self._places.sub(_hide, body.decode("latin-1")).encode("latin-1")
+
+
+def _hide(found: re.Match[str]) -> str:
+    """Long tokens leave a mark, so that two URLs which differ only in one stay apart."""
+    group = found.lastindex or 0
+    secret = found[group]
+    if secret.startswith(HIDDEN):
+        return found[0]
+    mark = f"-{hashlib.sha256(secret.encode(errors='replace')).hexdigest()[:4]}"
+    start, end = (place - found.start() for place in found.span(group))
+    return found[0][:start] + HIDDEN + (mark if len(secret) >= _UNGUESSABLE else "") + found[0][end:]
+
+
+def _sent_by(crawl: Crawl) -> Iterator[str]:
+    sent = {**crawl.headers, **(crawl.login.fields if crawl.login else {}), "proxy": crawl.proxy or ""}
+    for name, written in sent.items():
+        values = [os.environ.get(variable, "") for variable in re.findall(r"\$\{(\w+)\}", written)]
+        if not values and _TELLING_NAME.search(name):
+            values = [written]
+        for value in values:
+            yield value
+            if name.lower() == "cookie":
+                yield from _cookie_values(value)
+            elif name.lower().endswith("authorization"):
+                yield value.partition(" ")[2]
+    for url in crawl.start:
+        yield urlsplit(url).password or ""
+
+
+def _cookie_values(pairs: str) -> Iterator[str]:
+    """Those that may be secret: `currency=EUR` and `view=gallery` are words that pages use too."""
+    for pair in pairs.split(";"):
+        name, _, value = pair.strip().partition("=")
+        if _TELLING_NAME.search(name) or name.lower().endswith("sid") or re.search(r"\d", value[6:]):
+            yield value.strip('"')
