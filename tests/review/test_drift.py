@@ -1,0 +1,202 @@
+import warnings
+
+import pytest
+from loopback import Site
+from review.shop import DETAILED, Shop, recipe
+
+import siftwell
+
+
+def test_an_alarm_repeats_through_other_edits_until_the_recipe_is_mended(shop, state):
+    shop.run(state)
+    shop.replace('"next"', '"onward"')
+    assert not shop.run(state).ok
+    assert not shop.run(state, recipe(fields={"link": {"css": "a", "type": "url"}})).ok
+    wrong = shop.run(state, recipe(crawl={"follow": ["a.category", "a.forward"]}))
+    assert '"a.forward" matches on no page' in wrong.problems[0]
+    assert wrong.account.drifted_from == 1
+    mended = shop.run(state, recipe(crawl={"follow": ["a.onward", "a.category"]}))
+    assert (mended.problems, mended.account.drifted_from) == ([], None)
+
+
+def test_an_accepted_run_is_the_new_normal(shop, state):
+    shop.run(state)
+    shop.sell(80)
+    accepted = shop.run(state, accept=True)
+    assert accepted.ok
+    assert accepted.account.notes[0].startswith("Accepted: ")
+    assert shop.run(state).problems == []
+
+
+def test_accept_does_not_silence_the_other_checks(shop, state):
+    shop.run(state)
+    shop.replace('"price"', '"cost"')
+    result = shop.run(state, accept=True)
+    assert ["max_rejected" in problem for problem in result.problems] == [True]
+    assert result.account.drifted_from == 1
+
+
+def test_a_first_run_names_a_follow_entry_that_never_matched(shop, state):
+    result = shop.run(state, recipe(crawl={"follow": ["a.category", "a.nxt"]}))
+    assert result.ok
+    assert result.account.notes == ['The follow entry "a.nxt" matched on no page.']
+
+
+@pytest.mark.parametrize(
+    "edited",
+    [
+        recipe(fields={"badge": {"css": ".badge", "required": False}}),
+        recipe(fields={"origin": None}),
+        recipe(fields={"origin": None, "country": {"css": ".origin", "required": False}}),
+        recipe(fields={"price": {"css": ".monthly", "type": "money"}}),
+        recipe(fields={"digit": {"attr": "data-sku", "regex": "[1-9]$"}}),
+        recipe(each="article", crawl={"follow": ["a[class=next]", ".category"]}),
+        recipe(crawl={"follow": ["a.category"]}),
+        recipe(crawl={"deny": ["/(tea|nuts|honey)/"]}),
+        recipe(crawl={"max_pages": 8}),
+        recipe(crawl={"max_depth": 1}),
+        recipe(pages="/tea/"),
+    ],
+)
+def test_a_deliberate_edit_is_no_drift(shop, state, edited):
+    shop.run(state)
+    assert shop.run(state, edited).problems == []
+
+
+def test_a_renamed_record_set_and_field_are_still_watched(shop, state):
+    shop.run(state)
+    renamed = recipe(fields={"origin": None, "country": {"css": ".origin", "required": False}})
+    renamed["records"] = {"wares": renamed["records"]["goods"]}
+    shop.replace('"origin"', '"from"')
+    (alarm,) = shop.run(state, renamed).problems
+    assert alarm.startswith('wares: country (".origin") is filled in 0% of the records')
+
+
+@pytest.mark.parametrize("trial", ["start", "limit", "pause"])
+def test_a_trial_raises_nothing_and_does_not_lower_the_bar(shop, state, trial):
+    shop.run(state)
+    options = {
+        "start": {"start": shop.site.url + "/tea/1"},
+        "limit": {"plan": recipe(crawl={"max_pages": 3})},
+        "pause": {"max_pages": 1},
+    }
+    assert shop.run(state, **options[trial]).problems == []
+    shop.sell(50)
+    assert "down from 120 in run 1" in shop.run(state).problems[0]
+
+
+def test_a_site_on_another_port_is_compared_by_path(shop, state, diff):
+    plan = recipe(fields={"link": {"css": "a", "type": "url"}}, key="link")
+    shop.run(state, plan)
+    with Site() as elsewhere:
+        moved = Shop(elsewhere)
+        assert moved.run(state, plan).problems == []
+        assert diff() == []
+    shop.replace('"next"', '"onward"', on="/nuts")
+    assert f"still links to {shop.site.url}/nuts/2" in shop.run(state, plan).problems[0]
+
+
+def test_a_listing_may_shrink_to_one_page(site, state):
+    shop = Shop(site, 9, ("tea", "nuts"))
+    shop.run(state)
+    del shop.goods["G0001"], shop.goods["G0002"]
+    result = shop.run(state)
+    assert (result.problems, result.account.follow["a.next"].pages) == ([], 0)
+
+
+def test_a_renamed_next_is_caught_even_where_it_hides_one_item(site, state):
+    shop = Shop(site, 9, ("tea",))
+    shop.run(state)
+    shop.replace('"next"', '"onward"')
+    assert f"on {site.url}/tea/1, which still links to {site.url}/tea/2" in shop.run(state).problems[0]
+
+
+def test_small_counts_prove_nothing(site, state):
+    shop = Shop(site, 7, ("tea",))
+    shop.run(state, lenient := recipe(checks={"max_rejected": 0.5}))
+    shop.sell(3)
+    next(iter(shop.goods.values())).price = "Ask us"
+    shop.replace('"origin"', '"from"')
+    assert shop.run(state, lenient).problems == []
+
+
+def test_a_small_category_may_sell_out(shop, state):
+    tea = [sku for sku, good in shop.goods.items() if good.category == "tea"]
+    for batch in (tea[5:], tea[:5]):
+        for sku in batch:
+            del shop.goods[sku]
+        assert shop.run(state).problems == []
+
+
+def test_a_sale_of_everything_at_half_price_is_no_drift(shop, state):
+    shop.run(state)
+    for good in shop.goods.values():
+        good.price = round(good.price * 51 / 100, 2)
+    assert shop.run(state).problems == []
+
+
+def test_a_field_that_always_swings_is_accepted_once(shop, state):
+    def swing(factor):
+        for good in list(shop.goods.values())[::2]:
+            good.price *= factor
+
+    shop.run(state)
+    swing(3)
+    assert not shop.run(state).ok
+    assert shop.run(state, accept=True).ok
+    swing(4)
+    assert shop.run(state).problems == []
+
+
+def test_slow_decay_is_caught_at_half_of_the_best_run(shop, state):
+    while (result := shop.run(state)).ok:
+        shop.sell(len(shop.goods) // 10)
+    assert 54 <= len(shop.goods) < 60
+    assert "down from 120 in run 1" in result.problems[0]
+
+
+def test_a_field_that_empties_slowly_is_caught(shop, state):
+    filled = [good for good in shop.goods.values() if good.origin]
+    while (result := shop.run(state)).ok:
+        for _ in range(10):
+            filled.pop().origin = None
+    assert len(filled) > 40
+    assert "in run 1; it is empty on" in result.problems[0]
+
+
+def test_fewer_pages_are_an_alarm_though_the_items_are_all_there(site, state):
+    shop = Shop(site, 12, ("tea",))
+    shop.run(state, plan := recipe(crawl={"follow": ["a"]}))
+    shop.replace('<a class="more"', "<span")
+    (alarm,) = shop.run(state, plan).problems
+    assert alarm.startswith("The run fetched 3 pages, down from 15 in run 1")
+
+
+def test_drift_on_detail_pages_is_seen(site, state):
+    shop = Shop(site, 40, ("tea",))
+    shop.run(state, DETAILED)
+    shop.replace('"grams"', '"weight"', on="/item/G000")
+    assert any('grams (".grams")' in alarm for alarm in shop.run(state, DETAILED).account.alarms)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ('"origin"', '"from"', "origin (extract_data) is filled in 0%"),
+        ('"card"', '"tile"', "extract_data finds nothing on 18 pages"),
+        ('"next" href', '"next" data-to', "down from 120"),
+    ],
+)
+def test_a_web_scraper_is_watched_too(shop, state, old, new, said):
+    class Goods(siftwell.WebScraper):
+        def extract_data(self, page):
+            for card in page.select(".card"):
+                origin = card.select_one(".origin")
+                yield {"sku": card["data-sku"]} | ({"origin": origin.text} if origin else {})
+
+    scraper = Goods(shop.site.url, state=state, delay=0, deny=["/item/"])
+    with warnings.catch_warnings(action="ignore"):
+        assert scraper.crawl().ok
+        assert scraper.crawl().ok
+        shop.replace(old, new)
+        assert said in " ".join(scraper.crawl().account.alarms)
