@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
+from itertools import repeat
 from os import PathLike
 from pathlib import Path
 from typing import Any, Generic, TypeVar, overload
@@ -68,7 +69,7 @@ def extract(
         return [], []
     (settled,) = Ledger(job.extractor.recipe.records, job.tables).settle(result)
     names = job.names
-    records = [dict(zip(names, row)) for row in settled.rows]  # noqa: B905 (strict costs a third more)
+    records = list(map(dict, map(zip, repeat(names), settled.rows)))
     if isinstance(recipe, type):
         return [build(recipe, record) for record in records], settled.rejections
     return records, settled.rejections

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
+from itertools import islice, repeat
 from typing import Any
 
 from siftwell.document import Element, Scope, is_struck, storable
@@ -61,7 +63,9 @@ class CompiledField:
         self._regex = re.compile(field.regex) if field.regex is not None else None
         self._pattern = re.compile(field.pattern) if field.pattern is not None else None
         self._nulls = frozenset(map(_null_key, field.nulls))
+        self._is_direct = not (self._regex or self._pattern or self._nulls or field.attr)
         built_in = None if field.type in recipe.types else field.type
+        self._is_built_in = built_in is not None
         self._is_text = built_in == "text"
         self._is_money = built_in == "money"
         self._takes_first = self._is_text or field.first
@@ -142,6 +146,9 @@ class CompiledField:
 
     def _peers(self, reads: list[Read]) -> Iterator[Raw]:
         for read in reads:
+            if self._is_direct and type(read) is str:
+                yield read
+                continue
             for raw in () if isinstance(read, Problem) else [read] if isinstance(read, str) else read:
                 try:
                     yield from self._narrowed(raw)
@@ -184,14 +191,16 @@ class CompiledField:
     def _convert_all(self, outcome: Outcome, context: Context) -> None:
         append = outcome.values.append
         is_single = not self.field.many
-        is_direct = not (self._regex or self._pattern or self._nulls or self.field.attr)
-        if self._is_text and is_direct and is_single and set(map(type, outcome.reads)) == {str}:
+        is_direct = self._is_direct
+        convert = self._checked if self._is_bounded else self._convert
+        if is_direct and is_single and self._is_built_in and set(map(type, outcome.reads)) == {str}:
             texts = list(map(str.strip, outcome.reads))  # type: ignore[arg-type]
             if all(texts):
-                outcome.values = texts
-                return
-        convert = self._checked if self._is_bounded else self._convert
-        for index, read in enumerate(outcome.reads):
+                # The values before a refusal are kept, and the loop below takes up from there.
+                with suppress(Exception):
+                    outcome.values.extend(texts if self._is_text else map(convert, texts, repeat(context)))
+                    return
+        for index, read in islice(enumerate(outcome.reads), len(outcome.values), None):
             try:
                 if type(read) is str and is_single:
                     text = (is_direct and read.strip()) or self._narrowed(read)[0]

@@ -1,6 +1,7 @@
 """The data rows of tables, as items."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from siftwell.document import Element, visible_text
@@ -196,9 +197,10 @@ def _cells_of(field: Field, column: str | int, section: _Section) -> Sequence[Ma
     if takes_unit(field) and not (field.css or field.xpath or field.label) and (unit := header.unit(at)):
         return [[with_unit(cell, unit) for cell in _cells_under(row, columns)] for row in rows]
     if len(columns) == 1:
-        cells = [cell for row in rows if at < len(row.cells) and (cell := row.cells[at]) is not None]
-        if len(cells) == len(rows):
-            return OneEach(cells)
+        with suppress(IndexError):
+            cells = [row.cells[at] for row in rows]
+            if all(cells):
+                return OneEach(cells)  # type: ignore[arg-type]
     return [_cells_under(row, columns) for row in rows]
 
 

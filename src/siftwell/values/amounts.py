@@ -15,7 +15,17 @@ from siftwell.values.context import Context, Raw
 from siftwell.values.folding import raise_squares
 from siftwell.values.locales import language_of
 from siftwell.values.money import Money
-from siftwell.values.numerals import EXACT, SUPERSCRIPTS, VULGAR, Usual, read_numeral, split_numerals
+from siftwell.values.numerals import (
+    EXACT,
+    LONE,
+    PLAIN,
+    SUPERSCRIPTS,
+    VULGAR,
+    Usual,
+    read_lone,
+    read_numeral,
+    split_numerals,
+)
 from siftwell.values.phrases import ANY_DASH, Found, first_phrase, key, last_phrase, words_in
 from siftwell.values.refusals import MAX_DIGITS, Refusal, as_number, as_phrase, doubt, remembering
 from siftwell.values.settings import Settings, Speech
@@ -26,7 +36,8 @@ from siftwell.values.words import Words, built_in_languages
 _GAP = rf"[^\d\[{SUPERSCRIPTS}{VULGAR}\u061c\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe0e-\uffef]{{0,40}}+"
 _SIMPLE = re.compile(
     rf"""({_GAP}) (?<![.,٫])
-         (?: ([0-9]{{1,30}}+ (?:[.,][0-9]{{1,2}})?)  # its mark can only be a decimal one
+         (?: ({PLAIN})
+           | ({LONE})
            | ([0-9]{{1,30}}+ (?:[.,'\ \xa0\u202f][0-9]{{1,30}}){{1,9}}) )
          ({_GAP} (?:(?<=[mм])[2²]{_GAP})?)""",
     re.VERBOSE,
@@ -120,10 +131,12 @@ def amount_reader(grammar: Grammar, settings: Settings) -> Callable[[Raw, Contex
             return Money(as_number(raw), None)
         try:
             if match := simple(raw):
-                before, plain, grouped, after = match.groups()
+                before, plain, lone, grouped, after = match.groups()
                 if amount := as_written(context.lang, before, after):
                     if plain:
                         value = Decimal(plain.replace(",", "."))
+                    elif lone:
+                        value = read_lone(lone, amount.usual, settings, context)
                     else:
                         value = read_numeral(grouped, amount.usual, settings, context)
                     return new(Money, (value, amount.currency))  # a third of the cost of Money(...)

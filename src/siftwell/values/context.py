@@ -1,8 +1,10 @@
 """What a converter may know beyond the text: the field's settings and the page around it."""
 
+import re
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from decimal import Decimal
+from itertools import filterfalse
 from typing import Any
 
 # A value arrives as text, or as a number already (from JSON or a numeric cell).
@@ -32,13 +34,19 @@ class Context:
         self.peers = peers
         self.verdict: frozenset[str] | None = None
 
-    def shown_by_peers(self, shows: Callable[[str], Iterable[str]]) -> frozenset[str]:
-        """The habits (decimal marks, date orders) that the field's clear values show, worked out once."""
+    def shown_by_peers(
+        self, shows: Callable[[str], Iterable[str]], silent: re.Pattern[str] | None = None
+    ) -> frozenset[str]:
+        """The habits (decimal marks, date orders) that the field's clear values show, worked out once.
+
+        `silent` matches texts that are known to show none, which spares a closer look at each.
+        """
         if self.peers is None:
             return _NOTHING
         if self.verdict is None:
             texts = {peer for peer in self.peers() if isinstance(peer, str)}
-            self.verdict = frozenset(habit for text in texts for habit in shows(text))
+            telling = filterfalse(silent.fullmatch, texts) if silent else texts
+            self.verdict = frozenset(habit for text in telling for habit in shows(text))
         return self.verdict
 
 

@@ -21,13 +21,16 @@ from siftwell.values.amounts import (
 from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.currencies import currency_before, sure_sign
 from siftwell.values.money import Money
-from siftwell.values.numerals import EXACT, POINT, Usual
+from siftwell.values.numerals import EXACT, LONE, PLAIN, POINT, Usual, marks_decimals
 from siftwell.values.phrases import DASHES, Found, first_phrase, key, last_phrase, words_in
 from siftwell.values.refusals import Refusal, as_number, doubt
 from siftwell.values.settings import Settings, Speech
 
 _SCIENTIFIC = re.compile(r"([+\-−]?[0-9](?:[.,][0-9]+)?) ?(?:[eE]|[×x] ?10\^)([+\-−]?[0-9]{1,4})")
 _SQUARE_FOOT = Decimal("0.09290304")
+# Most cells of a column of numbers are bare, and need no look at what surrounds them.
+_IS_LONE = re.compile(LONE).fullmatch
+_IS_PLAIN = re.compile(PLAIN).fullmatch
 
 
 def _write_out_exponent(text: str) -> str:
@@ -66,15 +69,28 @@ def _number_grammar(whole: bool) -> Grammar:
 
 def number_reader(settings: Settings) -> Converter:
     read = amount_reader(_number_grammar(whole=False), settings)
-    return lambda raw, context: read(raw, context).amount
+
+    def read_number(raw: Raw, context: Context) -> Decimal:
+        if isinstance(raw, str) and _IS_PLAIN(raw):
+            return Decimal(raw.replace(",", "."))
+        return read(raw, context).amount
+
+    return read_number
 
 
 def integer_reader(settings: Settings) -> Converter:
     read = amount_reader(_number_grammar(whole=True), settings)
+    thousands = Usual.THOUSANDS
 
     def read_integer(raw: Raw, context: Context) -> int:
-        if isinstance(raw, str) and raw.isdecimal() and len(raw) < 20:
-            return int(raw)
+        if isinstance(raw, str):
+            if raw.isdecimal() and len(raw) < 20:
+                return int(raw)
+            try:
+                if _IS_LONE(raw) and not marks_decimals(raw[-4], thousands, settings, context):
+                    return int(raw[:-4] + raw[-3:])
+            except Refusal as refusal:
+                raise refusal.of(raw) from None
         number = read(raw, context).amount
         if (whole := int(number)) != number:
             raise Refusal("is not a whole number").of(raw)

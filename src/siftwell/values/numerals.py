@@ -26,8 +26,11 @@ VULGAR = "¼-¾⅐-⅞"
 # A leading mark is a decimal point in "$.75", but a full stop in "Rs.500".
 NUMERAL = re.compile(rf"((?:[0-9]+|(?<![^\s$€£(+\-−:~])[.,{POINT}][0-9]+)(?:[.,' {POINT}][0-9]+)*)")
 _OTHER_GROUP_MARK = re.compile("[٬،⹁](?=[0-9])(?<=[0-9].)")
+PLAIN = r"[0-9]{1,30}+(?:[.,][0-9]{1,2})?"  # its mark can only be a decimal one
+LONE = r"[1-9][0-9]{0,2}[.,][0-9]{3}"
+_SHOWS_NOTHING = re.compile(rf"[^\d.,]*+(?:{LONE}|[0-9]*+)[^\d.,]*+")
 _SHAPE = re.compile(
-    rf"""[1-9][0-9]{{0,2}} (?P<lone>[.,]) [0-9]{{3}}  # 1.234, where the mark may be either
+    rf"""(?P<lone>{LONE})  # 1.234, where the mark may be either
        | (?: [1-9][0-9]{{0,2}} (?P<group>[.,'\ \xa0\u202f]) [0-9]{{3}}
              (?:(?P=group)[0-9]{{3}})* (?!(?P=group))
            | [1-9][0-9]? (?P<lakh>[,']) (?:[0-9]{{2}}(?P=lakh))+ [0-9]{{3}} (?!(?P=lakh))
@@ -92,12 +95,7 @@ def read_numeral(numeral: str, usual: Usual, settings: Settings, context: Contex
         raise Refusal("has digits grouped as no number is")
     lone, group, lakh, point = shape.groups()
     if lone:
-        if settings.decimal:
-            is_point = lone == settings.decimal
-        else:
-            shown = context.shown_by_peers(_decimal_marks_shown)
-            is_point = _weigh(lone, usual, shown, settings, context.lang)
-        return Decimal(numeral.replace(lone, "." if is_point else ""))
+        return read_lone(numeral, usual, settings, context)
     if group or lakh:
         numeral = numeral.replace(group or lakh, "")
     if point:
@@ -105,6 +103,21 @@ def read_numeral(numeral: str, usual: Usual, settings: Settings, context: Contex
     if len(numeral) > MAX_DIGITS and len(numeral.lstrip("0").replace(".", "")) > MAX_DIGITS:
         raise Refusal(TOO_MANY_DIGITS, Reason.OUT_OF_RANGE)
     return Decimal(numeral)
+
+
+def read_lone(numeral: str, usual: Usual, settings: Settings, context: Context) -> Decimal:
+    """Read a numeral of the shape LONE."""
+    mark = numeral[-4]
+    return Decimal(numeral.replace(mark, "." if marks_decimals(mark, usual, settings, context) else ""))
+
+
+def marks_decimals(mark: str, usual: Usual, settings: Settings, context: Context) -> bool:
+    if settings.decimal:
+        return mark == settings.decimal
+    shown = context.verdict
+    if shown is None:
+        shown = context.shown_by_peers(_decimal_marks_shown, silent=_SHOWS_NOTHING)
+    return _weigh(mark, usual, shown, settings, context.lang)
 
 
 def _decimal_marks_shown(text: str) -> Iterator[str]:
