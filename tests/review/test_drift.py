@@ -97,9 +97,10 @@ def test_a_site_on_another_port_is_compared_by_path(shop, state, diff):
 
 
 def test_a_listing_may_shrink_to_one_page(site, state):
-    shop = Shop(site, 9, ("tea", "nuts"))
+    shop = Shop(site, 9)
     shop.run(state)
-    del shop.goods["G0001"], shop.goods["G0002"]
+    for sku in list(shop.goods)[:6]:
+        del shop.goods[sku]
     result = shop.run(state)
     assert (result.problems, result.account.follow["a.next"].pages) == ([], 0)
 
@@ -128,11 +129,44 @@ def test_a_small_category_may_sell_out(shop, state):
         assert shop.run(state).problems == []
 
 
-def test_a_sale_of_everything_at_half_price_is_no_drift(shop, state):
+@pytest.mark.parametrize("percent", [51, 120])
+def test_repricing_everything_is_no_drift(shop, state, percent):
     shop.run(state)
     for good in shop.goods.values():
-        good.price = round(good.price * 51 / 100, 2)
+        good.price = round(good.price * percent / 100, 2)
     assert shop.run(state).problems == []
+
+
+@pytest.mark.parametrize(
+    ("later", "is_drift"), [("<section><h1>{name}</h1> £{price}</section>", True), ("{name} is sold", False)]
+)
+def test_a_few_product_pages_with_a_new_template_are_told_from_sold_ones(site, state, later, is_drift):
+    def publish(changed):
+        for number in range(40):
+            template = later if number < changed else "<main><h1>{name}</h1><b>£{price}</b></main>"
+            site.pages[f"/{number}"] = template.format(name=f"Tea {number}", price=f"1,{number + 200}.50")
+        return Shop(site).run(state, plan)
+
+    site.pages["/"] = "".join(f"<a href={number}>more</a>" for number in range(40))
+    fields = {"name": "h1", "price": {"css": "b", "type": "money"}}
+    plan = {"crawl": {"delay": 0}, "records": {"teas": {"each": "main", "fields": fields}}}
+    assert publish(0).ok
+    assert len(publish(4).problems) == is_drift
+
+
+def test_the_example_of_a_jump_in_rejections_is_of_the_new_kind(shop, state):
+    shop.goods["G0003"].price = "Ask us"
+    shop.run(state)
+    shop.replace('"price"', '"cost"', on="/tea")
+    assert f"as on {shop.site.url}/tea/1" in shop.run(state).problems[0]
+
+
+def test_a_shorter_list_of_start_urls_is_no_drift_even_once_the_old_list_is_deleted(shop, state, tmp_path):
+    for name, categories in (("all.txt", shop.categories), ("some.txt", shop.categories[:2])):
+        (tmp_path / name).write_text("".join(f"{shop.site.url}/{each}/1\n" for each in categories))
+        plan = recipe(crawl={"start_file": str(tmp_path / name), "follow": ["a.next"]})
+        assert shop.run(state, plan, start=None).problems == []
+        (tmp_path / name).unlink()
 
 
 def test_a_field_that_always_swings_is_accepted_once(shop, state):

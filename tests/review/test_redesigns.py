@@ -17,6 +17,13 @@ def price_is(other):
     return lambda path, html: html.replace('"price"', '"cost"').replace(f'"{other}"', '"price"')
 
 
+def list_price(path, html):
+    def both(found):
+        return f'"price">£{Decimal(found[1]) + 9}</b> <b class="ours">£{found[1]}'
+
+    return re.sub(r'"price">£([\d.]+)', both, html)
+
+
 def later_pages(answer):
     return lambda path, html: html if path.endswith(("/", "/1")) else answer
 
@@ -42,6 +49,8 @@ REDESIGNS = {
     "the price is renamed in one category": (swap('"price"', '"cost"', "/nuts"), PRICE),
     "a second price appears in one category": (swap('"monthly"', '"price"', "/nuts"), PRICE),
     "the price selector hits the instalment": (price_is("monthly"), PRICE),
+    "it does so in one category": (lambda p, h: price_is("monthly")(p, h) if "/nuts" in p else h, PRICE),
+    "the price selector hits the list price": (list_price, PRICE),
     "the price selector hits the postage": (swap(r'"price">£[\d.]+', '"price">£39.99'), PRICE),
     "prices come in pence": (swap(r"(£\d+)\.", r"\1"), PRICE),
     "prices come in dollars": (swap("£", "US$"), PRICE),

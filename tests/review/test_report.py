@@ -35,9 +35,9 @@ def test_the_report_has_full_counts_examples_and_changes(shop, state, report):
     text = report()
     assert text("main > :first-child h2") == "This run can be trusted"
     assert text(".figures dd").split() == ["19", "115", "4", "3.4%", "2", "+", "4", "unknown"]
-    assert "4 items" in text(".fields tbody tr:nth-child(2)")
+    assert "3.4% (4)" in text(".fields tbody tr:nth-child(2)")
     filled = sum(bool(good.origin) for good in shop.goods.values() if good.price != "Ask us")
-    assert text(".fields tbody tr:last-child [data-label=Filled] small") == str(filled)
+    assert text(".fields tbody tr:last-child [data-label=Filled] small") == f"({filled})"
     assert "And 1 more" in text(".group")
     assert '<b class="price">Ask us</b>' in text(".group pre")
     assert f"G0005 price {was} 12.34" in text(".changed")

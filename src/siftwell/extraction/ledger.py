@@ -25,6 +25,11 @@ class Settled(Struct):
     rejections: list[Rejection]
 
 
+class RejectionKind(Struct):
+    count: int
+    first: Rejection
+
+
 class Tally(Struct):
     """One record set's account. selected = accepted + rejected."""
 
@@ -35,7 +40,8 @@ class Tally(Struct):
     repeats: int = 0  # duplicates that equal their record in every field
     totals: int = 0  # rejections that are a table's total and heading rows
     rejected_fields: dict[str, int] = {}
-    examples: dict[str, Rejection] = {}  # the first rejection of each field, repeats aside
+    examples: dict[str, Rejection] = {}  # for each field, the first rejection of its commonest kind
+    kinds: dict[str, RejectionKind] = {}  # by reason and field, repeats aside
     blanked: dict[str, int] = {}
     varied: dict[str, int] = {}
     first_varied: dict[str, str] = {}  # per field, a page where its matches differed
@@ -94,9 +100,7 @@ class Ledger:
         for rejection in rejections:
             tally.reasons[rejection.reason.value] = tally.reasons.get(rejection.reason.value, 0) + 1
             if rejection.item not in repeats:
-                name = rejection.field or ""
-                tally.rejected_fields[name] = tally.rejected_fields.get(name, 0) + 1
-                tally.examples.setdefault(name, rejection)
+                _count_kind(tally, rejection)
         return Settled(found.name, page.source, rows, items, rejections)
 
     @staticmethod
@@ -174,6 +178,16 @@ def _optional_columns(table: Table, record_set: RecordSet | None) -> list[_Optio
         for position, column in enumerate(table.columns)
         if column.name in optional or not fields
     ]
+
+
+def _count_kind(tally: Tally, rejection: Rejection) -> None:
+    name = rejection.field or ""
+    tally.rejected_fields[name] = tally.rejected_fields.get(name, 0) + 1
+    kind = tally.kinds.setdefault(f"{rejection.reason}/{name}", RejectionKind(0, rejection))
+    kind.count += 1
+    shown = tally.examples.setdefault(name, rejection)
+    if shown is not kind.first and kind.count > tally.kinds[f"{shown.reason}/{name}"].count:
+        tally.examples[name] = kind.first
 
 
 def _count_fields(tally: Tally, found: SetResult, source: str) -> None:

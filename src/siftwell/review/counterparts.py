@@ -78,4 +78,6 @@ def selector_of(record_set: RecordSet, column: str) -> str:
     link = (record_set.detail.link,) if record_set.detail else ()
     fields = {field.name: field for field in link + record_set.all_fields}
     field = fields.get(column) or fields.get(column.removesuffix("_currency"))
-    return Finder(field).description if field else "extract_data"
+    if field is None:
+        return "extract_data"
+    return Finder(field).description + (f', attr "{field.attr}"' if field.attr else "")

@@ -155,6 +155,14 @@ class _Drift:
         mark = self._fallen_from("pages", self._was.urls.fetched, fetched)
         if mark is None:
             return None
+        # An item that is sold takes its own page along, and may take the last page of its listing.
+        sold = 0
+        for old, new in self._sets:
+            was, now = self._items(old, new)
+            best = self.norms.best.get(f"items/{new.name}")
+            sold += max(0, (best.count if best and mark.run != self._run else was) - now)
+        if mark.count - fetched <= 2 * sold:
+            return None
         where = drift_pages.lost_page(self._pair) or f"the crawl starts at {self._pair.new.origin}"
         pages = counted(fetched, "page")
         return f"The run fetched {pages}, down from {mark.count:,} in run {mark.run}; {where}."
@@ -183,14 +191,15 @@ class _Drift:
             best = last
             del self.norms.best[f"accepted/{new.name}"]
         fell_from = _share_fallen_from(last, best, mark, REJECTED_SHIFT)
-        blamed = now.rejected_fields.keys() - added
-        if not fell_from or not blamed:
+        growth = {
+            path: kind.count - (was.kinds[path].count if path in was.kinds else 0)
+            for path, kind in now.kinds.items()
+            if kind.first.field not in added
+        }
+        if not fell_from or not growth:
             return
-        name = max(
-            sorted(blamed),
-            key=lambda n: now.rejected_fields[n] - was.rejected_fields.get(names.get(n) or n, 0),
-        )
-        example = now.examples[name]
+        example = now.kinds[max(growth, key=growth.__getitem__)].first
+        name = example.field
         what = f"{name} ({selector_of(new, name)})" if name else _without_field(new, example.reason)
         yield (
             f"{new.name}: {_rest(mark)} of the items were rejected, up from {_rest(fell_from)} in run "

@@ -1,6 +1,8 @@
 """Drift that shows on single pages, and so is found even where it touches a small part of a site."""
 
+import re
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from math import ceil
 
 from siftwell.crawl.scope import Scope
@@ -8,14 +10,14 @@ from siftwell.document import Document, visible_text
 from siftwell.recipe.plan import RecordSet
 from siftwell.review.counterparts import items_of, paired_follows
 from siftwell.review.summary import Summary
-from siftwell.review.thresholds import SHIFT, exceeds_churn
+from siftwell.review.thresholds import FEWEST, SHIFT, exceeds_churn
 from siftwell.store.history import PastRun, RunPair
 from siftwell.store.model import PageRow, Role
 from siftwell.terminal import counted
 
 _PAGES_OPENED = 40
 _MANY_PAGES = 10  # so many listings do not all shrink to one page at once
-_A_LISTING = 3  # items. The page of a single item may well name it after it is sold
+_NUMBER = re.compile(r"\d+(?:[.,'’]\d+|\s\d{3}\b)*")
 
 
 def dead_links(
@@ -68,37 +70,54 @@ def links_to(run: PastRun, page: PageRow, target: str) -> bool:
 
 
 def emptied_pages(pair: RunPair, old: RecordSet, new: RecordSet, items_before: int) -> str | None:
-    """Pages that gave items and now give none: too many of them, or one that still shows its items."""
-    pages = items = opened = 0
-    first = still_showing = None
+    """Pages that gave items and now give none: too many of them, or some that still show their items."""
+    pages = items = shown = 0
+    example = None
     for was, now, had in pair.emptied_pages(old.name, new.name):
-        pages, items, first = pages + 1, items + had, first or now
-        if had >= _A_LISTING and not still_showing and opened < _PAGES_OPENED:
-            opened += 1
-            still_showing = now if _still_shows(pair, old.name, was, now) else None
-    if first is None or not (still_showing or exceeds_churn(items, items_before, SHIFT)):
+        pages, items, example = pages + 1, items + had, example or now
+        if shown < FEWEST and pages <= _PAGES_OPENED and (count := _still_shown(pair, old.name, was, now)):
+            shown, example = shown + count, now
+    if example is None or not (shown >= FEWEST or exceeds_churn(items, items_before, SHIFT)):
         return None
     return (
         f"{new.name}: {items_of(new)} finds nothing on {counted(pages, 'page')} that gave "
-        f"{counted(items, 'item')} in run {pair.old.run.id}, "
-        f"such as {pair.new.page_by_id(still_showing or first).url}."
+        f"{counted(items, 'item')} in run {pair.old.run.id}, such as {pair.new.page_by_id(example).url}."
     )
 
 
-def _still_shows(pair: RunPair, name: str, was: int, now: int) -> bool:
-    """Whether most of a page's earlier records can still be read on it, by any one of their texts."""
+def _still_shown(pair: RunPair, name: str, was: int, now: int) -> int:
+    """How many of a page's earlier records can still be read on it."""
     records = pair.old.records(pair.old.page_by_id(was)).get(name, [])[:50]
-    columns: dict[str, set[str]] = {}
-    for record in records:
-        for column, value in record.items():
-            if isinstance(value, str) and len(value) > 3:
-                columns.setdefault(column, set()).add(value)
-    document = _document(pair.new, pair.new.page_by_id(now))
-    if not document.is_readable:
-        return False
-    text = visible_text(document.root)
-    needed = max(_A_LISTING, len(records) / 2)
-    return any(sum(value in text for value in values) >= needed for values in columns.values())
+    shows = Showing(pair.new, pair.new.page_by_id(now))
+    if not records:
+        return 0
+    if len(records) == 1:
+        # The page of an item that was sold may well keep its name, but not all the rest.
+        values = [v for n, v in records[0].items() if _is_legible(v) and not n.endswith("_currency")]
+        return len(values) > 1 and sum(map(shows, values)) > 0.7 * len(values)
+    columns = ({r[column] for r in records if _is_legible(r.get(column))} for column in records[0])
+    count = max((sum(map(shows, values)) for values in columns), default=0)
+    return count if 2 * count > len(records) else 0
+
+
+def _is_legible(value: object) -> bool:
+    return isinstance(value, Decimal) or (isinstance(value, str) and len(value) > 2 and "://" not in value)
+
+
+class Showing:
+    """Tells whether a reader of a page sees a text, or a number however it is punctuated."""
+
+    def __init__(self, run: PastRun, page: PageRow) -> None:
+        document = _document(run, page)
+        self._text = visible_text(document.root) if document.is_readable else ""
+        self._numbers = {_digits(number) for number in _NUMBER.findall(self._text)}
+
+    def __call__(self, value: str | Decimal) -> bool:
+        return value in self._text if isinstance(value, str) else _digits(f"{value:f}") in self._numbers
+
+
+def _digits(number: str) -> str:
+    return re.sub(r"\D", "", number).strip("0")
 
 
 def lost_page(pair: RunPair) -> str | None:

@@ -10,8 +10,9 @@ from siftwell.export.cells import is_number, text_of
 from siftwell.extraction.fields import cut
 from siftwell.recipe.plan import RecordSet
 from siftwell.review.counterparts import paired_columns, selector_of
+from siftwell.review.drift_pages import Showing
 from siftwell.review.summary import Norms
-from siftwell.review.thresholds import FALL, SHIFT, exceeds_churn
+from siftwell.review.thresholds import FEWEST, SHIFT, exceeds_churn
 from siftwell.store.history import PastRun, Record, RunPair
 
 _PAGES = 300
@@ -21,6 +22,10 @@ _ENOUGH = 10  # values, to say what a column is like
 _SWAY = 0.5  # the share of its texts that a field may change at once
 _FADING = 0.8
 _WORD = re.compile(r"[^\W\d_]{2,}")
+
+
+# A field's value in the earlier run and in the later one, and the record's page.
+_Values = tuple[Any, Any, str]
 
 
 class _Seen(NamedTuple):
@@ -50,6 +55,8 @@ def changed_meaning(
         is_exact = is_currency or name in new.key or types.get(name) == "id"
         is_prose = _is_diverse(was)
         unlike = [each for each in both if _is_unlike(each[0], each[1], is_exact, is_prose)]
+        if types.get(name) == "money" and not unlike:
+            unlike = _risen_beside_the_old(pair.new, both)
         usual = inherited.restless.get(f"{old.name}/{old_name}", 0)
         # A field that was accepted for changing so stays excused for as long as it keeps doing it.
         share = len(unlike) / len(both) if unlike else usual * _FADING
@@ -57,11 +64,13 @@ def changed_meaning(
             norms.restless[f"{new.name}/{name}"] = round(share, 2)
         what = f"{new.name}: {name} ({selector_of(new, name)}) may now read something else"
         surprises = len(unlike) - usual * len(both)
-        if unlike and exceeds_churn(surprises, len(both), FALL if is_number(unlike[0][0]) else _SWAY):
-            a, b, page = unlike[0]
+        is_numeric = bool(unlike) and is_number(unlike[0][0])
+        throughout = _on_whole_pages(unlike, both) if is_numeric and not usual else []
+        if throughout or exceeds_churn(surprises, len(both), SHIFT if is_numeric else _SWAY):
+            a, b, page = (throughout or unlike)[0]
             yield (
-                f"{what}, as {len(unlike):,} of {len(both):,} records compared with run {run} have a very "
-                f"different value, such as {_shown(b)} for {_shown(a)} on {page}."
+                f"{what}, as {len(unlike):,} of {len(both):,} records compared with run {run} have a "
+                f"suspect change, such as {_shown(b)} for {_shown(a)} on {page}."
             )
         elif sign := _collapsed(was, now, run) or (not usual and _rescaled(was, now, run)):
             page = next(seen.page for seen in after if seen.record.get(name) is not None)
@@ -118,6 +127,22 @@ def _is_unlike(old: Any, new: Any, is_exact: bool, is_prose: bool) -> bool:
         was, now = (set(_WORD.findall(text.casefold())) for text in (old, new))
         return was != now and not was & now
     return False
+
+
+def _on_whole_pages(unlike: list[_Values], both: list[_Values]) -> list[_Values]:
+    """Churn is scattered over a site, and a new template is not."""
+    changed, compared = Counter(each[2] for each in unlike), Counter(each[2] for each in both)
+    return [each for each in unlike if changed[each[2]] == compared[each[2]] > FEWEST + 1]
+
+
+def _risen_beside_the_old(run: PastRun, both: list[_Values]) -> list[_Values]:
+    """A shop shows its old price beside a lower one. Beside a higher one, it is still the price."""
+    risen = [(a, b, page) for a, b, page in both if isinstance(a, Decimal) and is_number(b) and b > a]
+    if len(risen) <= _SWAY * len(both):
+        return []
+    tried = [(old, run.page(url)) for old, _, url in risen[:: len(risen) // _ENOUGH + 1]]
+    shown = sum(Showing(run, page)(old) for old, page in tried if page)
+    return risen if shown > 0.8 * len(tried) else []
 
 
 def _collapsed(was: list[Any], now: list[Any], run: int) -> str | None:

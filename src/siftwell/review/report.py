@@ -45,6 +45,7 @@ class RejectionGroup(Struct):
     reason: Reason
     field: str | None
     count: int = 0
+    several: int = 0  # of those, the items in which the selector matched different values
     examples: list[Example] = []
 
 
@@ -109,6 +110,7 @@ def _read_through(run: PastRun) -> tuple[dict[str, Tally], dict[str, Sample], di
                 kind = rejection.reason, rejection.field
                 group = known.get(kind) or known.setdefault(kind, RejectionGroup(*kind))
                 group.count += 1
+                group.several += group.reason is Reason.AMBIGUOUS and " | " in (rejection.raw or "")
                 if len(group.examples) < _EXAMPLES:
                     group.examples.append(Example(rejection, None))
     return ledger.tallies, samples, groups
@@ -137,7 +139,7 @@ def _fields(
     record_set: RecordSet, table: Table, tally: Tally, sample: Sample, groups: list[RejectionGroup]
 ) -> list[FieldReport]:
     types = {each.name: each.type for each in record_set.all_fields}
-    ambiguous = {group.field: group.count for group in groups if group.reason is Reason.AMBIGUOUS}
+    ambiguous = {group.field: group.several for group in groups if group.several}
     reports = []
     for place, column in enumerate(table.columns):
         name = column.name

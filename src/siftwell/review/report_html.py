@@ -22,7 +22,7 @@ from siftwell.terminal import counted, printable
 _LONGEST_TEXT = 600
 _LONGEST_MARKUP = 1500
 _LEAD = 500  # characters of markup shown before the raw text
-_CODE = re.compile(r"(<(script|style)\b[^<>]*+>).*?(</\2>|\Z)", re.S | re.I)
+_CODE = re.compile(r"(<(script|style|svg)\b[^<>]*+>).*?(</\2>|\Z)", re.S | re.I)
 _REASONS = {
     "missing_element": "the selector matched nothing",
     "missing_attribute": "the element lacks the attribute",
@@ -47,7 +47,7 @@ def render(report: Report, redactor: Redactor) -> str:
     def excerpt(markup: str, raw: str | None) -> Markup:
         """The part of an item's markup around the text that was refused, which is marked."""
         text = redactor.text(_CODE.sub(r"\1…\3", markup))
-        wanted = redactor.text(raw or "").strip().removesuffix("…")
+        wanted = redactor.text(raw or "").partition(" | ")[0].strip().removesuffix("…")
         found = text.find(f">{wanted}") + 1 or text.find(wanted) if wanted else -1
         start = found - _LEAD if found > _LONGEST_MARKUP - _LEAD else 0
         end = max(found, 0) + len(wanted) if found >= 0 else 0
