@@ -1,0 +1,144 @@
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from siftwell.terminal import counted, printable
+
+if TYPE_CHECKING:
+    from siftwell.extraction.results import ItemTrace
+    from siftwell.jobs.trial import SetTrial, Trial
+
+_VALID_SHOWN = 3
+_REJECTED_SHOWN = 3
+_LINKS_SHOWN = 5
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("recipe", metavar="RECIPE", help="a TOML recipe")
+    parser.add_argument("page", metavar="URL", help="the page: a URL, fetched once and kept, or a saved file")
+    parser.add_argument("--refresh", action="store_true", help="fetch the page again")
+    parser.add_argument("--all", action="store_true", help="show every item and link, not just the first few")
+    parser.add_argument("--detail", action="store_true", help="read the page as a detail page")
+    parser.add_argument("--url", metavar="URL", help="where a saved file came from, to resolve its links")
+
+
+def main(arguments: Namespace) -> int:
+    from siftwell.cli.ledger import UNTRUSTED
+    from siftwell.errors import UsageError
+    from siftwell.jobs.trial import cache_beside, page_for, try_page
+    from siftwell.recipe.plan import Recipe
+
+    recipe = Recipe.load(arguments.recipe)
+    if arguments.detail and not any(plan.detail for plan in recipe.records):
+        raise UsageError(
+            f"--detail needs a record set with [records.NAME.detail]; {arguments.recipe} has none"
+        )
+    cache = cache_beside(Path(arguments.recipe))
+    page = page_for(recipe, arguments.page, cache=cache, url=arguments.url, refresh=arguments.refresh)
+    trial = try_page(recipe, page, as_detail=arguments.detail)
+    print("\n".join(map(printable, _lines(trial, arguments.all))))
+    return UNTRUSTED if trial.is_broken else 0
+
+
+def _lines(trial: "Trial", show_all: bool) -> Iterator[str]:
+    page = trial.page
+    yield f"Page: {page.source}"
+    if page.fetched_at and page.url:
+        yield f"  as of {page.fetched_at:%Y-%m-%d %H:%M} UTC; --refresh fetches it again"
+    is_wanted = any(one.applies or one.as_detail for one in trial.sets)
+    for one in trial.sets:
+        yield ""
+        name = one.plan.name
+        if one.as_detail:
+            yield f"{name}: read as a detail page"
+            yield from _counts([one.as_detail])
+            yield from _items(page.source, [one.as_detail], show_all)
+        elif one.applies:
+            yield from _set_lines(page.source, one, show_all)
+        else:
+            yield f"{name}: pages = '{one.plan.pages}' does not match this URL, so a run reads no {name} here."
+            if one.items and not is_wanted:
+                yield "If it did:"
+                yield from _set_lines(page.source, one, show_all)
+    if trial.is_script_shell:
+        yield ""
+        yield "The page is little more than scripts, so JavaScript may build it: try [crawl.browser]."
+    yield ""
+    yield from _link_lines(trial, show_all)
+
+
+def _set_lines(source: str, one: "SetTrial", show_all: bool) -> Iterator[str]:
+    plan, tally = one.plan, one.tally
+    keys = ("each", "table", "regex", "script", "json")
+    written = " with ".join(f'{key} = "{value}"' for key in keys if (value := getattr(plan, key)))
+    found = f"{written} matches {counted(len(one.items), 'item')}" if written else "the page is one item"
+    yield f"{plan.name}: {found}"
+    if one.result.marked_empty:
+        yield "  The page is marked as having no results."
+    if one.result.broken:
+        yield f"  The page is broken: {one.result.broken}"
+    if one.items:
+        yield from _counts(one.items)
+        yield from _items(source, one.items, show_all)
+        yield ""
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in tally.reasons.items())
+    sums = f"{tally.selected:,} selected = {tally.accepted:,} accepted + {tally.rejected:,} rejected"
+    yield f"{plan.name}: {sums}{f' ({reasons})' if reasons else ''}"
+    for name, count in tally.blanked.items():
+        yield f"  {counted(count, 'unreadable value')} of {name} made null"
+    if plan.detail and tally.accepted:
+        yield "  Their detail pages are not fetched here; try the URL of one to see its fields."
+
+
+def _counts(items: Sequence["ItemTrace"]) -> Iterator[str]:
+    fields = items[0].fields
+    name_width = max(len(field.name) for field in fields)
+    selector_width = min(50, max(len(field.selector) for field in fields))
+    for position, field in enumerate(fields):
+        matches = [item.fields[position].matches for item in items]
+        count = f"{sum(matches):,} {'match' if sum(matches) == 1 else 'matches'}"
+        if len(items) > 1:
+            count += f" in {sum(map(bool, matches)):,} of {len(items):,} items"
+        yield f"  {field.name:<{name_width}}  {field.selector:<{selector_width}}  {count}"
+
+
+def _items(source: str, items: Sequence["ItemTrace"], show_all: bool) -> Iterator[str]:
+    from siftwell.cli.traces import trace_lines
+
+    shown = list(items if show_all else _telling(items))
+    for item in shown:
+        yield ""
+        yield from trace_lines(source, item)
+        if item.rejection and item.rejection.field and not any(field.problem for field in item.fields):
+            yield f"  {item.rejection.detail}"
+    if len(shown) < len(items):
+        yield ""
+        yield f"… and {counted(len(items) - len(shown), 'more item')}; --all shows them"
+
+
+def _telling(items: Sequence["ItemTrace"]) -> list["ItemTrace"]:
+    """The first valid items, and the first rejected ones of differing faults."""
+    valid = [item for item in items if not item.rejection][:_VALID_SHOWN]
+    by_fault: dict[object, ItemTrace] = {}
+    for item in items:
+        if item.rejection:
+            by_fault.setdefault((item.rejection.field, item.rejection.reason), item)
+    rejected = {item.item: item for item in [*by_fault.values(), *(one for one in items if one.rejection)]}
+    return sorted([*valid, *list(rejected.values())[:_REJECTED_SHOWN]], key=lambda item: item.item)
+
+
+def _link_lines(trial: "Trial", show_all: bool) -> Iterator[str]:
+    if not trial.links:
+        yield "Links to follow: none"
+        return
+    yield "Links to follow" + (":" if trial.page.url else ", as written (--url resolves them):")
+    for links in trial.links:
+        count = counted(len(links.urls), "link")
+        if links.matches is not None and links.matches != len(links.urls):
+            count += f" of {links.matches:,} matched; the rest are repeats, out of scope or not pages"
+        yield f"  {links.origin}: {count}"
+        shown = links.urls if show_all else links.urls[:_LINKS_SHOWN]
+        yield from (f"    {url}" for url in shown)
+        if len(shown) < len(links.urls):
+            yield f"    … and {len(links.urls) - len(shown):,} more; --all shows them"
