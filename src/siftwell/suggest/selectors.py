@@ -81,11 +81,11 @@ def label_of(element: Element) -> str | None:
     return label if is_marked and is_wording(label) else None
 
 
-def text_before(element: Element) -> tuple[Element | Text, str] | None:
+def text_before(element: Element | Text) -> tuple[Element | Text, str] | None:
     """The nearest earlier sibling with words, of the element or of a wrapper that starts with it."""
     node: Scope | None = element
     for _ in range(4):
-        if not isinstance(node, Element) or node.tag in ("tr", "body"):
+        if node is None or (isinstance(node, Element) and node.tag in ("tr", "body")):
             break
         mark = ""
         for sibling in islice(node.previous_siblings, 8):

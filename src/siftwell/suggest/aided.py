@@ -1,0 +1,267 @@
+"""With examples: whether they belong to an item of a list or to the page, and the field for each."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from siftwell.document import Element, visible_text
+from siftwell.extraction.linked_data import is_linked_data, nodes_of
+from siftwell.recipe.plan import Field, RecordSet
+from siftwell.suggest.cards import card_fields
+from siftwell.suggest.draft import Draft, drafted
+from siftwell.suggest.embedded import (
+    LINKED_DATA,
+    blocks_of,
+    described_thing,
+    leaves,
+    reply_source,
+    script_list,
+)
+from siftwell.suggest.kinds import FEW, settled
+from siftwell.suggest.learning import Lead, leads_at, learn
+from siftwell.suggest.places import Example, PageText, Place, plain
+from siftwell.suggest.repeats import Group, Survey, companion_of
+from siftwell.suggest.selectors import label_of
+from siftwell.suggest.shapes import likeness
+from siftwell.suggest.single import declares_one_thing
+from siftwell.suggest.trial import Sample, Trial
+from siftwell.suggest.unaided import WHOLE_PAGE, source_of, without_strays
+
+_GROUPS_TRIED = 3
+_LARGE_PAGE = 1_000_000  # bytes; each selector that is tried costs a pass over the page
+
+
+class _Home(NamedTuple):
+    """The member of a group in which the most examples stand."""
+
+    item: Element
+    companion: Element | None
+    places: dict[str, list[Place]]
+
+
+class Lesson:
+    def __init__(self, samples: Sequence[Sample], examples: Sequence[Example], locale: str | None) -> None:
+        self._samples, self._examples, self._locale = samples, examples, locale
+        self._document = document = samples[0].document
+        self._text = PageText(document)
+        self._most_places = 4 if len(document.body) > _LARGE_PAGE else 16
+        self._places = {
+            one.name: [] if document.looks_like_json else self._text.places(one) for one in examples
+        }
+
+    def draft(self) -> Draft | None:
+        if self._document.looks_like_json:
+            return self._from_json(reply_source(self._document))
+        shown = next(filter(None, self._from_lists()), None) or self._from_page()
+        if _size(shown) == len(self._examples):
+            return shown
+        embedded = script_list(self._document)
+        return max(shown, self._from_json(embedded and embedded.source), key=_size)
+
+    def nearest(self, example: Example) -> str | None:
+        if not self._document.looks_like_json:
+            return self._text.nearest(example)
+        source = reply_source(self._document)
+        items = Trial(self._samples[:1], source, self._locale).members[:200] if source else []
+        return example.nearest_of(str(value) for item in items for _, value in leaves(item))
+
+    # A list
+
+    def _from_lists(self) -> Iterator[Draft | None]:
+        found = sum(map(bool, self._places.values()))
+        survey = Survey(self._document)
+        holders = {
+            above
+            for places in self._places.values()
+            for one in places
+            for above in (one.element, *one.element.ancestors)
+        }
+        repeats = [members for members in survey.repeats if not holders.isdisjoint(members)]
+        homes = [(members, home) for members in repeats if (home := self._home_in(members))]
+        homes = [(members, home) for members, home in homes if len(home.places) * 2 >= found]
+        for count in sorted({len(home.places) for _, home in homes}, reverse=True):
+            level = {id(members): home for members, home in homes if len(home.places) == count}
+            groups = survey.ranked([members for members, _ in homes if id(members) in level][:40])
+            for group in groups[:_GROUPS_TRIED]:
+                home = level[id(group.members)]
+                if self._is_listing(group, home, survey, found):
+                    yield self._from_group(group, home)
+
+    def _home_in(self, members: list[Element]) -> _Home | None:
+        owners = {member: member for member in members}
+        if companion_of(members[0], members[:6]) is not None:
+            for member in members:
+                sibling = next((one for one in member.next_siblings if isinstance(one, Element)), member)
+                owners.setdefault(sibling, member)
+        held: dict[Element, dict[str, list[Place]]] = {}
+        for name, places in self._places.items():
+            for place in places:
+                chain = (place.element, *place.element.ancestors)
+                if (owner := next((owners[one] for one in chain if one in owners), None)) is not None:
+                    held.setdefault(owner, {}).setdefault(name, []).append(place)
+        if not held:
+            return None
+
+        def fit(item: Element) -> tuple[int, int]:
+            whole = sum(
+                any(one.is_all_of(at.text) for at in held[item].get(one.name, ())) for one in self._examples
+            )
+            return len(held[item]), whole
+
+        item = max(held, key=fit)
+        companion = next((one for one, owner in owners.items() if owner == item and one != item), None)
+        return _Home(item, companion, held[item])
+
+    def _is_listing(self, group: Group, home: _Home, survey: Survey, found: int) -> bool:
+        """A page of one record has lists too: of its facts, of its sections, of similar things."""
+        if group.evenness < 0.35 or not group.slots:
+            return False
+        members = set(group.members)
+        outside = {
+            name: [
+                one.element
+                for one in places
+                if not one.attr and members.isdisjoint((one.element, *one.element.ancestors))
+            ]
+            for name, places in self._places.items()
+        }
+        is_heading = any(one.closest("h1") for name in home.places for one in outside[name])
+        if is_heading and all(outside[name] for name in home.places):
+            return False
+        if home.item.select_one("h1") and not all(one.select_one("h1") for one in group.members[:3]):
+            return False
+        labels = {label for places in home.places.values() if (label := label_of(places[0].element))}
+        others = " ".join(visible_text(one) for one in group.members[:8] if one != home.item)
+        if any(label in visible_text(home.item) and label not in others for label in labels):
+            return len(home.places) > len(labels) > 0
+        if len(home.places) == found > 1:
+            return True
+        is_main = group.rating >= 0.5 * survey.groups[0].rating and group.text > 0.2 * survey.content()
+        is_record = declares_one_thing(self._document) or described_thing(self._document) is not None
+        return is_main and not is_record if found > 1 else is_main or not any(outside.values())
+
+    def _from_group(self, group: Group, home: _Home) -> Draft | None:
+        source = source_of(group)
+        if source is None:
+            return None
+        trial = Trial(self._samples, source, self._locale, sampled=True, keep=home.item)
+        if home.item not in trial.members or len(trial.members) < 2:
+            return None
+        index = trial.members.index(home.item)
+        fields = {}
+        for example in self._examples:
+            leads = leads_at(example, home.places.get(example.name, ()), home.item, home.companion, 6)
+            leads += [Lead(-0.5, column) for column in source.fields]
+            if field := learn(example, leads, trial, index):
+                fields[example.name] = field
+        if not any(_is_column(field, trial, index) for field in fields.values()):
+            return None
+        for example in self._examples:
+            if example.name not in fields and (field := self._elsewhere(example, group, trial)):
+                fields[example.name] = field
+        whole = trial
+        if source.each:
+            source = without_strays(source, card_fields(trial), Trial(self._samples, source, self._locale))
+            whole = Trial(self._samples, source, self._locale)
+        if home.item not in whole.members:
+            return None
+        return self._finished(fields, whole, whole.members.index(home.item), is_listing=True)
+
+    def _elsewhere(self, example: Example, group: Group, trial: Trial) -> Field | None:
+        """An example from another item, or from the page around the list."""
+        places = self._places[example.name]
+        members = set(group.members)
+        for place in places:
+            item = next((one for one in (place.element, *place.element.ancestors) if one in members), None)
+            if isinstance(item, Element):
+                other = Trial(self._samples, trial.source, self._locale, sampled=True, keep=item)
+                leads = leads_at(
+                    example, [one for one in places if item in one.element.ancestors], item, None, 6
+                )
+                leads += [Lead(-0.5, column) for column in trial.source.fields]
+                return (
+                    learn(example, leads, other, other.members.index(item)) if item in other.members else None
+                )
+        field = self._on_page(example, Trial(self._samples, WHOLE_PAGE, self._locale))
+        return field and replace(field, scope="page")
+
+    # A page of one record
+
+    def _from_page(self) -> Draft | None:
+        trial = Trial(self._samples, WHOLE_PAGE, self._locale)
+        fields = {one.name: field for one in self._examples if (field := self._on_page(one, trial))}
+        return self._finished(fields, trial, 0, is_listing=False)
+
+    def _on_page(self, example: Example, trial: Trial) -> Field | None:
+        leads = leads_at(example, self._places[example.name], None, None, self._most_places)
+        for script, data in blocks_of(self._document):
+            is_linked = is_linked_data(script)
+            css = LINKED_DATA if is_linked else f"script#{script.attr('id')}"
+            if is_linked or (script.attr("id") or "").isidentifier():
+                for node in nodes_of(data) if is_linked else [data]:
+                    paths = [
+                        path for path, value in leaves(node, is_linked) if example.may_be_in(str(value)[:500])
+                    ]
+                    leads += [Lead(2.5, Field(name="", css=css, json=path)) for path in paths[:5]]
+        return learn(example, leads, trial, 0)
+
+    # JSON
+
+    def _from_json(self, source: RecordSet | None) -> Draft | None:
+        if source is None:
+            return None
+        trial = Trial(self._samples, source, self._locale)
+        paths = [
+            {
+                one.name: held
+                for one in self._examples
+                if (held := [path for path, value in leaves(item) if one.may_be_in(str(value)[:500])])
+            }
+            for item in trial.members[: min(trial.pages.count(0), 500)]
+        ]
+        if not any(paths):
+            return None
+        index = max(range(len(paths)), key=lambda at: len(paths[at]))
+        fields = {}
+        for example in self._examples:
+            leads = [Lead(1, Field(name="", json=path)) for path in paths[index].get(example.name, ())]
+            if field := learn(example, leads, trial, index):
+                fields[example.name] = field
+        return self._finished(fields, trial, index, is_listing=True)
+
+    def _finished(
+        self, fields: dict[str, Field], trial: Trial, index: int, *, is_listing: bool
+    ) -> Draft | None:
+        typed = [
+            self._typed(fields[one.name], one, trial, index) for one in self._examples if one.name in fields
+        ]
+        return drafted(typed, trial, is_listing=is_listing) if typed else None
+
+    @staticmethod
+    def _typed(field: Field, example: Example, trial: Trial, index: int) -> Field:
+        """The field with its type, which must still give the example back."""
+        if field.scope == "page":
+            return field
+        before = trial.read(field)
+        typed = settled(field, trial, dates=example.date is not None or len(trial.members) >= FEW)
+        if before.several and typed.type not in ("text", "url") and typed.on_invalid == "null":
+            typed = settled(replace(field, first=True), trial)
+        value = trial.read(typed).values[index]
+        is_as_shown = field.type == "text" and example.number is None and value is not None
+        if is_as_shown or example.equals(value) or not example.equals(before.values[index]):
+            return typed
+        on_invalid = "null" if before.unreadable else field.on_invalid
+        return replace(field, required=before.coverage == 1, on_invalid=on_invalid)
+
+
+def _size(draft: Draft | None) -> int:
+    return len(draft.record_set.fields) if draft else 0
+
+
+def _is_column(field: Field, trial: Trial, index: int) -> bool:
+    """Whether most of the other items have a value of the same kind there."""
+    reading = trial.read(replace(field, type="text") if field.type != "url" else field)
+    own = str(reading.values[index])
+    alike = sum(likeness(plain(own), plain(str(value))) > 0.5 for value in reading.filled)
+    return alike > max(1, 0.5 * len(reading.values)) or (alike > 1 and bool(field.label or field.column))

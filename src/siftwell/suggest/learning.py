@@ -1,0 +1,236 @@
+"""A field from one example: every way to reach it is run on the other items, and the steadiest is kept."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from siftwell.document import UNSEEN, Element, Text, is_hidden, is_struck, tidy
+from siftwell.recipe.plan import Field
+from siftwell.suggest.cards import css_field, selectors_in, strangers
+from siftwell.suggest.kinds import amount_of
+from siftwell.suggest.markers import classes_of, is_generated, tag_of
+from siftwell.suggest.names import affinity
+from siftwell.suggest.narrowing import Narrowing, narrowings
+from siftwell.suggest.places import Example, Place, plain
+from siftwell.suggest.selectors import is_wording, label_of, text_before, xpath_string
+from siftwell.suggest.shapes import likeness
+from siftwell.suggest.trial import Reading, Trial
+
+_SELECTORS = 6
+_NARROWINGS = 40
+_CHECKED = 25
+
+
+class Lead(NamedTuple):
+    """One way to a text that holds the example."""
+
+    cost: float
+    field: Field
+    place: Place | None = None
+
+
+class _Candidate(NamedTuple):
+    doubt: float
+    field: Field
+    origin: object  # candidates from different places bear each other out
+    values: tuple[str | None, ...]
+
+
+def learn(example: Example, leads: Sequence[Lead], trial: Trial, index: int) -> Field | None:
+    """The best field that gives the example for the trial's item at `index`."""
+    candidates = [one for lead in leads for one in _candidates(example, lead, trial, index)]
+    votes = _votes(candidates, index)
+    ranked = sorted(candidates, key=lambda one: one.doubt - _support(one, votes, index))
+    for candidate in ranked[:_CHECKED]:
+        if example.equals(trial.read(candidate.field).values[index]):
+            return candidate.field
+    return None
+
+
+def leads_at(
+    example: Example, places: Sequence[Place], item: Element | None, companion: Element | None, most: int
+) -> list[Lead]:
+    """The ways to the likeliest of the places, from the item or else the page."""
+    likeliest = sorted(places, key=lambda place: _first_doubt(example, place))[:most]
+    return [
+        Lead(cost + _obscurity(place), field, place)
+        for place in likeliest
+        for cost, field in _finders(example, place, item, companion)
+    ]
+
+
+def _first_doubt(example: Example, place: Place) -> float:
+    about = f"{label_of(place.element) or ''} {place.element.attr('class') or ''}"
+    surplus = min(len(place.text) / max(len(example.text), 1), 20) / 6
+    return _obscurity(place) + surplus - 2 * affinity(example.name, about)
+
+
+def _obscurity(place: Place) -> float:
+    """What a reader sees comes before what only the markup holds."""
+    element = place.element
+    if place.attr:
+        cost = {"title": 0.8, "content": 1.2, "datetime": 0.5, "href": 2.0, "src": 2.0}.get(place.attr, 3.2)
+        return cost - bool(element.attr("itemprop"))
+    cost = 3 * is_struck(element) + 2 * is_hidden(element) + (element.tag == "title")
+    return cost + 2 * (element.closest("nav,footer,aside,option") is not None)
+
+
+def _finders(
+    example: Example, place: Place, item: Element | None, companion: Element | None
+) -> Iterator[tuple[float, Field]]:
+    element = place.element
+    for cost, css in islice(selectors_in(element, item, companion), _SELECTORS):
+        field = replace(css_field(css), attr=place.attr)
+        if place.attr in ("href", "src") and (example.is_url or example.is_all_of(place.text)):
+            yield cost - 2, replace(field, attr=None, type="url")
+        yield cost, replace(field, type="url") if example.is_url and place.attr else field
+    if place.attr:
+        return
+    own = [node for node in element if isinstance(node, Text) and node.data.strip(" \t\r\n")]
+    node = next((one for one in own if example.may_be_in(tidy(one.data))), None)
+    for cost, label in _labels(element, node):
+        yield cost, Field(name="", label=label)
+    if node is not None and tidy(node.data) != place.text:
+        for cost, path in _xpaths(element, item):
+            yield cost, Field(name="", xpath=f"{path}/text()[normalize-space()][{own.index(node) + 1}]")
+    if item is None and node is not None:
+        yield from _after_words(node)
+
+
+def _labels(element: Element, node: Text | None) -> Iterator[tuple[float, str]]:
+    if label := label_of(element):
+        yield 0.3, label
+    for start in filter(None, (node, element)):
+        before = text_before(start)
+        if before and is_wording(words := before[1].rstrip(":： ")):
+            yield 0.3 if words != before[1] else 2.2, words
+
+
+def _xpaths(element: Element, item: Element | None) -> Iterator[tuple[float, str]]:
+    if element == item:
+        yield 2, "."
+        return
+    start = "//" if item is None else ".//"
+    yield (
+        2.5 if _xpath_step(element) != element.tag or element.tag[0] == "h" else 5,
+        start + _xpath_step(element),
+    )
+    for above in islice(element.ancestors, 3):
+        if above == item or not isinstance(above, Element):
+            break
+        if _xpath_step(above) != above.tag:
+            yield 4, f"{start}{_xpath_step(above)}//{_xpath_step(element)}"
+
+
+def _xpath_step(element: Element) -> str:
+    tag = tag_of(element)
+    for name in ("itemprop", "id"):
+        if (value := element.attr(name)) and not is_generated(value):
+            return f"{tag}[@{name}={xpath_string(value)}]"
+    named = next((name for name in classes_of(element) if not is_generated(name)), None)
+    return f"{tag}[contains(@class, {xpath_string(named)})]" if named else tag
+
+
+def _after_words(node: Text) -> Iterator[tuple[float, Field]]:
+    """Where the markup ties no label to the value, the words before it may still be the template's."""
+    earlier = (one for one in node.preceding if isinstance(one, Text) and one.data.strip(" \t\r\n"))
+    for steps, text in enumerate(islice(earlier, 3), 1):
+        words = re.sub(r"[ \t\r\n]+", " ", text.data).strip(" ")
+        if is_wording(words) and isinstance(text.parent, Element) and text.parent.tag not in UNSEEN:
+            anchor = f"(//text()[normalize-space()={xpath_string(words)}])[1]"
+            xpath = f"{anchor}/following::text()[normalize-space()][{steps}]"
+            yield 1 + steps + (1 if words.endswith(":") else 2.5), Field(name="", xpath=xpath)
+
+
+def _candidates(example: Example, lead: Lead, trial: Trial, index: int) -> Iterator[_Candidate]:
+    reading = trial.read(replace(lead.field, first=lead.field.type != "text"))
+    own = reading.values[index]
+    if not isinstance(own, str):
+        return
+    doubt = lead.cost + _unsteadiness(example, lead, reading, index)
+    best: dict[tuple[str | None, ...], _Candidate] = {}
+    ways = (
+        [Narrowing(0, type="url")]
+        if lead.field.type == "url"
+        else sorted(narrowings(own, example), key=lambda one: one.cost)
+    )
+    for way in ways[:_NARROWINGS]:
+        field = replace(lead.field, name=example.name, regex=way.regex, type=way.type)
+        field = replace(field, first=way.type != "text" and bool(reading.several))
+        shown = [_narrowed(text, way.regex) for text in reading.values]
+        values = tuple(text and plain(text) for text in shown)
+        if way.type != "text":
+            typed = trial.read(field).values
+            if not example.equals(typed[index]):
+                continue
+            values = tuple(None if value is None else str(amount_of(value)) for value in typed)
+        candidate = _Candidate(
+            doubt + way.cost + _misfit(shown, values, index), field, lead.place or lead.field.json, values
+        )
+        if values not in best or candidate.doubt < best[values].doubt:
+            best[values] = candidate
+    yield from best.values()
+
+
+def _narrowed(text: str | None, regex: str | None) -> str | None:
+    if text is None or regex is None:
+        return text
+    found = re.search(regex, text)
+    return (found[1].strip() or None) if found else None
+
+
+def _unsteadiness(example: Example, lead: Lead, reading: Reading, index: int) -> float:
+    """Signs that the way leads to something else in other items; less what its name says for it."""
+    field = lead.field
+    named = " ".join(
+        str(part) for part in (field.label, field.css, field.xpath, field.json, field.column) if part
+    )
+    doubt = reading.several - 2.5 * affinity(example.name, named)
+    if lead.place is None:
+        return doubt
+    element = lead.place.element
+    label = label_of(element)
+    if field.css:
+        doubt += 6 * strangers(reading, element)
+        others = [one for one in reading.elements[:12] if one != element]
+        if label and others:
+            doubt += 8 * sum(label_of(one) != label for one in others) / len(others)
+            doubt -= 1.5 * affinity(example.name, label)
+    return doubt
+
+
+def _misfit(shown: list[str | None], values: tuple[str | None, ...], index: int) -> float:
+    """How far the other items' values are from being like the example, yet not the same."""
+    own = shown[index] or ""
+    others = [
+        text if value else None
+        for at, (text, value) in enumerate(zip(shown, values, strict=True))
+        if at != index
+    ]
+    if not others:
+        return 0
+    present = [text for text in others[:20] if text]
+    absent = sum(text is None for text in others) / len(others)
+    unlike = sum(1 - likeness(own, text) for text in present) / max(len(present), 1)
+    is_constant = all(text == own for text in present)
+    return 7 * absent + 6 * unlike + 2.5 * is_constant
+
+
+def _votes(candidates: Sequence[_Candidate], index: int) -> Counter[tuple[int, str]]:
+    """For each other item and value, how many places of the page show it."""
+    shown = {
+        (at, value, one.origin)
+        for one in candidates
+        for at, value in enumerate(one.values)
+        if value and value != one.values[index]
+    }
+    return Counter((at, value) for at, value, _ in shown)
+
+
+def _support(candidate: _Candidate, votes: Counter[tuple[int, str]], index: int) -> float:
+    counts = [min(votes[at, value or ""] - 1, 3) for at, value in enumerate(candidate.values) if at != index]
+    return 0.6 * sum(max(count, 0) for count in counts) / max(len(counts), 1)
