@@ -28,6 +28,13 @@ def test_the_first_valid_item_with_a_key_is_the_record():
     assert (tally.reasons, tally.repeats) == ({"invalid": 1, "duplicate": 2}, 1)
 
 
+def test_keys_of_several_fields_and_long_keys_are_compared_by_value():
+    fields = {"id": {"attr": "id"}, "size": {"css": "b", "type": "number", "decimal": "."}}
+    page = "".join(f"<p id={'a' * 40}><b>{size}</b>" for size in ("-1", "-2", "1.5", "1.50", "0", "0.0"))
+    assert settle([page], fields=fields, key=["id", "size"])[0][0].items == [1, 2, 3, 5]
+    assert settle([page + f"<p id={'a' * 41}><b>1</b>"], fields=fields)[0][0].items == [1, 7]
+
+
 def test_items_with_no_key_never_clash():
     assert settle(["<p>one<p>one"])[1].accepted == 2
 

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -50,9 +51,9 @@ def test_the_commands_show_differences_and_update_accepts_them(cli, recipe_file,
     assert cli("snapshot", recipe_file(), "-", "--to", folder, input=PAGE).returncode == 0
     assert command("test", recipe_file(), folder) == 0
     edited = recipe_file(recipe(fields={"name": ".price"}))
-    differing = cli("test", edited, folder)
+    differing = cli("test", edited, folder, env=os.environ | {"PYTHONIOENCODING": "ascii"})
     assert differing.returncode == 1
-    assert 'goods item 3, name: expected "Nut", got "£3"' in differing.stdout
+    assert r'goods item 3, name: expected "Nut", got "\xa33"' in differing.stdout
     assert command("test", edited, folder, "--update") == 0
     assert command("test", edited, folder) == 0
 

@@ -36,6 +36,7 @@ REDESIGNS = {
     "next becomes a button in one category": (swap('<a class="next".*?</a>', "<button>", "/nuts"), NEXT),
     "next leads back to the first page": (swap(r'/\d">Next', '/1">Next'), NEXT),
     "the menu is renamed": (swap('"category"', '"aisle"'), '"a.category"'),
+    "one link of the menu is renamed": (swap('"category" href="/tea', '"new" href="/tea'), '"a.category"'),
     "half of the menu is left to a script": (swap("<a[^>]*>(tea|nuts|honey)</a>", ""), '"a.category"'),
     "later pages are not found": (later_pages(Answer(status=404)), NEXT),
     "later pages redirect home": (later_pages(redirect("/")), NEXT),

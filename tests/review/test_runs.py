@@ -82,11 +82,12 @@ def test_prune_frees_what_only_old_runs_held_and_keeps_shared_bodies(shop, state
 
 def test_prune_keeps_the_last_good_run_so_an_alarm_still_repeats(shop, state, runs):
     shop.run(state)
+    shop.run(state, start=shop.site.url + "/tea/1")
     shop.replace('"next"', '"onward"')
     shop.run(state)
     shop.run(state)
     command("prune", state, "--keep", 1)
-    assert runs() == {1: "good", 3: "drifted"}
+    assert runs() == {1: "good", 2: "good", 4: "drifted"}
     assert not shop.run(state).ok
 
 

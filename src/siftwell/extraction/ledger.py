@@ -1,6 +1,7 @@
 """Settles each item's fate across pages (detail pages, duplicates) and keeps the counts."""
 
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from siftwell.recipe.plan import RecordSet
 
 # Given a record set's name and a link: what that detail page gave, or why it gave nothing.
 FindDetail = Callable[[str, str], SetResult | str]
+_LONGEST_HELD = 12  # characters of a key
 
 
 class Settled(Struct):
@@ -221,6 +223,8 @@ class _Keys:
             except TypeError:  # a list among the values
                 digest = hash(repr(row))
                 key = _hashable(key)
+            if type(key) is tuple or (type(key) is str and len(key) > _LONGEST_HELD):
+                key = _fingerprint(key)
             if key in held:
                 taken[index] = held[key] == digest
             else:
@@ -234,6 +238,15 @@ class _Keys:
         why = f'an earlier record has {", ".join(self._names)} "{raw[:200]}", with {others} values'
         item, line = found.items[index], found.lines[index]
         return Rejection(found.name, source, item, line, self._names[0], Reason.DUPLICATE, raw[:200], why)
+
+
+def _fingerprint(key: str | tuple[Any, ...]) -> int:
+    """Two hashes in one number, so that a million long keys take no more memory than short ones."""
+    if isinstance(key, str):
+        return hash(key) << 64 ^ hash(key + " ")
+    # Numbers hash predictably (-1 as -2), so the second hash is of their spelling.
+    parts = [p.normalize() if type(p) is Decimal else p for p in key if type(p) in (str, int, Decimal) and p]
+    return hash(key) << 64 ^ hash(repr(parts))
 
 
 def _hashable(value: Any) -> Any:

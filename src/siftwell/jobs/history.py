@@ -9,6 +9,7 @@ from typing import NamedTuple
 from siftwell.errors import SiftwellError, UsageError
 from siftwell.export.output import BATCH_ROWS, Output, Written
 from siftwell.review.changes import CHANGES, Changes
+from siftwell.review.drift import summary_of
 from siftwell.review.story import Story, story_of
 from siftwell.review.timeline import RunLine, timeline
 from siftwell.store.history import PastRun, RunPair, drop_runs, good_runs_before, is_good
@@ -62,6 +63,8 @@ def _needed(runs: list[Run]) -> dict[int, str]:
     if runs and runs[-1].stage is not Stage.FINISHED:
         lenders = (run.id for run in runs if run.id >= runs[-1].reuse_from)
         needed = dict.fromkeys(lenders, "the unfinished run draws on it")
+    if runs and runs[-1].summary and (sound := summary_of(runs[-1]).drifted_from):
+        needed[sound] = "the latest run drifted from it"
     if good := [run for run in runs if is_good(run)]:
         needed[good[-1].id] = "it is the last good run, which the next is compared with"
     return needed

@@ -144,8 +144,9 @@ class Doubts:
         if tally.rejected == tally.reasons.get(Reason.DUPLICATE, 0):
             return
         rereader = Rereader(run)
-        for settled in run.settled():
-            rejections = [each for each in settled.rejections if each.reason is not Reason.DUPLICATE]
+        ledger = run.keyless_ledger()
+        for settled in (each for result in run.results() for each in ledger.settle(result)):
+            rejections = settled.rejections
             if settled.name == self._new.name and rejections and (page := run.page(settled.source)):
                 items = {each.item for each in rejections}
                 traces = (t for t in rereader.traces(page) if t.set == settled.name and not t.is_detail)

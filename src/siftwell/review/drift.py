@@ -16,7 +16,15 @@ from siftwell.review.counterparts import (
     selector_of,
 )
 from siftwell.review.summary import Mark, Norms, Summary
-from siftwell.review.thresholds import CHURN, REJECTED_SHIFT, SHIFT, SLOW_FALL, exceeds_churn, share_fell
+from siftwell.review.thresholds import (
+    CHURN,
+    REJECTED_SHIFT,
+    SHIFT,
+    SLOW_FALL,
+    SLOW_FALL_FEWEST,
+    exceeds_churn,
+    share_fell,
+)
 from siftwell.store.history import PastRun, RunPair
 from siftwell.store.model import Run, Style
 from siftwell.store.stored_run import StoredRun
@@ -128,7 +136,7 @@ class _Drift:
         best = self._best(path, last, old_path)
         if exceeds_churn(was - now, was):
             return last
-        return best if exceeds_churn(best.count - now, best.count, SLOW_FALL) else None
+        return best if best.count - now > max(SLOW_FALL * best.count, SLOW_FALL_FEWEST) else None
 
     def _fewer_items(self, old: RecordSet, new: RecordSet) -> str | None:
         if not self._is_whole or old.pages != new.pages:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
-from math import ceil
 
 from siftwell.crawl.scope import Scope
 from siftwell.document import Document, visible_text
@@ -26,7 +25,7 @@ def dead_links(
     """`items` are each record set's counts, then and now. They mean something only if `is_whole`."""
     old, new = pair.old.recipe.crawl, pair.new.recipe.crawl
     # A listing of 21 that loses two has no second page, and so no link to one.
-    shrank_by_churn = all(before - after <= max(2, ceil(SHIFT * before)) for before, after in items)
+    shrank_by_churn = all(before - after < max(FEWEST, SHIFT * before + 1) for before, after in items)
     for old_position, new_position in paired_follows(old, new):
         assert old.follow and new.follow
         entry = str(new.follow[new_position])
@@ -46,8 +45,16 @@ def dead_links(
                 f'The follow entry "{entry}" matches on no page, but matched on {before.pages:,} '
                 f"in run {pair.old.run.id}, such as {example}."
             )
-        elif sign := next(filter(None, (_sign(pair, old_position, *pages) for pages in dropped)), None):
-            yield f'The follow entry "{entry}" no longer matches on {sign}.'
+            continue
+        for was_page, page, child in dropped:
+            target = pair.moved(child.url)
+            if not pair.new.follow_matched(page, new_position):
+                if sign := _sign(pair, old_position, was_page, page, child):
+                    yield f'The follow entry "{entry}" no longer matches on {sign}.'
+                    break
+            elif is_whole and new.max_depth is None and links_to(pair.new, page, target):
+                yield f'The follow entry "{entry}" no longer matches the link to {target} on {page.url}.'
+                break
 
 
 def _sign(pair: RunPair, position: int, was: PageRow, now: PageRow, child: PageRow) -> str | None:

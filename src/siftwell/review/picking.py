@@ -30,7 +30,9 @@ class Picker(Generic[T]):
         for trait in [trait for trait in traits if trait[0] == _RECORDS]:
             traits.update(_first_new(((_LAYOUT, *trait, n) for n in range(_SAMPLES)), self._seen))
         if url and self._layouts < _LAYOUTS_KEPT:
-            layout = (_LAYOUT, shape_of(url))
+            # The section and the depth: the rest of a path is mostly the page's own name.
+            _, section, *rest = shape_of(url).split("/")
+            layout = (_LAYOUT, section if rest else "", len(rest), bool(traits))
             self._layouts += layout not in self._seen
             traits.add(layout)
         if not traits <= self._seen:

@@ -22,7 +22,7 @@ from siftwell.store.model import Run
 
 _EXAMPLES = 3
 _GROUPS_WITH_MARKUP = 30
-_CHANGES_SHOWN = 15  # of each fate
+_CHANGES_SHOWN = 12  # of each fate
 _RUNS_SHOWN = 40
 
 

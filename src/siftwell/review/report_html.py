@@ -21,6 +21,7 @@ from siftwell.terminal import counted, printable
 
 _LONGEST_TEXT = 600
 _LONGEST_MARKUP = 1500
+_KEY_END = 20
 _LEAD = 500  # characters of markup shown before the raw text
 _CODE = re.compile(r"(<(script|style|svg)\b[^<>]*+>).*?(</\2>|\Z)", re.S | re.I)
 _REASONS = {
@@ -65,6 +66,7 @@ def render(report: Report, redactor: Redactor) -> str:
         share=_share,
         value=lambda value, longest=120: safe(_value(value), longest),
         excerpt=excerpt,
+        both_ends=_both_ends,
         duration=duration,
         path=lambda url: url[len(report.site) - 1 :] if report.site and url.startswith(report.site) else url,
         movement=_movement,
@@ -85,6 +87,11 @@ def render(report: Report, redactor: Redactor) -> str:
 
 def _printable_lines(text: str) -> str:
     return "\n".join(printable(line.rstrip("\r").expandtabs(2)) for line in text.split("\n"))
+
+
+def _both_ends(key: str) -> str:
+    """Long keys, such as URLs, tend to differ at their ends."""
+    return key if len(key) <= 2 * _KEY_END else f"{key[: _KEY_END - 1]}…{key[-_KEY_END:]}"
 
 
 def _share(count: int, of: int) -> str:

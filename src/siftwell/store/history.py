@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
+from siftwell.extraction.ledger import Ledger
 from siftwell.extraction.results import PageResult
 from siftwell.store.model import Outcome, PageRow, Run, Stage, Style
 from siftwell.store.state import StateFile
@@ -61,8 +62,13 @@ class PastRun(StoredRun):
         names = {table.name: [column.name for column in table.columns] for table in self.tables}
         return {
             each.name: [dict(zip(names[each.name], row, strict=True)) for row in each.rows]
-            for each in self.ledger().settle(result)
+            for each in self.keyless_ledger().settle(result)
         }
+
+    def keyless_ledger(self) -> Ledger:
+        """It joins detail pages and looks for no duplicates, so it takes pages in any order."""
+        tables = [table._replace(key=()) for table in self.tables]
+        return Ledger(self.recipe.records, tables, self._find_detail)
 
     def sample(self, name: str, limit: int) -> Iterator[PageRow]:
         """Pages with valid items of a record set, picked by their paths, so that two runs pick alike."""
@@ -160,13 +166,18 @@ class RunPair:
     def dropped_links(
         self, old_position: int, new_position: int, *, unvisited: bool, limit: int
     ) -> list[tuple[PageRow, PageRow, PageRow]]:
-        """Pages on which a `follow` entry no longer matches: each then and now, and a page that it led to."""
+        """Pages on which a `follow` entry lost a link: each then and now, and the page that it led to.
+
+        Where the entry still matches other links, only a lost page that led on to further ones counts.
+        """
         rows = self._db.execute(
             "SELECT old.id, new.id, min(child.id) FROM pages child"
             f" JOIN pages old ON old.id = child.parent JOIN pages new ON {_TWIN}"
             " WHERE child.run = :old AND child.via = :was_at AND child.hops = 0"
             " AND child.outcome IN ('fetched', 'redirected')"
-            " AND new.outcome = 'fetched' AND new.body IS NOT NULL AND NOT new.matched >> :now_at & 1"
+            " AND new.outcome = 'fetched' AND new.body IS NOT NULL"
+            " AND (NOT new.matched >> :now_at & 1"
+            "  OR child.id IN (SELECT parent FROM pages WHERE run = :old AND hops = 0))"
             " AND NOT (:unvisited AND EXISTS (SELECT 1 FROM pages"
             f"  WHERE run = :new AND url = {_MOVED.replace('old.', 'child.')}))"
             " GROUP BY old.id ORDER BY old.url LIMIT :limit",

@@ -1,6 +1,7 @@
 from argparse import ArgumentParser, Namespace
 
-from siftwell.terminal import counted, printable
+from siftwell.cli.stdout import show
+from siftwell.terminal import counted
 
 _DIFFERENCES_SHOWN = 40
 
@@ -23,8 +24,9 @@ def main(arguments: Namespace) -> int:
     for checked in check_fixtures(recipe, paths, update=arguments.update):
         if checked.differences:
             differing += 1
-            lines = explained(checked, None if arguments.verbose else _DIFFERENCES_SHOWN)
-            print("\n".join(map(printable, lines)), end="\n\n")
+            for line in explained(checked, None if arguments.verbose else _DIFFERENCES_SHOWN):
+                show(line)
+            print()
     total = counted(len(paths), "fixture")
     if not differing:
         print(f"{total}, no differences.")
