@@ -1,0 +1,55 @@
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from siftwell.suggest.repair.findings import Repair
+
+_SOURCES = "files, a folder, fixtures, a WARC archive, a state file, or STATE@N for its run N"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("recipe", metavar="RECIPE", help="a TOML recipe; it is never changed")
+    for option, about in (("--before", f"pages that it read well: {_SOURCES}"), ("--after", "the new pages")):
+        parser.add_argument(option, metavar="SOURCE", nargs="+", action="extend", required=True, help=about)
+
+
+def main(arguments: Namespace) -> int:
+    from siftwell.cli.ledger import say
+    from siftwell.jobs.repair import repair_recipe
+    from siftwell.suggest.repair.findings import Status
+    from siftwell.terminal import counted
+
+    done = repair_recipe(Path(arguments.recipe), arguments.before, arguments.after)
+    sys.stdout.buffer.write(done.text.encode())
+    sys.stdout.flush()
+    for side, sample in (("Before", done.before), ("After", done.after)):
+        some = f"{len(sample.pages):,} of " if len(sample.pages) < sample.total else ""
+        say(f"{side + ':':<11}{some}{counted(sample.total, 'page')} in {sample.source[:200]}")
+    say("")
+    for finding in done.repair.findings:
+        if finding.status is Status.MENDED:
+            say(f"{finding.status:<11}{finding.where}")
+            for line in (f"was  {finding.was}", f"now  {finding.now}", finding.evidence):
+                say(f"{'':<13}{line}")
+        else:
+            say(f"{finding.status:<11}{finding.where}: {finding.evidence}")
+    say("")
+    say(_verdict(done.repair))
+    return 0 if done.repair.is_sound else 1
+
+
+def _verdict(repair: "Repair") -> str:
+    doubts = [finding.where for finding in repair.findings if finding.is_doubt]
+    missed = [finding.where for finding in repair.findings if finding.is_missed]
+    if doubts:
+        return f"Not mended: {', '.join(doubts)}. That is printed as it was; `siftwell try` helps to edit it."
+    if not repair.is_sound:
+        return "Unsure: the pages given do not show all that the recipe reads. It is printed unchanged."
+    if not repair.is_changed:
+        return "The recipe is not broken on these pages, and is printed unchanged."
+    rest = (
+        f" The new pages do not show {', '.join(missed)}, so that may need a second repair." if missed else ""
+    )
+    return f"Mended. Save the printed recipe under a new name, read it, and run it.{rest}"

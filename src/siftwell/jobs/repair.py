@@ -1,0 +1,134 @@
+"""A repair from any two sources of pages. It reads a sample of each, and writes nothing."""
+
+import re
+import zlib
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+
+from siftwell.errors import SiftwellError, UsageError
+from siftwell.extraction.results import SavedPage
+from siftwell.recipe.plan import Recipe
+from siftwell.review.fixtures import is_fixture_folder, read_fixture_pages
+from siftwell.sources.shelf import Shelf, Shelved, check_some_exist, split_run
+from siftwell.store.connection import is_state_file
+from siftwell.store.state import StateFile
+from siftwell.suggest.repair.findings import Repair
+from siftwell.suggest.repair.mend import mend
+from siftwell.suggest.repair.pages import Side, name_of
+from siftwell.suggest.repair.rewrite import rewritten
+
+SAMPLE = 32  # pages from each side; the old side adds the counterparts of the new
+_SAMPLE_BYTES = 3_000_000
+_MOST_KINDS = 50
+_TITLE = re.compile(rb"<title[^<>]{0,200}>([^<]{1,300})", re.I)
+
+
+@dataclass(frozen=True)
+class Sample:
+    source: str
+    pages: list[Shelved]
+    total: int
+
+
+@dataclass(frozen=True)
+class Repaired:
+    text: str
+    repair: Repair
+    before: Sample
+    after: Sample
+
+
+def repair_recipe(path: Path, before: Sequence[str], after: Sequence[str]) -> Repaired:
+    recipe = Recipe.load(path)
+    for source in [*before, *after]:
+        check_some_exist([source])
+    if "-" in before and "-" in after:
+        raise UsageError("only one of --before and --after can be standard input")
+    if len(before) == len(after) == 1:
+        before = [_earlier_run(before[0], after[0])]
+    new = _sample(recipe, after, "--after")
+    old = _sample(recipe, before, "--before", {key for one in new.pages for key in _keys(one.page)})
+    sides = ([Side(one.page, detail_only=one.detail_only) for one in sample.pages] for sample in (old, new))
+    repair = mend(recipe, *sides)
+    text = rewritten(path.read_bytes().decode("utf-8-sig"), recipe, repair.recipe)
+    return Repaired(text, repair, old, new)
+
+
+def _earlier_run(before: str, after: str) -> str:
+    """One state file on both sides means its last good run, and the run that `after` names."""
+    file, number = split_run(after)
+    path = Path(before)
+    if not (path.is_file() and Path(file).is_file() and path.samefile(file) and is_state_file(path)):
+        return before
+    with StateFile(path) as state:
+        latest = state.run(number)
+        good = [run for run in state.runs() if run.good and run.id < latest.id]
+    if not good and not latest.good:
+        raise SiftwellError(
+            f"{before} holds no good run before run {latest.id}; give --before pages that the recipe read well"
+        )
+    return f"{before}@{good[-1].id if good else latest.id}"
+
+
+def _sample(recipe: Recipe, sources: Sequence[str], option: str, wanted: Collection[str] = ()) -> Sample:
+    """Some pages of each kind, and those that have a `wanted` name or title.
+
+    A kind's pages are drawn by a hash of their names, so both sides draw the same ones.
+    """
+    kinds: dict[object, list[tuple[int, int, Shelved]]] = {}
+    matched: dict[str, tuple[int, Shelved]] = {}
+    total = 0
+    for total, shelved in enumerate(_pages(sources, option), 1):
+        for key in _keys(shelved.page) if wanted else ():
+            if key in wanted:
+                matched.setdefault(key, (total, shelved))
+        kind = _kind_of(recipe, shelved)
+        drawn = kinds.setdefault(kind if kind in kinds or len(kinds) < _MOST_KINDS else None, [])
+        drawn.append(
+            (zlib.crc32(name_of(shelved.page).encode(errors="replace")) if drawn else -1, total, shelved)
+        )
+        if len(drawn) > SAMPLE:
+            drawn.remove(max(drawn))
+    chosen = dict(matched.values())
+    size = 0
+    by_size = sorted(map(sorted, kinds.values()), key=len, reverse=True)
+    turns = [drawn for turn in zip_longest(*by_size) for drawn in turn if drawn]
+    for count, (_, position, shelved) in enumerate(turns[:SAMPLE]):
+        if size < _SAMPLE_BYTES or count < 4:
+            chosen[position] = shelved
+            size += len(shelved.page.body)
+    return Sample(", ".join(sources), [chosen[position] for position in sorted(chosen)], total)
+
+
+def _pages(sources: Sequence[str], option: str) -> Iterator[Shelved]:
+    for source in sources:
+        if Path(source).is_dir() and is_fixture_folder(source):
+            yield from map(Shelved, read_fixture_pages(source))
+            continue
+        with Shelf([source]) as shelf:
+            pages = iter(shelf)
+            first = next(pages, None)
+            if first is None:
+                why = shelf.unreadable[0] if shelf.unreadable else f"{source} holds no page that arrived"
+                raise SiftwellError(f"{option}: {why}")
+            yield first
+            yield from pages
+
+
+def _keys(page: SavedPage) -> list[str]:
+    title = _TITLE.search(page.body, 0, 20_000) if isinstance(page.body, bytes) else None
+    return [name_of(page), *([f"<title>{title[1].strip()!r}"] if title else [])]
+
+
+def _kind_of(recipe: Recipe, shelved: Shelved) -> object:
+    """A guess from its address, so that a few listings are not lost among thousands of products."""
+    page = shelved.page
+    named = tuple(
+        bool(page.url and plan.pages and re.search(plan.pages, page.url)) for plan in recipe.records
+    )
+    path, _, query = (page.url or page.source).partition("?")
+    last = re.sub(r"\d+", "9", path.rstrip("/").rpartition("/")[2])
+    is_paging = last.startswith(("page", "index", "list"))
+    return named, shelved.detail_only, path.count("/"), last[:6] if is_paging else "", query.partition("=")[0]

@@ -1,0 +1,326 @@
+"""Whether one field still reads what it read, and if not, which field would."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from siftwell.recipe.plan import Field, Recipe
+from siftwell.suggest.repair.content import shape_of
+from siftwell.suggest.repair.findings import Finding, Status
+from siftwell.suggest.repair.items import Cell, Column, Item
+from siftwell.suggest.repair.spellings import Costed, findings_for, regexes_for, spelled
+from siftwell.suggest.repair.witness import Places, Target, Witness, is_same_value
+from siftwell.terminal import counted
+
+Pairs = dict[Item, Item]  # each new item's old self
+
+_MOST_TRACED = 30  # items in which the value is looked for; a candidate is then run on all
+_MOST_TRACED_PAGES = 10
+_EXAMPLES = 4
+_MOST_CANDIDATES = 60
+_FEW = 5
+
+
+class Score(NamedTuple):
+    """One candidate, run on the new items."""
+
+    field: Field
+    cost: float
+    cells: dict[Item, Cell]
+    hits: int  # targets that it reads
+    agreed: int  # paired items where it reads the old value
+    lost: int  # items where it reads nothing or fails, beyond what the field always did
+    fault: str | None  # why it cannot be the field
+
+
+class FieldRepair:
+    def __init__(self, field: Field, recipe: Recipe, old: Column, new: Column, pairs: Pairs, places: Places):
+        self._field = field
+        self._new = new
+        self._pairs = pairs
+        self._before = old.read(field)
+        self._witness = Witness(field, recipe, self._before, places)
+        self._known = {new: old for new, old in pairs.items() if self._before[old].is_filled}
+        self._filled = [item for item, cell in self._before.items() if cell.is_filled]
+        self._targets: dict[Item, Target] = {}
+        self._by_value = True
+        self._objection: str | None = None  # to the candidate that came nearest
+
+    def settle(self, where: str) -> tuple[Field, Finding]:
+        field = self._field
+        if not self._filled:
+            return field, Finding(where, Status.UNCHECKED, "it read no value from the old pages")
+        current = self._score(field, 0)
+        if self._known and current.agreed == len(self._known) and not current.lost and not current.fault:
+            return field, Finding(where, Status.SOUND, self._evidence(current))
+        if field.json is not None or field.source is not None:
+            if current.lost * 5 > len(current.cells):
+                return field, Finding(where, Status.UNSURE, f"{self._complaint(current)}; mend it by hand")
+            return field, Finding(where, Status.SOUND, self._evidence(current))
+        self._find_targets()
+        current = self._score(field, 0)
+        if self._is_right(current, leeway=0) and not current.lost:
+            return field, Finding(where, Status.SOUND, self._evidence(current))
+        best = self._best()
+        if self._still_serves(current, best):
+            return field, Finding(where, Status.SOUND, self._evidence(current))
+        if best is None:
+            return field, self._failure(where, current)
+        if doubt := self._doubt(current, best):
+            return field, Finding(where, Status.UNSURE, doubt)
+        evidence = f"{self._complaint(current)}; now {self._evidence(best)}"
+        return best.field, Finding(where, Status.MENDED, evidence, spelled(field), spelled(best.field))
+
+    # Where the values stand now
+
+    def _find_targets(self) -> None:
+        traced = self._spread(list(self._known))
+        found = {new: self._witness.target_by_value(self._known[new], new) for new in traced}
+        self._targets = {new: target for new, target in found.items() if target}
+        needed = len(traced) * (0.3 if self._is_telling() else 0.5)
+        if self._targets and len(self._targets) >= needed and not self._is_chance():
+            return
+        # Many items that all lost their value are no case for guessing.
+        self._by_value = False
+        may_guess = not self._known
+        traced = traced or self._spread(list(self._new.items))
+        roles = {
+            new: self._witness.target_by_role(self._known.get(new, self._filled[0]), new, may_guess=may_guess)
+            for new in traced[:_MOST_TRACED_PAGES]
+        }
+        self._targets = {new: target for new, target in roles.items() if target}
+        if len(self._targets) < 0.6 * len(roles) * len(self._filled) / len(self._before):
+            self._targets = {}
+
+    def _spread(self, items: list[Item]) -> list[Item]:
+        if self._field.scope == "page":
+            items = list({item.side: item for item in items}.values())
+        is_large = self._field.scope == "page" or any(len(item.phrases) > 100 for item in items[:1])
+        return (
+            items[:: 1 + (len(items) - 1) // (_MOST_TRACED_PAGES if is_large else _MOST_TRACED)]
+            if items
+            else []
+        )
+
+    def _is_telling(self) -> bool:
+        """Whether the values are long and varied enough not to turn up by chance."""
+        pieces = [target.piece for target in self._targets.values()]
+        return len(set(pieces)) == len(pieces) and all(len(piece) >= 5 for piece in pieces)
+
+    def _is_chance(self) -> bool:
+        """A "3" or two may be any number, unless they stand as they did."""
+        if sum(len(piece) for piece in {target.piece for target in self._targets.values()}) >= 4:
+            return False
+        if len({target.piece for target in self._targets.values()}) > 2:
+            return False
+        return not all(
+            own.kinship(place) >= 8 or (own.text == place.text and len(own.text) > 3) or own.attr == "class"
+            for own, place, _ in self._targets.values()
+        )
+
+    # Candidates
+
+    def _best(self) -> Score | None:
+        scores = [self._score(field, cost) for cost, field in self._candidates()]
+        right = [score for score in scores if self._is_right(score, leeway=len(self._targets) // 5)]
+        if not right:
+            self._objection = max(scores, key=lambda score: score.hits).fault if scores else None
+            return None
+        least = min(score.lost for score in right)
+        if least > len(self._new.items) // 10:
+            return None
+        right = [score for score in right if score.lost == least]
+        return min(right, key=lambda score: (-score.hits, -score.agreed, self._changes(score), score.cost))
+
+    def _changes(self, score: Score) -> bool:
+        """Whether it fills in what the field used to leave empty."""
+        return any(
+            score.cells[new].is_filled > self._before[old].is_filled for new, old in self._pairs.items()
+        )
+
+    def _candidates(self) -> list[Costed]:
+        targets = list(self._targets.values())
+        kinds = {(t.place.attr, t.place.element.tag, t.place.element.attr("class")): t for t in targets}
+        examples = [*targets[:1], *targets[-1:], *kinds.values()][:_EXAMPLES]
+        costs: dict[str, Costed] = {}
+        for target in examples:
+            for cost, field in findings_for(self._field, target.place):
+                is_circular = target.place.attr and target.piece in (
+                    field.css or ""
+                )  # .Three finds three stars
+                if not is_circular:
+                    costs.setdefault(spelled(field), (cost, field))
+        ranked = sorted(costs.values(), key=lambda costed: costed[0])[:_MOST_CANDIDATES]
+        regexes = [*regexes_for(self._field, [(target.piece, target.place.text) for target in targets])]
+        others = [None] * (self._field.regex is not None) + regexes
+        return ranked + [
+            (cost + 3 + rank, replace(field, regex=regex))
+            for rank, regex in enumerate(others)
+            for cost, field in ranked[:20]
+        ]
+
+    def _score(self, field: Field, cost: float) -> Score:
+        cells = self._new.read(field)
+        agrees = {
+            new
+            for new, old in self._known.items()
+            if cells[new].is_filled and is_same_value(self._before[old].value, cells[new].value)
+        }
+        hits = sum(
+            (new in agrees or not self._by_value)
+            and cells[new].is_filled
+            and self._reads(new, field, cells[new], target)
+            for new, target in self._targets.items()
+        )
+        is_hopeless = cost > 0 and hits * 2 < len(self._targets)
+        fault = None if is_hopeless else self._fault(field, cells, agrees)
+        return Score(field, cost, cells, hits, len(agrees), self._lost(cells), fault)
+
+    def _reads(self, new: Item, field: Field, cell: Cell, target: Target) -> bool:
+        text = " ".join(cell.texts[0].split())
+        if not self._by_value and not (text in target.place.text or field.many):
+            return False
+        if field.label or not cell.elements:  # it may read a run of text, and no element of the page
+            return True
+        return target.place.is_at(cell.elements if field.many or field.type != "text" else cell.elements[:1])
+
+    def _lost(self, cells: dict[Item, Cell]) -> int:
+        lost = sum(
+            not cells[new].is_filled
+            if self._before[old].is_filled
+            else bool(cells[new].problem) > bool(self._before[old].problem)
+            for new, old in self._pairs.items()
+        )
+        strangers = [cell for item, cell in cells.items() if item not in self._pairs]
+        unfilled = sum(not cell.is_filled for cell in strangers)
+        usual = 1 - len(self._filled) / len(self._before)
+        allowed = len(strangers) * min(1.5 * usual, (1 + usual) / 2) + 2 * (usual > 0)
+        return lost + max(0, unfilled - round(allowed))
+
+    @cached_property
+    def _usual_signs(self) -> set[str]:
+        signs = (self._witness.stale_signs(item, self._field, self._before[item]) for item in self._filled)
+        return set().union(*signs)
+
+    def _fault(self, field: Field, cells: dict[Item, Cell], agrees: set[Item]) -> str | None:
+        """Values that are valid, but are not this field's."""
+        is_amount = field.type != "text" or "9" in shape_of(self._before[self._filled[0]].texts[0])
+        usual = self._usual_signs
+        filled = [item for item, cell in cells.items() if cell.is_filled]
+        for item in filled if is_amount else ():
+            if signs := self._witness.stale_signs(item, field, cells[item]) - usual:
+                return f'"{cells[item].texts[0][:40]}" is {min(signs)}, so it is not the current value'
+        for new, target in self._targets.items() if self._by_value else ():
+            cell = cells[new]
+            if (
+                new in agrees
+                and field is not self._field
+                and (lower := self._witness.undercut(self._known[new], target))
+            ):
+                return f'"{target.place.text}" now has "{lower}" beside it, so it may be an old price'
+            is_intact = target.place.text == target.own.text and not field.many
+            if is_intact and cell.is_filled and new not in agrees and target.place.is_at(cell.elements[:1]):
+                return f'it reads "{cell.texts[0][:40]}" where the value is "{target.piece[:40]}"'
+        differing = [new for new in self._known if cells[new].is_filled and new not in agrees]
+        if len(differing) * 2 > len(self._known):
+            tried = self._spread(differing)[:_MOST_TRACED_PAGES]
+            moved = sum(self._witness.stood_elsewhere(self._known[new], cells[new].value) for new in tried)
+            if moved * 2 > len(tried):
+                return f'it reads "{cells[tried[0]].texts[0][:40]}", which the old item had as something else'
+        blanks = [
+            new
+            for new, old in self._pairs.items()
+            if self._before[old].value in (None, []) and not self._before[old].problem
+        ]
+        taken = [new for new in blanks if cells[new].is_filled]
+        borrowed = [
+            new for new in taken[:_FEW] if self._witness.stood_elsewhere(self._pairs[new], cells[new].value)
+        ]
+        if len(borrowed) * 2 > len(taken[:_FEW]) and len(taken) * 2 > len(blanks):
+            return f'where an item has no value it reads another, "{cells[borrowed[0]].texts[0][:40]}"'
+        if len(agrees) * 2 < len(filled) and not self._witness.is_in_range(
+            [cells[one].value for one in filled]
+        ):
+            return "its amounts are of another size than the old ones"
+        return None
+
+    # The verdict
+
+    def _is_right(self, score: Score, leeway: int) -> bool:
+        return score.fault is None and score.hits > 0 and score.hits >= len(self._targets) - leeway
+
+    def _still_serves(self, current: Score, best: Score | None) -> bool:
+        """With nothing better in sight, a field that reads values like the old ones is left alone."""
+        if current.fault or current.lost > len(current.cells) // 5:
+            return False
+        if best is not None:
+            return current.lost <= best.lost and (
+                current.agreed >= best.agreed and current.hits * 2 > best.hits
+            )
+        if current.agreed * 2 > len(self._known):
+            return True
+        return not self._targets and self._looks_as_before(current)
+
+    def _looks_as_before(self, score: Score) -> bool:
+        new = next((item for item, cell in score.cells.items() if cell.is_filled), None)
+        if new is None:
+            return False
+        own = self._witness.own_place(self._known.get(new, self._filled[0]))
+        place = self._witness.place_of(new, score.field, score.cells[new])
+        if own is None or place is None or (own.label and place.label and own.label != place.label):
+            return False
+        shapes = {shape_of(self._before[item].texts[0]) for item in self._filled}
+        alike = [shape_of(cell.texts[0]) in shapes for cell in score.cells.values() if cell.is_filled]
+        return sum(alike) * 2 >= len(alike) or (len(self._filled) < _FEW and own.names == place.names)
+
+    def _doubt(self, current: Score, best: Score) -> str | None:
+        """A selector that gives plausible new values, beside one that gives the old: a sale looks like that."""
+        is_plausible = not current.fault and not current.lost and current.agreed * 2 < best.agreed
+        if is_plausible and self._by_value and self._field.type == "money" and self._looks_as_before(current):
+            return f"it reads other amounts than before, and the old ones are at {spelled(best.field)}; they may be old prices"
+        return None
+
+    def _failure(self, where: str, current: Score) -> Finding:
+        complaint = self._complaint(current)
+        if self._targets and self._objection:
+            return Finding(where, Status.UNSURE, "; ".join(dict.fromkeys([complaint, self._objection])))
+        if self._targets:
+            seen = next(iter(self._targets.values())).place.text[:40]
+            return Finding(
+                where,
+                Status.UNSURE,
+                f'{complaint}; "{seen}" is there, but no selector reads it in every item',
+            )
+        if not self._known and not self._field.required and len(self._filled) * 2 < len(self._before):
+            return Finding(
+                where, Status.UNSURE, f"{complaint}; no item that had a value is among the new ones"
+            )
+        example = self._before[next(iter(self._known.values()), self._filled[0])].texts[0][:40]
+        if not self._known:
+            return Finding(
+                where,
+                Status.UNSURE,
+                f'{complaint}; no old item is on the new pages, and nothing there is plainly like "{example}"',
+            )
+        return Finding(
+            where, Status.GONE, f'{complaint}; nothing has taken the place of values such as "{example}"'
+        )
+
+    def _complaint(self, current: Score) -> str:
+        if current.fault:
+            return current.fault
+        failed = [cell.problem for cell in current.cells.values() if cell.problem]
+        if current.lost:
+            why = f" ({failed[0].detail[:100]})" if failed else ""
+            return f"it gave no value in {sum(not cell.is_filled for cell in current.cells.values()):,} of {counted(len(current.cells), 'item')}{why}"
+        return f"it read the old value in {current.agreed:,} of {counted(len(self._known), 'item')}"
+
+    def _evidence(self, score: Score) -> str:
+        filled: Sequence[Cell] = [cell for cell in score.cells.values() if cell.is_filled]
+        text = f"it reads {len(filled):,} of {counted(len(score.cells), 'item')}"
+        text += f', such as "{" ".join(filled[0].texts[0].split())[:40]}"' if filled else ""
+        if self._known:
+            text += f"; {score.agreed:,} of {len(self._known):,} seen before have their old value"
+        return text if self._by_value else f"{text}; told by its label, name or form, not by its values"

@@ -1,0 +1,99 @@
+"""The pages on both sides of a redesign, and which old page each new one is most like."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from pathlib import PurePath
+from urllib.parse import urlsplit
+
+from siftwell.document import Document, Element, Selector
+from siftwell.extraction.items import Page
+from siftwell.extraction.results import SavedPage
+from siftwell.suggest.repair.content import overlap, phrases_in
+
+_STRIKING = re.compile(r"text-decoration[\w-]*\s*:[^;]*line-through", re.I)
+
+
+class Side:
+    """One page from before or after."""
+
+    def __init__(self, saved: SavedPage, *, detail_only: bool = False) -> None:
+        self.saved = saved
+        self.detail_only = detail_only
+        self.document = Document(saved.body, url=saved.url, content_type=saved.content_type)
+        self.is_html = self.document.is_readable and not self.document.looks_like_json
+
+    @cached_property
+    def page(self) -> Page:
+        return Page(self.document, self.saved.fetched_at, is_json=False)
+
+    @cached_property
+    def holders(self) -> dict[str, list[Element]]:
+        """Each phrase, and the elements that hold it."""
+        holders = defaultdict(list)
+        for phrase, element in phrases_in(self.document.root) if self.is_html else ():
+            holders[phrase].append(element)
+        return dict(holders)
+
+    @cached_property
+    def struck(self) -> set[Element]:
+        """What the page's own style sheets cross out."""
+        struck = set()
+        for style in self.document.select("style"):
+            for rule in style.text.split("}"):
+                selector, _, declarations = rule.rpartition("{")
+                if _STRIKING.search(declarations):
+                    try:
+                        struck.update(Selector(selector.rpartition("{")[2]).elements(self.document.root))
+                    except ValueError:  # a pseudo-class that only a browser knows
+                        continue
+        return struck
+
+    def is_named_by(self, pages: str | None) -> bool:
+        """Whether a run would read it for a record set with that `pages`."""
+        if pages and self.saved.url:
+            return bool(re.search(pages, self.saved.url))
+        return not self.detail_only
+
+
+def name_of(page: SavedPage) -> str:
+    """What a page is known by on a copy of its site: its path, or its file's name and folder."""
+    if page.url:
+        return path_of(page.url)
+    path = PurePath(page.source)
+    return "/".join(path.parts[-2:]) if path.stem == "index" else path.name
+
+
+def path_of(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return url
+    return f"{parts.path}?{parts.query}" if parts.query else parts.path
+
+
+class Sides:
+    def __init__(self, before: Sequence[Side], after: Sequence[Side]) -> None:
+        self.before = before
+        self.after = after
+        self.counterpart = {new: self._nearest(new) for new in after}
+
+    def like(self, olds: Collection[Side]) -> list[Side]:
+        """The new pages that are of a kind with these old ones."""
+        return [new for new in self.after if new.is_html and self.counterpart[new] in olds]
+
+    def is_same_page(self, new: Side) -> bool:
+        return bool(new.saved.url) and name_of(new.saved) == name_of(self.counterpart[new].saved)
+
+    def _nearest(self, new: Side) -> Side:
+        def closeness(old: Side) -> tuple[bool, float, bool]:
+            has_name = name_of(old.saved) == name_of(new.saved)
+            return has_name and bool(new.saved.url), overlap(old.holders.keys(), new.holders.keys()), has_name
+
+        return max(self.before, key=closeness)
+
+    @cached_property
+    def old_phrases(self) -> Counter[str]:
+        """On how many of the old pages each phrase stands."""
+        return Counter(phrase for old in self.before for phrase in old.holders)

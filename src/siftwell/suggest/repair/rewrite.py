@@ -1,0 +1,80 @@
+"""A recipe's own text with the mended parts changed, and its comments and layout kept."""
+
+from typing import Any
+
+import tomlkit
+from tomlkit.items import InlineTable, String
+
+from siftwell.recipe.plan import Field, Recipe, RecordSet
+
+_STEPS = ("column", "css", "xpath", "label", "attr", "regex")
+
+
+def rewritten(text: str, old: Recipe, new: Recipe) -> str:
+    if old == new:
+        return text
+    document: Any = tomlkit.parse(text)
+    for position, (was, now) in enumerate(zip(old.crawl.follow or (), new.crawl.follow or (), strict=True)):
+        if was != now:
+            entries = document["crawl"]["follow"]
+            if isinstance(entries, list):
+                entries[position] = _string(str(now), entries[position])
+            else:
+                document["crawl"]["follow"] = _string(str(now), entries)
+    for before, after in zip(old.records, new.records, strict=True):
+        _rewrite_set(document["records"][before.name], before, after)
+    return tomlkit.dumps(document)
+
+
+def _rewrite_set(table: Any, old: RecordSet, new: RecordSet) -> None:
+    _set_keys(table, old, new, ("table", "each", "empty"))
+    for was, now in zip(old.fields, new.fields, strict=True):
+        _rewrite_field(table["fields"], was.name, was, now)
+    if old.detail and new.detail:
+        _rewrite_field(table["detail"], "link", old.detail.link, new.detail.link)
+        for was, now in zip(old.detail.fields, new.detail.fields, strict=True):
+            _rewrite_field(table["detail"]["fields"], was.name, was, now)
+
+
+def _rewrite_field(owner: Any, name: str, old: Field, new: Field) -> None:
+    if old == new:
+        return
+    written = owner[name]
+    steps = {key: value for key in _STEPS if (value := getattr(new, key)) is not None}
+    if not isinstance(written, dict):
+        if steps.keys() == {"css"}:
+            owner[name] = _string(steps["css"], written)
+        elif steps.keys() == {"column"} and isinstance(new.column, int):
+            owner[name] = new.column
+        else:
+            owner[name] = _inline(steps)
+    elif isinstance(written, InlineTable) and steps.keys() != written.keys() & set(_STEPS):
+        kept = {key: value for key, value in written.value.items() if key not in _STEPS}
+        owner[name] = _inline({**steps, **kept})
+    else:
+        _set_keys(written, old, new, _STEPS)
+
+
+def _set_keys(table: Any, old: object, new: object, keys: tuple[str, ...]) -> None:
+    for key in keys:
+        value = getattr(new, key)
+        if value == getattr(old, key):
+            continue
+        if value is not None:
+            table[key] = _string(value, table.get(key)) if isinstance(value, str) else value
+        else:
+            del table[key]
+
+
+def _inline(steps: dict[str, Any]) -> Any:
+    values = (_string(value, None) if type(value) is str else tomlkit.item(value) for value in steps.values())
+    pairs = ", ".join(f"{key} = {value.as_string()}" for key, value in zip(steps, values, strict=True))
+    return tomlkit.value(f"{{ {pairs} }}")
+
+
+def _string(text: str, was: object) -> String:
+    """In the quotes that it had, or in single ones where that spares backslashes."""
+    wants_literal = (
+        "\\" in text or '"' in text or (isinstance(was, String) and was.as_string().startswith("'"))
+    )
+    return tomlkit.string(text, literal=wants_literal and "'" not in text and text.isprintable())
