@@ -1,20 +1,19 @@
 """Settles each item's fate across pages (detail pages, duplicates) and keeps the counts."""
 
 from collections.abc import Callable, Sequence
-from decimal import Decimal
-from operator import attrgetter, itemgetter
-from typing import Any, NamedTuple
+from operator import attrgetter
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from siftwell.columns import Row, Table
 from siftwell.errors import Reason
+from siftwell.extraction.keys import Keys
 from siftwell.extraction.results import PageResult, Rejection, SetResult
 from siftwell.recipe.plan import RecordSet
 
 # Given a record set's name and a link: what that detail page gave, or why it gave nothing.
 FindDetail = Callable[[str, str], SetResult | str]
-_LONGEST_HELD = 12  # characters of a key
 
 
 class Settled(Struct):
@@ -68,7 +67,7 @@ class Ledger:
         self, sets: Sequence[RecordSet], tables: Sequence[Table], find_detail: FindDetail = _no_detail
     ) -> None:
         self.tallies = {table.name: Tally() for table in tables}
-        self._keys = {table.name: _Keys(table) for table in tables if table.key}
+        self._keys = {table.name: Keys(table) for table in tables if table.key}
         self._widths = {table.name: len(table.columns) for table in tables}
         self._detailed = {record_set.name for record_set in sets if record_set.detail}
         self._find_detail = find_detail
@@ -89,7 +88,7 @@ class Ledger:
         keys = self._keys.get(found.name)
         if keys and (taken := keys.claim(rows)):
             repeats = {items[index] for index, same in taken.items() if same}
-            duplicates = [keys.rejection(found, index, same, page.source) for index, same in taken.items()]
+            duplicates = [_duplicate(keys, found, index, same, page.source) for index, same in taken.items()]
             rejections = sorted(rejections + duplicates, key=attrgetter("item"))
             rows = [row for index, row in enumerate(rows) if index not in taken]
             items = [item for index, item in enumerate(items) if index not in taken]
@@ -200,56 +199,10 @@ def _count_fields(tally: Tally, found: SetResult, source: str) -> None:
         tally.first_varied.setdefault(name, source)
 
 
-class _Keys:
-    """The keys that records hold, each with a hash of its record to tell repeats from conflicts."""
-
-    def __init__(self, table: Table) -> None:
-        names = [column.name for column in table.columns]
-        self._names = table.key
-        self._key_of = itemgetter(*map(names.index, table.key))
-        self._absent = None if len(table.key) == 1 else (None,) * len(table.key)
-        self._held: dict[Any, int] = {}
-
-    def claim(self, rows: list[Row]) -> dict[int, bool]:
-        """Reserve the rows' keys. For each row whose key was taken, say whether it is an exact repeat."""
-        taken = {}
-        held = self._held
-        for index, row in enumerate(rows):
-            key = self._key_of(row)
-            if key == self._absent:  # as in SQL, null keys never clash
-                continue
-            try:
-                digest = hash(row)
-            except TypeError:  # a list among the values
-                digest = hash(repr(row))
-                key = _hashable(key)
-            if type(key) is tuple or (type(key) is str and len(key) > _LONGEST_HELD):
-                key = _fingerprint(key)
-            if key in held:
-                taken[index] = held[key] == digest
-            else:
-                held[key] = digest
-        return taken
-
-    def rejection(self, found: SetResult, index: int, same: bool, source: str) -> Rejection:
-        key = self._key_of(found.rows[index])
-        raw = ", ".join(map(str, key)) if len(self._names) > 1 else str(key)
-        others = "the same" if same else "different"
-        why = f'an earlier record has {", ".join(self._names)} "{raw[:200]}", with {others} values'
-        item, line = found.items[index], found.lines[index]
-        return Rejection(found.name, source, item, line, self._names[0], Reason.DUPLICATE, raw[:200], why)
-
-
-def _fingerprint(key: str | tuple[Any, ...]) -> int:
-    """Two hashes in one number, so that a million long keys take no more memory than short ones."""
-    if isinstance(key, str):
-        return hash(key) << 64 ^ hash(key + " ")
-    # Numbers hash predictably (-1 as -2), so the second hash is of their spelling.
-    parts = [p.normalize() if type(p) is Decimal else p for p in key if type(p) in (str, int, Decimal) and p]
-    return hash(key) << 64 ^ hash(repr(parts))
-
-
-def _hashable(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return tuple(map(_hashable, value))
-    return repr(value) if isinstance(value, dict | set) else value
+def _duplicate(keys: Keys, found: SetResult, index: int, same: bool, source: str) -> Rejection:
+    key = keys.key_of(found.rows[index])
+    raw = (", ".join(map(str, key)) if len(keys.names) > 1 else str(key))[:200]
+    others = "the same" if same else "different"
+    why = f'an earlier record has {", ".join(keys.names)} "{raw}", with {others} values'
+    item, line = found.items[index], found.lines[index]
+    return Rejection(found.name, source, item, line, keys.names[0], Reason.DUPLICATE, raw, why)
