@@ -1,6 +1,7 @@
 """With examples: whether they belong to an item of a list or to the page, and the field for each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -20,7 +21,7 @@ from siftwell.suggest.embedded import (
 )
 from siftwell.suggest.kinds import FEW, settled
 from siftwell.suggest.learning import Lead, leads_at, learn
-from siftwell.suggest.places import Example, PageText, Place, plain
+from siftwell.suggest.places import Example, PageText, Place
 from siftwell.suggest.repeats import Group, Survey, companion_of
 from siftwell.suggest.selectors import label_of
 from siftwell.suggest.shapes import likeness
@@ -50,10 +51,18 @@ class Lesson:
             one.name: [] if document.looks_like_json else self._text.places(one) for one in examples
         }
 
+    @cached_property
+    def _survey(self) -> Survey:
+        return Survey(self._document)
+
     def draft(self) -> Draft | None:
         if self._document.looks_like_json:
             return self._from_json(reply_source(self._document))
-        shown = next(filter(None, self._from_lists()), None) or self._from_page()
+        shown = next(filter(None, self._from_lists()), None)
+        if _size(shown) < sum(map(bool, self._places.values())) or shown is None:
+            whole = self._from_page()
+            # One example from some other corner of the page does not make a list one record.
+            shown = shown if _size(shown) > 1 and _size(shown) * 2 > _size(whole) else max(shown, whole, key=_size)
         if _size(shown) == len(self._examples):
             return shown
         embedded = script_list(self._document)
@@ -70,7 +79,7 @@ class Lesson:
 
     def _from_lists(self) -> Iterator[Draft | None]:
         found = sum(map(bool, self._places.values()))
-        survey = Survey(self._document)
+        survey = self._survey
         holders = {
             above
             for places in self._places.values()
@@ -85,7 +94,7 @@ class Lesson:
             groups = survey.ranked([members for members, _ in homes if id(members) in level][:40])
             for group in groups[:_GROUPS_TRIED]:
                 home = level[id(group.members)]
-                if self._is_listing(group, home, survey, found):
+                if self._is_listing(group, home, found):
                     yield self._from_group(group, home)
 
     def _home_in(self, members: list[Element]) -> _Home | None:
@@ -113,9 +122,10 @@ class Lesson:
         companion = next((one for one, owner in owners.items() if owner == item and one != item), None)
         return _Home(item, companion, held[item])
 
-    def _is_listing(self, group: Group, home: _Home, survey: Survey, found: int) -> bool:
+    def _is_listing(self, group: Group, home: _Home, found: int) -> bool:
         """A page of one record has lists too: of its facts, of its sections, of similar things."""
-        if group.evenness < 0.35 or not group.slots:
+        is_prose = group.members[0].tag == "p" and group.slots < 3 and group.text > 150 * len(group.members)
+        if group.evenness < 0.35 or not group.slots or is_prose:
             return False
         members = set(group.members)
         outside = {
@@ -127,19 +137,24 @@ class Lesson:
             for name, places in self._places.items()
         }
         is_heading = any(one.closest("h1") for name in home.places for one in outside[name])
-        if is_heading and all(outside[name] for name in home.places):
+        if is_heading and sum(bool(outside[name]) for name in home.places) * 2 > len(home.places):
             return False
-        if home.item.select_one("h1") and not all(one.select_one("h1") for one in group.members[:3]):
+        headed = [one for one in group.members if one.tag == "h1" or one.select_one("h1")]
+        if home.item in headed and (len(headed) < 3 or len(headed) * 2 < len(group.members)):
             return False
         labels = {label for places in home.places.values() if (label := label_of(places[0].element))}
         others = " ".join(visible_text(one) for one in group.members[:8] if one != home.item)
         if any(label in visible_text(home.item) and label not in others for label in labels):
             return len(home.places) > len(labels) > 0
-        if len(home.places) == found > 1:
+        if len(home.places) == found > 1 and group.evenness > 0.55:
             return True
-        is_main = group.rating >= 0.5 * survey.groups[0].rating and group.text > 0.2 * survey.content()
+        survey = self._survey
+        is_main = group.rating >= 0.5 * survey.groups[0].rating > 0 and group.text > 0.2 * survey.content()
+        is_main = is_main and group.evenness > 0.5
         is_record = declares_one_thing(self._document) or described_thing(self._document) is not None
-        return is_main and not is_record if found > 1 else is_main or not any(outside.values())
+        if len(home.places) == found:
+            return is_main or not any(outside.values())
+        return is_main and not is_record
 
     def _from_group(self, group: Group, home: _Home) -> Draft | None:
         source = source_of(group)
@@ -155,7 +170,7 @@ class Lesson:
             leads += [Lead(-0.5, column) for column in source.fields]
             if field := learn(example, leads, trial, index):
                 fields[example.name] = field
-        if not any(_is_column(field, trial, index) for field in fields.values()):
+        if not _fill_other_items(fields.values(), trial, index):
             return None
         for example in self._examples:
             if example.name not in fields and (field := self._elsewhere(example, group, trial)):
@@ -194,7 +209,7 @@ class Lesson:
         return self._finished(fields, trial, 0, is_listing=False)
 
     def _on_page(self, example: Example, trial: Trial) -> Field | None:
-        leads = leads_at(example, self._places[example.name], None, None, self._most_places)
+        leads = leads_at(example, self._with_remoteness(self._places[example.name]), None, None, self._most_places)
         for script, data in blocks_of(self._document):
             is_linked = is_linked_data(script)
             css = LINKED_DATA if is_linked else f"script#{script.attr('id')}"
@@ -205,6 +220,18 @@ class Lesson:
                     ]
                     leads += [Lead(2.5, Field(name="", css=css, json=path)) for path in paths[:5]]
         return learn(example, leads, trial, 0)
+
+    def _with_remoteness(self, places: list[Place]) -> list[Place]:
+        """A record's facts stand near its heading; the same words further off are more often chance."""
+        heading = self._document.root.select_one("h1")
+        start = (heading.source_line if heading is not None else None) or 0
+        lines = sorted({abs((place.element.source_line or 0) - start) for place in places})
+
+        def remoteness(element: Element) -> float:
+            rank = lines.index(abs((element.source_line or 0) - start))
+            return 0.4 * min(rank, 6) + 2.5 * (self._survey.is_chrome(element) or element.tag == "option")
+
+        return [place._replace(remoteness=remoteness(place.element)) for place in places]
 
     # JSON
 
@@ -259,9 +286,18 @@ def _size(draft: Draft | None) -> int:
     return len(draft.record_set.fields) if draft else 0
 
 
-def _is_column(field: Field, trial: Trial, index: int) -> bool:
-    """Whether most of the other items have a value of the same kind there."""
-    reading = trial.read(replace(field, type="text") if field.type != "url" else field)
-    own = str(reading.values[index])
-    alike = sum(likeness(plain(own), plain(str(value))) > 0.5 for value in reading.filled)
-    return alike > max(1, 0.5 * len(reading.values)) or (alike > 1 and bool(field.label or field.column))
+def _fill_other_items(fields: Collection[Field], trial: Trial, index: int) -> bool:
+    """Whether most items of the first page have most of the fields, with values of the example's kind."""
+    readings = [trial.read(field if field.type == "url" else replace(field, type="text")) for field in fields]
+    rows = list(zip(*(reading.values for reading in readings), strict=True))[: trial.pages.count(0)]
+    if not rows:
+        return False
+
+    def is_alike(row: tuple[str | None, ...]) -> bool:
+        pairs = zip(rows[index], row, strict=True)
+        return sum(bool(own and other) and likeness(own, other or "") > 0.4 for own, other in pairs) * 2 >= len(row)
+
+    alike = list(filter(is_alike, rows))
+    is_varied = len(set(alike)) > 1 or len(rows) >= FEW
+    is_whole_somewhere = sum(None not in row for row in alike) > 1 or len(alike) >= FEW
+    return len(alike) > max(1, len(rows) / 2) and is_varied and is_whole_somewhere

@@ -14,7 +14,7 @@ from siftwell.errors import InvalidValue
 from siftwell.extraction.linked_data import is_linked_data, nodes_of
 from siftwell.recipe.plan import Field, RecordSet
 from siftwell.suggest.markers import POSITION, css_string
-from siftwell.suggest.names import slug
+from siftwell.suggest.names import slug, words_of
 from siftwell.suggest.selectors import costed_field_selectors
 from siftwell.suggest.trial import Trial, spread
 
@@ -89,13 +89,21 @@ def described_thing(document: Document) -> RecordSet | None:
     for kind in _THINGS:
         same = [node for node in nodes if node.get("@type") == kind]
         listed = [node for node in nodes if isinstance(node.get("@type"), list) and kind in node["@type"]]
-        if things := same or listed:
+        things = same or listed
+        if things and (kind == "Product" or any(_is_in_title(thing, document) for thing in things)):
             test = f"\"@type\"=='{kind}'" if same else f"contains(to_array(\"@type\"), '{kind}')"
             is_one = len({str(thing.get("name")) for thing in things}) == 1
             fullest = max(range(len(things)), key=lambda at: len(things[at]))
             path = f"[?{test}]" + (f" | [{fullest}]" if is_one and len(things) > 1 else "")
             return RecordSet(name=f"{slug(kind)}s", script=LINKED_DATA, json=path, fields=())
     return None
+
+
+def _is_in_title(thing: dict[str, Any], document: Document) -> bool:
+    """A site may declare its own sale as an event on every page."""
+    own = set(words_of(str(thing.get("name") or thing.get("headline") or thing.get("title") or "")))
+    shown = set(words_of(" ".join(one.text for one in document.root.select("head > title,h1"))))
+    return not shown or len(own & shown) * 3 >= len(own) * 2
 
 
 def json_fields(trial: Trial) -> list[Field]:

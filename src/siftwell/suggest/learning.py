@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from siftwell.document import UNSEEN, Element, Text, is_hidden, is_struck, tidy
+from siftwell.document import BLOCKS, UNSEEN, Element, Text, is_hidden, is_struck, tidy
 from siftwell.recipe.plan import Field
 from siftwell.suggest.cards import css_field, selectors_in, strangers
 from siftwell.suggest.kinds import amount_of
@@ -31,6 +31,7 @@ class Lead(NamedTuple):
     cost: float
     field: Field
     place: Place | None = None
+    origin: Place | None = None  # the same for all of the ways to one text
 
 
 class _Candidate(NamedTuple):
@@ -55,12 +56,23 @@ def leads_at(
     example: Example, places: Sequence[Place], item: Element | None, companion: Element | None, most: int
 ) -> list[Lead]:
     """The ways to the likeliest of the places, from the item or else the page."""
-    likeliest = sorted(places, key=lambda place: _first_doubt(example, place))[:most]
-    return [
-        Lead(cost + _obscurity(place), field, place)
-        for place in likeliest
-        for cost, field in _finders(example, place, item, companion)
-    ]
+    leads = []
+    for place in sorted(places, key=lambda place: _first_doubt(example, place))[:most]:
+        for holder in dict.fromkeys([place, _widened(place, item)]):
+            finders = _finders(example, holder, item, companion)
+            leads += [Lead(cost + _obscurity(place), field, holder, place) for cost, field in finders]
+    return leads
+
+
+def _widened(place: Place, item: Element | None) -> Place:
+    """The cell or paragraph that holds just this. A link or emphasis in it may be absent elsewhere."""
+    element = place.element
+    while not place.attr and element.tag not in BLOCKS and element != item:
+        above = element.parent
+        if not isinstance(above, Element) or above == item or tidy(above.text) != tidy(element.text):
+            break
+        element = above
+    return place._replace(element=element)
 
 
 def _first_doubt(example: Example, place: Place) -> float:
@@ -74,9 +86,9 @@ def _obscurity(place: Place) -> float:
     element = place.element
     if place.attr:
         cost = {"title": 0.8, "content": 1.2, "datetime": 0.5, "href": 2.0, "src": 2.0}.get(place.attr, 3.2)
-        return cost - bool(element.attr("itemprop"))
-    cost = 3 * is_struck(element) + 2 * is_hidden(element) + (element.tag == "title")
-    return cost + 2 * (element.closest("nav,footer,aside,option") is not None)
+        return cost - bool(element.attr("itemprop")) + place.remoteness
+    cost = 3 * is_struck(element) + 2 * is_hidden(element) + 3.5 * (element.tag == "title")
+    return cost + place.remoteness
 
 
 def _finders(
@@ -85,6 +97,8 @@ def _finders(
     element = place.element
     for cost, css in islice(selectors_in(element, item, companion), _SELECTORS):
         field = replace(css_field(css), attr=place.attr)
+        if item is None and not re.search(r"[#.\[]|\bh[1-3]\b|^title", css):
+            cost += 4  # a bare tag may turn up anywhere on the next page
         if place.attr in ("href", "src") and (example.is_url or example.is_all_of(place.text)):
             yield cost - 2, replace(field, attr=None, type="url")
         yield cost, replace(field, type="url") if example.is_url and place.attr else field
@@ -107,7 +121,8 @@ def _labels(element: Element, node: Text | None) -> Iterator[tuple[float, str]]:
     for start in filter(None, (node, element)):
         before = text_before(start)
         if before and is_wording(words := before[1].rstrip(":： ")):
-            yield 0.3 if words != before[1] else 2.2, words
+            is_set_off = isinstance(before[0], Element) and before[0].matches("b,strong,td,h2,h3,h4,h5,h6,[class]")
+            yield 0.3 if words != before[1] else 1.8 if is_set_off else 4, words
 
 
 def _xpaths(element: Element, item: Element | None) -> Iterator[tuple[float, str]]:
@@ -140,10 +155,10 @@ def _after_words(node: Text) -> Iterator[tuple[float, Field]]:
     earlier = (one for one in node.preceding if isinstance(one, Text) and one.data.strip(" \t\r\n"))
     for steps, text in enumerate(islice(earlier, 3), 1):
         words = re.sub(r"[ \t\r\n]+", " ", text.data).strip(" ")
-        if is_wording(words) and isinstance(text.parent, Element) and text.parent.tag not in UNSEEN:
+        if len(words) > 2 and is_wording(words) and isinstance(text.parent, Element) and text.parent.tag not in UNSEEN:
             anchor = f"(//text()[normalize-space()={xpath_string(words)}])[1]"
             xpath = f"{anchor}/following::text()[normalize-space()][{steps}]"
-            yield 1 + steps + (1 if words.endswith(":") else 2.5), Field(name="", xpath=xpath)
+            yield 2 * steps + (1 if words.endswith(":") else 4.5), Field(name="", xpath=xpath)
 
 
 def _candidates(example: Example, lead: Lead, trial: Trial, index: int) -> Iterator[_Candidate]:
@@ -152,6 +167,8 @@ def _candidates(example: Example, lead: Lead, trial: Trial, index: int) -> Itera
     if not isinstance(own, str):
         return
     doubt = lead.cost + _unsteadiness(example, lead, reading, index)
+    # Three pages may well share a maker or a team; but a menu shows every one of them on every page.
+    constant_cost = 6 if lead.place and _is_in_menu(lead.place.element) else 1.2
     best: dict[tuple[str | None, ...], _Candidate] = {}
     ways = (
         [Narrowing(0, type="url")]
@@ -169,11 +186,18 @@ def _candidates(example: Example, lead: Lead, trial: Trial, index: int) -> Itera
                 continue
             values = tuple(None if value is None else str(amount_of(value)) for value in typed)
         candidate = _Candidate(
-            doubt + way.cost + _misfit(shown, values, index), field, lead.place or lead.field.json, values
+            doubt + way.cost + _misfit(shown, values, index, constant_cost), field, lead.origin or lead.field.json, values
         )
         if values not in best or candidate.doubt < best[values].doubt:
             best[values] = candidate
     yield from best.values()
+
+
+def _is_in_menu(element: Element) -> bool:
+    entry = element.closest("li,option") or element.closest("a")
+    if entry is None or entry.parent is None or entry.text.strip() != element.text.strip():
+        return False
+    return len(entry.parent.select(":scope > :is(a,option,li:has(a))")) > 5
 
 
 def _narrowed(text: str | None, regex: str | None) -> str | None:
@@ -190,12 +214,14 @@ def _unsteadiness(example: Example, lead: Lead, reading: Reading, index: int) ->
         str(part) for part in (field.label, field.css, field.xpath, field.json, field.column) if part
     )
     doubt = reading.several - 2.5 * affinity(example.name, named)
+    if len(example.text) > 3 and affinity(example.text, named) == 1:
+        doubt += 6  # a class or id that is made of the value will change with it
     if lead.place is None:
         return doubt
     element = lead.place.element
     label = label_of(element)
     if field.css:
-        doubt += 6 * strangers(reading, element)
+        doubt += 6 * strangers(reading, element) + 6 * _displaced(reading, element)
         others = [one for one in reading.elements[:12] if one != element]
         if label and others:
             doubt += 8 * sum(label_of(one) != label for one in others) / len(others)
@@ -203,7 +229,18 @@ def _unsteadiness(example: Example, lead: Lead, reading: Reading, index: int) ->
     return doubt
 
 
-def _misfit(shown: list[str | None], values: tuple[str | None, ...], index: int) -> float:
+def _displaced(reading: Reading, element: Element) -> float:
+    """The share of the other matches that stand in other surroundings than the element."""
+
+    def surroundings(one: Element) -> list[str]:
+        return [above.tag for above in islice(one.ancestors, 4) if isinstance(above, Element)]
+
+    own = surroundings(element)
+    others = [one for one in reading.elements[:12] if one != element]
+    return sum(surroundings(one) != own for one in others) / max(len(others), 1) / 2
+
+
+def _misfit(shown: list[str | None], values: tuple[str | None, ...], index: int, constant_cost: float) -> float:
     """How far the other items' values are from being like the example, yet not the same."""
     own = shown[index] or ""
     others = [
@@ -217,7 +254,7 @@ def _misfit(shown: list[str | None], values: tuple[str | None, ...], index: int)
     absent = sum(text is None for text in others) / len(others)
     unlike = sum(1 - likeness(own, text) for text in present) / max(len(present), 1)
     is_constant = all(text == own for text in present)
-    return 7 * absent + 6 * unlike + 2.5 * is_constant
+    return 7 * absent + 6 * unlike + constant_cost * is_constant
 
 
 def _votes(candidates: Sequence[_Candidate], index: int) -> Counter[tuple[int, str]]:

@@ -41,6 +41,7 @@ _STYLED_BY_TOOL = re.compile(
 )
 _MODULE = re.compile(r"([A-Za-z][A-Za-z_-]{2,}?)(_{1,3}|--?)([\w-]{5,10})", re.A)
 _NUMBERED = re.compile(r"([A-Za-z][A-Za-z_-]*?[_-]?)\d{2,}\w*", re.A)
+_COUNTED = re.compile(r"[_-]\d+$")  # section-6 is a position by another name
 _SERVER_ID = re.compile(r".*ctl\d+.*?(_[A-Za-z]{4,})")
 _IDENTIFIER = re.compile(r"-?[^\W\d][\w-]*")
 _PART = re.compile(r"[^\W_]+")
@@ -136,7 +137,7 @@ def markers_of(element: Element) -> list[Marker]:
     for place, name in enumerate(classes):
         later = place / 100
         if not is_generated(name):
-            cost = NAMED + later + (0.6 if len(name) < 3 or name[-1].isdigit() else 0)
+            cost = NAMED + later + (3 if _COUNTED.search(name) else 0.6 * (len(name) < 3 or name[-1].isdigit()))
             found += [Marker(cost, f".{name}"), Marker(cost + 0.3, f"{tag}.{name}")]
         elif stem := steady_part(name):
             found.append(Marker(PARTLY_NAMED + later, f"[class*={css_string(stem)}]"))

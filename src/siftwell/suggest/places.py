@@ -117,6 +117,7 @@ class Place(NamedTuple):
     element: Element
     attr: str | None
     text: str
+    remoteness: float = 0  # how far it is from the page's main matter
 
 
 class PageText:

@@ -1,6 +1,8 @@
 """Selectors as a careful person writes them: on meaningful names first, on positions last."""
 
 import heapq
+import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -12,7 +14,7 @@ __all__ = ["field_selectors", "is_generated", "item_selectors", "label_of"]
 LONGEST_LABEL = 40
 _ANCESTORS = 8
 _MOST_TRIED = 120
-_ONE_OF_SEVERAL = 2.5  # the cost of relying on being the first match
+_ONE_OF_SEVERAL = 1.8  # the cost of relying on being the first match
 _COLONS = (":", "：")
 
 
@@ -27,14 +29,17 @@ def costed_field_selectors(element: Element, item: Element | None) -> Iterator[M
         return
     scope = item if item is not None else root_of(element)
     shared: list[Marker] = []  # a heap of those that match more elements after this one
+    counts: Counter[int] = Counter()
     for marker in _paths_to(element, item):
         while shared and shared[0].cost <= marker.cost:
             yield heapq.heappop(shared)
         found = Selector(marker.css).elements(scope)
         if found == [element]:
             yield marker
-        elif found[:1] == [element]:
-            heapq.heappush(shared, Marker(marker.cost + _ONE_OF_SEVERAL, marker.css))
+        elif found[:1] == [element] and counts[len(found)] < 3:  # more would only respell the same matches
+            counts[len(found)] += 1
+            crowding = _ONE_OF_SEVERAL + min(math.log2(len(found)), 5) / 2
+            heapq.heappush(shared, Marker(marker.cost + crowding, marker.css))
     yield from sorted(shared)
 
 
@@ -152,6 +157,9 @@ def _paths_to(element: Element, item: Element | None) -> list[Marker]:
     if before := next((one for one in element.previous_siblings if isinstance(one, Element)), None):
         paths += [_join(first, " + ", inner, 1) for first in markers_of(before)[:2] for inner in own[:2]]
     paths = sorted(set(paths))[:_MOST_TRIED]
+    for distance, ancestor in enumerate(above[:2]):  # as in `.facts th a`
+        inside = _join(markers_of(ancestor)[0], " ", own[0], -1.5)
+        paths += sorted(_within(above[distance + 1 :], [inside]))[1:5]
     placed = [_position(element)]
     if not any(isinstance(one, Element) for one in element.next_siblings):
         placed.append(Marker(POSITION + 0.2, f"{tag_of(element)}:last-child"))

@@ -1,5 +1,6 @@
 """With no examples: which of a page's lists, tables and embedded JSON is its data."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
@@ -48,12 +49,12 @@ class _Search:
         main = lists[0] if lists else None
         share = main.text / max(survey.content(), 1) if main else 0
         thing = described_thing(document)
+        record = self._from_page(survey)
         is_article = thing is not None and thing.name.endswith(("articles", "postings")) and share > 0.3
         if thing and not (is_article and thing.name != "job_postings"):
             described = self._from_json(thing, is_listing=False)
             if described and not (described.is_listing and share > 0.3):
-                yield described
-        record = self._from_page(survey)
+                yield _with_price(described, record)
         facts = len(record.record_set.fields) if record else 0
         is_spec = main is not None and _lists_labels(main)
         if record and (
@@ -110,6 +111,15 @@ class _Search:
         if not any(field.type != "url" for field in fields):
             return None
         return drafted(fields, trial, is_listing=is_listing)
+
+
+def _with_price(described: Draft, record: Draft | None) -> Draft:
+    """Where the JSON leaves the price out, the page may still show it."""
+    own = described.record_set
+    if record is None or described.is_listing or any("price" in field.name for field in own.fields):
+        return described
+    prices = [replace(one, scope="page") for one in record.record_set.fields if one.name == "price"]
+    return dataclasses.replace(described, record_set=replace(own, fields=(*own.fields, *prices)))
 
 
 def _lists_labels(group: Group) -> bool:
