@@ -61,8 +61,8 @@ class Lesson:
         shown = next(filter(None, self._from_lists()), None)
         if _size(shown) < sum(map(bool, self._places.values())) or shown is None:
             whole = self._from_page()
-            # One example from some other corner of the page does not make a list one record.
-            shown = shown if _size(shown) > 1 and _size(shown) * 2 > _size(whole) else max(shown, whole, key=_size)
+            # One example that the list's items cannot give does not make the page one record.
+            shown = shown if _size(shown) * 2 > _size(whole) else whole
         if _size(shown) == len(self._examples):
             return shown
         embedded = script_list(self._document)
@@ -124,7 +124,9 @@ class Lesson:
 
     def _is_listing(self, group: Group, home: _Home, found: int) -> bool:
         """A page of one record has lists too: of its facts, of its sections, of similar things."""
-        is_prose = group.members[0].tag == "p" and group.slots < 3 and group.text > 150 * len(group.members)
+        is_prose = (
+            group.members[0].tag == "p" and group.evenness < 0.8 and group.text > 150 * len(group.members)
+        )
         if group.evenness < 0.35 or not group.slots or is_prose:
             return False
         members = set(group.members)
@@ -139,8 +141,12 @@ class Lesson:
         is_heading = any(one.closest("h1") for name in home.places for one in outside[name])
         if is_heading and sum(bool(outside[name]) for name in home.places) * 2 > len(home.places):
             return False
-        headed = [one for one in group.members if one.tag == "h1" or one.select_one("h1")]
-        if home.item in headed and (len(headed) < 3 or len(headed) * 2 < len(group.members)):
+        headings = {
+            one: one if one.tag == "h1" else one.select_one("h1") for one in [home.item, *group.members[:40]]
+        }
+        if headings[home.item] is not None and len(set(headings.values()) - {None}) < max(
+            2, 0.8 * len(headings)
+        ):
             return False
         labels = {label for places in home.places.values() if (label := label_of(places[0].element))}
         others = " ".join(visible_text(one) for one in group.members[:8] if one != home.item)
@@ -148,13 +154,16 @@ class Lesson:
             return len(home.places) > len(labels) > 0
         if len(home.places) == found > 1 and group.evenness > 0.55:
             return True
-        survey = self._survey
-        is_main = group.rating >= 0.5 * survey.groups[0].rating > 0 and group.text > 0.2 * survey.content()
-        is_main = is_main and group.evenness > 0.5
+        is_main = self._is_main(group)
         is_record = declares_one_thing(self._document) or described_thing(self._document) is not None
         if len(home.places) == found:
             return is_main or not any(outside.values())
         return is_main and not is_record
+
+    def _is_main(self, group: Group) -> bool:
+        survey = self._survey
+        is_among_best = group.rating >= 0.5 * survey.groups[0].rating > 0
+        return is_among_best and group.evenness > 0.5 and group.text > 0.2 * survey.content()
 
     def _from_group(self, group: Group, home: _Home) -> Draft | None:
         source = source_of(group)
@@ -170,7 +179,10 @@ class Lesson:
             leads += [Lead(-0.5, column) for column in source.fields]
             if field := learn(example, leads, trial, index):
                 fields[example.name] = field
-        if not _fill_other_items(fields.values(), trial, index):
+        around = (place for name, places in self._places.items() if name not in fields for place in places)
+        is_page_named = any(place.element.closest("h1") for place in around)  # as a page of one record is
+        share = 1 if is_page_named else 0.5 if self._is_main(group) else 0.66
+        if not _fill_other_items(fields.values(), trial, index, share):
             return None
         for example in self._examples:
             if example.name not in fields and (field := self._elsewhere(example, group, trial)):
@@ -209,7 +221,9 @@ class Lesson:
         return self._finished(fields, trial, 0, is_listing=False)
 
     def _on_page(self, example: Example, trial: Trial) -> Field | None:
-        leads = leads_at(example, self._with_remoteness(self._places[example.name]), None, None, self._most_places)
+        leads = leads_at(
+            example, self._with_remoteness(self._places[example.name]), None, None, self._most_places
+        )
         for script, data in blocks_of(self._document):
             is_linked = is_linked_data(script)
             css = LINKED_DATA if is_linked else f"script#{script.attr('id')}"
@@ -286,18 +300,23 @@ def _size(draft: Draft | None) -> int:
     return len(draft.record_set.fields) if draft else 0
 
 
-def _fill_other_items(fields: Collection[Field], trial: Trial, index: int) -> bool:
-    """Whether most items of the first page have most of the fields, with values of the example's kind."""
+def _fill_other_items(fields: Collection[Field], trial: Trial, index: int, share: float) -> bool:
+    """Whether most items of the first page have a share of the fields, with values of the example's kind."""
     readings = [trial.read(field if field.type == "url" else replace(field, type="text")) for field in fields]
-    rows = list(zip(*(reading.values for reading in readings), strict=True))[: trial.pages.count(0)]
+    everywhere = list(zip(*(reading.values for reading in readings), strict=True))
+    rows, later = everywhere[: trial.pages.count(0)], set(everywhere[trial.pages.count(0) :])
     if not rows:
         return False
 
     def is_alike(row: tuple[str | None, ...]) -> bool:
         pairs = zip(rows[index], row, strict=True)
-        return sum(bool(own and other) and likeness(own, other or "") > 0.4 for own, other in pairs) * 2 >= len(row)
+        return sum(
+            bool(own and other) and likeness(own, other or "") > 0.4 for own, other in pairs
+        ) >= share * len(row)
 
     alike = list(filter(is_alike, rows))
-    is_varied = len(set(alike)) > 1 or len(rows) >= FEW
+    # Where the example's item changes from page to page and the rest do not, the rest are the template.
+    is_template = rows[index] not in later and sum(row in later for row in alike) > 0.7 * len(alike)
+    is_varied = (len(set(alike)) > 1 or len(rows) >= FEW) and not (is_template and len(set(alike)) > 2)
     is_whole_somewhere = sum(None not in row for row in alike) > 1 or len(alike) >= FEW
     return len(alike) > max(1, len(rows) / 2) and is_varied and is_whole_somewhere

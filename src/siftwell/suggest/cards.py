@@ -19,6 +19,7 @@ from siftwell.suggest.trial import Reading, Trial, spread
 HEADINGS = "h1,h2,h3,h4,h5,h6"
 _CONTROLS = ("button", "input", "option")
 _PICTURE_ATTRIBUTES = ("data-src", "data-original", "data-lazy-src", "data-lazy", None)
+_MONEY_NAME = re.compile(r"(?:old|unit)_price|salary|pay|wage|fee|rent|total|shipping|budget|raised|goal|bid")
 _PROBED = 14
 _MOST_PARTS = 40  # of one item
 _MOST_FIELDS = 20
@@ -116,6 +117,18 @@ class _Cards:
         title = self._title(readings, link)
         fields = [self._named(reading, reading is title) for reading in readings]
         fields = sorted(fields, key=lambda field: field.name not in ("title", "address"))[:_MOST_FIELDS]
+        if not any(field.name == "price" for field in fields):
+            priced = [
+                one.field.css
+                for one in readings
+                if not one.field.many and all(map(is_price, one.filled)) and one.coverage > 0.8
+            ]
+            unnamed = [
+                one
+                for one in fields
+                if one.css in priced and not one.label and not _MONEY_NAME.search(one.name)
+            ]
+            fields = [replace(one, name="price") if one in unnamed[:1] else one for one in fields]
         rest = [(self._rating(), "rating"), (link, "link"), (self._picture(), "image")]
         return fields + [replace(reading.field, name=name) for reading, name in rest if reading]
 
@@ -277,9 +290,8 @@ class _Cards:
             and one.coverage > 0.7
             and one.distinct * 2 > len(one.filled)
             and not one.field.many
-            if not one.field.label
-            and not is_price(one.filled[0])
-            and any(map(str.isalpha, "".join(one.filled)))
+            if not one.field.label and one.field.attr != "datetime" and not _is_stamp(one.filled[0])
+            if not is_price(one.filled[0]) and any(map(str.isalpha, "".join(one.filled)))
         ]
         best = max(wordy, key=evidence, default=None)
         if best is None or any(evidence(best)):
@@ -294,6 +306,8 @@ class _Cards:
         item = next((one for one in (element, *element.ancestors) if one in self._items), None)
         name = name_of(element, item if isinstance(item, Element) else None)
         texts = [] if field.many else reading.filled
+        if field.many and not name and isinstance(element.parent, Element) and element.parent != item:
+            name = name_of(element.parent, None)
         if is_title:
             around = " ".join(
                 one.attr("class") or "" for one in islice(element.ancestors, 2) if isinstance(one, Element)
@@ -310,8 +324,14 @@ class _Cards:
         )
 
 
+def _is_stamp(text: str) -> bool:
+    return sum(map(str.isdigit, text)) * 2 > len(text)
+
+
 def _price_name(name: str | None, element: Element, texts: list[str]) -> str:
-    if is_struck(element) or re.search(r"(?:^|_)(?:old|was|before|original|compare|rrp)(?:_|$)", name or ""):
+    if is_struck(element) or re.search(
+        r"(?:^|_)(?:old|was|cross(?:ed)?|before|original|compare|rrp)(?:_|$)", name or ""
+    ):
         return "old_price"
     if all(re.search(r"/ ?(?:[mм][²2]|kg|l\b|sq)", text) for text in texts):
         return "unit_price"

@@ -110,7 +110,8 @@ def _finders(
         yield cost, Field(name="", label=label)
     if node is not None and tidy(node.data) != place.text:
         for cost, path in _xpaths(element, item):
-            yield cost, Field(name="", xpath=f"{path}/text()[normalize-space()][{own.index(node) + 1}]")
+            line = own.index(node) + 1  # any but the first may shift
+            yield cost + 3 * (line > 1), Field(name="", xpath=f"{path}/text()[normalize-space()][{line}]")
     if item is None and node is not None:
         yield from _after_words(node)
 
@@ -121,8 +122,10 @@ def _labels(element: Element, node: Text | None) -> Iterator[tuple[float, str]]:
     for start in filter(None, (node, element)):
         before = text_before(start)
         if before and is_wording(words := before[1].rstrip(":： ")):
-            is_set_off = isinstance(before[0], Element) and before[0].matches("b,strong,td,h2,h3,h4,h5,h6,[class]")
-            yield 0.3 if words != before[1] else 1.8 if is_set_off else 4, words
+            is_set_off = isinstance(before[0], Element) and before[0].matches(
+                "b,strong,td,h2,h3,h4,h5,h6,[class]"
+            )
+            yield 0.3 if words != before[1] else 1.8 if is_set_off else 6.5, words
 
 
 def _xpaths(element: Element, item: Element | None) -> Iterator[tuple[float, str]]:
@@ -155,7 +158,12 @@ def _after_words(node: Text) -> Iterator[tuple[float, Field]]:
     earlier = (one for one in node.preceding if isinstance(one, Text) and one.data.strip(" \t\r\n"))
     for steps, text in enumerate(islice(earlier, 3), 1):
         words = re.sub(r"[ \t\r\n]+", " ", text.data).strip(" ")
-        if len(words) > 2 and is_wording(words) and isinstance(text.parent, Element) and text.parent.tag not in UNSEEN:
+        if (
+            len(words) > 2
+            and is_wording(words)
+            and isinstance(text.parent, Element)
+            and text.parent.tag not in UNSEEN
+        ):
             anchor = f"(//text()[normalize-space()={xpath_string(words)}])[1]"
             xpath = f"{anchor}/following::text()[normalize-space()][{steps}]"
             yield 2 * steps + (1 if words.endswith(":") else 4.5), Field(name="", xpath=xpath)
@@ -186,7 +194,10 @@ def _candidates(example: Example, lead: Lead, trial: Trial, index: int) -> Itera
                 continue
             values = tuple(None if value is None else str(amount_of(value)) for value in typed)
         candidate = _Candidate(
-            doubt + way.cost + _misfit(shown, values, index, constant_cost), field, lead.origin or lead.field.json, values
+            doubt + way.cost + _misfit(shown, values, index, constant_cost),
+            field,
+            lead.origin or lead.field.json,
+            values,
         )
         if values not in best or candidate.doubt < best[values].doubt:
             best[values] = candidate
@@ -240,7 +251,9 @@ def _displaced(reading: Reading, element: Element) -> float:
     return sum(surroundings(one) != own for one in others) / max(len(others), 1) / 2
 
 
-def _misfit(shown: list[str | None], values: tuple[str | None, ...], index: int, constant_cost: float) -> float:
+def _misfit(
+    shown: list[str | None], values: tuple[str | None, ...], index: int, constant_cost: float
+) -> float:
     """How far the other items' values are from being like the example, yet not the same."""
     own = shown[index] or ""
     others = [

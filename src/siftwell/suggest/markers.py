@@ -137,7 +137,9 @@ def markers_of(element: Element) -> list[Marker]:
     for place, name in enumerate(classes):
         later = place / 100
         if not is_generated(name):
-            cost = NAMED + later + (3 if _COUNTED.search(name) else 0.6 * (len(name) < 3 or name[-1].isdigit()))
+            cost = (
+                NAMED + later + (3 if _COUNTED.search(name) else 0.6 * (len(name) < 3 or name[-1].isdigit()))
+            )
             found += [Marker(cost, f".{name}"), Marker(cost + 0.3, f"{tag}.{name}")]
         elif stem := steady_part(name):
             found.append(Marker(PARTLY_NAMED + later, f"[class*={css_string(stem)}]"))

@@ -61,7 +61,10 @@ def _bodies(value: str) -> Iterator[tuple[float, str, bool]]:
         return
     yield 0.4, ".+?", True
     if any(map(str.isdigit, value)) and len(value) < 30:
-        yield 0.2 if is_price(value) else 0.9, _loosened(value), False
+        is_telling = is_price(value) or (
+            len(re.findall(r"\d+", value)) > 1 and not any(map(str.isalpha, value))
+        )
+        yield -0.5 if is_telling else 0.9, _loosened(value), False
     if " " not in value:
         yield 1.2, r"\w+" if value.isalnum() else r"\S+", False
 
@@ -82,7 +85,6 @@ def _contexts(text: str, *, is_left: bool) -> Iterator[tuple[float, str]]:
 
 def _loosened(text: str) -> str:
     """A pattern for the text with any numbers in place of its own."""
-    pieces = re.split(_PLAIN_NUMBER, text)
-    return r"\d[\d.,]*".join(_SPECIAL.sub(r"\\\g<0>", piece) for piece in pieces).replace(
-        r"\d[\d.,]*", _PLAIN_NUMBER if len(pieces) == 2 else r"[\d.,]+"
-    )
+    pieces = [_SPECIAL.sub(r"\\\g<0>", piece) for piece in re.split(_PLAIN_NUMBER, text)]
+    is_whole = len(pieces) > 2 and not re.search(r"\d[.,]\d", text)
+    return (r"\d+" if is_whole else _PLAIN_NUMBER).join(pieces)

@@ -18,10 +18,11 @@ _NEVER_ITEMS = frozenset("b br em i img input option small strong sup tbody th t
 _CHROME_ROLES = ("navigation", "contentinfo", "banner", "menu", "menubar", "complementary", "dialog")
 _CHROME_NAME = re.compile(
     r"(?:^|[\s_-]|main|top|sub|mega|site)(?:nav|navbar|navbox|navigation|menu|footer|breadcrumbs?|pagination|pager"
-    r"|sidebar|dropdown|cookies?|filters?|facets?|related|recommend\w*|upsells?|similar|comments?|toc)(?:$|[\s_-])",
+    r"|sidebar|dropdown|cookies?|filters?|facets?|related|recommend\w*|upsells?|similar|comments?|toc)(?:$|[\s_-]|(?-i:[A-Z]))",
     re.I,
 )
 _RATED = 60
+_LOOSEST = 26  # the cost of a selector that matches nearly twice as many elements as it should
 _PROBED = 16
 _LONGEST_TEXT = 400  # more text than this makes an item no likelier
 
@@ -36,7 +37,9 @@ class Group:
     is_chrome: bool  # it stands in a menu, a footer or the like
 
     def selector(self) -> str | None:
-        return next((marker.css for marker in costed_item_selectors(self.members)), None)
+        """None if the members cannot be told from many other elements."""
+        best = next(costed_item_selectors(self.members), None)
+        return best.css if best and best.cost < _LOOSEST else None
 
 
 class Survey:
@@ -60,6 +63,8 @@ class Survey:
 
     def ranked(self, repeats: Sequence[list[Element]]) -> list[Group]:
         groups = sorted(map(self._rated, repeats), key=lambda group: -group.rating)
+        if groups and (inner := next((one for one in groups[1:12] if _fills_rows(one, groups[0])), None)):
+            groups = [inner, *(group for group in groups if group is not inner)]
         # A card and its wrapper hold the same; the one with the better name is the item.
         rivals = [group for group in groups[:5] if _are_rivals(group, groups[0])]
         if len(rivals) > 1:
@@ -136,9 +141,7 @@ class Survey:
         counts = Counter(slot for content in contents for slot in content)
         usual = {slot for slot, count in counts.items() if count > max(len(probes) / 2, 1)}
         evenness = sum(len(usual & c.keys()) / max(len(usual | c.keys()), 1) for c in contents) / len(probes)
-        varied = [
-            slot for slot in usual if len({c[slot] for c in contents if slot in c}) * 3 > counts[slot] + 1
-        ]
+        varied = [slot for slot in usual if _is_data([c[slot] for c in contents if slot in c])]
         texts = [slot for slot in varied if not slot.startswith("@")]
         rating = self._promise(members) * (0.15 + evenness) ** 1.5 * min(len(varied), 8) ** 0.8 * bool(texts)
         rating *= 1 + 0.8 * (sum(any(map(is_price, c.values())) for c in contents) > len(probes) / 2)
@@ -212,6 +215,21 @@ def _place(holder: Element, member: Element) -> str:
     if holder.tag in ("td", "th") and holder.parent == member:
         return f"td{sum(isinstance(one, Element) for one in holder.previous_siblings)}"
     return f"{holder.tag} {(named_classes(holder) or classes_of(holder) or [''])[0]}"
+
+
+def _is_data(values: list[str]) -> bool:
+    """A template repeats its words; but a list of variants may repeat a price too."""
+    return len(set(values)) > max(1, len(values) / 5) or is_price(values[0])
+
+
+def _fills_rows(cards: Group, rows: Group) -> bool:
+    """Whether the one group is only the rows of a grid, and the other its cards."""
+    is_as_rich = (
+        cards.slots >= 0.7 * rows.slots > 0 and cards.evenness > 0.6 and cards.text > 0.85 * rows.text
+    )
+    holders = set(rows.members)
+    is_inside = all(not holders.isdisjoint(one.ancestors) for one in cards.members[:4])
+    return is_as_rich and is_inside and len(cards.members) > 1.4 * len(rows.members)
 
 
 def _are_rivals(group: Group, best: Group) -> bool:

@@ -45,9 +45,10 @@ class _Search:
             yield source and self._from_json(source, is_listing=True)
             return
         survey = Survey(document)
-        lists = [group for group in survey.groups if group.rating and not group.is_chrome][:_GROUPS_TRIED]
+        content = max(survey.content(), 1)
+        lists = [group for group in survey.groups if _may_be_main(group, content)][:_GROUPS_TRIED]
         main = lists[0] if lists else None
-        share = main.text / max(survey.content(), 1) if main else 0
+        share = main.text / content if main else 0
         thing = described_thing(document)
         record = self._from_page(survey)
         is_article = thing is not None and thing.name.endswith(("articles", "postings")) and share > 0.3
@@ -93,6 +94,8 @@ class _Search:
         if source.table:
             return self._finished(column_fields(trial), trial, is_listing=True)
         fields = card_fields(trial)
+        if all(field.many or field.type == "url" for field in fields):
+            return None
         source = without_strays(source, fields, Trial(self._samples, source, self._locale))
         return self._finished(fields, Trial(self._samples, source, self._locale), is_listing=True)
 
@@ -111,6 +114,15 @@ class _Search:
         if not any(field.type != "url" for field in fields):
             return None
         return drafted(fields, trial, is_listing=is_listing)
+
+
+def _may_be_main(group: Group, content: int) -> bool:
+    """Not a menu, the page's own sections, an article's paragraphs or a few stray links."""
+    if not group.rating or group.is_chrome or (group.evenness < 0.45 and group.members[0].tag != "tr"):
+        return False
+    if group.slots < 2 and group.members[0].tag == "p":
+        return False
+    return group.slots > 2 or len(group.members) >= 8 or group.text > 0.3 * content
 
 
 def _with_price(described: Draft, record: Draft | None) -> Draft:
