@@ -99,7 +99,7 @@ class Lesson:
 
     def _home_in(self, members: list[Element]) -> _Home | None:
         owners = {member: member for member in members}
-        if companion_of(members[0], members[:6]) is not None:
+        if companion_of(members[0], members) is not None:
             for member in members:
                 sibling = next((one for one in member.next_siblings if isinstance(one, Element)), member)
                 owners.setdefault(sibling, member)
@@ -187,10 +187,9 @@ class Lesson:
         for example in self._examples:
             if example.name not in fields and (field := self._elsewhere(example, group, trial)):
                 fields[example.name] = field
-        whole = trial
         if source.each:
             source = without_strays(source, card_fields(trial), Trial(self._samples, source, self._locale))
-            whole = Trial(self._samples, source, self._locale)
+        whole = Trial(self._samples, source, self._locale)
         if home.item not in whole.members:
             return None
         return self._finished(fields, whole, whole.members.index(home.item), is_listing=True)
@@ -264,10 +263,12 @@ class Lesson:
         if not any(paths):
             return None
         index = max(range(len(paths)), key=lambda at: len(paths[at]))
+        item = trial.members[index]
+        some = Trial(self._samples, source, self._locale, sampled=True, keep=item)
         fields = {}
         for example in self._examples:
             leads = [Lead(1, Field(name="", json=path)) for path in paths[index].get(example.name, ())]
-            if field := learn(example, leads, trial, index):
+            if field := learn(example, leads, some, some.members.index(item)):
                 fields[example.name] = field
         return self._finished(fields, trial, index, is_listing=True)
 

@@ -38,7 +38,7 @@ _ALWAYS_TELLING = {
 
 
 def card_fields(trial: Trial) -> list[Field]:
-    """Named but untyped fields: the title first, then the rest in the page's order, the link and the picture."""
+    """Named but untyped fields: the title, the rest in the page's order, the link and the picture."""
     return _Cards(trial).fields()
 
 

@@ -21,9 +21,10 @@ from siftwell.suggest.trial import Trial, spread
 LINKED_DATA = "script[type='application/ld+json']"
 # The schema.org types of which a page describes one, best first.
 _THINGS = (
-    "Product ProductGroup Car Vehicle Book Recipe JobPosting Event Movie Course RealEstateListing Apartment House "
-    "SoftwareApplication Restaurant Hotel NewsArticle BlogPosting Article"
-).split()  # noqa: SIM905
+    *("Product", "ProductGroup", "Car", "Vehicle", "Book", "Recipe", "JobPosting", "Event", "Movie"),
+    *("Course", "RealEstateListing", "Apartment", "House", "SoftwareApplication", "Restaurant", "Hotel"),
+    *("NewsArticle", "BlogPosting", "Article"),
+)
 _NO_DATA = re.compile(
     r"menu|nav|breadcrumb|footer|header|locale|language|translat|route|facet|filter|countr", re.I
 )

@@ -44,7 +44,7 @@ class _Candidate(NamedTuple):
 def learn(example: Example, leads: Sequence[Lead], trial: Trial, index: int) -> Field | None:
     """The best field that gives the example for the trial's item at `index`."""
     candidates = [one for lead in leads for one in _candidates(example, lead, trial, index)]
-    votes = _votes(candidates, index)
+    votes = _votes(candidates)
     ranked = sorted(candidates, key=lambda one: one.doubt - _support(one, votes, index))
     for candidate in ranked[:_CHECKED]:
         if example.equals(trial.read(candidate.field).values[index]):
@@ -270,17 +270,18 @@ def _misfit(
     return 7 * absent + 6 * unlike + constant_cost * is_constant
 
 
-def _votes(candidates: Sequence[_Candidate], index: int) -> Counter[tuple[int, str]]:
+def _votes(candidates: Sequence[_Candidate]) -> Counter[tuple[int, str]]:
     """For each other item and value, how many places of the page show it."""
-    shown = {
-        (at, value, one.origin)
-        for one in candidates
-        for at, value in enumerate(one.values)
-        if value and value != one.values[index]
-    }
+    shown = {(at, value, one.origin) for one in candidates for at, value in enumerate(one.values) if value}
     return Counter((at, value) for at, value, _ in shown)
 
 
 def _support(candidate: _Candidate, votes: Counter[tuple[int, str]], index: int) -> float:
-    counts = [min(votes[at, value or ""] - 1, 3) for at, value in enumerate(candidate.values) if at != index]
-    return 0.6 * sum(max(count, 0) for count in counts) / max(len(counts), 1)
+    """The example's own value counts for less on another page, where it may be the template's."""
+    own = candidate.values[index]
+    weights = [
+        (0.35 if value == own else 0.6) * min(votes[at, value] - 1, 3) if value else 0
+        for at, value in enumerate(candidate.values)
+        if at != index
+    ]
+    return sum(weights) / max(len(weights), 1)

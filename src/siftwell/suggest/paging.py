@@ -15,7 +15,8 @@ _NEXT = re.compile(
     r"|successiv[aoie]|avanti|prossim[ao]|volgende|nasta|n[æe]ste|seuraava\w*|jargmi\w+|nakam\w+|talak|kitas|sekantis"
     r"|toliau|pirmyn|nastepn\w+|dalej|dalsi\w*|nasledujuc\w+|nasledujici|naslednj\w+|naprej|slj?edec\w+|kovetkezo"
     r"|tovabb|urmato\w+|inainte|sonraki|ileri|berikutnya|selanjutnya|tiep|trang sau|след\w*|далее|дальше|впер[её]д"
-    r"|наступн\w+|дал[іi]|напред|επομεν\w+|הבא|التالي\w*|بعدی|अगला)\b|下一?[页頁]|后一?页|次へ|次の|次ページ|다음|ถัดไป"
+    r"|наступн\w+|дал[іi]|напред|επομεν\w+|הבא|التالي\w*|بعدی|अगला)\b"
+    r"|下一?[页頁]|后一?页|次へ|次の|次ページ|다음|ถัดไป"
 )
 _OLDER = re.compile(
     r"\b(?:older|earlier|altere\w*|ancien\w*|antigu[ao]s|antig[ao]s|vecchi|oudere?|[aæe]ldre|vanhemm\w+|starsi|starsze"
@@ -151,7 +152,7 @@ class _Pager:
                     yield marker.css
 
     def _direction(self, target: str) -> int:
-        """2: the URL is of the page after this; 1: of some later page; -1: of an earlier one; 0: no telling."""
+        """2 for the URL of the next page, 1 of a later one, -1 of an earlier one; 0 if it does not say."""
         here, there = _page_number(self._here), _page_number(target)
         if there is not None:
             if here is None:
@@ -228,7 +229,10 @@ def _entry_of(link: Element) -> Element:
     """The link with whatever wraps it alone, such as an `li`."""
     entry, text = link, link.text.strip()
     for above in islice(link.ancestors, 3):
-        if not isinstance(above, Element) or len(above) > 5 or above.text.strip() != text:
+        has_company = any(node.text.strip() for node in islice(entry.next_siblings, 2)) or any(
+            node.text.strip() for node in islice(entry.previous_siblings, 2)
+        )
+        if not isinstance(above, Element) or has_company or above.text.strip() != text:
             break
         entry = above
     return entry

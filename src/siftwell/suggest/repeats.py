@@ -65,6 +65,11 @@ class Survey:
         groups = sorted(map(self._rated, repeats), key=lambda group: -group.rating)
         if groups and (inner := next((one for one in groups[1:12] if _fills_rows(one, groups[0])), None)):
             groups = [inner, *(group for group in groups if group is not inner)]
+        # A class that only some items have, such as "featured" or "even", must not lose the rest.
+        wider = [one for one in groups[1:] if _takes_in(one, groups[0])]
+        if wider:
+            widest = max(wider, key=lambda group: len(group.members))
+            groups = [widest, *(group for group in groups if group is not widest)]
         # A card and its wrapper hold the same; the one with the better name is the item.
         rivals = [group for group in groups[:5] if _are_rivals(group, groups[0])]
         if len(rivals) > 1:
@@ -159,13 +164,22 @@ class Survey:
 def companion_of(item: Element, items: Sequence[Element]) -> Element | None:
     """The sibling that holds the rest of the item, as a `dd` does for its `dt`."""
     after = _next_element(item)
-    if after is None or after in items or len(items) < 2:
+    if (
+        after is None
+        or len(items) < 2
+        or re.fullmatch(r"h\d", after.tag)
+        or items[0].parent != items[1].parent
+    ):
         return None
-    for one, following in zip(items[:4], items[1:5], strict=False):
-        sibling = _next_element(one)
-        if sibling is None or sibling in items or sibling.tag != after.tag or one.parent != following.parent:
-            return None
-    return after
+    # Where the last item has none, the siblings are headings of the items that follow them.
+    siblings = [_next_element(one) for one in spread(items, 8)]
+    is_regular = all(one is not None and one.tag == after.tag and one not in items for one in siblings)
+    return after if is_regular and not _precedes_all(after, items) else None
+
+
+def _precedes_all(companion: Element, items: Sequence[Element]) -> bool:
+    before = next((one for one in items[0].previous_siblings if isinstance(one, Element)), None)
+    return before is not None and bool(classes_of(before)) and classes_of(before) == classes_of(companion)
 
 
 def _next_element(element: Element) -> Element | None:
@@ -220,6 +234,20 @@ def _place(holder: Element, member: Element) -> str:
 def _is_data(values: list[str]) -> bool:
     """A template repeats its words; but a list of variants may repeat a price too."""
     return len(set(values)) > max(1, len(values) / 5) or is_price(values[0])
+
+
+def _takes_in(wide: Group, narrow: Group) -> bool:
+    """Whether the one group is the other and more members of the same build."""
+    inside = set(narrow.members)
+    if (
+        len(wide.members) <= len(inside)
+        or not inside.issubset(wide.members)
+        or wide.is_chrome > narrow.is_chrome
+    ):
+        return False
+    usual = _contents(narrow.members[0]).keys() & _contents(narrow.members[-1]).keys()
+    rest = spread([one for one in wide.members if one not in inside], _PROBED)
+    return sum(len(usual & _contents(one).keys()) > 0.55 * len(usual) for one in rest) * 2 > len(rest)
 
 
 def _fills_rows(cards: Group, rows: Group) -> bool:

@@ -10,7 +10,7 @@ from siftwell.document import Document, Element
 from siftwell.errors import InvalidValue
 from siftwell.extraction.fields import CompiledField
 from siftwell.extraction.finding import Labels
-from siftwell.extraction.items import ElementItems, Items, Page, WholePage
+from siftwell.extraction.items import ElementItems, Items, Matches, Page, WholePage
 from siftwell.extraction.json_items import reply_items, script_items
 from siftwell.extraction.results import Problem, SavedPage
 from siftwell.extraction.tables import TableItems
@@ -57,8 +57,21 @@ class Reading:
         return [found[0] for found in self.found if found and isinstance(found[0], Element)]
 
 
+class _Some(Items):
+    """Some of a page's items, which read as they do among the rest."""
+
+    def __init__(self, items: Items, indexes: list[int]) -> None:
+        self._items, self._indexes = items, [at for at in indexes if at not in items.faults]
+        self.members = [items.members[at] for at in self._indexes]
+        self.elements, self.nested, self.are_json = items.elements, items.nested, items.are_json
+
+    def parts(self, field: Field) -> list[Matches] | None:
+        parts = self._items.parts(field)
+        return None if parts is None else [parts[at] for at in self._indexes]
+
+
 class Trial:
-    """One record set's items on all of the pages. With `sampled`, only some of its elements, and `keep`."""
+    """One record set's items on all of the pages. With `sampled`, only some of them, and `keep`."""
 
     def __init__(
         self,
@@ -67,7 +80,7 @@ class Trial:
         locale: str | None,
         *,
         sampled: bool = False,
-        keep: Element | None = None,
+        keep: object = None,
     ) -> None:
         self.source = source
         self._recipe = Recipe(records=(), locale=locale)
@@ -77,9 +90,11 @@ class Trial:
         self.pages: list[int] = []  # the number of each member's page
         for number, (saved, document) in enumerate(samples):
             items = _items(source, document)
-            if sampled and source.each:
-                some = spread(items.members, max(SAMPLED // len(samples), 10))
-                items = ElementItems([one for one in items.members if one == keep or one in some])
+            if sampled:
+                some = set(spread(range(len(items.members)), max(SAMPLED // len(samples), 10)))
+                items = _Some(
+                    items, [at for at, one in enumerate(items.members) if at in some or one == keep]
+                )
             is_reply = source.json is not None and source.script is None
             self._sheets.append((items, Page(document, saved.fetched_at, is_json=is_reply), {}))
             self.members += [one for index, one in enumerate(items.members) if index not in items.faults]

@@ -88,7 +88,7 @@ class _Search:
         return source and self._from_source(source)
 
     def _from_source(self, source: RecordSet) -> Draft | None:
-        trial = Trial(self._samples, source, self._locale, sampled=True)
+        trial = Trial(self._samples, source, self._locale, sampled=not source.table)
         if not trial.members:
             return None
         if source.table:
