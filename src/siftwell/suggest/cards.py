@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from siftwell.document import BLOCKS, Element, Text, is_hidden, is_struck, visible_text
 from siftwell.recipe.plan import Field
-from siftwell.suggest.markers import POSITION, Marker, classes_of, tag_of
+from siftwell.suggest.markers import POSITION, Marker, classes_of, is_generated, tag_of
 from siftwell.suggest.names import meanings, name_of, slug
 from siftwell.suggest.repeats import NO_CONTENT, companion_of
 from siftwell.suggest.selectors import children_of, costed_field_selectors, label_of
@@ -59,6 +59,20 @@ def strangers(reading: Reading, element: Element) -> float:
     """The share of the matches that play another part than the element."""
     found = reading.elements
     return sum(not plays_same_part(element, other) for other in found) / max(len(found), 1)
+
+
+def narrowed(reading: Reading, element: Element) -> Iterator[Field]:
+    """The field less the rivals that only other items have, such as `.price:not(.old)`."""
+    own = named_classes(element)
+    rivals = (one for found in reading.found if len(found) > 1 for one in found if isinstance(one, Element))
+    marks = Counter(
+        name for one in rivals for name in classes_of(one) if name not in own and not is_generated(name)
+    )
+    if reading.field.css:
+        yield from (
+            replace(reading.field, css=f"{reading.field.css}:not(.{name})")
+            for name, _ in marks.most_common(2)
+        )
 
 
 def text_parts(item: Element) -> Iterator[Element]:
@@ -184,6 +198,11 @@ class _Cards:
 
         markers = islice(selectors_in(element, item, self._companion(item)), 8)
         tried = [(cost, self._trial.read(replace(like, css=css_field(css).css))) for cost, css in markers]
+        tried += [
+            (cost + 0.5, self._trial.read(field))
+            for cost, one in tried[:3]
+            for field in narrowed(one, element)
+        ]
         tried = [(cost, reading) for cost, reading in tried if reading.filled]
         if not tried:
             return None

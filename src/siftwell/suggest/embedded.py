@@ -13,9 +13,9 @@ from siftwell.document import Document, Element, read_embedded_json
 from siftwell.errors import InvalidValue
 from siftwell.extraction.linked_data import is_linked_data, nodes_of
 from siftwell.recipe.plan import Field, RecordSet
-from siftwell.suggest.markers import POSITION, css_string
+from siftwell.suggest.markers import css_string
 from siftwell.suggest.names import slug, words_of
-from siftwell.suggest.selectors import costed_field_selectors
+from siftwell.suggest.selectors import field_selectors, root_of
 from siftwell.suggest.trial import Trial, spread
 
 LINKED_DATA = "script[type='application/ld+json']"
@@ -197,11 +197,10 @@ def _script_selector(script: Element) -> str | None:
         return LINKED_DATA
     if name := script.attr("id"):
         return f"script[id={css_string(name)}]" if re.search(r"[^\w-]|^\d", name) else f"script#{name}"
-    if variable := re.match(r"\s*(?:var |let |const )?([\w$.]+)\s*=", script.text[:200]):
-        return f"//script[contains(substring-before(., '='), '{variable[1]}')]"
-    if kind := script.attr("type"):
+    if "json" in (kind := script.attr("type") or ""):
         return f"script[type={css_string(kind)}]"
-    return next((css for cost, css in costed_field_selectors(script, None) if cost < POSITION), None)
+    page = root_of(script)
+    return next((css for css in field_selectors(script, None) if len(page.select(css)) == 1), None)
 
 
 def _set_name(path: str) -> str:

@@ -32,7 +32,7 @@ _MOSTLY = 0.9
 
 def settled(field: Field, trial: Trial, *, dates: bool = True) -> Field:
     """The field with the narrowest type that reads all of its values, and optional if some item lacks it."""
-    if field.type != "url" and not field.many:
+    if field.type not in ("url", "boolean") and not field.many:
         as_text = replace(field, type="text")
         texts: list[str] = trial.read(as_text).filled
         typed = (_checked(one, texts, trial) for one in _typings(field, texts, dates))
@@ -52,6 +52,8 @@ def amount_of(value: Any) -> Any:
 def _checked(field: Field, texts: list[str], trial: Trial) -> Field | None:
     """Only a price may have a few unreadable values, since it is of little use as text."""
     allowed = (1 - _MOSTLY) * len(texts) if field.type == "money" else 0
+    if field.type == "money" and trial.read(field).several:
+        allowed = len(texts)  # as text it would be the first of an old price and a new one
     marks = {found[1] for text in texts if (found := _FRACTION.search(text))}
     attempts = [field]
     if len(marks) == 1 and field.type in ("money", "number", "area"):

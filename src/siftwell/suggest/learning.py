@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from siftwell.document import BLOCKS, UNSEEN, Element, Text, is_hidden, is_struck, tidy
 from siftwell.recipe.plan import Field
-from siftwell.suggest.cards import css_field, selectors_in, strangers
+from siftwell.suggest.cards import css_field, narrowed, selectors_in, strangers
 from siftwell.suggest.kinds import amount_of
 from siftwell.suggest.markers import classes_of, is_generated, tag_of
 from siftwell.suggest.names import affinity
@@ -43,6 +43,7 @@ class _Candidate(NamedTuple):
 
 def learn(example: Example, leads: Sequence[Lead], trial: Trial, index: int) -> Field | None:
     """The best field that gives the example for the trial's item at `index`."""
+    leads = [*leads, *(one for lead in leads for one in _without_rivals(lead, trial))]
     candidates = [one for lead in leads for one in _candidates(example, lead, trial, index)]
     votes = _votes(candidates)
     ranked = sorted(candidates, key=lambda one: one.doubt - _support(one, votes, index))
@@ -73,6 +74,13 @@ def _widened(place: Place, item: Element | None) -> Place:
             break
         element = above
     return place._replace(element=element)
+
+
+def _without_rivals(lead: Lead, trial: Trial) -> list[Lead]:
+    if lead.place is None:
+        return []
+    fields = narrowed(trial.read(lead.field), lead.place.element)
+    return [lead._replace(cost=lead.cost + 0.8, field=field) for field in fields]
 
 
 def _first_doubt(example: Example, place: Place) -> float:
@@ -186,7 +194,7 @@ def _candidates(example: Example, lead: Lead, trial: Trial, index: int) -> Itera
     for way in ways[:_NARROWINGS]:
         field = replace(lead.field, name=example.name, regex=way.regex, type=way.type)
         field = replace(field, first=way.type != "text" and bool(reading.several))
-        shown = [_narrowed(text, way.regex) for text in reading.values]
+        shown = [_kept(text, way.regex) for text in reading.values]
         values = tuple(text and plain(text) for text in shown)
         if way.type != "text":
             typed = trial.read(field).values
@@ -211,7 +219,7 @@ def _is_in_menu(element: Element) -> bool:
     return len(entry.parent.select(":scope > :is(a,option,li:has(a))")) > 5
 
 
-def _narrowed(text: str | None, regex: str | None) -> str | None:
+def _kept(text: str | None, regex: str | None) -> str | None:
     if text is None or regex is None:
         return text
     found = re.search(regex, text)
@@ -224,7 +232,9 @@ def _unsteadiness(example: Example, lead: Lead, reading: Reading, index: int) ->
     named = " ".join(
         str(part) for part in (field.label, field.css, field.xpath, field.json, field.column) if part
     )
-    doubt = reading.several - 2.5 * affinity(example.name, named)
+    # The example's own item is no guide to which of several matches is wanted in the others.
+    is_crowded = len(reading.found[index]) == 1 and reading.several > 0
+    doubt = reading.several + 2 * is_crowded - 2.5 * affinity(example.name, named)
     if len(example.text) > 3 and affinity(example.text, named) == 1:
         doubt += 6  # a class or id that is made of the value will change with it
     if lead.place is None:

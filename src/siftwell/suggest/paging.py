@@ -126,6 +126,8 @@ class _Pager:
         score = 2.2 * says_next + 1.4 * is_named + is_arrow * (1.2 if marks in _ONE_STEP else 0.8) + is_more
         score += direction + 3.2 * follows_current + (target == self._declared) / 2
         score += bool(_NAMED_PAGER.search(f"{names} {around}"))
+        if "next" in (link.attr("rel") or "").lower() and len(words.split()) <= 4:
+            score += 0.8
         if says_next and len(words.split()) <= 2:
             score += 0.8
         if self._after_current and not follows_current:
@@ -162,7 +164,7 @@ class _Pager:
             return -1 if self._here.startswith(target.rstrip("/")) else 0
         if _OFFSET_IN_URL.search(target):
             return 1 if _offset(target) >= _offset(self._here) else -1
-        return 0
+        return _counts_up(self._here, target)
 
     def _current_before(self, link: Element) -> Element | None:
         """The mark of the page that we are on, if this numbered link comes straight after it."""
@@ -197,6 +199,15 @@ def _host(url: SplitResult) -> str:
 def _page_number(url: str) -> int | None:
     numbers = _PAGE_IN_URL.findall(re.sub(r"(?i)per[_-]?page|page[_-]?size", "limit", url))
     return int(numbers[-1]) if numbers else None
+
+
+def _counts_up(here: str, there: str) -> bool:
+    """Whether the URLs differ only in one number, which is larger by one."""
+    own, others = (re.split(r"([0-9]{1,9})", url) for url in (here, there))
+    changes = [pair for pair in zip(own, others, strict=False) if pair[0] != pair[1]]
+    if len(own) != len(others) or len(changes) != 1 or not all(map(str.isdecimal, changes[0])):
+        return False
+    return int(changes[0][1]) == int(changes[0][0]) + 1
 
 
 def _offset(url: str) -> int:

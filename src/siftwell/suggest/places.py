@@ -82,6 +82,8 @@ class Example:
             return (value.date() if isinstance(value, datetime) else value) == self.date
         if isinstance(value, int | Decimal) and not isinstance(value, bool):
             return value == self.number if self.number is not None else value in self._shown_numbers
+        if self.is_url and isinstance(value, str) and "://" not in value:  # the page's own URL is not known
+            return len(value) > 1 and self.text.endswith(value.lstrip("./"))
         return value is not None and self.is_all_of(str(value))
 
     def nearest_of(self, texts: Iterable[str]) -> str | None:

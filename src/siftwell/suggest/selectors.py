@@ -144,9 +144,10 @@ def _within(above: Sequence[Element], own: Sequence[Marker]) -> list[Marker]:
 
 
 def _position(element: Element) -> Marker:
-    tag = element.tag
-    earlier = sum(isinstance(one, Element) and one.tag == tag for one in element.previous_siblings)
-    return Marker(POSITION, f"{tag_of(element)}:nth-of-type({earlier + 1})")
+    earlier = [one.tag for one in element.previous_siblings if isinstance(one, Element)]
+    if (tag := tag_of(element)) == "*":
+        return Marker(POSITION, f":nth-child({len(earlier) + 1})")
+    return Marker(POSITION, f"{tag}:nth-of-type({earlier.count(tag) + 1})")
 
 
 def _paths_to(element: Element, item: Element | None) -> list[Marker]:
