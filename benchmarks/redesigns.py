@@ -77,6 +77,9 @@ class Redesign:
 
     def _reorder(self, parent, salt):
         children = [child for child in parent if isinstance(child, Element)]
+        if parent.tag == "tr" and (heading := parent.closest("table").select_one("tr:has(> th + th)")):
+            # A short row is filled up, so that its cells stay under their headings.
+            children += [Element("td") for _ in heading.select(":scope > *")[len(children) :]]
         places = sorted(range(len(children)), key=lambda place: self._chance("order", f"{salt} {place}"))
         for place in places:
             parent.append(children[place].extract())

@@ -3,7 +3,8 @@
     python benchmarks/repair.py DATA [--seeds 1 2] [--sites books-listing cars-lv] [--show]
 
 DATA is the folder of .tar.xz archives. Repair sees a few pages of a site, before and after; its recipe is
-then run on those and on further pages. It is right only if every row and followed link is exactly right.
+then run on those and on further pages. It is right only if every row and followed link is exactly right;
+short if some rows are rejected and none is false. Where a field is taken away, repair must say so.
 """
 
 import argparse
@@ -240,9 +241,7 @@ def main():
     )
     options = parser.parse_args()
     redesigned, removed = Counter(), Counter()
-    print(
-        f"{'':26}{'right':>6}{'refused':>9}{'short':>7}{'wrong':>7}{'gone: said':>12}{'missed':>8}{'CPU s':>7}"
-    )
+    print(f"{'':26} right  refused  short  wrong  gone: said  missed  CPU s")
     with tempfile.TemporaryDirectory() as scratch:
         for name in ("books", "flats-lt", "cars-lv", "detail-pages", "tables"):
             with tarfile.open(options.data / f"{name}.tar.xz") as archive:

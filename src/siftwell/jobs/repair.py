@@ -67,7 +67,7 @@ def _earlier_run(before: str, after: str) -> str:
         good = [run for run in state.runs() if run.good and run.id < latest.id]
     if not good and not latest.good:
         raise SiftwellError(
-            f"{before} holds no good run before run {latest.id}; give --before pages that the recipe read well"
+            f"{before} holds no good run before run {latest.id}; give --before pages that were read well"
         )
     return f"{before}@{good[-1].id if good else latest.id}"
 

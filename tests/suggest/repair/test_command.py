@@ -92,3 +92,12 @@ def test_a_crawl_whose_links_broke_is_mended_in_two_rounds_from_its_state_file(c
         recipe.write_text(done.stdout)
     assert [json.loads(line) for line in cli(*run).stdout.splitlines()] == rows
     assert len(rows) == 12
+
+
+def test_fixtures_serve_as_the_old_pages(cli, tmp_path):
+    (tmp_path / "lamps.toml").write_text('[records.lamps]\neach = ".card"\nfields.name = "h2"\n')
+    save(tmp_path / "old", {"/": shop()["/"]})
+    save(tmp_path / "new", shop(RENAMES))
+    assert cli("snapshot", "lamps.toml", "old", "--to", "fixtures").returncode == 0
+    done = cli("repair", "lamps.toml", "--before", "fixtures", "--after", "new")
+    assert (done.returncode, done.stdout) == (0, '[records.lamps]\neach = ".tile"\nfields.name = "h2"\n')

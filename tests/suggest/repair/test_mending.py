@@ -71,7 +71,7 @@ def test_a_class_rename_keeps_every_item():
     [
         '<div class=tile><b class=cost>£{price}</b><h3><a href="/lamp/{n}">{name}</a></h3></div>',
         '<li><div class=x9f3k2><a class=q8d2k1 href="/lamp/{n}">{name}</a></div><i>£{price}</i></li>',
-        '<li class=card><h2><a href="/lamp/{n}">{name}</a></h2><del class=price>£99</del><b>£{price}</b></li>',
+        '<li class=card><h2><a href="/lamp/{n}">{name}</a></h2><s class=price>£99</s><b>£{price}</b></li>',
     ],
 )
 def test_items_and_fields_are_found_whether_or_not_the_old_items_remain(card, rows):
@@ -227,7 +227,8 @@ def test_a_table_is_followed_to_new_headers_or_to_cards(row, around):
 
 @pytest.mark.parametrize("count", [1, 4])
 def test_on_a_page_of_one_record_another_items_price_is_not_taken(count):
-    page = "<h1>{name}</h1><p>{maker}</p><p class=price>£{price}</p><aside><a href=/x>Shade</a> <b>£{price}</b></aside>"
+    page = "<h1>{name}</h1><p>{maker}</p><p class=price>£{price}</p>"
+    page += "<aside><a href=/x>Shade</a> <b>£{price}</b></aside>"
     before = [page.format(**row) for row in lamps(count=count)]
     record_set = {"fields": {"name": "h1", "price": MONEY}}
     gone = [page.replace("<p class=price>£{price}</p>", "").format(**row) for row in lamps(count=count)]
@@ -266,3 +267,20 @@ def test_a_block_page_mends_nothing():
         cards(), listing(CARD, lamps()), "<h1>Access denied</h1><ul><li>Try later<li>Call us</ul>"
     )
     assert (repair.is_sound, repair.is_changed) == (False, False)
+
+
+def test_a_record_in_a_related_list_is_not_taken_for_that_page():
+    page = "<title>{name} - Shop</title><h1>{name}</h1><p class=price>£{price}</p><aside>{more}</aside>"
+    old, other = lamps(count=2)
+    after = page.replace("<p class=price>£{price}</p>", "").format(**other | {"more": CARD.format(**old)})
+    record_set = {"fields": {"name": "h1", "price": {"css": "h1 + .price", "type": "money"}}}
+    repair = repaired(record_set, page.format(**old), after)
+    assert (doubts(repair), repair.is_changed) == (["price"], False)
+
+
+def test_a_numbered_column_under_another_header_is_not_the_same_column():
+    row = "<tr><td>{name}<td>{price}<td>{sale}"
+    before = listing(row, lamps(), "<table><tr><th>Name<th>Price<th>Weight{}</table>")
+    after = listing(row, lamps(50), "<table><tr><th>Name<th>Weight<th>Price{}</table>")
+    repair = repaired({"table": "table", "fields": {"name": 1, "price": 2}}, before, after)
+    assert [field.column for field in repair.recipe.records[0].fields] == [1, 3]

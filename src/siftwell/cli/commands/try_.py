@@ -57,7 +57,7 @@ def _lines(trial: "Trial", show_all: bool) -> Iterator[str]:
         elif one.applies:
             yield from _set_lines(page.source, one, show_all)
         else:
-            yield f"{name}: pages = '{one.plan.pages}' does not match this URL, so a run reads no {name} here."
+            yield f"{name}: pages = '{one.plan.pages}' does not match this URL, so a run skips it here."
             if one.items and not is_wanted:
                 yield "If it did:"
                 yield from _set_lines(page.source, one, show_all)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from siftwell.document import Element
 from siftwell.recipe.plan import RecordSet
+from siftwell.suggest.markers import classes_of
 from siftwell.suggest.repair.content import likeness, overlap, phrases_in, phrases_of, shape_of
 from siftwell.suggest.repair.items import Item, items_on
 from siftwell.suggest.repair.pages import Side, Sides
@@ -55,6 +56,8 @@ class Tracks:
         if not self.by_content:
             self._cores = {new: self._lookalikes(new) for new in news}
         self.traced = sum(map(len, self._cores.values()))
+        seen = {phrases for cores in self._cores.values() for phrases in cores.values()}
+        self._untraced = [item.phrases for item in olds if item.phrases not in seen]
 
     def fit(self, plan: RecordSet) -> Fit:
         found = selected = unlike = 0
@@ -108,22 +111,27 @@ class Tracks:
             yield marker.cost, replace(plan, table=None, each=marker.css)
 
     def _levels(self) -> list[list[Element]]:
-        """On the page that shows most, the items' elements at each depth, with their untraced siblings."""
+        """On the page that shows most, the ways to take one element around each core."""
         cores = max(self._cores.values(), key=len)
         sharing = Counter(above for core in cores for above in _line(core))
-        levels: dict[tuple[str, ...], list[Element]] = defaultdict(list)
-        for core in cores:
-            own = [one for one in _line(core) if sharing[one] == 1 and one.tag not in ("html", "body")]
+        lines = [[one for one in _line(core) if sharing[one] == 1] for core in cores]
+        by_path: dict[tuple[str, ...], list[Element]] = defaultdict(list)
+        # A redesign may wrap some items and not others, so that only a class tells their level.
+        by_class: dict[str, list[Element]] = defaultdict(list)
+        for line in lines:
+            own = [one for one in line if one.tag not in ("html", "body")]
             for element in own:
-                levels[_path(element)].append(element)
-        chosen = sorted(levels.items(), key=lambda level: (-len(level[1]), -len(level[0])))[:_LEVELS]
-        # A redesign may wrap some items and not others.
-        tops = [[one for one in _line(core) if sharing[one] == 1][-1:] for core in cores]
-        uneven = [list(cores), [top for found in tops for top in found]] if len(cores) > 1 else []
-        even = [
-            self._with_siblings(path, level) for path, level in chosen if len(level) * 10 >= len(cores) * 7
+                by_path[_path(element)].append(element)
+            for name, element in {name: one for one in own for name in classes_of(one)}.items():
+                by_class[name].append(element)
+        least = 0.7 * len(cores)
+        even = sorted(by_path.items(), key=lambda level: (-len(level[1]), -len(level[0])))[:_LEVELS]
+        levels = [self._with_siblings(path, level) for path, level in even if len(level) >= least]
+        named = [
+            level for level in by_class.values() if len(level) >= least and len({*map(_path, level)}) > 1
         ]
-        return [level for level in even or uneven if level]
+        levels += [list(level) for level in dict.fromkeys(map(tuple, named))][:_LEVELS]
+        return levels or [level for level in (list(cores), [line[-1] for line in lines if line]) if level]
 
     def _with_siblings(self, path: tuple[str, ...], level: list[Element]) -> list[Element]:
         if max(self._per_page.values()) == 1:
@@ -156,7 +164,9 @@ class Tracks:
             foreign = [phrase for phrase in own if phrase in self._outside or phrase in taken]
             if not phrases or (_weight(foreign) > 8 and _weight(foreign) >= 0.8 * _weight(own)):
                 strays.append(extra)
-        return strays
+        return [
+            one for one in strays if all(overlap(self._content(one), old) < 0.5 for old in self._untraced)
+        ]
 
     def _content(self, element: Element) -> frozenset[str]:
         if element not in self._contents:
@@ -175,6 +185,8 @@ class Tracks:
         claims: dict[Element, list[Item]] = defaultdict(list)
         is_alone = max(self._per_page.values()) == 1
         olds = [item for item in self._old if item.side is counterpart or not is_alone]
+        if is_alone and new.is_about_another(counterpart):
+            return {}
         options: dict[Item, list[Element]] = {}
         for item in _spread(olds, new):
             own = [one for one in item.phrases if self._inside[one] == 1]
@@ -252,7 +264,7 @@ def _path(element: Element) -> tuple[str, ...]:
 
 
 def _classes(element: Element) -> set[str]:
-    return set((element.attr("class") or "").split())
+    return set(classes_of(element))
 
 
 def _common_classes(level: list[Element]) -> set[str]:

@@ -45,6 +45,10 @@ def shape_of(text: str) -> str:
     )
 
 
+def has_words(text: str) -> bool:
+    return _WORDS.search(text) is not None
+
+
 def overlap(one: Set[Hashable], other: Set[Hashable]) -> float:
     shared = len(one & other)
     return shared and shared / (len(one) + len(other) - shared)
@@ -75,7 +79,7 @@ def pair_up(old: Sequence[Set[str]], new: Sequence[Set[str]]) -> dict[int, int]:
         scored += [
             (-weight / totals[index], abs(position - index), position, index)
             for index, weight in shared.items()
-            if weight >= 0.3 * totals[index]
+            if weight >= 0.3 * totals[index] and _is_no_accident(old[index] & weights.keys(), phrases)
         ]
     pairs: dict[int, int] = {}
     taken = set()
@@ -84,3 +88,9 @@ def pair_up(old: Sequence[Set[str]], new: Sequence[Set[str]]) -> dict[int, int]:
             pairs[position] = index
             taken.add(index)
     return dict(sorted(pairs.items()))
+
+
+def _is_no_accident(rare: Set[str], phrases: Set[str]) -> bool:
+    """Two items may well have a price or two in common."""
+    shared = rare & phrases
+    return len(shared) > 2 or any(map(has_words, shared)) or not any(map(has_words, rare))

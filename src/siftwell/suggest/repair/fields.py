@@ -1,13 +1,16 @@
 """Whether one field still reads what it read, and if not, which field would."""
 
-from collections.abc import Sequence
+import math
+from collections import Counter
 from functools import cached_property
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from siftwell.document import tidy
+from siftwell.extraction.fields import cut
 from siftwell.recipe.plan import Field, Recipe
-from siftwell.suggest.repair.content import shape_of
+from siftwell.suggest.repair.content import has_words, shape_of
 from siftwell.suggest.repair.findings import Finding, Status
 from siftwell.suggest.repair.items import Cell, Column, Item
 from siftwell.suggest.repair.spellings import Costed, findings_for, regexes_for, spelled
@@ -21,6 +24,7 @@ _MOST_TRACED_PAGES = 10
 _EXAMPLES = 4
 _MOST_CANDIDATES = 60
 _FEW = 5
+_SHOWN = 40  # characters of a value
 
 
 class Score(NamedTuple):
@@ -30,6 +34,7 @@ class Score(NamedTuple):
     cost: float
     cells: dict[Item, Cell]
     hits: int  # targets that it reads
+    kept: int  # targets whose value it reads, there or at a place that repeats it
     agreed: int  # paired items where it reads the old value
     lost: int  # items where it reads nothing or fails, beyond what the field always did
     fault: str | None  # why it cannot be the field
@@ -98,19 +103,20 @@ class FieldRepair:
         if self._field.scope == "page":
             items = list({item.side: item for item in items}.values())
         is_large = self._field.scope == "page" or any(len(item.phrases) > 100 for item in items[:1])
-        return (
-            items[:: 1 + (len(items) - 1) // (_MOST_TRACED_PAGES if is_large else _MOST_TRACED)]
-            if items
-            else []
-        )
+        most = _MOST_TRACED_PAGES if is_large else _MOST_TRACED
+        return items[:: max(1, math.ceil(len(items) / most))]
 
     def _is_telling(self) -> bool:
         """Whether the values are long and varied enough not to turn up by chance."""
         pieces = [target.piece for target in self._targets.values()]
-        return len(set(pieces)) == len(pieces) and all(len(piece) >= 5 for piece in pieces)
+        is_varied = len(set(pieces)) == len(pieces)
+        return all(len(piece) >= 5 and (is_varied or piece[:3].isalpha()) for piece in pieces)
 
     def _is_chance(self) -> bool:
-        """A "3" or two may be any number, unless they stand as they did."""
+        """One or two values may be another item's, and a "3" any number, unless they stand as they did."""
+        strayed = [own.is_in_teaser < place.is_in_teaser for own, place, _ in self._targets.values()]
+        if len(strayed) < 3 and all(strayed):
+            return True
         if sum(len(piece) for piece in {target.piece for target in self._targets.values()}) >= 4:
             return False
         if len({target.piece for target in self._targets.values()}) > 2:
@@ -124,7 +130,7 @@ class FieldRepair:
 
     def _best(self) -> Score | None:
         scores = [self._score(field, cost) for cost, field in self._candidates()]
-        right = [score for score in scores if self._is_right(score, leeway=len(self._targets) // 5)]
+        right = [score for score in scores if self._is_right(score, leeway=len(self._targets) // 8)]
         if not right:
             self._objection = max(scores, key=lambda score: score.hits).fault if scores else None
             return None
@@ -132,13 +138,14 @@ class FieldRepair:
         if least > len(self._new.items) // 10:
             return None
         right = [score for score in right if score.lost == least]
-        return min(right, key=lambda score: (-score.hits, -score.agreed, self._changes(score), score.cost))
+        return min(right, key=lambda score: (-score.hits, -score.agreed, self._distance(score), score.cost))
 
-    def _changes(self, score: Score) -> bool:
-        """Whether it fills in what the field used to leave empty."""
-        return any(
-            score.cells[new].is_filled > self._before[old].is_filled for new, old in self._pairs.items()
-        )
+    def _distance(self, score: Score) -> int:
+        """How far its texts are from the old ones in length. A wrapper takes in more on some items."""
+        pairs = [(score.cells[new], self._before[old]) for new, old in self._pairs.items()]
+        if self._field.type != "text":
+            return sum(now.is_filled != was.is_filled for now, was in pairs)
+        return sum(abs(len(str(now.value or "")) - len(str(was.value or ""))) // 4 for now, was in pairs)
 
     def _candidates(self) -> list[Costed]:
         targets = list(self._targets.values())
@@ -147,10 +154,8 @@ class FieldRepair:
         costs: dict[str, Costed] = {}
         for target in examples:
             for cost, field in findings_for(self._field, target.place):
-                is_circular = target.place.attr and target.piece in (
-                    field.css or ""
-                )  # .Three finds three stars
-                if not is_circular:
+                # .Three finds the stars of only those items that have three.
+                if not (target.place.attr and target.piece in (field.css or "")):
                     costs.setdefault(spelled(field), (cost, field))
         ranked = sorted(costs.values(), key=lambda costed: costed[0])[:_MOST_CANDIDATES]
         regexes = [*regexes_for(self._field, [(target.piece, target.place.text) for target in targets])]
@@ -176,7 +181,8 @@ class FieldRepair:
         )
         is_hopeless = cost > 0 and hits * 2 < len(self._targets)
         fault = None if is_hopeless else self._fault(field, cells, agrees)
-        return Score(field, cost, cells, hits, len(agrees), self._lost(cells), fault)
+        kept = len(agrees & self._targets.keys()) if self._by_value else hits
+        return Score(field, cost, cells, hits, kept, len(agrees), self._lost(cells), fault)
 
     def _reads(self, new: Item, field: Field, cell: Cell, target: Target) -> bool:
         text = " ".join(cell.texts[0].split())
@@ -199,69 +205,78 @@ class FieldRepair:
         allowed = len(strangers) * min(1.5 * usual, (1 + usual) / 2) + 2 * (usual > 0)
         return lost + max(0, unfilled - round(allowed))
 
+    # Values that are valid, but are not this field's
+
+    def _fault(self, field: Field, cells: dict[Item, Cell], agrees: set[Item]) -> str | None:
+        filled = {item: cell for item, cell in cells.items() if cell.is_filled}
+        fault = self._stale(field, filled) or self._misread(field, cells, agrees)
+        fault = fault or self._borrowed(filled, agrees)
+        values = [cell.value for cell in filled.values()]
+        if not fault and len(agrees) * 2 < len(filled) and not self._witness.is_in_range(values):
+            return "its amounts are of another size than the old ones"
+        return fault
+
     @cached_property
     def _usual_signs(self) -> set[str]:
         signs = (self._witness.stale_signs(item, self._field, self._before[item]) for item in self._filled)
         return set().union(*signs)
 
-    def _fault(self, field: Field, cells: dict[Item, Cell], agrees: set[Item]) -> str | None:
-        """Values that are valid, but are not this field's."""
+    def _stale(self, field: Field, filled: dict[Item, Cell]) -> str | None:
         is_amount = field.type != "text" or "9" in shape_of(self._before[self._filled[0]].texts[0])
-        usual = self._usual_signs
-        filled = [item for item, cell in cells.items() if cell.is_filled]
-        for item in filled if is_amount else ():
-            if signs := self._witness.stale_signs(item, field, cells[item]) - usual:
-                return f'"{cells[item].texts[0][:40]}" is {min(signs)}, so it is not the current value'
+        for item, cell in filled.items() if is_amount else ():
+            if signs := self._witness.stale_signs(item, field, cell) - self._usual_signs:
+                return f"{_quoted(cell)} is {min(signs)}, so it is not the current value"
+        return None
+
+    def _misread(self, field: Field, cells: dict[Item, Cell], agrees: set[Item]) -> str | None:
+        is_new = field is not self._field
         for new, target in self._targets.items() if self._by_value else ():
-            cell = cells[new]
-            if (
-                new in agrees
-                and field is not self._field
-                and (lower := self._witness.undercut(self._known[new], target))
-            ):
-                return f'"{target.place.text}" now has "{lower}" beside it, so it may be an old price'
-            is_intact = target.place.text == target.own.text and not field.many
-            if is_intact and cell.is_filled and new not in agrees and target.place.is_at(cell.elements[:1]):
-                return f'it reads "{cell.texts[0][:40]}" where the value is "{target.piece[:40]}"'
-        differing = [new for new in self._known if cells[new].is_filled and new not in agrees]
-        if len(differing) * 2 > len(self._known):
-            tried = self._spread(differing)[:_MOST_TRACED_PAGES]
-            moved = sum(self._witness.stood_elsewhere(self._known[new], cells[new].value) for new in tried)
-            if moved * 2 > len(tried):
-                return f'it reads "{cells[tried[0]].texts[0][:40]}", which the old item had as something else'
-        blanks = [
-            new
-            for new, old in self._pairs.items()
-            if self._before[old].value in (None, []) and not self._before[old].problem
-        ]
-        taken = [new for new in blanks if cells[new].is_filled]
-        borrowed = [
-            new for new in taken[:_FEW] if self._witness.stood_elsewhere(self._pairs[new], cells[new].value)
-        ]
-        if len(borrowed) * 2 > len(taken[:_FEW]) and len(taken) * 2 > len(blanks):
-            return f'where an item has no value it reads another, "{cells[borrowed[0]].texts[0][:40]}"'
-        if len(agrees) * 2 < len(filled) and not self._witness.is_in_range(
-            [cells[one].value for one in filled]
-        ):
-            return "its amounts are of another size than the old ones"
+            cell, value = cells[new], target.piece[:_SHOWN]
+            if new in agrees:
+                if is_new and (lower := self._witness.undercut(self._known[new], target)):
+                    return f'"{value}" now has "{lower}" beside it, so it may be an old price'
+            elif target.place.text == target.own.text and not field.many:
+                if is_new and not cell.is_filled:
+                    return f'no selector reads "{value}" and the other values too'
+                if cell.is_filled and target.place.is_at(cell.elements[:1]):
+                    return f'it reads {_quoted(cell)} where the value is "{value}"'
+        return None
+
+    def _borrowed(self, filled: dict[Item, Cell], agrees: set[Item]) -> str | None:
+        """It reads a neighbour: in most items, or in those that had no value."""
+        blanks = [new for new, old in self._pairs.items() if self._before[old].is_blank]
+        for group in (list(self._known), blanks):
+            differing = [new for new in group if new in filled and new not in agrees]
+            tried = self._spread(differing)[:_MOST_TRACED_PAGES] if len(differing) * 2 > len(group) else []
+            moved = [
+                new for new in tried if self._witness.stood_elsewhere(self._pairs[new], filled[new].value)
+            ]
+            if len(moved) * 2 > len(tried):
+                return f"it reads {_quoted(filled[moved[0]])}, which the old item had as something else"
         return None
 
     # The verdict
 
     def _is_right(self, score: Score, leeway: int) -> bool:
-        return score.fault is None and score.hits > 0 and score.hits >= len(self._targets) - leeway
+        wanted = len(self._targets)
+        return score.fault is None and score.hits * 2 > wanted and score.kept >= wanted - leeway
 
     def _still_serves(self, current: Score, best: Score | None) -> bool:
         """With nothing better in sight, a field that reads values like the old ones is left alone."""
         if current.fault or current.lost > len(current.cells) // 5:
             return False
+        if not self._known and not current.lost and self._looks_as_before(current):
+            return best is None or "nth-" not in (self._field.css or "") or current.hits > 0
         if best is not None:
             return current.lost <= best.lost and (
                 current.agreed >= best.agreed and current.hits * 2 > best.hits
             )
         if current.agreed * 2 > len(self._known):
             return True
-        return not self._targets and self._looks_as_before(current)
+        # Prices and counts may all change overnight. Names and descriptions do not.
+        texts = {self._before[old].texts[0] for old in self._known.values()}
+        is_steady = len(texts) > 2 and all(len(text) > 25 or shape_of(text) == "a" for text in texts)
+        return not self._targets and not is_steady and self._looks_as_before(current)
 
     def _looks_as_before(self, score: Score) -> bool:
         new = next((item for item, cell in score.cells.items() if cell.is_filled), None)
@@ -269,58 +284,57 @@ class FieldRepair:
             return False
         own = self._witness.own_place(self._known.get(new, self._filled[0]))
         place = self._witness.place_of(new, score.field, score.cells[new])
-        if own is None or place is None or (own.label and place.label and own.label != place.label):
+        if own is None or place is None:
             return False
-        shapes = {shape_of(self._before[item].texts[0]) for item in self._filled}
-        alike = [shape_of(cell.texts[0]) in shapes for cell in score.cells.values() if cell.is_filled]
+        labels = {one.label for item in self._filled[:_FEW] if (one := self._witness.own_place(item))}
+        if own.label and place.label and own.label != place.label and len(labels) == 1:
+            return False
+        shapes = Counter(shape_of(self._before[item].texts[0]) for item in self._filled)
+        texts = [cell.texts[0] for cell in score.cells.values() if cell.is_filled]
+        is_varied = "a" in shapes or len(own.text) > 25 or max(shapes.values()) * 2 <= shapes.total()
+        is_free = score.field.type == "text" and own.tags == place.tags and is_varied and has_words(own.text)
+        alike = [shape_of(text) in shapes or (is_free and has_words(text)) for text in texts]
         return sum(alike) * 2 >= len(alike) or (len(self._filled) < _FEW and own.names == place.names)
 
     def _doubt(self, current: Score, best: Score) -> str | None:
-        """A selector that gives plausible new values, beside one that gives the old: a sale looks like that."""
+        """Plausible new amounts where the old ones were, and the old ones nearby: a sale looks like that."""
         is_plausible = not current.fault and not current.lost and current.agreed * 2 < best.agreed
         if is_plausible and self._by_value and self._field.type == "money" and self._looks_as_before(current):
-            return f"it reads other amounts than before, and the old ones are at {spelled(best.field)}; they may be old prices"
+            return f"it reads other amounts than before; those at {spelled(best.field)} may be old prices"
         return None
 
     def _failure(self, where: str, current: Score) -> Finding:
-        complaint = self._complaint(current)
-        if self._targets and self._objection:
-            return Finding(where, Status.UNSURE, "; ".join(dict.fromkeys([complaint, self._objection])))
+        example = _quoted(self._before[next(iter(self._known.values()), self._filled[0])])
+        status = Status.UNSURE
         if self._targets:
-            seen = next(iter(self._targets.values())).place.text[:40]
-            return Finding(
-                where,
-                Status.UNSURE,
-                f'{complaint}; "{seen}" is there, but no selector reads it in every item',
-            )
-        if not self._known and not self._field.required and len(self._filled) * 2 < len(self._before):
-            return Finding(
-                where, Status.UNSURE, f"{complaint}; no item that had a value is among the new ones"
-            )
-        example = self._before[next(iter(self._known.values()), self._filled[0])].texts[0][:40]
-        if not self._known:
-            return Finding(
-                where,
-                Status.UNSURE,
-                f'{complaint}; no old item is on the new pages, and nothing there is plainly like "{example}"',
-            )
-        return Finding(
-            where, Status.GONE, f'{complaint}; nothing has taken the place of values such as "{example}"'
-        )
+            seen = next(iter(self._targets.values())).place.text[:_SHOWN]
+            why = self._objection or f'"{seen}" is there, but no selector reads it in every item'
+        elif self._known:
+            why = f"nothing has taken the place of values such as {example}"
+            status = Status.GONE if len(self._known) > 2 else status
+        else:
+            why = f"no item that had a value is on the new pages, and nothing is plainly like {example}"
+        return Finding(where, status, "; ".join(dict.fromkeys([self._complaint(current), why])))
 
     def _complaint(self, current: Score) -> str:
         if current.fault:
             return current.fault
-        failed = [cell.problem for cell in current.cells.values() if cell.problem]
         if current.lost:
-            why = f" ({failed[0].detail[:100]})" if failed else ""
-            return f"it gave no value in {sum(not cell.is_filled for cell in current.cells.values()):,} of {counted(len(current.cells), 'item')}{why}"
+            unfilled = [cell for cell in current.cells.values() if not cell.is_filled]
+            why = next((f" ({cell.problem.detail[:100]})" for cell in unfilled if cell.problem), "")
+            return f"it gave no value in {len(unfilled):,} of {counted(len(current.cells), 'item')}{why}"
+        if not self._known:
+            return "its values are unlike the old ones"
         return f"it read the old value in {current.agreed:,} of {counted(len(self._known), 'item')}"
 
     def _evidence(self, score: Score) -> str:
-        filled: Sequence[Cell] = [cell for cell in score.cells.values() if cell.is_filled]
+        filled = [cell for cell in score.cells.values() if cell.is_filled]
         text = f"it reads {len(filled):,} of {counted(len(score.cells), 'item')}"
-        text += f', such as "{" ".join(filled[0].texts[0].split())[:40]}"' if filled else ""
+        text += f", such as {_quoted(filled[0])}" if filled else ""
         if self._known:
             text += f"; {score.agreed:,} of {len(self._known):,} seen before have their old value"
         return text if self._by_value else f"{text}; told by its label, name or form, not by its values"
+
+
+def _quoted(cell: Cell) -> str:
+    return f'"{cut(tidy(cell.texts[0]), _SHOWN)}"'

@@ -56,7 +56,12 @@ class Cell(NamedTuple):
 
     @property
     def is_filled(self) -> bool:
-        return self.problem is None and self.value is not None and self.value != []
+        return self.problem is None and not self.is_blank
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether the item has no value, and needs none."""
+        return self.problem is None and (self.value is None or self.value == [])
 
 
 _NOTHING = Cell(None, (), (), None)
@@ -119,7 +124,7 @@ def cells_of(compiled: CompiledField, items: Items, side: Side, labels: Labels) 
         elements = () if isinstance(found, Problem) else [one for one in found if isinstance(one, Element)]
         texts = () if isinstance(read, Problem) else [read] if isinstance(read, str) else map(str, read)
         problem = outcome.problems.get(index) or outcome.blanked.get(index)
-        cells.append(Cell(value, tuple(texts), tuple(elements), problem))
+        cells.append(Cell(value, tuple(filter(str.strip, texts)), tuple(elements), problem))
     return cells
 
 

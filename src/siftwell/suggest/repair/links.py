@@ -117,14 +117,19 @@ def _selectors(wanted: Sequence[_Wanted], *, is_single: bool) -> Iterator[str]:
     for link in page.links:
         path = tuple(one.tag for one in link.ancestors if isinstance(one, Element))
         kinds.setdefault((*path, link.attr("class") or "", str(bool(link.text.strip()))), []).append(link)
+    forms = {_form(address)[:2] for one in wanted for address in one.addresses}
     ranked = []
     for links in [*sorted(kinds.values(), key=len, reverse=True)[:4], page.links]:
         markers = list(costed_item_selectors(links))
         plain = [marker for marker in markers if ":" not in marker.css]
         for marker in dict.fromkeys([*plain[: 3 * _SELECTORS], *markers[:_SELECTORS]]):
-            found = sum(len(_addresses(one.side, marker.css) - one.shunned) for one in wanted)
-            strayed = sum(len(_addresses(one.side, marker.css) & one.shunned) for one in wanted)
-            ranked.append((strayed, -found, marker.cost + (not links[0].text.strip()), marker.css))
+            found = strayed = 0
+            for one in wanted:
+                addresses = _addresses(one.side, marker.css)
+                alike = {address for address in addresses - one.shunned if _form(address)[:2] in forms}
+                found, strayed = found + len(alike), strayed + len(addresses - alike)
+            is_loose = not re.search(r"[.#\[]|h\d", marker.css)  # it would take any link that is added
+            ranked.append((strayed, -found, is_loose, marker.cost + (not links[0].text.strip()), marker.css))
     yield from (css for *_, css in sorted(ranked))
 
 

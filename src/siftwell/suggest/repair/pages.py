@@ -7,7 +7,8 @@ from functools import cached_property
 from pathlib import PurePath
 from urllib.parse import urlsplit
 
-from siftwell.document import Document, Element, Selector
+from siftwell.document import Document, Element, Selector, tidy
+from siftwell.extraction.grid import Row, rows_of
 from siftwell.extraction.items import Page
 from siftwell.extraction.results import SavedPage
 from siftwell.suggest.repair.content import overlap, phrases_in
@@ -21,6 +22,7 @@ class Side:
     def __init__(self, saved: SavedPage, *, detail_only: bool = False) -> None:
         self.saved = saved
         self.detail_only = detail_only
+        self._rows: dict[Element, dict[Element, Row]] = {}
         self.document = Document(saved.body, url=saved.url, content_type=saved.content_type)
         self.is_html = self.document.is_readable and not self.document.looks_like_json
 
@@ -49,6 +51,39 @@ class Side:
                     except ValueError:  # a pseudo-class that only a browser knows
                         continue
         return struck
+
+    @cached_property
+    def title(self) -> str:
+        titles = self.document.select("head > title") if self.is_html else []
+        return tidy(titles[0].text) if titles else ""
+
+    @cached_property
+    def headline(self) -> str | None:
+        """The phrase of the body that the title repeats, and so what the page is about."""
+        repeated = [
+            (any(holder.closest("h1,h2") for holder in holders), len(phrase), phrase)
+            for phrase, holders in self.holders.items()
+            if len(phrase) > 2 and phrase in self.title and any(one.closest("body") for one in holders)
+        ]
+        return max(repeated)[2] if repeated else None
+
+    def is_about_another(self, other: "Side") -> bool:
+        """A page that lists a record among its "related" ones is not that record's page."""
+        if self.headline is None or other.headline is None:
+            return False
+        return self.headline not in other.title and other.headline not in self.title
+
+    @cached_property
+    def _markup(self) -> frozenset[tuple[str, str | None]]:
+        return frozenset((one.tag, one.attr("class")) for one in self.document.select("body *"))
+
+    def is_built_like(self, other: "Side") -> bool:
+        return overlap(self._markup, other._markup) >= 0.8
+
+    def rows_in(self, table: Element) -> dict[Element, Row]:
+        if table not in self._rows:
+            self._rows[table] = {row.element: row for row in rows_of(table)}
+        return self._rows[table]
 
     def is_named_by(self, pages: str | None) -> bool:
         """Whether a run would read it for a record set with that `pages`."""

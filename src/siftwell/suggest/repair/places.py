@@ -3,9 +3,20 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
 
-from siftwell.document import UNSEEN, Element, Scope, Text, is_hidden, is_struck, tidy, visible_text
+from siftwell.document import (
+    UNSEEN,
+    Element,
+    Scope,
+    Text,
+    is_hidden,
+    is_struck,
+    tidy,
+    value_text,
+    visible_text,
+)
+from siftwell.extraction.tables import TableItems
 from siftwell.suggest.repair.content import overlap, shape_of
 from siftwell.suggest.repair.items import Item
 from siftwell.suggest.selectors import label_of
@@ -13,14 +24,15 @@ from siftwell.values import fold
 
 HEADING = "h"  # of any level
 _LONGEST = 20_000  # characters in a value
-_MOST_RIVALS = 40
+_MOST_RIVALS = 150
+_HEADER_ROWS = 6
 _NO_VALUE = frozenset(("style", "width", "height", "colspan", "rowspan", "border", "tabindex", "size"))
 _NAMING = ("class", "id", "itemprop", "property", "name", "rel", "data-testid", "data-field", "data-label")
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}")
 _STALE = re.compile(
-    r"\b(?:old|was|before|prev(?:ious)?(?:ly)?|former(?:ly)?|orig(?:inal)?(?:ly)?|regular|rrp|srp|msrp|uvp|list ?price"
-    r"|compare|strike\w*|struck|crossed|oldprice|wasprice|statt|vorher|alter?|ancien|avant|antes|sena|buvo|veca"
-    r"|stara|старая|было)\b"
+    r"\b(?:old|was|before|prev(?:ious)?(?:ly)?|former(?:ly)?|orig(?:inal)?(?:ly)?|regular|rrp|srp|msrp|uvp"
+    r"|list ?price|compare|strike\w*|struck|crossed|oldprice|wasprice|statt|vorher|alter?|ancien|avant|antes"
+    r"|sena|buvo|veca|stara|старая|было)\b"
 )
 
 
@@ -45,7 +57,22 @@ class Place:
         return found
 
     @cached_property
+    def column(self) -> tuple[int, list[str]] | None:
+        """In a row of a table: the number of its column, and the headings above it."""
+        row, cell = self.item.element, self.element.closest("td,th")
+        table = row.closest("table") if row is not None and isinstance(self.item.items, TableItems) else None
+        rows = self.item.side.rows_in(table) if table is not None else {}
+        if row is None or row not in rows or cell not in rows[row].cells:
+            return None
+        at = rows[row].cells.index(cell)
+        above = takewhile(lambda one: one.element not in self.item.items.elements, rows.values())
+        headings = dict.fromkeys(one.cells[at] for one in islice(above, _HEADER_ROWS) if at < len(one.cells))
+        return at + 1, [text for one in headings if one is not None and (text := value_text(one))]
+
+    @cached_property
     def label(self) -> str | None:
+        if self.column and self.column[1]:
+            return fold(self.column[1][-1])
         found = label_of(self.element) if self.element != self.item.scope else None
         return found and fold(found)
 
@@ -59,7 +86,8 @@ class Place:
 
     @cached_property
     def tags(self) -> frozenset[str]:
-        return frozenset(re.sub(r"^h\d$", HEADING, one.tag) for one in self.wrappers) - {"div", "span"}
+        tags = {one.tag for one in self.wrappers} - {"div", "span"}
+        return frozenset(tags | {HEADING} if tags & {"h1", "h2", "h3", "h4", "h5"} else tags)
 
     @cached_property
     def neighbours(self) -> tuple[str, str]:
@@ -81,12 +109,30 @@ class Place:
         if self.attr is None and any(map(is_hidden, self.wrappers)):
             signs.add("hidden")
         if any(map(str.isdigit, self.text)) and len(self.text) < 40:
-            before = self.neighbours[0] if len(self.neighbours[0]) < 16 else ""
+            before = fold(self.neighbours[0]).strip(" :").removesuffix(" price")
+            before = before if _STALE.fullmatch(before) else ""  # "Was", and not "Old Harbour"
             words = " ".join(
                 [*sorted(self.names), self.attr or "", self.label or "", fold(f"{before} {self.text}")]
             )
             signs.update(f'marked "{word}"' for word in _STALE.findall(words))
         return frozenset(signs)
+
+    @cached_property
+    def is_in_teaser(self) -> bool:
+        """Whether it stands, on a page of one record, in a small block that leads to another."""
+        if len(self.item.items.members) > 1:
+            return False
+        for above in islice(self.wrappers[-1].ancestors, 3):
+            if (
+                above == self.item.scope
+                or not isinstance(above, Element)
+                or above.select_one("h1") is not None
+            ):
+                break
+            links = "a[href]" if above.tag in ("li", "aside") else ":is(h2,h3,h4) a[href]"
+            if len(above.text) < 1000 and above.select_one(links) is not None:
+                return True
+        return False
 
     def is_at(self, elements: Sequence[Element]) -> bool:
         """Whether one of the elements is this place, or is around or inside it."""
@@ -127,7 +173,7 @@ def places_in(item: Item) -> list[Place]:
 
 def successors(olds: Sequence[Place], news: Sequence[Place]) -> dict[Place, Place]:
     """Match the places one to one, the most alike first."""
-    olds, news = olds[:_MOST_RIVALS], news[:_MOST_RIVALS]
+    olds = olds[:_MOST_RIVALS]
     scored = sorted(
         (-old.kinship(new), abs(i - j), i, j) for i, old in enumerate(olds) for j, new in enumerate(news)
     )

@@ -1,13 +1,16 @@
 """A recipe's own text with the mended parts changed, and its comments and layout kept."""
 
+import re
 from typing import Any
 
 import tomlkit
-from tomlkit.items import InlineTable, String
+from tomlkit.items import InlineTable, String, Table
 
 from siftwell.recipe.plan import Field, Recipe, RecordSet
 
 _STEPS = ("column", "css", "xpath", "label", "attr", "regex")
+_RENAMED = "siftwell-renamed:"
+_RENAMED_PAIR = re.compile(rf"""["']?\b\w+["']?[ \t]*=[ \t]*"{_RENAMED}([0-9a-f]+)\"""")
 
 
 def rewritten(text: str, old: Recipe, new: Recipe) -> str:
@@ -23,7 +26,8 @@ def rewritten(text: str, old: Recipe, new: Recipe) -> str:
                 document["crawl"]["follow"] = _string(str(now), entries)
     for before, after in zip(old.records, new.records, strict=True):
         _rewrite_set(document["records"][before.name], before, after)
-    return tomlkit.dumps(document)
+    result = _RENAMED_PAIR.sub(lambda pair: bytes.fromhex(pair[1]).decode(), tomlkit.dumps(document))
+    return re.sub(r"\r?\n", "\r\n", result) if "\r\n" in text else result
 
 
 def _rewrite_set(table: Any, old: RecordSet, new: RecordSet) -> None:
@@ -56,19 +60,30 @@ def _rewrite_field(owner: Any, name: str, old: Field, new: Field) -> None:
 
 
 def _set_keys(table: Any, old: object, new: object, keys: tuple[str, ...]) -> None:
-    for key in keys:
-        value = getattr(new, key)
-        if value == getattr(old, key):
+    changed = [key for key in keys if getattr(new, key) != getattr(old, key)]
+    dropped = [key for key in changed if getattr(new, key) is None]
+    for key in changed:
+        if (value := getattr(new, key)) is None:
             continue
-        if value is not None:
-            table[key] = _string(value, table.get(key)) if isinstance(value, str) else value
+        if key not in table and dropped:
+            # tomlkit cannot rename a key, and a new one would lose the line's place and comment.
+            table[dropped.pop(0)] = f"{_RENAMED}{f'{key} = {_written(value)}'.encode().hex()}"
         else:
-            del table[key]
+            table[key] = _string(value, table.get(key)) if isinstance(value, str) else value
+    for key in dropped:
+        line: Any = table.item(key) if isinstance(table, Table) else None
+        comment = line.trivia.comment if line is not None else ""
+        del table[key]
+        if comment:
+            table.add(tomlkit.comment(comment.lstrip("# ")))
+
+
+def _written(value: Any) -> str:
+    return (_string(value, None) if type(value) is str else tomlkit.item(value)).as_string()
 
 
 def _inline(steps: dict[str, Any]) -> Any:
-    values = (_string(value, None) if type(value) is str else tomlkit.item(value) for value in steps.values())
-    pairs = ", ".join(f"{key} = {value.as_string()}" for key, value in zip(steps, values, strict=True))
+    pairs = ", ".join(f"{key} = {_written(value)}" for key, value in steps.items())
     return tomlkit.value(f"{{ {pairs} }}")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from siftwell.document import visible_text
 from siftwell.extraction.extractor import Extractor
 from siftwell.extraction.results import SetResult
 from siftwell.recipe.plan import Field, Recipe, RecordSet
@@ -145,7 +146,7 @@ class SetRepair:
         names = [f"{self._where}.fields.{field.name}" for field in plan.fields] + [
             f"{self._where}.detail.link"
         ]
-        # A table's header is found by the columns' names, so its rows are selected again once those are mended.
+        # A table's header is found by its columns' names, so mending those may change its rows.
         for _ in range(2 if plan.table else 1):
             fields, findings = self._fields(card, names, old_items, all_items(news, plan))
             before = plan
@@ -170,7 +171,8 @@ class SetRepair:
         pairs = self._pairs(fields, olds, news)
         is_whole = all(item.element is None for item in news)
         if is_whole and pairs:  # the others may be pages of any kind
-            news = list(pairs)
+            model = next(iter(pairs)).side
+            news = [new for new in news if new in pairs or new.side.is_built_like(model)]
         most = _MOST_PAGES if is_whole else _MOST_ITEMS
         news = news[:: 1 + len(news) // most]
         pairs = {new: pairs[new] for new in news if new in pairs}
@@ -193,7 +195,8 @@ class SetRepair:
         pairs = {
             new: old
             for new, old in pairs.items()
-            if len(olds) > 2 or any(_shows(new, cells[old].texts) for cells in columns)
+            if not new.side.is_about_another(old.side)
+            and (_shows(new, _heading_of(old)) or any(_shows(new, cells[old].texts) for cells in columns))
         }
         by_page = {old.side: old for old in olds}
         for new in news:
@@ -268,6 +271,10 @@ def _shows(new: Item, texts: Sequence[str]) -> bool:
         len(text) > 4 and any(is_same_value(text, one) or text in one for one in new.phrases)
         for text in texts[:1]
     )
+
+
+def _heading_of(item: Item) -> list[str]:
+    return [visible_text(heading) for heading in item.scope.select("h1")[:1]]
 
 
 def _doubts(outcome: Outcome) -> int:

@@ -7,9 +7,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from siftwell.document import Element, Text, value_text
-from siftwell.extraction.grid import rows_of
-from siftwell.extraction.tables import TableItems
+from siftwell.document import Element, Text
 from siftwell.recipe.plan import Field
 from siftwell.suggest.markers import (
     DECLARED,
@@ -29,7 +27,9 @@ Costed = tuple[float, Field]
 
 _SELECTORS = 8
 _HASHED_COST = 2.4  # just below a bare tag
-_HEADER_ROWS = 6
+_LABEL_COST = 4.0  # where the recipe did not go by a label before
+
+
 _SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
 
 
@@ -45,18 +45,22 @@ def findings_for(field: Field, place: Place) -> Iterator[Costed]:
     item = place.item
     if (field.css or field.xpath or field.label or field.column) and bare.attr != field.attr:
         yield 0, replace(field, attr=bare.attr)
-    if isinstance(item.items, TableItems):
-        yield from _columns(field, bare, place)
+    yield from _columns(field, bare, place)
     if label := label_of(place.element):
-        yield 0 if field.label else NAMED + 1.2, replace(bare, label=label)
+        yield 0 if field.label else _LABEL_COST, replace(bare, label=label)
     yield from _text_nodes(bare, place)
+    cell = place.wrappers[-1] if place.attr is None else place.element
+    if cell.tag == "td" and cell.parent == item.scope and "nth-" in (field.css or ""):
+        number = 1 + sum(isinstance(one, Element) for one in cell.previous_siblings)
+        yield DECLARED, replace(bare, css=f"td:nth-child({number})")
     for element in place.wrappers[:3] if place.attr is None else [place.element]:
         if element == item.scope:
             yield NAMED, bare
             continue
         extra = 0.1 * place.wrappers.index(element)
         for marker in _selectors(element, place, field.many):
-            yield marker.cost + extra + 3 * (field.column is not None), replace(bare, css=marker.css)
+            is_adrift = " + " in marker.css or field.column is not None  # it leans on the order
+            yield marker.cost + extra + 3 * is_adrift, replace(bare, css=marker.css)
 
 
 def hashed_markers(element: Element) -> list[Marker]:
@@ -117,17 +121,11 @@ def _selectors(element: Element, place: Place, many: bool) -> Iterator[Marker]:
 
 def _columns(field: Field, bare: Field, place: Place) -> Iterator[Costed]:
     cell = place.element.closest("td,th")
-    table = place.item.scope.closest("table")
-    rows = rows_of(table) if table is not None else []
-    row = next((one for one in rows if one.element == place.item.scope), None)
-    if cell is None or row is None or cell not in row.cells:
+    if cell is None or place.column is None:
         return
-    at = row.cells.index(cell)
-    above = [one for one in rows[:_HEADER_ROWS] if one.element not in place.item.items.elements]
-    headings = dict.fromkeys(one.cells[at] for one in above if at < len(one.cells))
-    names = [text for heading in headings if heading is not None and (text := value_text(heading))]
+    number, names = place.column
     by_number = 0 if isinstance(field.column, int) else POSITION / 2
-    columns: list[tuple[float, str | int]] = [(by_number, at + 1)]
+    columns: list[tuple[float, str | int]] = [(by_number, number)]
     columns += [(DECLARED, name) for name in names[-1:]] + [(NAMED, " ".join(names[-2:]))] * (len(names) > 1)
     for cost, column in columns:
         yield cost, replace(bare, column=column, css=field.css, xpath=field.xpath)
@@ -167,10 +165,12 @@ def regexes_for(field: Field, examples: Sequence[tuple[str, str]]) -> Iterator[s
     if not any(before or after for before, after in splits):
         return
     if field.choices:
-        yield rf"(?<![^\W_])({'|'.join(map(_escaped, sorted(field.choices, key=len, reverse=True)))})(?![^\W_])"
+        choices = "|".join(map(_escaped, sorted(field.choices, key=len, reverse=True)))
+        yield rf"\b({choices})\b"
+        yield rf"_({choices})\b"
     # Digits in the wording would be other data.
-    lead = re.split(r"\d", os.path.commonprefix([before[::-1] for before, _ in splits]))[0][::-1]
-    tail = re.split(r"\d", os.path.commonprefix([after for _, after in splits]))[0]
+    lead = re.split(r"\d", _shared_start([before[::-1] for before, _ in splits]))[0][::-1]
+    tail = re.split(r"\d", _shared_start([after for _, after in splits]))[0]
     if all(re.fullmatch(r"\d[\d.,]*", piece) for piece, _ in examples):
         number = r"(\d[\d.,]*)"  # so that 1,200 is never read as 200
         if word := re.match(r"\W*\w*", tail):
@@ -182,6 +182,10 @@ def regexes_for(field: Field, examples: Sequence[tuple[str, str]]) -> Iterator[s
     ):
         ends_there = all(after == tail for _, after in splits)
         yield f"{_escaped(lead) or '^'}(.+?){_escaped(tail)}{'$' * ends_there}"
+
+
+def _shared_start(texts: list[str]) -> str:
+    return os.path.commonprefix(texts)  # noqa: RUF071 (these are not paths)
 
 
 def _escaped(text: str) -> str:

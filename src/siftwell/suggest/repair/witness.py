@@ -12,7 +12,7 @@ from siftwell.document import Selector
 from siftwell.extraction.fields import CompiledField
 from siftwell.extraction.items import Items
 from siftwell.recipe.plan import Field, Recipe
-from siftwell.suggest.repair.content import overlap, shape_of
+from siftwell.suggest.repair.content import has_words, overlap, shape_of
 from siftwell.suggest.repair.items import Cell, Item, cells_of
 from siftwell.suggest.repair.pages import path_of
 from siftwell.suggest.repair.places import HEADING, Place, places_in, successors
@@ -22,6 +22,7 @@ from siftwell.values import Money
 _STRING_STEP = re.compile(r"/+(?:text\(\)(?:\[.*\])?|@([\w:-]+))$")
 _WORDING = 40  # characters that may stand around a value
 _OTHER_COST = re.compile(r"ship|deliver|postage|month|unit|tax|vat|sav|fee|member|deposit")
+_CURRENCY = re.compile("[$¢-¥₠-₿]")
 _TEXTUAL = ("text", "id")
 
 
@@ -52,10 +53,8 @@ class Witness:
         self.cells = cells
         self._places = places
         loose = replace(unplaced(field), attr=None, pattern=None, many=False, first=False, required=True)
-        self._readers = [
-            CompiledField(one, recipe)
-            for one in {loose.regex: loose, None: replace(loose, regex=None)}.values()
-        ]
+        readings = [loose, replace(loose, regex=None)] if loose.regex else [loose]
+        self._readers = [CompiledField(one, recipe) for one in readings]
         self._own: dict[Item, Place | None] = {}
         self._values: dict[tuple[str, object], list[Any]] = {}
 
@@ -99,30 +98,32 @@ class Witness:
         piece = piece_of(self.field, " ".join(cell.texts[0].split()))
         twins = [one for one in self._holding(old, cell, piece) if not _is_same(one, own)]
         holding = [one for one in self._holding(new, cell, piece) if one.stale_signs <= own.stale_signs]
-        place = successors([own, *_nearest(own, twins)], _nearest(own, holding)).get(own)
+        place = successors([own, *twins], _nearest(own, holding)).get(own)
         return Target(own, place, piece) if place else None
 
     def target_by_role(self, old: Item, new: Item, *, may_guess: bool) -> Target | None:
-        """The place that has a value like the old one, under the same label or name, or is alone of its kind."""
+        """The place with a value like the old one: under the same label or name, or alone of its kind."""
         own = self.own_place(old)
         if own is None:
             return None
         olds = [one for one in self._alike(old, own) if not _is_same(one, own)]
         news = [one for one in self._alike(new, own) if one.stale_signs <= own.stale_signs]
-        place = successors([own, *_nearest(own, olds)], _nearest(own, news)).get(own)
-        if place is None or (own.label != place.label and place.label):
+        place = successors([own, *olds], _nearest(own, news)).get(own)
+        if place is None or place.label not in (None, own.label) or place.is_in_teaser > own.is_in_teaser:
             return None
         has_label = own.label is not None and own.label == place.label
         has_name = _tells(own, place, olds, news)
-        is_kin = "a" not in shape_of(own.text) or own.attr or own.tags & place.tags  # any words look alike
-        is_alone = (
-            may_guess and len(news) == len(olds) + 1 == 1 and shape_of(own.text) == shape_of(place.text)
+        # Any words look alike, so a text must keep its tag too.
+        is_kin = self.field.type != "text" or not has_words(own.text) or own.attr or own.tags & place.tags
+        shape = shape_of(own.text)
+        is_alone = len(news) == len(olds) + 1 == 1 and shape == shape_of(place.text)
+        is_worded = "9" in shape and sum(map(str.isalpha, shape.replace("a", ""))) > 4  # "9 in stock"
+        is_known = (
+            place.text == own.text and len(own.text) > 4 and sum(one.text == own.text for one in news) == 1
         )
-        return (
-            Target(own, place, piece_of(self.field, place.text))
-            if has_label or has_name or (is_alone and is_kin)
-            else None
-        )
+        if has_label or has_name or is_known or (is_alone and (is_worded or (is_kin and may_guess))):
+            return Target(own, place, piece_of(self.field, place.text))
+        return None
 
     def stood_elsewhere(self, old: Item, value: Any) -> bool:
         """Whether the old item had this value too, as something other than the field."""
@@ -136,22 +137,19 @@ class Witness:
 
     def undercut(self, old: Item, target: Target) -> str | None:
         """A somewhat lower price that is new to the item, and is not said to be for something else."""
-        price = self.cells[old].value
-        if not isinstance(price, Money) or target.place.attr:
+        value, place = self.cells[old].value, target.place
+        amounts = _amounts([value])
+        if not amounts or place.attr or not (isinstance(value, Money) or _CURRENCY.search(place.text)):
             return None
-        place = target.place
         prices = [one for one in self._alike(place.item, place) if not one.stale_signs]
         if len(prices) <= len(self._alike(old, target.own)):
             return None
         for one in prices:
             is_near = place.wrappers[-1].parent == one.wrappers[-1].parent
-            is_other_cost = (one.label and one.label != place.label) or _OTHER_COST.search(
-                " ".join(one.names)
-            )
+            is_other_cost = one.label not in (None, place.label) or any(map(_OTHER_COST.match, one.names))
             for other in self._read(one, first=True) if is_near and not is_other_cost else ():
-                if price.amount * 2 / 5 <= other.amount < price.amount and not self.stood_elsewhere(
-                    old, other
-                ):
+                is_lower = amounts[0] * 2 / 5 <= _amounts([other])[0] < amounts[0]
+                if is_lower and not self.stood_elsewhere(old, other):
                     return one.text
         return None
 
@@ -189,10 +187,10 @@ class Witness:
         places = [one for one in self._places.of(item, self.field) if one.attr == own.attr]
         if self.field.type not in _TEXTUAL or self.field.regex is not None:
             return [one for one in places if shape_of(one.text) == shape and self._read(one, first=True)]
-        if "a" not in shape:
+        if not has_words(own.text):
             return [one for one in places if shape_of(one.text) == shape]
         depth = len(own.element.select(":scope *"))
-        wordy = (one for one in places if "a" in shape_of(one.text) and len(one.text) < 20 * len(own.text))
+        wordy = (one for one in places if has_words(one.text) and len(one.text) < 20 * len(own.text))
         return [one for one in wordy if one.attr or len(one.element.select(":scope *")) <= depth]
 
     def _read(self, place: Place, *, first: bool = False) -> list[Any]:
@@ -254,6 +252,6 @@ def _tells(own: Place, place: Place, olds: list[Place], news: list[Place]) -> bo
     """Whether the two share a name or a heading's tag that no rival has, before or after."""
     rivals = [one for one in [*olds, *news] if one is not place]
     names = own.names & place.names if overlap(own.names, place.names) >= 0.5 else frozenset()
-    tags = own.tags & place.tags & {HEADING, "time", "title", "address"}
+    tags = own.tags & place.tags & {HEADING, "h1", "time", "title", "address"}
     is_named = bool(names) and not any(names <= one.names for one in rivals)
-    return is_named or (bool(tags) and not any(tags & one.tags for one in rivals))
+    return is_named or bool(tags.difference(*(one.tags for one in rivals)))
