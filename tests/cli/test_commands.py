@@ -103,6 +103,7 @@ def test_a_broken_run_exits_3_and_spares_the_good_output_also_on_export(site, tm
         assert done.returncode == 3
         assert "shop.partial.csv" in done.stderr
         assert (tmp_path / "shop.csv").read_bytes() == good
+    assert "siftwell repair shop.toml --before shop.siftwell@1 --after shop.siftwell" in cli(*run).stderr
     assert cli("extract", "shop.toml", "shop.siftwell@1").stdout.count("sku") == 10
 
 

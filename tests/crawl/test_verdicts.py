@@ -71,6 +71,12 @@ def test_max_rejected_is_a_fifth_and_exact_repeats_do_not_count(site):
     assert "31 of 150 items (21%) were rejected" in run(site).problems[0]
 
 
+def test_a_tables_total_does_not_count_against_max_rejected(site):
+    site.pages = {"/": "<table><tr><th>Flat<th>Area<tr><td>A1<td>50<tr><td>A2<td>60<tr><td>Total<td>110"}
+    result = crawl(site.url, {"flats": {"table": "table", "fields": {"name": {"column": "Flat"}}}})
+    assert (len(result.records()), len(result.rejected()), result.ok) == (2, 1, True)
+
+
 def test_a_follow_entry_that_never_matched_is_noted(site):
     result = run(site, ["a.more", "a.product"])
     assert result.summary["notes"] == ['The follow entry "a.more" matched on no page.']

@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import difflib
 import gc
+import io
 import os
 import signal
 import sys
@@ -47,6 +48,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     # The default suits small scripts: here it would spend a tenth of the time rescanning what imports made.
     gc.set_threshold(50_000, 20, 20)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # under cron the locale may be plain ASCII
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = _run(words[0], words[1:])
         sys.stdout.flush()

@@ -6,7 +6,7 @@ import random
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any
+from typing import Any, NamedTuple
 
 from siftwell.crawl.client import Client
 from siftwell.crawl.frontier import Frontier, Lane
@@ -29,6 +29,11 @@ from siftwell.urls import origin_of
 COMMIT_PAGES = 64
 COMMIT_SECONDS = 0.5
 _STEPS_AT_A_TIME = 512  # then the loop turns, so that Ctrl-C is heard amid a million skipped URLs
+
+
+class Stop(NamedTuple):
+    finished: bool  # rather than paused; the recipe's own `max_pages` finishes a run
+    problems: list[str]
 
 
 class Engine:
@@ -80,7 +85,7 @@ class Engine:
         self._committed_at = time.monotonic()
         self._committed_count = 0
 
-    async def crawl(self) -> None:
+    async def crawl(self) -> Stop:
         """Go on until nothing is pending or a page limit is reached. Cancel it to stop early."""
         try:
             await self._prepare()
@@ -101,6 +106,7 @@ class Engine:
             raise
         else:
             self._journal.commit()
+            return self._stop()
         finally:
             for task in self._active:
                 task.cancel()
@@ -108,18 +114,13 @@ class Engine:
             await self._visitor.close()
             await self._http.close()
 
-    @property
-    def finished(self) -> bool:
-        """Whether the run is over, rather than paused. The recipe's own `max_pages` ends it."""
-        return self._pages_left() <= 0 or not self._journal.totals()[1]
-
-    @property
-    def problems(self) -> list[str]:
-        return [
+    def _stop(self) -> Stop:
+        problems = [
             f"{host} was left for later, because {why}. Run the same command again to go on."
             for host, why in self._manners.closed_hosts.items()
             if self._journal.pending(host, 0, 1)
         ]
+        return Stop(self._pages_left() <= 0 or not self._journal.totals()[1], problems)
 
     async def _prepare(self) -> None:
         found, pending = self._journal.totals()

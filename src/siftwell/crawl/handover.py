@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from queue import SimpleQueue
 from typing import Any, NamedTuple, TypeVar
 
-from siftwell.crawl.engine import Engine
+from siftwell.crawl.engine import Engine, Stop
 from siftwell.crawl.loops import Background
 from siftwell.crawl.page import Page
 from siftwell.crawl.reader import Reader
@@ -43,10 +43,10 @@ class Handover:
         self._reader = Reader(setup.recipe, journal.start_hosts, keep_bodies)
         self.room = min(256, (2 * crawl.concurrency + 2) * max(len(journal.start_hosts), len(crawl.hosts)))
         self._offers: SimpleQueue[Offer | None] = SimpleQueue()
-        self.engine = Engine(
+        self._engine = Engine(
             setup, journal, self._reader, self._adopt, pause_after=pause_after, offer=self._offer
         )
-        self._background = Background(self.engine.crawl())
+        self._background = Background(self._engine.crawl())
         self._background.result.add_done_callback(lambda _: self._offers.put(None))
 
     # In the caller's thread.
@@ -58,6 +58,10 @@ class Handover:
             self._background.result.result()
         return offer
 
+    @property
+    def ending(self) -> Stop:
+        return self._background.result.result()
+
     def done(self, offer: Offer, hrefs: list[str] | None = None) -> None:
         """Let the page be recorded, with `hrefs` in place of the links that the engine found."""
         self._background.call(_resolve, offer.taken, hrefs)
@@ -68,7 +72,7 @@ class Handover:
 
         def act() -> None:
             try:
-                self.engine.record_finished()
+                self._engine.record_finished()
                 answer.set_result(action())
             except BaseException as error:
                 answer.set_exception(error)

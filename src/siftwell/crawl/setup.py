@@ -25,7 +25,6 @@ _SITEMAP_ENDING = re.compile(r"\.(?:xml|txt|gz)(?:\?|$)", re.I)
 # Settings that change how fast or how patiently a crawl goes, and not which rows come out.
 _PACE_KEYS = ("delay", "concurrency", "retries", "timeout")
 _SECRET_HEADER = re.compile(r"auth|cookie|token|key|secret|session|csrf", re.I)
-_HIDDEN = "(not stored)"
 _FETCH_KEYS = ("headers", "post", "login", "browser")
 _DRIVERS = {Style.RECIPE: "a recipe", Style.SCRAPER: "a WebScraper", Style.ITERATOR: "a SiteCrawler"}
 
@@ -61,11 +60,19 @@ def _moved(crawl: Crawl, before: Crawl) -> Crawl:
 def _without_secrets(crawl: Crawl) -> Crawl:
     """What is stored and compared: a renewed token must neither reach the disk nor restart the run."""
     headers = {
-        name: _HIDDEN if _SECRET_HEADER.search(name) else value for name, value in crawl.headers.items()
+        name: _hidden(value) if _SECRET_HEADER.search(name) else value
+        for name, value in crawl.headers.items()
     }
-    login = crawl.login and replace(crawl.login, fields=dict.fromkeys(crawl.login.fields, _HIDDEN))
+    login = crawl.login and replace(
+        crawl.login, fields={name: _hidden(value) for name, value in crawl.login.fields.items()}
+    )
     start = tuple(absolute(url, url) or url for url in crawl.start)
     return replace(crawl, start=start, headers=headers, login=login, proxy=None)
+
+
+def _hidden(value: str) -> str:
+    """The variables' names stay, so that a report can hide their values where a page repeats them."""
+    return " ".join(re.findall(r"\$\{\w+\}", value)) or "(not stored)"
 
 
 def _hosts_of(urls: tuple[str, ...]) -> frozenset[str]:

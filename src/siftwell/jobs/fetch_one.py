@@ -49,9 +49,8 @@ def _crawl(setup: Setup, journal: Journal) -> None:
 
     reader = Reader(setup.recipe, journal.start_hosts)
     engine = Engine(setup, journal, reader, lambda fetcher, _: LocalVisitor(fetcher, reader, 0, int))
-    run_to_end(engine.crawl())
-    if engine.problems:
-        raise SiftwellError(engine.problems[0])
+    if problems := run_to_end(engine.crawl()).problems:
+        raise SiftwellError(problems[0])
 
 
 def _page_of(stored: StoredRun, setup: Setup) -> SavedPage | str:

@@ -202,7 +202,7 @@ class _Pass:
                 self._in_hand = offer
                 return offer.page
             self.handover.done(offer)
-        result = conclude(self._crawler._setup, self.journal, self.handover.engine, lambda _: None)
+        result = conclude(self._crawler._setup, self.journal, self.handover.ending, lambda _: None)
         self._crawler.summary = result.summary
         self._finalizer()
         warn_of(result.problems)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from siftwell.crawl.engine import Engine
+from siftwell.crawl.engine import Engine, Stop
 from siftwell.crawl.loops import run_to_end
 from siftwell.crawl.reader import Reader
 from siftwell.crawl.recorder import Progress
@@ -101,16 +101,16 @@ def run_recipe(recipe: Recipe, options: RunOptions) -> Result:
             pause_after=options.max_pages,
             on_progress=options.on_progress,
         )
-        run_to_end(engine.crawl())
+        stop = run_to_end(engine.crawl())
         if options.on_crawled:
             options.on_crawled()
-        return conclude(setup, journal, engine, lambda _: output, accept=options.accept)
+        return conclude(setup, journal, stop, lambda _: output, accept=options.accept)
 
 
 def conclude(
     setup: Setup,
     journal: Journal,
-    engine: Engine,
+    stop: Stop,
     output: Callable[[StoredRun], Output | None],
     *,
     accept: bool = False,
@@ -123,8 +123,8 @@ def conclude(
         stored,
         setup.crawl,
         ledger.tallies,
-        finished=engine.finished,
-        problems=engine.problems,
+        finished=stop.finished,
+        problems=stop.problems,
         accept=accept,
     )
     summary, written = deliver(stored.results(), ledger, output(stored), verdict)

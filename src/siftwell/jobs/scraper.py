@@ -95,7 +95,7 @@ class WebScraper:
             result = conclude(
                 setup,
                 journal,
-                handover.engine,
+                handover.ending,
                 lambda stored: output_for(stored.tables, self.output, self.__rejected),
                 accept=accept,
             )

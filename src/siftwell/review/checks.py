@@ -36,8 +36,10 @@ def _too_few(record_set: RecordSet, tally: Tally) -> Iterator[str]:
 
 
 def _too_many_rejected(record_set: RecordSet, tally: Tally, *, stopped_early: bool) -> Iterator[str]:
-    # At a page limit, cards are rejected only because their detail pages were not reached.
-    excused = tally.repeats + (tally.reasons.get(Reason.DETAIL_FAILED, 0) if stopped_early else 0)
+    # A table's totals are no failures, nor are cards whose detail pages lie beyond a page limit.
+    excused = (
+        tally.repeats + tally.totals + (tally.reasons.get(Reason.DETAIL_FAILED, 0) if stopped_early else 0)
+    )
     rejected, selected = tally.rejected - excused, tally.selected - excused
     allowed = record_set.checks.max_rejected
     if rejected > allowed * selected:

@@ -1,3 +1,4 @@
+import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -58,4 +59,14 @@ def main(arguments: Namespace) -> int:
             on_crawled=progress.clear,
         )
         result = run_recipe(recipe, options)
-    return close_with(result.account, result.written, arguments.summary)
+    status = close_with(result.account, result.written, arguments.summary)
+    if result.account.drifted_from is not None:
+        before = f"{state}@{result.account.drifted_from}"
+        say("If the site was redesigned, this prints a mended recipe:")
+        say(
+            "  "
+            + shlex.join(["siftwell", "repair", arguments.recipe, "--before", before, "--after", str(state)])
+        )
+    if result.problems and result.problems == result.account.alarms:
+        say("If the change is real, run again with --accept.")
+    return status

@@ -1,7 +1,6 @@
 from argparse import ArgumentParser, Namespace
 
-from siftwell.cli.stdout import show
-from siftwell.terminal import counted
+from siftwell.terminal import counted, printable
 
 _DIFFERENCES_SHOWN = 40
 
@@ -25,7 +24,7 @@ def main(arguments: Namespace) -> int:
         if checked.differences:
             differing += 1
             for line in explained(checked, None if arguments.verbose else _DIFFERENCES_SHOWN):
-                show(line)
+                print(printable(line))
             print()
     total = counted(len(paths), "fixture")
     if not differing:

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from siftwell.cli.options import at_least
-from siftwell.cli.stdout import show
+from siftwell.terminal import printable
 
 if TYPE_CHECKING:
     from siftwell.review.story import ItemStory
@@ -27,7 +27,7 @@ def main(arguments: Namespace) -> int:
     for item in story.items:
         lines += _told(item, in_full=arguments.verbose or len(story.items) == 1)
     for line in lines:
-        show(line)
+        print(printable(line))
     return 0
 
 
