@@ -3,7 +3,7 @@
 python benchmarks/suggest.py DATA [--only SET] [--part tuned|aside] [--show]
 
 DATA is the folder of .tar.xz archives. The part `aside` (two detail sites and a third of the listings) was
-not looked at while the rules were written. --show lists every value that was not right.
+kept unseen until the rules were first written. --show lists every value that was not right.
 """
 
 import argparse

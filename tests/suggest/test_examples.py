@@ -22,13 +22,15 @@ def job(n, *, facts=None):
     facts = facts or {"Town": TOWNS[n], "Hours": 30 + n, "Reference": f"00{n}7"}
     rows = "".join(f"<tr><td>{label}:</td><td>{value}</td></tr>" for label, value in facts.items())
     similar = "".join(
-        f'<div class="similar"><a href="/job/{k}">Baker grade {k}</a><span class="pay">£{20 + k},000</span></div>'
+        f'<div class="similar"><a href="/job/{k}">Baker grade {k}</a>'
+        f'<span class="pay">£{20 + k},000</span></div>'
         for k in range(5)
     )
     return (
-        f'<html lang="en"><title>Baker grade {n} | Jobs</title>{MENU}<h1>Baker grade {n} <small>new</small></h1>'
+        f'<html lang="en"><title>Baker grade {n} | Jobs</title>{MENU}'
+        f"<h1>Baker grade {n} <small>new</small></h1>"
         f'<p class="salary">£{20 + n},000</p><table>{rows}</table>'
-        f'<p id="contact">{"Mill Lane<br>" * (1 + n % 2)}(0113) 496-000{n}<br>Ask for the manager</p>{similar}'
+        f'<p id="contact">{"Mill Lane<br>" * (1 + n % 2)}(0113) 496-000{n}<br>Ask for Jo</p>{similar}'
     )
 
 
@@ -116,3 +118,56 @@ def test_an_old_price_that_only_other_items_have_is_left_out(suggested):
         f'<div class="card">{old * (n % 3 == 1)}<span class="price">£1{n}</span></div>' for n in range(9)
     )
     assert suggested(shop, price="10").column(shop, "price") == list(range(10, 19))
+
+
+def test_a_title_with_a_colon_is_no_label(suggested):
+    titles = ["Review: 8 mixers", "Review: ovens", *(f"How they bake in {town}" for town in TOWNS)]
+    blog = "".join(
+        f'<article><h2><a href="/{n}">{title}</a></h2><p>On {title}</p></article>'
+        for n, title in enumerate(titles)
+    )
+    assert suggested(blog, title=titles[0]).column(blog, "title") == titles
+    assert suggested(blog).column(blog, "title") == titles
+
+
+def test_a_regex_does_not_cut_a_number_at_its_thousands(suggested):
+    sizes = ["850", "1 200", "95", "2 400"]
+    plots = "".join(f'<div class="plot"><p>Plot of {size} m², by the road</p></div>' for size in sizes)
+    assert suggested(plots, area="850").column(plots, "area") == [850, 1200, 95, 2400]
+
+
+def test_a_cells_first_line_is_a_value_however_many_words_it_has(suggested):
+    makes = ["Audi", "Land Rover", "Volvo", "Alfa Romeo"]
+    rows = "".join(f"<tr><td>{make}<br>Mark {n}</td><td>201{n}</td></tr>" for n, make in enumerate(makes))
+    cars = f"<table><tr><th>Car</th><th>Year</th></tr>{rows}</table>"
+    assert suggested(cars, make="Audi").column(cars, "make") == makes
+
+
+def book(n):
+    """Layout tables with no classes, labels in bold, and lines that come and go."""
+    series = f"<b>Series:</b> Tales of {TOWNS[n]}<br>" * (n % 2)
+    return (
+        f"<title>Shop: The {TOWNS[n]} Affair</title><table><tr><td>{MENU}</td><td><table>"
+        f"<tr><td><font size=4><b>The {TOWNS[n]} Affair</b></font> (Paperback)<br>"
+        f'by <a href="/a">{"Ann " * (n % 3)}{TOWNS[-n]}</a></td></tr>'
+        f"<tr><td>List: <strike>${n + 20}.00</strike><br>Ours: <b>${n + 10}<sup>99</sup></b></td></tr>"
+        f"<tr><td>{series}<b>Publisher:</b> {TOWNS[n - 2]} Press (May {n + 1}, 2009)<br>"
+        f"<b>ISBN-13:</b> 978000000000{n}<br><b>Pages</b> {100 + n}</td></tr></table></td></tr></table>"
+    )
+
+
+def test_a_page_of_layout_tables_is_read_by_its_words(suggested):
+    examples = {"title": "The Leeds Affair", "author": "Leeds", "price": "10.99", "publisher": "Derby Press"}
+    examples |= {"published": "May 1, 2009", "isbn": "9780000000000", "pages": "100"}
+    assert suggested(book(0), book(2), book(4), **examples).records(book(5)) == [
+        {
+            "title": "The Derby Affair",
+            "author": "Ann Ann Hull",
+            "price": Decimal("15.99"),
+            "price_currency": "$",
+            "publisher": "Bath Press",
+            "published": "May 6, 2009",
+            "isbn": "9780000000005",
+            "pages": 105,
+        }
+    ]

@@ -32,7 +32,8 @@ PAGERS = {
 
 
 def listing(pager, at):
-    noise = '<a href="/story">The next big thing in baking is here</a><div class="carousel"><a class="next" href="/s">›</a></div>'
+    noise = '<a href="/story">The next big thing in baking is here</a>'
+    noise += '<div class="carousel"><a class="next" href="/s">›</a></div>'
     return Document(f'{noise}<div class="links">{pager(at)}</div>', url=f"https://shop.test/list/{at}")
 
 

@@ -94,7 +94,8 @@ def test_words_in_place_of_a_price_reject_no_item(suggested):
 def test_generated_class_names_are_passed_over(suggested):
     def make(n):
         return (
-            f'<li class="css-1q2w3e flex mt-2"><a class="sc-bdVaJa" href="/p/{n}"><h2 class="x9f3k2a">{NAMES[n]}</h2></a>'
+            f'<li class="css-1q2w3e flex mt-2"><a class="sc-bdVaJa" href="/p/{n}">'
+            f'<h2 class="x9f3k2a">{NAMES[n]}</h2></a>'
             f'<div class="Card_price__3xK9a text-lg">{n + 1},99 €</div></li>'
         )
 
@@ -137,7 +138,8 @@ def test_labels_name_fields(suggested):
 
 def test_an_item_may_go_on_in_the_next_row(suggested):
     rows = "".join(
-        f'<tr class="story"><td>{n}.</td><td><a class="headline" href="/s/{n}">{name} is back in fashion</a></td></tr>'
+        f'<tr class="story"><td>{n}.</td>'
+        f'<td><a class="headline" href="/s/{n}">{name} is back in fashion</a></td></tr>'
         f'<tr><td></td><td><span class="score">{n * 3}</span></td></tr><tr class="gap"></tr>'
         for n, name in enumerate(NAMES)
     )

@@ -8,7 +8,7 @@ from itertools import groupby, islice
 from siftwell.columns import PROVENANCE, Row, Table
 from siftwell.crawl.scope import absolute
 from siftwell.document import Document
-from siftwell.errors import SiftwellError, UsageError
+from siftwell.errors import InvalidValue, SiftwellError, UsageError
 from siftwell.extraction.extractor import Extractor
 from siftwell.extraction.ledger import Ledger
 from siftwell.extraction.results import SavedPage
@@ -47,9 +47,12 @@ def suggest(pages: Sequence[str], examples: Mapping[str, str], url: str | None =
     _check_names(examples)
     notes: list[str] = []
     samples = _samples(_pages(pages, url, notes), notes)
-    proposal = propose(samples, examples)
-    preview = _preview(proposal.text, samples, notes) if proposal.text else None
     first = samples[0]
+    try:
+        proposal = propose(samples, examples)
+    except InvalidValue as error:
+        raise SiftwellError(f"{first.saved.source} cannot be read: {error.detail}") from None
+    preview = _preview(proposal.text, samples, notes) if proposal.text else None
     is_shell = preview is None and first.document.is_script_shell()
     return Suggestion(preview, proposal.misses, first.saved.source, is_shell)
 

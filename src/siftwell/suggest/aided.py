@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from siftwell.document import Element, visible_text
+from siftwell.document import Element, Scope, visible_text
 from siftwell.extraction.linked_data import is_linked_data, nodes_of
 from siftwell.recipe.plan import Field, RecordSet
 from siftwell.suggest.cards import card_fields
@@ -98,7 +98,7 @@ class Lesson:
                     yield self._from_group(group, home)
 
     def _home_in(self, members: list[Element]) -> _Home | None:
-        owners = {member: member for member in members}
+        owners: dict[Scope, Element] = {member: member for member in members}
         if companion_of(members[0], members) is not None:
             for member in members:
                 sibling = next((one for one in member.next_siblings if isinstance(one, Element)), member)
@@ -119,7 +119,8 @@ class Lesson:
             return len(held[item]), whole
 
         item = max(held, key=fit)
-        companion = next((one for one, owner in owners.items() if owner == item and one != item), None)
+        beside = (one for one, owner in owners.items() if owner == item and one != item)
+        companion = next((one for one in beside if isinstance(one, Element)), None)
         return _Home(item, companion, held[item])
 
     def _is_listing(self, group: Group, home: _Home, found: int) -> bool:
@@ -149,6 +150,7 @@ class Lesson:
         ):
             return False
         labels = {label for places in home.places.values() if (label := label_of(places[0].element))}
+        labels = {label for label in labels if not any(label in one.text for one in self._examples)}
         others = " ".join(visible_text(one) for one in group.members[:8] if one != home.item)
         if any(label in visible_text(home.item) and label not in others for label in labels):
             return len(home.places) > len(labels) > 0
@@ -176,7 +178,7 @@ class Lesson:
         fields = {}
         for example in self._examples:
             leads = leads_at(example, home.places.get(example.name, ()), home.item, home.companion, 6)
-            leads += [Lead(-0.5, column) for column in source.fields]
+            leads += _column_leads(source)
             if field := learn(example, leads, trial, index):
                 fields[example.name] = field
         around = (place for name, places in self._places.items() if name not in fields for place in places)
@@ -205,7 +207,7 @@ class Lesson:
                 leads = leads_at(
                     example, [one for one in places if item in one.element.ancestors], item, None, 6
                 )
-                leads += [Lead(-0.5, column) for column in trial.source.fields]
+                leads += _column_leads(trial.source)
                 return (
                     learn(example, leads, other, other.members.index(item)) if item in other.members else None
                 )
@@ -295,6 +297,13 @@ class Lesson:
             return typed
         on_invalid = "null" if before.unreadable else field.on_invalid
         return replace(field, required=before.coverage == 1, on_invalid=on_invalid)
+
+
+def _column_leads(source: RecordSet) -> list[Lead]:
+    """A table's cells, and the first two lines of each."""
+    lines = [f"./text()[normalize-space()][{line}]" for line in (1, 2)]
+    whole = [Lead(-0.5, column) for column in source.fields]
+    return whole + [Lead(0.5, replace(column, xpath=line)) for column in source.fields for line in lines]
 
 
 def _size(draft: Draft | None) -> int:

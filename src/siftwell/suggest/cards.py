@@ -179,7 +179,8 @@ class _Cards:
         return is_short and bool(meanings(name_of(element, None) or "") & _ALWAYS_TELLING - {"price"})
 
     def _text_reading(self, element: Element, item: Element) -> Reading | None:
-        if label := label_of(element):
+        is_title = element.closest(HEADINGS) or (element.closest("a") and len(element.text.strip()) > 30)
+        if not is_title and (label := label_of(element)):
             labelled = self._trial.read(Field(name="", label=label))
             own = labelled.values[self._items.index(item)]
             if own and own in visible_text(element) and len(labelled.filled) > 1:

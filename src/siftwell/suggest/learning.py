@@ -23,6 +23,7 @@ from siftwell.suggest.trial import Reading, Trial
 _SELECTORS = 6
 _NARROWINGS = 40
 _CHECKED = 25
+_THOUSANDS_GAP = re.compile(r"(?<=\d)[ '’]\d{3}(?![\d-])")
 
 
 class Lead(NamedTuple):
@@ -127,7 +128,8 @@ def _finders(
 def _labels(element: Element, node: Text | None) -> Iterator[tuple[float, str]]:
     if label := label_of(element):
         yield 0.3, label
-    for start in filter(None, (node, element)):
+    starts: list[Element | Text] = [element] if node is None else [node, element]
+    for start in starts:
         before = text_before(start)
         if before and is_wording(words := before[1].rstrip(":： ")):
             is_set_off = isinstance(before[0], Element) and before[0].matches(
@@ -200,7 +202,8 @@ def _candidates(example: Example, lead: Lead, trial: Trial, index: int) -> Itera
             typed = trial.read(field).values
             if not example.equals(typed[index]):
                 continue
-            values = tuple(None if value is None else str(amount_of(value)) for value in typed)
+            pairs = zip(shown, typed, strict=True)
+            values = tuple(None if None in pair else str(amount_of(pair[1])) for pair in pairs)
         candidate = _Candidate(
             doubt + way.cost + _misfit(shown, values, index, constant_cost),
             field,
@@ -223,7 +226,9 @@ def _kept(text: str | None, regex: str | None) -> str | None:
     if text is None or regex is None:
         return text
     found = re.search(regex, text)
-    return (found[1].strip() or None) if found else None
+    if not found or any(_THOUSANDS_GAP.match(text, edge) for edge in (found.start(1) - 1, found.end(1))):
+        return None  # 200 is no part of "1 200"
+    return found[1].strip() or None
 
 
 def _unsteadiness(example: Example, lead: Lead, reading: Reading, index: int) -> float:
@@ -241,6 +246,8 @@ def _unsteadiness(example: Example, lead: Lead, reading: Reading, index: int) ->
         return doubt
     element = lead.place.element
     label = label_of(element)
+    if label and label in example.text:  # a title with a colon in it
+        label = None
     if field.css:
         doubt += 6 * strangers(reading, element) + 6 * _displaced(reading, element)
         others = [one for one in reading.elements[:12] if one != element]

@@ -56,8 +56,8 @@ def _regexes(before: str, value: str, after: str) -> Iterator[tuple[float, str]]
 def _bodies(value: str) -> Iterator[tuple[float, str, bool]]:
     """Patterns for the value, each with whether it needs something on both sides to end it."""
     if re.fullmatch(NUMBER, value):
-        is_spaced = bool(re.search(r"[ '’]", value))
-        yield 0, r"\d[\d '’.,]*\d|\d" if is_spaced else _PLAIN_NUMBER, False
+        yield 0, _PLAIN_NUMBER, False
+        yield 0.05, NUMBER, False
         return
     yield 0.4, ".+?", True
     if any(map(str.isdigit, value)) and len(value) < 30:

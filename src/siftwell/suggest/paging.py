@@ -14,7 +14,8 @@ _NEXT = re.compile(
     r"\b(?:next|weiter|nachste\w*|vor(?:warts)?$|suivante?s?|suiv|siguientes?|sig$|proxim[ao]s?|seguinte|seguent"
     r"|successiv[aoie]|avanti|prossim[ao]|volgende|nasta|n[æe]ste|seuraava\w*|jargmi\w+|nakam\w+|talak|kitas|sekantis"
     r"|toliau|pirmyn|nastepn\w+|dalej|dalsi\w*|nasledujuc\w+|nasledujici|naslednj\w+|naprej|slj?edec\w+|kovetkezo"
-    r"|tovabb|urmato\w+|inainte|sonraki|ileri|berikutnya|selanjutnya|tiep|trang sau|след\w*|далее|дальше|впер[её]д"
+    r"|tovabb|urmato\w+|inainte|sonraki|ileri|berikutnya|selanjutnya|tiep|trang sau|след\w*"
+    r"|далее|дальше|впер[её]д"
     r"|наступн\w+|дал[іi]|напред|επομεν\w+|הבא|التالي\w*|بعدی|अगला)\b"
     r"|下一?[页頁]|后一?页|次へ|次の|次ページ|다음|ถัดไป"
 )

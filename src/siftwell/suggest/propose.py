@@ -36,23 +36,21 @@ class Proposal:
 
 
 def propose(samples: Sequence[Sample], examples: Mapping[str, str]) -> Proposal:
-    """The examples are values on the first page. The other pages tell template from data."""
+    """The examples are values on the first page. The other pages tell template from data.
+
+    Raises InvalidValue if the first page starts like JSON and is not.
+    """
     document = samples[0].document
     locale = None if document.looks_like_json else _locale(document)
     misses: list[Miss] = []
-    try:
-        if examples:
-            wanted = [Example(name, value) for name, value in examples.items()]
-            lesson = Lesson(samples, wanted, locale)
-            draft = lesson.draft()
-            learnt = {field.name for field in draft.record_set.fields} if draft else set()
-            misses = [
-                Miss(one.name, one.text, lesson.nearest(one)) for one in wanted if one.name not in learnt
-            ]
-        else:
-            draft = draft_unaided(samples, locale)
-    except InvalidValue:  # it starts like JSON, and is not
-        draft = None
+    if examples:
+        wanted = [Example(name, value) for name, value in examples.items()]
+        lesson = Lesson(samples, wanted, locale)
+        draft = lesson.draft()
+        learnt = {field.name for field in draft.record_set.fields} if draft else set()
+        misses = [Miss(one.name, one.text, lesson.nearest(one)) for one in wanted if one.name not in learnt]
+    else:
+        draft = draft_unaided(samples, locale)
     if draft is None:
         return Proposal(None, tuple(misses))
     recipe = Recipe(records=(draft.record_set,), crawl=_crawl(samples, draft), locale=locale)

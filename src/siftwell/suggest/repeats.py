@@ -15,6 +15,7 @@ from siftwell.suggest.trial import spread
 
 NO_CONTENT = UNSEEN | {"svg", "select", "template", "textarea"}
 _NEVER_ITEMS = frozenset("b br em i img input option small strong sup tbody th thead".split())  # noqa: SIM905
+_TURNS = ("odd", "even", "alt", "first", "last")  # each marks only a part of its list
 _CHROME_ROLES = ("navigation", "contentinfo", "banner", "menu", "menubar", "complementary", "dialog")
 _CHROME_NAME = re.compile(
     r"(?:^|[\s_-]|main|top|sub|mega|site)(?:nav|navbar|navbox|navigation|menu|footer|breadcrumbs?|pagination|pager"
@@ -189,7 +190,7 @@ def _next_element(element: Element) -> Element | None:
 def _kinships(element: Element, parent: Scope | None) -> Iterator[object]:
     """Each thing that the element may have in common with the other items of its list."""
     classes = classes_of(element)
-    yield from dict.fromkeys(classes[:8])
+    yield from dict.fromkeys(name for name in classes[:8] if name not in _TURNS)
     if (name := element.attr("id")) and (stem := numbered_stem(name)):
         yield f"#{stem}"
     if kind := element.attr("itemtype") or element.attr("data-testid"):

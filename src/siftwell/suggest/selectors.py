@@ -159,8 +159,8 @@ def _paths_to(element: Element, item: Element | None) -> list[Marker]:
         paths += [_join(first, " + ", inner, 1) for first in markers_of(before)[:2] for inner in own[:2]]
     paths = sorted(set(paths))[:_MOST_TRIED]
     for distance, ancestor in enumerate(above[:2]):  # as in `.facts th a`
-        inside = _join(markers_of(ancestor)[0], " ", own[0], -0.6)
-        paths += sorted(_within(above[distance + 1 :], [inside]))[1:5]
+        pair = _join(markers_of(ancestor)[0], " ", own[0], -0.6)
+        paths += sorted(_within(above[distance + 1 :], [pair]))[1:5]
     placed = [_position(element)]
     if not any(isinstance(one, Element) for one in element.next_siblings):
         placed.append(Marker(POSITION + 0.2, f"{tag_of(element)}:last-child"))

@@ -35,9 +35,13 @@ def likeness(one: str, other: str) -> float:
         return 0
     by_length = min(1, 3 * min(len(one), len(other)) / max(len(one), len(other), 1))
     by_shape = 1 if first == second else SequenceMatcher(None, first, second).ratio()
-    if first[:1] == "a" == second[:1]:  # titles and sentences hold all sorts of things
+    if _is_wordy(one) and _is_wordy(other):  # titles and sentences hold all sorts of things
         by_shape = max(by_shape, 0.7)
     return by_shape * (1 + by_length) / 2
+
+
+def _is_wordy(text: str) -> bool:
+    return sum(map(str.isalpha, text[:120])) > 0.6 * len(text[:120])
 
 
 def sameness(texts: Sequence[str]) -> float:

@@ -42,7 +42,7 @@ class _Search:
         document = self._document
         if document.looks_like_json:
             source = reply_source(document)
-            yield source and self._from_json(source, is_listing=True)
+            yield self._from_json(source, is_listing=True) if source else None
             return
         survey = Survey(document)
         content = max(survey.content(), 1)
@@ -85,7 +85,7 @@ class _Search:
 
     def _from_group(self, group: Group) -> Draft | None:
         source = source_of(group)
-        return source and self._from_source(source)
+        return self._from_source(source) if source else None
 
     def _from_source(self, source: RecordSet) -> Draft | None:
         trial = Trial(self._samples, source, self._locale, sampled=not source.table)
