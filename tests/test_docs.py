@@ -1,10 +1,12 @@
 """The manual's examples, run as a reader would run them."""
 
 import json
+import os
 import re
 import subprocess
 import sys
 import tomllib
+from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -66,6 +68,32 @@ def test_recipes_for_the_practice_shop(name, practice_shop):
     result = siftwell.run(tomllib.loads(blocks(name, "toml")[0]), start=practice_shop)
     assert result.ok
     assert len(result.records()) > 50
+
+
+def test_the_tutorial_from_start_to_end(tmp_path):
+    """Its `siftwell demo` lines are for a second terminal, so the shop is served from here in their place."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    url, said = "", {}
+    with ExitStack() as shop:
+        for line in "".join(blocks("docs/tutorial.md", "sh")).splitlines():
+            if line.startswith("siftwell demo"):
+                shop.close()
+                url = shop.enter_context(serve(urlsplit(url).port or 0, redesigned="--redesigned" in line))
+                continue
+            command = line.replace(DEMO_URL, url)
+            done = subprocess.run(
+                command,
+                shell=True,
+                cwd=tmp_path,
+                env=os.environ | {"PATH": path},
+                capture_output=True,
+                text=True,
+            )
+            assert done.returncode == (3 if "exits with 3" in line else 0), f"{line}\n{done.stderr}"
+            said[line] = done.stderr
+    assert any("Resuming run 1" in text for text in said.values())
+    assert (tmp_path / "changes.csv").read_text("utf-8-sig").split() == ["set,key,change,field,old,new"]
+    assert len((tmp_path / "shop.csv").read_text().splitlines()) == 61
 
 
 def test_details(site):

@@ -23,6 +23,7 @@ def recipe(tmp_path):
 def test_every_command_and_option_has_help_and_is_in_the_reference(name):
     section = REFERENCE.read_text().partition(f"## siftwell {name}\n")[2].partition("\n## ")[0]
     assert section
+    assert name in parser_for(name).format_help()
     for action in parser_for(name)._actions:
         assert action.help
         if action.option_strings and action.dest != "help":

@@ -1,5 +1,6 @@
 """Serves the practice shop on this machine alone."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -19,10 +20,10 @@ def recipe_text(base_url: str) -> str:
 
 
 @contextmanager
-def serve(port: int = 0) -> Iterator[str]:
+def serve(port: int = 0, *, redesigned: bool = False) -> Iterator[str]:
     """Serve from a thread and give the base URL, which ends in "/". Port 0 takes any free one."""
     try:
-        server = _Shop(port)
+        server = _Shop(port, redesigned)
     except (OSError, OverflowError) as error:
         raise SiftwellError(f"cannot serve the practice site on port {port}: {error}") from None
     with server:
@@ -35,11 +36,20 @@ def serve(port: int = 0) -> Iterator[str]:
             thread.join()
 
 
+def _renamed(text: str) -> str:
+    """The same shop with new class names, in its pages and its style sheet."""
+    for old, new in {"card": "tile", "price": "cost", "next": "onward"}.items():
+        text = re.sub(rf'(class="|\.){old}\b', rf"\g<1>{new}", text)
+    return text
+
+
 class _Shop(ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self, port: int) -> None:
+    def __init__(self, port: int, redesigned: bool) -> None:
         self.pages = all_pages()
+        if redesigned:
+            self.pages = {path: (kind, _renamed(text)) for path, (kind, text) in self.pages.items()}
         super().__init__(("127.0.0.1", port), _Handler)
 
 

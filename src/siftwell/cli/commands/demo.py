@@ -15,9 +15,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="FOLDER",
         nargs="?",
         default="siftwell-demo",
-        help="where to put it (default: %(default)s)",
+        help="where to put it (default: siftwell-demo)",
     )
     parser.add_argument("--serve", action="store_true", help="keep the site up afterwards, until Ctrl-C")
+    parser.add_argument(
+        "--redesigned",
+        action="store_true",
+        help="only serve the site, with new markup, to practise repair on",
+    )
 
 
 def main(arguments: Namespace) -> int:
@@ -26,11 +31,11 @@ def main(arguments: Namespace) -> int:
 
     with ExitStack() as stack:
         try:
-            url = stack.enter_context(serve(_PORT))
+            url = stack.enter_context(serve(_PORT, redesigned=arguments.redesigned))
         except SiftwellError:
-            url = stack.enter_context(serve())
-        status = _crawl(Path(arguments.folder), url)
-        if arguments.serve:
+            url = stack.enter_context(serve(redesigned=arguments.redesigned))
+        status = 0 if arguments.redesigned else _crawl(Path(arguments.folder), url)
+        if arguments.serve or arguments.redesigned:
             say(f"The site stays up at {url} until you press Ctrl-C.")
             with suppress(KeyboardInterrupt):
                 threading.Event().wait()
