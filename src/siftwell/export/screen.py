@@ -50,7 +50,7 @@ class Terminal:
         width = get_terminal_size().columns
         example = "{name}" if len(self._first) > 1 else None
         for table, rows in self._first.items():
-            grid, hidden = _grid(table, rows, width)
+            grid, hidden = grid_lines(table, rows, width)
             lines = [f"{printable(table.name)}: {counted(self._totals[table], 'row')}", *grid]
             unseen = [counted(more, "more row")] if (more := self._totals[table] - len(rows)) else []
             if hidden:
@@ -61,7 +61,7 @@ class Terminal:
             _emit("\n".join([*lines, "\n"]).encode(sys.stdout.encoding or "utf-8", "replace"))
 
 
-def _grid(table: Table, rows: list[Row], room: int) -> tuple[list[str], list[str]]:
+def grid_lines(table: Table, rows: list[Row], room: int) -> tuple[list[str], list[str]]:
     """The lines of a table that fits the room, and the columns left out. Text is cut; a number never is."""
     from rich.cells import cell_len, set_cell_size
 

@@ -62,10 +62,10 @@ def _show_rows(table: "Table", rows: "list[Row]") -> None:
     """Every column is shown: those that do not fit go into a further table."""
     from shutil import get_terminal_size
 
-    from siftwell.export.screen import _grid
+    from siftwell.export.screen import grid_lines
 
     while table.columns:
-        lines, hidden = _grid(table, rows, get_terminal_size((120, 24)).columns)
+        lines, hidden = grid_lines(table, rows, get_terminal_size((120, 24)).columns)
         print("", *lines, sep="\n", file=sys.stderr)
         shown = len(table.columns) - len(hidden)
         table, rows = table._replace(columns=table.columns[shown:]), [row[shown:] for row in rows]
