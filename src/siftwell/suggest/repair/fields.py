@@ -138,7 +138,10 @@ class FieldRepair:
         if least > len(self._new.items) // 10:
             return None
         right = [score for score in right if score.lost == least]
-        return min(right, key=lambda score: (-score.hits, -score.agreed, self._distance(score), score.cost))
+        return min(right, key=self._rank)
+
+    def _rank(self, score: Score) -> tuple[int, int, int, float]:
+        return -score.hits, -score.agreed, self._distance(score), score.cost
 
     def _distance(self, score: Score) -> int:
         """How far its texts are from the old ones in length. A wrapper takes in more on some items."""
@@ -212,7 +215,8 @@ class FieldRepair:
         fault = self._stale(field, filled) or self._misread(field, cells, agrees)
         fault = fault or self._borrowed(filled, agrees)
         values = [cell.value for cell in filled.values()]
-        if not fault and len(agrees) * 2 < len(filled) and not self._witness.is_in_range(values):
+        is_in_range = self._witness.is_in_range(values, strictly=field is not self._field)
+        if not fault and len(agrees) * 2 < len(filled) and not is_in_range:
             return "its amounts are of another size than the old ones"
         return fault
 
@@ -230,6 +234,11 @@ class FieldRepair:
 
     def _misread(self, field: Field, cells: dict[Item, Cell], agrees: set[Item]) -> str | None:
         is_new = field is not self._field
+        if is_new and field.type == "url":
+            # Links agree by their paths. A copy of a site changes the host of all; another link, of some.
+            exact = {cells[new].value == self._before[self._known[new]].value for new in agrees}
+            if len(exact) > 1:
+                return "some of its links differ from the old ones in host or scheme"
         for new, target in self._targets.items() if self._by_value else ():
             cell, value = cells[new], target.piece[:_SHOWN]
             if new in agrees:
@@ -292,7 +301,8 @@ class FieldRepair:
         shapes = Counter(shape_of(self._before[item].texts[0]) for item in self._filled)
         texts = [cell.texts[0] for cell in score.cells.values() if cell.is_filled]
         is_varied = "a" in shapes or len(own.text) > 25 or max(shapes.values()) * 2 <= shapes.total()
-        is_free = score.field.type == "text" and own.tags == place.tags and is_varied and has_words(own.text)
+        is_placed_alike = own.tags == place.tags or bool(own.tags & place.tags)
+        is_free = score.field.type == "text" and is_placed_alike and is_varied and has_words(own.text)
         alike = [shape_of(text) in shapes or (is_free and has_words(text)) for text in texts]
         return sum(alike) * 2 >= len(alike) or (len(self._filled) < _FEW and own.names == place.names)
 

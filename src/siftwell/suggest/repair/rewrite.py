@@ -16,7 +16,7 @@ _RENAMED_PAIR = re.compile(rf"""["']?\b\w+["']?[ \t]*=[ \t]*"{_RENAMED}([0-9a-f]
 def rewritten(text: str, old: Recipe, new: Recipe) -> str:
     if old == new:
         return text
-    document: Any = tomlkit.parse(text)
+    document: Any = tomlkit.parse(re.sub(r"\r\n?", "\n", text))
     for position, (was, now) in enumerate(zip(old.crawl.follow or (), new.crawl.follow or (), strict=True)):
         if was != now:
             entries = document["crawl"]["follow"]
@@ -27,7 +27,7 @@ def rewritten(text: str, old: Recipe, new: Recipe) -> str:
     for before, after in zip(old.records, new.records, strict=True):
         _rewrite_set(document["records"][before.name], before, after)
     result = _RENAMED_PAIR.sub(lambda pair: bytes.fromhex(pair[1]).decode(), tomlkit.dumps(document))
-    return re.sub(r"\r?\n", "\r\n", result) if "\r\n" in text else result
+    return result.replace("\n", "\r\n") if "\r\n" in text else result
 
 
 def _rewrite_set(table: Any, old: RecordSet, new: RecordSet) -> None:

@@ -153,13 +153,13 @@ class Witness:
                     return one.text
         return None
 
-    def is_in_range(self, values: Sequence[Any]) -> bool:
+    def is_in_range(self, values: Sequence[Any], *, strictly: bool) -> bool:
         """Whether amounts are of the size that the old ones were."""
         olds = _amounts([cell.value for cell in self.cells.values() if cell.is_filled])
         news = _amounts(values)
         if not olds or not news:
             return True
-        margin = 2 if len(olds) >= 8 else 10
+        margin = 2 if strictly and len(olds) >= 8 else 10
         return (
             min(olds[len(olds) // 4], median(olds) / margin)
             <= median(news)
