@@ -30,7 +30,7 @@ def verdict(type, text, locale, expected):
     return "right" if value == expected else "wrong"
 
 
-@pytest.mark.parametrize("name", ["values.jsonl", "fresh.jsonl"])
+@pytest.mark.parametrize("name", ["values.jsonl", "fresh.jsonl", "listings.jsonl"])
 def test_every_labelled_case_is_right(name):
     rows = rows_of(Path(__file__).with_name(name))
     misses = [r for r in rows if verdict(r["type"], r["text"], r["locale"], r.get("expected")) != "right"]

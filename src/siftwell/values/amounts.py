@@ -49,6 +49,9 @@ _OPEN_END = re.compile(rf"\+(?![^\W\d])|\s?\+\s*$|\s*[{ANY_DASH}~…]+\s*$|\s*\.
 _ASIDE = re.compile(r"\([^()]*\)?")
 _LETTER_SCALES = {"k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "Cr": 10**7}
 _MONEY_LETTER_SCALES = {"m": 10**6, "MM": 10**6, "b": 10**9, "T": 10**12, "cr": 10**7} | _LETTER_SCALES
+# "к" also stands for rooms and kopecks, and "М" for metres.
+_CYRILLIC_SCALE = re.compile(r"(?:[кК]| ?М)(?![\w²³/])")
+_ROUBLES_OR_SIGN = re.compile(r" ?(?:[₽$€₴₸]|руб|грн|р\b)")
 _SPACES = re.compile(r"\s+")
 CENT = Decimal("0.01")
 
@@ -227,8 +230,14 @@ def _scale_before(gap: str, speech: Speech) -> Found[int] | None:
 def _scale_after(
     gap: str, speech: Speech, is_unit: Callable[[str], object], money: bool, letters: bool
 ) -> Found[int] | None:
+    gap = gap.lstrip("*")  # a footnote mark
     if not gap.lstrip()[:1].isalpha() or is_unit(gap.strip()):
         return None
+    if letters and (cyrillic := _CYRILLIC_SCALE.match(gap)):
+        if money and _ROUBLES_OR_SIGN.match(gap, cyrillic.end()):
+            return Found(10**6 if "М" in cyrillic[0] else 10**3, cyrillic[0], gap[cyrillic.end() :])
+        if not money:
+            raise _unit_or_scale(cyrillic[0].strip())
 
     def size(phrase: str) -> int | None:
         if is_unit(phrase):
@@ -258,7 +267,7 @@ def _locale_scale(phrase: str, speech: Speech) -> int | None:
 def _scale_word(phrase: str, speech: Speech, money: bool) -> int | None:
     if not money and key(phrase) in ("mm", "mi", "mg", "ml", "md") and phrase.islower():
         if _locale_scale(phrase, speech):
-            raise doubt(f'has "{phrase}", which may be a unit or a scale word; narrow it with regex')
+            raise _unit_or_scale(phrase)
         return None
     letter_scales = _MONEY_LETTER_SCALES if money else _LETTER_SCALES
     size = _locale_scale(phrase, speech) or speech.find("scales", phrase) or letter_scales.get(phrase)
@@ -270,6 +279,11 @@ def _scale_word(phrase: str, speech: Speech, money: bool) -> int | None:
 def _letter_scale(letter: str, speech: Speech, money: bool, glued: bool) -> int | None:
     local = _locale_scale(letter, speech)
     if money:
+        if letter == "T" and not local:
+            # "250 T€" is German for thousands, and "$2T" English for trillions.
+            local = speech.own["scales"].get("t") if speech.own else None
+            if not local and not glued:
+                raise doubt('has "T", a thousand in German but a trillion in English; set locale')
         return local or _MONEY_LETTER_SCALES.get(letter)
     if letter == "m" and not glued and (not local or speech.own is speech.english):
         return None
@@ -278,8 +292,12 @@ def _letter_scale(letter: str, speech: Speech, money: bool, glued: bool) -> int 
         or (letter == "B" and not glued and local in (None, 10**9))
         or (local and letter in "tgl")
     ):
-        raise doubt(f'has "{letter}", which may be a unit or a scale word; narrow it with regex')
+        raise _unit_or_scale(letter)
     return local or _LETTER_SCALES.get(letter)
+
+
+def _unit_or_scale(word: str) -> Refusal:
+    return doubt(f'has "{word}", which may be a unit or a scale word; narrow it with regex')
 
 
 def is_negative(before: str, speech: Speech) -> bool:
@@ -292,7 +310,7 @@ def is_negative(before: str, speech: Speech) -> bool:
         lead = before[: sign.start()]
         if lead[-1:].isalpha():
             raise Refusal("is a code or a name, not an amount")
-        if sign[0][0] == "−" or len(sign[0]) == 1:
+        if (sign[0][0] == "−" or len(sign[0]) == 1) and not _SIGN.search(lead[-1:]):
             return True
         if lead.rstrip()[-1:].isalpha():
             return False  # "Price - 5"
@@ -302,7 +320,22 @@ def is_negative(before: str, speech: Speech) -> bool:
         return False
     if last_phrase(before, speech.finder("bounds")):
         raise _bound()
+    if (scale := last_phrase(before.rstrip("€$£)] "), speech.finder("scales"))) and _is_large(scale):
+        raise doubt(f'has "{scale.written}" before its number, which may change its size')
+    if (joint := last_phrase(before, speech.finder("ranges"))) and _is_number_word(
+        words_in(joint.rest)[-1:], speech
+    ):
+        raise several_numbers()  # "one or 2"
     return last_phrase(before, speech.finder("minus")) is not None
+
+
+def _is_large(scale: Found[int]) -> bool:
+    return scale.value >= 1000 and len(scale.written) > 1
+
+
+def _is_number_word(words: list[str], speech: Speech) -> bool:
+    languages = filter(None, (speech.own, speech.english))
+    return any(key(word) in language["cardinals"] for language in languages for word in words)
 
 
 def check_ending(after: str, speech: Speech) -> None:
@@ -314,8 +347,11 @@ def check_ending(after: str, speech: Speech) -> None:
     if after.lstrip()[0].isalpha():
         bound = first_phrase(after, speech.finder("bounds"))
         # A lone word here begins something else: "€5 until Friday".
-        if bound and (" " in bound.written or not bound.rest.strip()):
+        if bound and (" " in bound.written or not bound.rest.strip(" .…")):
             raise _bound()
+        joint = first_phrase(after, speech.finder("ranges", "of"))
+        if joint and len(rest := words_in(joint.rest)) == 1 and _is_number_word(rest, speech):
+            raise several_numbers()  # "2 to three"
 
 
 def holds_only(text: str, is_known: Callable[[str], object]) -> bool:

@@ -196,6 +196,8 @@ class Calendars:
         locale = self._speech.locale or ""
         own = [*self._own(), *_from_cldr(locale)]
         yield from own
+        if locale.partition("_")[0] == "ar":  # the Levant and the Maghreb have month names of their own
+            yield from (entry for region in ("ar_SY", "ar_DZ", "ar_MA") for entry in _from_cldr(region))
         # Where the two disagree on a month, CLDR is the newer.
         months = {key(name) for name, meaning in own if meaning.months}
         for name in dict.fromkeys(["-".join(locale.split("_")[:2]), locale.partition("_")[0]]):

@@ -52,7 +52,7 @@ _LOCAL_SIGNS = """
     FG FRw FT Fdj Ft G GH₵ Gs ID Ikr JD KD KM KSh Ks Ksh Kz L LD LE LL LS Le Lek Lekë Ls Lt MK MT MTn N
     NAf NAƒ NIS Nfk Nu P Php Pta Ptas Q QR R RF RO Re Rf S/ SM SR Sh ShSo Sk Ssh TSh Tk Tsh UF UM USh Ush VT
     Vt YR ZK den dh din fl kn kroner kronor lek so'm soʻm som ƒ ЅM КМ ден дин динар лева ман сом сум
-    сўм тг тенге тңг դր ლ 块 圓 圆 नेरू টকা ரூ රු ብር ރ
+    сўм тг тенге тңг уе դր ლ 块 圓 圆 नेरू টকা ரூ රු ብር ރ
     تومان ریال ريال درهم دينار جنيه دإ دأ رس دك دب دت دج دم دع دا دل رق رع ري جم لل لس جس أم
     שח ש"ח ש״ח
 """

@@ -34,6 +34,8 @@ _ROMAN_MONTHS = ["i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x", "x
 _OTHER_ERA = re.compile(
     r"\b(?:b\.?c\.?e?|a\.?h|v\. ?chr|pr\. ?kr|p\.n\.e|до н)\b|av\. j|令和|平成|昭和|民國|民国"
 )
+_ORDINAL_MARK = re.compile(r"(?<=[0-9])(?:\.?[ºª]|(?::[ae]|de|ste|ro)(?= ))")
+_COUNT = re.compile(r"\([0-9]{1,2}\)")
 _SEPARATORS = ("", ".", "/", "·", *DASHES)
 
 
@@ -125,7 +127,7 @@ def _readings(numbers: list[str]) -> dict[str, date]:
 
 
 def _prepare(text: str) -> str:
-    text = fold(text)
+    text = fold(_ORDINAL_MARK.sub("", text))
     if not text.isascii():
         text = _EAST_ASIAN.sub(r"\1-\2-\3 ", _FOOTNOTE.sub("", text))
     return text
@@ -180,6 +182,8 @@ class _Reader:
         if _OTHER_ERA.search(text):
             raise Refusal("counts its years in another era")
         refusal = _not_a_date()
+        if _COUNT.search(text):  # "May 2021 (5)" counts a month's posts
+            raise refusal
         for calendar in calendars:
             try:
                 day = self._day(text, calendar, context)

@@ -21,19 +21,26 @@ from siftwell.values.amounts import (
 from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.currencies import currency_before, sure_sign
 from siftwell.values.money import Money
-from siftwell.values.numerals import EXACT, LONE, PLAIN, POINT, Usual, marks_decimals
-from siftwell.values.phrases import DASHES, Found, first_phrase, key, last_phrase, words_in
+from siftwell.values.numerals import EXACT, LONE, PLAIN, POINT, SUPERSCRIPTS, Usual, marks_decimals
+from siftwell.values.phrases import DASHES, TOKEN, Found, first_phrase, key, last_phrase, words_in
 from siftwell.values.refusals import Refusal, as_number, doubt
 from siftwell.values.settings import Settings, Speech
 
 _SCIENTIFIC = re.compile(r"([+\-−]?[0-9](?:[.,][0-9]+)?) ?(?:[eE]|[×x] ?10\^)([+\-−]?[0-9]{1,4})")
+_RAISED_PAIR = re.compile(f"[{SUPERSCRIPTS}]{{2}}")
 _SQUARE_FOOT = Decimal("0.09290304")
 # Most cells of a column of numbers are bare, and need no look at what surrounds them.
 _IS_LONE = re.compile(LONE).fullmatch
 _IS_PLAIN = re.compile(PLAIN).fullmatch
 
 
-def _write_out_exponent(text: str) -> str:
+def _is_money_sign(token: str) -> bool:
+    return token == "$" or sure_sign(token) is not None
+
+
+def _prepare_number(text: str) -> str:
+    if _RAISED_PAIR.search(text) and any(map(_is_money_sign, TOKEN.findall(text))):
+        raise doubt('has raised digits that may be cents; use type = "money"')
     if match := _SCIENTIFIC.fullmatch(text):
         number = as_number(Decimal(f"{match[1]}e{match[2]}".replace(",", ".").replace("−", "-")))
         return format(number, "f").replace(".", POINT)
@@ -63,7 +70,7 @@ def _number_grammar(whole: bool) -> Grammar:
     return Grammar(
         partial(_locate_number, whole=whole),
         lambda text, speech: Money(spelled_number(text, speech, "a number"), None),
-        _write_out_exponent,
+        _prepare_number,
     )
 
 
@@ -109,6 +116,7 @@ def _area_size(phrase: str, speech: Speech) -> Decimal | None:
 
 
 def _area_unit(gap: str, speech: Speech) -> Found[Decimal] | None:
+    gap = gap.lstrip("*")  # a footnote mark
     found = first_phrase(gap, partial(_area_size, speech=speech))
     if speech.locale and words_in(found.rest if found else gap):
         units = cldr.area_units(speech.locale)
@@ -123,9 +131,11 @@ def _locate_area(gaps: tuple[str, ...], speech: Speech) -> tuple[Amount, ...]:
     units = [_area_unit(gap, speech) for gap in figures.gaps[1:]]
     index = _pick_area(units, figures.gaps, speech)
     before, after = figures.gaps[index], figures.gaps[index + 1]
+    if currency_before(before, speech, by_name=False):
+        raise Refusal("is a price, not an area")
     if unit := units[index]:
         size, after = unit.value, unit.rest
-    elif after.strip(" .,*)") or currency_before(before, speech, by_name=False):
+    elif after.strip(" .,*)"):
         raise Refusal("has no unit of area")
     else:
         # The unit may stand in the label: "Plotas, a: 6".

@@ -54,6 +54,9 @@ _PER_FUEL = re.compile(
     r"\s*(?:/|per |pro |par |za |за )\s*(?:l|л|lit\w+|ltr|gal\w*|kwh|квт\w*|m³|therm)\b", re.I
 )
 _SCALE_OR_SIGN = re.compile(r" [KMT]| ?(?:BN?|T)\$")
+# Scale words of one language that are units or plain words in another.
+_MAY_SCALE_AFTER = re.compile(r"\s?(?:%|[A-Z](?![\w.'-])|(?:mm|mia?|bin?)\b)|[кКМw](?![\w/])")
+_MAY_SCALE_BEFORE = re.compile(r"\b[kKTM]$")
 _JOINT = re.compile(rf"[\s{ANY_DASH}~〜…./+x×]*")
 
 
@@ -246,8 +249,10 @@ def _amount(tag: _Tag, alone: bool, last: bool, speech: Speech) -> Amount:
         check_not_code(before)
         _check_no_other_unit(after, speech)
         needs_cents |= not holds_only(before, speech.finder("price", "per", "minus"))
-    elif re.match(r"\s?(?:%|[A-Z](?![\w.'-]))", after):
-        raise doubt(f'has "{after.strip()[0]}" after its amount, which may change its size')
+    elif mark := _MAY_SCALE_AFTER.match(after):
+        raise doubt(f'has "{mark[0].strip()}" after its amount, which may change its size')
+    elif mark := _MAY_SCALE_BEFORE.search(before):
+        raise doubt(f'has "{mark[0]}" before its currency, which may change its size')
     currency = tag.currency.name if tag.currency else None
     return Amount(tag.terms, negative, _usual(tag, speech), currency, needs_cents)
 

@@ -12,16 +12,17 @@ from typing import Any, NamedTuple
 from siftwell.errors import Reason
 from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.numerals import POINT, SUPERSCRIPTS, split_numerals
-from siftwell.values.phrases import ANY_DASH, DASHES, TOKEN, first_phrase, key
+from siftwell.values.phrases import ANY_DASH, DASHES, TOKEN, first_phrase, key, words_in
 from siftwell.values.refusals import Refusal, as_phrase, doubt, remembering
 from siftwell.values.settings import Settings, Speech
 from siftwell.values.spelled import spelled_out
 from siftwell.values.words import Words
 
 _LONGEST = 200
-_PUNCTUATION = ".,;:!*()[]\"'«»„“”•·|&"
+_PUNCTUATION = ".,;:!#*()[]\"'«»„“”•·|&"
 _NUMERAL = re.compile(rf"[0-9]+(?:[.,{POINT}][0-9]+)?")
 _FOOTNOTE = re.compile(f"[{SUPERSCRIPTS}]+")
+_ENDING = re.compile(rf"([0-9]|\b[IVX]+)([{ANY_DASH}]?)((?![IVX])[^\W\d]+|[º°])")
 _ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 _ROMAN = {"x" * (number // 10) + _ROMAN_UNITS[number % 10]: number for number in range(1, 40)}
 FLOORS = range(-20, 201)
@@ -34,6 +35,7 @@ class Word(NamedTuple):
 
 
 Lookup = Callable[[str], Word | None]
+_FILLER = Word(",", "a word")
 
 
 def _unknown(what: str) -> Refusal:
@@ -49,14 +51,14 @@ def _in_sections(words: Words, *sections: str) -> Lookup:
 
 
 def _cut(text: str, lookup: Lookup, what: str) -> list[Word]:
-    """The text as known words, numerals and marks, with fillers and punctuation as the role ","."""
+    """The text as known words, numerals and marks. Fillers and punctuation get the role ","."""
     found: list[Word] = []
     while text := text.lstrip():
         if numeral := _NUMERAL.match(text):
             found.append(Word("digits", numeral[0]))
             text = text[numeral.end() :]
         elif phrase := first_phrase(text, lookup):
-            found.append(Word(",") if phrase.value.role == "fillers" else phrase.value)
+            found.append(_FILLER if phrase.value.role == "fillers" else phrase.value)
             text = phrase.rest
         elif text[0] in DASHES + "/\\+" + _PUNCTUATION:
             found.append(Word("-" if text[0] in DASHES else "," if text[0] in _PUNCTUATION else text[0]))
@@ -107,7 +109,7 @@ def _number_word(phrase: str, words: Words, ordinal: bool) -> Word | None:
         return None
     if wanted in words["cardinals"]:
         return Word("number", words["cardinals"][wanted])
-    if ordinal:
+    if ordinal and " " not in phrase:  # "antras iš" is not "antrasis"
         for cut in range(len(wanted), 2, -1):
             if wanted[:cut] in words["ordinals"] and wanted[cut:] in ("", *words["ordinal_endings"]):
                 return Word("number", words["ordinals"][wanted[:cut]])
@@ -128,13 +130,21 @@ def _cut_counted(text: str, known: Lookup, words: Words, speech: Speech, ordinal
     what = "a floor" if ordinal else "a number of rooms"
 
     def listed(phrase: str) -> Word | None:
+        if ordinal and (phrase == "I" or (phrase == "i" and text[0] == "i")):  # elsewhere "i" is "and"
+            return Word("number", 1)
         return known(phrase) or _number_word(phrase, words, ordinal)
 
     def drop_ending(match: re.Match[str]) -> str:
-        is_ending = key(match[2]) in words["ordinal_endings"] and (match[1] or not known(match[2]))
-        return " " if is_ending else match[0]
+        number, dash, letters = match.groups()
+        if key(match[0]) in words["cardinals"]:  # "VIER" is no sixth
+            return match[0]
+        if key(letters) in words["ordinal_endings"] and (dash or not known(letters)):
+            return f"{number} "
+        is_glued_noun = not dash and letters.islower() and key(letters) in words["floor"]  # "IIa"
+        return f"{number} {letters}" if is_glued_noun else match[0]
 
-    text = re.sub(rf"(?<=[0-9IVX])([{ANY_DASH}]?)((?![IVX])[^\W\d]+|[º°])", drop_ending, text)
+    has_ending = re.search(rf"[0-9][{ANY_DASH}]?[^\W\d]", text)
+    text = _ENDING.sub(drop_ending, text)
     try:
         found = _cut(text, listed, what)
     except Refusal:
@@ -142,6 +152,9 @@ def _cut_counted(text: str, known: Lookup, words: Words, speech: Speech, ordinal
         if words is not speech.own and words is not speech.english:
             raise
         found = _cut(text, lambda phrase: listed(phrase) or _spelled_word(phrase, words, ordinal), what)
+    # In "apt 3" and "2 flats" nothing says that the digits count floors or rooms.
+    if _FILLER in found and not has_ending and {word.role for word in found} == {"digits", ","}:
+        raise _unknown(what)
     counted: list[Word] = []
     for previous, word in zip([Word(","), *found], found, strict=False):
         if word.role == "digits":
@@ -163,14 +176,31 @@ def _roles(found: list[Word]) -> str:
     return " ".join(word.role for word in found)
 
 
+def _starts_with_ordinal(text: str, known: Lookup, words: Words) -> bool:
+    if digits := re.match(rf"\s*[0-9]+(?:(\.\s*\w)|([{ANY_DASH}]?)([^\W\d]*))", text):
+        dot, dash, ending = digits.groups()
+        return bool(dot or (key(ending) in words["ordinal_endings"] and (dash or not known(ending))))
+    word = next(iter(words_in(text)), "")
+    return key(word) not in _ROMAN and _number_word(word, words, True) != _number_word(word, words, False)
+
+
 def _floor(text: str, words: Words, speech: Speech) -> int:
-    known = _in_sections(words, "ground", "basement", "floor", "of", "minus", "ranges", "fillers")
+    sections = ("ground", "basement", "floor", "storeys", "of", "minus", "ranges", "fillers")
+    known = _in_sections(words, *sections)
     text = re.sub(rf"(?<=[^\W\d])\s+[{ANY_DASH}]\s+(?=[0-9])", " ", text)  # "Floor - 3"
     found = _cut_counted(text, known, words, speech, ordinal=True)
-    found = [Word("number", 0) if word.role == "ground" else word for word in found if word.role != "floor"]
-    if len(found) > 1 and found[-1].role == "-" and text[-1].isalpha():
-        found.pop()  # "3rd-floor flat"
+    counts_storeys = any(word.role == "storeys" for word in found)
+    found = [word for word in found if word.role not in ("floor", "storeys")]
+    found = [Word("number", 0) if word.role == "ground" else word for word in found]
+    if len(found) > 1 and found[-1].role in ("-", "/") and text[-1].isalpha():
+        found.pop()  # "3rd-floor flat", "3/9/lifts"
     numbers = [word.value for word in found if word.role == "number"]
+    if counts_storeys and len(numbers) == 1:
+        raise doubt("says how many floors there are, not which one")
+    if _roles(found) == "- number" and re.search(rf"[^\W\d][{ANY_DASH}][0-9]", text):
+        raise doubt("has a dash that may or may not be a minus; narrow it with regex")
+    if "/" in text and _starts_with_ordinal(text.partition("/")[2], known, words):
+        raise doubt("names several floors; pick one with regex")  # "1st/2nd", unlike "1/2"
     match _roles(found):
         case "number" | "+ number":
             floor = numbers[0]
@@ -206,10 +236,10 @@ def _rooms(text: str, words: Words, speech: Speech) -> Decimal:
         text = "".join(split_numerals(text))
     text = TOKEN.sub(partial(_part_compound, words=words), text)
     found = _cut_counted(text, known, words, speech, ordinal=False)
-    if found and found[0].role == "-":
+    if _roles(found[:2]) == "- number":
         raise Refusal("is a negative number of rooms", Reason.OUT_OF_RANGE)
     # A dash next to the noun only joins words: "2-комн.", "3-Zimmer-Wohnung".
-    roles = re.sub("(?:- )?rooms(?: -)?", "", _roles(found)).split()
+    roles = re.sub("(?:- )?rooms(?: -)?", "", _roles(found).replace("- studio", "studio")).split()
     numbers = [Decimal(word.value) for word in found if word.role == "number"]
     if roles == ["studio"] or (sorted(roles) == ["number", "studio"] and numbers == [1]):
         return Decimal(1)

@@ -30,8 +30,9 @@ def _time_span(text: str) -> tuple[str, int]:
 
 # A section is a list of phrases, or a table of meaning to phrases.
 LISTS = (
-    *("yes", "no", "floor", "ground", "basement", "of", "rooms", "studio", "ordinal_endings", "fillers"),
+    *("yes", "no", "floor", "storeys", "ground", "basement", "of", "rooms", "studio", "ordinal_endings"),
     *(
+        "fillers",
         "minus",
         "ranges",
         "bounds",
