@@ -55,7 +55,41 @@ def test_regex_keeps_its_group_or_its_match(one):
     assert one("ref AB-12.", regex=r"[A-Z]+-\d+") == "AB-12"
     assert one("<li>red<li>3 rooms", css="li", regex=r"(\d) rooms") == "3"
     assert one("none left", regex=r"\d+") is Reason.NO_MATCH
-    assert one("none left", regex=r"\d+", required=False) is None
+
+
+def test_text_that_the_regex_misses_is_unreadable_not_absent(one):
+    optional = {"css": "b", "regex": r"\d+", "required": False}
+    assert one("<b>none left</b>", **optional) is Reason.NO_MATCH
+    assert one("<b></b><b>none left</b>", **optional, type="integer") is Reason.NO_MATCH
+    assert one("<b>none left</b>", **optional, on_invalid="null") is None
+    assert one("<b>none left</b>", **optional, nulls=["None left"]) is None
+    assert one("<b></b>", **optional) is None
+    assert one("<b>none left</b>", **optional, many=True) == []
+
+
+@pytest.mark.parametrize("tag", ["small", "sub"])
+def test_cents_in_small_print_are_cents(one, tag):
+    assert one(f"12<{tag}>99</{tag}> €", type="money") == Decimal("12.99")
+    assert one(f"12<{tag}>99</{tag}> €", type="number") is Reason.AMBIGUOUS
+    assert one(f"12<{tag}>99</{tag}>", type="number") is Reason.INVALID
+
+
+@pytest.mark.parametrize("gap", [0, 40])
+@pytest.mark.parametrize(
+    ("xpath", "expected"),
+    [
+        ("following-sibling::p[1]", ["a", "c"]),
+        ("./following-sibling::*[@class='x'][1]/b/text()", ["b", "d"]),
+        ("following-sibling::p[1]/@class", ["y", "z"]),
+        ("following-sibling::p[@class and position() = 2][1]", ["b", "d"]),
+        ("preceding-sibling::h1[1]", ["A", "B"]),
+    ],
+)
+def test_the_nearest_sibling_is_found_near_or_far(read, xpath, expected, gap):
+    between = "<br>" * gap
+    part = f"<h1>{{}}</h1>{between}<h2>item</h2>{between}<p class={{}}>{{}}</p><p class=x><b>{{}}</b></p>"
+    got = read(part.format(*"Ayab") + part.format(*"Bzcd"), {"x": {"xpath": xpath}}, each="h2")
+    assert [value for (value,) in got.rows] == expected
 
 
 def test_pattern_sees_an_attribute_exactly_as_written(one):

@@ -23,6 +23,8 @@ def numbered(count):
     [
         f"<tr><th>Nr<th>Plotas{ROWS}",
         f"<tr><td>Nr<td>Plotas{ROWS}",
+        f"<tr><th>Nr.<sup>1</sup><th>Plotas<sup>2</sup>{ROWS}",
+        f"<tr><td>Nr<td>Plotas<tr><td><td>m²{ROWS}",
         f"<thead><tr><th>Nr<th>Plotas{ROWS}",
         f"<tr><th>Nr<th>Plotas<tr><th><th>m²{ROWS}",
         "<tr><th>Nr<th>Plotas<tr><th>A1<th>50<tr><th>A2<th>60",
@@ -119,6 +121,8 @@ def test_a_headers_unit_applies_to_bare_numbers(table):
         "<tr><td colspan=2>Career total<td>110",
         "<tr><th>Total area<td>110<td>",
         "<tr><td>Viso butų<td>110<td>",
+        "<tr><td>Iš viso A korpuse<td>110<td>2",
+        "<tr><td>Total for block A<td>110<td>2",
         "<tfoot><tr><td>All<td>110<td>",
         "<tr><td><b>B korpusas</b><td><td>",
         "<tr><td>B korpusas",
@@ -128,6 +132,11 @@ def test_totals_and_headings_are_rejected_not_passed_off(table, extra):
     fields = {"id": {"column": "Nr"}, "area": {"column": "Plotas", "required": False}}
     got = table(f"<tr><th>Nr<th>Plotas<th>Kita{ROWS}{extra}", fields)
     assert (got.rows, got.reasons, got.result.totals) == (BOTH, [Reason.INVALID], 1)
+
+
+def test_a_row_of_units_in_plain_cells_completes_the_numbers(table):
+    got = table("<tr><th>Nr<th>Plotas<tr><td><td>ha<tr><td>A1<td>2", {"a": {"column": 2, "type": "area"}})
+    assert (got.rows, got.reasons) == ([(20000,)], [])
 
 
 def test_a_table_made_of_th_cells_has_records(table):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 import turbohtml
@@ -17,6 +18,13 @@ _CSS_TOKEN = re.compile(rf"{_QUOTED}|\\[0-9a-fA-F]{{1,6}}\s?|\\.|\s*[>+~,]\s*|\s
 _XPATH_LITERAL = re.compile(r""""[^"]*"|'[^']*'""")
 _XPATH_CALL = re.compile(r"(?<![\w.:-])([A-Za-z][\w.-]*(?::[\w.-]+)?)\s*\(")
 _XPATH_OPERATORS = ("and", "or", "div", "mod")
+_NEAREST_SIBLING = re.compile(
+    r"""(?:\./)? (?P<axis>following|preceding)-sibling::
+        (?P<test>(?:[\w-]+|\*) (?:\[(?:@|contains\(|starts-with\()[^\[\]]*\])?) \[1\]
+        (?P<rest>(?:/(?:[\w@.:*-]|\(\)|\[[^\[\]]*\])*)*)""",
+    re.VERBOSE,
+)
+_NEARBY = 24  # nodes
 _CSS_HINTS = {
     "::text": "leave out ::text, since a field reads the text by itself",
     "::attr": 'in place of ::attr(name) write attr = "name"',
@@ -27,6 +35,22 @@ _CSS_HINTS = {
 class _Step(NamedTuple):
     combinator: str  # " ", ">", "+" or "~"
     compound: str
+
+
+class _NearestSibling:
+    """`following-sibling::x[1]`, without listing every later sibling for each item as XPath does."""
+
+    def __init__(self, path: re.Match[str]) -> None:
+        self._follows = path["axis"] == "following"
+        self._test = XPath(f"self::{path['test']}")
+        self._rest = XPath(f".{path['rest']}")
+
+    def find(self, scope: Scope) -> list[Element | str] | None:
+        """None where no sibling nearby fits, and the whole XPath has to look further."""
+        for sibling in islice(scope.next_siblings if self._follows else scope.previous_siblings, _NEARBY):
+            if isinstance(sibling, Element) and self._test(sibling):
+                return _xpath_matches(self._rest(sibling))
+        return None
 
 
 class Selector:
@@ -42,13 +66,17 @@ class Selector:
         if self.is_xpath:
             self._xpath = XPath(text)
             self._traced_xpath = XPath(text, smart_strings=True)
+            path = _NEAREST_SIBLING.fullmatch(text.strip())
+            is_by_place = "position(" in text or "last(" in text
+            self._nearest = _NearestSibling(path) if path and not is_by_place else None
         else:
             self._compile_css(text)
 
     def find(self, scope: Scope, items: Collection[Element] = ()) -> list[Element | str]:
         """The matches: elements, or an XPath's strings. A sibling selector stops at the next of `items`."""
         if self.is_xpath:
-            return _xpath_matches(self._xpath(scope))
+            nearby = self._nearest.find(scope) if self._nearest else None
+            return _xpath_matches(self._xpath(scope)) if nearby is None else nearby
         return [*self._select(scope, items)]
 
     def find_in_each(self, scopes: list[Element], items: Collection[Element]) -> list[list[Element | str]]:

@@ -167,9 +167,14 @@ def _walk(element: Node, without: Collection[Element], *, for_value: bool) -> st
 def _set_apart(node: Text, text: str) -> str:
     """Keep two digits in an element of their own from running into the number before: 12|99 is not 1299."""
     holder = node.parent
-    if holder is not None and holder.matches(_RAISED):
+    if holder is not None and (holder.matches(_RAISED) or _is_small_print_of_price(holder)):
         return text[:2].translate(_SUPERSCRIPTS) + text[2:]
     return " " + text
+
+
+def _is_small_print_of_price(holder: Node) -> bool:
+    around = holder.parent
+    return holder.matches("small,sub") and around is not None and any(sign in around.text for sign in "€$£")
 
 
 def _raised(sup: Element, before: str, for_value: bool) -> str:

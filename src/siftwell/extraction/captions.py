@@ -31,6 +31,8 @@ _MEASURE = (
 _MONEY = f"(?:(?:{_SCALE}) ?)?(?:{_CURRENCY})(?: ?(?:{_SCALE}))?"
 _UNIT = re.compile(f"(?:in |en |w |в )?(?P<unit>(?P<amount>{_MONEY}|{_AREA}|{_SCALE})|{_MEASURE})")
 _BARE_NUMBER = re.compile(r"[-+−]?\d[\d\s.,'’]*")
+# After one or two letters a raised digit is a power: m², ft³, R².
+_FOOTNOTE = re.compile(r"(?:(?<=[^\W\d]{3})|(?<=[.)\]€$£%]))[⁰¹²³⁴-⁹]+")
 _UNIT_START = re.compile(r"[,(\[ ]+|(?=[$¢-¥₠-₿%])")
 _SAME_UNIT = {
     "eur": "€",
@@ -55,7 +57,7 @@ class Caption(NamedTuple):
 
 @lru_cache(maxsize=8192)
 def caption(text: str) -> Caption:
-    text = " ".join(text.split())
+    text = " ".join(_FOOTNOTE.sub("", text).split())
     whole = _key(text)
     trimmed = text.rstrip(" :*)]↑↓↕▲▼")
     for start in _UNIT_START.finditer(trimmed, 1) if len(text) <= LONGEST_CAPTION else ():

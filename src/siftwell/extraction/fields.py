@@ -53,6 +53,10 @@ class _Absent(InvalidValue):
     """There is no value, as opposed to one that cannot be read."""
 
 
+class _Unmatched(InvalidValue):
+    """The regex finds nothing in one match. Another match may still hold the value."""
+
+
 class CompiledField:
     def __init__(self, field: Field, recipe: Recipe, script: str | None = None) -> None:
         self.field = field
@@ -175,7 +179,10 @@ class CompiledField:
             return [piece for piece in pieces if piece and _null_key(piece) not in self._nulls]
         if match := self._regex.search(text):
             return [self._filled(_kept(match))]
-        raise _Absent(f"the regex {self._regex.pattern} finds nothing in {_quoted(text)}", Reason.NO_MATCH)
+        why = f"the regex {self._regex.pattern} finds nothing in {_quoted(text)}"
+        if not self.field.required:
+            why += '; to give null, add that text to nulls or set on_invalid = "null"'
+        raise _Unmatched(why, Reason.NO_MATCH)
 
     def _filled(self, raw: str) -> str:
         text = raw.strip()
@@ -226,14 +233,17 @@ class CompiledField:
 
     def _one_value(self, raws: Sequence[Raw], context: Context) -> Any:
         values: list[Any] = []
-        absent = None
+        absent: InvalidValue | None = None
         for raw in dict.fromkeys(raws):
             try:
                 value = self._checked(self._narrowed(raw)[0], context)
             except InvalidValue as error:
-                if not _is_absence(error) or (self._takes_first and error.reason is Reason.EMPTY):
+                if isinstance(error, _Unmatched):
+                    absent = absent if isinstance(absent, _Unmatched) else error
+                elif not _is_absence(error) or (self._takes_first and not absent):
                     raise
-                absent = absent or error
+                else:
+                    absent = absent or error
                 continue
             if self._takes_first:
                 return value

@@ -17,6 +17,8 @@ _TOTAL_WORDS = """
     bendra.suma kopa pavisam.kopa razem suma lacznie ogolem итого всего celkem kokku yhteensa osszesen
     toplam 合計 合计 总计""".split()  # noqa: SIM905 (folded, with a dot for a space)
 _TOTAL = re.compile(rf"(?:{'|'.join(_TOTAL_WORDS)})(?!\w)")
+# Unlike "Total Recall" and "Average high", these start no record's name.
+_PLAIN_TOTAL = re.compile(r"is viso|итого|zwischensumme|sub-?total|sous-total|grand total|totals? for\b")
 _TOTAL_OPENINGS = frozenset(word[:2] for word in _TOTAL_WORDS)
 _HOLDS_SOMETHING = "img,a[href],input,svg,video,iframe"
 
@@ -93,7 +95,8 @@ class Row:
         rest = label[word.end() :].lstrip()
         if not rest[:1].isalpha():
             return is_last or not has_words or self.is_bold()
-        return not has_words and (self.is_bold() or (is_last and "" in others))
+        is_plain = _PLAIN_TOTAL.match(label) is not None
+        return not has_words and (is_plain or self.is_bold() or (is_last and "" in others))
 
 
 def is_blank(cell: Element) -> bool:

@@ -150,9 +150,16 @@ def _continues(header: Sequence[Row], row: Row, names: Sequence[str]) -> bool:
     is_headings = row.is_headings()
     if (subdivides and (hangs or is_headings)) or (hangs and is_headings):
         return True
-    if is_headings and all(is_unit(value_text(cell)) for cell in row.filled()):
+    # In a row of plain cells, units are told from data by the gap under the first heading.
+    may_be_units = is_headings or hangs or is_blank(row.own[0])
+    if may_be_units and all(_is_unit_cell(cell, is_headings) for cell in row.filled()):
         return True
     return (subdivides or is_headings) and Header([*header, row]).count(names) > Header(header).count(names)
+
+
+def _is_unit_cell(cell: Element, is_heading: bool) -> bool:
+    text = value_text(cell)
+    return is_unit(text) and (is_heading or not (text.isalpha() and (len(text) == 1 or text.isupper())))
 
 
 def _heading_text(cell: Element) -> str:
