@@ -58,8 +58,11 @@ def test_it_signs_in_once_and_never_out(site):
         lambda: Answer(status=401),
         lambda: FORM.format(action="/session"),
         lambda: page("members only"),
+        lambda: Answer(status=403),
+        lambda: redirect("/"),
+        lambda: redirect("http://other.test/sso/start"),
     ],
-    ids=["redirect", "401", "form in place", "less on the page"],
+    ids=["redirect", "401", "form in place", "less on the page", "403", "home", "another host"],
 )
 @pytest.mark.parametrize("lasts", [3, 6])
 def test_a_lapsed_session_is_renewed_and_the_login_page_is_never_data(site, stranger, lasts):
@@ -67,6 +70,31 @@ def test_a_lapsed_session_is_renewed_and_the_login_page_is_never_data(site, stra
     result = crawl(site.url, login=LOGIN, concurrency=3)
     assert (names(result), result.ok) == (EVERYTHING, True)
     assert members.logins > 2
+
+
+def test_the_login_page_is_known_where_it_has_moved_to(site):
+    members = Members(site, 3, lambda: redirect("/door?next=x"))
+    site.pages |= {"/door": site.pages["/login"], "/login": redirect("/door", 301)}
+    result = crawl(site.url, login=LOGIN)
+    assert (names(result), result.ok) == (EVERYTHING, True)
+    assert "/door?next=x" not in site.paths
+    assert members.logins > 2
+
+
+def test_pages_that_members_are_refused_too_cost_no_sign_in_each(site):
+    members = Members(site)
+    site.pages |= {f"/doc/{n}": Answer(status=403) for n in range(1, 12)}
+    result = crawl(site.url, login=LOGIN, concurrency=1)
+    assert (names(result), result.summary["urls"]["failed"], members.logins) == (["home", "0"], 11, 2)
+
+
+@pytest.mark.parametrize("link", [">Sign out", ">Log out (ona)", ">« Logout", ' title="Log out"><img>'])
+def test_a_resumed_run_still_knows_the_sign_out_link(site, tmp_path, link):
+    Members(site)
+    site.pages["/"] = f'<p class="account"><a href="/leave"{link}</a></p>' + page("home", "/doc/0")
+    crawl(site.url, login=LOGIN, state=tmp_path / "s", run={"max_pages": 1})
+    assert names(crawl(site.url, login=LOGIN, state=tmp_path / "s")) == EVERYTHING
+    assert "/leave" not in site.paths
 
 
 def test_a_wrong_password_stops_the_run_before_any_page(site, monkeypatch):

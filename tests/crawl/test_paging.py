@@ -3,8 +3,10 @@ from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
-from crawling import crawl, names, urls
+from crawling import crawl, names, page, urls, wait_until
 from loopback import Answer, redirect
+
+import siftwell
 
 ITEMS = {"items": {"json": "items", "fields": {"name": {"json": "name"}}}}
 ALL = [f"n{n}" for n in range(7)]
@@ -154,3 +156,33 @@ def test_the_wordpress_example(site, cli):
         "_item": 1,
     }
     assert cli("extract", recipe, "wp.siftwell").stdout == done.stdout
+
+
+def test_of_two_like_pages_the_first_stands_though_it_arrives_last(site):
+    def late(_):
+        wait_until(lambda: "/?page=3" in site.paths)
+        return page("last")
+
+    site.pages = {"/": page("first"), "/?page=1": late}
+    site.fallback = page("last")
+    records = crawl(site.url, paginate={"param": "page"}).records()
+    assert [record["_source"] for record in records] == [f"{site.url}/", f"{site.url}/?page=1"]
+
+
+@pytest.mark.parametrize("cursor", [{"id": 5}, [5, "a"], True])
+def test_a_cursor_that_cannot_be_sent_back_is_not_taken_for_the_end(site, cursor):
+    site.fallback = as_json({"items": [{"name": "a"}], "next": cursor})
+    result = crawl(site.url, ITEMS, paginate={"param": "after", "cursor": "next"}, retries=0)
+    assert "neither text nor a number" in result.problems[0]
+
+
+def test_a_cursor_with_half_a_character_is_sent_as_it_is(site):
+    site.pages = {"/": as_json({"items": [{"name": "a"}], "next": "\ud800"})}
+    crawl(site.url, ITEMS, paginate={"param": "after", "cursor": "next"})
+    assert site.paths == ["/", "/?after=%ED%A0%80"]
+
+
+def test_a_param_that_has_no_place_in_the_body_is_named(site):
+    site.fallback = as_json({"items": [{"name": "a"}]})
+    with pytest.raises(siftwell.SiftwellError, match='reaches into "paging"'):
+        crawl(site.url, ITEMS, paginate={"param": "paging.page"}, post={"json": {"paging": 1}})

@@ -1,6 +1,6 @@
 import gzip
 
-from crawling import crawl, names, page, urls
+from crawling import crawl, names, page, urls, wait_until
 from loopback import Answer
 
 
@@ -52,3 +52,18 @@ def test_a_start_file_is_fetched_in_its_order_and_a_dead_entry_is_normal(site, t
     listing.write_text("name;url\r\n" + "".join(f"x;{site.url}/{path}\r\n" for path in "bcab"), "utf-8-sig")
     result = crawl([], start_file=str(listing))
     assert (names(result), urls(result), result.ok) == (["b", "a"], {"fetched": 2, "gone": 1}, True)
+
+
+def test_a_sitemap_is_read_though_a_link_to_it_was_skipped_first(site):
+    def index(_):
+        wait_until(lambda: "/b" in site.paths)
+        return f"<sitemapindex><sitemap><loc>{site.url}/posts.gz</loc></sitemap></sitemapindex>"
+
+    site.pages = {"/": page("home", "/posts.gz", "/b"), "/b": page("b"), "/c": page("c")}
+    site.pages |= {"/sitemap.xml": index, "/posts.gz": f"{site.url}/c"}
+    assert names(crawl(site.url, sitemaps=True, follow=["a"])) == ["home", "b", "c"]
+
+
+def test_a_sitemap_may_be_larger_than_a_page(site):
+    site.pages = {"/": page("home"), "/c": page("c"), "/sitemap.xml": f"{site.url}/c" + "\n" * 5000}
+    assert names(crawl(site.url, sitemaps=True, max_body=2000)) == ["home", "c"]

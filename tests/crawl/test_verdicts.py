@@ -1,7 +1,7 @@
 import tomllib
 
 import pytest
-from crawling import SHOP_RECIPE, crawl, shop, urls
+from crawling import SHOP_RECIPE, crawl, page, shop, urls
 from loopback import Answer
 
 PLAN = tomllib.loads(SHOP_RECIPE)
@@ -85,3 +85,16 @@ def test_a_follow_entry_that_never_matched_is_noted(site):
 def test_an_empty_script_shell_suggests_the_browser(site):
     site.pages = {"/": '<div id="root"></div><script src="/app.js"></script>'}
     assert "[crawl.browser]" in crawl(site.url).problems[0]
+
+
+@pytest.mark.parametrize("follow", [{}, {"follow": ["a.next", "a.product"]}])
+@pytest.mark.parametrize("lost", [2, 3])
+def test_a_lost_listing_is_told_from_products_whose_urls_look_alike(site, follow, lost):
+    def listing(number):
+        products = (f'<a class="product" href="/shop?id={number}{n:03}">x</a>' for n in range(110))
+        return "".join(products) + f'<a class="next" href="/shop?page={number + 1}">next</a>'
+
+    site.pages = {"/": listing(1), "/shop?page=2": listing(2), f"/shop?page={lost}": Answer(status=500)}
+    site.fallback = page("product")
+    (problem,) = crawl(site.url, retries=0, concurrency=8, **follow).problems
+    assert f"listing page {site.url}/shop?page={lost}" in problem

@@ -12,6 +12,7 @@ from siftwell import __version__
 from siftwell.crawl.credentials import Credentials, checked_proxy
 from siftwell.crawl.paging import post_body
 from siftwell.crawl.scope import Scope
+from siftwell.crawl.visit import SITEMAP_BYTES
 from siftwell.fetch.addresses import is_private, resolves_private
 from siftwell.fetch.messages import Reply, Request
 from siftwell.recipe.crawl_plan import Crawl
@@ -69,6 +70,8 @@ class Client:
         request = self.request(
             spelled or task.url, any_type=self._reads_data or bool(task.roles & Role.SITEMAP)
         )
+        if task.roles & Role.SITEMAP:
+            request.max_body = max(request.max_body, SITEMAP_BYTES)
         if task.roles & Role.POST and self._crawl.post:
             request.body, content_type = post_body(task.url, self._crawl.post, self._crawl.paginate)
             request.headers.setdefault("Content-Type", content_type)
@@ -80,12 +83,16 @@ class Client:
         return request
 
     def _route(self, url: str) -> tuple[dict[str, str], str | None, bool]:
-        headers = {"User-Agent": USER_AGENT, "Accept": "*/*", "Accept-Encoding": "gzip, deflate"}
+        headers = {"User-Agent": USER_AGENT, "Accept": "*/*"}
         host = host_of(url)
         if host in self._credentials.basic:
             headers["Authorization"] = self._credentials.basic[host]
         if self._scope.has_host(url):
             headers |= self._credentials.headers
+        # Headers copied from a browser offer Brotli, which could not be unpacked, and a length of their own.
+        if headers.get("Accept-Encoding") != "identity":
+            headers["Accept-Encoding"] = "gzip, deflate"
+        headers.pop("Content-Length", None)
         if len(self._routes) > 500:  # an idle connection to each of so many hosts would use up the file limit
             headers["Connection"] = "close"
         return headers, self._proxy_for(url), self._guarded and host not in self._private_starts
@@ -100,7 +107,7 @@ class Client:
     def take_cookies(self, url: str, reply: Reply) -> None:
         self._remember(url, reply.set_cookies)
         for header in reply.set_cookies:
-            if header.isascii() and not any(
+            if header.isprintable() and not any(
                 secret in unquote(header) for secret in self._credentials.secrets
             ):
                 self._journal.keep_cookie(Cookie(url.partition("?")[0], header))

@@ -23,7 +23,17 @@ from siftwell.crawl.visitors import Visitor
 from siftwell.fetch.http import HttpFetcher
 from siftwell.fetch.messages import Fetcher, Reply
 from siftwell.store.journal import Journal
-from siftwell.store.model import ROBOTS_UNREADABLE, SET_ASIDE, Ending, Kept, Outcome, Role, Stage, Style, Task
+from siftwell.store.model import (
+    ROBOTS_UNREADABLE,
+    SET_ASIDE,
+    SIGN_OUT_LINK,
+    Ending,
+    Kept,
+    Outcome,
+    Role,
+    Style,
+    Task,
+)
 from siftwell.urls import origin_of
 
 COMMIT_PAGES = 64
@@ -76,7 +86,6 @@ class Engine:
                 self._manners,
             )
         self._pages_allowed = math.inf if crawl.max_pages is None else crawl.max_pages - journal.fetched()
-        self._stage = journal.run.stage
         self._active: set[asyncio.Task[None]] = set()
         self._visits = 0
         self._finished: deque[Visit] = deque()
@@ -207,7 +216,7 @@ class Engine:
         elif self._sign_in and self._sign_in.is_login_page(url):
             why = "the login page"
         elif not task.roles & (Role.START | Role.SITEMAP):
-            why = "the sign-out link" if url in self._recorder.sign_outs else self._scope.why_skip(url)
+            why = SIGN_OUT_LINK if url in self._recorder.sign_outs else self._scope.why_skip(url)
             if self._traps and task.roles == Role.PAGE and (shape := self._traps.set_aside(url)):
                 why = SET_ASIDE + shape
         return Ending(Outcome.SKIPPED, why) if why else None
@@ -272,20 +281,24 @@ class Engine:
             self._commit_if_due(now)
 
     def _begin_last_retry(self) -> bool:
-        """What failed gets one more attempt at the end, when a passing fault may be over."""
-        if self._stage is Stage.LAST_RETRY or self._room() <= 0 or self._journal.totals()[1]:
+        """What failed gets one more attempt at the end, when a passing fault may be over.
+
+        The pages that this uncovers are treated like any other, so there may be several rounds.
+        """
+        if self._pages_left() <= 0 or self._journal.totals()[1]:
             return False
-        self._stage = Stage.LAST_RETRY
-        self._journal.state.set_stage(self._journal.run.id, self._stage)
         reopened = self._journal.reopen_for_retry(
             failures=self._crawl.retries > 0, redirects=self._client.has_cookies
         )
+        if not reopened:
+            return False
         self.progress.done -= reopened
         self.progress.failed = 0
-        self._recorder.retries = 0
+        if self._sign_in:
+            self._sign_in.before_last_retry()
         self._manners.forget_outages()
         self._frontier.load()
-        return reopened > 0
+        return True
 
     def _commit_if_due(self, now: float | None = None) -> None:
         now = now or time.monotonic()

@@ -9,10 +9,11 @@ from copy import deepcopy
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode
 
+from siftwell.errors import UsageError
 from siftwell.recipe.crawl_plan import Paginate, Post
 
 _OFFSET = re.compile(r"offset|skip|^_?(?:start|from)(?:_?(?:index|at|row))?$", re.I)
-_LINK_HEADER = re.compile(r"<([^>]*)>((?:\s*;\s*(?:[^;,\"]|\"[^\"]*\")*)*)")
+_LINK_HEADER = re.compile(r"<([^<>]*)>((?:\s*;\s*(?:[^;,\"]|\"[^\"]*\")*)*)")
 _REL_NEXT = re.compile(r"""\brel\s*=\s*(?:"[^"]*\bnext\b|'?next\b)""", re.I)
 
 
@@ -45,7 +46,7 @@ def next_numbered(url: str, paginate: Paginate, post: Post | None, items: int) -
 
 def with_value(url: str, param: str, value: str, post: Post | None) -> str:
     url = url.partition("#")[0]
-    pair = f"{quote(param, safe='[]$')}={quote(value, safe='')}"
+    pair = f"{quote(param, safe='[]$')}={quote(value, safe='', errors='surrogatepass')}"
     if post and param not in _query(url):
         return f"{url}#{pair}"
     address, _, query = url.partition("?")
@@ -70,6 +71,11 @@ def post_body(url: str, post: Post, paginate: Paginate | None) -> tuple[bytes, s
         holder = body
         for parent in parents:
             holder = holder.setdefault(parent, {})
+            if not isinstance(holder, dict):
+                raise UsageError(
+                    f'crawl.paginate.param "{param}" reaches into "{parent}" of crawl.post.json, '
+                    "which is not a table"
+                )
         was = holder.get(name)
         counts = paginate is not None and paginate.cursor is None and not isinstance(was, str)
         holder[name] = int(value) if (counts or isinstance(was, int)) and value.isdecimal() else value

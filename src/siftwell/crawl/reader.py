@@ -1,6 +1,7 @@
 """Reads one reply: its items, its links and its body for keeping. No I/O."""
 
 import hashlib
+import re
 import zlib
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -11,7 +12,7 @@ import zstandard
 from siftwell.crawl import paging
 from siftwell.crawl.links import LinkResolver
 from siftwell.crawl.scope import SIGN_OUT, Scope, absolute
-from siftwell.crawl.visit import Job, Links, Reading
+from siftwell.crawl.visit import SITEMAP_BYTES, Job, Links, Reading
 from siftwell.document import Document, visible_text
 from siftwell.errors import InvalidValue
 from siftwell.extraction.extractor import Extractor
@@ -23,6 +24,7 @@ from siftwell.store.model import Role
 
 # A page that waits longer before it moves on is meant to be read.
 REFRESH_IS_REDIRECT_SECONDS = 10
+_WORDS = re.compile(r"\w(?:.*\w)?")
 
 
 class Reader:
@@ -139,8 +141,14 @@ class Reader:
             if paginate.cursor is None:
                 items = max((len(s.rows) + len(s.rejections) for s in result.sets), default=0)
                 reading.next_pages += paging.next_numbered(url, paginate, post, items or len(linked))
-            elif isinstance(cursor := _search(paginate.cursor, document), str | int | Decimal) and cursor:
-                reading.next_pages.append(paging.with_value(url, paginate.param, str(cursor), post))
+            elif cursor := _search(paginate.cursor, document):
+                if type(cursor) in (str, int, Decimal):
+                    reading.next_pages.append(paging.with_value(url, paginate.param, str(cursor), post))
+                else:
+                    reading.unreadable = (
+                        f'the cursor "{paginate.cursor}" is neither text nor a number; '
+                        "point crawl.paginate.cursor at the token itself"
+                    )
 
     def _why_not_the_end(self, document: Document, result: PageResult) -> str | None:
         """A block page, or an error sent as a 200, has no items either, but hides the pages after it."""
@@ -181,13 +189,15 @@ class Reader:
         ways_out = [
             link.attr("href") or ""
             for link in document.select("a[href]")
-            if SIGN_OUT.fullmatch(visible_text(link))
+            if any(map(_says_sign_out, (visible_text(link), link.attr("title"), link.attr("aria-label"))))
         ]
         reading.sign_outs = [url for url in self.links(job, document, ways_out) if url != job.url]
 
 
-# The sitemap protocol's own limit.
-SITEMAP_BYTES = 50 * 1024 * 1024
+def _says_sign_out(caption: str | None) -> bool:
+    """As in "Log out", "Log out (ona)" and "Log out »", but not "How to log out"."""
+    words = _WORDS.search((caption or "").partition("(")[0])
+    return words is not None and SIGN_OUT.fullmatch(words[0]) is not None
 
 
 def _base_of(job: Job, document: Document) -> str:

@@ -14,13 +14,14 @@ from siftwell.crawl.visit import Links, Reading, Visit
 from siftwell.fetch.messages import Failure, Reply
 from siftwell.recipe.crawl_plan import Crawl
 from siftwell.store.journal import Journal
-from siftwell.store.model import PAST_THE_END, Ending, Outcome, Role, Task
+from siftwell.store.model import PAST_THE_END, SIGN_OUT_LINK, Ending, Outcome, Role, Task
 from siftwell.store.stored_run import MAX_REDIRECTS
 from siftwell.urls import host_of
 
 REDIRECTS = (301, 302, 303, 307, 308)
 _REMEMBERED = 200_000
 _HAD_ITEMS = b"items"
+_REPEATS = "it repeats an earlier page"
 _PAST_LAST_PAGE = re.compile(rb"rest_\w*invalid_page_number")  # WordPress
 _EXTRA_ATTEMPTS_WHEN_TOLD_TO_WAIT = 3
 _LOOP_ATTEMPTS = 2
@@ -62,14 +63,12 @@ class Recorder:
         self._journal = journal
         self._frontier = frontier
         self._traps = traps
-        self._known: dict[
-            int, set[str]
-        ] = {}  # by roles: URLs that need not be offered to the state file again
+        # By roles: URLs that need not be offered to the state file again.
+        self._known: dict[int, set[str]] = {}
         self._attempts: Counter[int] = Counter()
         self._loops: Counter[str] = Counter()
         self.spellings: dict[int, str] = {}
         self.sign_outs: set[str] = set()
-        self.retries = crawl.retries
         self.progress = Progress()
 
     def record(self, visit: Visit, now: float, *, has_cookies: bool) -> None:
@@ -98,7 +97,9 @@ class Recorder:
         self.progress.done += 1
         self.progress.failed += ending.outcome is Outcome.FAILED
         as_visited = self._journal.end(task, ending, result)
-        if not as_visited and (ending.body is not None or ending.location is not None):
+        if not as_visited and (
+            ending.body is not None or ending.location is not None or ending.outcome is Outcome.SKIPPED
+        ):
             self._again(self._journal.reopen(task.id))
 
     def _again(self, task: Task) -> None:
@@ -108,7 +109,8 @@ class Recorder:
     def _retry_or_fail(self, task: Task, reply: Reply | Failure, now: float) -> None:
         self._attempts[task.id] += 1
         status, told_to_wait = (reply.status, reply.retry_after) if isinstance(reply, Reply) else (None, None)
-        allowed = self.retries + (_EXTRA_ATTEMPTS_WHEN_TOLD_TO_WAIT if told_to_wait and self.retries else 0)
+        retries = 0 if task.last_try else self._crawl.retries
+        allowed = retries + (_EXTRA_ATTEMPTS_WHEN_TOLD_TO_WAIT if told_to_wait and retries else 0)
         if self._attempts[task.id] <= allowed:
             self._frontier.put_back(task, now + retry_wait(self._attempts[task.id], random.random()))
         else:
@@ -146,6 +148,8 @@ class Recorder:
         progress.rejected += reading.selected - reading.accepted
         for links in reading.links:
             self.add(links, task)
+        if reading.sign_outs:  # known only by their text, which a resumed run would not have seen
+            progress.done += self._journal.skip(reading.sign_outs, SIGN_OUT_LINK)
         if reading.next_pages:
             self.add(Links(reading.next_pages, task.roles & (Role.PAGE | Role.NEXT | Role.POST)), task)
         if self._traps and not task.seen:
@@ -163,7 +167,9 @@ class Recorder:
         repeats = digest is not None and journal.repeats_in_series(task, digest)
         if task.roles & Role.START or not (empty or repeats):
             return None
-        return "it is empty, so paging ends" if empty else "it repeats an earlier page"
+        if empty or digest is None:
+            return "it is empty, so paging ends"
+        return None if journal.displace_sibling(task, digest, _REPEATS) else _REPEATS
 
     def add(self, links: Links, by: Task, *, hops: int = 0) -> None:
         """Add the URLs that a page led to."""

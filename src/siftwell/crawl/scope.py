@@ -10,6 +10,7 @@ from ada_url import join_url
 
 from siftwell.recipe.crawl_plan import Crawl
 from siftwell.recipe.plan import Recipe
+from siftwell.store.model import SIGN_OUT_LINK
 from siftwell.urls import host_of, origin_of, without_port
 
 MAX_URL_LENGTH = 8000
@@ -83,7 +84,7 @@ class Scope:
         if _FILE.search(address[-6:]) and not _PAGE_ABOUT_FILE.search(address):
             return "not a page"
         if self._signed_in and _is_sign_out(path):
-            return "the sign-out link"
+            return SIGN_OUT_LINK
         return None
 
 

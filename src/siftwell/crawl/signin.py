@@ -1,5 +1,6 @@
 """Signs in through the site's own form, and notices when the session has lapsed."""
 
+import re
 from collections import Counter
 from urllib.parse import urlencode
 
@@ -8,16 +9,17 @@ from siftwell.crawl.credentials import Credentials
 from siftwell.crawl.manners import Manners
 from siftwell.crawl.recorder import REDIRECTS, describe
 from siftwell.crawl.scope import Scope, absolute
-from siftwell.crawl.visit import Visit
+from siftwell.crawl.visit import Reading, Visit
 from siftwell.document import Document, read_form
 from siftwell.errors import SiftwellError
-from siftwell.fetch.messages import Failure
+from siftwell.fetch.messages import Failure, Reply
 from siftwell.recipe.crawl_plan import Login
 from siftwell.store.model import Role
 from siftwell.store.stored_run import MAX_REDIRECTS
 from siftwell.urls import host_of, origin_of, shape_of
 
 _REFUSALS_OF_ONE_PAGE = 1
+_WAY_IN = re.compile(r"log[-_]?[io]n|sign[-_]?[io]n|\b(?:o?auth|authorize|sso|expired)\b", re.I)
 
 
 class SignIn:
@@ -36,7 +38,11 @@ class SignIn:
         self._client = client
         self._manners = manners
         self.url = absolute(start, credentials.login_url) or start
-        self._is_start = self.url == start
+        self._start = start
+        # A site whose start page holds the form has no page that is only for signing in.
+        self._login_pages = {self.url} - {start}
+        self._gates = {start.partition("?")[0], f"{origin_of(start)}/"}  # where strangers may be sent
+        self._always_refused: set[tuple[str, str]] = set()  # URL shapes, each with the gate or status it gave
         self._landing: str | None = None
         self._mark_is_usual = False  # `success` has been seen on more than the page that the form led to
         self._unmarked_shapes: set[str] = set()
@@ -50,6 +56,8 @@ class SignIn:
         if form is None and not page.select(self._login.success):
             raise self._error(f'the page has no form that matches "{self._login.form}"; set crawl.login.form')
         if form is not None:
+            if self._start not in (url, self.url):
+                self._login_pages.add(url)
             action = absolute(page.base_url or url, form.action or url) or url
             sent = [pair for pair in form.fields if pair[0] not in self._fields] + list(self._fields.items())
             encoded = urlencode(sent, encoding=page.encoding or "utf-8", errors="xmlcharrefreplace")
@@ -104,31 +112,53 @@ class SignIn:
         return SiftwellError(f"could not sign in at {self._login.url}: {why}.")
 
     def is_login_page(self, url: str) -> bool:
-        """A site whose start page holds the form has no page that is only for signing in."""
-        if self._is_start:
-            return False
-        return url == self.url or ("?" not in self.url and url.partition("?")[0] == self.url)
+        return url in self._login_pages or url.partition("?")[0] in self._login_pages
 
     def has_lapsed(self, visit: Visit) -> bool:
         reply, reading, task = visit.reply, visit.reading, visit.task
         if isinstance(reply, Failure) or visit.replayed or task.roles & Role.SITEMAP:
             return False
         moved = reading.refresh if reading else reply.status in REDIRECTS and reply.location
-        if reply.status == 401 or (moved and self.is_login_page(absolute(task.url, moved) or "")):
+        target = (moved and absolute(task.url, moved)) or ""
+        if reply.status == 401 or self.is_login_page(target):
             return True
-        if reading is None:
+        address = target.partition("?")[0]
+        if reply.status == 403 or (target and self._may_be_gate(task.url, target)):
+            return self._is_new_refusal((shape_of(task.url), address or "403"))
+        if reading is None or moved:
             return False
+        lapsed = self._is_for_strangers(task.url, reply, reading)
+        if lapsed and task.hops:
+            self._gates.add(task.url.partition("?")[0])
+        return lapsed
+
+    def _may_be_gate(self, url: str, target: str) -> bool:
+        return target.partition("?")[0] in self._gates or bool(
+            _WAY_IN.search(target) and not _WAY_IN.search(url)
+        )
+
+    def _is_new_refusal(self, refusal: tuple[str, str]) -> bool:
+        """A refusal that comes straight after signing in has some other cause than the session."""
+        if self.fresh:
+            self._always_refused.add(refusal)
+        return refusal not in self._always_refused
+
+    def before_last_retry(self) -> None:
+        """A lapse may have hidden among the refusals that were taken as they came."""
+        self.needed |= bool(self._always_refused)
+
+    def _is_for_strangers(self, url: str, reply: Reply, reading: Reading) -> bool:
         if reading.shows_signed_in:
-            self._mark_is_usual |= task.url != self._landing
+            self._mark_is_usual |= url != self._landing
             return False
         if reading.shows_login_form:
             return True
         # Some sites show a stranger the same page with less on it. But a page that lacks the mark
         # straight after signing in is of a kind that never has it.
         if self.fresh:
-            self._unmarked_shapes.add(shape_of(task.url))
+            self._unmarked_shapes.add(shape_of(url))
         is_html = "html" in (reply.content_type or "")
-        return is_html and self._mark_is_usual and shape_of(task.url) not in self._unmarked_shapes
+        return is_html and self._mark_is_usual and shape_of(url) not in self._unmarked_shapes
 
     def may_try_again(self, visit: Visit) -> bool:
         """Ask for a new sign-in, unless this page keeps being turned away straight after one."""

@@ -6,6 +6,8 @@ from siftwell.document import Document
 from siftwell.fetch.messages import Failure, Reply
 from siftwell.store.model import Kept, Role, Task
 
+SITEMAP_BYTES = 50 * 1024 * 1024  # the sitemap protocol's own limit
+
 
 class Job(Struct):
     """A reply to be read."""

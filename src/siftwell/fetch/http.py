@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import socket
 import time
 from urllib.parse import quote
@@ -18,6 +19,7 @@ from siftwell.fetch.messages import Failure, Reply, Request
 PRIVATE = "a private address, which a crawl of a public site does not visit"
 _HTML = ("text/html", "application/xhtml+xml")
 _MEDIA = ("image/", "audio/", "video/", "font/", "application/pdf")
+_BYTE_RANGE = re.compile(r"bytes[ =]([0-9]{1,18})-([0-9]{1,18})/([0-9]{1,18}|\*)", re.I)
 _HEADER_LIMIT = 128 * 1024
 _ASCII = "".join(map(chr, range(32, 127)))
 
@@ -131,6 +133,8 @@ async def _body_of(response: aiohttp.ClientResponse, limit: int) -> bytes:
     coding = response.headers.get("Content-Encoding", "").strip().lower()
     if coding in ("br", "zstd", "compress") or "," in coding:
         raise _Refused(f"the body is compressed as {coding}, which was not asked for")
+    if response.status == 206 and _is_part(response.headers.get("Content-Range", "")):
+        raise InvalidValue("only a part of the body was sent (HTTP 206)")
     stream = response.content
     pieces: list[bytes] = []
     size = 0
@@ -150,6 +154,12 @@ async def _body_of(response: aiohttp.ClientResponse, limit: int) -> bytes:
         if error.reason is Reason.OUT_OF_RANGE:
             raise _too_large(limit) from None
         raise
+
+
+def _is_part(content_range: str) -> bool:
+    """Only a range of bytes cuts a body: some APIs send each whole page of items as a 206."""
+    span = _BYTE_RANGE.match(content_range)
+    return span is not None and (int(span[1]) > 0 or span[3] != str(int(span[2]) + 1))
 
 
 def _too_large(limit: int) -> _Refused:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Hashable
 from functools import cached_property
 
 from siftwell.recipe.crawl_plan import Crawl
@@ -13,6 +14,7 @@ from siftwell.terminal import counted
 from siftwell.urls import shape_of
 
 _STRAY = "page"
+_PARAMETER = re.compile(r"[?&]([^=&?]*)=")
 _LOOKS_PAGED = re.compile(
     r"(?:\b|_)(?:pages?|paged|pg|offset|list|seite|puslapis|strona)[-_/=]?\d|[?&]p=\d", re.I
 )
@@ -45,6 +47,12 @@ def _tell(group: str, page: PageRow, count: int) -> str:
     return f"The {group} {page.url}{others} was lost, and may hide other pages: {page.note}.{mend}"
 
 
+def _kin(url: str, via: int | None) -> tuple[Hashable, ...]:
+    """The groups of pages that a page is like, closest first. `?page=2` is not like `?id=2`."""
+    shape = (shape_of(url), frozenset(_PARAMETER.findall(url)))
+    return (shape,) if via is None else ((shape, via), shape, via)
+
+
 class _Roles:
     def __init__(self, stored: StoredRun, crawl: Crawl) -> None:
         self._stored = stored
@@ -74,9 +82,10 @@ class _Roles:
         if not self._crawl.follow and not self._crawl.follows_everything:
             return False
         pages, leading = self._offspring
-        for kin in (shape_of(page.url), page.via):
-            if kin is not None and pages[kin]:
-                return 2 * leading[kin] > pages[kin] or (kin == page.via and self._looks_paged(page))
+        closest, *others = _kin(page.url, page.via)
+        for kin in (closest, *others):
+            if pages[kin]:
+                return 2 * leading[kin] > pages[kin] or (kin != closest and self._looks_paged(page))
         return page.via is not None or self._looks_paged(page)
 
     @staticmethod
@@ -84,11 +93,11 @@ class _Roles:
         return _LOOKS_PAGED.search(page.url) is not None
 
     @cached_property
-    def _offspring(self) -> tuple[Counter[str | int | None], Counter[str | int | None]]:
-        pages: Counter[str | int | None] = Counter()
-        leading: Counter[str | int | None] = Counter()
+    def _offspring(self) -> tuple[Counter[Hashable], Counter[Hashable]]:
+        pages: Counter[Hashable] = Counter()
+        leading: Counter[Hashable] = Counter()
         for url, via, has_offspring in self._stored.fetched_with_offspring():
-            for kin in (shape_of(url), via):
+            for kin in _kin(url, via):
                 pages[kin] += 1
                 leading[kin] += has_offspring
         return pages, leading

@@ -1,4 +1,4 @@
-"""The engine's reads and writes during one run. Nothing is durable until `commit`."""
+"""The engine's reads and writes during one run. Pauses aside, nothing is durable until `commit`."""
 
 import json
 import re
@@ -8,11 +8,26 @@ from functools import cached_property
 
 from msgspec.structs import astuple
 
-from siftwell.store.model import Cookie, Ending, Kept, Outcome, PageProgress, Role, Run, Task
+from siftwell.store.model import (
+    ROBOTS_UNREADABLE,
+    Cookie,
+    Ending,
+    Kept,
+    Outcome,
+    PageProgress,
+    Role,
+    Run,
+    Task,
+)
 from siftwell.store.state import StateFile
 from siftwell.urls import host_of, origin_of
 
-_TASK = "SELECT id, url, roles, depth, hops, coalesce(series, id), via, status IS NOT NULL FROM pages"
+# `pages.retry` is 1 while a page is due another go at the end, and one of these once it has been given that.
+_ONE_ATTEMPT, _USUAL_ATTEMPTS = -1, -2
+_TASK = (
+    "SELECT id, url, roles, depth, hops, coalesce(series, id), via, status IS NOT NULL,"
+    f" retry IS {_ONE_ATTEMPT} FROM pages"
+)
 _PROGRESS = PageProgress.__struct_fields__
 _COOKIE_PATH = re.compile(r";\s*path=([^;]*)", re.I)
 # How far back to look for a page's last reply. A page that was absent for longer is fetched whole.
@@ -68,7 +83,8 @@ class Journal:
         row = self._db.execute(
             "UPDATE pages SET roles = roles | :roles, depth = min(depth, coalesce(:depth, depth))"
             " WHERE run = :run AND url = :url AND (roles | :roles != roles OR depth > :depth)"
-            " RETURNING id, outcome IS NOT NULL AND (body IS NOT NULL OR location IS NOT NULL)",
+            " RETURNING id, outcome IS NOT NULL AND (body IS NOT NULL OR location IS NOT NULL"
+            f" OR outcome = 'skipped' AND :roles & {Role.SITEMAP})",
             {"run": self._id, "url": url, "roles": roles, "depth": depth},
         ).fetchall()
         return self.reopen(row[0][0]) if row and row[0][1] else None
@@ -87,14 +103,20 @@ class Journal:
         return self.reopen(page)
 
     def reopen_failed(self) -> int:
-        return self._ask_again("outcome = 'failed'")
+        return self._ask_again("outcome = 'failed'", retry="NULL")
 
     def reopen_for_retry(self, *, failures: bool, redirects: bool) -> int:
-        return self._ask_again(f"retry AND iif(outcome = 'failed', {failures:d}, {redirects:d})")
+        """Reopen the pages that are due another go at the end. No page gets two."""
+        has_had_retries = f"outcome = 'failed' AND NOT instr(note, '{ROBOTS_UNREADABLE}')"
+        return self._ask_again(
+            f"retry > 0 AND iif(outcome = 'failed', {failures:d}, {redirects:d})",
+            retry=f"iif({has_had_retries}, {_ONE_ATTEMPT}, {_USUAL_ATTEMPTS})",
+        )
 
-    def _ask_again(self, condition: str) -> int:
+    def _ask_again(self, condition: str, *, retry: str) -> int:
         query = (
-            f"UPDATE pages SET outcome = NULL, status = NULL, location = NULL WHERE run = ? AND {condition}"
+            f"UPDATE pages SET outcome = NULL, status = NULL, location = NULL, retry = {retry}"
+            f" WHERE run = ? AND {condition}"
         )
         return self._db.execute(query, (self._id,)).rowcount
 
@@ -137,9 +159,9 @@ class Journal:
     def end(self, task: Task, ending: Ending, result: bytes | None) -> bool:
         """Record a visit. False if the page was widened in the meantime."""
         ((roles, depth),) = self._db.execute(
-            "UPDATE pages SET outcome = ?, note = ?, status = ?, retry = ?, location = ?, body = ?,"
-            " content_type = ?, etag = ?, last_modified = ?, link = ?, matched = ? WHERE id = ?"
-            " RETURNING roles, depth",
+            "UPDATE pages SET outcome = ?, note = ?, status = ?, retry = iif(retry < 0, retry, ?),"
+            " location = ?, body = ?, content_type = ?, etag = ?, last_modified = ?, link = ?, matched = ?"
+            " WHERE id = ? RETURNING roles, depth",
             (
                 ending.outcome.value,
                 ending.note,
@@ -166,6 +188,14 @@ class Journal:
             "UPDATE pages SET outcome = ?, note = ?, location = NULL WHERE run = ? AND url = ?",
             [(Outcome.FAILED, note, self._id, url) for url in urls],
         )
+
+    def skip(self, urls: Iterable[str], note: str) -> int:
+        """Skip those that are pending, start pages aside, and give their number."""
+        return self._db.executemany(
+            "UPDATE pages SET outcome = ?, note = ?"
+            " WHERE run = ? AND url = ? AND outcome IS NULL AND start_rank IS NULL",
+            [(Outcome.SKIPPED, note, self._id, url) for url in urls],
+        ).rowcount
 
     def redirect_of(self, url: str) -> str | None:
         row = self._db.execute(
@@ -201,6 +231,20 @@ class Journal:
         ).fetchall()
         return bool(first != task.id)
 
+    def displace_sibling(self, task: Task, digest: bytes, note: str) -> bool:
+        """Of two like pages that were asked for together, let the first stand, whichever arrived first."""
+        series = (self._id, task.series, digest)
+        later = self._db.execute(
+            "UPDATE pages SET note = ?5 WHERE id > ?4 AND parent = (SELECT parent FROM pages WHERE id = ?4)"
+            " AND id = (SELECT page FROM series_pages WHERE run = ?1 AND series = ?2 AND digest = ?3)"
+            " RETURNING id",
+            (*series, task.id, note),
+        ).fetchall()
+        if later:
+            self._db.execute("DELETE FROM results WHERE page = ?", later[0])
+            self._db.execute("INSERT OR REPLACE INTO series_pages VALUES (?, ?, ?, ?)", (*series, task.id))
+        return bool(later)
+
     def series_holds(self, task: Task, digest: bytes) -> bool:
         query = "SELECT 1 FROM series_pages WHERE run = ? AND series = ? AND digest = ?"
         return self._db.execute(query, (self._id, task.series, digest)).fetchone() is not None
@@ -222,6 +266,7 @@ class Journal:
 
     def keep_pause(self, host: str, seconds: float) -> None:
         self._db.execute("INSERT OR REPLACE INTO pauses VALUES (?, ?)", (host, time.time() + seconds))
+        self.commit()  # at once: a wait is just when people kill a run and start it again
 
     def dump_progress(self) -> list[PageProgress]:
         query = f"SELECT {', '.join(_PROGRESS)} FROM pages WHERE run = ? ORDER BY id"

@@ -9,6 +9,7 @@ from msgspec import Struct
 PAST_THE_END = "past the last page"
 ROBOTS_UNREADABLE = "robots.txt cannot be read"
 SET_ASIDE = "set aside as endless: "
+SIGN_OUT_LINK = "the sign-out link"
 
 
 class Outcome(StrEnum):
@@ -23,7 +24,6 @@ class Outcome(StrEnum):
 
 class Stage(StrEnum):
     CRAWLING = "crawling"
-    LAST_RETRY = "last retry"
     FINISHED = "finished"
     REPLACED = "replaced"  # its recipe was edited in mid-run; it only lends its pages to the next run
 
@@ -73,6 +73,7 @@ class Task(Struct):
     series: int  # the id of the start page that it descends from
     via: int | None  # the position of the `follow` entry that found it
     seen: bool  # read before in this run, for other roles or at a greater depth
+    last_try: bool  # it has used up its retries, and this is its one attempt at the end of the run
 
 
 class Ending(Struct):
@@ -121,6 +122,15 @@ class PageRow(NamedTuple):
     location: str | None
     body: int | None
     content_type: str | None
+
+    @property
+    def gives_rows(self) -> bool:
+        """Of a fetched page, which has a note only when it lies past the end of its series."""
+        return not self.note and not self.roles & Role.SITEMAP
+
+    @property
+    def detail_only(self) -> bool:
+        return not self.roles & Role.PAGE
 
 
 class Cookie(NamedTuple):

@@ -1,0 +1,28 @@
+import pytest
+from crawling import crawl, names, page
+from loopback import Answer
+
+
+def test_headers_copied_from_a_browser_ask_for_nothing_that_cannot_be_read(site):
+    site.pages = {"/": page("home")}
+    copied = {"accept-encoding": "gzip, deflate, br, zstd", "content-length": "0"}
+    assert names(crawl(site.url, headers=copied)) == ["home"]
+    sent = site.hits[-1].headers
+    assert (sent["Accept-Encoding"], sent["Content-Length"]) == ("gzip, deflate", None)
+
+
+def test_a_cookie_in_utf8_survives_a_resume(site, tmp_path):
+    cookie = "city=Šiauliai".encode().decode("latin-1")
+    site.pages = {"/": Answer(page("home", "/a"), headers={"Set-Cookie": cookie}), "/a": page("a")}
+    crawl(site.url, state=tmp_path / "s", run={"max_pages": 1})
+    crawl(site.url, state=tmp_path / "s")
+    assert site.hits[-1].headers["Cookie"] == cookie
+
+
+@pytest.mark.parametrize(
+    ("span", "read"),
+    [("bytes 0-12/500", []), ("bytes 7-19/20", []), ("bytes 0-12/13", ["home"]), ("items 0-0/9", ["home"])],
+)
+def test_a_part_of_a_body_never_becomes_rows(site, span, read):
+    site.pages = {"/": Answer(page("home"), 206, {"Content-Range": span})}
+    assert names(crawl(site.url, retries=0)) == read
