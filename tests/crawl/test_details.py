@@ -81,3 +81,19 @@ def test_saved_pages_are_joined_too(site, tmp_path, cli):
         done = cli("extract", "flats.toml", source)
         assert pairs(map(json.loads, done.stdout.splitlines())) == [("a", 50), ("b", 60)], source
         assert done.returncode == 0
+
+
+def test_an_exported_archive_gives_the_rows_of_its_run(site, cli, tmp_path):
+    site.pages = {
+        "/": cards(a="/1", b="/moved"),
+        "/1": area(50) + cards(related="/2"),
+        "/moved": redirect("/2"),
+        "/2": area(60),
+    }
+    site.fallback = site.pages["/"]
+    (tmp_path / "r.toml").write_text(RECIPE.replace("follow = []", 'paginate = { param = "page" }'))
+    crawled = cli("run", "r.toml", "--start", site.url, "--delay", 0)
+    cli("export", "r.siftwell", "-o", "r.warc.gz")
+    extracted = cli("extract", "r.toml", "r.warc.gz")
+    assert pairs(map(json.loads, crawled.stdout.splitlines())) == [("a", 50), ("b", 60)]
+    assert (extracted.stdout, extracted.returncode) == (crawled.stdout, 0)

@@ -10,7 +10,7 @@ from siftwell.export.output import Written
 from siftwell.jobs.deliver import deliver, output_for
 from siftwell.review.summary import Summary
 from siftwell.review.verdict import verdict_of
-from siftwell.sources.warc import Archived, write_warc
+from siftwell.sources.warc import Archived, Use, write_warc
 from siftwell.store.model import Outcome, Style
 from siftwell.store.state import StateFile
 from siftwell.store.stored_run import StoredRun
@@ -52,6 +52,9 @@ def _replies(stored: StoredRun) -> Iterator[Archived]:
         if page.body is not None:
             saved = stored.saved(page)
             assert isinstance(saved.body, bytes)
-            yield Archived(page.url, status, page.content_type, saved.body, saved.fetched_at or began)
+            use = Use.NONE if not page.gives_rows else Use.DETAIL if page.detail_only else None
+            yield Archived(
+                page.url, status, page.content_type, saved.body, saved.fetched_at or began, use=use
+            )
         elif status >= 300:
             yield Archived(page.url, status, None, None, began, page.location)

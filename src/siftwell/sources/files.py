@@ -6,7 +6,7 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from siftwell.compression import GZIP_MAGIC
 from siftwell.extraction.results import SavedPage
 from siftwell.ordering import natural_key
-from siftwell.sources.saved import HEAD_BYTES, MAX_PAGE_BYTES, TOO_LARGE, looks_binary, looks_like_html
+from siftwell.sources.saved import HEAD_BYTES, MAX_PAGE_BYTES, TOO_LARGE, Moved, looks_binary, looks_like_html
 from siftwell.sources.saved import Unreadable as Unreadable
 
 STDIN = "<stdin>"
@@ -29,10 +29,16 @@ _NEVER_A_PAGE = re.compile(
 _ASSET_FOLDER = re.compile(r"(.+)(_files|_fichiers|_archivos|_pliki|_failai|-Dateien|\.files)")
 _MHTML = re.compile(rb"(From|MIME-Version): .*multipart/related", re.DOTALL)
 
-Found = Iterator[SavedPage | Unreadable]
+Found = Iterator[SavedPage | Moved | Unreadable]
 
 
-def read_pages(sources: Sequence[str], *, url: str | None = None, json: bool = True) -> Found:
+def read_pages(
+    sources: Sequence[str],
+    *,
+    url: str | None = None,
+    json: bool = True,
+    on_redirect: Callable[[Moved], None] | None = None,
+) -> Iterator[SavedPage | Unreadable]:
     """Give each page in order, or why it cannot be read.
 
     `url` goes to the pages that bring none. Without `json`, folders and archives give only their HTML.
@@ -40,6 +46,10 @@ def read_pages(sources: Sequence[str], *, url: str | None = None, json: bool = T
     for source in sources:
         is_folder = source != "-" and os.path.isdir(source)  # noqa: PTH112 (Path's raises on a long name)
         for page in _read_folder(source, json) if is_folder else _read_file(source, json):
+            if isinstance(page, Moved):
+                if on_redirect:
+                    on_redirect(page)
+                continue
             if url and isinstance(page, SavedPage) and page.url is None:
                 # Among several files, only the name tells a row's source from another's.
                 is_alone = len(sources) == 1 and not is_folder

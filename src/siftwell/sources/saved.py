@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from siftwell.extraction.results import SavedPage
+
 MAX_PAGE_BYTES = 32 * 1024 * 1024
 HEAD_BYTES = 1024
 TOO_LARGE = f"is larger than {MAX_PAGE_BYTES // 2**20} MiB, the limit for one page"
@@ -24,6 +26,17 @@ class Unreadable(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.source}: {self.why}"
+
+
+class Moved(NamedTuple):
+    """A redirect in an archive, through which a card's link may lead."""
+
+    url: str
+    location: str
+
+
+class DetailPage(SavedPage, frozen=True):
+    """A page that a crawl fetched only to complete a card."""
 
 
 def looks_like_html(content: bytes) -> bool:

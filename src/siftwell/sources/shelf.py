@@ -1,18 +1,21 @@
 """Every kind of SOURCE as one run of pages: files, folders, archives and state files."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from ada_url import join_url
+
 from siftwell.errors import UsageError
 from siftwell.extraction.results import SavedPage
 from siftwell.sources.files import read_pages
-from siftwell.sources.saved import Unreadable
+from siftwell.sources.saved import DetailPage, Moved, Unreadable
 from siftwell.store.connection import is_state_file
-from siftwell.store.model import Outcome, Role
+from siftwell.store.model import Outcome
 from siftwell.store.spool import Spool
 from siftwell.store.state import StateFile
 from siftwell.store.stored_run import StoredRun
@@ -48,8 +51,8 @@ class Shelf:
                         self._parts.append(StoredRun(state, state.run(number)))
                 elif findable:
                     self._parts.append(spool := stack.enter_context(closing(Spool())))
-                    for page in self._read(list(group)):
-                        spool.add(address_of(page), page)
+                    for page in self._read(list(group), partial(_keep_redirect, spool)):
+                        spool.add(address_of(page), page, detail_only=isinstance(page, DetailPage))
                 else:
                     self._parts.append(list(group))
             self._stack = stack.pop_all()
@@ -65,11 +68,15 @@ class Shelf:
         for part in self._parts:
             if isinstance(part, StoredRun):
                 yield from _kept_pages(part)
+            elif isinstance(part, Spool):
+                yield from map(Shelved._make, part)
             else:
-                yield from map(Shelved, part if isinstance(part, Spool) else self._read(part))
+                yield from (Shelved(page, isinstance(page, DetailPage)) for page in self._read(part))
 
-    def _read(self, sources: list[str]) -> Iterator[SavedPage]:
-        for page in read_pages(sources, url=self._url, json=self._json):
+    def _read(
+        self, sources: list[str], on_redirect: Callable[[Moved], None] | None = None
+    ) -> Iterator[SavedPage]:
+        for page in read_pages(sources, url=self._url, json=self._json, on_redirect=on_redirect):
             if isinstance(page, SavedPage):
                 self.files_read += 1
                 yield page
@@ -90,6 +97,11 @@ class Shelf:
                     return part.saved(arrived)
                 why = arrived
         return why
+
+
+def _keep_redirect(spool: Spool, moved: Moved) -> None:
+    with suppress(ValueError):  # a broken location leads nowhere
+        spool.add_redirect(moved.url, join_url(moved.url, moved.location).partition("#")[0])
 
 
 def address_of(page: SavedPage) -> str:
@@ -115,9 +127,8 @@ def _is_state(source: str) -> bool:
 
 def _kept_pages(stored: StoredRun) -> Iterator[Shelved]:
     for page in stored.pages(Outcome.FETCHED):
-        # A fetched page has a note only when it lies past the end of its series.
-        if page.body is not None and not page.note and not page.roles & Role.SITEMAP:
-            yield Shelved(stored.saved(page), detail_only=not page.roles & Role.PAGE)
+        if page.body is not None and page.gives_rows:
+            yield Shelved(stored.saved(page), page.detail_only)
 
 
 def check_some_exist(sources: Sequence[str]) -> None:

@@ -9,6 +9,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from enum import StrEnum
 from http import HTTPStatus
 from string import punctuation
 from typing import Any, BinaryIO, NamedTuple
@@ -24,6 +25,8 @@ from siftwell.extraction.results import SavedPage
 from siftwell.sources.saved import (
     MAX_PAGE_BYTES,
     TOO_LARGE,
+    DetailPage,
+    Moved,
     Unreadable,
     looks_binary,
     looks_like_html,
@@ -35,6 +38,16 @@ MAX_HEADER_BYTES = 1024 * 1024
 _HEADERS = StatusAndHeadersParser([], verify=False)
 _CHUNK_START = re.compile(rb"([0-9a-fA-F]{1,16})[ \t]*(?:;[^\n]*)?\r?\n")
 _UNTOLD_TYPES = ("", "text/plain", "application/octet-stream")
+_USE_HEADER = "Siftwell-Use"
+
+Found = SavedPage | Moved | Unreadable
+
+
+class Use(StrEnum):
+    """What a crawl made of a reply that gave no items of its own, so that its archive gives the same rows."""
+
+    DETAIL = "detail"
+    NONE = "none"  # a sitemap, or a page past the end of its series
 
 
 class Archived(NamedTuple):
@@ -44,6 +57,7 @@ class Archived(NamedTuple):
     body: bytes | None  # decompressed
     fetched_at: datetime
     location: str | None = None
+    use: Use | None = None
 
 
 def write_warc(stream: BinaryIO, replies: Iterable[Archived]) -> None:
@@ -59,13 +73,16 @@ def write_warc(stream: BinaryIO, replies: Iterable[Archived]) -> None:
         given = {"Content-Type": reply.content_type, "Location": location, "Content-Length": str(len(body))}
         headers = [(name, _one_line(value)) for name, value in given.items() if value]
         moment = reply.fetched_at.astimezone(UTC) if reply.fetched_at.tzinfo else reply.fetched_at
+        about = {"WARC-Date": f"{moment.replace(tzinfo=None).isoformat()}Z"}
+        if reply.use:
+            about[_USE_HEADER] = reply.use.value
         record = writer.create_warc_record(
             _one_line(_without_credentials(reply.url)).replace(" ", "%20"),
             "response",
             payload=io.BytesIO(body),
             length=len(body),
             http_headers=StatusAndHeaders(_status_line(reply.status), headers, protocol="HTTP/1.1"),
-            warc_headers_dict={"WARC-Date": f"{moment.replace(tzinfo=None).isoformat()}Z"},
+            warc_headers_dict=about,
         )
         writer.write_record(record)
 
@@ -85,11 +102,11 @@ def _status_line(status: int) -> str:
         return f"{status} Unknown"
 
 
-def read_warc(stream: io.BufferedReader, name: str, *, json: bool = True) -> Iterator[SavedPage | Unreadable]:
-    """The pages of an archive that is already decompressed, in its order."""
+def read_warc(stream: io.BufferedReader, name: str, *, json: bool = True) -> Iterator[Found]:
+    """The pages and redirects of an archive that is already decompressed, in its order."""
     empty = True
     for found in _Archive(stream, name, json).pages():
-        empty = False
+        empty = empty and isinstance(found, Moved)
         yield found
     if empty:
         yield Unreadable(name, "is a WARC file with no pages in it")
@@ -102,9 +119,9 @@ class _Archive:
         self._json = json
         self._number = 0
 
-    def pages(self) -> Iterator[SavedPage | Unreadable]:
+    def pages(self) -> Iterator[Found]:
         # A page is held until the next record starts, which shows that its length and checksum were right.
-        held: SavedPage | Unreadable | None = None
+        held: Found | None = None
         try:
             while True:
                 first_line, after_junk = self._next_start()
@@ -137,13 +154,13 @@ class _Archive:
     def _unreadable(self, url: str | None, why: str) -> Unreadable:
         return Unreadable(self._name, f"record {self._number}{f' ({url})' if url else ''}: {why}")
 
-    def _read_record(self, first_line: bytes) -> SavedPage | Unreadable | None:
+    def _read_record(self, first_line: bytes) -> Found | None:
         record = _HEADERS.parse(LimitReader(self._stream, MAX_HEADER_BYTES), first_line)
         url = record.get("WARC-Target-URI", "").strip("<>")  # wget writes the brackets
         if not re.fullmatch(r"[0-9]{1,18}", length := record.get("Content-Length", "")):
             return self._unreadable(url, "it gives no length, so it is cut short or damaged")
         block = LimitReader(self._stream, int(length))
-        found: SavedPage | Unreadable | None
+        found: Found | None
         try:
             found = self._page_in(record, block, url)
         except InvalidValue as error:
@@ -152,12 +169,16 @@ class _Archive:
             pass
         return self._unreadable(url, "the file ends in the middle of it") if block.limit else found
 
-    def _page_in(self, record: Any, block: Any, url: str) -> SavedPage | None:
+    def _page_in(self, record: Any, block: Any, url: str) -> SavedPage | Moved | None:
         kind = record.get("WARC-Type", "").lower()
         if kind not in ("response", "resource") or not re.match(r"(?i)https?://", url) or not block.limit:
             return None
         reply = _HEADERS.parse(LimitReader(block, MAX_HEADER_BYTES)) if kind == "response" else record
         status = reply.get_statuscode() if kind == "response" else "200"
+        if status.startswith("3") and (location := reply.get("Location")):
+            return Moved(_without_credentials(url), location)
+        if (use := record.get(_USE_HEADER)) == Use.NONE:
+            return None
         content_type = reply.get("Content-Type")
         media = (content_type or "").partition(";")[0].strip().lower()
         is_page = media in ("text/html", "application/xhtml+xml") or (self._json and media.endswith("json"))
@@ -174,7 +195,8 @@ class _Archive:
         if status == "206" or not body:
             raise InvalidValue("it holds only a part of the page" if body else "its page is empty")
         url = _without_credentials(url)
-        return SavedPage(url, body, url, content_type if is_page else None, _moment(record.get("WARC-Date")))
+        make = DetailPage if use == Use.DETAIL else SavedPage
+        return make(url, body, url, content_type if is_page else None, _moment(record.get("WARC-Date")))
 
 
 def _whole_body(record: Any, reply: Any, block: Any) -> bytes:
