@@ -20,7 +20,9 @@ from siftwell.suggest.embedded import (
     script_list,
 )
 from siftwell.suggest.kinds import FEW, settled
-from siftwell.suggest.learning import Lead, leads_at, learn
+from siftwell.suggest.leads import Lead, leads_at
+from siftwell.suggest.learning import learn
+from siftwell.suggest.names import is_identifying, is_title
 from siftwell.suggest.places import Example, PageText, Place
 from siftwell.suggest.repeats import Group, Survey, companion_of
 from siftwell.suggest.selectors import label_of
@@ -63,10 +65,15 @@ class Lesson:
             whole = self._from_page()
             # One example that the list's items cannot give does not make the page one record.
             shown = shown if _size(shown) * 2 > _size(whole) else whole
+        if shown and _describes_page(shown) and _size(whole := self._from_page()) >= _size(shown):
+            shown = whole
         if _size(shown) == len(self._examples):
             return shown
         embedded = script_list(self._document)
         return max(shown, self._from_json(embedded and embedded.source), key=_size)
+
+    def is_shown(self, example: Example) -> bool:
+        return any(example.spans(place.text) for place in self._places[example.name])
 
     def nearest(self, example: Example) -> str | None:
         if not self._document.looks_like_json:
@@ -159,7 +166,10 @@ class Lesson:
         is_main = self._is_main(group)
         is_record = declares_one_thing(self._document) or described_thing(self._document) is not None
         if len(home.places) == found:
-            return is_main or not any(outside.values())
+            # A link elsewhere only advertises the item; a page of one record does not link its own title.
+            are_links = all(one.closest("a[href]") for elements in outside.values() for one in elements)
+            is_teased = are_links and not is_record and all(map(is_title, home.places))
+            return is_main or is_teased or not any(outside.values())
         return is_main and not is_record
 
     def _is_main(self, group: Group) -> bool:
@@ -181,6 +191,9 @@ class Lesson:
             leads += _column_leads(source)
             if field := learn(example, leads, trial, index):
                 fields[example.name] = field
+        codes = (field for field in fields.values() if is_identifying(field.name) and "_" not in field.name)
+        if any(trial.read(field).distinct <= len(self._samples) < len(trial.members) for field in codes):
+            return None  # items with one SKU are the offers or the sections of one product's page
         around = (place for name, places in self._places.items() if name not in fields for place in places)
         is_page_named = any(place.element.closest("h1") for place in around)  # as a page of one record is
         share = 1 if is_page_named else 0.5 if self._is_main(group) else 0.66
@@ -304,6 +317,12 @@ def _column_leads(source: RecordSet) -> list[Lead]:
     lines = [f"./text()[normalize-space()][{line}]" for line in (1, 2)]
     whole = [Lead(-0.5, column) for column in source.fields]
     return whole + [Lead(0.5, replace(column, xpath=line)) for column in source.fields for line in lines]
+
+
+def _describes_page(draft: Draft) -> bool:
+    """Whether the title is the page's: the list is then a part of one record, such as a player's seasons."""
+    titles = [field for field in draft.record_set.fields if is_title(field.name)]
+    return bool(titles) and all(field.scope == "page" and "_" not in field.name for field in titles)
 
 
 def _size(draft: Draft | None) -> int:

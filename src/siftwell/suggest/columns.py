@@ -33,6 +33,8 @@ def table_source(rows: list[Element]) -> RecordSet | None:
     selector = next(costed_item_selectors([table]), None)
     if width < 2 or selector is None or not (header.rows or is_every_row):
         return None
+    if not header.rows and _has_section_rows(rows):
+        return None  # `each` can leave them out
     fields = tuple(_column(header, number) for number in range(min(width, _MOST_COLUMNS)))
     return RecordSet(name="rows", table=selector.css, fields=fields)
 
@@ -77,6 +79,16 @@ def _column(header: Header, number: int) -> Field:
             is_price_word = meanings(name) == {"price"} and "_" not in name
             return Field(name="price" if is_price_word else name or f"column_{number + 1}", column=heading)
     return Field(name=slug(" ".join(texts)) or f"column_{number + 1}", column=number + 1)
+
+
+def _has_section_rows(rows: list[Element]) -> bool:
+    """Whether a few rows hold only a bold caption in one of their cells, as the letters of an index do."""
+    captions = 0
+    for row in rows:
+        bold = row.select_one("b,strong,h2,h3,h4")
+        if bold is not None and bold.text.strip() == row.text.strip() != "" and len(row.select("td")) > 1:
+            captions += row.select_one("a[href]") is None
+    return 1 < captions < len(rows) / 2
 
 
 def _holds_cards(rows: list[Element]) -> bool:

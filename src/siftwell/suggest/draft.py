@@ -37,14 +37,15 @@ def drafted(fields: Sequence[Field], trial: Trial, *, is_listing: bool) -> Draft
         kept = (
             titles or [field for field in varied if field.type == "text" and not field.label] or required
         )[:1]
-        fields = [field if field in kept or field.name in key else _lenient(field) for field in fields]
+        fields = [field if field in kept else _lenient(field) for field in fields]
     return Draft(replace(trial.source, fields=tuple(fields), key=key), is_listing, is_cautious)
 
 
 def _lenient(field: Field) -> Field:
     if field.many:
         return field
-    return replace(field, required=False, on_invalid="reject" if field.type in ("text", "id") else "null")
+    may_be_unreadable = field.regex or field.type not in ("text", "id")
+    return replace(field, required=False, on_invalid="null" if may_be_unreadable else "reject")
 
 
 def _with_one_required(fields: list[Field], trial: Trial) -> list[Field]:

@@ -50,6 +50,9 @@ _IDENTIFYING = re.compile(
 _NOT_A_QUANTITY = re.compile(
     r"(?:^|_)(?:zip|postcode|postal|phone|tel|fax|code|version|model|title|name)(?:_|$)"
 )
+_OFTEN_SEVERAL = frozenset(
+    "actor artist author category cuisine director editor genre producer subject tag writer".split()  # noqa: SIM905
+)
 _LONGEST = 40
 
 
@@ -74,6 +77,16 @@ def affinity(name: str, text: str) -> float:
     present = {_MEANING.get(word, word) for word in words_of(text)}
     shared = [word for word in wanted if word in present or (len(word) > 3 and word in fold(text))]
     return len(shared) / max(len(wanted), 1)
+
+
+def may_be_several(name: str) -> bool:
+    """Whether the name is of one thing, of which a record often has more."""
+    return not _OFTEN_SEVERAL.isdisjoint(words_of(name))
+
+
+def is_title(name: str) -> bool:
+    """Whether the field says what its record is called."""
+    return slug(name) == "model" or bool(meanings(name) & {"title", "name"})
 
 
 def is_identifying(name: str) -> bool:

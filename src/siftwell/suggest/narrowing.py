@@ -10,6 +10,9 @@ from siftwell.suggest.shapes import NUMBER, is_price
 _SPECIAL = re.compile(r"[.^$*+?{}\[\]\\|()]")
 _TOKEN = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d]+|\S")
 _PLAIN_NUMBER = r"\d+(?:[.,]\d+)*"
+_LABEL = re.compile(r"[^\W\d][\w .-]{1,25}: ?")
+_DAYS = (r"\d\d?\.? [^\W\d]+\.?,? \d{4}", r"[^\W\d]+\.? \d\d?,? \d{4}")
+_PROSE = 30  # words
 
 
 class Narrowing(NamedTuple):
@@ -25,7 +28,7 @@ def narrowings(text: str, example: Example) -> Iterator[Narrowing]:
         return
     if example.date is not None:
         yield from (Narrowing(0.2, type=kind) for kind in ("date", "datetime"))
-        for day in (r"\d\d?\.? [^\W\d]+\.?,? \d{4}", r"[^\W\d]+\.? \d\d?,? \d{4}", r"\d+[-./]\d+[-./]\d+"):
+        for day in (*_DAYS, r"\d+[-./]\d+[-./]\d+"):
             yield Narrowing(1.5, f"({day})", "date")
     if example.number is not None and len(text) < 40:
         if is_price(text):
@@ -37,15 +40,40 @@ def narrowings(text: str, example: Example) -> Iterator[Narrowing]:
     for start, end in example.spans(text)[:3]:
         kind = "text" if example.is_all_of(text[start:end]) else "number"
         length_cost = 1.2 + min(len(text) - (end - start), 200) / 100
-        for cost, regex in _regexes(text[:start], text[start:end], text[end:]):
+        before, value, after = text[:start], text[start:end], text[end:]
+        if _is_in_sentence(before, value):
+            if len(f"{before} {after}".split()) > _PROSE:
+                continue  # a regex would cut any word at all out of the next page's prose
+            length_cost += 2.5
+        for cost, regex in _regexes(before, value, after):
             if (found := re.search(regex, text)) and found.span(1) == (start, end):
                 yield Narrowing(length_cost + cost, regex, kind)
 
 
+def telling_shape(value: str) -> str | None:
+    """A regex for a value whose groups of digits few other things share, such as a telephone number."""
+    is_telling = re.fullmatch(r"[\d ()+./-]{9,24}", value) and len(re.findall(r"\d+", value)) > 2
+    if not is_telling or re.fullmatch(NUMBER, value):
+        return None
+    escaped = _SPECIAL.sub(r"\\\g<0>", value)
+    return (
+        "("
+        + re.sub(r"\d+", lambda run: rf"\d{{{len(run[0])}}}" if len(run[0]) > 2 else r"\d+", escaped)
+        + ")"
+    )
+
+
+def _is_in_sentence(before: str, value: str) -> bool:
+    """Whether only running text, and no label or separator, leads up to a value of words."""
+    follows_word = re.search(r"[^\W\d][,.]? $", before[-3:])
+    return bool(follows_word) and len(before.split()) > 3 and not any(map(str.isdigit, value))
+
+
 def _regexes(before: str, value: str, after: str) -> Iterator[tuple[float, str]]:
     for body_cost, body, needs_edges in _bodies(value):
-        lefts = [*_contexts(before, is_left=True), *([] if needs_edges else [(0.6, "")])]
-        rights = [*_contexts(after, is_left=False), *([] if needs_edges else [(0.3, "")])]
+        alone = 0.1 if body in _DAYS else 0.3  # a date needs no neighbours, which may be data
+        lefts = [*_contexts(before, is_left=True), *([] if needs_edges else [(2 * alone, "")])]
+        rights = [*_contexts(after, is_left=False), *([] if needs_edges else [(alone, "")])]
         for left_cost, left in lefts:
             for right_cost, right in rights:
                 if needs_edges and left == "^" and not any(map(str.isalnum, right.replace(r"\d", ""))):
@@ -60,13 +88,16 @@ def _bodies(value: str) -> Iterator[tuple[float, str, bool]]:
         yield 0.05, NUMBER, False
         return
     yield 0.4, ".+?", True
+    if day := next((one for one in _DAYS if re.fullmatch(one, value)), None):
+        yield -0.5, day, False  # in any month
+        return
     if any(map(str.isdigit, value)) and len(value) < 30:
         is_telling = is_price(value) or (
             len(re.findall(r"\d+", value)) > 1 and not any(map(str.isalpha, value))
         )
         yield -0.5 if is_telling else 0.9, _loosened(value), False
     if " " not in value:
-        yield 1.2, r"\w+" if value.isalnum() else r"\S+", False
+        yield 1.2, r"\w[\w-]*" if value.isalnum() else r"\S+", False
 
 
 def _contexts(text: str, *, is_left: bool) -> Iterator[tuple[float, str]]:
@@ -80,7 +111,11 @@ def _contexts(text: str, *, is_left: bool) -> Iterator[tuple[float, str]]:
         words = len(re.findall(r"[^\W\d]+", piece))
         is_label = is_left and piece.rstrip().endswith(":") and words == 1
         cost = 0 if is_label else 0.1 + count / 20 + words * 0.15
+        if is_left and not words and _LABEL.fullmatch(text):
+            cost += 3.5  # the colon alone would do for any other label
         yield cost, _loosened(piece)
+        if is_left and count == 1 and piece.strip() in "|-–—/>»·•," and piece in text[: -len(piece)]:
+            yield cost + 0.1, f"^.*{_loosened(piece)}"  # the last of several parts
 
 
 def _loosened(text: str) -> str:

@@ -16,14 +16,18 @@ _NEXT = re.compile(
     r"|toliau|pirmyn|nastepn\w+|dalej|dalsi\w*|nasledujuc\w+|nasledujici|naslednj\w+|naprej|slj?edec\w+|kovetkezo"
     r"|tovabb|urmato\w+|inainte|sonraki|ileri|berikutnya|selanjutnya|tiep|trang sau|след\w*"
     r"|далее|дальше|впер[её]д"
-    r"|наступн\w+|дал[іi]|напред|επομεν\w+|הבא|التالي\w*|بعدی|अगला)\b"
-    r"|下一?[页頁]|后一?页|次へ|次の|次ページ|다음|ถัดไป"
+    r"|наступн\w+|дал[іi]|напред|επομεν\w+|הבא|التالي\w*|بعدی)\b"
+    r"|下一?[页頁]|后一?页|次へ|次の|次ページ|다음|ถัดไป|अगल"
 )
 _OLDER = re.compile(
     r"\b(?:older|earlier|altere\w*|ancien\w*|antigu[ao]s|antig[ao]s|vecchi|oudere?|[aæe]ldre|vanhemm\w+|starsi|starsze"
     r"|senesni|vecak\w+|regebbi|старые|παλαιοτερ\w+|(?:previous|past) (?:posts|entries|articles)"
-    r"|(?:entradas|articulos) anteriores|articoli (?:precedenti|meno recenti))\b"
+    r"|(?:entradas|articulos) anteriores|articoli (?:precedenti|meno recenti)"
+    r"|предыдущие (?:записи|посты|статьи)"
+    r"|(?:articles|billets|messages) precedents|fruhere\w*|tidigare|wczesniejsze|eski)\b"
+    r"|過去の|古い投稿|[较較][早旧舊]"
 )
+_NEXT_OTHER = re.compile(r"\bnext (?:topic|thread|story|product|item|image|photo|day|week|month|year)\b")
 _MORE = re.compile(r"(?:(?:load|show|view|see) )?more(?: (?:results|posts|items|products|articles))?")
 _BACK = re.compile(
     r"\b(?:prev\w*|newer|back|first|last|zuruck|vorherige\w*|neuere\w*|erste|letzte|ende?$|precedent\w*|derni\w+"
@@ -44,7 +48,11 @@ _PAGE_IN_URL = re.compile(
     re.I,
 )
 _OFFSET_IN_URL = re.compile(r"[?&](?:\w*start|offset|skip|from|after|cursor|updated-max)=", re.I)
-_NUMBER = re.compile(r"\W{0,2}(\d{1,5})\W{0,2}")
+# "2", "[2]", "Page 2", or the items that the page holds: "26-50".
+_NUMBER = re.compile(
+    r"\W{0,2}(?:(?:page|seite|p[aá]gina|strona|第)\s?)?(\d{1,5})(?:\s?[-–]\s?(\d{1,5}))?\s?[页頁]?\W{0,2}",
+    re.I,
+)
 _LONGEST_TEXT = 40
 _CONVINCING = 3.0
 
@@ -61,6 +69,11 @@ def next_link(document: Document) -> str | None:
     if declared is not None and pager.is_declared_onward():
         return "link[rel~=next]"
     return None
+
+
+def numbered_links(document: Document) -> str | None:
+    """CSS for all the links of a pager that marks neither this page nor the next. A crawl takes each once."""
+    return _Pager(document).selector_for_numbers()
 
 
 class _Pager:
@@ -112,14 +125,16 @@ class _Pager:
         follows_current = target in self._after_current
         if link in self._numbers:
             return _CONVINCING + direction / 10 if link in self._currents and direction >= 0 else 0
-        if direction < 0 or (_BACK.search(words) and not says_next):
+        if direction < 0 or _NEXT_OTHER.search(words) or (_BACK.search(words) and not says_next):
             return 0
         is_named = bool(_NAMED_NEXT.search(names)) or "next" in (link.attr("rel") or "").lower()
         marks = "".join(link.text.split())
         is_arrow = bool(marks) and _ARROWS.issuperset(marks) and marks != "-"
         is_more = bool(_MORE.fullmatch(words.strip(" .…»›>"))) and direction > 0
         is_blind = direction > 1 and not link.text.strip()
-        if not (says_next or is_named or is_arrow or is_more or is_blind or follows_current):
+        # In any language, a word or two that lead to this URL with the next page's number.
+        is_step = direction > 1 and len(words.split()) <= 2 and _counts_up(self._here, target)
+        if not (says_next or is_named or is_arrow or is_more or is_blind or is_step or follows_current):
             return 0
         if _NAMED_BACK.search(names) and not (says_next or is_named or follows_current or direction > 1):
             return 0
@@ -129,8 +144,12 @@ class _Pager:
         score += bool(_NAMED_PAGER.search(f"{names} {around}"))
         if "next" in (link.attr("rel") or "").lower() and len(words.split()) <= 4:
             score += 0.8
-        if says_next and len(words.split()) <= 2:
+        if says_next and sum(any(map(str.isalpha, word)) for word in words.split()) <= 2 + is_older:
             score += 0.8
+        pictures = (picture.attr("src") or "" for picture in link.select("img") if not link.text.strip())
+        if any(_NAMED_NEXT.search(file.rpartition("/")[2]) for file in pictures):
+            score += 1.6
+        score += is_step
         if self._after_current and not follows_current:
             score -= 1.5
         if len(words.split()) > 4 or _NAMED_OTHER.search(f"{names} {around}"):
@@ -154,6 +173,23 @@ class _Pager:
                 if marker.cost < POSITION or ":last-child" in marker.css:
                     yield marker.css
 
+    def selector_for_numbers(self) -> str | None:
+        for link in self._numbers:
+            target = self.links[link]
+            is_this_list = _counts_up(self._here, target) or (
+                self._knows_url and _stem(target) == _stem(self._here)
+            )
+            if self._direction(target) > 1 and is_this_list:
+                for found in [*_PAGE_IN_URL.finditer(link.attr("href") or "")][-1:]:
+                    own = f"a[href*={css_string(found[0].removesuffix(found[1]))}]"
+                    for css in (holder + own for holder in _holders(link)):
+                        targets = filter(
+                            None, (self.resolved(one.attr("href") or "") for one in self._root.select(css))
+                        )
+                        if {_stem(one) for one in targets} == {_stem(target)}:
+                            return css
+        return None
+
     def _direction(self, target: str) -> int:
         """2 for the URL of the next page, 1 of a later one, -1 of an earlier one; 0 if it does not say."""
         here, there = _page_number(self._here), _page_number(target)
@@ -172,10 +208,11 @@ class _Pager:
         wanted = self._numbers[link] - 1
         entry = _entry_of(link)
         before = next((node for node in islice(entry.previous_siblings, 6) if _has_digit(node)), None)
-        found = (
-            _NUMBER.fullmatch(before.text.strip()[-12:].rpartition(" ")[2]) if before is not None else None
-        )
-        if before is None or not found or int(found[1]) != wanted or entry.closest("[class*=calendar i]"):
+        if before is None or entry.closest("[class*=calendar i],[id*=calendar i]"):
+            return None
+        text = before.text.strip()
+        found = _NUMBER.fullmatch(text) or _NUMBER.fullmatch(text[-12:].rpartition(" ")[2])
+        if not found or int(found[2] or found[1]) != wanted:
             return None
         if not isinstance(before, Element):
             return entry  # a bare number: there is nothing to select it by
@@ -200,6 +237,11 @@ def _host(url: SplitResult) -> str:
 def _page_number(url: str) -> int | None:
     numbers = _PAGE_IN_URL.findall(re.sub(r"(?i)per[_-]?page|page[_-]?size", "limit", url))
     return int(numbers[-1]) if numbers else None
+
+
+def _stem(url: str) -> str:
+    """What the URLs of one list's pages share."""
+    return re.sub(r"\W+|\.\w{3,4}$", "", _PAGE_IN_URL.sub("", url))
 
 
 def _counts_up(here: str, there: str) -> bool:
@@ -280,7 +322,8 @@ def _by_words(link: Element) -> Iterator[str]:
     text = str(Selector("normalize-space()", xpath=True).find(link)[0])
     if not text.strip():
         return
-    lasting = max(re.split(r"[\d\xa0]+", text), key=len).strip()  # "Next 20" may be "Next 7" at the end
+    pieces = re.split(r"[\d\xa0]+", text)  # "Next 20" may be "Next 7" at the end
+    lasting = max(pieces, key=lambda piece: (bool(_NEXT.search(fold(piece))), len(piece))).strip()
     test = f"normalize-space()={xpath_string(text)}"
     if lasting != text and len(lasting) > 2:
         test = f"contains(normalize-space(), {xpath_string(lasting)})"

@@ -10,7 +10,7 @@ from siftwell.recipe.plan import Recipe
 from siftwell.suggest.aided import Lesson
 from siftwell.suggest.draft import Draft
 from siftwell.suggest.embedded import reply_next
-from siftwell.suggest.paging import next_link
+from siftwell.suggest.paging import next_link, numbered_links
 from siftwell.suggest.places import Example
 from siftwell.suggest.trial import Sample
 from siftwell.suggest.unaided import draft_unaided
@@ -22,11 +22,12 @@ _LANGUAGE_METAS = "meta[http-equiv=content-language i],meta[property='og:locale'
 
 @dataclass(frozen=True)
 class Miss:
-    """An example that is not on the first page."""
+    """An example that gave no field."""
 
     name: str
     value: str
     nearest: str | None
+    is_shown: bool  # it is on the first page, where nothing marks its place
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,11 @@ def propose(samples: Sequence[Sample], examples: Mapping[str, str]) -> Proposal:
         lesson = Lesson(samples, wanted, locale)
         draft = lesson.draft()
         learnt = {field.name for field in draft.record_set.fields} if draft else set()
-        misses = [Miss(one.name, one.text, lesson.nearest(one)) for one in wanted if one.name not in learnt]
+        misses = [
+            Miss(one.name, one.text, lesson.nearest(one), lesson.is_shown(one))
+            for one in wanted
+            if one.name not in learnt
+        ]
     else:
         draft = draft_unaided(samples, locale)
     if draft is None:
@@ -71,7 +76,7 @@ def _follow(document: Document) -> Follow | None:
         except InvalidValue:
             return None
         return Follow(json=path) if path else None
-    selector = next_link(document)
+    selector = next_link(document) or numbered_links(document)
     if selector is None:
         return None
     return Follow(xpath=selector) if selector.startswith("/") else Follow(css=selector)

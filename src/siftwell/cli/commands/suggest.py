@@ -44,6 +44,12 @@ def main(arguments: Namespace) -> int:
         _show_rows(preview.table, preview.rows[:_ROWS_SHOWN])
         close_with(preview.summary, [])
     for miss in suggestion.misses:
+        if miss.is_shown:
+            say(
+                f'Left out: the example {miss.name}="{miss.value}" is on {suggestion.first_page}, but '
+                "nothing marks its place on other pages or items; write that field by hand"
+            )
+            continue
         nearest = f'; the nearest text is "{miss.nearest}"' if miss.nearest else ""
         say(f'Not found: the example {miss.name}="{miss.value}" on {suggestion.first_page}{nearest}')
     if preview is None:

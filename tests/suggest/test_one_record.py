@@ -1,0 +1,146 @@
+"""Examples on pages of one record, read back on a page that differs from those that were shown."""
+
+import pytest
+
+NAMES = ["Ash", "Birch", "Cedar", "Douglas Fir", "Elm", "Fig"]
+PROSE = "It runs on and on, much as any blurb does. " * 5
+
+
+def page(n, body):
+    return f"<title>Site</title><h1>The {NAMES[n]} Story</h1>{body}"
+
+
+def links(*names):
+    return ", ".join(f'<a href="/{len(name)}">{name}</a>' for name in names)
+
+
+def trail(n):
+    steps = "".join(f"<li>{links(step)}</li>" for step in ("Home", "Books", NAMES[n]))
+    word = ["ash", "his", "Paris", "them", "one", "two"][n]
+    return (
+        f'<ul class="breadcrumb">{steps}<li>This</li></ul><h2>About</h2><p>{PROSE} A book of {word} too.</p>'
+    )
+
+
+def role(n):
+    cast = "".join(f"<tr><td>{name} Jr</td><td>Guard</td></tr>" for name in NAMES[: n + 1])
+    return (
+        f"<table>{cast}<tr><td>{NAMES[n]} Lee</td><td>Director</td></tr><tr><td>Al</td><td>Grip</td></table>"
+    )
+
+
+def columns(n):
+    facts = [("Age", "30")] * (n == 3) + [("Height", f"6-{n}"), ("College", f"{NAMES[n]} State")]
+    rows = ("".join(f"<td>{fact[side]}</td>" for fact in facts) for side in (0, 1))
+    return f"<table><tr>{'<tr>'.join(rows)}</table>"
+
+
+# The field's name, the page's body, the example on page 0, and the value on page 3.
+CASES = {
+    "breadcrumb before prose": ("category", trail, "Ash", "Douglas Fir"),
+    "first of a labelled list": (
+        "director",
+        lambda n: f"<p><b>Director{'s' * (n == 3)}:</b> {links(*NAMES[n : n + 1 + (n == 3)])}</p>",
+        "Ash",
+        "Douglas Fir",
+    ),
+    "label in the line": (
+        "publisher",
+        lambda n: f"<p>Pages: 9{n}<br>{'Series: Old<br>' * (n == 3)}Publisher: {NAMES[n]} Press</p>",
+        "Ash Press",
+        "Douglas Fir Press",
+    ),
+    "label that varies": (
+        "price_text",
+        lambda n: f"<p>{'Now' if n % 2 else 'Price'}: <font><b>{n}1 coins</b></font></p>",
+        "01 coins",
+        "31 coins",
+    ),
+    "label after the value": ("director", role, "Ash Lee", "Douglas Fir Lee"),
+    "heading above the value": ("height", columns, "6-0", "6-3"),
+    "link's target": (
+        "cuisine",
+        lambda n: f"<p>{links('Soho') * (n == 3)} <a href='/cuisine/{n}'>{NAMES[n]} grill</a></p>",
+        "Ash grill",
+        "Douglas Fir grill",
+    ),
+    "unit": (
+        "economy",
+        lambda n: f"<ul class='specs'><li>Red{'<li>Hybrid' * (n == 3)}<li>2{n} mpg<li>5 seats</ul>",
+        "20 mpg",
+        "23 mpg",
+    ),
+    "shape": (
+        "phone",
+        lambda n: (
+            f"<table><tr><td>{NAMES[n]} Road{'<tr><td>Suite 4' * (n == 3)}<tr><td>555-496-000{n}</table>"
+        ),
+        "555-496-0000",
+        "555-496-0003",
+    ),
+    "another month": (
+        "printed",
+        lambda n: (
+            f"<p class='note'>{NAMES[n]} Press {'June' if n == 3 else 'May'} {n + 1}, 2009 first run</p>"
+        ),
+        "May 1, 2009",
+        "June 4, 2009",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_value_is_found_again_by_what_marks_it(suggested, case):
+    name, body, example, wanted = CASES[case]
+    pages = [page(n, body(n)) for n in range(4)]
+    found = suggested(*pages[:3], title="The Ash Story", **{name: example})
+    assert found.column(pages[3], name) == [wanted]
+
+
+def test_a_word_amid_prose_gives_no_field(suggested):
+    pages = [page(n, f"<p id='blurb'>{PROSE} A book of {NAMES[n]}wood too.</p>") for n in range(3)]
+    found = suggested(*pages, title="The Ash Story", category="Ashwood")
+    assert list(found.fields) == ["title"]
+    assert [(miss.name, miss.is_shown) for miss in found.misses] == [("category", True)]
+
+
+def test_a_regex_that_finds_nothing_does_not_cost_the_record(suggested):
+    pages = [page(n, f"<p class='stock'>In stock ({n + 2} left)</p>") for n in range(3)]
+    found = suggested(*pages, title="The Ash Story", stock="2 left")
+    assert found.records(page(4, "<p class='stock'>Sold out</p>")) == [
+        {"title": "The Elm Story", "stock": None}
+    ]
+
+
+def test_a_records_own_table_does_not_make_it_a_listing(suggested):
+    def car(n):
+        trims = "".join(f"<tr><td>{NAMES[k]}<td>{n + 2}.{k}L V6<td>{n}{k} hp" for k in range(4))
+        return page(n, f"<table><tr><th>Trim<th>Engine<th>Power{trims}</table>")
+
+    found = suggested(car(0), car(1), car(2), model="The Ash Story", engine="2.0L V6", power="00 hp")
+    assert found.records(car(4)) == [{"model": "The Elm Story", "engine": "6.0L V6", "power": "40 hp"}]
+
+
+def test_offers_with_one_sku_are_one_record(suggested):
+    offers = "".join(
+        f"<div class='offer' data-sku='A77'><i>{NAMES[n]}</i><b>£1{n}</b></div>" for n in range(4)
+    )
+    shop = page(0, offers)
+    assert suggested(shop, sku="A77", price="10").column(shop, "sku") == ["A77"]
+
+
+def test_a_title_that_is_also_advertised_still_belongs_to_its_small_list(suggested):
+    cards = "".join(f"<div class='card'><h3>{name} box</h3><b>$1{len(name)}</b></div>" for name in NAMES[:3])
+    shop = f"<h1>Shop</h1><p>{PROSE * 4}</p><p class='pick'>{links('Ash box')}</p><div>{cards}</div>"
+    assert suggested(shop, title="Ash box").column(shop, "title") == ["Ash box", "Birch box", "Cedar box"]
+
+
+def test_the_letters_of_an_index_are_not_records(suggested):
+    entries = [f"{name} {kind}" for name in NAMES for kind in ("bark", "leaf", "root")]
+    rows = "".join(
+        f"<tr><td><b>{entry[0]}</b><td>" * (at % 3 == 0)
+        + f"<tr><td><a href='/{at}'><code class='entry'>{entry}</code></a><td><em>All about {entry}</em>"
+        for at, entry in enumerate(entries)
+    )
+    index = f"<table>{rows}</table>"
+    assert suggested(index).column(index, "title") == entries
