@@ -24,6 +24,10 @@ def list_price(path, html):
     return re.sub(r'"price">£([\d.]+)', both, html)
 
 
+def first_card_promoted(path, html):
+    return re.sub('"card"', '"promo"', html, count=1)
+
+
 def later_pages(answer):
     return lambda path, html: html if path.endswith(("/", "/1")) else answer
 
@@ -59,6 +63,9 @@ REDESIGNS = {
     "the name selector hits the link": (swap(r'(?s)"name"(.*?)"more"', r'"title"\1"name"'), '".name"'),
     "an optional field is renamed": (swap('"origin"', '"from"'), '".origin"'),
     "an optional field is left to a script": (swap(r'("origin">)\w+', r"\1"), '".origin"'),
+    "each page's first card gets another class": (first_card_promoted, CARD),
+    "names are cut short": (swap(r'("name">\w+) [^<]+', r"\1…"), '".name"'),
+    "every key gets a prefix": (swap('data-sku="', 'data-sku="item-'), "sku"),
     "the key becomes the same everywhere": (swap(r'data-sku="\w+"', 'data-sku="{id}"'), "sku"),
 }
 
@@ -99,6 +106,25 @@ def test_twenty_runs_of_churn_raise_nothing_and_give_an_exact_diff(shop, state, 
         expected = churn(shop)
         assert shop.run(state).problems == []
         assert sorted(diff()) == sorted(expected)
+
+
+@pytest.mark.parametrize(("on_sale", "share"), [(12, "0.3"), (120, "0.499")])
+def test_a_sale_that_fills_whole_pages_is_no_drift(shop, state, on_sale, share):
+    shop.run(state)
+    for good in sorted(shop.goods.values(), key=lambda good: good.category)[:on_sale]:
+        good.price = round(good.price * Decimal(share), 2)
+    assert shop.run(state).problems == []
+
+
+@pytest.mark.parametrize(("now", "alarms"), [('<i class="from">Peru</i>', 1), ("", 0)])
+def test_a_rare_field_that_empties_is_drift_only_if_it_is_still_shown(shop, state, now, alarms):
+    for number, good in enumerate(shop.goods.values()):
+        good.origin = "Peru" if number < 3 else None
+    footer = "<footer>We ship to Peru</footer>"
+    shop.design = lambda path, html: html + footer
+    shop.run(state)
+    shop.design = lambda path, html: html.replace('<i class="origin">Peru</i>', now) + footer
+    assert ['".origin"' in alarm for alarm in shop.run(state).problems] == [True] * alarms
 
 
 def test_the_command_exits_3_until_the_drift_is_accepted(site, cli, recipe_file, tmp_path):

@@ -6,7 +6,7 @@ from siftwell.errors import Reason
 from siftwell.extraction.ledger import Tally
 from siftwell.recipe.crawl_plan import Crawl
 from siftwell.recipe.plan import RecordSet
-from siftwell.review import drift_pages, drift_values
+from siftwell.review import drift_pages, drift_unread, drift_values
 from siftwell.review.counterparts import (
     is_edited,
     items_of,
@@ -15,6 +15,7 @@ from siftwell.review.counterparts import (
     paired_sets,
     selector_of,
 )
+from siftwell.review.samples import Samples, samples_of
 from siftwell.review.summary import Mark, Norms, Summary
 from siftwell.review.thresholds import (
     CHURN,
@@ -110,14 +111,18 @@ class _Drift:
         yield from links
         is_explained = bool(links)
         for old, new in self._sets:
-            was, _ = self._items(old, new)
+            was, now = self._items(old, new)
             emptied = drift_pages.emptied_pages(self._pair, old, new, was)
             fewer = self._fewer_items(old, new)
             if alarm := emptied or (None if links else fewer):
                 is_explained = True
                 yield alarm
             if self._is_alike and old.pages == new.pages:
-                yield from self._within_items(old, new)
+                samples = samples_of(self._pair, old, new)
+                may_miss = self._is_whole and not alarm and not links and items_of(old) == items_of(new)
+                if may_miss and (unread := drift_unread.unread_items(self._pair, new, samples, was, now)):
+                    yield unread
+                yield from self._within_items(old, new, samples)
         fewer = self._fewer_pages()
         if fewer and not is_explained:
             yield fewer
@@ -175,7 +180,7 @@ class _Drift:
         pages = counted(fetched, "page")
         return f"The run fetched {pages}, down from {mark.count:,} in run {mark.run}; {where}."
 
-    def _within_items(self, old: RecordSet, new: RecordSet) -> Iterator[str]:
+    def _within_items(self, old: RecordSet, new: RecordSet, samples: Samples) -> Iterator[str]:
         was, now = self._was.tallies[old.name], self._now.tallies[new.name]
         fields = paired_fields(old, new)
         names = paired_columns(old, new) if new.fields else _scraper_columns(was, now)
@@ -184,10 +189,12 @@ class _Drift:
         meant = {b.name for a, b in fields if is_edited(a, b)} if runs[-1] == self._run else set()
         if not self._cut_differently:
             yield from self._more_rejected(old, new, names)
-            yield from self._gone_empty(old, new, names)
+            yield from self._gone_empty(old, new, names, samples, meant)
             for name in (name for name in names if name not in meant):
                 yield from self._more_varied(new, name, was.varied.get(names[name], 0), was.accepted)
-        yield from drift_values.changed_meaning(self._pair, old, new, meant, self._was.norms, self.norms)
+        yield from drift_values.changed_meaning(
+            self._pair, old, new, samples, meant, self._was.norms, self.norms
+        )
 
     def _more_rejected(self, old: RecordSet, new: RecordSet, names: dict[str, str]) -> Iterator[str]:
         was, now = self._was.tallies[old.name], self._now.tallies[new.name]
@@ -215,7 +222,9 @@ class _Drift:
             f"(item {example.item}: {example.detail.strip().splitlines()[0].rstrip('.')})."
         )
 
-    def _gone_empty(self, old: RecordSet, new: RecordSet, names: dict[str, str]) -> Iterator[str]:
+    def _gone_empty(
+        self, old: RecordSet, new: RecordSet, names: dict[str, str], samples: Samples, meant: set[str]
+    ) -> Iterator[str]:
         was, now = self._was.tallies[old.name], self._now.tallies[new.name]
         told = set()
         for name, old_name in names.items():
@@ -231,6 +240,9 @@ class _Drift:
                     f"{new.name}: {name} ({selector_of(new, name)}) is filled in {_share(mark)} of the "
                     f"records, down from {_share(fell_from)} in run {fell_from.run}; it is empty on {page}."
                 )
+        empty = {field.name for field in new.all_fields if now.unfilled.get(field.name) == now.accepted}
+        rare = [name for name in samples.columns if name in empty - told - meant]
+        yield from drift_unread.unread_fields(self._pair, new, samples, rare)
 
     def _more_varied(self, new: RecordSet, name: str, varied: int, accepted: int) -> Iterator[str]:
         now = self._now.tallies[new.name]

@@ -1,8 +1,10 @@
 """Drift that shows on single pages, and so is found even where it touches a small part of a site."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from typing import TypeGuard
 
 from siftwell.crawl.scope import Scope
 from siftwell.document import Document, visible_text
@@ -14,7 +16,7 @@ from siftwell.store.history import PastRun, RunPair
 from siftwell.store.model import PageRow, Role
 from siftwell.terminal import counted
 
-_PAGES_OPENED = 40
+PAGES_OPENED = 40
 _MANY_PAGES = 10  # so many listings do not all shrink to one page at once
 _NUMBER = re.compile(r"\d+(?:[.,'’]\d+|\s\d{3}\b)*")
 
@@ -33,7 +35,7 @@ def dead_links(
         if not before.pages or before.example is None:
             continue
         dropped = pair.dropped_links(
-            old_position, new_position, unvisited=bool(after.pages), limit=_PAGES_OPENED
+            old_position, new_position, unvisited=bool(after.pages), limit=PAGES_OPENED
         )
         is_dead = not after.pages and is_whole and (before.pages >= _MANY_PAGES or not shrank_by_churn)
         if is_dead and not dropped:
@@ -82,7 +84,7 @@ def emptied_pages(pair: RunPair, old: RecordSet, new: RecordSet, items_before: i
     example = None
     for was, now, had in pair.emptied_pages(old.name, new.name):
         pages, items, example = pages + 1, items + had, example or now
-        if shown < FEWEST and pages <= _PAGES_OPENED and (count := _still_shown(pair, old.name, was, now)):
+        if shown < FEWEST and pages <= PAGES_OPENED and (count := _still_shown(pair, old.name, was, now)):
             shown, example = shown + count, now
     if example is None or not (shown >= FEWEST or exceeds_churn(items, items_before, SHIFT)):
         return None
@@ -100,14 +102,14 @@ def _still_shown(pair: RunPair, name: str, was: int, now: int) -> int:
         return 0
     if len(records) == 1:
         # The page of an item that was sold may well keep its name, but not all the rest.
-        values = [v for n, v in records[0].items() if _is_legible(v) and not n.endswith("_currency")]
+        values = [v for n, v in records[0].items() if is_legible(v) and not n.endswith("_currency")]
         return len(values) > 1 and sum(map(shows, values)) > 0.7 * len(values)
-    columns = ({r[column] for r in records if _is_legible(r.get(column))} for column in records[0])
+    columns = ({r[column] for r in records if is_legible(r.get(column))} for column in records[0])
     count = max((sum(map(shows, values)) for values in columns), default=0)
     return count if 2 * count > len(records) else 0
 
 
-def _is_legible(value: object) -> bool:
+def is_legible(value: object) -> TypeGuard[str | Decimal]:
     return isinstance(value, Decimal) or (isinstance(value, str) and len(value) > 2 and "://" not in value)
 
 
@@ -117,10 +119,13 @@ class Showing:
     def __init__(self, run: PastRun, page: PageRow) -> None:
         document = _document(run, page)
         self._text = visible_text(document.root) if document.is_readable else ""
-        self._numbers = {_digits(number) for number in _NUMBER.findall(self._text)}
+        self._numbers = Counter(map(_digits, _NUMBER.findall(self._text)))
 
     def __call__(self, value: str | Decimal) -> bool:
-        return value in self._text if isinstance(value, str) else _digits(f"{value:f}") in self._numbers
+        return self.count(value) > 0
+
+    def count(self, value: str | Decimal) -> int:
+        return self._text.count(value) if isinstance(value, str) else self._numbers[_digits(f"{value:f}")]
 
 
 def _digits(number: str) -> str:

@@ -4,20 +4,21 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any
 
 from siftwell.export.cells import is_number, text_of
 from siftwell.extraction.fields import cut
 from siftwell.recipe.plan import RecordSet
-from siftwell.review.counterparts import paired_columns, selector_of
+from siftwell.review.counterparts import selector_of
 from siftwell.review.drift_pages import Showing
+from siftwell.review.samples import Samples, Seen
 from siftwell.review.summary import Norms
 from siftwell.review.thresholds import FEWEST, SHIFT, exceeds_churn
-from siftwell.store.history import PastRun, Record, RunPair
+from siftwell.store.history import PastRun, RunPair
 
-_PAGES = 300
-_RECORDS = 2000
-_FACTOR = 2  # half price is a sale
+_FACTOR = Decimal("2.1")  # half price is a sale, however it is rounded
+_PAGE_FACTOR = 5  # a sale may fill a page, and cut deeper there
+_MEDIAN_FACTOR = 3
 _ENOUGH = 10  # values, to say what a column is like
 _SWAY = 0.5  # the share of its texts that a field may change at once
 _FADING = 0.8
@@ -28,22 +29,18 @@ _WORD = re.compile(r"[^\W\d_]{2,}")
 _Values = tuple[Any, Any, str]
 
 
-class _Seen(NamedTuple):
-    record: Record
-    page: str
-    is_alone: bool  # the only record of its page
-
-
 def changed_meaning(
-    pair: RunPair, old: RecordSet, new: RecordSet, meant: Collection[str], inherited: Norms, norms: Norms
+    pair: RunPair,
+    old: RecordSet,
+    new: RecordSet,
+    samples: Samples,
+    meant: Collection[str],
+    inherited: Norms,
+    norms: Norms,
 ) -> Iterator[str]:
     """`meant` are the fields that the user changed on purpose. Fills in `norms.restless`."""
-    before, after = _sample(pair.old, old.name), _sample(pair.new, new.name)
-    if not before or not after:
-        return
-    columns = paired_columns(old, new) if new.fields else {name: name for name in after[0].record}
+    before, after, columns, twins = samples
     types = {field.name: field.type for field in new.all_fields}
-    twins = _twins(pair, before, after, new.key, columns)
     run = pair.old.run.id
     for name, old_name in columns.items():
         if name.removesuffix("_currency") in meant or name in meant or types.get(name) == "url":
@@ -65,7 +62,7 @@ def changed_meaning(
         what = f"{new.name}: {name} ({selector_of(new, name)}) may now read something else"
         surprises = len(unlike) - usual * len(both)
         is_numeric = bool(unlike) and is_number(unlike[0][0])
-        throughout = _on_whole_pages(unlike, both) if is_numeric and not usual else []
+        throughout = _on_whole_pages(unlike, both) if is_numeric and not is_exact and not usual else []
         if throughout or exceeds_churn(surprises, len(both), SHIFT if is_numeric else _SWAY):
             a, b, page = (throughout or unlike)[0]
             yield (
@@ -77,38 +74,7 @@ def changed_meaning(
             yield f"{what}, as {sign}; see {page}."
 
 
-def _sample(run: PastRun, name: str) -> list[_Seen]:
-    seen: list[_Seen] = []
-    for page in run.sample(name, _PAGES):
-        records = run.records(page).get(name, [])
-        seen += [_Seen(record, page.url, len(records) == 1) for record in records[: _RECORDS // 4]]
-        if len(seen) >= _RECORDS:
-            break
-    return seen
-
-
-def _twins(
-    pair: RunPair, before: list[_Seen], after: list[_Seen], key: tuple[str, ...], columns: dict[str, str]
-) -> list[tuple[_Seen, _Seen]]:
-    """The same record in both runs: by its key, or by having the same page to itself."""
-    key = key if set(key) <= columns.keys() else ()
-    by_key = {pair.moved(text_of(_key(s, [columns[name] for name in key]))): s for s in before} if key else {}
-    # The last page of a listing may hold one record too, and another one tomorrow.
-    has_own_pages = 2 * sum(seen.is_alone for seen in before) > len(before)
-    by_page = {pair.moved(seen.page): seen for seen in before if seen.is_alone and has_own_pages}
-    twins = (
-        (by_key.get(text_of(_key(seen, key))) or (by_page.get(seen.page) if seen.is_alone else None), seen)
-        for seen in after
-    )
-    return [(old, new) for old, new in twins if old]
-
-
-def _key(seen: _Seen, names: Collection[str]) -> Any:
-    values = [seen.record[name] for name in names]
-    return values[0] if len(values) == 1 else values
-
-
-def _values(sample: list[_Seen], name: str) -> list[Any]:
+def _values(sample: list[Seen], name: str) -> list[Any]:
     values = (seen.record.get(name) for seen in sample)
     return [value for value in values if isinstance(value, str) or is_number(value)]
 
@@ -125,12 +91,18 @@ def _is_unlike(old: Any, new: Any, is_exact: bool, is_prose: bool) -> bool:
         return max(old, new) > _FACTOR * min(old, new)
     if is_prose and isinstance(old, str) and isinstance(new, str) and old != new:
         was, now = (set(_WORD.findall(text.casefold())) for text in (old, new))
-        return was != now and not was & now
+        return was != now and (not was & now or _is_part(old, new) or _is_part(new, old))
     return False
 
 
+def _is_part(part: str, whole: str) -> bool:
+    """Whether one text is the other cut short, or without what a wider element adds."""
+    return part.rstrip(".… ") in whole
+
+
 def _on_whole_pages(unlike: list[_Values], both: list[_Values]) -> list[_Values]:
-    """Churn is scattered over a site, and a new template is not."""
+    """A new template changes every value of its pages, and by more than a sale does."""
+    unlike = [(a, b, page) for a, b, page in unlike if max(a, b) > _PAGE_FACTOR * min(a, b)]
     changed, compared = Counter(each[2] for each in unlike), Counter(each[2] for each in both)
     return [each for each in unlike if changed[each[2]] == compared[each[2]] > FEWEST + 1]
 
@@ -160,7 +132,7 @@ def _rescaled(was: list[Any], now: list[Any], run: int) -> str | None:
         return None
     before, after = _quartiles(was), _quartiles(now)
     low, high = sorted([before, after])
-    if low[0] <= 0 or low[2] >= high[0] or high[1] <= (_FACTOR + 1) * low[1]:
+    if low[0] <= 0 or low[2] >= high[0] or high[1] <= _MEDIAN_FACTOR * low[1]:
         return None
     return f"its median went from {_shown(before[1])} in run {run} to {_shown(after[1])}"
 

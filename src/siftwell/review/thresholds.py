@@ -6,6 +6,7 @@ from siftwell.review.summary import Mark
 
 CHURN = 0.1
 FALL = 0.2  # of items or pages, since the last good run
+UNREAD = 0.125  # of items, where their pages still show them; a tenth may have been marked as sold
 SLOW_FALL = 0.5  # since the best run
 SLOW_FALL_FEWEST = 20  # a handful of items wanders that far by churn alone
 SHIFT = 0.15  # in the share of records that fill a field, or whose matches differ
