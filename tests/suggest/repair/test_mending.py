@@ -284,3 +284,57 @@ def test_a_numbered_column_under_another_header_is_not_the_same_column():
     after = listing(row, lamps(50), "<table><tr><th>Name<th>Weight<th>Price{}</table>")
     repair = repaired({"table": "table", "fields": {"name": 1, "price": 2}}, before, after)
     assert [field.column for field in repair.recipe.records[0].fields] == [1, 3]
+
+
+@pytest.mark.parametrize("former", ["<del>£{price}</del>", '<p class="price was">£{price}</p>'])
+def test_a_sale_on_every_item_is_read_at_the_sale_price(former):
+    after = listing(
+        CARD.replace("<p class=price>£{price}</p>", former + "<b class=q8d2k1>£{sale}</b>"), lamps()
+    )
+    repair = repaired(cards(), listing(CARD, lamps()), after)
+    assert column(repair, after, "price") == [row["sale"] for row in lamps()]
+
+
+@pytest.mark.parametrize(
+    ("now", "read"), [("x9f3k2>£44.00", "44.00"), ("x9f3k2>£4.00", None), ("shipping>£44.00", None)]
+)
+def test_one_page_whose_price_changed_is_mended_by_what_stands_around_it(now, read):
+    page = "<h1>Brass reading lamp</h1><p class={}</p><p>Made in Kent</p><p>Bulbs <b>£2.50</b></p>"
+    repair = repaired(
+        {"fields": {"name": "h1", "price": MONEY}}, page.format("price>£40.00"), page.format(now)
+    )
+    if read:
+        assert column(repair, page.format(now), "price") == [read]
+    else:
+        assert doubts(repair) == ["price"]
+
+
+def test_hashed_classes_are_preferred_to_positions_and_first_matches():
+    card = "<li class=card><span class={}>{{name}}</span> <span class={}>£{{price}}</span> <span>Ltd"
+    before, after = (
+        listing(card.format(*names), lamps()) for names in [("name", "price"), ("x9f3k2", "q8d2k1")]
+    )
+    repair = repaired(cards(name=".name"), before, after)
+    assert [field.css for field in repair.recipe.records[0].fields] == ["span.x9f3k2", "span.q8d2k1"]
+
+
+@pytest.mark.parametrize("tag", ["div", "li"])
+def test_neither_the_menu_nor_the_list_itself_becomes_an_item(tag):
+    card = f'<{tag}{{}}><h2><a href="/lamp/{{{{n}}}}">{{{{name}}}}</a></h2> £{{{{price}}}}</{tag}>'
+    before = listing(card.format(" class=card"), lamps(), "<div>{}</div>")
+    after = listing(card.format(""), lamps(2, changed=True), "<div>{}</div>")
+    repair = repaired({"each": ".card", "fields": {"name": "a"}}, before, after)
+    assert column(repair, after, "name") == [row["name"] for row in lamps(2)]
+
+
+def test_an_item_with_no_class_is_told_by_a_field_and_not_by_its_styling():
+    row = "<tr class=car><td class=plain><a class=name>{name}</a><td class=plain>{maker}"
+    table = "<table><tr><td>Name<td><a>Maker</a>{}</table>"
+    new = row.replace(" class=car", "").replace("=name", "=title")
+    repair = repaired(
+        {"each": ".car", "fields": {"name": ".name"}},
+        listing(row, lamps(), table),
+        listing(new, lamps(), table),
+    )
+    highlighted = listing(new.replace("plain", "bold"), lamps(20), table)
+    assert column(repair, highlighted, "name") == [row["name"] for row in lamps(20)]

@@ -48,6 +48,7 @@ class Tracks:
         self._inside = Counter(phrase for item in olds for phrase in item.phrases)
         self._outside = sides.old_phrases.keys() - self._inside.keys()
         self._old = olds
+        self._is_nesting = any(item.items.nested for item in olds)
         self._per_page = Counter(item.side for item in olds)
         self._contents: dict[Element, frozenset[str]] = {}
         self._facts: dict[Element, frozenset[str]] = {}
@@ -155,18 +156,20 @@ class Tracks:
         ]
 
     def _strays(self, extras: list[Element], known: list[Element]) -> list[Element]:
-        """Those that were on the old page but no item, and those that repeat an item."""
+        """Those that were on the old page but no item, and those that repeat or enclose an item."""
+        around = {above for one in known if extras and not self._is_nesting for above in _line(one)[1:]}
         taken = {fact for one in known if extras for fact in self._facts_of(one) if self._inside[fact] == 1}
         strays = []
         for extra in extras[:_MOST_JUDGED]:
             phrases = self._content(extra)
             own = [phrase for phrase in phrases if self._inside[phrase] < 2]
             foreign = [phrase for phrase in own if phrase in self._outside or phrase in taken]
-            if not phrases or (_weight(foreign) > 8 and _weight(foreign) >= 0.8 * _weight(own)):
+            if phrases <= self._outside or (_weight(foreign) > 8 and _weight(foreign) >= 0.8 * _weight(own)):
                 strays.append(extra)
-        return [
+        strays = [
             one for one in strays if all(overlap(self._content(one), old) < 0.5 for old in self._untraced)
         ]
+        return list(dict.fromkeys([*strays, *(one for one in extras if one in around)]))
 
     def _content(self, element: Element) -> frozenset[str]:
         if element not in self._contents:
@@ -203,8 +206,7 @@ class Tracks:
             claims[max(found, key=lambda core: paths[_path(core)] if len(options) > 1 else 0)].append(item)
         cores = {core: items[0].phrases for core, items in claims.items() if len(items) == 1}
         above = {one for core in cores for one in _line(core)[1:]}
-        is_nesting = any(item.items.nested for item in olds)
-        return {core: held for core, held in cores.items() if is_nesting or core not in above}
+        return {core: held for core, held in cores.items() if self._is_nesting or core not in above}
 
     def _lookalikes(self, new: Side) -> dict[Element, frozenset[str]]:
         """With none of the old data in sight, the elements whose content has the old items' shape."""

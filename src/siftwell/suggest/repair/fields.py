@@ -92,12 +92,22 @@ class FieldRepair:
         may_guess = not self._known
         traced = traced or self._spread(list(self._new.items))
         roles = {
-            new: self._witness.target_by_role(self._known.get(new, self._filled[0]), new, may_guess=may_guess)
+            new: self._target_by_price(new)
+            or self._witness.target_by_role(self._known.get(new, self._filled[0]), new, may_guess=may_guess)
             for new in traced[:_MOST_TRACED_PAGES]
         }
         self._targets = {new: target for new, target in roles.items() if target}
         if len(self._targets) < 0.6 * len(roles) * len(self._filled) / len(self._before):
             self._targets = {}
+
+    def _target_by_price(self, new: Item) -> Target | None:
+        if self._field.type != "money" or self._field.many or new not in self._known:
+            return None
+        target = self._witness.target_on_sale(self._known[new], new)
+        # One or two prices may well have changed; where many all did, something else stands there.
+        return target or (
+            self._witness.target_in_place(self._known[new], new) if len(self._known) < 3 else None
+        )
 
     def _spread(self, items: list[Item]) -> list[Item]:
         if self._field.scope == "page":
@@ -140,8 +150,10 @@ class FieldRepair:
         right = [score for score in right if score.lost == least]
         return min(right, key=self._rank)
 
-    def _rank(self, score: Score) -> tuple[int, int, int, float]:
-        return -score.hits, -score.agreed, self._distance(score), score.cost
+    def _rank(self, score: Score) -> tuple[int, int, int, bool, float]:
+        # The first of several values is right by luck, and a run would raise an alarm over it.
+        is_crowded = not score.field.many and any(len(set(cell.texts)) > 1 for cell in score.cells.values())
+        return -score.hits, -score.agreed, self._distance(score), is_crowded, score.cost
 
     def _distance(self, score: Score) -> int:
         """How far its texts are from the old ones in length. A wrapper takes in more on some items."""
@@ -158,8 +170,9 @@ class FieldRepair:
         for target in examples:
             for cost, field in findings_for(self._field, target.place):
                 # .Three finds the stars of only those items that have three.
-                if not (target.place.attr and target.piece in (field.css or "")):
-                    costs.setdefault(spelled(field), (cost, field))
+                is_data = target.place.attr and target.piece in (field.css or "")
+                if not is_data and cost < costs.get(spelled(field), (math.inf,))[0]:
+                    costs[spelled(field)] = cost, field
         ranked = sorted(costs.values(), key=lambda costed: costed[0])[:_MOST_CANDIDATES]
         regexes = [*regexes_for(self._field, [(target.piece, target.place.text) for target in targets])]
         others = [None] * (self._field.regex is not None) + regexes

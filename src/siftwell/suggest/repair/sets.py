@@ -13,7 +13,7 @@ from siftwell.suggest.repair.containers import Fit, Tracks
 from siftwell.suggest.repair.content import pair_up
 from siftwell.suggest.repair.fields import FieldRepair, Pairs
 from siftwell.suggest.repair.findings import Finding, Status
-from siftwell.suggest.repair.items import Column, Item, all_items, card_of
+from siftwell.suggest.repair.items import Column, Item, all_items, card_of, items_on
 from siftwell.suggest.repair.links import mend_empty_mark
 from siftwell.suggest.repair.pages import Side, Sides
 from siftwell.suggest.repair.witness import Places, is_same_value
@@ -115,8 +115,10 @@ class SetRepair:
         self, fit: Fit, old_items: list[Item], news: list[Side], where: str, tracks: Tracks
     ) -> Outcome:
         plan, findings = self._with_fields(fit.plan, old_items, news)
+        if plan.each != self._plan.each:
+            plan = _told_by_a_field(plan, news)
         evidence = f"it selects {counted(fit.selected, 'item')} on {counted(len(news), 'page')}"
-        evidence += f"; {fit.found:,} are known by their old content" if tracks.by_content else ""
+        evidence += f"; {fit.found:,} known by their old content" if tracks.by_content else ""
         strays = tracks.fit(plan).strays
         if (stray := self._accepted_stray(plan, strays)) and tracks.by_content:
             return self._plan, [
@@ -264,6 +266,20 @@ class SetRepair:
                     Finding(f"{self._where}.fields.{column.name}", Status.UNSURE, "it is now always empty")
                 ]
         return [Finding(self._where, Status.SOUND, f"it gives {counted(len(new_rows), 'record')}")]
+
+
+def _told_by_a_field(plan: RecordSet, sides: list[Side]) -> RecordSet:
+    """An item known by a part is best known by a required field: other pages may vary any other part."""
+    outer, has, part = (plan.each or "").rpartition(":has(")
+    if not has or part.count(")") != 1 or not part.endswith(")"):
+        return plan
+    wanted = [items_on(side, plan).members for side in sides]
+    for field in plan.fields:
+        if field.required and field.css and field.scope != "page" and "nth-" not in field.css:
+            told = replace(plan, each=f"{outer}:has({field.css})")
+            if [items_on(side, told).members for side in sides] == wanted:
+                return told
+    return plan
 
 
 def _shows(new: Item, texts: Sequence[str]) -> bool:

@@ -1,7 +1,7 @@
 """What one field read on the old pages, and which places on the new pages bear that out."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from statistics import median
 from typing import Any, NamedTuple
@@ -125,6 +125,33 @@ class Witness:
             return Target(own, place, piece_of(self.field, place.text))
         return None
 
+    def target_on_sale(self, old: Item, new: Item) -> Target | None:
+        """The old price is now marked as a former one, and one lower price stands beside it."""
+        if (own := self.own_place(old)) is None:
+            return None
+        holding = self._holding(new, self.cells[old], own.text)
+        former = [one for one in holding if one.stale_signs - own.stale_signs - {"hidden"} and not one.attr]
+        lower = {one for place in former for one in self._lower_beside(old, place, self._alike(new, own))}
+        innermost = [
+            one for one in lower if not any(one.element in other.element.ancestors for other in lower)
+        ]
+        return Target(own, innermost[0], innermost[0].text) if len(innermost) == 1 else None
+
+    def target_in_place(self, old: Item, new: Item) -> Target | None:
+        """A similar price between the same two texts, in an item with as many prices as before."""
+        own = self.own_place(old)
+        if (
+            own is None
+            or not all(own.neighbours)
+            or len(news := self._alike(new, own)) != len(self._alike(old, own))
+        ):
+            return None
+        between = [one for one in news if one.neighbours == own.neighbours and one.label == own.label]
+        if len(between) != 1 or between[0].stale_signs or any(map(_OTHER_COST.match, between[0].names)):
+            return None
+        amounts = _amounts([self.cells[old].value, *self._read(between[0], first=True)])
+        return Target(own, between[0], between[0].text) if amounts[-1] <= 2 * amounts[0] else None
+
     def stood_elsewhere(self, old: Item, value: Any) -> bool:
         """Whether the old item had this value too, as something other than the field."""
         own = self.own_place(old)
@@ -144,14 +171,16 @@ class Witness:
         prices = [one for one in self._alike(place.item, place) if not one.stale_signs]
         if len(prices) <= len(self._alike(old, target.own)):
             return None
+        return next((one.text for one in self._lower_beside(old, place, prices)), None)
+
+    def _lower_beside(self, old: Item, place: Place, prices: list[Place]) -> Iterator[Place]:
+        amount = _amounts([self.cells[old].value])[0]
         for one in prices:
-            is_near = place.wrappers[-1].parent == one.wrappers[-1].parent
+            is_near = place.wrappers[-1].parent == one.wrappers[-1].parent and not one.stale_signs
             is_other_cost = one.label not in (None, place.label) or any(map(_OTHER_COST.match, one.names))
             for other in self._read(one, first=True) if is_near and not is_other_cost else ():
-                is_lower = amounts[0] * 2 / 5 <= _amounts([other])[0] < amounts[0]
-                if is_lower and not self.stood_elsewhere(old, other):
-                    return one.text
-        return None
+                if amount * 2 / 5 <= _amounts([other])[0] < amount and not self.stood_elsewhere(old, other):
+                    yield one
 
     def is_in_range(self, values: Sequence[Any], *, strictly: bool) -> bool:
         """Whether amounts are of the size that the old ones were."""
