@@ -2,14 +2,13 @@
 
 import re
 
-_NUMBER = re.compile(r"0*([0-9]+)")
+_split_at_numbers = re.compile(r"([0-9]+)").split
 
 
 def natural_key(text: str) -> str:
     """A string that sorts page-2 before page-10, in Python and in SQLite alike."""
-    return _NUMBER.sub(_length_first, text)
-
-
-def _length_first(number: re.Match[str]) -> str:
-    digits = number[1]
-    return f"0{chr(48 + min(len(digits), 5000))}{digits}"
+    parts = _split_at_numbers(text)
+    for position in range(1, len(parts), 2):
+        digits = parts[position].lstrip("0")
+        parts[position] = f"0{chr(48 + min(len(digits), 5000))}{digits}"
+    return "".join(parts)

@@ -101,6 +101,19 @@ def test_a_hard_crash_in_the_users_code_repeats_only_the_page_in_hand(site, tmp_
     assert sorted(first.stdout.split() + rest) == sorted(site.url + path for path in site.pages)
 
 
+def test_pages_done_for_a_state_file_that_was_deleted_come_again(site, tmp_path):
+    script = (
+        "import os, sys, siftwell\n"
+        "for n, page in enumerate(siftwell.SiteCrawler(sys.argv[1], state='s', delay=0)):\n"
+        "    if n == 9: os._exit(1)"
+    )
+    subprocess.run([sys.executable, "-c", script, site.url], cwd=tmp_path)
+    assert (tmp_path / "s-done").read_text()
+    (tmp_path / "s").unlink()
+    assert len(list(SiteCrawler(site.url, state=tmp_path / "s", delay=0))) == 33
+    assert not (tmp_path / "s-done").exists()
+
+
 @pytest.mark.parametrize("inside", [True, False])
 def test_progress_travels_as_json(site, tmp_path, inside):
     site.pages["/"] = Answer(site.pages["/"], headers={"Set-Cookie": "seen=1"})

@@ -3,8 +3,10 @@
 import asyncio
 import ipaddress
 import socket
+from functools import lru_cache
 
 
+@lru_cache(maxsize=4096)
 def is_private(host: str) -> bool:
     """Whether a name or address is private on its face. Nothing is looked up."""
     host = host.strip("[]").rstrip(".").lower()

@@ -4,7 +4,7 @@ import asyncio
 import json
 import weakref
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from threading import RLock
 from typing import Any, Literal, Self
@@ -24,9 +24,11 @@ from siftwell.recipe.loader import crawl_to_dict, parse_crawl
 from siftwell.recipe.plan import Recipe
 from siftwell.store.journal import Journal
 from siftwell.store.model import Cookie, PageProgress, Style
+from siftwell.store.receipts import Receipts
 from siftwell.store.state import StateFile
 
 SAVED_FORMAT = 1
+_RECEIPTS_HELD = 1000
 
 
 class SavedState(Struct):
@@ -157,6 +159,7 @@ class _Pass:
             state = stack.enter_context(crawler._open())
             self.journal, _ = crawler._setup.open_run(state, retry_failed=crawler._retry_failed)
             crawler._retry_failed = False
+            self._receipts = state.path and stack.enter_context(closing(Receipts(self.journal, state.path)))
             self.handover = Handover(crawler._setup, self.journal)
             stack.callback(self.handover.stop)
             self._stack = stack.pop_all()
@@ -191,14 +194,22 @@ class _Pass:
                 with self._stack:  # so that the state file can explain an error of its own
                     raise
 
+    def _settle_receipts(self) -> None:
+        self.journal.commit()
+        if self._receipts:
+            self._receipts.settle()
+
     def _next_page(self) -> Page | None:
+        receipts = self._receipts
         if self._in_hand:
+            if receipts:
+                receipts.add(self._in_hand.page.url)
             self.handover.done(self._in_hand)
             self._in_hand = None
-            if self.journal.state.path:
-                self.handover.between_visits(self.journal.commit)
+            if receipts and receipts.added >= _RECEIPTS_HELD:
+                self.handover.between_visits(self._settle_receipts)
         while offer := self.handover.next():
-            if not offer.again:
+            if not offer.again and not (receipts and offer.page.url in receipts):
                 self._in_hand = offer
                 return offer.page
             self.handover.done(offer)

@@ -27,15 +27,17 @@ class ResultDecoder:
             for each in found:
                 if each.rows:
                     each.rows = msgspec.convert(
-                        each.rows, self._row_type(each.name, sign * len(each.rows[0]))
-                    )
+                        [each.rows], self._row_type(each.name, sign * len(each.rows[0]))
+                    ).rows
         return page
 
     def _row_type(self, name: str, width: int) -> Any:
         if (name, width) not in self._row_types:
             columns = self._columns[name]
             cells = tuple(map(_cell_type, columns[:width] if width >= 0 else columns[width:]))
-            self._row_types[name, width] = list[tuple[cells]]  # type: ignore[valid-type]
+            rows = list[tuple[cells]]  # type: ignore[valid-type]
+            # In a Struct, because msgspec studies any other type anew on every call.
+            self._row_types[name, width] = msgspec.defstruct("Rows", [("rows", rows)], array_like=True)
         return self._row_types[name, width]
 
 

@@ -40,6 +40,7 @@ class Journal:
         self.run = run
         self._db = state.db
         self._id = run.id
+        self._widened: set[int] = set()  # pending pages whose Task may be out of date
         earlier = self._db.execute(
             "SELECT id FROM runs WHERE id < ? AND fetch_digest = ? ORDER BY id DESC",
             (run.id, run.fetch_digest),
@@ -80,14 +81,19 @@ class Journal:
 
     def widen(self, url: str, roles: int, depth: int | None) -> Task | None:
         """Give a known URL more roles or a shorter path. If its visit must be redone, return it."""
-        row = self._db.execute(
+        changed = self._db.execute(
             "UPDATE pages SET roles = roles | :roles, depth = min(depth, coalesce(:depth, depth))"
             " WHERE run = :run AND url = :url AND (roles | :roles != roles OR depth > :depth)"
-            " RETURNING id, outcome IS NOT NULL AND (body IS NOT NULL OR location IS NOT NULL"
+            " RETURNING id, outcome IS NULL, (body IS NOT NULL OR location IS NOT NULL"
             f" OR outcome = 'skipped' AND :roles & {Role.SITEMAP})",
             {"run": self._id, "url": url, "roles": roles, "depth": depth},
         ).fetchall()
-        return self.reopen(row[0][0]) if row and row[0][1] else None
+        for page, is_pending, has_reply in changed:
+            if is_pending:
+                self._widened.add(page)
+            elif has_reply:
+                return self.reopen(page)
+        return None
 
     def reopen(self, page: int) -> Task:
         """Make a page pending again, to be read from its kept reply."""
@@ -158,10 +164,10 @@ class Journal:
 
     def end(self, task: Task, ending: Ending, result: bytes | None) -> bool:
         """Record a visit. False if the page was widened in the meantime."""
-        ((roles, depth),) = self._db.execute(
+        self._db.execute(
             "UPDATE pages SET outcome = ?, note = ?, status = ?, retry = iif(retry < 0, retry, ?),"
             " location = ?, body = ?, content_type = ?, etag = ?, last_modified = ?, link = ?, matched = ?"
-            " WHERE id = ? RETURNING roles, depth",
+            " WHERE id = ?",
             (
                 ending.outcome.value,
                 ending.note,
@@ -176,12 +182,16 @@ class Journal:
                 ending.matched,
                 task.id,
             ),
-        ).fetchall()
+        )
         if result is not None:
             self._db.execute("INSERT OR REPLACE INTO results VALUES (?, ?)", (task.id, result))
         elif task.seen:
             self._db.execute("DELETE FROM results WHERE page = ?", (task.id,))
-        return bool(roles == task.roles and depth == task.depth)
+        if task.id not in self._widened:
+            return True
+        self._widened.remove(task.id)
+        now = self._db.execute("SELECT roles, depth FROM pages WHERE id = ?", (task.id,)).fetchone()
+        return bool(now == (task.roles, task.depth))
 
     def fail(self, urls: Iterable[str], note: str) -> None:
         self._db.executemany(
@@ -196,6 +206,10 @@ class Journal:
             " WHERE run = ? AND url = ? AND outcome IS NULL AND start_rank IS NULL",
             [(Outcome.SKIPPED, note, self._id, url) for url in urls],
         ).rowcount
+
+    def has_ended(self, url: str) -> bool:
+        query = "SELECT 1 FROM pages WHERE run = ? AND url = ? AND outcome IS NOT NULL"
+        return self._db.execute(query, (self._id, url)).fetchone() is not None
 
     def redirect_of(self, url: str) -> str | None:
         row = self._db.execute(
