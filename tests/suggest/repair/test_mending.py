@@ -338,3 +338,14 @@ def test_an_item_with_no_class_is_told_by_a_field_and_not_by_its_styling():
     )
     highlighted = listing(new.replace("plain", "bold"), lamps(20), table)
     assert column(repair, highlighted, "name") == [row["name"] for row in lamps(20)]
+
+
+def test_a_field_that_took_the_first_of_a_list_still_does():
+    page = "<h1>Brass reading lamp</h1><div id=facts><{0}>Made in Kent</{0}>{1}</div>"
+    before, after, other = (
+        page.format(tag, f"<{tag}>Two bulbs</{tag}>" * count)
+        for tag, count in [("li", 2), ("div", 2), ("div", 5)]
+    )
+    repair = repaired({"fields": {"name": "h1", "origin": "#facts li"}}, before, after)
+    assert column(repair, other, "origin") == ["Made in Kent"]
+    assert "nth-" not in repair.recipe.records[0].fields[1].css

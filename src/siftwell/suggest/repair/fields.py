@@ -151,8 +151,8 @@ class FieldRepair:
         return min(right, key=self._rank)
 
     def _rank(self, score: Score) -> tuple[int, int, int, bool, float]:
-        # The first of several values is right by luck, and a run would raise an alarm over it.
-        is_crowded = not score.field.many and any(len(set(cell.texts)) > 1 for cell in score.cells.values())
+        # The first of several values is right by luck, unless the recipe always took the first.
+        is_crowded = _has_several(score.cells) and not _has_several(self._before)
         return -score.hits, -score.agreed, self._distance(score), is_crowded, score.cost
 
     def _distance(self, score: Score) -> int:
@@ -357,6 +357,10 @@ class FieldRepair:
         if self._known:
             text += f"; {score.agreed:,} of {len(self._known):,} seen before have their old value"
         return text if self._by_value else f"{text}; told by its label, name or form, not by its values"
+
+
+def _has_several(cells: dict[Item, Cell]) -> bool:
+    return any(len(set(cell.texts)) > 1 for cell in cells.values())
 
 
 def _quoted(cell: Cell) -> str:
