@@ -86,6 +86,65 @@ CASES = {
         "May 1, 2009",
         "June 4, 2009",
     ),
+    "town with its postcode": (
+        "town",
+        lambda n: (
+            f"<p id='address'>{n + 1} High Road<br>{'Suite 4<br>' * (n == 3)}"
+            f"{NAMES[n]}ton, OH 4411{n}<br>(216) 555-010{n}</p>"
+        ),
+        "Ashton, OH 44110",
+        "Douglas Firton, OH 44113",
+    ),
+    "last word that the values share": (
+        "length",
+        lambda n: (
+            f"<ul id='kind'><li>Public{'<li>Technical' * (n == 3)}<li>{'Two' if n else 'Four'}-year</ul>"
+        ),
+        "Four-year",
+        "Two-year",
+    ),
+    "words after a number, whose child shows it by chance": (
+        "left",
+        lambda n: f"<p>Boxed</p>{'<p>New</p>' * (n == 3)}<p>1{n + 1} in stock <i>(as of 11/25/2010)</i></p>",
+        "11",
+        14,
+    ),
+    "number that is also in a date": (
+        "shirt",
+        lambda n: f"<p><b>Born:</b> July {20 + 2 * n}, 1975</p><table><tr><th>No. {20 + n}</table>",
+        "20",
+        23,
+    ),
+    "maker's name beside the value": (
+        "year",
+        lambda n: f"<h2>201{n} {'Buick' if n == 3 else 'Audi'} {NAMES[n]}</h2>",
+        "2010",
+        2013,
+    ),
+    "one word, where others have several": (
+        "film",
+        lambda n: (
+            f"<h2>{['8mm', 'A Long Way from Home', 'An Ideal Life for Us', 'Blue Streak'][n]} (199{n})</h2>"
+        ),
+        "8mm",
+        "Blue Streak",
+    ),
+    "heading that is not always a link": (
+        "edition",
+        lambda n: (
+            f"<h5>{NAMES[n]} cut</h5>"
+            if n == 3
+            else f"<h5><a class='edition' href='/'>{NAMES[n]} cut</a></h5>"
+        ),
+        "Ash cut",
+        "Douglas Fir cut",
+    ),
+    "marks copied with the example": (
+        "maker",
+        lambda n: f"<p class='maker'>{NAMES[n]} Works</p>",
+        '"Ash&nbsp;Works":',
+        "Douglas Fir Works",
+    ),
 }
 
 
@@ -95,6 +154,32 @@ def test_a_value_is_found_again_by_what_marks_it(suggested, case):
     pages = [page(n, body(n)) for n in range(4)]
     found = suggested(*pages[:3], title="The Ash Story", **{name: example})
     assert found.column(pages[3], name) == [wanted]
+
+
+def test_a_field_named_title_is_not_drawn_to_the_windows_title(suggested):
+    def book(n):
+        name = f"{NAMES[n]} Tales"
+        return f"<title>{name}{' | On sale' * (n == 3)}</title><p id='top'><b>{name}</b> (used)</p>"
+
+    found = suggested(book(0), book(1), book(2), title="Ash Tales")
+    assert found.column(book(3), "title") == ["Douglas Fir Tales"]
+
+
+def test_breadcrumbs_are_no_listing(suggested):
+    steps = [f"<li>{links('Home')}<li>{links('Books')}<li>{links(name + ' Tales')}" for name in NAMES]
+    pages = [page(n, f"<ul class='breadcrumb'>{steps[n]}</ul>") for n in range(4)]
+    assert suggested(*pages[:3], category="Ash Tales").column(pages[3], "category") == ["Douglas Fir Tales"]
+
+
+def test_a_number_in_a_hash_gives_no_field(suggested):
+    pages = [page(n, "<meta name='key' content='a1bfb5e77c0d'>") for n in range(3)]
+    assert list(suggested(*pages, title="The Ash Story", stock="5").fields) == ["title"]
+
+
+def test_the_field_that_stays_required_is_the_sturdiest(suggested):
+    pages = [page(n, f"<p class='name'>by {NAMES[n]} Lee (editor)</p>") for n in range(3)]
+    found = suggested(*pages, author_name="Ash Lee", model="The Ash Story")
+    assert found.records(page(4, "")) == [{"author_name": None, "model": "The Elm Story"}]
 
 
 def test_a_word_amid_prose_gives_no_field(suggested):

@@ -32,6 +32,7 @@ from siftwell.suggest.trial import Sample, Trial
 from siftwell.suggest.unaided import WHOLE_PAGE, source_of, without_strays
 
 _GROUPS_TRIED = 3
+_TRAIL = ":is(ul,ol,nav):is([class*=crumb i],[id*=crumb i])"
 _LARGE_PAGE = 1_000_000  # bytes; each selector that is tried costs a pass over the page
 
 
@@ -45,13 +46,13 @@ class _Home(NamedTuple):
 
 class Lesson:
     def __init__(self, samples: Sequence[Sample], examples: Sequence[Example], locale: str | None) -> None:
-        self._samples, self._examples, self._locale = samples, examples, locale
+        self._samples, self._locale = samples, locale
         self._document = document = samples[0].document
         self._text = PageText(document)
         self._most_places = 4 if len(document.body) > _LARGE_PAGE else 16
-        self._places = {
-            one.name: [] if document.looks_like_json else self._text.places(one) for one in examples
-        }
+        located = [(one, []) if document.looks_like_json else self._text.locate(one) for one in examples]
+        self._examples = [example for example, _ in located]
+        self._places = {example.name: places for example, places in located}
 
     @cached_property
     def _survey(self) -> Survey:
@@ -135,7 +136,7 @@ class Lesson:
         is_prose = (
             group.members[0].tag == "p" and group.evenness < 0.8 and group.text > 150 * len(group.members)
         )
-        if group.evenness < 0.35 or not group.slots or is_prose:
+        if group.evenness < 0.35 or not group.slots or is_prose or home.item.closest(_TRAIL):
             return False
         members = set(group.members)
         outside = {

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from siftwell.recipe.plan import Field, RecordSet
 from siftwell.suggest.kinds import FEW
-from siftwell.suggest.names import is_identifying, meanings, unused
+from siftwell.suggest.names import is_identifying, is_title, unused
 from siftwell.suggest.trial import Trial
 
 
@@ -32,13 +32,17 @@ def drafted(fields: Sequence[Field], trial: Trial, *, is_listing: bool) -> Draft
     if is_cautious:
         # Else a page that lacks one value, or words it differently, would lose all of its others.
         required = [field for field in fields if field.required]
-        titles = [field for field in required if meanings(field.name) & {"title", "name"}]
-        varied = [field for field in required if trial.read(field).distinct == len(trial.members)]
-        kept = (
-            titles or [field for field in varied if field.type == "text" and not field.label] or required
-        )[:1]
+        kept = sorted(required, key=lambda field: _frailty(field, trial))[:1]
         fields = [field if field in kept else _lenient(field) for field in fields]
     return Draft(replace(trial.source, fields=tuple(fields), key=key), is_listing, is_cautious)
+
+
+def _frailty(field: Field, trial: Trial) -> int:
+    """How many signs there are that some other page will not give the field."""
+    is_shared = trial.read(field).distinct < len(trial.members)
+    is_placed = bool(field.xpath) or ":nth-" in (field.css or "")
+    signs = (field.regex, field.type != "text", field.label, is_shared, is_placed)
+    return sum(map(bool, signs)) + 2 * (not is_title(field.name))
 
 
 def _lenient(field: Field) -> Field:

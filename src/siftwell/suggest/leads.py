@@ -12,13 +12,14 @@ from siftwell.recipe.plan import Field
 from siftwell.suggest.cards import css_field, narrowed, selectors_in
 from siftwell.suggest.markers import PARTLY_NAMED, classes_of, css_string, is_generated, markers_of, tag_of
 from siftwell.suggest.names import affinity, may_be_several
-from siftwell.suggest.narrowing import telling_shape
+from siftwell.suggest.narrowing import line_shape, telling_shape
 from siftwell.suggest.places import Example, Place
 from siftwell.suggest.selectors import label_of, root_of, xpath_string
 from siftwell.suggest.trial import Trial
 from siftwell.suggest.wording import (
     after_words,
     before_role,
+    by_closing,
     by_either_label,
     by_heading,
     by_label,
@@ -27,6 +28,7 @@ from siftwell.suggest.wording import (
 )
 
 _SELECTORS = 6
+_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _TRAIL = re.compile("crumb", re.I)
 
 
@@ -37,6 +39,7 @@ class Lead(NamedTuple):
     field: Field
     place: Place | None = None
     origin: Place | None = None  # the same for all of the ways to one text
+    must_vary: bool = False  # it leans on a word of the value, which only differing values show to be steady
 
 
 def leads_at(
@@ -45,18 +48,21 @@ def leads_at(
     """The ways to the likeliest of the places, from the item or else the page."""
     leads = []
     for place in sorted(places, key=lambda place: _first_doubt(example, place))[:most]:
-        for holder in dict.fromkeys([place, _widened(place, item)]):
+        wide = _widened(place, item)
+        # On a page of one record, the next heading may be no link.
+        is_linked_heading = item is None and place.element.tag == "a" and wide.element.tag in _HEADINGS
+        for holder in [wide] if is_linked_heading else dict.fromkeys([place, wide]):
             finders = _finders(example, holder, item, companion)
             leads += [Lead(cost + obscurity(place), field, holder, place) for cost, field in finders]
         if item is None and not place.attr:
-            leads += _by_shape(example, place)
+            leads += [*_by_shape(example, place), *_by_own_word(example, place)]
     return leads + [one for lead in leads for one in _on_any_line(example, lead)]
 
 
 def _on_any_line(example: Example, lead: Lead) -> Iterator[Lead]:
     """In place of the third line, the first of the lines thereabouts that has the value's shape."""
     line = re.fullmatch(r"(.*\[normalize-space\(\)\])\[([2-9])\]", lead.field.xpath or "")
-    if line and (shape := telling_shape(example.text)):
+    if line and (shape := line_shape(example.text)):
         xpath = f"{line[1]}[position() <= {int(line[2]) + 2}]"
         yield lead._replace(cost=lead.cost - 2, field=replace(lead.field, xpath=xpath, regex=shape))
 
@@ -126,7 +132,7 @@ def _finders(
     element = place.element
     for cost, css in islice(selectors_in(element, item, companion), _SELECTORS):
         field = replace(css_field(css), attr=place.attr)
-        if item is None and not re.search(r"[#.\[]|\bh[1-3]\b|^title", css):
+        if item is None and not re.search(r"[#.\[]|\bh[1-6]\b|^title", css):
             cost += 4  # a bare tag may turn up anywhere on the next page
         if _TRAIL.search(css) and ":nth-" in css:
             cost -= 3  # each step of a breadcrumb trail has its meaning
@@ -136,7 +142,8 @@ def _finders(
     if place.attr:
         return
     own = [node for node in element if isinstance(node, Text) and node.data.strip(" \t\r\n")]
-    node = next((one for one in own if example.may_be_in(tidy(one.data))), None)
+    holding = (one for one in own if example.may_be_in(tidy(one.data)))
+    node = max(holding, key=lambda one: example.is_all_of(one.data), default=None)
     yield from by_label(example, element, node)
     if node is not None and tidy(node.data) != place.text:
         for cost, path in _xpaths(element, item):
@@ -149,8 +156,8 @@ def _finders(
     if node is not None:
         yield from after_words(node)
         yield from by_opening(example, node)
+        yield from by_closing(example, node)
         yield from before_role(example, node)
-        yield from _by_unit(example, element)
         if example.is_all_of(node.data) and (member := first_member(node)):
             # Pages that each name one director do not show that the next may name two.
             is_likely_list = may_be_several(example.name) and element.closest("a,li") is not None
@@ -174,17 +181,16 @@ def _by_target(link: Element, item: Element | None) -> Iterator[tuple[float, Fie
                 break
 
 
-def _by_unit(example: Example, element: Element) -> Iterator[tuple[float, Field]]:
-    """Among unlabelled facts, "21 mpg" is the one with its unit."""
-    if (
-        len(element.text.strip()) > 60
-        or label_of(element)
-        or element.tag not in ("li", "td", "span", "p", "div")
-    ):
+def _by_own_word(example: Example, place: Place) -> Iterator[Lead]:
+    """Among unlabelled facts, "21 mpg" is the one with its unit, and "Rural setting" with its last word."""
+    element = place.element
+    if len(place.text) > 60 or label_of(element) or element.tag not in ("li", "td", "span", "p", "div"):
         return
-    for unit in re.findall(r"\d[ -]?([a-z]{3,}|[A-Z]{3,})", example.text)[:1]:
+    units = re.findall(r"\d[ -]?([a-z]{3,}|[A-Z]{3,})", example.text)[:1]
+    for word in units or re.findall(r"[ -][a-z]{4,}$", example.text):
         for cost, path in _xpaths(element, None):
-            yield cost + 1, Field(name="", xpath=f"{path}[not(*)][contains(., {xpath_string(unit)})]")
+            field = Field(name="", xpath=f"{path}[not(*)][contains(., {xpath_string(word)})]")
+            yield Lead(cost + 1 + obscurity(place), field, place, place, must_vary=not units)
 
 
 def _xpaths(element: Element, item: Element | None) -> Iterator[tuple[float, str]]:

@@ -8,20 +8,18 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from siftwell.document import Element
+from siftwell.document import Element, Text
 from siftwell.recipe.plan import Field
 from siftwell.suggest.cards import strangers
 from siftwell.suggest.kinds import amount_of
 from siftwell.suggest.leads import Lead, obscurity, with_variants
-from siftwell.suggest.names import affinity, words_of
-from siftwell.suggest.narrowing import Narrowing, narrowings
+from siftwell.suggest.names import affinity, is_title, words_of
+from siftwell.suggest.narrowing import ANY_WORDS, Narrowing, narrowings
 from siftwell.suggest.places import Example, plain
 from siftwell.suggest.selectors import label_of
 from siftwell.suggest.shapes import likeness
 from siftwell.suggest.trial import Reading, Trial
-from siftwell.suggest.wording import (
-    MARKED,
-)
+from siftwell.suggest.wording import MARKED
 
 _NARROWINGS = 40
 _CHECKED = 25
@@ -50,7 +48,7 @@ def learn(example: Example, leads: Sequence[Lead], trial: Trial, index: int) -> 
 def _candidates(example: Example, lead: Lead, trial: Trial, index: int) -> Iterator[_Candidate]:
     reading = trial.read(replace(lead.field, first=lead.field.type != "text"))
     own = reading.values[index]
-    if not isinstance(own, str):
+    if not isinstance(own, str) or (lead.must_vary and reading.distinct < 2):
         return
     doubt = lead.cost + _unsteadiness(example, lead, reading, index)
     # Three pages may well share a maker or a team; but a menu shows every one of them on every page.
@@ -76,15 +74,34 @@ def _candidates(example: Example, lead: Lead, trial: Trial, index: int) -> Itera
             values = tuple(None if None in pair else str(amount_of(pair[1])) for pair in pairs)
         if not (field.label or field.column or field.json) and _is_chance(shown, index):
             continue
+        is_cut_from_template = bool(way.regex) and reading.distinct == 1
+        misfit = _misfit(shown, values, index, constant_cost + 2 * is_cut_from_template)
         candidate = _Candidate(
-            doubt + way.cost + _misfit(shown, values, index, constant_cost),
+            doubt + way.cost + 3 * _cuts_lines(example, lead, way) + misfit,
             field,
-            lead.origin or lead.field.json,
+            _witness(lead),
             values,
         )
         if values not in best or candidate.doubt < best[values].doubt:
             best[values] = candidate
     yield from best.values()
+
+
+def _witness(lead: Lead) -> object:
+    """The title, the metas and the tooltips are mostly copies of one text, so they have one vote."""
+    origin = lead.origin
+    if origin is not None and (origin.attr or origin.element.tag == "title"):
+        return "markup"
+    return origin or lead.field.json
+
+
+def _cuts_lines(example: Example, lead: Lead, way: Narrowing) -> bool:
+    """Whether a regex guesses at the edges of a value that the markup already sets apart."""
+    if lead.place is None or lead.place.attr or not any(body in (way.regex or "") for body in ANY_WORDS):
+        return False
+    return any(
+        isinstance(node, Text) and example.is_all_of(node.data) for node in lead.place.element.descendants
+    )
 
 
 def _is_chance(shown: list[str | None], index: int) -> bool:
@@ -115,6 +132,8 @@ def _unsteadiness(example: Example, lead: Lead, reading: Reading, index: int) ->
     named = " ".join(
         str(part) for part in (field.label, field.css, field.xpath, field.json, field.column) if part
     )
+    if lead.place and is_title(example.name) and lead.place.element.tag in ("title", "meta"):
+        named = ""  # the window's title is so called whatever it holds
     # The example's own item is no guide to which of several matches is wanted in the others.
     is_crowded = len(reading.found[index]) == 1 and reading.several > 0
     doubt = reading.several + 2 * is_crowded - 2.5 * affinity(example.name, named)

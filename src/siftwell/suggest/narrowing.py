@@ -12,7 +12,11 @@ _TOKEN = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d]+|\S")
 _PLAIN_NUMBER = r"\d+(?:[.,]\d+)*"
 _LABEL = re.compile(r"[^\W\d][\w .-]{1,25}: ?")
 _DAYS = (r"\d\d?\.? [^\W\d]+\.?,? \d{4}", r"[^\W\d]+\.? \d\d?,? \d{4}")
+_TOWN = r".+, [A-Z]{2},? \d{5}(?:-\d{4})?"
+_MOMENT = re.compile("|".join([*_DAYS, r"\d+(?:[-/]\d+){2,}", r"\d+:\d+"]))
+_HASH = re.compile(r"\d*(?:[A-Za-z]+\d+){4,}")
 _PROSE = 30  # words
+ANY_WORDS = _PHRASE, _WORD, _UNSPACED = (".+?", r"\w[\w-]*", r"\S+")  # patterns that any words would fit
 
 
 class Narrowing(NamedTuple):
@@ -41,6 +45,9 @@ def narrowings(text: str, example: Example) -> Iterator[Narrowing]:
         kind = "text" if example.is_all_of(text[start:end]) else "number"
         length_cost = 1.2 + min(len(text) - (end - start), 200) / 100
         before, value, after = text[:start], text[start:end], text[end:]
+        if _is_within(_HASH, text, start, end):
+            continue
+        length_cost += 6 * _is_within(_MOMENT, text, start, end)
         if _is_in_sentence(before, value):
             if len(f"{before} {after}".split()) > _PROSE:
                 continue  # a regex would cut any word at all out of the next page's prose
@@ -63,6 +70,21 @@ def telling_shape(value: str) -> str | None:
     )
 
 
+def line_shape(value: str) -> str | None:
+    """A regex that tells the value's line from its neighbours: a town with its postcode, a date, a "#7"."""
+    if shape := telling_shape(value):
+        return shape
+    if re.fullmatch(rf"[#$£€] ?{NUMBER}", value):
+        return f"^({_loosened(value)})"
+    return next((f"^({shape})" for shape in (*_DAYS, _TOWN) if re.fullmatch(shape, value)), None)
+
+
+def _is_within(whole: re.Pattern[str], text: str, start: int, end: int) -> bool:
+    """Whether the span is only a number in a longer whole, where any small number may turn up."""
+    spans = (found.span() for found in whole.finditer(text, max(start - 40, 0), end + 40))
+    return text[start:end].isdigit() and any(first <= start and end <= last for first, last in spans)
+
+
 def _is_in_sentence(before: str, value: str) -> bool:
     """Whether only running text, and no label or separator, leads up to a value of words."""
     follows_word = re.search(r"[^\W\d][,.]? $", before[-3:])
@@ -70,7 +92,10 @@ def _is_in_sentence(before: str, value: str) -> bool:
 
 
 def _regexes(before: str, value: str, after: str) -> Iterator[tuple[float, str]]:
+    is_set_apart = not (before.rstrip()[-1:].isalnum() or after.lstrip()[:1].isalnum())
     for body_cost, body, needs_edges in _bodies(value):
+        if is_set_apart and body in (_WORD, _UNSPACED):
+            body_cost += 2.5  # between the same marks, the next value may be of several words
         alone = 0.1 if body in _DAYS else 0.3  # a date needs no neighbours, which may be data
         lefts = [*_contexts(before, is_left=True), *([] if needs_edges else [(2 * alone, "")])]
         rights = [*_contexts(after, is_left=False), *([] if needs_edges else [(alone, "")])]
@@ -87,7 +112,7 @@ def _bodies(value: str) -> Iterator[tuple[float, str, bool]]:
         yield 0, _PLAIN_NUMBER, False
         yield 0.05, NUMBER, False
         return
-    yield 0.4, ".+?", True
+    yield 0.4, _PHRASE, True
     if day := next((one for one in _DAYS if re.fullmatch(one, value)), None):
         yield -0.5, day, False  # in any month
         return
@@ -97,7 +122,7 @@ def _bodies(value: str) -> Iterator[tuple[float, str, bool]]:
         )
         yield -0.5 if is_telling else 0.9, _loosened(value), False
     if " " not in value:
-        yield 1.2, r"\w[\w-]*" if value.isalnum() else r"\S+", False
+        yield 1.2, _WORD if value.isalnum() else _UNSPACED, False
 
 
 def _contexts(text: str, *, is_left: bool) -> Iterator[tuple[float, str]]:
@@ -111,6 +136,8 @@ def _contexts(text: str, *, is_left: bool) -> Iterator[tuple[float, str]]:
         words = len(re.findall(r"[^\W\d]+", piece))
         is_label = is_left and piece.rstrip().endswith(":") and words == 1
         cost = 0 if is_label else 0.1 + count / 20 + words * 0.15
+        if not is_label and piece != piece.lower():
+            cost += 0.3  # a name, such as the maker that these few pages share
         if is_left and not words and _LABEL.fullmatch(text):
             cost += 3.5  # the colon alone would do for any other label
         yield cost, _loosened(piece)

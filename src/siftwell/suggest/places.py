@@ -21,6 +21,7 @@ _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,17})(?:\.\d{1,8})?")
 _SCALE_WORD = r"\d ?(?:k|tūkst|tys|тыс|mln|млн|mio|thousand|million|billion|bn|m)\b"
 _ATTRIBUTES = re.compile(r"title|alt|content|datetime|href|src|value|aria-label|class|data-[\w-]+")
 _QUOTES = str.maketrans("“”„–—−", '"""---')
+_STRAY_MARKS = " :;,|\"'“”‘’"
 _MOST_PLACES = 400
 _LONGEST_HOLDER = 3000
 
@@ -133,6 +134,14 @@ class PageText:
         """In the page's order: the smallest elements whose text shows it, and then attributes."""
         return [*self._in_text(example), *self._in_attributes(example)]
 
+    def locate(self, example: Example) -> tuple[Example, list[Place]]:
+        """The example and its places, less any quotes or colon that were copied with it and are not there."""
+        places = self.places(example)
+        bare = Example(example.name, example.text.strip(_STRAY_MARKS))
+        if not places and bare.text not in ("", example.text) and (found := self.places(bare)):
+            return bare, found
+        return example, places
+
     def nearest(self, example: Example) -> str | None:
         titles = [value for _, name, value in self._attributes if name == "title"]
         return example.nearest_of([*self._texts(), *titles])
@@ -154,9 +163,12 @@ class PageText:
         places: list[Place] = []
         outdone: set[Scope] = set()
         for element in reversed(holders):  # children before their parents
-            if element in outdone or len(self._squashed[element]) > _LONGEST_HOLDER + len(example.text):
+            if len(self._squashed[element]) > _LONGEST_HOLDER + len(example.text):
                 continue
-            if any(example.may_be_in(read(element)) for read in (visible_text, value_text)):
+            # Where a child shows it too, only the element's own words make it another place.
+            own = (tidy(node.data) for node in element if isinstance(node, Text))
+            whole = (read(element) for read in (visible_text, value_text))
+            if any(map(example.may_be_in, own if element in outdone else whole)):
                 places.append(Place(element, None, visible_text(element)))
                 outdone.update(element.ancestors)
         return places[::-1][:_MOST_PLACES]

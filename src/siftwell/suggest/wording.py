@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 from siftwell.document import UNSEEN, Element, Selector, Text, tidy, visible_text
 from siftwell.recipe.plan import Field
@@ -13,6 +14,13 @@ from siftwell.suggest.selectors import children_of, is_wording, label_of, text_b
 MARKED = 0.3  # the cost of a label that a colon or a heading cell shows to be one
 _NEXT_TEXT = "following::text()[normalize-space()]"
 _SPACES = " \t\r\n"  # all that XPath takes for space
+
+
+class _Words(NamedTuple):
+    steps: int  # how many texts before the value
+    words: str
+    is_label: bool
+    node: Text
 
 
 def by_label(example: Example, element: Element, node: Text | None) -> Iterator[tuple[float, Field]]:
@@ -26,7 +34,8 @@ def by_label(example: Example, element: Element, node: Text | None) -> Iterator[
             is_set_off = isinstance(before[0], Element) and before[0].matches(
                 "b,strong,td,h2,h3,h4,h5,h6,[class]"
             )
-            labels.append((MARKED if words != before[1] else 1.8 if is_set_off else 6.5, words))
+            unmarked = 1.8 if is_set_off else 6.5 + _looseness(words)
+            labels.append((MARKED if words != before[1] else unmarked, words))
     return ((cost, Field(name="", label=label)) for cost, label in dict.fromkeys(labels))
 
 
@@ -63,11 +72,22 @@ def by_opening(example: Example, node: Text) -> Iterator[tuple[float, Field]]:
         )
 
 
+def by_closing(example: Example, node: Text) -> Iterator[tuple[float, Field]]:
+    """The line that goes on as this one does after its number, as "5 in stock" does."""
+    text = _spaced(node.data)
+    closing = re.fullmatch(rf"{re.escape(example.text)}( [^\W\d]+(?: [^\W\d]+)?).*", text)
+    if closing and example.text[-1].isdigit() and len(closing[1]) > 4:
+        yield 4.5, Field(name="", xpath=f"//body//text()[contains(., {xpath_string(closing[1])})]")
+
+
 def after_words(node: Text) -> Iterator[tuple[float, Field]]:
     """Where the markup ties no label to the value, the words or the icon before it may be the template's."""
-    for steps, words, is_label in _earlier_words(node):
+    for steps, words, is_label, text in _earlier_words(node):
         cost = 3.0 if is_label else 2 * steps + (1 if words.endswith(":") else 4.5)
-        yield cost, Field(name="", xpath=f"(//text()[{_says(words)}])[1]/{_NEXT_TEXT}[{steps}]")
+        yield (
+            cost + (0 if is_label else _looseness(words) + 3 * _is_apart(text, node)),
+            Field(name="", xpath=f"(//text()[{_says(words)}])[1]/{_NEXT_TEXT}[{steps}]"),
+        )
     icon = next((one for one in node.previous_siblings if isinstance(one, Element) or one.text.strip()), None)
     if isinstance(icon, Element) and icon.tag == "img" and is_wording(alt := icon.attr("alt") or ""):
         yield 3, Field(name="", xpath=f"//img[@alt={xpath_string(alt)}]/{_NEXT_TEXT}[1]")
@@ -89,9 +109,9 @@ def by_either_label(example: Example, elements: Sequence[Element]) -> Field | No
     for element in elements:
         texts = (one for one in element.descendants if isinstance(one, Text) and one.data.strip(_SPACES))
         earlier = [one for node in islice(texts, 1) for one in _earlier_words(node)]
-        if not earlier or earlier[0][0] != 1 or not earlier[0][2]:
+        if not earlier or earlier[0].steps != 1 or not earlier[0].is_label:
             return None
-        labels[earlier[0][1]] = None
+        labels[earlier[0].words] = None
     if not 1 < len(labels) < 4 or not any(affinity(example.name, label) for label in labels):
         return None
     either = f"//text()[{' or '.join(map(_says, labels))}]"
@@ -102,7 +122,7 @@ def by_either_label(example: Example, elements: Sequence[Element]) -> Field | No
 
 def first_member(node: Text) -> Field | None:
     """The first of the names after a label, which may be in the plural where there are several."""
-    for steps, words, is_label in _earlier_words(node):
+    for steps, words, is_label, _ in _earlier_words(node):
         is_set_off = steps == 1 and len(words.split()) <= 2
         if is_label or is_set_off:
             noun = words.rstrip(": \xa0")
@@ -115,16 +135,27 @@ def first_member(node: Text) -> Field | None:
     return None
 
 
-def _earlier_words(node: Text) -> Iterator[tuple[int, str, bool]]:
-    """The nearest texts that could be the template's, how far back each is, and if it is the label."""
+def _earlier_words(node: Text) -> Iterator[_Words]:
+    """The nearest texts that could be the template's."""
     earlier = (one for one in node.preceding if isinstance(one, Text) and one.data.strip(_SPACES))
     between = ""
     for steps, text in enumerate(islice(earlier, 3), 1):
         words = _spaced(text.data)
         is_shown = isinstance(text.parent, Element) and text.parent.tag not in UNSEEN
         if len(words) > 2 and is_wording(words) and is_shown:
-            yield steps, words, between == ":" or (not between and tidy(words).endswith(":"))
+            yield _Words(steps, words, between == ":" or (not between and tidy(words).endswith(":")), text)
         between += tidy(words)
+
+
+def _looseness(words: str) -> float:
+    """Unmarked words with a number may name this very record, and a run of them may be a sentence."""
+    is_running = len(words.split()) > 2 and words.split()[-1].islower()
+    return 4 * any(map(str.isdigit, words)) + 2 * is_running
+
+
+def _is_apart(words: Text, value: Text) -> bool:
+    """Whether the words end some other box, and only happen to come before the value."""
+    return set(value.ancestors).isdisjoint(islice(words.ancestors, 5))
 
 
 def _opening(example: Example, node: Text) -> str:
