@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 PER_LISTING = 20
 SYLLABLES = ["ka", "lo", "mi", "ren", "tus", "va", "dor", "ne", "pil", "sa", "ot", "eb", "ru", "zen"]
@@ -105,9 +106,9 @@ def free_port() -> int:
 
 
 @contextmanager
-def serving(command: list[str], port: int) -> Iterator[str]:
+def serving(command: list[str], port: int, **options: Any) -> Iterator[str]:
     """Run a server until the block ends, and give its URL."""
-    server = subprocess.Popen(command)
+    server = subprocess.Popen(command, **options)
     try:
         while True:
             with socket.socket() as probe:

@@ -75,7 +75,9 @@ class SqliteWriter(FileWriter):
 @contextmanager
 def _connected(path: Path, shown_as: Path) -> Iterator[sqlite3.Connection]:
     try:
-        with closing(sqlite3.connect(path.absolute(), LOCK_SECONDS, isolation_level=None)) as connection:
+        with closing(
+            sqlite3.connect(path.absolute(), timeout=LOCK_SECONDS, isolation_level=None)
+        ) as connection:
             yield connection
     except sqlite3.Error as error:
         advice = "; close the program that has it open" if "locked" in str(error) else ""
