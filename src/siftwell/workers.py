@@ -119,7 +119,8 @@ def _may_grow_pipes() -> bool:
 
 
 def _write_message(pipe: IO[bytes], message: bytes) -> None:
-    pipe.write(len(message).to_bytes(8) + message)
+    pipe.write(len(message).to_bytes(8))
+    pipe.write(message)
     pipe.flush()
 
 

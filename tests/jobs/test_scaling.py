@@ -14,6 +14,8 @@ from siftwell.crawl.reader import Reader
 from siftwell.crawl.visit import Job
 from siftwell.crawl.visitors import LocalVisitor
 from siftwell.fetch.http import HttpFetcher
+from siftwell.jobs.extract import PageExtractor
+from siftwell.sources.shelf import Shelf
 from siftwell.store.model import Role
 from siftwell.workers import Worker, WorkerLost
 
@@ -77,6 +79,17 @@ def test_extraction_in_workers_keeps_the_order(tmp_path, cli):
         )
     printed = cli("extract", "shop.toml", "pages", "--workers", 1).stdout
     assert [line.split('"')[3] for line in printed.splitlines()] == [f"S{n}" for n in range(1500)]
+
+
+def test_a_worker_reads_a_state_files_pages_itself(site, tmp_path):
+    site.pages = shop(5)
+    recipe = siftwell.Recipe.from_dict(tomllib.loads(SHOP_RECIPE))
+    siftwell.run(recipe, tmp_path / "s", start=site.url)
+    extract = PageExtractor(recipe)
+    with Shelf([str(tmp_path / "s")]) as shelf, closing(Worker(extract)) as worker:
+        results = worker.submit(list(shelf.unopened())).result()
+        assert results == list(map(extract, shelf))
+    assert results[-1].sets[0].rows[0][0] == "S4"
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """Extraction from saved pages, with the same ledger and checks as a crawl. No network."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from siftwell.recipe.plan import Recipe
 from siftwell.review.checks import check_bad_pages, check_sets
 from siftwell.review.summary import Cause, Summary, Urls
 from siftwell.review.verdict import survey
-from siftwell.sources.shelf import Shelf, Shelved, check_some_exist
+from siftwell.sources.shelf import Shelf, Shelved, Stowed, check_some_exist
 from siftwell.store.model import Stage
 from siftwell.workers import can_travel
 
@@ -51,7 +51,7 @@ class PageExtractor:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._recipe,)
 
-    def __call__(self, shelved: Shelved) -> PageResult:
+    def __call__(self, shelved: Shelved | Stowed) -> PageResult:
         page = shelved.page
         result = self._extract(page, named_only=shelved.detail_only and self.has_details)
         for found in result.sets:
@@ -90,14 +90,12 @@ def extract_sources(
         return deliver(pages, ledger, output, lambda: _judge(recipe, shelf, ledger.tallies))
 
 
-def _results(
-    extract: PageExtractor, pages: Iterable[Shelved], options: ExtractOptions
-) -> Iterator[PageResult]:
+def _results(extract: PageExtractor, shelf: Shelf, options: ExtractOptions) -> Iterator[PageResult]:
     if options.trace or not can_travel(extract):
-        return map(extract, pages)
+        return map(extract, shelf)
     if options.cluster:
-        return spread.on_cluster(extract, pages, options.cluster)
-    return spread.in_processes(extract, pages, options.workers)
+        return spread.on_cluster(extract, shelf, options.cluster)
+    return spread.in_processes(extract, shelf.unopened(), options.workers)
 
 
 def _judge(recipe: Recipe, shelf: Shelf, tallies: dict[str, Tally]) -> Summary:

@@ -8,10 +8,11 @@ from contextlib import ExitStack, closing
 from functools import partial
 
 from siftwell.extraction.results import PageResult
-from siftwell.sources.shelf import Shelved
+from siftwell.sources.shelf import Shelved, Stowed
 from siftwell.workers import Worker, WorkerLost, usable_cores
 
-Extract = Callable[[Shelved], PageResult]
+Page = Shelved | Stowed
+Extract = Callable[[Page], PageResult]
 _BATCH_BYTES = 512 * 1024
 _BATCH_PAGES = 64
 _BACKLOG = 3
@@ -19,12 +20,12 @@ _MOST_WORKERS = 8
 _WORTH_A_WORKER_SECONDS = 0.1
 
 
-def in_processes(extract: Extract, pages: Iterable[Shelved], workers: int | None) -> Iterator[PageResult]:
+def in_processes(extract: Extract, pages: Iterable[Page], workers: int | None) -> Iterator[PageResult]:
     """With `workers` None, they start once the job proves long. This process does what they cannot take."""
     wanted = min(usable_cores() - 1, _MOST_WORKERS) if workers is None else workers
     start_at = time.monotonic() + (0 if workers else _WORTH_A_WORKER_SECONDS)
-    pool: list[Worker[Shelved, PageResult]] = []
-    waiting: deque[tuple[list[Shelved], Future[list[PageResult]]]] = deque()
+    pool: list[Worker[Page, PageResult]] = []
+    waiting: deque[tuple[list[Page], Future[list[PageResult]]]] = deque()
 
     def oldest() -> list[PageResult]:
         batch, answer = waiting.popleft()
@@ -63,15 +64,15 @@ def on_cluster(extract: Extract, pages: Iterable[Shelved], address: str) -> Iter
             yield from answer.result()
 
 
-def _each(extract: Extract, batch: list[Shelved]) -> list[PageResult]:
+def _each(extract: Extract, batch: list[Page]) -> list[PageResult]:
     return [extract(page) for page in batch]
 
 
-def _batches(pages: Iterable[Shelved], scale: int = 1) -> Iterator[list[Shelved]]:
+def _batches(pages: Iterable[Page], scale: int = 1) -> Iterator[list[Page]]:
     batch, size = [], 0
     for shelved in pages:
         batch.append(shelved)
-        size += len(shelved.page.body)
+        size += len(shelved.page.body) if isinstance(shelved, Shelved) else 0
         if size >= _BATCH_BYTES * scale or len(batch) >= _BATCH_PAGES * scale:
             yield batch
             batch, size = [], 0

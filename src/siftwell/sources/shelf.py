@@ -15,10 +15,10 @@ from siftwell.extraction.results import SavedPage
 from siftwell.sources.files import read_pages
 from siftwell.sources.saved import DetailPage, Moved, Unreadable
 from siftwell.store.connection import is_state_file
-from siftwell.store.model import Outcome
+from siftwell.store.model import Outcome, PageRow
 from siftwell.store.spool import Spool
 from siftwell.store.state import StateFile
-from siftwell.store.stored_run import StoredRun
+from siftwell.store.stored_run import StoredRun, saved_page
 
 _UNREADABLE_KEPT = 1000
 
@@ -26,6 +26,21 @@ _UNREADABLE_KEPT = 1000
 class Shelved(NamedTuple):
     page: SavedPage
     detail_only: bool = False  # a crawl fetched it only to complete a card
+
+
+class Stowed(NamedTuple):
+    """A page in a state file. A worker process reads it from there, which is quicker than being sent it."""
+
+    state: StateFile
+    row: PageRow
+
+    @property
+    def page(self) -> SavedPage:
+        return saved_page(self.state, self.row)
+
+    @property
+    def detail_only(self) -> bool:
+        return self.row.detail_only
 
 
 class Shelf:
@@ -65,6 +80,10 @@ class Shelf:
         self._stack.__exit__(*error)
 
     def __iter__(self) -> Iterator[Shelved]:
+        return (Shelved(each.page, each.detail_only) for each in self.unopened())
+
+    def unopened(self) -> Iterator[Shelved | Stowed]:
+        """The same pages, with those of state files left there until they are wanted."""
         for part in self._parts:
             if isinstance(part, StoredRun):
                 yield from _kept_pages(part)
@@ -125,10 +144,10 @@ def _is_state(source: str) -> bool:
         return False
 
 
-def _kept_pages(stored: StoredRun) -> Iterator[Shelved]:
+def _kept_pages(stored: StoredRun) -> Iterator[Stowed]:
     for page in stored.pages(Outcome.FETCHED):
         if page.body is not None and page.gives_rows:
-            yield Shelved(stored.saved(page), page.detail_only)
+            yield Stowed(stored.state, page)
 
 
 def check_some_exist(sources: Sequence[str]) -> None:

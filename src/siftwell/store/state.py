@@ -4,6 +4,7 @@ import sqlite3
 import time
 import weakref
 from contextlib import ExitStack
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from types import TracebackType
@@ -55,6 +56,11 @@ class StateFile:
             _lock(path, opened)
             if is_new():
                 connection.create(path.resolve())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Sent to a worker process, it is opened there once, for reading."""
+        assert self.path is not None
+        return _opened_in_worker, (self.path.absolute(),)
 
     def __enter__(self) -> Self:
         return self
@@ -124,6 +130,11 @@ class StateFile:
             "SELECT zstd, fetched_at FROM bodies WHERE id = ?", (body,)
         ).fetchone()
         return self._decompressor.decompress(packed), fetched_at
+
+
+@lru_cache(maxsize=4)
+def _opened_in_worker(path: Path) -> StateFile:
+    return StateFile(path)
 
 
 def _as_run(row: tuple[Any, ...]) -> Run:

@@ -134,10 +134,7 @@ class StoredRun:
         return map(self.page_by_id, self._ids_in_order(condition))
 
     def saved(self, page: PageRow) -> SavedPage:
-        """A fetched page with its kept body."""
-        assert page.body is not None
-        body, fetched_at = self.state.body(page.body)
-        return SavedPage(page.url, body, page.url, page.content_type, datetime.fromtimestamp(fetched_at, UTC))
+        return saved_page(self.state, page)
 
     def _ids_in_order(self, condition: str) -> Iterator[int]:
         rows = self._db.execute(_IN_ORDER.format(condition=condition), {"run": self.run.id})
@@ -169,3 +166,10 @@ class StoredRun:
             " FROM pages WHERE run = ?1 AND outcome = 'fetched'",
             (self.run.id,),
         )
+
+
+def saved_page(state: StateFile, page: PageRow) -> SavedPage:
+    """A fetched page with its kept body."""
+    assert page.body is not None
+    body, fetched_at = state.body(page.body)
+    return SavedPage(page.url, body, page.url, page.content_type, datetime.fromtimestamp(fetched_at, UTC))
