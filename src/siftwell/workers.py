@@ -49,6 +49,7 @@ class Worker(Generic[Given, Made]):
             start_new_session=True,  # Ctrl-C is the parent's to handle
             pipesize=1024 * 1024 if sys.platform == "linux" and _may_grow_pipes() else -1,
         )
+        _keep_freed_memory()
         self.alive = True
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
         self._waiting: deque[Future[list[Made]]] = deque()
@@ -118,6 +119,11 @@ def _may_grow_pipes() -> bool:
     return True
 
 
+def _keep_freed_memory() -> None:
+    """Once it has freed a block this large, glibc stops returning each batch's memory to the system."""
+    bytes(16 * 1024 * 1024)
+
+
 def _write_message(pipe: IO[bytes], message: bytes) -> None:
     pipe.write(len(message).to_bytes(8))
     pipe.write(message)
@@ -135,6 +141,7 @@ def _read_message(pipe: IO[bytes]) -> Any:
 def serve() -> None:
     incoming, outgoing = sys.stdin.buffer, sys.stdout.buffer
     sys.stdout = sys.stderr  # a print in the user's own type must not reach the pipe
+    _keep_freed_memory()
     gc.disable()
     function = _read_message(incoming)
     gc.freeze()

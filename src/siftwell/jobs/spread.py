@@ -17,7 +17,7 @@ _BATCH_BYTES = 512 * 1024
 _BATCH_PAGES = 64
 _BACKLOG = 3
 _MOST_WORKERS = 8
-_WORTH_A_WORKER_SECONDS = 0.1
+_WORTH_A_WORKER_SECONDS = 0.05
 
 
 def in_processes(extract: Extract, pages: Iterable[Page], workers: int | None) -> Iterator[PageResult]:
