@@ -106,6 +106,11 @@ def test_a_page_that_is_lost_midway_is_not_taken_for_the_end(site, mishap):
     assert "next page" in result.problems[0]
 
 
+def test_a_broken_next_link_is_not_taken_for_the_end(site):
+    site.pages = {"/": as_json(three_from(0, next="http://["))}
+    assert "not an HTTP URL" in crawl(site.url, ITEMS, follow=[{"json": "next"}], retries=0).problems[0]
+
+
 def test_html_pages_are_counted_through_redirects_to_pretty_urls(site):
     site.pages = {
         "/": "<h1>1</h1>",

@@ -77,6 +77,16 @@ def test_a_tables_total_does_not_count_against_max_rejected(site):
     assert (len(result.records()), len(result.rejected()), result.ok) == (2, 1, True)
 
 
+@pytest.mark.parametrize("blocked", ["/list/2", "/list/9"])
+def test_a_block_page_amid_the_listings_is_named_and_an_empty_mark_settles_it(site, blocked):
+    site.pages[blocked] = "<p>Are you a robot?</p>"
+    assert f"{blocked} has no items and no links" in run(site).summary["notes"][0]
+    cards = {"cards": {"each": "li", "empty": ".none", "fields": {"sku": "b"}}}
+    assert f"{blocked} has no items and no links" in crawl(site.url, cards, follow=["a.next"]).problems[0]
+    site.pages[blocked] = '<p class="none">No more</p>'
+    assert crawl(site.url, cards, follow=["a.next"]).ok
+
+
 def test_a_follow_entry_that_never_matched_is_noted(site):
     result = run(site, ["a.more", "a.product"])
     assert result.summary["notes"] == ['The follow entry "a.more" matched on no page.']

@@ -104,8 +104,10 @@ class Reader:
             hrefs, is_next = _targets(follow, job, document)
             reading.matched |= bool(hrefs) << position
             if is_next and job.roles & Role.NEXT:
-                urls = (self.scope.normalise(job.url, href) for href in hrefs)
+                urls = [self.scope.normalise(job.url, href) for href in hrefs]
                 reading.next_pages += filter(None, urls)
+                if None in urls:
+                    reading.unreadable = f'its next link ("{follow}") is not an HTTP URL'
             else:
                 reading.links.append(Links(self.links(job, document, hrefs), Role.PAGE, position))
 
@@ -134,7 +136,7 @@ class Reader:
         if listed:
             reading.series_digest = hashlib.sha256(encode_result(listed)).digest()[:16]
         if not reading.selected and not job.roles & Role.START:
-            reading.unreadable = self._why_not_the_end(document, result)
+            reading.unreadable = reading.unreadable or self._why_not_the_end(document, result)
         paginate, post = self._crawl.paginate, self._crawl.post if job.roles & Role.POST else None
         if paginate and listed:
             url = job.url if paging.names_page(job.url, paginate) else job.asked

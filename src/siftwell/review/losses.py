@@ -31,6 +31,22 @@ def check_losses(stored: StoredRun, crawl: Crawl, summary: Summary) -> None:
     stray = examples.pop(_STRAY, None)
     summary.problems += [_tell(group, page, counts[group]) for group, page in examples.items()]
     check_bad_pages(summary, counts[_STRAY], f"{stray.url} ({stray.note})" if stray else None)
+    if crawl.follow and stored.recipe.records:
+        _check_dead_ends(stored, roles, summary)
+
+
+def _check_dead_ends(stored: StoredRun, roles: "_Roles", summary: Summary) -> None:
+    """A block page sent as a 200 ends a chain of next links, and so does an honest empty last page."""
+    marked = {record_set.name for record_set in stored.recipe.records if record_set.empty}
+    for page, result in stored.dead_ends():
+        is_blank = not any(found.rows or found.rejections or found.marked_empty for found in result.sets)
+        if is_blank and page.roles == Role.PAGE and roles.is_listing(page):
+            sentence = f"The listing page {page.url} has no items and no links to follow"
+            if any(found.broken or found.name in marked for found in result.sets):
+                summary.problems.append(f"{sentence}, nor an `empty` mark, so it may hide other pages.")
+            else:
+                summary.notes.append(f"{sentence}. If it is not the end, later pages are missing.")
+            return
 
 
 def _tell(group: str, page: PageRow, count: int) -> str:
@@ -76,6 +92,12 @@ class _Roles:
         if failed and page.roles == Role.PAGE and self._leads_on(page):
             return "listing page"
         return _STRAY if failed else None
+
+    def is_listing(self, page: PageRow) -> bool:
+        """Of a page that was fetched, and so counts among its own kin."""
+        pages, leading = self._offspring
+        kin = _kin(page.url, page.via)[0]
+        return 2 * leading[kin] > pages[kin] - 1 if pages[kin] > 1 else self._looks_paged(page)
 
     def _leads_on(self, page: PageRow) -> bool:
         """Judge by the pages like it that did arrive: did most of them lead to new ones?"""

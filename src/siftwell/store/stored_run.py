@@ -159,6 +159,16 @@ class StoredRun:
         pages, example = self._db.execute(query, (self.run.id, position)).fetchone()
         return pages, example
 
+    def dead_ends(self) -> Iterator[tuple[PageRow, PageResult]]:
+        """Pages along a chain of one `follow` entry's links on which no entry matched."""
+        rows = self._db.execute(
+            "SELECT page.id FROM pages page JOIN pages parent ON parent.id = page.parent"
+            " WHERE page.run = ? AND page.outcome = 'fetched' AND page.matched = 0"
+            " AND page.via = coalesce(parent.via, page.via) ORDER BY page.url",
+            (self.run.id,),
+        )
+        return ((self.page_by_id(page), self._result(page)) for (page,) in rows)
+
     def fetched_with_offspring(self) -> Iterator[tuple[str, int | None, bool]]:
         """Each fetched URL, the `follow` entry that found it, and whether it led to a new URL."""
         yield from self._db.execute(
