@@ -1,5 +1,7 @@
 import json
 import re
+import subprocess
+import sys
 from decimal import Decimal
 
 import pytest
@@ -102,3 +104,17 @@ def test_verbose_prints_raw_beside_converted(capsys):
 def test_a_wrong_call_says_what_to_do(schema, rows, said):
     with pytest.raises(UsageError, match=said):
         parse_rows(schema, rows)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
+def test_a_long_column_of_cells_with_tags_costs_little_memory():
+    script = (
+        "import siftwell\n"
+        "rows = siftwell.parse_rows(['price'], [[f'<b>{n} €</b>'] for n in range(10_000)])\n"
+        "assert [row['price'] for row in rows] == list(range(10_000))\n"
+        "print(open('/proc/self/status').read())"
+    )
+    printed = subprocess.run(
+        [sys.executable, "-c", script], stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
+    assert int(printed.partition("VmHWM:")[2].split()[0]) < 150_000

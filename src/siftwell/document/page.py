@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import threading
 from functools import cached_property
 from typing import Any
 
@@ -22,6 +23,7 @@ _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _ANCHOR_HREFS = turbohtml.XPath("//a/@href")
 _LINKS = "a[href],area[href],link[href],frame[src],iframe[src]"
 _MOUNT_POINTS = ":is(#root,#app,#__next,#__nuxt,#___gatsby,app-root):not(:has(*))"
+_SMALL_FRAGMENT = 4000  # characters
 _SHELL_TEXT = 200  # characters: a name, a menu and "Loading"
 
 
@@ -155,8 +157,31 @@ class Document:
 def fragment(markup: str) -> Element:
     """A piece of HTML, such as a regex's group or a JSON string, as the `body` of a page of its own."""
     start = "<body><table>" if _TABLE_PART.match(markup) else "<body>"
-    body = _parse(start + _well_formed(markup), None).select_one("body")
+    html = _parse(start + _well_formed(markup), None).root
+    if html is not None and len(markup) < _SMALL_FRAGMENT:
+        html = _SHARED_TREE.adopt(html)
+    body = html and html.select_one("body")
     return Element("body") if body is None else body
+
+
+class _SharedTree(threading.local):
+    """Lets small fragments, still unconnected, share a tree's memory and its compiled selectors.
+
+    A tree of its own would cost each cell of a long column some 60 KB.
+    """
+
+    def __init__(self) -> None:
+        self._room = 0
+
+    def adopt(self, element: Element) -> Element:
+        if not self._room:  # a tree's memory is freed only as a whole, so none is used for long
+            self._holder, self._room = turbohtml.parse("").select("body")[0], 256
+        self._room -= 1
+        self._holder.append(element)
+        return self._holder.select("html")[0].extract()
+
+
+_SHARED_TREE = _SharedTree()
 
 
 def _parse(body: bytes | str, charset: str | None) -> turbohtml.Document:
