@@ -2,6 +2,7 @@
 
 import re
 
+PRINTABLE_ASCII = "".join(map(chr, range(32, 127)))  # left as it is when other bytes are escaped
 _DIGITS = re.compile(r"\d+")
 _SLUG = re.compile(r"[^\W\d_]{2,}[-_+][^\W\d_]|%[0-9A-Fa-f]{2}|^(?=.*\d)[0-9a-fA-F-]{8,}$")
 _SHAPE_SEGMENTS = 4

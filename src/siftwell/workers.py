@@ -19,14 +19,19 @@ from typing import IO, Any, Generic, TypeVar
 
 Given = TypeVar("Given")
 Made = TypeVar("Made")
+_MOST_WORKERS = 8
 
 
 class WorkerLost(Exception):
     """The process died or could not load the function. Do its batch some other way."""
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def workers_wanted(asked: int | None) -> int:
+    """As many as were asked for, or else one for each other core."""
+    if asked is not None:
+        return asked
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores - 1, _MOST_WORKERS)
 
 
 def can_travel(function: object) -> bool:

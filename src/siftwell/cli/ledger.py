@@ -12,7 +12,7 @@ from siftwell.export.files import check_writable, write_whole
 from siftwell.export.output import Written
 from siftwell.extraction.ledger import Tally
 from siftwell.review.summary import Summary
-from siftwell.terminal import counted, printable
+from siftwell.terminal import counted, printable, shortened
 
 UNTRUSTED = 3
 _CAUSES_SHOWN = 8
@@ -76,14 +76,15 @@ def _lines(summary: Summary, written: Sequence[Written]) -> Iterator[tuple[str, 
     shown = _CAUSES_SHOWN if is_crawl else _FILES_SHOWN
     for cause in summary.causes[:shown]:
         example = f"such as {cause.example}" if cause.count > 1 else cause.example
-        yield "", f"  {cause.count:,} {cause.outcome}: {_cut(cause.why)} ({_cut(example)})", _DIM
+        why, example = shortened(cause.why, _LINE), shortened(example, _LINE)
+        yield "", f"  {cause.count:,} {cause.outcome}: {why} ({example})", _DIM
     if len(summary.causes) > shown:
         yield "", "  and more, which --summary lists", _DIM
     for name, tally in summary.tallies.items():
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in tally.reasons.items())
         sums = f"{tally.selected:,} selected = {tally.accepted:,} accepted + {tally.rejected:,} rejected"
         yield name, f"{sums} ({reasons})" if reasons else sums, ""
-        yield from (("", f"  {_cut(line)}", _DIM) for line in _remarks(tally))
+        yield from (("", f"  {shortened(line, _LINE)}", _DIM) for line in _remarks(tally))
     for number, each in enumerate(written):
         yield "" if number else "Output", str(each), ""
 
@@ -97,7 +98,3 @@ def _remarks(tally: Tally) -> Iterator[str]:
         yield f"{count:,} rejected{', such as' if count > 1 else ''}: {detail} ({where})"
     for name, count in tally.blanked.items():
         yield f"{counted(count, 'unreadable value')} of {name} made null"
-
-
-def _cut(text: str) -> str:
-    return text if len(text) <= _LINE else f"{text[: _LINE - 1]}…"

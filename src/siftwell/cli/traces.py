@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from siftwell.extraction.results import FieldTrace, ItemTrace
-from siftwell.terminal import printable
+from siftwell.terminal import printable, shortened
 from siftwell.values import Money
 
 _RAW_WIDTH = 60
@@ -21,7 +21,8 @@ def trace_lines(source: str, item: ItemTrace) -> Iterator[str]:
     raw_width = max(map(len, raws), default=0)
     for field, raw in zip(item.fields, raws, strict=True):
         problem = field.problem
-        result = f"✗ {problem.reason}: {problem.detail}" if problem else f"→ {_cut(shown(field.value))}"
+        value = shortened(shown(field.value), _RAW_WIDTH)
+        result = f"✗ {problem.reason}: {problem.detail}" if problem else f"→ {value}"
         yield printable(f"  {field.name:<{name_width}}  {raw:<{raw_width}}  {result}")
 
 
@@ -39,8 +40,4 @@ def shown(value: object) -> str:
 
 
 def _raw(field: FieldTrace) -> str:
-    return "(nothing)" if field.raw is None else f'"{_cut(printable(field.raw))}"'
-
-
-def _cut(text: str) -> str:
-    return text if len(text) <= _RAW_WIDTH else f"{text[: _RAW_WIDTH - 1]}…"
+    return "(nothing)" if field.raw is None else f'"{shortened(printable(field.raw), _RAW_WIDTH)}"'

@@ -7,19 +7,18 @@ from urllib.parse import unquote, urlsplit
 
 from siftwell.crawl.scope import absolute
 from siftwell.errors import UsageError
-from siftwell.recipe.crawl_plan import Crawl
+from siftwell.recipe.crawl_plan import VARIABLE, Crawl
 from siftwell.urls import host_of
 
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
 _SHORTEST_SECRET = 6  # a shorter value turns up in cookies by chance
 
 
 def expand(text: str, where: str) -> str:
     """Fill in ${NAME} from the environment."""
-    for name in _VARIABLE.findall(text):
+    for name in VARIABLE.findall(text):
         if name not in os.environ:
             raise UsageError(f"{where} needs the environment variable {name}, which is not set")
-    return _VARIABLE.sub(lambda found: os.environ[found[1]], text)
+    return VARIABLE.sub(lambda found: os.environ[found[1]], text)
 
 
 class Credentials:
@@ -38,7 +37,7 @@ class Credentials:
         self.login = {name: expand(value, f"crawl.login.fields.{name}") for name, value in fields.items()}
         self.login_url = expand(crawl.login.url, "crawl.login.url") if crawl.login else ""
         written = " ".join([*crawl.headers.values(), crawl.proxy or "", *fields.values()])
-        values = [os.environ[name] for name in _VARIABLE.findall(written)]
+        values = [os.environ[name] for name in VARIABLE.findall(written)]
         self.secrets = [value for value in values if len(value) >= _SHORTEST_SECRET]
         self.basic: dict[str, str] = {}  # for a start URL written as user:password@host
         for start in crawl.start:

@@ -11,7 +11,7 @@ from ada_url import join_url
 from siftwell.recipe.crawl_plan import Crawl
 from siftwell.recipe.plan import Recipe
 from siftwell.store.model import SIGN_OUT_LINK
-from siftwell.urls import host_of, origin_of, without_port
+from siftwell.urls import PRINTABLE_ASCII, host_of, origin_of, without_port
 
 MAX_URL_LENGTH = 8000
 _TRACKING = ("utm_*", "gclid", "gbraid", "wbraid", "dclid", "fbclid", "msclkid", "yclid", "ttclid", "twclid")
@@ -28,7 +28,6 @@ _FILE_ENDINGS = (
 # Pages are often named after a file: /wiki/File:Map.png, /repo/blob/main/logo.svg.
 _FILE = re.compile(rf"\.(?:{_FILE_ENDINGS.replace(' ', '|')})$", re.I)
 _PAGE_ABOUT_FILE = re.compile(r"/(?:wiki|blob)/")
-_ASCII = "".join(map(chr, range(32, 127)))
 
 
 class Scope:
@@ -109,7 +108,7 @@ def absolute(base: str, href: str, encoding: str | None = None) -> str | None:
     if encoding and not href.isascii() and not encoding.lower().startswith("utf"):
         address, question, query = href.partition("?")
         with suppress(LookupError, UnicodeError):  # browsers write a query in the page's own encoding
-            href = address + question + quote(query, _ASCII, encoding)
+            href = address + question + quote(query, PRINTABLE_ASCII, encoding)
     try:
         url = join_url(base, href)
     except ValueError:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from siftwell.crawl.credentials import Credentials
 from siftwell.crawl.scope import Scope, absolute, wants_data
 from siftwell.errors import StateError, UsageError
-from siftwell.recipe.crawl_plan import Crawl
+from siftwell.recipe.crawl_plan import VARIABLE, Crawl
 from siftwell.recipe.loader import crawl_to_dict, parse_crawl
 from siftwell.recipe.plan import Recipe
 from siftwell.store.journal import Journal
@@ -72,7 +72,7 @@ def _without_secrets(crawl: Crawl) -> Crawl:
 
 def _hidden(value: str) -> str:
     """The variables' names stay, so that a report can hide their values where a page repeats them."""
-    return " ".join(re.findall(r"\$\{\w+\}", value)) or "(not stored)"
+    return " ".join(found[0] for found in VARIABLE.finditer(value)) or "(not stored)"
 
 
 def _hosts_of(urls: tuple[str, ...]) -> frozenset[str]:

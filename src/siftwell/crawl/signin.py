@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 from siftwell.crawl.client import Client
 from siftwell.crawl.credentials import Credentials
 from siftwell.crawl.manners import Manners
+from siftwell.crawl.reader import REFRESH_IS_REDIRECT_SECONDS
 from siftwell.crawl.recorder import REDIRECTS, describe
 from siftwell.crawl.scope import Scope, absolute
 from siftwell.crawl.visit import Reading, Visit
@@ -98,7 +99,7 @@ class SignIn:
             seconds, moved = (
                 (0, reply.location) if reply.status in REDIRECTS else page.meta_refresh() or (0, None)
             )
-            target = absolute(url, moved) if moved and seconds <= 10 else None
+            target = absolute(url, moved) if moved and seconds <= REFRESH_IS_REDIRECT_SECONDS else None
             if target is None or (reply.status == 200 and page.select(self._login.success)):
                 return url, page
             url, body, secret = target, body if reply.status in (307, 308) else None, False

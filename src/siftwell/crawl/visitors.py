@@ -9,7 +9,7 @@ from typing import Generic, Protocol, TypeVar
 from siftwell.crawl.reader import Reader
 from siftwell.crawl.visit import Job, Reading
 from siftwell.fetch.messages import Failure, Fetcher, Reply, Request
-from siftwell.workers import Worker, WorkerLost, can_travel, usable_cores
+from siftwell.workers import Worker, WorkerLost, can_travel, workers_wanted
 
 Given = TypeVar("Given")
 Made = TypeVar("Made")
@@ -17,7 +17,6 @@ Made = TypeVar("Made")
 _BATCH = 16
 _BACKLOG = 8  # batches waiting at one worker, past which a page is read here
 _LARGE_BODY = 4 * 1024 * 1024  # read here: a backlog of these would fill the memory
-_MOST_WORKERS = 8
 _WATCH_SECONDS = 0.05
 _WORTH_A_WORKER_SECONDS = 0.15
 
@@ -94,7 +93,7 @@ class LocalVisitor:
         self._fetcher = fetcher
         self._reader = reader
         self._pending = pending
-        wanted = min(usable_cores() - 1, _MOST_WORKERS) if workers is None else workers
+        wanted = workers_wanted(workers)
         self._most = wanted if wanted and can_travel(reader) else 0
         self._workers = [Worker(reader) for _ in range(self._most if workers else 0)]
         self._batcher = Batcher(self._submit, _BATCH, 0.002)

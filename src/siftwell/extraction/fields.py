@@ -14,6 +14,7 @@ from siftwell.extraction.items import Items, Matches, OneEach, Page
 from siftwell.extraction.reading import Raw, Reader, as_text
 from siftwell.extraction.results import FieldTrace, Problem
 from siftwell.recipe.plan import Field, Recipe
+from siftwell.terminal import shortened
 from siftwell.values import Context, Money, converter
 
 # What one item's matches hold: a single text, which is the usual case, or a list, or why there is none.
@@ -305,7 +306,7 @@ def problem_of(error: Exception, raw: str | None) -> Problem:
 
 
 def cut(text: str, longest: int = _LONGEST_RAW) -> str:
-    return storable(text if len(text) <= longest else text[: longest - 1] + "…")
+    return storable(shortened(text, longest))
 
 
 def _is_absence(error: InvalidValue) -> bool:

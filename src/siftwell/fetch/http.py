@@ -15,13 +15,13 @@ from siftwell.compression import inflate
 from siftwell.errors import InvalidValue, Reason
 from siftwell.fetch.addresses import is_private
 from siftwell.fetch.messages import Failure, Reply, Request
+from siftwell.urls import PRINTABLE_ASCII
 
 PRIVATE = "a private address, which a crawl of a public site does not visit"
 _HTML = ("text/html", "application/xhtml+xml")
 _MEDIA = ("image/", "audio/", "video/", "font/", "application/pdf")
 _BYTE_RANGE = re.compile(r"bytes[ =]([0-9]{1,18})-([0-9]{1,18})/([0-9]{1,18}|\*)", re.I)
 _HEADER_LIMIT = 128 * 1024
-_ASCII = "".join(map(chr, range(32, 127)))
 
 
 class HttpFetcher:
@@ -99,7 +99,7 @@ def _head_of(response: aiohttp.ClientResponse, seconds: float) -> Reply:
         response.status,
         content_type=_plain(headers.get("Content-Type")),
         # Whatever bytes the server sent are escaped as they are, as browsers do.
-        location=None if location is None else quote(location, _ASCII, errors="surrogateescape"),
+        location=None if location is None else quote(location, PRINTABLE_ASCII, errors="surrogateescape"),
         etag=_plain(headers.get("ETag")),
         # A page changed in the second that it was sent may change again within that second.
         last_modified=None if modified == headers.get("Date") else _plain(modified),
@@ -111,7 +111,9 @@ def _head_of(response: aiohttp.ClientResponse, seconds: float) -> Reply:
 
 
 def _plain(header: str | None) -> str | None:
-    return header if header is None or header.isascii() else quote(header, _ASCII, errors="surrogateescape")
+    if header is None or header.isascii():
+        return header
+    return quote(header, PRINTABLE_ASCII, errors="surrogateescape")
 
 
 def _is_wanted(reply: Reply, request: Request) -> bool:

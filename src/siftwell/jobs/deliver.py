@@ -4,19 +4,23 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from os import PathLike, fspath
 from pathlib import Path
 
-from siftwell.columns import PROVENANCE, Table
+from siftwell.columns import PROVENANCE, Row, Table
 from siftwell.errors import UsageError
 from siftwell.export.output import Output, Written
-from siftwell.extraction.ledger import Ledger
+from siftwell.extraction.ledger import Ledger, Settled
 from siftwell.extraction.results import PageResult
 from siftwell.review.summary import Summary
 
 StrPath = str | PathLike[str]
-STDOUT = "-"
 
 
 def with_provenance(table: Table) -> Table:
     return table._replace(columns=table.columns + PROVENANCE)
+
+
+def rows_with_provenance(settled: Settled) -> list[Row]:
+    source = settled.source
+    return [(*row, source, item) for row, item in zip(settled.rows, settled.items, strict=True)]
 
 
 def output_for(
@@ -49,9 +53,7 @@ def deliver(
     with output:
         for page in pages:
             for settled in ledger.settle(page):
-                source = settled.source
-                rows = [(*row, source, item) for row, item in zip(settled.rows, settled.items, strict=True)]
-                output.write(settled.name, rows)
+                output.write(settled.name, rows_with_provenance(settled))
                 if settled.rejections:
                     output.reject(
                         [

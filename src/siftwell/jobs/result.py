@@ -9,7 +9,7 @@ from siftwell.columns import Row, Table
 from siftwell.errors import UsageError
 from siftwell.export.output import Written
 from siftwell.extraction.results import Rejection
-from siftwell.jobs.deliver import with_provenance
+from siftwell.jobs.deliver import rows_with_provenance, with_provenance
 from siftwell.recipe.plan import Recipe
 from siftwell.review.summary import Summary
 from siftwell.store.state import StateFile
@@ -94,5 +94,4 @@ def _table(stored: StoredRun, name: str | None) -> Table:
 def _rows(stored: StoredRun, table: Table) -> Iterator[Row]:
     for settled in stored.settled():
         if settled.name == table.name:
-            for row, item in zip(settled.rows, settled.items, strict=True):
-                yield (*row, settled.source, item)
+            yield from rows_with_provenance(settled)

@@ -9,20 +9,19 @@ from functools import partial
 
 from siftwell.extraction.results import PageResult
 from siftwell.sources.shelf import Shelved, Stowed
-from siftwell.workers import Worker, WorkerLost, usable_cores
+from siftwell.workers import Worker, WorkerLost, workers_wanted
 
 Page = Shelved | Stowed
 Extract = Callable[[Page], PageResult]
 _BATCH_BYTES = 512 * 1024
 _BATCH_PAGES = 64
 _BACKLOG = 3
-_MOST_WORKERS = 8
 _WORTH_A_WORKER_SECONDS = 0.05
 
 
 def in_processes(extract: Extract, pages: Iterable[Page], workers: int | None) -> Iterator[PageResult]:
     """With `workers` None, they start once the job proves long. This process does what they cannot take."""
-    wanted = min(usable_cores() - 1, _MOST_WORKERS) if workers is None else workers
+    wanted = workers_wanted(workers)
     start_at = time.monotonic() + (0 if workers else _WORTH_A_WORKER_SECONDS)
     pool: list[Worker[Page, PageResult]] = []
     waiting: deque[tuple[list[Page], Future[list[PageResult]]]] = deque()

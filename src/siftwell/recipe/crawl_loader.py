@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from siftwell.recipe import syntax
-from siftwell.recipe.crawl_plan import Browser, Crawl, Follow, Login, Paginate, Post
+from siftwell.recipe.crawl_plan import VARIABLE, Browser, Crawl, Follow, Login, Paginate, Post
 from siftwell.recipe.section import Reader, Section, flag, number, one_of, plain, several, shown, text, whole
 
 _SECONDS: dict[str, Decimal | int] = {
@@ -69,7 +69,7 @@ def read_crawl(section: Section, folder: Path) -> Crawl:
         )
     )
     for key in section.given("start", "sitemaps", "post"):
-        if re.search(r"\$\{\w+\}", str(section.data[key])):
+        if VARIABLE.search(str(section.data[key])):
             section.fail(key, "${NAME} reads the environment only in headers, proxy and login")
     if crawl.browser and crawl.post:
         section.fail(None, "post and browser cannot go together: a browser opens pages by GET")

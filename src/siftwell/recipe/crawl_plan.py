@@ -1,8 +1,11 @@
 """The `[crawl]` part of a recipe. Attribute names are the TOML keys."""
 
+import re
 from typing import Any
 
 from msgspec import Struct
+
+VARIABLE = re.compile(r"\$\{(\w+)\}")  # ${NAME}, which reads the environment
 
 
 class Part(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote, quote_plus, unquote, urlsplit
 
-from siftwell.recipe.crawl_plan import Crawl
+from siftwell.recipe.crawl_plan import VARIABLE, Crawl
 
 HIDDEN = "REDACTED"
 _SHORTEST = 6  # a shorter value turns up in pages by chance
@@ -72,7 +72,7 @@ def _hide(found: re.Match[str]) -> str:
 def _sent_by(crawl: Crawl) -> Iterator[str]:
     sent = {**crawl.headers, **(crawl.login.fields if crawl.login else {}), "proxy": crawl.proxy or ""}
     for name, written in sent.items():
-        values = [os.environ.get(variable, "") for variable in re.findall(r"\$\{(\w+)\}", written)]
+        values = [os.environ.get(variable, "") for variable in VARIABLE.findall(written)]
         if not values and _TELLING_NAME.search(name):
             values = [written]
         for value in values:

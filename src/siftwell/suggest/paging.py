@@ -93,7 +93,6 @@ class _Pager:
         self._numbers = {
             link: int(found[1]) for link in self.links if (found := _NUMBER.fullmatch(link.text.strip()))
         }
-        self._numbered_targets = {self.links[link] for link in self._numbers}
         self._currents = {link: mark for link in self._numbers if (mark := self._current_before(link))}
         self._after_current = {self.links[link] for link in self._currents}
 

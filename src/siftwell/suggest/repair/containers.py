@@ -43,7 +43,6 @@ class Tracks:
     """Where each old item's content now stands."""
 
     def __init__(self, olds: Sequence[Item], news: Sequence[Side], others: Sequence[Side], sides: Sides):
-        self._news = news
         self._others = others  # pages of another kind, where the old selector found nothing
         self._inside = Counter(phrase for item in olds for phrase in item.phrases)
         self._outside = sides.old_phrases.keys() - self._inside.keys()
