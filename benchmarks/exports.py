@@ -6,7 +6,7 @@ import time
 from datetime import date
 from decimal import Decimal
 
-from siftwell.columns import PROVENANCE, Column, Kind, Row, Table
+from siftwell.base.columns import PROVENANCE, Column, Kind, Row, Table
 from siftwell.export.output import Output
 
 PER_PAGE = 20

@@ -21,9 +21,9 @@ from redesigns import KINDS, Redesign, change_value, html_of
 import siftwell
 from siftwell.document import Document, Element, value_text
 from siftwell.extraction.results import SavedPage
-from siftwell.suggest.repair.items import Column, all_items
-from siftwell.suggest.repair.mend import mend
-from siftwell.suggest.repair.pages import Side
+from siftwell.inference.repair.items import Column, all_items
+from siftwell.inference.repair.mend import mend
+from siftwell.inference.repair.pages import Side
 
 STARS = {"One": 1, "Two": 2, "Three": 3, "Four": 4, "Five": 5}
 RATING = {"attr": "class", "regex": r"rating (\w+)", "type": "choice", "choices": STARS}

@@ -21,8 +21,8 @@ from urllib.parse import urljoin
 
 import siftwell
 from siftwell.document import Document
+from siftwell.inference.paging import next_link
 from siftwell.jobs.suggest import suggest
-from siftwell.suggest.paging import next_link
 
 SITES_ASIDE = ("movie-yahoo", "university-collegeboard")
 LEARNING_PAGES = 3

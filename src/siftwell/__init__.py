@@ -19,8 +19,9 @@ if TYPE_CHECKING:
     from siftwell.jobs.scraper import WebScraper as WebScraper
     from siftwell.recipe.classes import Record as Record
     from siftwell.recipe.classes import field as field
-    from siftwell.recipe.plan import Recipe as Recipe
+    from siftwell.recipe.recipe import Recipe as Recipe
     from siftwell.values import Money as Money
+    from siftwell.values import Range as Range
     from siftwell.values import parse_value as parse_value
 
 __version__ = "0.1.0"
@@ -30,8 +31,9 @@ _HOMES = {
     "InvalidValue": "errors",
     "Money": "values",
     "Page": "crawl.page",
+    "Range": "values",
     "Reason": "errors",
-    "Recipe": "recipe.plan",
+    "Recipe": "recipe.recipe",
     "RecipeError": "errors",
     "Record": "recipe.classes",
     "Reject": "errors",

@@ -10,13 +10,13 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from siftwell.base.terminal import printable
 from siftwell.errors import SiftwellError
+from siftwell.fixtures.files import ENDING, fixture_paths
 from siftwell.jobs import fixtures
 from siftwell.jobs.deliver import StrPath
 from siftwell.recipe.classes import Record, as_recipe
-from siftwell.recipe.plan import Recipe
-from siftwell.review.fixtures import ENDING, fixture_paths
-from siftwell.terminal import printable
+from siftwell.recipe.recipe import Recipe
 
 __all__ = ["assert_fixtures", "fixture_tests", "snapshot"]
 

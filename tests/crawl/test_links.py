@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from loopback import Answer, Site
 
-from siftwell.crawl.links import LinkResolver
-from siftwell.crawl.scope import Scope
-from siftwell.recipe.loader import parse_crawl
-from siftwell.urls import shape_of
+from siftwell.base.urls import shape_of
+from siftwell.recipe.crawl_loader import parse_crawl
+from siftwell.steps.links import LinkResolver
+from siftwell.steps.scope import Scope
 
 
 def scope(**settings):

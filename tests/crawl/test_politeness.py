@@ -10,9 +10,9 @@ import pytest
 from crawling import crawl, names, page, urls, wait_until
 from loopback import Answer, Site, redirect
 
-from siftwell.crawl.pacing import Pace, retry_after_seconds
-from siftwell.crawl.robots import Robots
-from siftwell.crawl.scope import absolute
+from siftwell.crawl.politeness.pacing import Pace, retry_after_seconds
+from siftwell.crawl.politeness.robots import Robots
+from siftwell.steps.scope import absolute
 
 
 def gaps(hits):

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from siftwell.crawl.sitemaps import read_sitemap
 from siftwell.errors import InvalidValue
+from siftwell.steps.sitemaps import read_sitemap
 
 A, B = "https://flats.test/a?x=1&copy=2", "https://flats.test/ąžuolas"
 ENTRIES = f"<url><loc>{A.replace('&', '&amp;')}</loc></url>\n<url><loc>{B}</loc></url>"

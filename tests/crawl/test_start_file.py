@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from siftwell.crawl.start_file import read_start_file
 from siftwell.errors import UsageError
+from siftwell.steps.start_file import read_start_file
 
 A, B = "https://flats.test/a", "https://flats.test/b?x=1#top"
 COMMAS = "https://flats.test/7,114,flat.html"

@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pytest
 
-from siftwell.document import Document, Form, Node, check_selector, read_form, visible_text
+from siftwell.document import Document, Form, Format, Node, check_selector, read_form, visible_text
 from siftwell.errors import InvalidValue
 
 
@@ -27,7 +27,7 @@ from siftwell.errors import InvalidValue
 )
 def test_bytes_are_decoded_as_a_browser_would(body, content_type):
     page = Document(body, content_type=content_type)
-    assert page.is_readable
+    assert page.format is Format.HTML
     assert visible_text(page.root) == "Šiaurė"
     assert page.source.startswith("<") and page.source.endswith("<p>Šiaurė")
 
@@ -48,7 +48,7 @@ def test_real_pages_that_are_not_utf8(real_data):
     [b"", b" \r\n", b"\xef\xbb\xbf\n", " " * 900, b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", b"%PDF-1.7\n", bytes(99)],
 )
 def test_blank_and_binary_bodies_are_not_readable(body):
-    assert not Document(body).is_readable
+    assert Document(body).format is Format.UNKNOWN
 
 
 LINKS = """<base href="/units/"><a href=" 7 ">x</a><a>no target</a><map><area href="m"></map>

@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pytest
 
-from siftwell.columns import PROVENANCE, Column, Kind, Table
+from siftwell.base.columns import PROVENANCE, Column, Kind, Table
 from siftwell.export.output import Output
 
 

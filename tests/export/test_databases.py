@@ -12,7 +12,7 @@ from typing import NamedTuple
 import psycopg
 import pytest
 
-from siftwell.columns import Column, Kind, Table
+from siftwell.base.columns import Column, Kind, Table
 from siftwell.errors import OutputError, SiftwellError, UsageError
 from siftwell.export.output import Output
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from siftwell.columns import Column, Table
+from siftwell.base.columns import Column, Table
 from siftwell.errors import OutputError, UsageError
 from siftwell.export.files import whole_file, write_whole
 from siftwell.export.output import Output
@@ -20,7 +20,7 @@ OLD, NEW = [("old", Decimal(1))], [("new", Decimal(2))]
 AUTHORS = Table("authors", (Column("name"),))
 PRELUDE = """
 import os, resource, signal, sys
-from siftwell.columns import *
+from siftwell.base.columns import *
 from siftwell.errors import OutputError
 from siftwell.export.output import Output
 books = Table("books", (Column("upc"), Column("price", Kind.DECIMAL)), key=("upc",))

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from siftwell.columns import Column, Kind, Table
+from siftwell.base.columns import Column, Kind, Table
 
 
 def read(name, **options):

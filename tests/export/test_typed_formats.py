@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from siftwell.columns import Column, Kind, Table
+from siftwell.base.columns import Column, Kind, Table
 from siftwell.errors import OutputError
 from siftwell.export.frames import to_pandas
 

@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from siftwell.columns import Column, Table
+from siftwell.base.columns import Column, Table
 from siftwell.extraction.keys import Keys
 
 

@@ -62,6 +62,6 @@ def test_an_untrustworthy_run_warns(site):
 def test_the_public_names():
     assert {name for name in siftwell.__all__ if getattr(siftwell, name)} == {
         *("Recipe", "Record", "field", "extract", "run", "Result", "SiteCrawler", "WebScraper", "Page"),
-        *("parse_rows", "parse_value", "Money", "Rejection", "Reason", "Reject", "InvalidValue"),
+        *("parse_rows", "parse_value", "Money", "Range", "Rejection", "Reason", "Reject", "InvalidValue"),
         *("SiftwellError", "RecipeError"),
     }

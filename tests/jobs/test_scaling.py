@@ -15,9 +15,9 @@ from siftwell.crawl.visit import Job
 from siftwell.crawl.visitors import LocalVisitor
 from siftwell.fetch.http import HttpFetcher
 from siftwell.jobs.extract import PageExtractor
+from siftwell.parallel.workers import Worker, WorkerLost
 from siftwell.sources.shelf import Shelf
 from siftwell.store.model import Role
-from siftwell.workers import Worker, WorkerLost
 
 
 def test_a_worker_answers_its_batches_in_order():
@@ -35,7 +35,7 @@ def test_a_dead_worker_loses_its_batches_aloud():
 
 def test_a_worker_ends_with_its_killed_parent(tmp_path):
     script = (
-        "import os, siftwell.workers as w\n"
+        "import os, siftwell.parallel.workers as w\n"
         "worker = w.Worker(eval)\n"
         "print(worker.submit(['__import__(\"os\").getpid()']).result()[0], flush=True)\n"
         "os._exit(1)"

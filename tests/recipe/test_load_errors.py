@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from siftwell import Recipe, RecipeError
 from siftwell.recipe.crawl_plan import Browser, Crawl, Follow, Login, Paginate, Post
-from siftwell.recipe.plan import Checks, Detail, Field, RecordSet
+from siftwell.recipe.field import Field
+from siftwell.recipe.plan import Checks, Detail, RecordSet
 
 ROOT = Path(__file__).parents[2]
 FIELDS = '[records.b.fields]\ntitle = "h1"\n'
@@ -222,6 +223,7 @@ def test_any_value_under_any_key_loads_or_is_a_recipe_error(place, key, value):
 
 def test_the_reference_has_every_key_and_its_recipes_load():
     reference = (ROOT / "docs" / "recipes.md").read_text()
-    assert [key for key in KEYS if f"`{key}`" not in reference] == []
+    keys = "".join((ROOT / "docs" / f"{name}.md").read_text() for name in ("recipes", "formats", "fields"))
+    assert [key for key in KEYS if f"`{key}`" not in keys] == []
     for example in re.findall(r"```toml\n(.*?)```", reference, re.DOTALL):
         assert Recipe.from_dict(tomllib.loads(example)).records

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from siftwell import Recipe, RecipeError, extract
-from siftwell.columns import Column, Kind
+from siftwell.base.columns import Column, Kind
+from siftwell.recipe.crawl_loader import crawl_to_dict, parse_crawl
 from siftwell.recipe.crawl_plan import Browser, Crawl, Follow, Paginate
-from siftwell.recipe.loader import crawl_to_dict, parse_crawl
 
 BOOKS = Path(__file__).parents[2] / "examples" / "books.toml"
 EVERYTHING = r"""
@@ -71,7 +71,7 @@ def test_the_books_recipe_gives_typed_columns():
         Column("title"),
         Column("upc"),
         Column("price", Kind.DECIMAL),
-        Column("price_currency"),
+        Column("price_currency", part="currency"),
         Column("stock", Kind.INTEGER),
         Column("stars", Kind.INTEGER),
         Column("category"),
@@ -82,7 +82,10 @@ def test_detail_fields_come_last_and_lists_are_marked(everything):
     flats, posts, _ = everything.tables()
     assert flats.columns[-2:] == (Column("house"), Column("faces", many=True))
     assert [column.kind for column in flats.columns[3:5]] == [Kind.DECIMAL, Kind.ANY]
-    assert posts.columns[1:] == (Column("fees", Kind.DECIMAL, True), Column("fees_currency", many=True))
+    assert posts.columns[1:] == (
+        Column("fees", Kind.DECIMAL, True),
+        Column("fees_currency", many=True, part="currency"),
+    )
 
 
 def test_a_recipe_survives_json_and_pickle(everything):

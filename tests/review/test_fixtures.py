@@ -10,7 +10,7 @@ from loopback import Answer
 from review.shop import DETAILED, RECIPE, Shop, command, recipe
 
 import siftwell
-from siftwell.review.fixtures import is_fixture_folder, read_fixture_pages
+from siftwell.fixtures.files import is_fixture_folder, read_fixture_pages
 from siftwell.testing import assert_fixtures, snapshot
 
 CARD = '<article class="card" data-sku="{}"><h2 class="name">{}</h2><b class="price">{}</b></article>\n'

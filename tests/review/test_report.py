@@ -6,7 +6,7 @@ from review.shop import DETAILED, Shop, command, recipe
 
 import siftwell
 from siftwell.document import Document, visible_text
-from siftwell.review.distributions import SAMPLE_SIZE, Sample, distribution
+from siftwell.report.distributions import SAMPLE_SIZE, Reservoir, distribution
 
 HOSTILE = "&lt;/pre&gt;&lt;script&gt;document.title='run'&lt;/script&gt;&lt;img src=/seen&gt;{{7*7}}"
 
@@ -82,7 +82,7 @@ def test_the_report_will_not_overwrite_other_kinds_of_file(shop, state):
 
 
 def test_a_sample_is_bounded_and_spread_over_all_rows():
-    sample = Sample()
+    sample = Reservoir()
     for start in range(0, 100_000, 70):
         sample.add([(number,) for number in range(start, start + 70)])
     assert len(set(sample.rows)) == SAMPLE_SIZE

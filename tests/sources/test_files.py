@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from siftwell.extraction.results import SavedPage
+from siftwell.extraction.wanted import HTML_ONLY
 from siftwell.sources.files import Unreadable, read_pages
 
 PAGE = "<!doctype html><h1>Ąžuolas</h1>".encode()
@@ -66,7 +67,7 @@ def test_a_folder_gives_its_pages_in_natural_order_and_says_nothing_of_the_rest(
     os.mkfifo("d/pipe.html")
     Path("d/2/loop").symlink_to("..")
     assert sources("d") == pages
-    assert sources("d", json=False) == [name for name in pages if name != "d/api.json"]
+    assert sources("d", wanted=HTML_ONLY) == [name for name in pages if name != "d/api.json"]
 
 
 @pytest.mark.parametrize(

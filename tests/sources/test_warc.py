@@ -10,8 +10,9 @@ import zstandard
 from warcio import ArchiveIterator
 
 from siftwell.extraction.results import SavedPage
+from siftwell.extraction.wanted import HTML_ONLY
 from siftwell.sources.files import Unreadable, read_pages
-from siftwell.sources.warc import Archived, write_warc
+from siftwell.sources.warc_writer import Archived, write_warc
 
 URL = "https://flats.test/a"
 PAGE = b"<html><h1>Flat</h1><p>50 m2, second floor</p></html>"
@@ -119,7 +120,7 @@ def test_records_that_are_not_pages_are_passed_over(read):
 def test_json_replies_are_pages_unless_left_out(read):
     archive = record(reply(b"[1]", content_type="application/ld+json")) + WHOLE["plain"]
     assert [page.body for page in read(archive)] == [b"[1]", PAGE]
-    assert [page.body for page in read(archive, json=False)] == [PAGE]
+    assert [page.body for page in read(archive, wanted=HTML_ONLY)] == [PAGE]
 
 
 def written(*replies):

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from msgspec.structs import asdict
 
+from siftwell.base.terminal import counted, printable, shortened
 from siftwell.errors import UsageError
 from siftwell.export.files import check_writable, write_whole
 from siftwell.export.output import Written
 from siftwell.extraction.ledger import Tally
-from siftwell.review.summary import Summary
-from siftwell.terminal import counted, printable, shortened
+from siftwell.verdict.summary import Summary
 
 UNTRUSTED = 3
 _CAUSES_SHOWN = 8

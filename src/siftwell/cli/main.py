@@ -12,8 +12,8 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from siftwell import __version__
+from siftwell.base.terminal import printable
 from siftwell.errors import SiftwellError
-from siftwell.terminal import printable
 
 # Each has a module in cli/commands with `add_arguments(parser)` and `main(arguments) -> int`.
 COMMANDS = {

@@ -5,8 +5,8 @@ import sys
 import time
 from typing import Self
 
+from siftwell.base.terminal import counted, printable
 from siftwell.crawl.recorder import Progress
-from siftwell.terminal import counted, printable
 
 _CLEAR = "\r\x1b[K"
 

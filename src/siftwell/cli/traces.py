@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from decimal import Decimal
 
+from siftwell.base.terminal import printable, shortened
 from siftwell.extraction.results import FieldTrace, ItemTrace
-from siftwell.terminal import printable, shortened
 from siftwell.values import Money
 
 _RAW_WIDTH = 60

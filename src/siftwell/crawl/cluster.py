@@ -8,7 +8,6 @@ from concurrent.futures import Future
 from functools import lru_cache
 from threading import get_ident
 
-from siftwell.cluster import Cluster
 from siftwell.crawl.loops import run_to_end
 from siftwell.crawl.reader import Reader
 from siftwell.crawl.visit import Job, Reading
@@ -16,6 +15,7 @@ from siftwell.crawl.visitors import Batcher
 from siftwell.errors import import_extra
 from siftwell.fetch.http import HttpFetcher
 from siftwell.fetch.messages import Failure, Fetcher, Reply, Request
+from siftwell.parallel.cluster import Cluster
 
 Sent = tuple[Request, Job, float]
 Answer = tuple[Reply | Failure, Reading | None]

@@ -8,18 +8,20 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, NamedTuple
 
-from siftwell.crawl.client import Client
+from siftwell.base.urls import origin_of
 from siftwell.crawl.frontier import Frontier, Lane
-from siftwell.crawl.manners import Manners
-from siftwell.crawl.pacing import Pace
+from siftwell.crawl.politeness.hosts import Manners
+from siftwell.crawl.politeness.pacing import Pace
+from siftwell.crawl.politeness.robots import Robots
+from siftwell.crawl.politeness.traps import Traps
 from siftwell.crawl.reader import Reader
 from siftwell.crawl.recorder import Progress, Recorder
-from siftwell.crawl.robots import Robots
+from siftwell.crawl.session.client import Client
+from siftwell.crawl.session.signin import SignIn
 from siftwell.crawl.setup import Setup
-from siftwell.crawl.signin import SignIn
-from siftwell.crawl.traps import Traps
 from siftwell.crawl.visit import Job, Links, Visit
 from siftwell.crawl.visitors import Visitor
+from siftwell.extraction.wanted import HTML_ONLY
 from siftwell.fetch.http import HttpFetcher
 from siftwell.fetch.messages import Fetcher, Reply
 from siftwell.store.journal import Journal
@@ -34,7 +36,6 @@ from siftwell.store.model import (
     Style,
     Task,
 )
-from siftwell.urls import origin_of
 
 COMMIT_PAGES = 64
 COMMIT_SECONDS = 0.5
@@ -216,7 +217,7 @@ class Engine:
         elif self._sign_in and self._sign_in.is_login_page(url):
             why = "the login page"
         elif not task.roles & (Role.START | Role.SITEMAP):
-            why = SIGN_OUT_LINK if url in self._recorder.sign_outs else self._scope.why_skip(url)
+            why = SIGN_OUT_LINK if url in self._recorder.sign_outs else self._scope.why_skip(url, HTML_ONLY)
             if self._traps and task.roles == Role.PAGE and (shape := self._traps.set_aside(url)):
                 why = SET_ASIDE + shape
         return Ending(Outcome.SKIPPED, why) if why else None

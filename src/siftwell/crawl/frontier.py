@@ -6,10 +6,10 @@ from collections import deque
 from collections.abc import Callable
 from itertools import count
 
-from siftwell.crawl.pacing import Pace
+from siftwell.base.urls import host_of
+from siftwell.crawl.politeness.pacing import Pace
 from siftwell.store.journal import Journal
 from siftwell.store.model import Task
-from siftwell.urls import host_of
 
 _HELD = 50_000
 

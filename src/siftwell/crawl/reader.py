@@ -9,16 +9,16 @@ from typing import Any
 
 import zstandard
 
-from siftwell.crawl import paging
-from siftwell.crawl.links import LinkResolver
-from siftwell.crawl.scope import SIGN_OUT, Scope, absolute
 from siftwell.crawl.visit import SITEMAP_BYTES, Job, Links, Reading
 from siftwell.document import Document, visible_text
 from siftwell.errors import InvalidValue
 from siftwell.extraction.extractor import Extractor
 from siftwell.extraction.results import PageResult, SavedPage
 from siftwell.recipe.crawl_plan import Follow, Login
-from siftwell.recipe.plan import Recipe
+from siftwell.recipe.recipe import Recipe
+from siftwell.steps import paging
+from siftwell.steps.links import LinkResolver
+from siftwell.steps.scope import SIGN_OUT, Scope, absolute
 from siftwell.store.codec import encode_result
 from siftwell.store.model import Role
 
@@ -169,7 +169,7 @@ class Reader:
         return None
 
     def _read_sitemap(self, job: Job, reading: Reading) -> None:
-        from siftwell.crawl.sitemaps import read_sitemap
+        from siftwell.steps.sitemaps import read_sitemap
 
         try:
             sitemap = read_sitemap(job.body, max_bytes=max(self._crawl.max_body, SITEMAP_BYTES))

@@ -6,17 +6,17 @@ from collections import Counter
 from dataclasses import dataclass
 from http import HTTPStatus
 
+from siftwell.base.urls import host_of
 from siftwell.crawl.frontier import Frontier
-from siftwell.crawl.pacing import retry_wait
-from siftwell.crawl.scope import Scope, absolute
-from siftwell.crawl.traps import Traps
+from siftwell.crawl.politeness.pacing import retry_wait
+from siftwell.crawl.politeness.traps import Traps
 from siftwell.crawl.visit import Links, Reading, Visit
 from siftwell.fetch.messages import Failure, Reply
 from siftwell.recipe.crawl_plan import Crawl
+from siftwell.steps.scope import Scope, absolute
 from siftwell.store.journal import Journal
 from siftwell.store.model import PAST_THE_END, SIGN_OUT_LINK, Ending, Outcome, Role, Task
 from siftwell.store.stored_run import MAX_REDIRECTS
-from siftwell.urls import host_of
 
 REDIRECTS = (301, 302, 303, 307, 308)
 _REMEMBERED = 200_000

@@ -9,16 +9,17 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from siftwell.crawl.credentials import Credentials
-from siftwell.crawl.scope import Scope, absolute, wants_data
+from siftwell.base.urls import host_of, origin_of
+from siftwell.crawl.session.credentials import Credentials
 from siftwell.errors import StateError, UsageError
+from siftwell.extraction.wanted import wanted_by
+from siftwell.recipe.crawl_loader import crawl_to_dict, parse_crawl
 from siftwell.recipe.crawl_plan import VARIABLE, Crawl
-from siftwell.recipe.loader import crawl_to_dict, parse_crawl
-from siftwell.recipe.plan import Recipe
+from siftwell.recipe.recipe import Recipe
+from siftwell.steps.scope import Scope, absolute
 from siftwell.store.journal import Journal
 from siftwell.store.model import Role, Run, Stage, Style
 from siftwell.store.state import StateFile
-from siftwell.urls import host_of, origin_of
 
 _SITEMAP_NAME = re.compile(r"sitemap[^/]*\.(?:xml|txt)(?:\.gz)?(?:\?|$)", re.I)
 _SITEMAP_ENDING = re.compile(r"\.(?:xml|txt|gz)(?:\?|$)", re.I)
@@ -83,7 +84,10 @@ class Setup:
     """Making one checks the secrets and the first start URL, before any file is made."""
 
     def __init__(self, recipe: Recipe, style: Style = Style.RECIPE, *, reads_data: bool = False) -> None:
-        self.reads_data = reads_data or wants_data(recipe)
+        self.reads_data = (
+            reads_data
+            or wanted_by(recipe.records, json=any(follow.json for follow in recipe.crawl.follow or ())).data
+        )
         self.recipe = recipe
         self.style = style
         self.crawl = crawl = recipe.crawl
@@ -125,7 +129,7 @@ class Setup:
     def _written_starts(self) -> Iterator[str]:
         yield from self.crawl.start
         if self.crawl.start_file:
-            from siftwell.crawl.start_file import read_start_file
+            from siftwell.steps.start_file import read_start_file
 
             yield from read_start_file(self.crawl.start_file)
 

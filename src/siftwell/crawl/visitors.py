@@ -9,7 +9,7 @@ from typing import Generic, Protocol, TypeVar
 from siftwell.crawl.reader import Reader
 from siftwell.crawl.visit import Job, Reading
 from siftwell.fetch.messages import Failure, Fetcher, Reply, Request
-from siftwell.workers import Worker, WorkerLost, can_travel, workers_wanted
+from siftwell.parallel.workers import Worker, WorkerLost, can_travel, workers_wanted
 
 Given = TypeVar("Given")
 Made = TypeVar("Made")

@@ -2,6 +2,7 @@
 
 from turbohtml import Element, Text, __version__
 
+from siftwell.document.formats import Format
 from siftwell.document.forms import Form, read_form
 from siftwell.document.json_text import read_embedded_json
 from siftwell.document.nesting import NO_ITEMS, ItemSet
@@ -30,6 +31,7 @@ __all__ = [
     "Document",
     "Element",
     "Form",
+    "Format",
     "ItemSet",
     "Node",
     "Scope",

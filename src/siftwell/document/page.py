@@ -10,6 +10,7 @@ import turbohtml
 import turbohtml.detect  # registers the whatwg-* codecs
 from turbohtml import Element
 
+from siftwell.document.formats import Format
 from siftwell.document.json_text import read_json
 from siftwell.document.selectors import compiled
 from siftwell.document.text import visible_text
@@ -61,8 +62,16 @@ class Document:
             return read_json(_decode(body, charset))
         return read_json(body)
 
-    @property
-    def is_readable(self) -> bool:
+    @cached_property
+    def format(self) -> Format:
+        """What kind of reply this is."""
+        if not self._is_text():
+            return Format.UNKNOWN
+        head = self.body[:256]
+        text = head if isinstance(head, str) else head.decode("utf-8-sig", "ignore")
+        return Format.JSON if text.lstrip().startswith(("{", "[")) else Format.HTML
+
+    def _is_text(self) -> bool:
         """False for a body that is blank, or is not text."""
         body = self.body
         head = body[:512] if isinstance(body, bytes) else body[:512].encode()
@@ -75,12 +84,6 @@ class Document:
             return bool(self.source.strip())
         is_binary = start.startswith(b"%PDF-") or len(_CONTROL.findall(head)) * 25 > len(head)
         return not is_binary or start.startswith(b"<!")
-
-    @property
-    def looks_like_json(self) -> bool:
-        head = self.body[:256]
-        text = head if isinstance(head, str) else head.decode("utf-8-sig", "ignore")
-        return text.lstrip().startswith(("{", "["))
 
     @property
     def lang(self) -> str | None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from siftwell.columns import Column, Kind
+from siftwell.base.columns import Column, Kind
 from siftwell.errors import OutputError
 
 MAX_EXPONENT = 10_000

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from siftwell.columns import Table
+from siftwell.base.columns import Table
+from siftwell.base.terminal import printable
 from siftwell.errors import OutputError, UsageError
 from siftwell.export.cells import encodable
-from siftwell.terminal import printable
 
 MARK = "made by siftwell"
 

@@ -10,12 +10,12 @@ from typing import Any
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
-from siftwell.columns import REJECTIONS, Row, Table
+from siftwell.base.columns import REJECTIONS, Row, Table
+from siftwell.base.terminal import printable
 from siftwell.errors import OutputError
 from siftwell.export.cells import encodable, is_number, number_text, text_of
 from siftwell.export.files import Draft
 from siftwell.export.writer import FileWriter
-from siftwell.terminal import printable
 
 MAX_ROWS = 1_048_575  # under the header
 MAX_COLUMNS = 16_384

@@ -12,8 +12,8 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from siftwell.base.terminal import printable
 from siftwell.errors import OutputError
-from siftwell.terminal import printable
 
 StrPath = str | os.PathLike[str]
 

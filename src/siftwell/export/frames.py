@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from siftwell.columns import Column, Kind, Row, Table
+from siftwell.base.columns import Column, Kind, Row, Table
 from siftwell.errors import import_extra
 from siftwell.export.cells import encodable
 from siftwell.export.spool import INT64, kind_of

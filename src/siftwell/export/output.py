@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Self
 
 from msgspec import Struct
 
-from siftwell.columns import REJECTIONS, Row, Table
+from siftwell.base.columns import REJECTIONS, Row, Table
+from siftwell.base.terminal import counted, printable
 from siftwell.errors import UsageError, import_extra
 from siftwell.export import targets
 from siftwell.export.files import Draft, blaming, check_writable
 from siftwell.export.screen import Pipe, Terminal
 from siftwell.export.targets import Target, partial_path, rejections_path
-from siftwell.terminal import counted, printable
 
 if TYPE_CHECKING:
     from siftwell.export.postgres import Postgres, PostgresWriter

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.json
 import pyarrow.parquet as pq
 
-from siftwell.columns import Kind, Row, Table
+from siftwell.base.columns import Kind, Row, Table
 from siftwell.export.cells import encodable
 from siftwell.export.files import Draft
 from siftwell.export.spool import Spool, Survey

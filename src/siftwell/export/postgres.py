@@ -9,13 +9,13 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from siftwell.columns import Kind, Row, Table
+from siftwell.base.columns import Kind, Row, Table
+from siftwell.base.terminal import printable
 from siftwell.errors import OutputError, UsageError
 from siftwell.export import database
 from siftwell.export.database import MARK, Existing, listed, quoted
 from siftwell.export.files import blaming
 from siftwell.export.spool import Spool, Survey
-from siftwell.terminal import printable
 
 Connection = psycopg.Connection[Any]
 

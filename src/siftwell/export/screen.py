@@ -4,11 +4,11 @@ import os
 import sys
 from collections.abc import Sequence
 
-from siftwell.columns import Kind, Row, Table
+from siftwell.base.columns import Kind, Row, Table
+from siftwell.base.terminal import counted, printable
 from siftwell.export.cells import text_of
 from siftwell.export.files import blaming
 from siftwell.export.text import json_lines, json_objects
-from siftwell.terminal import counted, printable
 
 SHOWN_ROWS = 20
 WIDEST_TEXT = 60

@@ -14,7 +14,7 @@ from typing import Any
 
 import msgspec
 
-from siftwell.columns import Column, Kind, Row, Table
+from siftwell.base.columns import Column, Kind, Row, Table
 from siftwell.export.cells import texts_of
 
 INT64 = range(-(2**63), 2**63)

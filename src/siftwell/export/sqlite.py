@@ -7,14 +7,14 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from siftwell.columns import Kind, Row, Table
+from siftwell.base.columns import Kind, Row, Table
+from siftwell.base.terminal import printable
 from siftwell.errors import OutputError
 from siftwell.export import database
 from siftwell.export.database import MARK, Existing, quoted
 from siftwell.export.files import Draft
 from siftwell.export.spool import Spool, Survey, machine_number
 from siftwell.export.writer import FileWriter
-from siftwell.terminal import printable
 
 LOCK_SECONDS = 10
 

@@ -7,11 +7,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
-from siftwell.columns import Table
+from siftwell.base.columns import Table
+from siftwell.base.terminal import printable
 from siftwell.errors import UsageError, import_extra
 from siftwell.export.files import check_writable
 from siftwell.export.writer import FileWriter
-from siftwell.terminal import printable
 
 NAME = "{name}"
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from siftwell.columns import Column, Kind, Row, Table
+from siftwell.base.columns import Column, Kind, Row, Table
 from siftwell.export.cells import encodable, is_number, json_values_of, texts_of
 from siftwell.export.files import Draft
 from siftwell.export.writer import FileWriter

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
 
-from siftwell.columns import Row, Table
+from siftwell.base.columns import Row, Table
 from siftwell.export.files import Draft
 
 

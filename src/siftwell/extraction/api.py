@@ -17,7 +17,7 @@ from siftwell.extraction.ledger import Ledger
 from siftwell.extraction.results import Rejection, SavedPage
 from siftwell.recipe.classes import Record, as_recipe, build
 from siftwell.recipe.hints import unknown
-from siftwell.recipe.plan import Recipe
+from siftwell.recipe.recipe import Recipe
 
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")

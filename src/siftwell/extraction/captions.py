@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from siftwell.document import Element, value_text
-from siftwell.recipe.plan import Field
+from siftwell.recipe.field import Field
 from siftwell.values import fold
 
 LONGEST_CAPTION = 200

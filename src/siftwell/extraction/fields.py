@@ -7,14 +7,15 @@ from datetime import datetime
 from itertools import islice, repeat
 from typing import Any
 
+from siftwell.base.terminal import shortened
 from siftwell.document import Element, Scope, is_struck, storable
 from siftwell.errors import InvalidValue, Reason
 from siftwell.extraction.finding import Finder, Labels
-from siftwell.extraction.items import Items, Matches, OneEach, Page
-from siftwell.extraction.reading import Raw, Reader, as_text
+from siftwell.extraction.items import Items, Matches, OneEach, PageContext
+from siftwell.extraction.reading import MatchReader, Raw, as_text
 from siftwell.extraction.results import FieldTrace, Problem
-from siftwell.recipe.plan import Field, Recipe
-from siftwell.terminal import shortened
+from siftwell.recipe.field import Field
+from siftwell.recipe.recipe import Recipe
 from siftwell.values import Context, Money, converter
 
 # What one item's matches hold: a single text, which is the usual case, or a list, or why there is none.
@@ -23,7 +24,7 @@ Read = str | list[Raw] | Problem
 _LONGEST_RAW = 200
 
 
-class Outcome:
+class FieldValues:
     """One field's values on one page, item by item."""
 
     __slots__ = ("blanked", "found", "problems", "reads", "values", "varied")
@@ -36,9 +37,9 @@ class Outcome:
         self.blanked: dict[int, Problem] = {}  # by index; on_invalid made these null
         self.varied: list[int] = []  # the indexes at which the first of differing matches was taken
 
-    def repeated(self, count: int) -> "Outcome":
+    def repeated(self, count: int) -> "FieldValues":
         """The outcome of a page's one value, given to each of its items."""
-        outcome = Outcome([self.found[0]] * count, self.reads * count)
+        outcome = FieldValues([self.found[0]] * count, self.reads * count)
         value = self.values[0]
         outcome.values = [list(value) for _ in range(count)] if type(value) is list else [value] * count
         if self.problems:
@@ -64,7 +65,7 @@ class CompiledField:
         self.name = field.name
         self._script = script
         self._finder = Finder(field)
-        self._reader = Reader(field, self._finder.description)
+        self._reader = MatchReader(field, self._finder.description)
         self._regex = re.compile(field.regex) if field.regex is not None else None
         self._pattern = re.compile(field.pattern) if field.pattern is not None else None
         self._nulls = frozenset(map(_null_key, field.nulls))
@@ -84,12 +85,12 @@ class CompiledField:
             words=recipe.words,
         )
 
-    def evaluate(self, items: Items, page: Page, labels: Labels) -> Outcome:
+    def evaluate(self, items: Items, page: PageContext, labels: Labels) -> FieldValues:
         found = self._finder.find(items, page, labels)
         path = self._finder.json_path
         if path is not None and not items.are_json:
             found = [path.in_markup(matches, self.field.attr, self._script) for matches in found]
-        outcome = Outcome(found, self._read_all(found, items))
+        outcome = FieldValues(found, self._read_all(found, items))
         context = Context(page.lang, page.fetched_at, page.base_url, lambda: self._peers(outcome.reads))
         self._convert_all(outcome, context)
         return outcome
@@ -102,7 +103,7 @@ class CompiledField:
             return tuple([[one and one[part] for one in each or ()] for each in values] for part in (0, 1))
         return [money and money[0] for money in values], [money and money[1] for money in values]
 
-    def trace(self, outcome: Outcome, index: int) -> FieldTrace:
+    def trace(self, outcome: FieldValues, index: int) -> FieldTrace:
         found = outcome.found[index]
         count = 0 if isinstance(found, Problem) else len(found)
         problem = outcome.problems.get(index) or outcome.blanked.get(index)
@@ -196,7 +197,7 @@ class CompiledField:
 
     # Converting and checking
 
-    def _convert_all(self, outcome: Outcome, context: Context) -> None:
+    def _convert_all(self, outcome: FieldValues, context: Context) -> None:
         append = outcome.values.append
         is_single = not self.field.many
         is_direct = self._is_direct
@@ -219,7 +220,7 @@ class CompiledField:
                 append(None)
                 self._settle(error, outcome, index)
 
-    def _value_of(self, read: Read, context: Context, outcome: Outcome, index: int) -> Any:
+    def _value_of(self, read: Read, context: Context, outcome: FieldValues, index: int) -> Any:
         if isinstance(read, Problem):
             is_absent = read.reason in (Reason.MISSING_ELEMENT, Reason.MISSING_ATTRIBUTE)
             if is_absent and self.field.many:
@@ -258,7 +259,9 @@ class CompiledField:
             raise absent or _Absent(f"{self._finder.description} is empty", Reason.EMPTY)
         return values[0]
 
-    def _all_values(self, raws: Sequence[Raw], context: Context, outcome: Outcome, index: int) -> list[Any]:
+    def _all_values(
+        self, raws: Sequence[Raw], context: Context, outcome: FieldValues, index: int
+    ) -> list[Any]:
         values: list[Any] = []
         for raw in raws:
             try:
@@ -287,7 +290,7 @@ class CompiledField:
                 raise InvalidValue(f"{_quoted(raw)} is above the maximum, {high}", Reason.OUT_OF_RANGE)
         return value
 
-    def _settle(self, error: Exception, outcome: Outcome, index: int) -> None:
+    def _settle(self, error: Exception, outcome: FieldValues, index: int) -> None:
         """Decide whether a failure rejects the item or leaves the field null."""
         if isinstance(error, InvalidValue) and _is_absence(error) and not self.field.required:
             return

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from siftwell.document import Element, Scope, Selector, fragment
 from siftwell.errors import Reason
 from siftwell.extraction.captions import takes_unit
-from siftwell.extraction.items import ElementItems, Items, Matches, Page
+from siftwell.extraction.items import ElementItems, Items, Matches, PageContext
 from siftwell.extraction.labels import LabelIndex
 from siftwell.extraction.results import Problem
-from siftwell.recipe.plan import Field
+from siftwell.recipe.field import Field
 
 if TYPE_CHECKING:
     from siftwell.extraction.json_paths import JsonPath
@@ -33,7 +33,7 @@ class Finder:
             self.json_path = json_paths.compiled(field.json)
         self.description = _description(field)
 
-    def find(self, items: Items, page: Page, labels: Labels) -> Sequence[Matches]:
+    def find(self, items: Items, page: PageContext, labels: Labels) -> Sequence[Matches]:
         if self._field.source == "url":
             no_url = Problem(Reason.MISSING_ELEMENT, "the page has no URL; give it one with --url or url=")
             return [(page.document.url,) if page.document.url else no_url] * len(items.members)

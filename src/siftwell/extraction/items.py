@@ -7,7 +7,7 @@ from typing import Any
 
 from siftwell.document import NO_ITEMS, Document, Element, ItemSet, Selector
 from siftwell.extraction.results import Problem
-from siftwell.recipe.plan import Field
+from siftwell.recipe.field import Field
 
 # What a field finds in one item: elements, strings or JSON values. Or why it could not look.
 Matches = Sequence[Any] | Problem
@@ -32,7 +32,7 @@ class Markup(str):
     __slots__ = ()
 
 
-class Page:
+class PageContext:
     """What a field may use of the page besides its item. A JSON reply is never parsed as HTML."""
 
     __slots__ = ("base_url", "document", "fetched_at", "is_json", "lang")

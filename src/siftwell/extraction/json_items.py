@@ -9,7 +9,7 @@ from siftwell.extraction.items import Items, Matches
 from siftwell.extraction.json_paths import MISSING, JsonPath, as_json, compiled
 from siftwell.extraction.linked_data import Graph, is_linked_data, nodes_of
 from siftwell.extraction.results import Problem
-from siftwell.recipe.plan import Field
+from siftwell.recipe.field import Field
 
 
 class JsonItems(Items):

@@ -6,7 +6,7 @@ from decimal import Decimal
 from operator import itemgetter
 from typing import Any
 
-from siftwell.columns import Row, Table
+from siftwell.base.columns import Row, Table
 
 _HELD_WHOLE = 50_000  # keys beyond these are packed
 _BUCKETS = 1 << 14

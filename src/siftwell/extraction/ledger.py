@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from siftwell.columns import Row, Table
+from siftwell.base.columns import Row, Table
 from siftwell.errors import Reason
 from siftwell.extraction.keys import Keys
 from siftwell.extraction.results import PageResult, Rejection, SetResult

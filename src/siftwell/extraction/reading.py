@@ -19,7 +19,7 @@ from siftwell.document import (
 from siftwell.errors import Reason
 from siftwell.extraction.items import Markup
 from siftwell.extraction.results import Problem
-from siftwell.recipe.plan import Field
+from siftwell.recipe.field import Field
 
 Raw = str | int | Decimal
 
@@ -30,7 +30,7 @@ _WRITTEN_URL = re.compile(r"(?:https?://|www\.|\.{0,2}/)\S*", re.I)
 _LARGEST_EXPONENT = 5000
 
 
-class Reader:
+class MatchReader:
     def __init__(self, field: Field, description: str) -> None:
         self._description = description
         self._attr = field.attr

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from siftwell.columns import Row
+from siftwell.base.columns import Row
 from siftwell.errors import Reason
 
 

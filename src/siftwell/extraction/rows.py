@@ -9,18 +9,20 @@ from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, Literal
 
-from siftwell.columns import Column, Table
+from siftwell.base.columns import Column, Table
+from siftwell.base.terminal import counted, printable
 from siftwell.document import Document, Element, fragment, tidy, value_text
 from siftwell.errors import InvalidValue, Reason, UsageError
 from siftwell.extraction.fields import CompiledField, cut
-from siftwell.extraction.items import Items, Markup, Matches, Page
+from siftwell.extraction.items import Items, Markup, Matches, PageContext
 from siftwell.extraction.ledger import Ledger
 from siftwell.extraction.reading import written_link
 from siftwell.extraction.results import ItemTrace, PageResult, Problem, Rejection, SetResult
 from siftwell.extraction.sheet import Sheet
+from siftwell.recipe.field import Field
 from siftwell.recipe.hints import unknown
-from siftwell.recipe.plan import Field, Recipe, RecordSet
-from siftwell.terminal import counted, printable
+from siftwell.recipe.plan import RecordSet
+from siftwell.recipe.recipe import Recipe
 from siftwell.values import KINDS, Context, Converter, Money, converter
 
 _NAME = "rows"
@@ -65,7 +67,7 @@ def parse_rows(
         if kind is not None
     )
     cells = _Cells(rows, len(columns), converter("status", locale=locale, words=recipe.words))
-    page = Page(Document("", url=base_url), fetched_at, is_json=True)
+    page = PageContext(Document("", url=base_url), fetched_at, is_json=True)
     found = SetResult(_NAME)
     traces: list[ItemTrace] = []
     sheet = Sheet([CompiledField(field, recipe) for field in fields], cells, page)

@@ -4,15 +4,15 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from siftwell.extraction.fields import CompiledField, Outcome
+from siftwell.extraction.fields import CompiledField, FieldValues
 from siftwell.extraction.finding import Labels
-from siftwell.extraction.items import Items, Page, WholePage
+from siftwell.extraction.items import Items, PageContext, WholePage
 from siftwell.extraction.results import ItemTrace, Problem, Rejection, SetResult
 
 Trace = Callable[[ItemTrace], None]
 
 
-def page_as_item(page: Page) -> Items:
+def page_as_item(page: PageContext) -> Items:
     if not page.is_json:
         return WholePage(page.document)
     from siftwell.extraction.json_items import JsonItems
@@ -23,10 +23,12 @@ def page_as_item(page: Page) -> Items:
 class Sheet:
     """The fields of one page's items: read a column at a time, and then settled a row at a time."""
 
-    def __init__(self, fields: Sequence[CompiledField], items: Items, page: Page, is_detail: bool = False):
+    def __init__(
+        self, fields: Sequence[CompiledField], items: Items, page: PageContext, is_detail: bool = False
+    ):
         self._items = items
         self._is_detail = is_detail
-        self._outcomes: list[tuple[CompiledField, Outcome]] = []
+        self._outcomes: list[tuple[CompiledField, FieldValues]] = []
         labels: Labels = {}
         for field in fields:
             if field.field.scope == "page":

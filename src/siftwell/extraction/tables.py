@@ -12,7 +12,7 @@ from siftwell.extraction.grid import Row, is_blank, rows_of
 from siftwell.extraction.headers import Header, find_header, named_in
 from siftwell.extraction.items import ElementItems, Matches, OneEach
 from siftwell.extraction.results import Problem
-from siftwell.recipe.plan import Field
+from siftwell.recipe.field import Field
 
 
 class _Table(NamedTuple):

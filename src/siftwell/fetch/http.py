@@ -11,11 +11,11 @@ import aiohttp
 from aiohttp.abc import ResolveResult
 from yarl import URL
 
-from siftwell.compression import inflate
+from siftwell.base.compression import inflate
+from siftwell.base.urls import PRINTABLE_ASCII
 from siftwell.errors import InvalidValue, Reason
 from siftwell.fetch.addresses import is_private
 from siftwell.fetch.messages import Failure, Reply, Request
-from siftwell.urls import PRINTABLE_ASCII
 
 PRIVATE = "a private address, which a crawl of a public site does not visit"
 _HTML = ("text/html", "application/xhtml+xml")

@@ -4,12 +4,12 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from os import PathLike, fspath
 from pathlib import Path
 
-from siftwell.columns import PROVENANCE, Row, Table
+from siftwell.base.columns import PROVENANCE, Row, Table
 from siftwell.errors import UsageError
 from siftwell.export.output import Output, Written
 from siftwell.extraction.ledger import Ledger, Settled
 from siftwell.extraction.results import PageResult
-from siftwell.review.summary import Summary
+from siftwell.verdict.summary import Summary
 
 StrPath = str | PathLike[str]
 

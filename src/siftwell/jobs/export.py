@@ -8,12 +8,12 @@ from siftwell.errors import UsageError
 from siftwell.export.files import check_writable, whole_file
 from siftwell.export.output import Written
 from siftwell.jobs.deliver import deliver, output_for
-from siftwell.review.summary import Summary
-from siftwell.review.verdict import verdict_of
-from siftwell.sources.warc import Archived, Use, write_warc
+from siftwell.sources.warc_writer import Archived, Use, write_warc
 from siftwell.store.model import Outcome, Style
 from siftwell.store.state import StateFile
 from siftwell.store.stored_run import StoredRun
+from siftwell.verdict.judge import verdict_of
+from siftwell.verdict.summary import Summary
 
 
 def is_warc(output: str) -> bool:

@@ -9,21 +9,22 @@ from urllib.parse import quote, unquote, urljoin
 
 from msgspec.structs import asdict
 
-from siftwell.crawl.scope import Scope, absolute, wants_data
 from siftwell.errors import UsageError
 from siftwell.export.output import Written
 from siftwell.extraction.extractor import Extractor
 from siftwell.extraction.ledger import Ledger, Tally
 from siftwell.extraction.results import ItemTrace, PageResult, SavedPage, SetResult
+from siftwell.extraction.wanted import wanted_by
 from siftwell.jobs import spread
 from siftwell.jobs.deliver import StrPath, deliver, output_for
-from siftwell.recipe.plan import Recipe
-from siftwell.review.checks import check_bad_pages, check_sets
-from siftwell.review.summary import Cause, Summary, Urls
-from siftwell.review.verdict import survey
+from siftwell.parallel.workers import can_travel
+from siftwell.recipe.recipe import Recipe
 from siftwell.sources.shelf import Shelf, Shelved, Stowed, check_some_exist
+from siftwell.steps.scope import Scope, absolute
 from siftwell.store.model import Stage
-from siftwell.workers import can_travel
+from siftwell.verdict.checks import check_bad_pages, check_sets
+from siftwell.verdict.judge import survey
+from siftwell.verdict.summary import Cause, Summary, Urls
 
 Tracer = Callable[[SavedPage, ItemTrace], None]
 
@@ -84,7 +85,12 @@ def extract_sources(
     tables = recipe.tables()
     output = output_for(tables, options.output, options.rejected, sources)
     extract = PageExtractor(recipe, options.trace)
-    with Shelf(sources, url=options.url, json=wants_data(recipe), findable=extract.has_details) as shelf:
+    with Shelf(
+        sources,
+        url=options.url,
+        wanted=wanted_by(recipe.records, json=any(follow.json for follow in recipe.crawl.follow or ())),
+        findable=extract.has_details,
+    ) as shelf:
         ledger = Ledger(recipe.records, tables, lambda name, link: extract.detail(shelf, name, link))
         pages = _results(extract, shelf, options)
         return deliver(pages, ledger, output, lambda: _judge(recipe, shelf, ledger.tallies))

@@ -8,7 +8,7 @@ from siftwell.crawl.setup import Setup, with_settings
 from siftwell.errors import SiftwellError
 from siftwell.extraction.results import SavedPage
 from siftwell.recipe.crawl_plan import Crawl
-from siftwell.recipe.plan import Recipe
+from siftwell.recipe.recipe import Recipe
 from siftwell.store.journal import Journal
 from siftwell.store.model import Stage, Style
 from siftwell.store.state import StateFile

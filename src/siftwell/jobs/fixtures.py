@@ -6,20 +6,21 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from siftwell.crawl.scope import absolute, wants_data
 from siftwell.document import PARSER, Document
 from siftwell.errors import SiftwellError, UsageError
+from siftwell.export.redaction import Redactor
 from siftwell.extraction.extractor import Extractor
 from siftwell.extraction.results import SavedPage
+from siftwell.extraction.wanted import wanted_by
+from siftwell.fixtures import files as fixtures
+from siftwell.fixtures.expectations import Observer, differences
+from siftwell.fixtures.files import Fixture
+from siftwell.fixtures.picking import Picker
 from siftwell.jobs.deliver import StrPath
 from siftwell.jobs.extract import PageExtractor
-from siftwell.recipe.plan import Recipe
-from siftwell.review import fixtures
-from siftwell.review.expectations import Observer, differences
-from siftwell.review.fixtures import Fixture
-from siftwell.review.picking import Picker
-from siftwell.review.redaction import Redactor
+from siftwell.recipe.recipe import Recipe
 from siftwell.sources.shelf import Shelf, check_some_exist
+from siftwell.steps.scope import absolute
 from siftwell.store.history import PastRun
 
 PICKED = 12
@@ -38,7 +39,7 @@ class Checked(NamedTuple):
     parser: str  # that the expected values came from
 
 
-class _Candidate(NamedTuple):
+class _FixturePage(NamedTuple):
     page: SavedPage
     detail_of: list[str]
     detail_only: bool
@@ -58,7 +59,12 @@ def snapshot(
     check_some_exist(sources)
     extract = PageExtractor(recipe)
     taken = []
-    with Shelf(sources, url=url and absolute(url, url), json=wants_data(recipe), findable=True) as shelf:
+    with Shelf(
+        sources,
+        url=url and absolute(url, url),
+        wanted=wanted_by(recipe.records, json=any(follow.json for follow in recipe.crawl.follow or ())),
+        findable=True,
+    ) as shelf:
         if shelf.unreadable:
             raise SiftwellError(f"{shelf.unreadable[0]}. No fixture was written.")
         chosen = _chosen(recipe, _candidates(recipe, extract, shelf), limit)
@@ -74,7 +80,7 @@ def snapshot(
     return taken
 
 
-def _candidates(recipe: Recipe, extract: PageExtractor, shelf: Shelf) -> Iterator[_Candidate]:
+def _candidates(recipe: Recipe, extract: PageExtractor, shelf: Shelf) -> Iterator[_FixturePage]:
     detail_of: dict[str, list[str]] = {}
     for shelved in shelf if extract.has_details else ():
         for found in extract(shelved).sets:
@@ -82,12 +88,12 @@ def _candidates(recipe: Recipe, extract: PageExtractor, shelf: Shelf) -> Iterato
                 if not isinstance(page := shelf.find(link), str):
                     detail_of[page.source] = sorted({*detail_of.get(page.source, ()), found.name})
     for page, detail_only in shelf:
-        yield _Candidate(page, detail_of.get(page.source, []), detail_only and extract.has_details)
+        yield _FixturePage(page, detail_of.get(page.source, []), detail_only and extract.has_details)
 
 
-def _chosen(recipe: Recipe, candidates: Iterator[_Candidate], limit: int | None) -> Iterator[_Candidate]:
+def _chosen(recipe: Recipe, candidates: Iterator[_FixturePage], limit: int | None) -> Iterator[_FixturePage]:
     extractor = Extractor(recipe)
-    picker: Picker[_Candidate] = Picker(recipe.tables())
+    picker: Picker[_FixturePage] = Picker(recipe.tables())
     for each in candidates:
         if limit is None and each.page.fetched_at is None:  # a file, which the user has picked already
             yield each
@@ -98,7 +104,7 @@ def _chosen(recipe: Recipe, candidates: Iterator[_Candidate], limit: int | None)
 
 
 def _take(
-    candidate: _Candidate, folder: Path, observer: Observer, redactor: Redactor, names: set[str]
+    candidate: _FixturePage, folder: Path, observer: Observer, redactor: Redactor, names: set[str]
 ) -> Taken:
     page = candidate.page
     assert isinstance(page.body, bytes)
@@ -111,7 +117,7 @@ def _take(
     names.add(name)
     expected = observer.observe(page, candidate.detail_of, candidate.detail_only)
     fixture = Fixture(
-        page=f"{name}.page.{'json' if Document(body).looks_like_json else 'html'}",
+        page=f"{name}.page.{Document(body).format.ending}",
         sha256=fixtures.digest_of(body),
         url=page.url,
         content_type=page.content_type,

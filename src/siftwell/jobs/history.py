@@ -6,12 +6,12 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from siftwell.diff.changes import CHANGES, Changes
+from siftwell.drift.alarms import summary_of
 from siftwell.errors import SiftwellError, UsageError
 from siftwell.export.output import BATCH_ROWS, Output, Written
-from siftwell.review.changes import CHANGES, Changes
-from siftwell.review.drift import summary_of
-from siftwell.review.story import Story, story_of
-from siftwell.review.timeline import RunLine, timeline
+from siftwell.report.story import Story, story_of
+from siftwell.report.timeline import RunLine, timeline
 from siftwell.store.history import PastRun, RunPair, drop_runs, good_runs_before, is_good
 from siftwell.store.model import Run, Stage, Style
 from siftwell.store.state import StateFile

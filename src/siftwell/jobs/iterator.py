@@ -14,14 +14,14 @@ from msgspec import Struct
 
 from siftwell.crawl.handover import Handover, Offer
 from siftwell.crawl.page import Page
-from siftwell.crawl.scope import absolute
 from siftwell.crawl.setup import Setup
 from siftwell.errors import StateError, UsageError
 from siftwell.export.files import write_whole
 from siftwell.jobs.deliver import StrPath
 from siftwell.jobs.run import conclude, warn_of
-from siftwell.recipe.loader import crawl_to_dict, parse_crawl
-from siftwell.recipe.plan import Recipe
+from siftwell.recipe.crawl_loader import crawl_to_dict, parse_crawl
+from siftwell.recipe.recipe import Recipe
+from siftwell.steps.scope import absolute
 from siftwell.store.journal import Journal
 from siftwell.store.model import Cookie, PageProgress, Style
 from siftwell.store.receipts import Receipts

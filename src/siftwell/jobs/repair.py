@@ -9,15 +9,15 @@ from pathlib import Path
 
 from siftwell.errors import SiftwellError, UsageError
 from siftwell.extraction.results import SavedPage
-from siftwell.recipe.plan import Recipe
-from siftwell.review.fixtures import is_fixture_folder, read_fixture_pages
+from siftwell.fixtures.files import is_fixture_folder, read_fixture_pages
+from siftwell.inference.repair.findings import Repair
+from siftwell.inference.repair.mend import mend
+from siftwell.inference.repair.pages import Side, name_of
+from siftwell.inference.repair.rewrite import rewritten
+from siftwell.recipe.recipe import Recipe
 from siftwell.sources.shelf import Shelf, Shelved, check_some_exist, split_run
 from siftwell.store.connection import is_state_file
 from siftwell.store.state import StateFile
-from siftwell.suggest.repair.findings import Repair
-from siftwell.suggest.repair.mend import mend
-from siftwell.suggest.repair.pages import Side, name_of
-from siftwell.suggest.repair.rewrite import rewritten
 
 SAMPLE = 32  # pages from each side; the old side adds the counterparts of the new
 _SAMPLE_BYTES = 3_000_000

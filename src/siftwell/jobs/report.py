@@ -4,11 +4,11 @@ from pathlib import Path
 
 from siftwell.errors import UsageError
 from siftwell.export.files import check_writable, write_whole
+from siftwell.export.redaction import Redactor
 from siftwell.export.targets import check_apart
 from siftwell.jobs.deliver import StrPath
-from siftwell.review.redaction import Redactor
-from siftwell.review.report import Report, gather
-from siftwell.review.report_html import render
+from siftwell.report.gather import Report, gather
+from siftwell.report.html import render
 from siftwell.store.history import PastRun
 from siftwell.store.state import StateFile
 

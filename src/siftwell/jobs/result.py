@@ -5,15 +5,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from siftwell.columns import Row, Table
+from siftwell.base.columns import Row, Table
 from siftwell.errors import UsageError
 from siftwell.export.output import Written
 from siftwell.extraction.results import Rejection
 from siftwell.jobs.deliver import rows_with_provenance, with_provenance
-from siftwell.recipe.plan import Recipe
-from siftwell.review.summary import Summary
+from siftwell.recipe.recipe import Recipe
 from siftwell.store.state import StateFile
 from siftwell.store.stored_run import StoredRun
+from siftwell.verdict.summary import Summary
 
 if TYPE_CHECKING:
     import pandas

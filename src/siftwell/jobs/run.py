@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from siftwell.base.terminal import printable
 from siftwell.crawl.engine import Engine, Stop
 from siftwell.crawl.loops import run_to_end
 from siftwell.crawl.reader import Reader
@@ -18,14 +19,15 @@ from siftwell.export.output import Output
 from siftwell.fetch.messages import Fetcher
 from siftwell.jobs.deliver import StrPath, deliver, output_for
 from siftwell.jobs.result import Result
+from siftwell.parallel.workers import can_travel
 from siftwell.recipe.classes import Record, as_recipe, build
-from siftwell.recipe.plan import Recipe
-from siftwell.review.verdict import judge
+from siftwell.recipe.recipe import Recipe
+from siftwell.store.history import good_runs_before
 from siftwell.store.journal import Journal
 from siftwell.store.state import StateFile
 from siftwell.store.stored_run import StoredRun
-from siftwell.terminal import printable
-from siftwell.workers import can_travel
+from siftwell.verdict.judge import judge
+from siftwell.verdict.summary import Summary
 
 
 @dataclass(frozen=True)
@@ -118,15 +120,16 @@ def conclude(
     """Deliver a run's rows and record its verdict."""
     stored = StoredRun(journal.state, journal.run, setup.recipe)
     ledger = stored.ledger()
-    verdict = partial(
-        judge,
-        stored,
-        setup.crawl,
-        ledger.tallies,
-        finished=stop.finished,
-        problems=stop.problems,
-        accept=accept,
-    )
+
+    def verdict() -> Summary:
+        summary = judge(stored, setup.crawl, ledger.tallies, finished=stop.finished, problems=stop.problems)
+        if good := good_runs_before(stored.state, stored.run.id):
+            # Imported here, as a first run has no use for it.
+            from siftwell.drift.alarms import check_drift
+
+            check_drift(stored, good, summary, accept=accept)
+        return summary
+
     summary, written = deliver(stored.results(), ledger, output(stored), verdict)
     journal.state.end_run(journal.run.id, summary.to_json(), finished=summary.finished, good=summary.ok)
     return Result(journal.state, summary, written, setup.recipe)
@@ -143,8 +146,8 @@ def _visitor_factory(
         raise UsageError(
             "a cluster does not go with workers, [crawl.browser], or own types that cannot be pickled"
         )
-    from siftwell.cluster import Cluster
     from siftwell.crawl.cluster import ClusterVisitor
+    from siftwell.parallel.cluster import Cluster
 
     cluster = stack.enter_context(Cluster(options.cluster))
     return lambda fetcher, _: ClusterVisitor(cluster, fetcher, reader)

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from siftwell.columns import PROVENANCE
+from siftwell.base.columns import PROVENANCE
 from siftwell.crawl.handover import Handover, Offer
 from siftwell.crawl.page import Page
 from siftwell.errors import InvalidValue, Reason, UsageError

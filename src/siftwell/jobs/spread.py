@@ -8,8 +8,8 @@ from contextlib import ExitStack, closing
 from functools import partial
 
 from siftwell.extraction.results import PageResult
+from siftwell.parallel.workers import Worker, WorkerLost, workers_wanted
 from siftwell.sources.shelf import Shelved, Stowed
-from siftwell.workers import Worker, WorkerLost, workers_wanted
 
 Page = Shelved | Stowed
 Extract = Callable[[Page], PageResult]
@@ -51,7 +51,7 @@ def in_processes(extract: Extract, pages: Iterable[Page], workers: int | None) -
 
 
 def on_cluster(extract: Extract, pages: Iterable[Shelved], address: str) -> Iterator[PageResult]:
-    from siftwell.cluster import Cluster
+    from siftwell.parallel.cluster import Cluster
 
     with Cluster(address) as cluster:
         waiting: deque[Future[list[PageResult]]] = deque()

@@ -5,18 +5,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
 
-from siftwell.columns import PROVENANCE, Row, Table
-from siftwell.crawl.scope import absolute
-from siftwell.document import Document
+from siftwell.base.columns import PROVENANCE, Row, Table
+from siftwell.document import Document, Format
 from siftwell.errors import InvalidValue, SiftwellError, UsageError
 from siftwell.extraction.extractor import Extractor
 from siftwell.extraction.ledger import Ledger
 from siftwell.extraction.results import SavedPage
-from siftwell.recipe.plan import Recipe
-from siftwell.review.summary import Summary, Urls
+from siftwell.inference.propose import Miss, propose
+from siftwell.inference.trial import Sample
+from siftwell.recipe.recipe import Recipe
 from siftwell.sources.shelf import Shelf, check_some_exist
-from siftwell.suggest.propose import Miss, propose
-from siftwell.suggest.trial import Sample
+from siftwell.steps.scope import absolute
+from siftwell.verdict.summary import Summary, Urls
 
 MOST_PAGES = 20
 _MOST_BYTES = 8 * 2**20  # no further page is read past this
@@ -94,7 +94,7 @@ def _samples(pages: Iterator[SavedPage], notes: list[str]) -> list[Sample]:
             notes.append(f"the recipe is made from the first {len(samples)} of the pages")
             break
         document = Document(page.body, url=page.url, content_type=page.content_type)
-        if not document.is_readable:
+        if document.format is Format.UNKNOWN:
             raise SiftwellError(f"{page.source} is blank or is not text")
         samples.append(Sample(page, document))
         size += len(page.body)

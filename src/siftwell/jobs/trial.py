@@ -8,18 +8,20 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from siftwell.base.urls import host_of
 from siftwell.crawl.reader import Reader
-from siftwell.crawl.scope import Scope, absolute
 from siftwell.crawl.visit import Job
 from siftwell.document import Document
 from siftwell.errors import SiftwellError, UsageError
 from siftwell.extraction.extractor import Extractor
 from siftwell.extraction.ledger import Ledger, Tally
 from siftwell.extraction.results import ItemTrace, PageResult, SavedPage, SetResult
-from siftwell.recipe.plan import Recipe, RecordSet
+from siftwell.extraction.wanted import HTML_ONLY
+from siftwell.recipe.plan import RecordSet
+from siftwell.recipe.recipe import Recipe
 from siftwell.sources.files import read_pages
+from siftwell.steps.scope import Scope, absolute
 from siftwell.store.model import Role
-from siftwell.urls import host_of
 
 _WHOLE_URL = re.compile(r"[a-z][a-z0-9+.-]*://", re.I)
 
@@ -48,7 +50,7 @@ class LinkTrial:
 
 
 @dataclass(frozen=True)
-class Trial:
+class PageTrial:
     page: SavedPage
     sets: list[SetTrial]
     links: list[LinkTrial]
@@ -86,11 +88,11 @@ def page_for(recipe: Recipe, target: str, *, cache: Path, url: str | None, refre
     return first
 
 
-def try_page(recipe: Recipe, page: SavedPage, *, as_detail: bool = False) -> Trial:
+def try_page(recipe: Recipe, page: SavedPage, *, as_detail: bool = False) -> PageTrial:
     document = Document(page.body, url=page.url, content_type=page.content_type)
     sets = [_try_set(recipe, plan, page, document, as_detail) for plan in recipe.records]
     is_shell = not any(one.tally.accepted for one in sets) and document.is_script_shell()
-    return Trial(page, sets, _links(recipe, page, document), is_shell)
+    return PageTrial(page, sets, _links(recipe, page, document), is_shell)
 
 
 def _try_set(recipe: Recipe, plan: RecordSet, page: SavedPage, document: Document, forced: bool) -> SetTrial:
@@ -138,7 +140,7 @@ def _links(recipe: Recipe, page: SavedPage, document: Document) -> list[LinkTria
 
     found: list[LinkTrial] = []
     for links in sorted(reading.links, key=lambda links: links.roles):
-        urls = [url for url in dict.fromkeys(links.urls) if not reader.scope.why_skip(url)]
+        urls = [url for url in dict.fromkeys(links.urls) if not reader.scope.why_skip(url, HTML_ONLY)]
         if links.via is not None:
             written = hrefs[links.via]
             matches = None if written is None else len(written)

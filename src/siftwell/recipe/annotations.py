@@ -7,7 +7,7 @@ from enum import Enum
 from types import NoneType, UnionType
 from typing import Any, Literal, NamedTuple, Union, get_args, get_origin
 
-from siftwell.columns import PYTHON_TYPES, Kind
+from siftwell.base.columns import PYTHON_TYPES, Kind
 from siftwell.values import Money
 
 TYPE_NAMES: dict[Any, str] = {

@@ -7,9 +7,10 @@ from typing import Any, ClassVar, NamedTuple, TypeVar, dataclass_transform, get_
 
 from siftwell.errors import RecipeError, UsageError
 from siftwell.recipe.annotations import TYPE_NAMES, Annotation
+from siftwell.recipe.field import Field
 from siftwell.recipe.hints import unknown
-from siftwell.recipe.loader import recipe_from_dict
-from siftwell.recipe.plan import Field, Recipe, RecordSet
+from siftwell.recipe.plan import RecordSet
+from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.section import shown
 from siftwell.recipe.shape import kind_of
 from siftwell.recipe.syntax import looks_like_xpath
@@ -148,7 +149,7 @@ def _compile(cls: type[Record]) -> _Compiled:
     if on_detail_page or "detail" in options:
         options["detail"] = {"link": options.get("detail"), "fields": on_detail_page}
     try:
-        recipe = recipe_from_dict({**top, "records": {name: {**options, "fields": own}}}, types)
+        recipe = Recipe.from_dict({**top, "records": {name: {**options, "fields": own}}}, types=types)
     except RecipeError as error:
         problem = str(error).replace(f"records.{name}.fields.", f"{cls.__name__}.")
         raise RecipeError(problem.replace(f"records.{name}", cls.__name__)) from None

@@ -3,13 +3,9 @@
 import re
 from typing import Any
 
-from msgspec import Struct
+from siftwell.recipe.part import Part
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")  # ${NAME}, which reads the environment
-
-
-class Part(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """A frozen piece of a plan."""
 
 
 class Follow(Part, frozen=True, kw_only=True):

@@ -4,17 +4,17 @@ import re
 from collections.abc import Mapping
 from datetime import date, datetime, time
 from decimal import Decimal
-from enum import StrEnum
 from typing import Any, NamedTuple
 
 import msgspec
 
 from siftwell import values
-from siftwell.columns import Kind
+from siftwell.base.columns import Kind
 from siftwell.errors import UsageError
 from siftwell.recipe import syntax
+from siftwell.recipe.field import Field, OwnTypes
 from siftwell.recipe.hints import unknown
-from siftwell.recipe.plan import Field, OwnTypes
+from siftwell.recipe.item_source import ItemSource
 from siftwell.recipe.section import (
     Reader,
     Section,
@@ -30,24 +30,13 @@ from siftwell.recipe.section import (
 from siftwell.recipe.shape import kind_of
 
 
-class Items(StrEnum):
-    """Where a record set's items come from."""
-
-    PAGE = "page"
-    EACH = "each"
-    TABLE = "table"
-    REGEX = "regex"
-    JSON = "json"
-    DETAIL = "detail"  # a linked page, which may be HTML or JSON
-
-
 class Setting(NamedTuple):
     """What a field needs to know of the recipe around it."""
 
     locale: str | None
     words: dict[str, Any]
     types: OwnTypes
-    items: Items = Items.PAGE
+    items: ItemSource = ItemSource.PAGE
     regex: str | None = None
 
 
@@ -78,13 +67,13 @@ def field_to_dict(field: Field) -> dict[str, Any]:
 def _spelt_out(value: object, setting: Setting) -> Mapping[str, Any]:
     if isinstance(value, Mapping):
         return value
-    if type(value) is int and setting.items in (Items.TABLE, Items.REGEX):
-        return {"column" if setting.items is Items.TABLE else "group": value}
+    if type(value) is int and setting.items in (ItemSource.TABLE, ItemSource.REGEX):
+        return {"column" if setting.items is ItemSource.TABLE else "group": value}
     if not isinstance(value, str):
         raise ValueError(f'expected a selector or a table such as {{ css = "h1" }}, not {shown(value)}')
-    if setting.items is Items.JSON:
+    if setting.items is ItemSource.JSON:
         return {"json": value}
-    if setting.items is Items.REGEX:
+    if setting.items is ItemSource.REGEX:
         return {"group": value}
     return {"xpath" if syntax.looks_like_xpath(value) else "css": value}
 
@@ -138,6 +127,7 @@ _STEPS: dict[str, Reader[Any]] = {
     "json": syntax.json_path,
     "group": _name_or_number(0),
     "source": one_of("url"),
+    "value": text,
     "scope": one_of("item", "page"),
     "attr": _attribute,
     "regex": syntax.regex,
@@ -150,6 +140,7 @@ _STEPS: dict[str, Reader[Any]] = {
     "many": flag,
     "first": flag,
     "on_invalid": one_of("reject", "null"),
+    "output": flag,
 }
 
 
@@ -157,9 +148,11 @@ def _check_finding(section: Section, field: Field, setting: Setting) -> None:
     section.at_most_one("css", "xpath", "label", because="a field is found in one way")
     for step in ("css", "xpath", "label", "column", "json", "group", "attr"):
         section.at_most_one("source", step, because="the URL is read by itself; narrow it with regex")
+    for step in ("css", "xpath", "label", "column", "json", "group", "attr", "source", "scope"):
+        section.at_most_one("value", step, because="value is made from other fields, not found on the page")
     if field.many and field.first:
         section.fail(None, "many and first cannot go together: keep all the matches, or the first")
-    if field.column is not None and setting.items is not Items.TABLE:
+    if field.column is not None and setting.items is not ItemSource.TABLE:
         section.fail("column", 'needs a record set of table rows, made with table = "SELECTOR"')
     if field.group is not None:
         _check_group(section, field.group, setting)
@@ -168,8 +161,8 @@ def _check_finding(section: Section, field: Field, setting: Setting) -> None:
             section.fail(step, 'is part of the item, so it cannot go with scope = "page"')
     elif (
         field.xpath
-        and not (field.json and setting.items is Items.JSON)  # there the HTML in the string is the root
-        and setting.items not in (Items.PAGE, Items.DETAIL)
+        and not (field.json and setting.items is ItemSource.JSON)  # there the HTML in the string is the root
+        and setting.items not in (ItemSource.PAGE, ItemSource.DETAIL)
         and syntax.starts_at_root(field.xpath)
     ):
         mend = shown(f".{field.xpath}") if field.xpath.startswith("//") else 'each path from "."'
@@ -181,7 +174,7 @@ def _check_finding(section: Section, field: Field, setting: Setting) -> None:
 
 
 def _check_group(section: Section, group: str | int, setting: Setting) -> None:
-    if setting.items is not Items.REGEX or setting.regex is None:
+    if setting.items is not ItemSource.REGEX or setting.regex is None:
         section.fail("group", "needs a record set made with regex; a field's own regex keeps its first group")
     pattern = re.compile(setting.regex)
     if isinstance(group, int):

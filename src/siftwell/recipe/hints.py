@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Sequence
 
 from siftwell.recipe.crawl_plan import Browser, Crawl, Login, Paginate
-from siftwell.recipe.plan import Checks, Field, RecordSet
+from siftwell.recipe.field import Field
+from siftwell.recipe.plan import SET_KEYS, Checks
 
 _HOMES = {
     "at the top of the recipe, before any [table]": ("locale", "crawl", "records", "words"),
     "under [crawl]": Crawl.__struct_fields__,
-    "under [records.NAME]": RecordSet.__struct_fields__[1:],
+    "under [records.NAME]": SET_KEYS,
     "inside a field's { }, under [records.NAME.fields]": Field.__struct_fields__[1:],
     "under [records.NAME.checks]": Checks.__struct_fields__,
     "under [records.NAME.detail]": ("link",),

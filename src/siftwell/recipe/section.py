@@ -7,9 +7,9 @@ from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from typing import Any, NoReturn, TypeVar
 
+from siftwell.base.terminal import printable
 from siftwell.errors import RecipeError
 from siftwell.recipe.hints import nearest, unknown_key
-from siftwell.terminal import printable
 
 T = TypeVar("T")
 

@@ -5,27 +5,26 @@ from decimal import Decimal
 from typing import Any
 
 import msgspec
+from msgspec.structs import asdict
 
-from siftwell.columns import PROVENANCE, REJECTIONS
+from siftwell.base.columns import PROVENANCE, REJECTIONS
+from siftwell.base.terminal import printable
 from siftwell.recipe import syntax
-from siftwell.recipe.field_loader import Items, Setting, field_to_dict, read_field
+from siftwell.recipe.field import Field
+from siftwell.recipe.field_loader import Setting, field_to_dict, read_field
 from siftwell.recipe.hints import unknown
-from siftwell.recipe.plan import Checks, Detail, Field, RecordSet
+from siftwell.recipe.item_loader import read_item_keys
+from siftwell.recipe.item_source import ItemKeys, ItemSource
+from siftwell.recipe.layout import table_of
+from siftwell.recipe.plan import SET_KEYS, Checks, Detail, RecordSet
 from siftwell.recipe.section import Reader, Section, number, several, shown, text, whole
-from siftwell.recipe.shape import columns_of, table_of
-from siftwell.terminal import printable
+from siftwell.recipe.shape import columns_of
 
 _KEYS: dict[str, Reader[Any]] = {
     "pages": syntax.regex,
-    "each": syntax.css_or_xpath,
-    "table": syntax.css_or_xpath,
-    "regex": syntax.regex,
-    "json": syntax.json_path,
-    "script": syntax.css,
     "empty": syntax.css_or_xpath,
     "key": several(text),
 }
-_ITEM_KEYS = ("each", "table", "regex", "json")
 
 
 def read_set(section: Section, name: str, setting: Setting) -> RecordSet:
@@ -33,28 +32,25 @@ def read_set(section: Section, name: str, setting: Setting) -> RecordSet:
         section.fail(None, "this name is given to files and tables: use up to 63 letters, digits, _ and -")
     if name.casefold() == REJECTIONS.name:
         section.fail(None, "this name is kept for the table of rejections; choose another")
-    known = RecordSet.__struct_fields__[1:]
+    known = SET_KEYS
     section.allow(known, "" if "fields" in section else f"; a field goes under [{section.where('fields')}]")
     keys = section.read(_KEYS)
-    section.at_most_one(*_ITEM_KEYS, because="a record set takes its items from one place")
-    if "script" in keys:
-        section.at_most_one("script", "each", "table", "regex", because="script goes with json")
-        keys.setdefault("json", "@")
-    items = next((Items(key) for key in _ITEM_KEYS if key in keys), Items.PAGE)
-    setting = setting._replace(items=items, regex=keys.get("regex"))
+    items = read_item_keys(section)
+    setting = setting._replace(items=items.source, regex=items.regex)
 
     taken = {column.name: "the column that says where a row came from" for column in PROVENANCE}
     keys["fields"] = _fields(section, setting, taken)
     if "detail" in section:
         keys["detail"] = _detail(section.table("detail"), setting, taken)
-    record_set = RecordSet(name=name, checks=_checks(section.table("checks")), **keys)
+    record_set = RecordSet(name=name, checks=_checks(section.table("checks")), **asdict(items), **keys)
     _check_key(section, record_set, setting)
     return record_set
 
 
 def set_to_dict(record_set: RecordSet) -> dict[str, Any]:
+    keys = ("pages", *ItemKeys.__struct_fields__, "empty", "key")
     data = {
-        key: list(value) if key == "key" else value for key in _KEYS if (value := getattr(record_set, key))
+        key: list(value) if key == "key" else value for key in keys if (value := getattr(record_set, key))
     }
     data["fields"] = {field.name: field_to_dict(field) for field in record_set.fields}
     if detail := record_set.detail:
@@ -78,7 +74,7 @@ def _fields(owner: Section, setting: Setting, taken: dict[str, str]) -> tuple[Fi
         for column in columns_of(field, setting.types):
             if holder := taken.get(column.name.casefold()):
                 section.fail(name, f'the column "{column.name}" clashes with {holder}; rename the field')
-            role = "the field" if column.name == name else "the currency column of"
+            role = f"the {column.part} column of" if column.part else "the field"
             taken[column.name.casefold()] = f"{role} {section.where(name)}"
     return tuple(fields)
 
@@ -101,7 +97,7 @@ def _detail(section: Section, setting: Setting, taken: dict[str, str]) -> Detail
     link = read_field(section, "link", setting, default_type="url")
     if link.type != "url" or link.many:
         section.fail("link", "must give one URL; leave out type and many")
-    return Detail(link=link, fields=_fields(section, setting._replace(items=Items.DETAIL), taken))
+    return Detail(link=link, fields=_fields(section, setting._replace(items=ItemSource.DETAIL), taken))
 
 
 def _checks(section: Section) -> Checks:

@@ -3,8 +3,8 @@
 from decimal import Decimal
 
 from siftwell import values
-from siftwell.columns import Column, Kind, Table
-from siftwell.recipe.plan import Field, OwnTypes, RecordSet
+from siftwell.base.columns import Column, Kind
+from siftwell.recipe.field import Field, OwnTypes
 
 _CHOICE_KINDS = {
     frozenset([str]): Kind.TEXT,
@@ -25,10 +25,5 @@ def kind_of(field: Field, types: OwnTypes) -> Kind:
 def columns_of(field: Field, types: OwnTypes) -> tuple[Column, ...]:
     column = Column(field.name, kind_of(field, types), field.many or field.type == "orientation")
     if field.type == "money":
-        return column, Column(f"{field.name}_currency", Kind.TEXT, field.many)
+        return column, Column(f"{field.name}_currency", Kind.TEXT, field.many, "currency")
     return (column,)
-
-
-def table_of(record_set: RecordSet, types: OwnTypes) -> Table:
-    columns = tuple(column for field in record_set.all_fields for column in columns_of(field, types))
-    return Table(record_set.name, columns, record_set.key)

@@ -12,9 +12,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from siftwell.compression import GZIP_MAGIC
+from siftwell.base.compression import GZIP_MAGIC
+from siftwell.base.ordering import natural_key
 from siftwell.extraction.results import SavedPage
-from siftwell.ordering import natural_key
+from siftwell.extraction.wanted import ANY_FORMAT, Wanted
 from siftwell.sources.saved import HEAD_BYTES, MAX_PAGE_BYTES, TOO_LARGE, Moved, looks_binary, looks_like_html
 from siftwell.sources.saved import Unreadable as Unreadable
 
@@ -36,16 +37,16 @@ def read_pages(
     sources: Sequence[str],
     *,
     url: str | None = None,
-    json: bool = True,
+    wanted: Wanted = ANY_FORMAT,
     on_redirect: Callable[[Moved], None] | None = None,
 ) -> Iterator[SavedPage | Unreadable]:
     """Give each page in order, or why it cannot be read.
 
-    `url` goes to the pages that bring none. Without `json`, folders and archives give only their HTML.
+    `url` goes to the pages that bring none. Folders and archives give only what is `wanted`.
     """
     for source in sources:
         is_folder = source != "-" and os.path.isdir(source)  # noqa: PTH112 (Path's raises on a long name)
-        for page in _read_folder(source, json) if is_folder else _read_file(source, json):
+        for page in _read_folder(source, wanted) if is_folder else _read_file(source, wanted):
             if isinstance(page, Moved):
                 if on_redirect:
                     on_redirect(page)
@@ -57,15 +58,15 @@ def read_pages(
             yield page
 
 
-def _read_folder(folder: str, json: bool) -> Found:
+def _read_folder(folder: str, wanted: Wanted) -> Found:
     empty = True
     for entry in _walk(folder):
         if isinstance(entry, Unreadable):
             found: Found = iter([entry])
-        elif _PAGE_NAME.search(entry.name) or (json and _JSON_NAME.search(entry.name)):
-            found = _read_file(entry.path, json)
+        elif _PAGE_NAME.search(entry.name) or (wanted.data and _JSON_NAME.search(entry.name)):
+            found = _read_file(entry.path, wanted)
         else:
-            found = _read_file(entry.path, json, if_page=True)
+            found = _read_file(entry.path, wanted, if_page=True)
         for page in found:
             empty = False
             yield page
@@ -110,12 +111,12 @@ def _listing(folder: str) -> list[os.DirEntry[str]]:
     return [entries[name] for name in names]
 
 
-def _read_file(path: str, json: bool, if_page: bool = False) -> Found:
+def _read_file(path: str, wanted: Wanted, if_page: bool = False) -> Found:
     """With `if_page`, nothing is said of a file whose content does not show it to be a page."""
     name = STDIN if path == "-" else _name(path)
     try:
         with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as stream:
-            yield from _read_stream(stream, name, json, if_page)
+            yield from _read_stream(stream, name, wanted, if_page)
     except FileNotFoundError:
         if re.match(r"https?://", path):
             yield Unreadable(
@@ -130,7 +131,7 @@ def _read_file(path: str, json: bool, if_page: bool = False) -> Found:
         yield Unreadable(name, f"cannot be read: {error.strerror}")
 
 
-def _read_stream(stream: io.BufferedIOBase, name: str, json: bool, if_page: bool) -> Found:
+def _read_stream(stream: io.BufferedIOBase, name: str, wanted: Wanted, if_page: bool) -> Found:
     head = stream.read(HEAD_BYTES)
     if head.startswith(GZIP_MAGIC):
         stream = gzip.GzipFile(fileobj=_rejoined(head, stream))
@@ -139,7 +140,7 @@ def _read_stream(stream: io.BufferedIOBase, name: str, json: bool, if_page: bool
     if head.lstrip().startswith(b"WARC/"):
         from siftwell.sources.warc import read_warc
 
-        yield from read_warc(_rejoined(head, stream), name, json=json)
+        yield from read_warc(_rejoined(head, stream), name, wanted=wanted)
     elif looks_like_html(head) or not if_page:
         yield _as_page(head + _read_bounded(stream), name)
 

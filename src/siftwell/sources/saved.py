@@ -7,6 +7,7 @@ from siftwell.extraction.results import SavedPage
 
 MAX_PAGE_BYTES = 32 * 1024 * 1024
 HEAD_BYTES = 1024
+USE_HEADER = "Siftwell-Use"
 TOO_LARGE = f"is larger than {MAX_PAGE_BYTES // 2**20} MiB, the limit for one page"
 
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
@@ -33,10 +34,14 @@ class Moved(NamedTuple):
 
     url: str
     location: str
+    status: int = 302
+    use: str = ""  # as for an ArchivedPage
 
 
-class DetailPage(SavedPage, frozen=True):
-    """A page that a crawl fetched only to complete a card."""
+class ArchivedPage(SavedPage, frozen=True):
+    """A page from an archive that siftwell wrote."""
+
+    use: str = ""  # the record's Siftwell-Use header, which says what the crawl fetched it for
 
 
 def looks_like_html(content: bytes) -> bool:

@@ -12,8 +12,9 @@ from ada_url import join_url
 
 from siftwell.errors import UsageError
 from siftwell.extraction.results import SavedPage
+from siftwell.extraction.wanted import ANY_FORMAT, Wanted
 from siftwell.sources.files import read_pages
-from siftwell.sources.saved import DetailPage, Moved, Unreadable
+from siftwell.sources.saved import ArchivedPage, Moved, Unreadable
 from siftwell.store.connection import is_state_file
 from siftwell.store.model import Outcome, PageRow
 from siftwell.store.spool import Spool
@@ -50,10 +51,15 @@ class Shelf:
     """
 
     def __init__(
-        self, sources: Sequence[str], *, url: str | None = None, json: bool = True, findable: bool = False
+        self,
+        sources: Sequence[str],
+        *,
+        url: str | None = None,
+        wanted: Wanted = ANY_FORMAT,
+        findable: bool = False,
     ) -> None:
         self._url = url
-        self._json = json
+        self._wanted = wanted
         self.files_read = 0
         self.unreadable_count = 0
         self.unreadable: list[Unreadable] = []  # the first of them
@@ -67,7 +73,7 @@ class Shelf:
                 elif findable:
                     self._parts.append(spool := stack.enter_context(closing(Spool())))
                     for page in self._read(list(group), partial(_keep_redirect, spool)):
-                        spool.add(address_of(page), page, detail_only=isinstance(page, DetailPage))
+                        spool.add(address_of(page), page, detail_only=_is_detail(page))
                 else:
                     self._parts.append(list(group))
             self._stack = stack.pop_all()
@@ -90,12 +96,12 @@ class Shelf:
             elif isinstance(part, Spool):
                 yield from map(Shelved._make, part)
             else:
-                yield from (Shelved(page, isinstance(page, DetailPage)) for page in self._read(part))
+                yield from (Shelved(page, _is_detail(page)) for page in self._read(part))
 
     def _read(
         self, sources: list[str], on_redirect: Callable[[Moved], None] | None = None
     ) -> Iterator[SavedPage]:
-        for page in read_pages(sources, url=self._url, json=self._json, on_redirect=on_redirect):
+        for page in read_pages(sources, url=self._url, wanted=self._wanted, on_redirect=on_redirect):
             if isinstance(page, SavedPage):
                 self.files_read += 1
                 yield page
@@ -116,6 +122,10 @@ class Shelf:
                     return part.saved(arrived)
                 why = arrived
         return why
+
+
+def _is_detail(page: SavedPage) -> bool:
+    return isinstance(page, ArchivedPage) and page.use == "detail"
 
 
 def _keep_redirect(spool: Spool, moved: Moved) -> None:

@@ -1,31 +1,29 @@
-"""Pages in and out of WARC archives.
+"""Reads pages from WARC archives.
 
-warcio parses and writes the headers. Its iterator is not used, as it passes a cut record off as whole.
+warcio parses the headers. Its iterator is not used, as it passes a cut record off as whole.
 """
 
 import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import UTC, datetime
-from enum import StrEnum
-from http import HTTPStatus
-from string import punctuation
-from typing import Any, BinaryIO, NamedTuple
-from urllib.parse import quote
+from typing import Any
 
 from warcio.limitreader import LimitReader
-from warcio.statusandheaders import StatusAndHeaders, StatusAndHeadersParser
+from warcio.statusandheaders import StatusAndHeadersParser
 
-from siftwell import __version__
-from siftwell.compression import GZIP_MAGIC, inflate
+from siftwell.base.compression import GZIP_MAGIC, inflate
+from siftwell.base.urls import without_credentials
 from siftwell.errors import InvalidValue
 from siftwell.extraction.results import SavedPage
+from siftwell.extraction.wanted import ANY_FORMAT, Wanted
 from siftwell.sources.saved import (
     MAX_PAGE_BYTES,
     TOO_LARGE,
-    DetailPage,
+    USE_HEADER,
+    ArchivedPage,
     Moved,
     Unreadable,
     looks_binary,
@@ -38,74 +36,14 @@ MAX_HEADER_BYTES = 1024 * 1024
 _HEADERS = StatusAndHeadersParser([], verify=False)
 _CHUNK_START = re.compile(rb"([0-9a-fA-F]{1,16})[ \t]*(?:;[^\n]*)?\r?\n")
 _UNTOLD_TYPES = ("", "text/plain", "application/octet-stream")
-_USE_HEADER = "Siftwell-Use"
 
 Found = SavedPage | Moved | Unreadable
 
 
-class Use(StrEnum):
-    """What a crawl made of a reply that gave no items of its own, so that its archive gives the same rows."""
-
-    DETAIL = "detail"
-    NONE = "none"  # a sitemap, or a page past the end of its series
-
-
-class Archived(NamedTuple):
-    url: str
-    status: int
-    content_type: str | None
-    body: bytes | None  # decompressed
-    fetched_at: datetime
-    location: str | None = None
-    use: Use | None = None
-
-
-def write_warc(stream: BinaryIO, replies: Iterable[Archived]) -> None:
-    """Write a response record for each reply. Only its type, length and location are kept as headers."""
-    from warcio.warcwriter import WARCWriter
-
-    writer = WARCWriter(stream, gzip=True, warc_version="1.1")
-    about = {"software": f"siftwell {__version__}", "format": "WARC File Format 1.1"}
-    writer.write_record(writer.create_warcinfo_record("", about))
-    for reply in replies:
-        body = reply.body or b""
-        location = reply.location and _without_credentials(reply.location)
-        given = {"Content-Type": reply.content_type, "Location": location, "Content-Length": str(len(body))}
-        headers = [(name, _one_line(value)) for name, value in given.items() if value]
-        moment = reply.fetched_at.astimezone(UTC) if reply.fetched_at.tzinfo else reply.fetched_at
-        about = {"WARC-Date": f"{moment.replace(tzinfo=None).isoformat()}Z"}
-        if reply.use:
-            about[_USE_HEADER] = reply.use.value
-        record = writer.create_warc_record(
-            _one_line(_without_credentials(reply.url)).replace(" ", "%20"),
-            "response",
-            payload=io.BytesIO(body),
-            length=len(body),
-            http_headers=StatusAndHeaders(_status_line(reply.status), headers, protocol="HTTP/1.1"),
-            warc_headers_dict=about,
-        )
-        writer.write_record(record)
-
-
-def _one_line(value: str) -> str:
-    return quote(value, safe=f"{punctuation} ", errors="replace")
-
-
-def _without_credentials(url: str) -> str:
-    return re.sub(r"^((?:\w+:)?//)[^/?#]*@", r"\1", url)
-
-
-def _status_line(status: int) -> str:
-    try:
-        return f"{status} {HTTPStatus(status).phrase}"
-    except ValueError:
-        return f"{status} Unknown"
-
-
-def read_warc(stream: io.BufferedReader, name: str, *, json: bool = True) -> Iterator[Found]:
+def read_warc(stream: io.BufferedReader, name: str, *, wanted: Wanted = ANY_FORMAT) -> Iterator[Found]:
     """The pages and redirects of an archive that is already decompressed, in its order."""
     empty = True
-    for found in _Archive(stream, name, json).pages():
+    for found in _Archive(stream, name, wanted).pages():
         empty = empty and isinstance(found, Moved)
         yield found
     if empty:
@@ -113,10 +51,10 @@ def read_warc(stream: io.BufferedReader, name: str, *, json: bool = True) -> Ite
 
 
 class _Archive:
-    def __init__(self, stream: io.BufferedReader, name: str, json: bool) -> None:
+    def __init__(self, stream: io.BufferedReader, name: str, wanted: Wanted) -> None:
         self._stream = stream
         self._name = name
-        self._json = json
+        self._wanted = wanted
         self._number = 0
 
     def pages(self) -> Iterator[Found]:
@@ -175,13 +113,18 @@ class _Archive:
             return None
         reply = _HEADERS.parse(LimitReader(block, MAX_HEADER_BYTES)) if kind == "response" else record
         status = reply.get_statuscode() if kind == "response" else "200"
-        if status.startswith("3") and (location := reply.get("Location")):
-            return Moved(_without_credentials(url), location)
-        if (use := record.get(_USE_HEADER)) == Use.NONE:
+        use, content_type = record.get(USE_HEADER, ""), reply.get("Content-Type")
+        url, fetched_at = without_credentials(url), _moment(record.get("WARC-Date"))
+        if re.fullmatch(r"3[0-9][0-9]", status) and (location := reply.get("Location")):
+            return Moved(url, location, int(status), use)
+        if use == "none":
             return None
-        content_type = reply.get("Content-Type")
+        if use:  # the crawl took it for a page, whatever its type and status
+            return ArchivedPage(url, _whole_body(record, reply, block), url, content_type, fetched_at, use)
         media = (content_type or "").partition(";")[0].strip().lower()
-        is_page = media in ("text/html", "application/xhtml+xml") or (self._json and media.endswith("json"))
+        is_page = media in ("text/html", "application/xhtml+xml") or (
+            self._wanted.data and media.endswith("json")
+        )
         if not status.startswith("2") or status in ("204", "205") or not (is_page or media in _UNTOLD_TYPES):
             return None
         try:
@@ -190,13 +133,11 @@ class _Archive:
             if is_page or not media:
                 raise
             return None
-        if not (is_page or looks_like_html(body) or (self._json and looks_like_json(body))):
+        if not (is_page or looks_like_html(body) or (self._wanted.data and looks_like_json(body))):
             return None
         if status == "206" or not body:
             raise InvalidValue("it holds only a part of the page" if body else "its page is empty")
-        url = _without_credentials(url)
-        make = DetailPage if use == Use.DETAIL else SavedPage
-        return make(url, body, url, content_type if is_page else None, _moment(record.get("WARC-Date")))
+        return SavedPage(url, body, url, content_type if is_page else None, fetched_at)
 
 
 def _whole_body(record: Any, reply: Any, block: Any) -> bytes:

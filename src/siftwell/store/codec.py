@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from siftwell.columns import PYTHON_TYPES, Column, Table
+from siftwell.base.columns import PYTHON_TYPES, Column, Table
 from siftwell.extraction.results import PageResult
 
 encode_result = msgspec.json.Encoder(decimal_format="number", enc_hook=str).encode

@@ -8,12 +8,12 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
+from siftwell.base.urls import origin_of
 from siftwell.extraction.ledger import Ledger
 from siftwell.extraction.results import PageResult
 from siftwell.store.model import Outcome, PageRow, Run, Stage, Style
 from siftwell.store.state import StateFile
 from siftwell.store.stored_run import StoredRun
-from siftwell.urls import origin_of
 
 Record = dict[str, Any]
 

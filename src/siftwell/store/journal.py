@@ -8,6 +8,7 @@ from functools import cached_property
 
 from msgspec.structs import astuple
 
+from siftwell.base.urls import host_of, origin_of
 from siftwell.store.model import (
     ROBOTS_UNREADABLE,
     Cookie,
@@ -20,7 +21,6 @@ from siftwell.store.model import (
     Task,
 )
 from siftwell.store.state import StateFile
-from siftwell.urls import host_of, origin_of
 
 # `pages.retry` is 1 while a page is due another go at the end, and one of these once it has been given that.
 _ONE_ATTEMPT, _USUAL_ATTEMPTS = -1, -2

@@ -20,7 +20,7 @@ class Spool:
         )
 
     def add(self, address: str, page: SavedPage, *, detail_only: bool) -> None:
-        packed = msgspec.msgpack.encode(astuple(page))
+        packed = msgspec.msgpack.encode(astuple(page)[:5])
         self._db.execute("INSERT INTO pages VALUES (?, ?, ?)", (address, packed, detail_only))
 
     def add_redirect(self, address: str, target: str) -> None:

@@ -6,12 +6,13 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cached_property
 
-from siftwell.columns import Column, Kind, Table
+from siftwell.base.columns import Column, Kind, Table
+from siftwell.base.ordering import natural_key
 from siftwell.extraction.ledger import Ledger, Settled
 from siftwell.extraction.results import PageResult, SavedPage, SetResult
-from siftwell.ordering import natural_key
-from siftwell.recipe.loader import parse_crawl
-from siftwell.recipe.plan import Recipe, RecordSet
+from siftwell.recipe.crawl_loader import parse_crawl
+from siftwell.recipe.plan import RecordSet
+from siftwell.recipe.recipe import Recipe
 from siftwell.store.codec import ResultDecoder
 from siftwell.store.model import Outcome, PageRow, Run, Style
 from siftwell.store.state import StateFile

@@ -4,5 +4,6 @@ from siftwell.values.context import Context, Converter
 from siftwell.values.converters import KINDS, converter, parse_value
 from siftwell.values.folding import fold
 from siftwell.values.money import Money
+from siftwell.values.ranges import Range
 
-__all__ = ["KINDS", "Context", "Converter", "Money", "converter", "fold", "parse_value"]
+__all__ = ["KINDS", "Context", "Converter", "Money", "Range", "converter", "fold", "parse_value"]

@@ -7,7 +7,7 @@ from functools import lru_cache
 from importlib import import_module
 from typing import Any
 
-from siftwell.columns import Kind
+from siftwell.base.columns import Kind
 from siftwell.errors import UsageError
 from siftwell.values import plain
 from siftwell.values.context import Context, Converter, Raw

@@ -49,7 +49,7 @@ def _crawl(folder: Path, url: str) -> int:
     from siftwell.export.files import blaming, write_whole
     from siftwell.jobs.report import write_report
     from siftwell.jobs.run import RunOptions, run_recipe
-    from siftwell.recipe.plan import Recipe
+    from siftwell.recipe.recipe import Recipe
 
     endings = "toml", "siftwell", "csv", "report.html"
     recipe, state, rows, report = (folder / f"bicycles.{ending}" for ending in endings)

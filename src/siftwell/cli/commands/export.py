@@ -11,9 +11,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
+    from siftwell.base.terminal import counted
     from siftwell.cli.ledger import check_summary_path, close_with, say
     from siftwell.jobs.export import export_rows, export_warc, is_warc
-    from siftwell.terminal import counted
 
     if is_warc(arguments.output):
         pages = export_warc(arguments.state, arguments.output, arguments.run)

@@ -25,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def main(arguments: Namespace) -> int:
     from siftwell.cli.ledger import check_summary_path, close_with
     from siftwell.jobs.extract import ExtractOptions, extract_sources
-    from siftwell.recipe.plan import Recipe
+    from siftwell.recipe.recipe import Recipe
 
     recipe = Recipe.load(arguments.recipe)
     others = [arguments.recipe, arguments.output, arguments.rejected, *arguments.sources]

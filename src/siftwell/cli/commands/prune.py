@@ -1,8 +1,8 @@
 from argparse import ArgumentParser, Namespace
 
+from siftwell.base.terminal import counted
 from siftwell.cli.options import at_least
 from siftwell.errors import UsageError
-from siftwell.terminal import counted
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from siftwell.suggest.repair.findings import Repair
+    from siftwell.inference.repair.findings import Repair
 
 _SOURCES = "files, a folder, fixtures, a WARC archive, a state file, or STATE@N for its run N"
 
@@ -16,10 +16,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
+    from siftwell.base.terminal import counted
     from siftwell.cli.ledger import say
+    from siftwell.inference.repair.findings import Status
     from siftwell.jobs.repair import repair_recipe
-    from siftwell.suggest.repair.findings import Status
-    from siftwell.terminal import counted
 
     done = repair_recipe(Path(arguments.recipe), arguments.before, arguments.after)
     sys.stdout.buffer.write(done.text.encode())

@@ -34,7 +34,7 @@ def main(arguments: Namespace) -> int:
     from siftwell.cli.progress import ProgressLine
     from siftwell.crawl.setup import with_settings
     from siftwell.jobs.run import RunOptions, run_recipe
-    from siftwell.recipe.plan import Recipe
+    from siftwell.recipe.recipe import Recipe
 
     recipe = with_settings(
         Recipe.load(arguments.recipe),

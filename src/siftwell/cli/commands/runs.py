@@ -10,7 +10,7 @@ def main(arguments: Namespace) -> int:
     import msgspec
 
     from siftwell.jobs.history import list_runs
-    from siftwell.review.timeline import duration
+    from siftwell.report.timeline import duration
 
     runs = list_runs(arguments.state)
     if arguments.json:

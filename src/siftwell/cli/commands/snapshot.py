@@ -1,7 +1,7 @@
 from argparse import ArgumentParser, Namespace
 
+from siftwell.base.terminal import counted
 from siftwell.cli.options import at_least
-from siftwell.terminal import counted
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def main(arguments: Namespace) -> int:
     from siftwell.cli.ledger import say
     from siftwell.jobs.fixtures import snapshot
-    from siftwell.recipe.plan import Recipe
+    from siftwell.recipe.recipe import Recipe
 
     recipe = Recipe.load(arguments.recipe)
     taken = snapshot(recipe, arguments.sources, arguments.to, url=arguments.url, limit=arguments.limit)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from siftwell.errors import SiftwellError, UsageError
 
 if TYPE_CHECKING:
-    from siftwell.columns import Row, Table
+    from siftwell.base.columns import Row, Table
     from siftwell.jobs.suggest import Suggestion
 
 _ROWS_SHOWN = 5

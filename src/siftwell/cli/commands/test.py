@@ -1,6 +1,6 @@
 from argparse import ArgumentParser, Namespace
 
-from siftwell.terminal import counted, printable
+from siftwell.base.terminal import counted, printable
 
 _DIFFERENCES_SHOWN = 40
 
@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(arguments: Namespace) -> int:
     from siftwell.jobs.fixtures import check_fixtures, explained, fixtures_in
-    from siftwell.recipe.plan import Recipe
+    from siftwell.recipe.recipe import Recipe
 
     recipe = Recipe.load(arguments.recipe)
     paths = fixtures_in(arguments.folder)

@@ -3,11 +3,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from siftwell.terminal import counted, printable
+from siftwell.base.terminal import counted, printable
 
 if TYPE_CHECKING:
     from siftwell.extraction.results import ItemTrace
-    from siftwell.jobs.trial import SetTrial, Trial
+    from siftwell.jobs.trial import PageTrial, SetTrial
 
 _VALID_SHOWN = 3
 _REJECTED_SHOWN = 3
@@ -27,7 +27,7 @@ def main(arguments: Namespace) -> int:
     from siftwell.cli.ledger import UNTRUSTED
     from siftwell.errors import UsageError
     from siftwell.jobs.trial import cache_beside, page_for, try_page
-    from siftwell.recipe.plan import Recipe
+    from siftwell.recipe.recipe import Recipe
 
     recipe = Recipe.load(arguments.recipe)
     if arguments.detail and not any(plan.detail for plan in recipe.records):
@@ -41,7 +41,7 @@ def main(arguments: Namespace) -> int:
     return UNTRUSTED if trial.is_broken else 0
 
 
-def _lines(trial: "Trial", show_all: bool) -> Iterator[str]:
+def _lines(trial: "PageTrial", show_all: bool) -> Iterator[str]:
     page = trial.page
     yield f"Page: {page.source}"
     if page.fetched_at and page.url:
@@ -128,7 +128,7 @@ def _telling(items: Sequence["ItemTrace"]) -> list["ItemTrace"]:
     return sorted([*valid, *list(rejected.values())[:_REJECTED_SHOWN]], key=lambda item: item.item)
 
 
-def _link_lines(trial: "Trial", show_all: bool) -> Iterator[str]:
+def _link_lines(trial: "PageTrial", show_all: bool) -> Iterator[str]:
     if not trial.links:
         yield "Links to follow: none"
         return

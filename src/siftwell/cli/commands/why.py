@@ -2,11 +2,11 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from siftwell.base.terminal import printable
 from siftwell.cli.options import at_least
-from siftwell.terminal import printable
 
 if TYPE_CHECKING:
-    from siftwell.review.story import ItemStory
+    from siftwell.report.story import ItemStory
 
 _FIELDS_IN_SHORT = 3
 

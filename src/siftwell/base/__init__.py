@@ -1,0 +1,1 @@
+"""Small pieces that every layer uses: columns, URLs, ordering, decompression and terminal text."""

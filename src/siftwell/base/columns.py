@@ -1,0 +1,66 @@
+"""The shape of a table of records, which is all that an output needs to know."""
+
+from datetime import date, datetime
+from decimal import Decimal
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+# Values in column order. Each is None or of its column's kind, or a list of those when `many`.
+Row = tuple[Any, ...]
+
+
+class Kind(StrEnum):
+    TEXT = "text"
+    INTEGER = "integer"
+    DECIMAL = "decimal"
+    BOOLEAN = "boolean"
+    DATE = "date"
+    DATETIME = "datetime"
+    ANY = "any"  # mixed choices, a user's own type, a WebScraper's values
+
+
+PYTHON_TYPES: dict[Kind, Any] = {
+    Kind.TEXT: str,
+    Kind.INTEGER: int,
+    Kind.DECIMAL: Decimal,
+    Kind.BOOLEAN: bool,
+    Kind.DATE: date,
+    Kind.DATETIME: datetime,
+    Kind.ANY: Any,
+}
+
+
+class Column(NamedTuple):
+    name: str
+    kind: Kind = Kind.TEXT
+    many: bool = False
+    part: str | None = None  # where a field fills several columns, which of them: the column is FIELD_part
+
+    @property
+    def field(self) -> str:
+        """The name of the field that fills it."""
+        return self.name.removesuffix(f"_{self.part}") if self.part else self.name
+
+
+class Table(NamedTuple):
+    name: str
+    columns: tuple[Column, ...]
+    key: tuple[str, ...] = ()
+
+
+# Every row that is written out ends with where it came from.
+PROVENANCE = (Column("_source"), Column("_item", Kind.INTEGER))
+
+REJECTIONS = Table(
+    "rejected",
+    (
+        Column("set"),
+        Column("source"),
+        Column("item", Kind.INTEGER),
+        Column("line", Kind.INTEGER),
+        Column("field"),
+        Column("reason"),
+        Column("raw"),
+        Column("detail"),
+    ),
+)

@@ -1,0 +1,34 @@
+"""Facts about URLs that are already normalised: absolute, with a path and no credentials."""
+
+import re
+
+PRINTABLE_ASCII = "".join(map(chr, range(32, 127)))  # left as it is when other bytes are escaped
+_DIGITS = re.compile(r"\d+")
+_SLUG = re.compile(r"[^\W\d_]{2,}[-_+][^\W\d_]|%[0-9A-Fa-f]{2}|^(?=.*\d)[0-9a-fA-F-]{8,}$")
+_SHAPE_SEGMENTS = 4
+
+
+def origin_of(url: str) -> str:
+    return url[: url.index("/", 8)]
+
+
+def host_of(url: str) -> str:
+    """The host as scope and pacing know it: without `www.`, and with any unusual port."""
+    return url.split("/", 3)[2].removeprefix("www.")
+
+
+def without_port(host: str) -> str:
+    return host if host.endswith("]") else host.rsplit(":", 1)[0]
+
+
+def shape_of(url: str) -> str:
+    """What a URL shares with others made by the same template: `shop.test/item/*?*`."""
+    address, question, _ = url.partition("?")
+    host, *segments = address.split("/", 3 + _SHAPE_SEGMENTS)[2:]
+    shaped = ["*" if _SLUG.search(part) else _DIGITS.sub("#", part) for part in segments[:_SHAPE_SEGMENTS]]
+    deeper = "/…" if len(segments) > _SHAPE_SEGMENTS else ""
+    return f"{host}/{'/'.join(shaped)}{deeper}{'?*' if question else ''}"
+
+
+def without_credentials(url: str) -> str:
+    return re.sub(r"^((?:\w+:)?//)[^/?#]*@", r"\1", url)

@@ -1,0 +1,134 @@
+"""Sends requests in their host's turn, and listens to what hosts say: robots.txt, Retry-After, errors."""
+
+import asyncio
+import random
+import time
+
+from siftwell.base.urls import host_of, origin_of
+from siftwell.crawl.frontier import Frontier, Lane
+from siftwell.crawl.politeness import robots
+from siftwell.crawl.politeness.pacing import MAX_WAIT, retry_after_seconds, retry_wait
+from siftwell.crawl.politeness.robots import Robots
+from siftwell.crawl.recorder import REDIRECTS, Progress, describe, is_transient
+from siftwell.crawl.session.client import Client
+from siftwell.fetch.messages import Failure, Fetcher, Reply, Request
+from siftwell.recipe.crawl_plan import Crawl
+from siftwell.steps.scope import absolute
+from siftwell.store.journal import Journal
+
+# After so many errors in a row robots.txt is asked for again: if that fails too, the host is down.
+_ERRORS_BEFORE_DOUBT = 10
+_ROBOTS_LIFE = 24 * 3600
+
+
+class Manners:
+    def __init__(
+        self,
+        crawl: Crawl,
+        client: Client,
+        http: Fetcher,
+        journal: Journal,
+        frontier: Frontier,
+        progress: Progress,
+    ) -> None:
+        self._crawl = crawl
+        self._client = client
+        self._http = http
+        self._journal = journal
+        self._frontier = frontier
+        self._progress = progress
+        self._robots: dict[str, tuple[Robots, float]] = {}
+        self._unread = None if crawl.robots or crawl.sitemaps is True else Robots()
+        self.closed_hosts: dict[str, str] = {}
+        for host, seconds in journal.pauses().items():
+            self._pause(frontier.lane(host), seconds)
+
+    def robots(self, url: str, lane: Lane, now: float) -> Robots | None:
+        """None if `load_robots` must come first."""
+        if lane.pace.errors_in_a_row >= _ERRORS_BEFORE_DOUBT:
+            return None
+        rules, expires = self._robots.get(origin_of(url), (None, 0.0))
+        return rules if now < expires else self._unread
+
+    def forget_outages(self) -> None:
+        self._robots = {origin: known for origin, known in self._robots.items() if not known[0].unreachable}
+
+    async def load_robots(self, url: str, lane: Lane) -> None:
+        origin = origin_of(url)
+        rules = await self._fetch_robots(f"{origin}/robots.txt", retries=self._crawl.retries)
+        if not self._crawl.robots and lane.pace.errors_in_a_row < _ERRORS_BEFORE_DOUBT:
+            rules.unreachable = None
+        self._robots[origin] = rules, time.monotonic() + _ROBOTS_LIFE
+        lane.pace.errors_in_a_row = 0
+        if self._crawl.robots and rules.crawl_delay > MAX_WAIT:
+            self.closed_hosts[lane.host] = (
+                f"its robots.txt asks for {rules.crawl_delay:,.0f} s between requests"
+            )
+        elif self._crawl.robots:
+            lane.pace.require(rules.crawl_delay, time.monotonic())
+        lane.held = lane.host in self.closed_hosts
+        self._frontier.wake(lane)
+
+    async def _fetch_robots(self, url: str, retries: int) -> Robots:
+        for _ in range(robots.MAX_REDIRECTS + 1):
+            request = self._client.request(url)
+            request.max_body = max(request.max_body, 8 * robots.MAX_BYTES)
+            reply = await self.errand(request, retries)
+            if isinstance(reply, Failure) or reply.status >= 500:
+                return Robots(unreachable=describe(reply))
+            target = reply.status in REDIRECTS and reply.location and absolute(url, reply.location)
+            if not target:
+                body = reply.body if reply.status < 300 else None
+                return Robots(body or b"", user_agent=self._client.user_agent)
+            url = target
+        return Robots()
+
+    async def errand(self, request: Request, retries: int) -> Reply | Failure:
+        """Send a request of the crawler's own, which is no page of the run."""
+        lane = self._frontier.lane(host_of(request.url))
+        attempts = 0
+        while True:
+            while (wait := lane.pace.ready_at() - time.monotonic()) > 0:
+                if lane.host in self.closed_hosts:
+                    return Failure(self.closed_hosts[lane.host], transient=False)
+                await asyncio.sleep(min(wait, 0.05))
+            lane.pace.begin(time.monotonic(), random.random())
+            reply = await self._http.fetch(request)
+            self.heard(lane, request.url, reply)
+            attempts += 1
+            if not is_transient(reply) or attempts > retries:
+                return reply
+            await asyncio.sleep(retry_wait(attempts, random.random()))
+
+    def heard(self, lane: Lane, url: str, reply: Reply | Failure) -> None:
+        """End a request's turn, and learn from its reply."""
+        pace = lane.pace
+        pace.end(time.monotonic())
+        self._frontier.wake(lane)
+        if isinstance(reply, Failure):
+            if reply.transient:
+                pace.erred(overloaded=True)
+            return
+        if is_transient(reply):
+            pace.erred(overloaded=reply.status in (429, 503))
+        else:
+            pace.answered(reply.seconds)
+            self._progress.waiting = None
+        if reply.set_cookies:
+            self._client.take_cookies(url, reply)
+        if (
+            reply.retry_after
+            and reply.status >= 300
+            and (seconds := retry_after_seconds(reply.retry_after, time.time()))
+        ):
+            self._journal.keep_pause(lane.host, seconds)
+            self._pause(lane, seconds)
+
+    def _pause(self, lane: Lane, seconds: float) -> None:
+        lane.pace.pause(time.monotonic() + seconds)
+        until = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(time.time() + seconds))
+        if seconds > MAX_WAIT:
+            lane.held = True
+            self.closed_hosts[lane.host] = f"it asked, by Retry-After, not to be visited before {until}"
+        else:
+            self._progress.waiting = f"{lane.host} asked for a pause until {until[11:]}"

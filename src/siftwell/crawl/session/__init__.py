@@ -1,0 +1,1 @@
+"""What a request carries: cookies, secrets and a signed-in session."""

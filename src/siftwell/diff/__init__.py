@@ -1,0 +1,1 @@
+"""Lists the records that changed between two runs."""

@@ -1,0 +1,1 @@
+"""Compares a run with the last good one, to notice that the site has changed under the recipe."""

@@ -1,0 +1,97 @@
+"""A recipe's own text with the mended parts changed, and its comments and layout kept."""
+
+import re
+from typing import Any
+
+import tomlkit
+from tomlkit.items import InlineTable, String, Table
+
+from siftwell.recipe.field import Field
+from siftwell.recipe.plan import RecordSet
+from siftwell.recipe.recipe import Recipe
+
+_STEPS = ("column", "css", "xpath", "label", "attr", "regex")
+_RENAMED = "siftwell-renamed:"
+_RENAMED_PAIR = re.compile(rf"""["']?\b\w+["']?[ \t]*=[ \t]*"{_RENAMED}([0-9a-f]+)\"""")
+
+
+def rewritten(text: str, old: Recipe, new: Recipe) -> str:
+    if old == new:
+        return text
+    document: Any = tomlkit.parse(re.sub(r"\r\n?", "\n", text))
+    for position, (was, now) in enumerate(zip(old.crawl.follow or (), new.crawl.follow or (), strict=True)):
+        if was != now:
+            entries = document["crawl"]["follow"]
+            if isinstance(entries, list):
+                entries[position] = _string(str(now), entries[position])
+            else:
+                document["crawl"]["follow"] = _string(str(now), entries)
+    for before, after in zip(old.records, new.records, strict=True):
+        _rewrite_set(document["records"][before.name], before, after)
+    result = _RENAMED_PAIR.sub(lambda pair: bytes.fromhex(pair[1]).decode(), tomlkit.dumps(document))
+    return result.replace("\n", "\r\n") if "\r\n" in text else result
+
+
+def _rewrite_set(table: Any, old: RecordSet, new: RecordSet) -> None:
+    _set_keys(table, old, new, ("table", "each", "empty"))
+    for was, now in zip(old.fields, new.fields, strict=True):
+        _rewrite_field(table["fields"], was.name, was, now)
+    if old.detail and new.detail:
+        _rewrite_field(table["detail"], "link", old.detail.link, new.detail.link)
+        for was, now in zip(old.detail.fields, new.detail.fields, strict=True):
+            _rewrite_field(table["detail"]["fields"], was.name, was, now)
+
+
+def _rewrite_field(owner: Any, name: str, old: Field, new: Field) -> None:
+    if old == new:
+        return
+    written = owner[name]
+    steps = {key: value for key in _STEPS if (value := getattr(new, key)) is not None}
+    if not isinstance(written, dict):
+        if steps.keys() == {"css"}:
+            owner[name] = _string(steps["css"], written)
+        elif steps.keys() == {"column"} and isinstance(new.column, int):
+            owner[name] = new.column
+        else:
+            owner[name] = _inline(steps)
+    elif isinstance(written, InlineTable) and steps.keys() != written.keys() & set(_STEPS):
+        kept = {key: value for key, value in written.value.items() if key not in _STEPS}
+        owner[name] = _inline({**steps, **kept})
+    else:
+        _set_keys(written, old, new, _STEPS)
+
+
+def _set_keys(table: Any, old: object, new: object, keys: tuple[str, ...]) -> None:
+    changed = [key for key in keys if getattr(new, key) != getattr(old, key)]
+    dropped = [key for key in changed if getattr(new, key) is None]
+    for key in changed:
+        if (value := getattr(new, key)) is None:
+            continue
+        if key not in table and dropped:
+            # tomlkit cannot rename a key, and a new one would lose the line's place and comment.
+            table[dropped.pop(0)] = f"{_RENAMED}{f'{key} = {_written(value)}'.encode().hex()}"
+        else:
+            table[key] = _string(value, table.get(key)) if isinstance(value, str) else value
+    for key in dropped:
+        line: Any = table.item(key) if isinstance(table, Table) else None
+        comment = line.trivia.comment if line is not None else ""
+        del table[key]
+        if comment:
+            table.add(tomlkit.comment(comment.lstrip("# ")))
+
+
+def _written(value: Any) -> str:
+    return (_string(value, None) if type(value) is str else tomlkit.item(value)).as_string()
+
+
+def _inline(steps: dict[str, Any]) -> Any:
+    pairs = ", ".join(f"{key} = {_written(value)}" for key, value in steps.items())
+    return tomlkit.value(f"{{ {pairs} }}")
+
+
+def _string(text: str, was: object) -> String:
+    """In the quotes that it had, or in single ones where that spares backslashes."""
+    wants_literal = (
+        "\\" in text or '"' in text or (isinstance(was, String) and was.as_string().startswith("'"))
+    )
+    return tomlkit.string(text, literal=wants_literal and "'" not in text and text.isprintable())

@@ -1,0 +1,65 @@
+"""A plan as the TOML that a person would have typed."""
+
+import re
+from typing import Any
+
+import tomlkit
+
+from siftwell.recipe.field import Field
+from siftwell.recipe.field_loader import field_to_dict
+from siftwell.recipe.plan import RecordSet
+from siftwell.recipe.recipe import Recipe
+
+_UNFIT_FOR_LITERAL = re.compile("['\x00-\x1f\x7f]")
+# TOML allows these in a string, but a terminal or an editor would act on them.
+_UNPRINTABLE = re.compile("[\x80-\xa0\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def recipe_text(recipe: Recipe, *, is_cautious: bool = False) -> str:
+    """Comments hold only our own words, so nothing from a page can escape one."""
+    parts = [[_line("locale", recipe.locale)]] if recipe.locale else []
+    crawl = recipe.crawl
+    start = (
+        _line("start", list(crawl.start)) if crawl.start else '# start = ["https://..."]  # or give --start'
+    )
+    follow = [{"json": one.json} if one.json else str(one) for one in crawl.follow or ()]
+    remark = "the next page" if follow else "add the selectors of links to follow"
+    parts.append(["[crawl]", start, f"{_line('follow', follow)}  # {remark}"])
+    for record_set in recipe.records:
+        heading = f"records.{tomlkit.key(record_set.name).as_string()}"
+        if settings := _settings(record_set):
+            parts.append([f"[{heading}]", *settings])
+        caution = ["# A few pages cannot show which fields are always there. Require those that are."]
+        lines = [_line(field.name, _written(field, record_set)) for field in record_set.fields]
+        parts.append([f"[{heading}.fields]", *(caution if is_cautious else ()), *lines])
+    return "\n\n".join("\n".join(lines) for lines in parts) + "\n"
+
+
+def _settings(record_set: RecordSet) -> list[str]:
+    keys = ("each", "table", "script", "json")
+    lines = [_line(key, value) for key in keys if (value := getattr(record_set, key))]
+    return lines + [_line("key", name) for name in record_set.key]
+
+
+def _written(field: Field, record_set: RecordSet) -> Any:
+    data = field_to_dict(field)
+    usual = "json" if record_set.json else None if record_set.table else "css"
+    return data[usual] if usual and list(data) == [usual] and field.name not in ("key", "each") else data
+
+
+def _line(key: str, value: Any) -> str:
+    return f"{tomlkit.key(key).as_string()} = {_value(value)}"
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(_line(*pair) for pair in value.items())} }}" if value else "{}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_value, value))}]"
+    if not isinstance(value, str):
+        return str(tomlkit.item(value).as_string())
+    is_plain = not (_UNFIT_FOR_LITERAL.search(value) or _UNPRINTABLE.search(value))
+    written = tomlkit.string(value, literal=is_plain and ("\\" in value or '"' in value)).as_string()
+    # \e is TOML 1.1, which Python's own parser does not read.
+    written = re.sub(r"\\.", lambda escape: r"\u001b" if escape[0] == r"\e" else escape[0], written)
+    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", written)

@@ -1,0 +1,1 @@
+"""Runs a function in worker processes or on a Dask cluster."""

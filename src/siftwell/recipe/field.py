@@ -1,0 +1,41 @@
+"""The plan of one field."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+from siftwell.recipe.part import Part
+
+OwnTypes = Mapping[str, Callable[[str], Any]]
+
+
+class Field(Part, frozen=True, kw_only=True):
+    name: str
+    # find
+    css: str | None = None
+    xpath: str | None = None
+    label: str | None = None
+    column: str | int | None = None
+    json: str | None = None
+    group: str | int | None = None
+    source: Literal["url"] | None = None
+    value: str | None = None  # a template over other fields; it is filled in after the joins
+    scope: Literal["item", "page"] = "item"
+    # read and narrow
+    attr: str | None = None
+    regex: str | None = None
+    pattern: str | None = None
+    # convert
+    type: str = "text"
+    locale: str | None = None
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["DMY", "MDY", "YMD"] | None = None
+    choices: dict[str, Any] | None = None  # a list in the recipe maps each text to itself
+    # check
+    min: Any = None  # a Decimal, or a date or datetime for those types
+    max: Any = None
+    required: bool = True
+    nulls: tuple[str, ...] = ()
+    many: bool = False
+    first: bool = False
+    on_invalid: Literal["reject", "null"] = "reject"
+    output: bool = True

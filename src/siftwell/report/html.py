@@ -1,0 +1,120 @@
+"""The report as one page with no script. All that the template prints is redacted, then escaped."""
+
+import re
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, StrictUndefined
+from markupsafe import Markup
+from msgspec.structs import asdict
+
+from siftwell import __version__
+from siftwell.base.terminal import counted, printable
+from siftwell.export.cells import is_number, text_of
+from siftwell.export.redaction import Redactor
+from siftwell.extraction.fields import cut
+from siftwell.report.distributions import Histogram
+from siftwell.report.gather import Report
+from siftwell.report.timeline import duration
+
+_LONGEST_TEXT = 600
+_LONGEST_MARKUP = 1500
+_KEY_END = 20
+_LEAD = 500  # characters of markup shown before the raw text
+_CODE = re.compile(r"(<(script|style|svg)\b[^<>]*+>).*?(</\2>|\Z)", re.S | re.I)
+_REASONS = {
+    "missing_element": "the selector matched nothing",
+    "missing_attribute": "the element lacks the attribute",
+    "empty": "there was no text",
+    "no_match": "the text does not fit the pattern",
+    "invalid": "the text is not of the field's type",
+    "ambiguous": "it could be read in several ways",
+    "out_of_range": "the value is outside the limits",
+    "duplicate": "an earlier record has the same key",
+    "detail_failed": "the detail page gave nothing",
+    "error": "the code raised an error",
+}
+
+
+def render(report: Report, redactor: Redactor) -> str:
+    def safe(value: Any, longest: int = _LONGEST_TEXT) -> Any:
+        if isinstance(value, Markup) or not isinstance(value, str):
+            return value
+        # Cut last, or the start of a secret could be left.
+        return printable(cut(redactor.text(value[: longest + 5000]), longest))
+
+    def excerpt(markup: str, raw: str | None) -> Markup:
+        """The part of an item's markup around the text that was refused, which is marked."""
+        text = redactor.text(_CODE.sub(r"\1…\3", markup))
+        wanted = redactor.text(raw or "").partition(" | ")[0].strip().removesuffix("…")
+        found = text.find(f">{wanted}") + 1 or text.find(wanted) if wanted else -1
+        start = found - _LEAD if found > _LONGEST_MARKUP - _LEAD else 0
+        end = max(found, 0) + len(wanted) if found >= 0 else 0
+        after = cut(text[end:], max(_LONGEST_MARKUP - (end - start), _LEAD))
+        before = ("…" if start else "") + text[start : max(found, 0)]
+        pieces = (_printable_lines(piece) for piece in (before, text[max(found, 0) : end], after))
+        return Markup("{}<mark>{}</mark>{}").format(*pieces)
+
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, finalize=safe
+    )
+    environment.filters.update(
+        n=lambda count: "–" if count is None else f"{count:,}",
+        counted=counted,
+        share=_share,
+        value=lambda value, longest=120: safe(_value(value), longest),
+        excerpt=excerpt,
+        both_ends=_both_ends,
+        duration=duration,
+        path=lambda url: url[len(report.site) - 1 :] if report.site and url.startswith(report.site) else url,
+        movement=_movement,
+        zip=lambda *lists: list(zip(*lists, strict=True)),
+    )
+    environment.tests["histogram"] = lambda spread: isinstance(spread, Histogram)
+    folder = files("siftwell.report")
+    urls = asdict(report.summary.urls)
+    return environment.from_string(folder.joinpath("report.html").read_text("utf-8")).render(
+        report._asdict(),
+        css=Markup(folder.joinpath("report.css").read_text("utf-8")),
+        outcomes={outcome: count for outcome, count in urls.items() if outcome != "found"},
+        started=datetime.fromtimestamp(report.run.started_at, UTC),
+        reasons=_REASONS,
+        version=__version__,
+    )
+
+
+def _printable_lines(text: str) -> str:
+    return "\n".join(printable(line.rstrip("\r").expandtabs(2)) for line in text.split("\n"))
+
+
+def _both_ends(key: str) -> str:
+    """Long keys, such as URLs, tend to differ at their ends."""
+    return key if len(key) <= 2 * _KEY_END else f"{key[: _KEY_END - 1]}…{key[-_KEY_END:]}"
+
+
+def _share(count: int, of: int) -> str:
+    """Never 100% unless it is all, nor 0% unless it is none."""
+    if count in (0, of):
+        return "100%" if count else "0%"
+    percent = 100 * count / of
+    if percent < 0.1 or percent > 99.9:
+        return "<0.1%" if percent < 0.1 else ">99.9%"
+    return f"{percent:.1f}%" if percent < 10 or percent > 90 else f"{percent:.0f}%"
+
+
+def _value(value: object) -> str:
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M}"
+    if isinstance(value, int | Decimal) and not -10_000 < value < 10_000:
+        return f"{Decimal(value):,f}"
+    return "–" if value is None else value.isoformat() if isinstance(value, date) else text_of(value)
+
+
+def _movement(old: Any, new: Any) -> str:
+    """By how much a number changed."""
+    if not (is_number(old) and is_number(new) and old > 0):
+        return ""
+    percent = 100 * (Decimal(new) - old) / old
+    return f"{percent:+,.{0 if abs(percent) >= 10 else 1}f}%".replace("-", "−")

@@ -1,0 +1,66 @@
+"""A state file's runs, each in a line."""
+
+from datetime import UTC, datetime
+from enum import StrEnum
+
+from msgspec import Struct
+
+from siftwell.store.model import Outcome, Run, Stage
+from siftwell.store.state import StateFile
+from siftwell.store.stored_run import StoredRun
+from siftwell.verdict.summary import Summary
+
+
+class Standing(StrEnum):
+    GOOD = "good"
+    DRIFTED = "drifted"  # drift alarms were its only problems
+    UNTRUSTED = "untrusted"
+    UNFINISHED = "unfinished"
+
+
+class RunLine(Struct, frozen=True):
+    run: int
+    started: datetime
+    seconds: float | None  # from start to end, with any pauses
+    standing: Standing
+    pages: int
+    records: int | None  # None until the run has been summed up
+    rejected: int | None
+    problems: list[str]
+
+
+def timeline(state: StateFile) -> list[RunLine]:
+    """Oldest first."""
+    return [_line(state, run) for run in state.runs()]
+
+
+def _line(state: StateFile, run: Run) -> RunLine:
+    started = datetime.fromtimestamp(int(run.started_at), UTC)
+    if run.stage is not Stage.FINISHED or not run.summary or not run.ended_at:
+        fetched = StoredRun(state, run).outcomes().get(Outcome.FETCHED, 0)
+        return RunLine(run.id, started, None, Standing.UNFINISHED, fetched, None, None, [])
+    summary = Summary.from_json(run.summary)
+    return RunLine(
+        run.id,
+        started,
+        round(run.ended_at - run.started_at, 1),
+        standing_of(summary),
+        summary.urls.fetched,
+        sum(tally.accepted for tally in summary.tallies.values()),
+        sum(tally.rejected for tally in summary.tallies.values()),
+        summary.problems,
+    )
+
+
+def standing_of(summary: Summary) -> Standing:
+    if not summary.finished:
+        return Standing.UNFINISHED
+    if summary.ok:
+        return Standing.GOOD
+    return Standing.DRIFTED if summary.problems == summary.alarms else Standing.UNTRUSTED
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

@@ -1,1 +1,0 @@
-"""Is this run to be trusted, and what changed?"""

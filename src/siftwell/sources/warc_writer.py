@@ -1,0 +1,71 @@
+"""Writes a run's replies as a WARC archive."""
+
+import io
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from enum import StrEnum
+from http import HTTPStatus
+from string import punctuation
+from typing import BinaryIO, NamedTuple
+from urllib.parse import quote
+
+from warcio.statusandheaders import StatusAndHeaders
+
+from siftwell import __version__
+from siftwell.base.urls import without_credentials
+from siftwell.sources.saved import USE_HEADER
+
+
+class Use(StrEnum):
+    """What a crawl made of a reply that gave no items of its own, so that its archive gives the same rows."""
+
+    DETAIL = "detail"
+    NONE = "none"  # a sitemap, or a page past the end of its series
+
+
+class Archived(NamedTuple):
+    url: str
+    status: int
+    content_type: str | None
+    body: bytes | None  # decompressed
+    fetched_at: datetime
+    location: str | None = None
+    use: Use | None = None
+
+
+def write_warc(stream: BinaryIO, replies: Iterable[Archived]) -> None:
+    """Write a response record for each reply. Only its type, length and location are kept as headers."""
+    from warcio.warcwriter import WARCWriter
+
+    writer = WARCWriter(stream, gzip=True, warc_version="1.1")
+    about = {"software": f"siftwell {__version__}", "format": "WARC File Format 1.1"}
+    writer.write_record(writer.create_warcinfo_record("", about))
+    for reply in replies:
+        body = reply.body or b""
+        location = reply.location and without_credentials(reply.location)
+        given = {"Content-Type": reply.content_type, "Location": location, "Content-Length": str(len(body))}
+        headers = [(name, _one_line(value)) for name, value in given.items() if value]
+        moment = reply.fetched_at.astimezone(UTC) if reply.fetched_at.tzinfo else reply.fetched_at
+        about = {"WARC-Date": f"{moment.replace(tzinfo=None).isoformat()}Z"}
+        if reply.use:
+            about[USE_HEADER] = reply.use.value
+        record = writer.create_warc_record(
+            _one_line(without_credentials(reply.url)).replace(" ", "%20"),
+            "response",
+            payload=io.BytesIO(body),
+            length=len(body),
+            http_headers=StatusAndHeaders(_status_line(reply.status), headers, protocol="HTTP/1.1"),
+            warc_headers_dict=about,
+        )
+        writer.write_record(record)
+
+
+def _one_line(value: str) -> str:
+    return quote(value, safe=f"{punctuation} ", errors="replace")
+
+
+def _status_line(status: int) -> str:
+    try:
+        return f"{status} {HTTPStatus(status).phrase}"
+    except ValueError:
+        return f"{status} Unknown"

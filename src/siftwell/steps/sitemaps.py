@@ -1,0 +1,138 @@
+"""The locations in a sitemap, told by its content, whatever its name or content type."""
+
+import re
+from typing import NamedTuple
+from xml.parsers import expat
+
+from siftwell.base.compression import GZIP_MAGIC, inflate
+from siftwell.document.decoding import decode
+from siftwell.errors import InvalidValue
+
+MAX_GZIP_LAYERS = 3  # servers compress .gz files again
+MAX_NESTING = 64
+
+# What may stand before the root: comments, then either a root or a sign that this is no sitemap.
+_OPENING = re.compile(
+    r"<!--.*?(?:-->|\Z)"
+    r"|(?P<entity><!ENTITY)"
+    r"|(?P<page><!DOCTYPE\s+html|<html\b|<body\b)"
+    r"|(?P<root><(?:[\w.-]+:)?(?:urlset|sitemapindex|rss|feed|rdf)[\s/>])",
+    re.DOTALL | re.IGNORECASE,
+)
+_BARE_AMPERSAND = re.compile(
+    r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#[0-9]{1,7}|#x[0-9a-fA-F]{1,6});)", re.DOTALL
+)
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_WEB_URL = re.compile(r"https?://[^\s<>]", re.IGNORECASE)
+
+# The element that holds an entry's location. Those of extensions, such as image:loc, have another prefix.
+_LOCATIONS = {"url": "loc", "sitemap": "loc", "item": "link", "entry": "link"}
+
+
+class Sitemap(NamedTuple):
+    pages: list[str]
+    sitemaps: list[str]
+
+
+def read_sitemap(body: bytes, *, max_bytes: int) -> Sitemap:
+    """Give the locations as written. Raises InvalidValue for what is no sitemap, or is cut short."""
+    for _ in range(MAX_GZIP_LAYERS):
+        if body.startswith(GZIP_MAGIC):
+            body = inflate(body, max_bytes)
+    if len(body) > max_bytes:
+        raise InvalidValue(f"it is larger than the limit of {max_bytes:,} bytes")
+    text = decode(body)
+    for opening in _OPENING.finditer(text):
+        if opening["entity"]:
+            raise InvalidValue("it declares XML entities, which no sitemap needs")
+        if opening["page"]:
+            raise InvalidValue("it is a web page, not a sitemap")
+        if opening["root"]:
+            return _read_xml(text[opening.start() :], lines_before=text.count("\n", 0, opening.start()))
+    return _read_plain(text)
+
+
+def _read_plain(text: str) -> Sitemap:
+    pages = []
+    for number, written in enumerate(text.splitlines(), 1):
+        line = written.strip()
+        if _WEB_URL.match(line):
+            pages.append(line)
+        elif "/" in line and not line.startswith("#"):  # more than a heading, so perhaps a page
+            raise InvalidValue(f"it is not a sitemap: line {number} is neither a sitemap's XML nor a URL")
+    if not pages:
+        raise InvalidValue("it is not a sitemap: it holds no URL" if text.strip() else "it is empty")
+    return Sitemap(pages, [])
+
+
+def _read_xml(text: str, lines_before: int) -> Sitemap:
+    # Hand-made templates leave "&" and control characters unescaped. Neither puts a location in doubt.
+    text = _BARE_AMPERSAND.sub(lambda found: found[1] or "&amp;", _NOT_XML.sub("", text))
+    reader = _EntryReader()
+    try:
+        reader.parser.Parse(text, True)
+    except expat.ExpatError as error:
+        # After the root, caches and plugins append notes of their own, which hide no location.
+        if not reader.finished or b"loc>" in text.encode()[reader.parser.ErrorByteIndex :]:
+            why = expat.ErrorString(error.code)
+            raise InvalidValue(
+                f"its XML is cut short or broken at line {error.lineno + lines_before}: {why}"
+            ) from None
+    if reader.entries and not any(reader.found):
+        raise InvalidValue("none of its entries gives a location")
+    return reader.found
+
+
+class _EntryReader:
+    def __init__(self) -> None:
+        self.found = Sitemap([], [])
+        self.entries = 0
+        self.finished = False
+        self._open: list[str] = []
+        self._entry_depth = 0
+        self._location_tag = ""
+        self._target = self.found.pages
+        self._pieces: list[str] = []
+        self.parser = expat.ParserCreate()
+        self.parser.buffer_text = True
+        self.parser.StartElementHandler = self._start
+        self.parser.EndElementHandler = self._end
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        self._open.append(tag := tag.lower())
+        if (depth := len(self._open)) > MAX_NESTING:
+            raise InvalidValue(f"its XML is nested more than {MAX_NESTING} deep")
+        if not self._entry_depth:
+            self._start_entry(tag, depth)
+        elif tag == self._location_tag and depth == self._entry_depth + 1:
+            if "href" not in attributes:
+                self.parser.CharacterDataHandler = self._pieces.append
+            elif attributes.get("rel", "alternate") == "alternate":
+                self._add(attributes["href"])
+
+    def _start_entry(self, tag: str, depth: int) -> None:
+        prefix, colon, name = tag.rpartition(":")
+        root = self._open[0].rpartition(":")[2]
+        in_sitemap = root in ("urlset", "sitemapindex")
+        if name in (("url", "sitemap") if in_sitemap else ("item", "entry")):
+            self.entries += 1
+            self._entry_depth = depth
+            self._location_tag = prefix + colon + _LOCATIONS[name]
+            is_sitemap = name == "sitemap" or root == "sitemapindex"
+            self._target = self.found.sitemaps if is_sitemap else self.found.pages
+        elif in_sitemap and name == "loc":
+            self.entries += 1
+
+    def _end(self, _tag: str) -> None:
+        if self.parser.CharacterDataHandler:
+            self.parser.CharacterDataHandler = None
+            self._add("".join(self._pieces))
+            self._pieces.clear()
+        if len(self._open) == self._entry_depth:
+            self._entry_depth = 0
+        self._open.pop()
+        self.finished = not self._open
+
+    def _add(self, location: str) -> None:
+        if location := location.strip():
+            self._target.append(location)

@@ -1,0 +1,1 @@
+"""Sums up a run, and says whether it can be trusted."""

@@ -1,0 +1,70 @@
+"""The checks on what was extracted, whether from a crawl or from saved pages."""
+
+from collections.abc import Iterator, Sequence
+
+from siftwell.base.terminal import counted
+from siftwell.errors import Reason
+from siftwell.extraction.ledger import Tally
+from siftwell.recipe.plan import RecordSet
+from siftwell.verdict.summary import Summary
+
+BAD_PAGE_SHARE = 0.01
+_SHELL_HINT = " The pages are little more than scripts, so JavaScript may build them: try [crawl.browser]."
+
+
+def check_sets(sets: Sequence[RecordSet], summary: Summary) -> Iterator[str]:
+    for record_set in sets:
+        tally = summary.tallies[record_set.name]
+        if summary.finished:
+            yield from _too_few(record_set, tally)
+        yield from _too_many_rejected(record_set, tally, stopped_early=summary.urls.pending > 0)
+
+
+def _too_few(record_set: RecordSet, tally: Tally) -> Iterator[str]:
+    name, least = record_set.name, record_set.checks.min_records
+    if not tally.selected and not tally.empty_pages:
+        selector = record_set.each or record_set.table or record_set.regex or record_set.json
+        if tally.first_broken:
+            why = tally.first_broken
+        elif record_set.pages:
+            why = f"no page's URL matched pages = '{record_set.pages}'"
+        else:
+            why = f'"{selector}" matched on no page' if selector else "no page gave one"
+        yield f"{name} has no items: {why.rstrip('.')}.{_SHELL_HINT if tally.script_shells else ''}"
+    elif least is not None and tally.accepted < least:
+        yield f"{name} has {counted(tally.accepted, 'record')}, and min_records asks for {least:,}."
+
+
+def _too_many_rejected(record_set: RecordSet, tally: Tally, *, stopped_early: bool) -> Iterator[str]:
+    # A table's totals are no failures, nor are cards whose detail pages lie beyond a page limit.
+    excused = (
+        tally.repeats + tally.totals + (tally.reasons.get(Reason.DETAIL_FAILED, 0) if stopped_early else 0)
+    )
+    rejected, selected = tally.rejected - excused, tally.selected - excused
+    allowed = record_set.checks.max_rejected
+    if rejected > allowed * selected:
+        example = tally.examples[max(tally.rejected_fields, key=tally.rejected_fields.__getitem__)]
+        yield (
+            f"{record_set.name}: {rejected:,} of {counted(selected, 'item')} ({rejected / selected:.0%}) "
+            f"were rejected, and max_rejected allows {float(allowed) * 100:g}%. "
+            f"For one, item {example.item} of {example.source}: {example.detail.strip().splitlines()[0]}"
+        )
+
+
+def check_bad_pages(summary: Summary, failed: int, example: str | None) -> None:
+    """Pages that failed or were broken are a problem past 1% of all, and a note below that."""
+    # A record set with no item at all has been reported as such.
+    broken = [tally for tally in summary.tallies.values() if tally.broken_pages]
+    unreported = [tally for tally in broken if tally.selected or tally.empty_pages or not summary.finished]
+    bad = failed + max((tally.broken_pages for tally in unreported), default=0)
+    pages = summary.urls.fetched + failed
+    if not bad:
+        return
+    examples = [*filter(None, [example, *(tally.first_broken for tally in unreported)])]
+    hint = _SHELL_HINT if any(tally.script_shells for tally in unreported) else ""
+    such = "; ".join(examples).rstrip(".")
+    sentence = f"{bad:,} of {counted(pages, 'page')} failed or broke, such as {such}.{hint}"
+    if bad > BAD_PAGE_SHARE * pages:
+        summary.problems.append(sentence)
+    elif unreported:
+        summary.notes.append(sentence)

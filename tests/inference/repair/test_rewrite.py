@@ -1,0 +1,31 @@
+import tomllib
+
+import pytest
+
+from siftwell import Recipe
+from siftwell.inference.repair.rewrite import rewritten
+
+OLD = [
+    '[crawl]\nfollow = "a.x" # one\n[records.r]\ntable = "#t" # two\n[records.r.fields]\nf = 1 # three\n',
+    '[crawl]\r\nfollow = [{ css = "a.x" }] # one\r\n[records.r]\r\ntable = "#t" # two\r\n'
+    '[records.r.fields]\r\nf = { column = "F", regex = "x" } # three\r\n',
+    'crawl.follow = ["a.x"] # one\n[records.r]\ntable = "#t" # two\n'
+    "[records.r.fields.f]\ncolumn = 1 # three\n",
+    'crawl = { follow = ["a.x"] } # one\n# two\nrecords.r = { table = "#t", fields = { f = 1 } } # three\n',
+]
+NEW = [
+    {"table": "table.u", "fields": {"f": {"column": 2}}},
+    {"table": "#t", "fields": {"f": {"column": 'A "b"', "regex": r"'(\d+)"}}},
+    {"each": ".card", "fields": {"f": {"css": "b", "attr": "title"}}},
+    {"each": ".card", "fields": {"f": {}}},
+]
+
+
+@pytest.mark.parametrize("text", OLD)
+@pytest.mark.parametrize("record_set", NEW)
+def test_any_layout_gives_the_mended_recipe_with_its_comments(text, record_set):
+    new = Recipe.from_dict({"crawl": {"follow": ["//a[.='Next']"]}, "records": {"r": record_set}})
+    result = rewritten(text, Recipe.from_dict(tomllib.loads(text)), new)
+    assert Recipe.from_dict(tomllib.loads(result)) == new
+    assert [word for word in ("# one", "# two", "# three") if word not in result] == []
+    assert result.count("\r\n") in (0, result.count("\n"))
