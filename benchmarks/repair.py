@@ -21,7 +21,7 @@ from redesigns import KINDS, Redesign, change_value, html_of
 import siftwell
 from siftwell.document import Document, Element, value_text
 from siftwell.extraction.results import SavedPage
-from siftwell.inference.repair.items import Column, all_items
+from siftwell.inference.repair.items import ReadColumn, all_items
 from siftwell.inference.repair.mend import mend
 from siftwell.inference.repair.pages import Side
 
@@ -167,7 +167,7 @@ def with_new_data(site, recipe, html, rng, fate):
     """A fifth of the values change. `fate` says what becomes of the site's removable field."""
     side = Side(SavedPage("page", html))
     items = all_items([side], recipe.records[0])
-    columns = [(field, Column(recipe, items).read(field)) for field in recipe.records[0].fields]
+    columns = [(field, ReadColumn(recipe, items).read(field)) for field in recipe.records[0].fields]
     for field, cells in columns:
         for cell in cells.values():
             for element in cell.elements[:1] if cell.is_filled else ():

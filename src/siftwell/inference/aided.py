@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from siftwell.document import Element, Format, Scope, visible_text
 from siftwell.extraction.linked_data import is_linked_data, nodes_of
 from siftwell.inference.cards import card_fields
-from siftwell.inference.draft import Draft, drafted
+from siftwell.inference.draft import SetDraft, drafted
 from siftwell.inference.embedded import (
     LINKED_DATA,
     blocks_of,
@@ -23,7 +23,7 @@ from siftwell.inference.leads import Lead, leads_at
 from siftwell.inference.learning import learn
 from siftwell.inference.names import is_identifying, is_title
 from siftwell.inference.places import Example, PageText, Place
-from siftwell.inference.repeats import Group, Survey, companion_of
+from siftwell.inference.repeats import Group, PageSurvey, companion_of
 from siftwell.inference.selectors import label_of
 from siftwell.inference.shapes import likeness
 from siftwell.inference.single import declares_one_thing
@@ -58,10 +58,10 @@ class Lesson:
         self._places = {example.name: places for example, places in located}
 
     @cached_property
-    def _survey(self) -> Survey:
-        return Survey(self._document)
+    def _survey(self) -> PageSurvey:
+        return PageSurvey(self._document)
 
-    def draft(self) -> Draft | None:
+    def draft(self) -> SetDraft | None:
         if self._document.format is Format.JSON:
             return self._from_json(reply_source(self._document))
         shown = next(filter(None, self._from_lists()), None)
@@ -88,7 +88,7 @@ class Lesson:
 
     # A list
 
-    def _from_lists(self) -> Iterator[Draft | None]:
+    def _from_lists(self) -> Iterator[SetDraft | None]:
         found = sum(map(bool, self._places.values()))
         survey = self._survey
         holders = {
@@ -181,7 +181,7 @@ class Lesson:
         is_among_best = group.rating >= 0.5 * survey.groups[0].rating > 0
         return is_among_best and group.evenness > 0.5 and group.text > 0.2 * survey.content()
 
-    def _from_group(self, group: Group, home: _Home) -> Draft | None:
+    def _from_group(self, group: Group, home: _Home) -> SetDraft | None:
         source = source_of(group)
         if source is None:
             return None
@@ -233,7 +233,7 @@ class Lesson:
 
     # A page of one record
 
-    def _from_page(self) -> Draft | None:
+    def _from_page(self) -> SetDraft | None:
         trial = Trial(self._samples, WHOLE_PAGE, self._locale)
         fields = {one.name: field for one in self._examples if (field := self._on_page(one, trial))}
         return self._finished(fields, trial, 0, is_listing=False)
@@ -267,7 +267,7 @@ class Lesson:
 
     # JSON
 
-    def _from_json(self, source: RecordSet | None) -> Draft | None:
+    def _from_json(self, source: RecordSet | None) -> SetDraft | None:
         if source is None:
             return None
         trial = Trial(self._samples, source, self._locale)
@@ -293,7 +293,7 @@ class Lesson:
 
     def _finished(
         self, fields: dict[str, Field], trial: Trial, index: int, *, is_listing: bool
-    ) -> Draft | None:
+    ) -> SetDraft | None:
         typed = [
             self._typed(fields[one.name], one, trial, index) for one in self._examples if one.name in fields
         ]
@@ -323,13 +323,13 @@ def _column_leads(source: RecordSet) -> list[Lead]:
     return whole + [Lead(0.5, replace(column, xpath=line)) for column in source.fields for line in lines]
 
 
-def _describes_page(draft: Draft) -> bool:
+def _describes_page(draft: SetDraft) -> bool:
     """Whether the title is the page's: the list is then a part of one record, such as a player's seasons."""
     titles = [field for field in draft.record_set.fields if is_title(field.name)]
     return bool(titles) and all(field.scope == "page" and "_" not in field.name for field in titles)
 
 
-def _size(draft: Draft | None) -> int:
+def _size(draft: SetDraft | None) -> int:
     return len(draft.record_set.fields) if draft else 0
 
 

@@ -13,7 +13,7 @@ from siftwell.inference.names import meanings, name_of, slug
 from siftwell.inference.repeats import NO_CONTENT, companion_of
 from siftwell.inference.selectors import children_of, costed_field_selectors, label_of
 from siftwell.inference.shapes import is_price, named_classes, plays_same_part, sameness
-from siftwell.inference.trial import Reading, Trial, spread
+from siftwell.inference.trial import Probe, Trial, spread
 from siftwell.recipe.field import Field
 
 HEADINGS = "h1,h2,h3,h4,h5,h6"
@@ -55,13 +55,13 @@ def css_field(css: str) -> Field:
     return Field(name="", css=None if css == ":scope" else css)
 
 
-def strangers(reading: Reading, element: Element) -> float:
+def strangers(reading: Probe, element: Element) -> float:
     """The share of the matches that play another part than the element."""
     found = reading.elements
     return sum(not plays_same_part(element, other) for other in found) / max(len(found), 1)
 
 
-def narrowed(reading: Reading, element: Element) -> Iterator[Field]:
+def narrowed(reading: Probe, element: Element) -> Iterator[Field]:
     """The field less the rivals that only other items have, such as `.price:not(.old)`."""
     own = named_classes(element)
     rivals = (one for found in reading.found if len(found) > 1 for one in found if isinstance(one, Element))
@@ -149,8 +149,8 @@ class _Cards:
     def _companion(self, item: Element) -> Element | None:
         return companion_of(item, self._items) if self._trial.source.each else None
 
-    def _texts(self) -> list[Reading]:
-        readings: list[Reading] = []
+    def _texts(self) -> list[Probe]:
+        readings: list[Probe] = []
         covered: set[Element] = set()
         for item in self._probes:
             companion = self._companion(item)
@@ -166,7 +166,7 @@ class _Cards:
                     readings.append(reading)
         return readings
 
-    def _is_data(self, reading: Reading, element: Element) -> bool:
+    def _is_data(self, reading: Probe, element: Element) -> bool:
         """Words that are the same in every item belong to the template."""
         filled = reading.filled
         if reading.coverage < _RAREST and not (filled and all(is_price(str(value)) for value in filled)):
@@ -178,7 +178,7 @@ class _Cards:
         is_short = len(str(filled[0])) < 25 and element.closest("a") is None
         return is_short and bool(meanings(name_of(element, None) or "") & _ALWAYS_TELLING - {"price"})
 
-    def _text_reading(self, element: Element, item: Element) -> Reading | None:
+    def _text_reading(self, element: Element, item: Element) -> Probe | None:
         is_title = element.closest(HEADINGS) or (element.closest("a") and len(element.text.strip()) > 30)
         if not is_title and (label := label_of(element)):
             labelled = self._trial.read(Field(name="", label=label))
@@ -191,8 +191,8 @@ class _Cards:
         reading = self._best(element, item, Field(name="", attr=attr))
         return reading and self._uncut(reading)
 
-    def _best(self, element: Element, item: Element, like: Field) -> Reading | None:
-        def doubt(cost: float, reading: Reading) -> float:
+    def _best(self, element: Element, item: Element, like: Field) -> Probe | None:
+        def doubt(cost: float, reading: Probe) -> float:
             is_named = bool(meanings(reading.field.css or ""))
             misses = 5 * (1 - reading.coverage) + 3 * reading.several + 12 * strangers(reading, element)
             return cost + misses - is_named / 5
@@ -213,12 +213,12 @@ class _Cards:
         return best
 
     @staticmethod
-    def _shifts(reading: Reading) -> bool:
+    def _shifts(reading: Probe) -> bool:
         """Whether a position holds one thing in some items and another thing in the rest."""
         counts = {len(children_of(one.parent)) for one in reading.elements if one.parent is not None}
         return len(counts) > 1 and reading.field.type == "text" and sameness(reading.filled) < 0.9
 
-    def _list_reading(self, element: Element, item: Element) -> Reading | None:
+    def _list_reading(self, element: Element, item: Element) -> Probe | None:
         """Alike neighbours whose number varies, such as tags, are one list and not several fields."""
         entry = element.parent if element.parent and len(children_of(element.parent)) == 1 else element
         holder = entry.parent if entry != item else None
@@ -242,7 +242,7 @@ class _Cards:
                 return reading if is_list and is_alike and reading.several > 0.2 and not has_price else None
         return None
 
-    def _uncut(self, reading: Reading) -> Reading:
+    def _uncut(self, reading: Probe) -> Probe:
         """A title that the page cuts short is often whole in an attribute."""
         if any(value.endswith(("...", "…")) for value in reading.filled):
             whole = self._trial.read(replace(reading.field, attr="title"))
@@ -251,7 +251,7 @@ class _Cards:
                 return whole
         return reading
 
-    def _link(self) -> Reading | None:
+    def _link(self) -> Probe | None:
         tried = []
         for item in self._probes[:4]:
             links = [item] if item.closest("a[href]") else item.select("a[href]")[:12]
@@ -268,10 +268,10 @@ class _Cards:
         most = max((one.distinct for one in varied), default=0)
         return next((one for one in varied if one.distinct >= 0.9 * most and one.coverage >= 0.5), None)
 
-    def _without_first(self, reading: Reading) -> Reading:
+    def _without_first(self, reading: Probe) -> Probe:
         return self._trial.read(replace(reading.field, first=False))
 
-    def _picture(self) -> Reading | None:
+    def _picture(self) -> Probe | None:
         for item in self._probes[:3]:
             for picture in item.select("img")[:3]:
                 for attr in (one for one in _PICTURE_ATTRIBUTES if picture.attr(one or "src")):
@@ -281,7 +281,7 @@ class _Cards:
                         return reading if reading.several else self._without_first(reading)
         return None
 
-    def _rating(self) -> Reading | None:
+    def _rating(self) -> Probe | None:
         """Stars that are drawn by a class, as in `class="star-rating Three"`."""
         item = self._probes[0]
         for element in item.select("[class*=rating],[class*=stars]")[:2]:
@@ -295,8 +295,8 @@ class _Cards:
                     return reading
         return None
 
-    def _title(self, readings: list[Reading], link: Reading | None) -> Reading | None:
-        def evidence(reading: Reading) -> tuple[bool, bool, bool]:
+    def _title(self, readings: list[Probe], link: Probe | None) -> Probe | None:
+        def evidence(reading: Probe) -> tuple[bool, bool, bool]:
             element = reading.elements[0]
             anchor = element.closest("a[href]")
             is_linked = bool(link and anchor and anchor in link.elements) or anchor in self._items
@@ -318,7 +318,7 @@ class _Cards:
             return best
         return next((one for one in wordy if not name_of(one.elements[0], None)), None)
 
-    def _named(self, reading: Reading, is_title: bool) -> Field:
+    def _named(self, reading: Probe, is_title: bool) -> Field:
         field = reading.field
         if field.label:
             return replace(field, name=slug(field.label) or "value")
@@ -361,6 +361,6 @@ def _price_name(name: str | None, element: Element, texts: list[str]) -> str:
     return "price" if is_plain or not name else name
 
 
-def _repeats_any(reading: Reading, earlier: list[Reading]) -> bool:
+def _repeats_any(reading: Probe, earlier: list[Probe]) -> bool:
     pairs = (zip(reading.values, other.values, strict=True) for other in earlier)
     return reading.distinct > 1 and any(all(own in (None, theirs) for own, theirs in pair) for pair in pairs)

@@ -10,7 +10,7 @@ from siftwell.extraction.headers import Header, find_header
 from siftwell.inference.names import meanings, slug
 from siftwell.inference.selectors import costed_item_selectors
 from siftwell.inference.shapes import is_price, named_classes
-from siftwell.inference.trial import Reading, Trial, spread
+from siftwell.inference.trial import Probe, Trial, spread
 from siftwell.recipe.field import Field
 from siftwell.recipe.plan import RecordSet
 
@@ -60,7 +60,7 @@ def column_fields(trial: Trial) -> list[Field]:
     return fields
 
 
-def _name_by_content(reading: Reading) -> str | None:
+def _name_by_content(reading: Probe) -> str | None:
     """For a column that has no heading of its own."""
     if not isinstance(reading.field.column, int):
         return None

@@ -10,23 +10,24 @@ from siftwell.inference.names import is_identifying, is_title, unused
 from siftwell.inference.trial import Trial
 from siftwell.recipe.field import Field
 from siftwell.recipe.plan import RecordSet
+from siftwell.recipe.shape import columns_of
 
 
 @dataclass(frozen=True)
-class Draft:
+class SetDraft:
     record_set: RecordSet
     is_listing: bool
     is_cautious: bool = False  # the pages were too few to show which fields are always there
 
 
 def uniquely_named(fields: Sequence[Field]) -> list[Field]:
-    taken: list[str] = []
+    named: list[Field] = []
     for field in fields:
-        taken.append(unused(field.name, taken))
-    return [replace(field, name=name) for field, name in zip(fields, taken, strict=True)]
+        named.append(unused(field, [column.name for one in named for column in columns_of(one, {})]))
+    return named
 
 
-def drafted(fields: Sequence[Field], trial: Trial, *, is_listing: bool) -> Draft:
+def drafted(fields: Sequence[Field], trial: Trial, *, is_listing: bool) -> SetDraft:
     fields = _with_one_required(list(fields), trial)
     key = _key(fields, trial)
     is_cautious = not is_listing and len(trial.members) < FEW and len(fields) > 1
@@ -35,7 +36,7 @@ def drafted(fields: Sequence[Field], trial: Trial, *, is_listing: bool) -> Draft
         required = [field for field in fields if field.required]
         kept = sorted(required, key=lambda field: _frailty(field, trial))[:1]
         fields = [field if field in kept else _lenient(field) for field in fields]
-    return Draft(replace(trial.source, fields=tuple(fields), key=key), is_listing, is_cautious)
+    return SetDraft(replace(trial.source, fields=tuple(fields), key=key), is_listing, is_cautious)
 
 
 def _frailty(field: Field, trial: Trial) -> int:

@@ -17,7 +17,7 @@ from siftwell.inference.narrowing import ANY_WORDS, Narrowing, narrowings
 from siftwell.inference.places import Example, plain
 from siftwell.inference.selectors import label_of
 from siftwell.inference.shapes import likeness
-from siftwell.inference.trial import Reading, Trial
+from siftwell.inference.trial import Probe, Trial
 from siftwell.inference.wording import MARKED
 from siftwell.recipe.field import Field
 
@@ -126,7 +126,7 @@ def _kept(text: str | None, regex: str | None) -> str | None:
     return found[1].strip() or None
 
 
-def _unsteadiness(example: Example, lead: Lead, reading: Reading, index: int) -> float:
+def _unsteadiness(example: Example, lead: Lead, reading: Probe, index: int) -> float:
     """Signs that the way leads to something else in other items; less what its name says for it."""
     field = lead.field
     named = " ".join(
@@ -162,7 +162,7 @@ def _unsteadiness(example: Example, lead: Lead, reading: Reading, index: int) ->
     return doubt
 
 
-def _lists_more(reading: Reading, index: int) -> bool:
+def _lists_more(reading: Probe, index: int) -> bool:
     """Whether the label has one link or entry in the example's item, and several in another."""
     counts = [
         len(found[0].select("a,li:not(:has(a))")) + found[0].matches("a") if found else 0
@@ -171,7 +171,7 @@ def _lists_more(reading: Reading, index: int) -> bool:
     return counts[index] == 1 < max(counts)
 
 
-def _displaced(reading: Reading, element: Element) -> float:
+def _displaced(reading: Probe, element: Element) -> float:
     """The share of the other matches that stand in other surroundings than the element."""
 
     def surroundings(one: Element) -> list[str]:

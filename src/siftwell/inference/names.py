@@ -2,10 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterator
-from itertools import islice
+from itertools import count, islice
+
+from msgspec.structs import replace
 
 from siftwell.document import Element
 from siftwell.inference.shapes import named_classes
+from siftwell.recipe.field import Field
+from siftwell.recipe.shape import columns_of
 from siftwell.values import fold
 
 # What sites call the usual fields.
@@ -121,11 +125,8 @@ def _names_at(element: Element, item: Element | None) -> Iterator[str]:
                 yield "_".join(words[-3:])
 
 
-def unused(name: str, taken: Collection[str]) -> str:
-    """The name, numbered if need be. A money field takes NAME_currency as well."""
-    if name in ("key", "each"):  # as fields they would be taken for a slip
-        name += "_value"
-    numbered = (name if number == 1 else f"{name}_{number}" for number in range(1, 2 * len(taken) + 2))
-    return next(
-        one for one in numbered if not {one, f"{one}_currency", one.removesuffix("_currency")} & set(taken)
-    )
+def unused(field: Field, taken: Collection[str]) -> Field:
+    """The field, with its name numbered until none of its columns is taken."""
+    name = f"{field.name}_value" if field.name in ("key", "each") else field.name  # else taken for a slip
+    numbered = (replace(field, name=name if number == 1 else f"{name}_{number}") for number in count(1))
+    return next(one for one in numbered if not any(column.name in taken for column in columns_of(one, {})))

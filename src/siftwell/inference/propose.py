@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from siftwell.document import Document, Format
 from siftwell.errors import InvalidValue
 from siftwell.inference.aided import Lesson
-from siftwell.inference.draft import Draft
+from siftwell.inference.draft import SetDraft
 from siftwell.inference.embedded import reply_next
 from siftwell.inference.paging import next_link, numbered_links
 from siftwell.inference.places import Example
@@ -62,7 +62,7 @@ def propose(samples: Sequence[Sample], examples: Mapping[str, str]) -> Proposal:
     return Proposal(recipe_text(recipe, is_cautious=draft.is_cautious), tuple(misses))
 
 
-def _crawl(samples: Sequence[Sample], draft: Draft) -> Crawl:
+def _crawl(samples: Sequence[Sample], draft: SetDraft) -> Crawl:
     urls = list(dict.fromkeys(sample.saved.url for sample in samples if sample.saved.url))
     follows = (_follow(sample.document) for sample in samples[:3]) if draft.is_listing else ()
     follow = next(filter(None, follows), None)

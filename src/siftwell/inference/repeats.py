@@ -43,7 +43,7 @@ class Group:
         return best.css if best and best.cost < _LOOSEST else None
 
 
-class Survey:
+class PageSurvey:
     """One walk over a page, which gathers the elements that share a path and a class."""
 
     def __init__(self, document: Document) -> None:

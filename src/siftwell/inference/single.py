@@ -7,7 +7,7 @@ from siftwell.document import Document, Element, is_struck, visible_text
 from siftwell.inference.cards import text_parts
 from siftwell.inference.markers import POSITION
 from siftwell.inference.names import name_of, slug
-from siftwell.inference.repeats import Survey
+from siftwell.inference.repeats import PageSurvey
 from siftwell.inference.selectors import costed_field_selectors, label_of
 from siftwell.inference.shapes import is_price
 from siftwell.inference.trial import Trial
@@ -35,7 +35,7 @@ def declares_one_thing(document: Document) -> bool:
     return any(thing.select_one("h1") is not None for thing in root.select(_THING)[:50])
 
 
-def page_fields(document: Document, survey: Survey, trial: Trial) -> list[Field]:
+def page_fields(document: Document, survey: PageSurvey, trial: Trial) -> list[Field]:
     """The heading, the declared properties, the price and the labelled values. A name is used once."""
     fields: dict[str, Field] = {}
     seen = []
@@ -48,7 +48,7 @@ def page_fields(document: Document, survey: Survey, trial: Trial) -> list[Field]
     return list(fields.values())
 
 
-def _candidates(document: Document, survey: Survey) -> Iterator[Field]:
+def _candidates(document: Document, survey: PageSurvey) -> Iterator[Field]:
     root = document.root
     listed = {one for group in survey.groups[:8] if _is_list_of_cards(group.members) for one in group.members}
 

@@ -28,7 +28,7 @@ class Sample(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reading:
+class Probe:
     """What a field gave, item by item. A value is None where it is absent or cannot be read."""
 
     field: Field
@@ -87,7 +87,7 @@ class Trial:
         self.source = source
         self._recipe = Recipe(records=(), locale=locale)
         self._sheets: list[tuple[Items, PageContext, Labels]] = []
-        self._readings: dict[str, Reading] = {}
+        self._readings: dict[str, Probe] = {}
         self.members: list[Any] = []
         self.pages: list[int] = []  # the number of each member's page
         for number, (saved, document) in enumerate(samples):
@@ -102,12 +102,12 @@ class Trial:
             self.members += [one for index, one in enumerate(items.members) if index not in items.faults]
             self.pages += [number] * (len(self.members) - len(self.pages))
 
-    def read(self, field: Field) -> Reading:
+    def read(self, field: Field) -> Probe:
         if (key := repr(field)) not in self._readings:
             self._readings[key] = self._read(field)
         return self._readings[key]
 
-    def _read(self, field: Field) -> Reading:
+    def _read(self, field: Field) -> Probe:
         lenient = replace(field, required=False, on_invalid="reject")
         compiled = CompiledField(lenient, self._recipe, self.source.script)
         values: list[Any] = []
@@ -122,7 +122,7 @@ class Trial:
                     values.append(value)
                     found.append(() if isinstance(matches, Problem) else matches)
                     unreadable += index in outcome.problems
-        return Reading(field, values, found, unreadable)
+        return Probe(field, values, found, unreadable)
 
 
 def spread(things: Sequence[T], count: int) -> list[T]:

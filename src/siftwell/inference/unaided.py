@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from siftwell.document import Format
 from siftwell.inference.cards import card_fields
 from siftwell.inference.columns import column_fields, table_source
-from siftwell.inference.draft import Draft, drafted, uniquely_named
+from siftwell.inference.draft import SetDraft, drafted, uniquely_named
 from siftwell.inference.embedded import described_thing, json_fields, reply_source, script_list
 from siftwell.inference.kinds import settled
-from siftwell.inference.repeats import Group, Survey
+from siftwell.inference.repeats import Group, PageSurvey
 from siftwell.inference.single import declares_one_thing, page_fields
 from siftwell.inference.trial import Sample, Trial
 from siftwell.recipe.field import Field
@@ -29,7 +29,7 @@ def source_of(group: Group) -> RecordSet | None:
     return RecordSet(name="items", each=selector, fields=()) if selector else None
 
 
-def draft_unaided(samples: Sequence[Sample], locale: str | None) -> Draft | None:
+def draft_unaided(samples: Sequence[Sample], locale: str | None) -> SetDraft | None:
     return next(filter(None, _Search(samples, locale).drafts()), None)
 
 
@@ -39,14 +39,14 @@ class _Search:
         self._locale = locale
         self._document = samples[0].document
 
-    def drafts(self) -> Iterator[Draft | None]:
+    def drafts(self) -> Iterator[SetDraft | None]:
         """The readings of the page, likeliest first."""
         document = self._document
         if document.format is Format.JSON:
             source = reply_source(document)
             yield self._from_json(source, is_listing=True) if source else None
             return
-        survey = Survey(document)
+        survey = PageSurvey(document)
         content = max(survey.content(), 1)
         lists = [group for group in survey.groups if _may_be_main(group, content)][:_GROUPS_TRIED]
         main = lists[0] if lists else None
@@ -85,11 +85,11 @@ class _Search:
         is_template = len(texts) == 1 < len(bodies)
         return is_template or share < (0.4 if len(group.members) < 8 else 0.15)
 
-    def _from_group(self, group: Group) -> Draft | None:
+    def _from_group(self, group: Group) -> SetDraft | None:
         source = source_of(group)
         return self._from_source(source) if source else None
 
-    def _from_source(self, source: RecordSet) -> Draft | None:
+    def _from_source(self, source: RecordSet) -> SetDraft | None:
         trial = Trial(self._samples, source, self._locale, sampled=not source.table)
         if not trial.members:
             return None
@@ -101,17 +101,17 @@ class _Search:
         source = without_strays(source, fields, Trial(self._samples, source, self._locale))
         return self._finished(fields, Trial(self._samples, source, self._locale), is_listing=True)
 
-    def _from_json(self, source: RecordSet, *, is_listing: bool) -> Draft | None:
+    def _from_json(self, source: RecordSet, *, is_listing: bool) -> SetDraft | None:
         trial = Trial(self._samples, source, self._locale)
         is_listing = is_listing or trial.pages.count(0) > 1
         return self._finished(json_fields(trial), trial, is_listing=is_listing) if trial.members else None
 
-    def _from_page(self, survey: Survey) -> Draft | None:
+    def _from_page(self, survey: PageSurvey) -> SetDraft | None:
         trial = Trial(self._samples, WHOLE_PAGE, self._locale)
         return self._finished(page_fields(self._document, survey, trial), trial, is_listing=False)
 
     @staticmethod
-    def _finished(fields: list[Field], trial: Trial, *, is_listing: bool) -> Draft | None:
+    def _finished(fields: list[Field], trial: Trial, *, is_listing: bool) -> SetDraft | None:
         fields = [settled(field, trial) for field in uniquely_named(fields)]
         if not any(field.type != "url" for field in fields):
             return None
@@ -127,7 +127,7 @@ def _may_be_main(group: Group, content: int) -> bool:
     return group.slots > 2 or len(group.members) >= 8 or group.text > 0.3 * content
 
 
-def _with_price(described: Draft, record: Draft | None) -> Draft:
+def _with_price(described: SetDraft, record: SetDraft | None) -> SetDraft:
     """Where the JSON leaves the price out, the page may still show it."""
     own = described.record_set
     if record is None or described.is_listing or any("price" in field.name for field in own.fields):

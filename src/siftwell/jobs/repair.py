@@ -26,7 +26,7 @@ _TITLE = re.compile(rb"<title[^<>]{0,200}>([^<]{1,300})", re.I)
 
 
 @dataclass(frozen=True)
-class Sample:
+class PageDraw:
     source: str
     pages: list[Shelved]
     total: int
@@ -36,8 +36,8 @@ class Sample:
 class Repaired:
     text: str
     repair: Repair
-    before: Sample
-    after: Sample
+    before: PageDraw
+    after: PageDraw
 
 
 def repair_recipe(path: Path, before: Sequence[str], after: Sequence[str]) -> Repaired:
@@ -72,7 +72,7 @@ def _earlier_run(before: str, after: str) -> str:
     return f"{before}@{good[-1].id if good else latest.id}"
 
 
-def _sample(recipe: Recipe, sources: Sequence[str], option: str, wanted: Collection[str] = ()) -> Sample:
+def _sample(recipe: Recipe, sources: Sequence[str], option: str, wanted: Collection[str] = ()) -> PageDraw:
     """Some pages of each kind, and those that have a `wanted` name or title.
 
     A kind's pages are drawn by a hash of their names, so both sides draw the same ones.
@@ -99,7 +99,7 @@ def _sample(recipe: Recipe, sources: Sequence[str], option: str, wanted: Collect
         if size < _SAMPLE_BYTES or count < 4:
             chosen[position] = shelved
             size += len(shelved.page.body)
-    return Sample(", ".join(sources), [chosen[position] for position in sorted(chosen)], total)
+    return PageDraw(", ".join(sources), [chosen[position] for position in sorted(chosen)], total)
 
 
 def _pages(sources: Sequence[str], option: str) -> Iterator[Shelved]:

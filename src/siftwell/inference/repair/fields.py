@@ -12,9 +12,9 @@ from siftwell.document import tidy
 from siftwell.extraction.fields import cut
 from siftwell.inference.repair.content import has_words, shape_of
 from siftwell.inference.repair.findings import Finding, Status
-from siftwell.inference.repair.items import Cell, Column, Item
+from siftwell.inference.repair.items import Cell, Item, ReadColumn
 from siftwell.inference.repair.spellings import Costed, findings_for, regexes_for, spelled
-from siftwell.inference.repair.witness import Places, Target, Witness, is_same_value
+from siftwell.inference.repair.witness import Places, Sought, Witness, is_same_value
 from siftwell.recipe.field import Field
 from siftwell.recipe.recipe import Recipe
 
@@ -42,7 +42,9 @@ class Score(NamedTuple):
 
 
 class FieldRepair:
-    def __init__(self, field: Field, recipe: Recipe, old: Column, new: Column, pairs: Pairs, places: Places):
+    def __init__(
+        self, field: Field, recipe: Recipe, old: ReadColumn, new: ReadColumn, pairs: Pairs, places: Places
+    ):
         self._field = field
         self._new = new
         self._pairs = pairs
@@ -50,7 +52,7 @@ class FieldRepair:
         self._witness = Witness(field, recipe, self._before, places)
         self._known = {new: old for new, old in pairs.items() if self._before[old].is_filled}
         self._filled = [item for item, cell in self._before.items() if cell.is_filled]
-        self._targets: dict[Item, Target] = {}
+        self._targets: dict[Item, Sought] = {}
         self._by_value = True
         self._objection: str | None = None  # to the candidate that came nearest
 
@@ -101,7 +103,7 @@ class FieldRepair:
         if len(self._targets) < 0.6 * len(roles) * len(self._filled) / len(self._before):
             self._targets = {}
 
-    def _target_by_price(self, new: Item) -> Target | None:
+    def _target_by_price(self, new: Item) -> Sought | None:
         if self._field.type != "money" or self._field.many or new not in self._known:
             return None
         target = self._witness.target_on_sale(self._known[new], new)
@@ -201,7 +203,7 @@ class FieldRepair:
         kept = len(agrees & self._targets.keys()) if self._by_value else hits
         return Score(field, cost, cells, hits, kept, len(agrees), self._lost(cells), fault)
 
-    def _reads(self, new: Item, field: Field, cell: Cell, target: Target) -> bool:
+    def _reads(self, new: Item, field: Field, cell: Cell, target: Sought) -> bool:
         text = " ".join(cell.texts[0].split())
         if not self._by_value and not (text in target.place.text or field.many):
             return False

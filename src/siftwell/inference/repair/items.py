@@ -93,7 +93,7 @@ def all_items(sides: Iterable[Side], plan: RecordSet) -> list[Item]:
     return found
 
 
-class Column:
+class ReadColumn:
     """Reads any field from a fixed list of items."""
 
     def __init__(self, recipe: Recipe, items: Sequence[Item]) -> None:

@@ -36,7 +36,7 @@ _STALE = re.compile(
 )
 
 
-class Place:
+class Spot:
     """An element's text, or one of its attributes."""
 
     def __init__(self, item: Item, element: Element, attr: str | None, text: str) -> None:
@@ -141,7 +141,7 @@ class Place:
             for one in elements
         )
 
-    def kinship(self, other: "Place") -> float:
+    def kinship(self, other: "Spot") -> float:
         """How much the two look like the same part of the template."""
         score = 1.5 * (self.attr == other.attr) + 1.0 * ((self.attr is None) == (other.attr is None))
         score += 2 * (shape_of(self.text) == shape_of(other.text)) + 1.5 * (self.text == other.text)
@@ -154,7 +154,7 @@ class Place:
         )
 
 
-def places_in(item: Item) -> list[Place]:
+def places_in(item: Item) -> list[Spot]:
     """In the page's order. Of wrappers with the same text, only the innermost is a place."""
     places = []
     for scope in [item.scope, *item.beside]:
@@ -164,20 +164,20 @@ def places_in(item: Item) -> list[Place]:
             whole = element.text.strip()
             is_wrapper = any(type(one) is Element and one.text.strip() == whole for one in element)
             if whole and len(whole) < _LONGEST and not is_wrapper and (text := visible_text(element)):
-                places.append(Place(item, element, None, text))
+                places.append(Spot(item, element, None, text))
             for name in element.attrs:
                 if name not in _NO_VALUE and (written := element.attr(name)):
-                    places.append(Place(item, element, name, tidy(written)))
+                    places.append(Spot(item, element, name, tidy(written)))
     return places
 
 
-def successors(olds: Sequence[Place], news: Sequence[Place]) -> dict[Place, Place]:
+def successors(olds: Sequence[Spot], news: Sequence[Spot]) -> dict[Spot, Spot]:
     """Match the places one to one, the most alike first."""
     olds = olds[:_MOST_RIVALS]
     scored = sorted(
         (-old.kinship(new), abs(i - j), i, j) for i, old in enumerate(olds) for j, new in enumerate(news)
     )
-    matched: dict[Place, Place] = {}
+    matched: dict[Spot, Spot] = {}
     taken = set()
     for _, _, i, j in scored:
         if olds[i] not in matched and j not in taken:

@@ -13,7 +13,7 @@ from siftwell.inference.repair.containers import Fit, Tracks
 from siftwell.inference.repair.content import pair_up
 from siftwell.inference.repair.fields import FieldRepair, Pairs
 from siftwell.inference.repair.findings import Finding, Status
-from siftwell.inference.repair.items import Column, Item, all_items, card_of, items_on
+from siftwell.inference.repair.items import Item, ReadColumn, all_items, card_of, items_on
 from siftwell.inference.repair.links import mend_empty_mark
 from siftwell.inference.repair.pages import Side, Sides
 from siftwell.inference.repair.witness import Places, is_same_value
@@ -141,7 +141,7 @@ class SetRepair:
             for item in all_items(dict.fromkeys(side for side, _ in strays), plan)
             if item.scope in wanted
         ]
-        columns = [Column(self._recipe, items).read(field) for field in card_of(plan)]
+        columns = [ReadColumn(self._recipe, items).read(field) for field in card_of(plan)]
         accepted = (item for item in items if not any(cells[item].problem for cells in columns))
         return next((" ".join(item.scope.text.split())[:60] for item in accepted), None)
 
@@ -181,7 +181,7 @@ class SetRepair:
         news = news[:: 1 + len(news) // most]
         pairs = {new: pairs[new] for new in news if new in pairs}
         kept = list(dict.fromkeys([*pairs.values(), *olds[:: 1 + len(olds) // most]]))
-        old, new, places = Column(self._recipe, kept), Column(self._recipe, news), Places()
+        old, new, places = ReadColumn(self._recipe, kept), ReadColumn(self._recipe, news), Places()
         settled = [
             FieldRepair(field, self._recipe, old, new, pairs, places).settle(name)
             for field, name in zip(fields, names, strict=False)
@@ -195,7 +195,7 @@ class SetRepair:
         if max(per_page.values()) > 1:
             return pairs
         # Pages of one site share most of their phrases, so one of the record's own values must be there too.
-        columns = [Column(self._recipe, list(pairs.values())).read(field) for field in fields]
+        columns = [ReadColumn(self._recipe, list(pairs.values())).read(field) for field in fields]
         pairs = {
             new: old
             for new, old in pairs.items()

@@ -19,7 +19,7 @@ from siftwell.inference.markers import (
     markers_of,
     tag_of,
 )
-from siftwell.inference.repair.places import Place
+from siftwell.inference.repair.places import Spot
 from siftwell.inference.selectors import costed_field_selectors, label_of, xpath_string
 from siftwell.recipe.field import Field
 
@@ -38,7 +38,7 @@ def unplaced(field: Field) -> Field:
     return replace(field, css=None, xpath=None, label=None, column=None, scope="item")
 
 
-def findings_for(field: Field, place: Place) -> Iterator[Costed]:
+def findings_for(field: Field, place: Spot) -> Iterator[Costed]:
     """Fields that would find the place, each with the cost of relying on it. They keep the old manner."""
     reads_link = field.type == "url" and place.attr in ("href", "src") and field.attr != place.attr
     bare = replace(unplaced(field), scope=field.scope, attr=None if reads_link else place.attr)
@@ -68,7 +68,7 @@ def hashed_markers(element: Element) -> list[Marker]:
     return [Marker(_HASHED_COST, one.css) for one in markers_of(element) if one.cost >= HASHED][:2]
 
 
-def _text_nodes(bare: Field, place: Place) -> Iterator[Costed]:
+def _text_nodes(bare: Field, place: Spot) -> Iterator[Costed]:
     """For a value that shares its element with others."""
     element = place.element
     count = sum(isinstance(node, Text) and bool(node.data.strip()) for node in element)
@@ -81,7 +81,7 @@ def _text_nodes(bare: Field, place: Place) -> Iterator[Costed]:
             yield POSITION, replace(bare, xpath=f"{path}/text()[normalize-space()][{number}]")
 
 
-def _selectors(element: Element, place: Place, many: bool) -> Iterator[Marker]:
+def _selectors(element: Element, place: Spot, many: bool) -> Iterator[Marker]:
     item = place.item
     sibling = next((one for one in item.beside if one == element or one in element.ancestors), None)
     if sibling is not None:
@@ -119,7 +119,7 @@ def _selectors(element: Element, place: Place, many: bool) -> Iterator[Marker]:
                 yield from (Marker(outer.cost + one.cost, f"{outer.css} {one.css}") for one in own[:2])
 
 
-def _columns(field: Field, bare: Field, place: Place) -> Iterator[Costed]:
+def _columns(field: Field, bare: Field, place: Spot) -> Iterator[Costed]:
     cell = place.element.closest("td,th")
     if cell is None or place.column is None:
         return

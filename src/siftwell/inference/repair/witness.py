@@ -14,7 +14,7 @@ from siftwell.extraction.items import Items
 from siftwell.inference.repair.content import has_words, overlap, shape_of
 from siftwell.inference.repair.items import Cell, Item, cells_of
 from siftwell.inference.repair.pages import path_of
-from siftwell.inference.repair.places import HEADING, Place, places_in, successors
+from siftwell.inference.repair.places import HEADING, Spot, places_in, successors
 from siftwell.inference.repair.spellings import piece_of, split_at, unplaced
 from siftwell.recipe.field import Field
 from siftwell.recipe.recipe import Recipe
@@ -27,11 +27,11 @@ _CURRENCY = re.compile("[$¢-¥₠-₿]")
 _TEXTUAL = ("text", "id")
 
 
-class Target(NamedTuple):
+class Sought(NamedTuple):
     """Where a value stands now."""
 
-    own: Place  # where it stood
-    place: Place
+    own: Spot  # where it stood
+    place: Spot
     piece: str
 
 
@@ -39,9 +39,9 @@ class Places:
     """Each item's places, listed once for all fields."""
 
     def __init__(self) -> None:
-        self._listed: dict[object, list[Place]] = {}
+        self._listed: dict[object, list[Spot]] = {}
 
-    def of(self, item: Item, field: Field) -> list[Place]:
+    def of(self, item: Item, field: Field) -> list[Spot]:
         item = item.whole_page if field.scope == "page" and item.element is not None else item
         if item.scope not in self._listed:
             self._listed[item.scope] = places_in(item)
@@ -56,15 +56,15 @@ class Witness:
         loose = replace(unplaced(field), attr=None, pattern=None, many=False, first=False, required=True)
         readings = [loose, replace(loose, regex=None)] if loose.regex else [loose]
         self._readers = [CompiledField(one, recipe) for one in readings]
-        self._own: dict[Item, Place | None] = {}
+        self._own: dict[Item, Spot | None] = {}
         self._values: dict[tuple[str, object], list[Any]] = {}
 
-    def own_place(self, old: Item) -> Place | None:
+    def own_place(self, old: Item) -> Spot | None:
         if old not in self._own:
             self._own[old] = self.place_of(old, self.field, self.cells[old])
         return self._own[old]
 
-    def place_of(self, item: Item, field: Field, cell: Cell) -> Place | None:
+    def place_of(self, item: Item, field: Field, cell: Cell) -> Spot | None:
         """The place that a field read."""
         if not cell.texts:
             return None
@@ -80,17 +80,17 @@ class Witness:
         if found is None and field.label:  # the value may be a run of text with no element of its own
             found = min(exact, key=lambda one: one.label is None, default=None)
         if found is None and elements:
-            return Place(places[0].item if places else item, elements[0], attr, text)
+            return Spot(places[0].item if places else item, elements[0], attr, text)
         return found or next(iter(exact), None)
 
     def stale_signs(self, item: Item, field: Field, cell: Cell) -> frozenset[str]:
         """What marks the value that a field read as a former one."""
         text = " ".join(cell.texts[0].split())
         elements = cell.elements[:1] if field.type == "text" or field.first else cell.elements
-        signs = [Place(item, element, field.attr, text).stale_signs for element in elements[:3]]
+        signs = [Spot(item, element, field.attr, text).stale_signs for element in elements[:3]]
         return min(signs, key=len, default=frozenset())
 
-    def target_by_value(self, old: Item, new: Item) -> Target | None:
+    def target_by_value(self, old: Item, new: Item) -> Sought | None:
         """The place that has the old value, and is not the successor of another place that had it too."""
         own = self.own_place(old)
         if own is None:
@@ -100,9 +100,9 @@ class Witness:
         twins = [one for one in self._holding(old, cell, piece) if not _is_same(one, own)]
         holding = [one for one in self._holding(new, cell, piece) if one.stale_signs <= own.stale_signs]
         place = successors([own, *twins], _nearest(own, holding)).get(own)
-        return Target(own, place, piece) if place else None
+        return Sought(own, place, piece) if place else None
 
-    def target_by_role(self, old: Item, new: Item, *, may_guess: bool) -> Target | None:
+    def target_by_role(self, old: Item, new: Item, *, may_guess: bool) -> Sought | None:
         """The place with a value like the old one: under the same label or name, or alone of its kind."""
         own = self.own_place(old)
         if own is None:
@@ -123,10 +123,10 @@ class Witness:
             place.text == own.text and len(own.text) > 4 and sum(one.text == own.text for one in news) == 1
         )
         if has_label or has_name or is_known or (is_alone and (is_worded or (is_kin and may_guess))):
-            return Target(own, place, piece_of(self.field, place.text))
+            return Sought(own, place, piece_of(self.field, place.text))
         return None
 
-    def target_on_sale(self, old: Item, new: Item) -> Target | None:
+    def target_on_sale(self, old: Item, new: Item) -> Sought | None:
         """The old price is now marked as a former one, and one lower price stands beside it."""
         if (own := self.own_place(old)) is None:
             return None
@@ -136,9 +136,9 @@ class Witness:
         innermost = [
             one for one in lower if not any(one.element in other.element.ancestors for other in lower)
         ]
-        return Target(own, innermost[0], innermost[0].text) if len(innermost) == 1 else None
+        return Sought(own, innermost[0], innermost[0].text) if len(innermost) == 1 else None
 
-    def target_in_place(self, old: Item, new: Item) -> Target | None:
+    def target_in_place(self, old: Item, new: Item) -> Sought | None:
         """A similar price between the same two texts, in an item with as many prices as before."""
         own = self.own_place(old)
         if (
@@ -151,7 +151,7 @@ class Witness:
         if len(between) != 1 or between[0].stale_signs or any(map(_OTHER_COST.match, between[0].names)):
             return None
         amounts = _amounts([self.cells[old].value, *self._read(between[0], first=True)])
-        return Target(own, between[0], between[0].text) if amounts[-1] <= 2 * amounts[0] else None
+        return Sought(own, between[0], between[0].text) if amounts[-1] <= 2 * amounts[0] else None
 
     def stood_elsewhere(self, old: Item, value: Any) -> bool:
         """Whether the old item had this value too, as something other than the field."""
@@ -163,7 +163,7 @@ class Witness:
             for read in self._read(one)
         )
 
-    def undercut(self, old: Item, target: Target) -> str | None:
+    def undercut(self, old: Item, target: Sought) -> str | None:
         """A somewhat lower price that is new to the item, and is not said to be for something else."""
         value, place = self.cells[old].value, target.place
         amounts = _amounts([value])
@@ -174,7 +174,7 @@ class Witness:
             return None
         return next((one.text for one in self._lower_beside(old, place, prices)), None)
 
-    def _lower_beside(self, old: Item, place: Place, prices: list[Place]) -> Iterator[Place]:
+    def _lower_beside(self, old: Item, place: Spot, prices: list[Spot]) -> Iterator[Spot]:
         amount = _amounts([self.cells[old].value])[0]
         for one in prices:
             is_near = place.wrappers[-1].parent == one.wrappers[-1].parent and not one.stale_signs
@@ -196,7 +196,7 @@ class Witness:
             <= max(olds[len(olds) * 3 // 4], median(olds) * margin)
         )
 
-    def _holding(self, item: Item, cell: Cell, piece: str) -> list[Place]:
+    def _holding(self, item: Item, cell: Cell, piece: str) -> list[Spot]:
         value = cell.value[0] if self.field.many else cell.value
         found = []
         for place in self._places.of(item, self.field) if piece else ():
@@ -212,7 +212,7 @@ class Witness:
         above = {one for place in found if place.attr is None for one in place.element.ancestors}
         return [place for place in found if place.attr or place.element not in above]
 
-    def _alike(self, item: Item, own: Place) -> list[Place]:
+    def _alike(self, item: Item, own: Spot) -> list[Spot]:
         shape = shape_of(own.text)
         places = [one for one in self._places.of(item, self.field) if one.attr == own.attr]
         if self.field.type not in _TEXTUAL or self.field.regex is not None:
@@ -223,7 +223,7 @@ class Witness:
         wordy = (one for one in places if has_words(one.text) and len(one.text) < 20 * len(own.text))
         return [one for one in wordy if one.attr or len(one.element.select(":scope *")) <= depth]
 
-    def _read(self, place: Place, *, first: bool = False) -> list[Any]:
+    def _read(self, place: Spot, *, first: bool = False) -> list[Any]:
         """What the field would make of the place's text, with its regex and without."""
         key = (place.text, (place.item.side if self.field.type == "url" else None, first))
         if key not in self._values:
@@ -264,13 +264,13 @@ def _amounts(values: Sequence[Any]) -> list[Decimal]:
     )
 
 
-def _is_same(one: Place, own: Place) -> bool:
+def _is_same(one: Spot, own: Spot) -> bool:
     return one.attr == own.attr and (
         one.element == own.element or (not one.attr and one.is_at([own.element]))
     )
 
 
-def _nearest(own: Place, places: list[Place]) -> list[Place]:
+def _nearest(own: Spot, places: list[Spot]) -> list[Spot]:
     """On a long page, only those with a chance."""
     if len(places) <= 12:
         return places
@@ -278,7 +278,7 @@ def _nearest(own: Place, places: list[Place]) -> list[Place]:
     return [one for one in places if one in best]
 
 
-def _tells(own: Place, place: Place, olds: list[Place], news: list[Place]) -> bool:
+def _tells(own: Spot, place: Spot, olds: list[Spot], news: list[Spot]) -> bool:
     """Whether the two share a name or a heading's tag that no rival has, before or after."""
     rivals = [one for one in [*olds, *news] if one is not place]
     names = own.names & place.names if overlap(own.names, place.names) >= 0.5 else frozenset()
