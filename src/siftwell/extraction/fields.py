@@ -16,7 +16,7 @@ from siftwell.extraction.reading import MatchReader, Raw, as_text
 from siftwell.extraction.results import FieldTrace, Problem
 from siftwell.recipe.field import Field
 from siftwell.recipe.recipe import Recipe
-from siftwell.values import Context, Money, converter
+from siftwell.values import Context, MachineText, Money, converter
 
 # What one item's matches hold: a single text, which is the usual case, or a list, or why there is none.
 Read = str | list[Raw] | Problem
@@ -175,12 +175,13 @@ class CompiledField:
             why = f"{_quoted(raw)} does not match the pattern {self._pattern.pattern}"
             raise InvalidValue(why, Reason.NO_MATCH)
         if self._regex is None:
-            return [text]
+            return [MachineText(text) if type(raw) is MachineText else text]
         if self.field.many:
             pieces = (_kept(match).strip() for match in self._regex.finditer(text))
             return [piece for piece in pieces if piece and _null_key(piece) not in self._nulls]
         if match := self._regex.search(text):
-            return [self._filled(_kept(match))]
+            piece = self._filled(_kept(match))
+            return [MachineText(piece) if type(raw) is MachineText and _is_datum(text) else piece]
         why = f"the regex {self._regex.pattern} finds nothing in {_quoted(text)}"
         if not self.field.required:
             why += '; to give null, add that text to nulls or set on_invalid = "null"'
@@ -279,7 +280,7 @@ class CompiledField:
 
     def _checked(self, raw: Raw, context: Context) -> Any:
         if self._is_text:
-            return as_text(raw)
+            return str(as_text(raw))
         value = self._convert(raw, context)
         if self._is_bounded and value is not None:
             amount = value.amount if type(value) is Money else value
@@ -324,6 +325,11 @@ def _shown(read: Read | Sequence[Raw]) -> str | None:
 
 def _quoted(raw: Raw) -> str:
     return f'"{cut(as_text(raw), 60)}"'
+
+
+def _is_datum(text: str) -> bool:
+    """A description in JSON-LD is written for people, though its coordinates and prices are not."""
+    return text.count(" ") < 2
 
 
 def _null_key(text: str) -> str:

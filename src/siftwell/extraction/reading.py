@@ -20,6 +20,7 @@ from siftwell.errors import Reason
 from siftwell.extraction.items import Markup
 from siftwell.extraction.results import Problem
 from siftwell.recipe.field import Field
+from siftwell.values import MachineText
 
 Raw = str | int | Decimal
 
@@ -35,6 +36,7 @@ class MatchReader:
         self._description = description
         self._attr = field.attr
         self._wants_link = field.type == "url" and field.attr is None
+        self._wants_time = field.type in ("date", "datetime")
         self._narrows = field.regex is not None
         self.text_of = _TEXT_OF.get(field.type, value_text)
         self.reads_text = field.attr is None and not self._wants_link
@@ -51,10 +53,15 @@ class MatchReader:
             if written is None:
                 why = f'{self._description} has no attribute "{self._attr}"'
                 return Problem(Reason.MISSING_ATTRIBUTE, why)
-            return [written]
+            return [MachineText(written) if self._is_for_machines(match, written) else written]
         if self._wants_link:
             return self._links(match, without)
         return [self.text_of(match, without)]
+
+    def _is_for_machines(self, element: Any, written: str) -> bool:
+        if self._attr == "value":
+            return element.tag in ("data", "meter", "progress") or element.attr("type") == "number"
+        return self._attr in ("content", "datetime") or (self._wants_time and written[:1].isdecimal())
 
     def _unmarked(self, markup: Markup) -> Element | str:
         if _TAG.search(markup):
@@ -96,6 +103,8 @@ def as_text(raw: Raw) -> str:
 
 def _plain(value: Any) -> Raw | Problem:
     """A JSON value, or the string that an XPath gave."""
+    if type(value) is MachineText:
+        return MachineText(storable(value))
     if isinstance(value, str):
         return storable(str(value))
     if value is None:

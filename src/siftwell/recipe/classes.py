@@ -16,7 +16,7 @@ from siftwell.recipe.shape import kind_of
 from siftwell.recipe.syntax import looks_like_xpath
 from siftwell.values import KINDS, Money
 
-_RECIPE_OPTIONS = ("locale", "crawl", "words")
+_RECIPE_OPTIONS = ("locale", "timezone", "crawl", "words")
 _SET_OPTIONS = tuple(key for key in RecordSet.__struct_fields__ if key != "fields")
 _ITEM_SOURCES = ({"each"}, {"table"}, {"regex"}, {"json", "script"})
 

@@ -96,6 +96,12 @@ def locale(value: object, words: dict[str, Any]) -> str:
     return name
 
 
+def timezone(value: object) -> str:
+    name = text(value).strip()
+    values.find_zone(name)
+    return name
+
+
 def _choices(value: object) -> dict[str, Any]:
     if isinstance(value, Mapping):
         choices = {any_text(written): _choice(meant) for written, meant in value.items()}

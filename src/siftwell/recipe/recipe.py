@@ -13,7 +13,7 @@ from siftwell.errors import RecipeError, UsageError
 from siftwell.recipe.crawl_loader import crawl_to_dict, read_crawl
 from siftwell.recipe.crawl_plan import Crawl
 from siftwell.recipe.field import OwnTypes
-from siftwell.recipe.field_loader import Setting, locale
+from siftwell.recipe.field_loader import Setting, locale, timezone
 from siftwell.recipe.layout import table_of
 from siftwell.recipe.part import Part
 from siftwell.recipe.plan import RecordSet
@@ -28,6 +28,7 @@ class Recipe(Part, frozen=True, kw_only=True):
     records: tuple[RecordSet, ...]
     crawl: Crawl = Crawl()
     locale: str | None = None
+    timezone: str | None = None
     words: dict[str, Any] = {}
     types: dict[str, Callable[[str], Any]] = {}
 
@@ -54,6 +55,7 @@ class Recipe(Part, frozen=True, kw_only=True):
         """The recipe as plain JSON values that `from_dict` reads back. `${NAME}` stays as written."""
         data = {
             "locale": self.locale,
+            "timezone": self.timezone,
             "words": plain(self.words),
             "own_types": list(self.types),
             "crawl": crawl_to_dict(self.crawl),
@@ -71,11 +73,11 @@ def _absent_type(name: str, _text: str) -> NoReturn:
 
 
 def _read_recipe(section: Section, folder: Path, types: OwnTypes) -> Recipe:
-    section.allow(["locale", "crawl", "records", "words"])
+    section.allow(["locale", "timezone", "crawl", "records", "words"])
     for name, function in types.items():
         if name in values.KINDS or not callable(function):
             section.fail(None, f"types: {shown(name)} must be a new name, for a function of the text")
-    top = section.read({"words": _words})
+    top = section.read({"words": _words, "timezone": timezone})
     top |= section.read({"locale": lambda value: locale(value, top.get("words", {}))})
     setting = Setting(top.get("locale"), top.get("words", {}), types)
     return Recipe(

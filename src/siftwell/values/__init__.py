@@ -3,7 +3,20 @@
 from siftwell.values.context import Context, Converter
 from siftwell.values.converters import KINDS, converter, parse_value
 from siftwell.values.folding import fold
+from siftwell.values.machine import MachineText
 from siftwell.values.money import Money
 from siftwell.values.ranges import Range
+from siftwell.values.zones import find_zone
 
-__all__ = ["KINDS", "Context", "Converter", "Money", "Range", "converter", "fold", "parse_value"]
+__all__ = [
+    "KINDS",
+    "Context",
+    "Converter",
+    "MachineText",
+    "Money",
+    "Range",
+    "converter",
+    "find_zone",
+    "fold",
+    "parse_value",
+]

@@ -14,11 +14,13 @@ from siftwell.values import cldr
 from siftwell.values.context import Context, Raw
 from siftwell.values.folding import raise_squares
 from siftwell.values.locales import language_of
+from siftwell.values.machine import MachineText
 from siftwell.values.money import Money
 from siftwell.values.numerals import (
     EXACT,
     LONE,
     PLAIN,
+    POINT,
     SUPERSCRIPTS,
     VULGAR,
     Usual,
@@ -52,6 +54,7 @@ _MONEY_LETTER_SCALES = {"m": 10**6, "MM": 10**6, "b": 10**9, "T": 10**12, "cr": 
 # "к" also stands for rooms and kopecks, and "М" for metres.
 _CYRILLIC_SCALE = re.compile(r"(?:[кК]| ?М)(?![\w²³/])")
 _ROUBLES_OR_SIGN = re.compile(r" ?(?:[₽$€₴₸]|руб|грн|р\b)")
+_MACHINE_POINT = re.compile(r"(?<=[0-9])(?<![.,][0-9]{3})\.(?=[0-9]{3}(?![0-9.,]))")
 _SPACES = re.compile(r"\s+")
 CENT = Decimal("0.01")
 
@@ -133,6 +136,8 @@ def amount_reader(grammar: Grammar, settings: Settings) -> Callable[[Raw, Contex
         if not isinstance(raw, str):
             return Money(as_number(raw), None)
         try:
+            if type(raw) is MachineText and not settings.decimal:
+                return read_in_full(_MACHINE_POINT.sub(POINT, raw), context)
             if match := simple(raw):
                 before, plain, lone, grouped, after = match.groups()
                 if amount := as_written(context.lang, before, after):

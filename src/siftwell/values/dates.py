@@ -4,6 +4,7 @@ import re
 from calendar import monthrange
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from siftwell.values.calendars import UNKNOWN, Calendar, Calendars, Meaning, sta
 from siftwell.values.clock import Clock, cut_clock, read_clock
 from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.folding import fold, tidy
+from siftwell.values.machine import MachineText
 from siftwell.values.numerals import SUPERSCRIPTS
 from siftwell.values.phrases import DASHES, TOKEN
 from siftwell.values.refusals import Refusal, as_number, as_phrase, doubt, remembering
@@ -24,6 +26,7 @@ _ISO = re.compile(
     r"([T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?Z?|T[0-9:.]{5,18}[+-][0-9:]{2,5})?"
     r"|(?:19|20)[0-9]{6}(T[0-9]{6}Z?)?"
 )
+_UNIX_TIME = re.compile(r"[0-9]{10}(?:[0-9]{3}|\.[0-9]{1,9})?")
 _NUMBERS = re.compile("([0-9]+)")
 _FOOTNOTE = re.compile(f"[{SUPERSCRIPTS}]+")
 _EAST_ASIAN = re.compile(
@@ -154,6 +157,8 @@ class _Reader:
         self._lay_out = remembering(_lay_out)
 
     def read(self, raw: Raw, context: Context) -> date:
+        if type(raw) is MachineText and _UNIX_TIME.fullmatch(raw):
+            raw = Decimal(raw)
         try:
             moment = self._from_iso(raw) if isinstance(raw, str) else _from_timestamp(raw)
             if moment is None:

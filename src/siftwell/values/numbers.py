@@ -90,7 +90,7 @@ def integer_reader(settings: Settings) -> Converter:
     thousands = Usual.THOUSANDS
 
     def read_integer(raw: Raw, context: Context) -> int:
-        if isinstance(raw, str):
+        if type(raw) is str:
             if raw.isdecimal() and len(raw) < 20:
                 return int(raw)
             try:

@@ -16,7 +16,7 @@ _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
 
 
 def read_text(raw: Raw, context: Context) -> str:
-    text = raw if isinstance(raw, str) else as_text(raw)
+    text = raw if type(raw) is str else str(as_text(raw))
     if not text or text.isspace():
         raise empty()
     return text
