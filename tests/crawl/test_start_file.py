@@ -105,7 +105,7 @@ def test_a_url_inside_a_url_is_one_url(read):
         ("", "holds no URL"),
         ("url\n", "holds no URL"),
         (b"PK\x03\x04\x14\x00\x00\x00", "save it as CSV"),
-        pytest.param("x" * 1_000_001, "line 1: is longer than", id="long"),
+        pytest.param("x" * 9_000_000, "line 1: is longer than", id="long"),
     ],
 )
 def test_what_is_not_certain_is_refused_with_its_line(read, content, message):
@@ -114,7 +114,7 @@ def test_what_is_not_certain_is_refused_with_its_line(read, content, message):
 
 
 def test_a_missing_file_is_named(tmp_path):
-    with pytest.raises(UsageError, match=r"nope\.txt: cannot read the start file"):
+    with pytest.raises(UsageError, match=r"nope\.txt: cannot be read"):
         list(read_start_file(tmp_path / "nope.txt"))
 
 

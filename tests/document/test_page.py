@@ -45,7 +45,7 @@ def test_real_pages_that_are_not_utf8(real_data):
 
 @pytest.mark.parametrize(
     "body",
-    [b"", b" \r\n", b"\xef\xbb\xbf\n", " " * 900, b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", b"%PDF-1.7\n", bytes(99)],
+    [b"", b" \r\n", b"\xef\xbb\xbf\n", " " * 900, b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", bytes(99)],
 )
 def test_blank_and_binary_bodies_are_not_readable(body):
     assert Document(body).format is Format.UNKNOWN

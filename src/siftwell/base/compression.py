@@ -5,6 +5,7 @@ import zlib
 from siftwell.errors import InvalidValue, Reason
 
 GZIP_MAGIC = b"\x1f\x8b"
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 _STEP = 16 * 1024
 

@@ -2,6 +2,7 @@
 
 from turbohtml import Element, Text, __version__
 
+from siftwell.document.decoding import standard_encoding
 from siftwell.document.formats import Format
 from siftwell.document.forms import Form, read_form
 from siftwell.document.json_text import read_embedded_json
@@ -9,6 +10,7 @@ from siftwell.document.nesting import NO_ITEMS, ItemSet
 from siftwell.document.node import Node
 from siftwell.document.page import Document, fragment
 from siftwell.document.selectors import Scope, Selector, check_selector
+from siftwell.document.selectors import compiled as compiled_selector
 from siftwell.document.text import (
     BLOCKS,
     UNSEEN,
@@ -38,12 +40,14 @@ __all__ = [
     "Selector",
     "Text",
     "check_selector",
+    "compiled_selector",
     "fragment",
     "is_hidden",
     "is_struck",
     "name_text",
     "read_embedded_json",
     "read_form",
+    "standard_encoding",
     "storable",
     "tidy",
     "value_text",

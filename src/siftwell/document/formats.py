@@ -1,14 +1,168 @@
-"""The kinds of reply."""
+"""The kinds of reply, and the one place where a reply's kind is decided.
 
+Content outranks the Content-Type, which servers often get wrong: a feed sent as text/html is XML, and an
+error page sent as application/json is HTML. The type settles only what the content leaves open, such as
+whether lines of text are CSV.
+"""
+
+import re
 from enum import StrEnum
+from typing import NamedTuple
+
+from siftwell.document.decoding import start_of
 
 
 class Format(StrEnum):
-    HTML = "html"
-    JSON = "json"
+    HTML = "html"  # XHTML too
+    XML = "xml"
+    JSON = "json"  # JSONP and JSON Lines too
+    CSV = "csv"  # with any separator
+    WORKBOOK = "workbook"
+    PDF = "pdf"
+    TEXT = "text"
     UNKNOWN = "unknown"  # blank, or bytes of no known kind
 
     @property
     def ending(self) -> str:
         """For the name of a file that holds such a reply."""
-        return "json" if self is Format.JSON else "html"
+        return _TABLE[self].endings[0]
+
+    @property
+    def noun(self) -> str:
+        """As in "the reply is ..."."""
+        return _TABLE[self].noun
+
+    @property
+    def media_type(self) -> str:
+        return _TABLE[self].media_type
+
+
+class _Signs(NamedTuple):
+    noun: str
+    endings: list[str]
+    media_type: str
+    other_types: str = "(?!)"  # a regex
+
+
+_TABLE = {
+    Format.HTML: _Signs("HTML", ["html", "htm", "xhtml", "shtml"], "text/html", r"application/xhtml\+xml"),
+    Format.XML: _Signs(
+        "XML", ["xml", "rss", "atom", "rdf", "kml"], "application/xml", r"(?!image/).*[/+]xml"
+    ),
+    Format.JSON: _Signs("JSON", ["json", "jsonl", "ndjson", "geojson"], "application/json", r".*json[lp]?"),
+    Format.CSV: _Signs("CSV", ["csv", "tsv"], "text/csv", r".*[/-]csv|.*-separated-values"),
+    Format.WORKBOOK: _Signs(
+        "a workbook",
+        ["xlsx", "xls", "xlsm", "xlsb", "ods"],
+        "application/vnd.ms-excel",
+        r"application/.*(?:excel|spreadsheet|xls).*",
+    ),
+    Format.PDF: _Signs("a PDF", ["pdf"], "application/pdf", "application/x-pdf"),
+    Format.TEXT: _Signs("plain text", ["txt", "js"], "text/plain", r".*/(?:x-)?(?:java|ecma)script"),
+    Format.UNKNOWN: _Signs("blank or is not text", ["html"], "application/octet-stream"),
+}
+_BY_ENDING = {ending: kind for kind, signs in reversed(_TABLE.items()) for ending in signs.endings}
+
+HTML_TAGS = frozenset(
+    """a abbr address area article aside audio b base bdi bdo big blockquote body br button canvas caption
+    center cite code col colgroup data datalist dd del details dfn dialog div dl dt em embed fieldset
+    figcaption figure font footer form frame frameset h1 h2 h3 h4 h5 h6 head header hgroup hr html i iframe
+    img input ins kbd label legend li link main map mark marquee math menu meta meter nav nobr noscript object
+    ol optgroup option output p picture pre progress q rp rt ruby s samp script search section select slot
+    small source span strike strong style sub summary sup svg table tbody td template textarea tfoot th thead
+    time title tr track tt u ul var video wbr""".split()  # noqa: SIM905
+)
+
+_HEAD = 4096  # bytes
+_PLAIN_PAGE = re.compile(rb"\s*<(?:!doctype html|html)", re.I)
+_PDF = re.compile(rb"[^<]{0,1000}?%PDF-\d")
+_ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_WORKBOOK_PARTS = (b"xl/workbook.", b"opendocument.spreadsheet")
+# The last of these stands in a workbook that is locked with a password.
+_WORKBOOK_STREAMS = [name.encode("utf-16-le") for name in ("Workbook\0", "Book\0", "EncryptedPackage")]
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_FIRST_TAG = re.compile(
+    r"(?:\s|<\?.*?>|<!--.*?-->|<!DOCTYPE\s+(?!html)(?:[^\[>]|\[.*?\])*+>)*+<([^\W\d][\w.:-]*)([^>]*)",
+    re.S | re.I,
+)
+_TAG = re.compile(r"<(?:[a-zA-Z][\w:-]*(?:\s[^<>]*)?/?>|/[a-zA-Z]|!)")
+_OPENS_JSON = (
+    r"""(?:\{\s*(?:["'}]|[\w$]+\s*(?::|\Z)|/[/*]|\Z)"""
+    r"""|\[\s*(?:[\[{"']|(?:-?\d[\d.eE+-]*|true|false|null)?\s*(?:,|\]\s*(?:[\[);]|\Z)|\Z)))"""
+)
+_JSON = re.compile(
+    rf"(?:\)\]\}}',?|while\s?\(1\);|for\s?\(;;\);"  # guards against being run as a script
+    rf"|(?:/\*\*/\s*)?(?:typeof [^&]{{1,200}}&&\s*)?[\w$.\[\]]{{1,200}}\s*\()?\s*{_OPENS_JSON}"  # JSONP
+)
+_SCRIPT = re.compile(r"(?:var|let|const|function|export)\s|(?:window|self)\.|/[/*]|[\w$.]+\s*=\s*[\[{]")
+
+
+def media_type_of(content_type: str | None) -> str:
+    return (content_type or "").partition(";")[0].strip().lower()
+
+
+def declared_format(content_type: str | None) -> Format | None:
+    """The format that a Content-Type names, if any."""
+    media = media_type_of(content_type)
+    for kind, signs in _TABLE.items():
+        if media == signs.media_type or (media and re.fullmatch(signs.other_types, media)):
+            return None if kind is Format.UNKNOWN else kind
+    return None
+
+
+def named_format(path: str) -> Format | None:
+    """The format that the ending of a file's name or a URL's path suggests, if any."""
+    _, dot, ending = path.rpartition(".")
+    return _BY_ENDING.get(ending.lower()) if dot else None
+
+
+def sniff(body: bytes | str, content_type: str | None = None, encoding: str | None = None) -> Format:
+    """What kind of reply this is. `encoding` is needed only for UTF-16 with no byte-order mark."""
+    if isinstance(body, bytes):
+        if _PLAIN_PAGE.match(body):
+            return Format.HTML
+        if body.startswith((_ZIP, _OLD_OFFICE)):
+            parts = _WORKBOOK_PARTS if body.startswith(_ZIP) else _WORKBOOK_STREAMS
+            return Format.WORKBOOK if any(part in body for part in parts) else Format.UNKNOWN
+        if _PDF.match(body):
+            return Format.PDF
+    head = start_of(body, _HEAD, encoding)
+    if not head or (not _TAG.match(head) and len(_CONTROL.findall(head[:512])) * 25 > len(head[:512])):
+        return Format.UNKNOWN
+    declared = declared_format(content_type)
+    if head.startswith("<") and (declared is not Format.CSV or _TAG.search(head.partition(">")[2])):
+        return Format.XML if _is_xml(head, body, declared) else Format.HTML
+    if _JSON.match(head) or (declared is Format.JSON and not _TAG.search(head) and not _SCRIPT.match(head)):
+        return Format.JSON
+    if declared in (Format.CSV, Format.WORKBOOK):  # Windows servers send CSV as Excel's
+        return Format.CSV
+    if _SCRIPT.match(head) and (declared is Format.TEXT or not _TAG.search(head.partition("=")[0])):
+        return Format.TEXT
+    if _is_delimited(head):
+        return Format.CSV
+    return Format.HTML if declared is Format.HTML or _TAG.search(head) else Format.TEXT
+
+
+def _is_xml(head: str, body: bytes | str, declared: Format | None) -> bool:
+    if (first := _FIRST_TAG.match(head)) is None:  # a doctype of HTML, or a prolog longer than the head
+        return (declared is Format.XML or head.startswith("<?xml")) and "<!doctype html" not in head.lower()
+    name = first[1]
+    if name.lower() in HTML_TAGS:
+        is_said = declared is Format.XML or (head.startswith("<?xml version") and declared is not Format.HTML)
+        return is_said and name.lower() != "html"
+    if declared is Format.XML or head.startswith("<?xml") or name in ("rss", "feed") or "xmlns" in first[2]:
+        return True
+    # With nothing declared, XML is one element around everything. A name with a dash may be a web component.
+    end = body[-200:] if isinstance(body, str) else body[-200:].replace(b"\0", b"").decode(errors="ignore")
+    is_repeated = re.search(rf"<{re.escape(name)}[\s>]", head[first.end() :])
+    return end.rstrip().endswith(f"</{name}>") and "-" not in name and not is_repeated
+
+
+def _is_delimited(head: str) -> bool:
+    """Whether most lines have one separator equally often, and no markup stands outside quotes."""
+    unquoted = re.sub(r'"[^"]*+(?:"|\Z)', "q", head)
+    lines = [line for line in unquoted.splitlines() if line.strip()]
+    if len(lines) < 2 or _TAG.search(unquoted):
+        return False
+    counts = ([line.count(separator) for line in lines] for separator in ",;\t|")
+    return any(each.count(usual) * 2 > len(each) for each in counts for usual in set(each) - {0})

@@ -30,9 +30,8 @@ def _integer(digits: str) -> int | Decimal:
 _DECODER = json.JSONDecoder(parse_float=Decimal, parse_int=_integer, parse_constant=str, strict=False)
 
 
-def read_json(body: bytes | str) -> Any:
+def read_json(text: str) -> Any:
     try:
-        text = body if isinstance(body, str) else body.decode(json.detect_encoding(body))
         return _DECODER.decode(_SCRIPT_GUARD.sub("", text[:20]) + text[20:])
     except _FAILURES as error:
         raise _refusal(error) from None

@@ -1,89 +1,128 @@
-"""One page: its bytes as a tree, as text or as JSON, each made when it is first asked for."""
+"""One reply: its bytes as a tree, as text or as JSON, each made when it is first asked for."""
 
-import codecs
 import re
 import threading
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import turbohtml
-import turbohtml.detect  # registers the whatwg-* codecs
 from turbohtml import Element
 
-from siftwell.document.formats import Format
+from siftwell.document.decoding import decode, encoding_of, standard_encoding, start_of, unmarked_utf16
+from siftwell.document.formats import Format, media_type_of, sniff
 from siftwell.document.json_text import read_json
 from siftwell.document.selectors import compiled
 from siftwell.document.text import visible_text
+from siftwell.errors import InvalidValue, UsageError
 
+if TYPE_CHECKING:
+    from siftwell.document.xml_tree import XmlTree
+
+_XML_ENCODING = re.compile(r"""<\?xml\s[^>]*encoding\s*=\s*["']([\w.:-]+)""", re.A)
 _CHARSET = re.compile(r"""charset\s*=\s*["']?\s*([\w.:-]+)""", re.I | re.A)
 _REFRESH = re.compile(r"\s*([\d.]+)(?:\s*[;,]\s*|\s+)(?:url\s*=\s*)?(.*)", re.I | re.S | re.A)
 _TABLE_PART = re.compile(r"\s*<(?:t[rdh]|tbody|thead|tfoot)[\s>]", re.I)
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
-_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _ANCHOR_HREFS = turbohtml.XPath("//a/@href")
 _LINKS = "a[href],area[href],link[href],frame[src],iframe[src]"
+_XML_LINKS = "link,loc,enclosure,[href]"
 _MOUNT_POINTS = ":is(#root,#app,#__next,#__nuxt,#___gatsby,app-root):not(:has(*))"
 _SMALL_FRAGMENT = 4000  # characters
 _SHELL_TEXT = 200  # characters: a name, a menu and "Loading"
 
 
 class Document:
-    """A fetched or saved page. Text is taken as already decoded; bytes are decoded as a browser would."""
+    """A fetched or saved reply of any format. Text is taken as already decoded.
 
-    def __init__(self, body: bytes | str, *, url: str | None = None, content_type: str | None = None) -> None:
+    `encoding` overrides whatever the reply declares. A reply that is not markup has an empty tree, and one
+    that is not text has an empty source. So has broken XML: `check` says why.
+    """
+
+    def __init__(
+        self,
+        body: bytes | str,
+        *,
+        url: str | None = None,
+        content_type: str | None = None,
+        encoding: str | None = None,
+    ) -> None:
         self.body = _well_formed(body) if isinstance(body, str) else body
         self.url = url
         self.content_type = content_type
+        self._given_encoding = standard_encoding(encoding) if encoding else None
+        if encoding and not self._given_encoding:
+            raise UsageError(f'"{encoding}" is not an encoding that browsers know')
+        self.format = sniff(self.body, content_type, self._given_encoding or self._charset)
         self._root: turbohtml.Document | None = None
 
     @property
     def root(self) -> turbohtml.Document:
         if self._root is None:
-            self._root = _parse(self.body, self._charset)
+            self._root = self._tree()
         return self._root
 
     @property
     def encoding(self) -> str:
-        return self.root.encoding or "UTF-8"
+        if self._given_encoding or isinstance(self.body, str) or self._is_binary:
+            return self._given_encoding or "UTF-8"
+        if self.format is Format.HTML and not self._may_be_xml:
+            return self.root.encoding or "UTF-8"
+        declared = _XML_ENCODING.search(start_of(self.body, 1024))
+        return encoding_of(self.body, self._charset, declared and standard_encoding(declared[1]))
 
     @cached_property
     def source(self) -> str:
-        """The page as text."""
+        """The reply as text."""
         if isinstance(self.body, str):
             return self.body
-        return _decode(self.body, self.encoding)
+        return "" if self._is_binary else decode(self.body, self.encoding)
 
     @cached_property
     def json(self) -> Any:
-        """The page as JSON, with exact Decimals for its fractions. Raises InvalidValue if it is not JSON."""
-        body, charset = self.body, self._charset
-        if isinstance(body, bytes) and charset and not body.startswith((codecs.BOM_UTF8, *_WIDE_MARKS)):
-            return read_json(_decode(body, charset))
-        return read_json(body)
+        """The reply as JSON, with exact Decimals for its fractions. Raises InvalidValue if it is not JSON."""
+        if not (self._given_encoding or self._charset or self.encoding.startswith("UTF")):
+            raise InvalidValue("not JSON (it is not UTF-8, and names no other encoding)")
+        return read_json(self.source)
+
+    def check(self) -> None:
+        """Raise InvalidValue if the reply is XML that cannot be read."""
+        if self.format is Format.XML and isinstance(self._xml, InvalidValue):
+            raise InvalidValue(self._xml.detail)
+
+    def lines_of(self, elements: list[Element]) -> list[int | None]:
+        """The line of the source on which each element starts."""
+        if self._may_be_xml and not isinstance(self._xml, InvalidValue):
+            return list(map(self._xml.lines.get, elements))
+        return [element.source_line for element in elements]
+
+    @property
+    def _is_binary(self) -> bool:
+        return self.format in (Format.PDF, Format.WORKBOOK)
 
     @cached_property
-    def format(self) -> Format:
-        """What kind of reply this is."""
-        if not self._is_text():
-            return Format.UNKNOWN
-        head = self.body[:256]
-        text = head if isinstance(head, str) else head.decode("utf-8-sig", "ignore")
-        return Format.JSON if text.lstrip().startswith(("{", "[")) else Format.HTML
+    def _may_be_xml(self) -> bool:
+        """XHTML is XML too, unless it is sent as HTML."""
+        if self.format is not Format.HTML:
+            return self.format is Format.XML
+        media = media_type_of(self.content_type)
+        return media.endswith("xml") or (not media and start_of(self.body[:200], 5) == "<?xml")
 
-    def _is_text(self) -> bool:
-        """False for a body that is blank, or is not text."""
-        body = self.body
-        head = body[:512] if isinstance(body, bytes) else body[:512].encode()
-        start = head.removeprefix(codecs.BOM_UTF8).lstrip()
-        if not start:
-            return len(body) > 512 and not body[3:].isspace()
-        if start[1:2].isalpha() and start.startswith(b"<"):
-            return True
-        if head.startswith(_WIDE_MARKS) or (self._charset or "").startswith("UTF-16"):
-            return bool(self.source.strip())
-        is_binary = start.startswith(b"%PDF-") or len(_CONTROL.findall(head)) * 25 > len(head)
-        return not is_binary or start.startswith(b"<!")
+    @cached_property
+    def _xml(self) -> "XmlTree | InvalidValue":
+        from siftwell.document.xml_tree import XmlTree
+
+        try:
+            return XmlTree(self.source)
+        except InvalidValue as error:
+            return error
+
+    def _tree(self) -> turbohtml.Document:
+        if self._may_be_xml and not isinstance(self._xml, InvalidValue):
+            return self._xml.root
+        if self.format not in (Format.HTML, Format.TEXT):
+            return _parse("", None)
+        is_decoded = self._given_encoding or (self._may_be_xml and self.encoding != "UTF-8")
+        return _parse(self.source if is_decoded else self.body, self._charset)
 
     @property
     def lang(self) -> str | None:
@@ -114,6 +153,12 @@ class Document:
 
     def hrefs(self, selector: str | None = None) -> list[str]:
         """Link targets as written: all of them, or those of the links at, in or around each match."""
+        if self.format is Format.XML:
+            return [
+                link
+                for found in compiled(selector or _XML_LINKS).find(self.root)
+                for link in _xml_links(found)
+            ]
         if selector is None:
             anchors: list[str] = _ANCHOR_HREFS(self.root)  # type: ignore[assignment]
             return anchors + [_target(link) for link in self.root.select("area[href],frame[src],iframe[src]")]
@@ -144,7 +189,7 @@ class Document:
     def is_script_shell(self) -> bool:
         """Whether the page leaves its content for scripts to build."""
         root = self.root
-        if root.select_one("script:not([type*=json i])") is None:
+        if self.format is not Format.HTML or root.select_one("script:not([type*=json i])") is None:
             return False
         if any(len(mount.text.strip()) < _SHELL_TEXT for mount in root.select(_MOUNT_POINTS)):
             return True
@@ -154,7 +199,9 @@ class Document:
     def _charset(self) -> str | None:
         """The standard name of the header's charset, if it is one that browsers know."""
         found = _CHARSET.search(self.content_type) if self.content_type else None
-        return _standard_name(found[1]) if found else None
+        if found:
+            return standard_encoding(found[1])
+        return unmarked_utf16(self.body) if isinstance(self.body, bytes) else None
 
 
 def fragment(markup: str) -> Element:
@@ -196,19 +243,6 @@ def _parse(body: bytes | str, charset: str | None) -> turbohtml.Document:
     return root
 
 
-def _standard_name(label: str) -> str | None:
-    if label.lower() == "utf-8":
-        return "UTF-8"
-    try:
-        return turbohtml.parse(b"", encoding=label).encoding
-    except LookupError:
-        return None
-
-
-def _decode(body: bytes, encoding: str) -> str:
-    return body.decode(f"whatwg-{encoding}", "replace").removeprefix("\ufeff")
-
-
 def _well_formed(text: str) -> str:
     if text.isascii():
         return text
@@ -221,3 +255,16 @@ def _well_formed(text: str) -> str:
 
 def _target(link: Element) -> str:
     return link.attr("href") or link.attr("src") or ""
+
+
+def _xml_links(found: Element | str) -> list[str]:
+    """XML keeps a link in an attribute or as an element's text."""
+    if isinstance(found, str):
+        return [found]
+    if written := found.attr("href") or found.attr("url") or found.attr("resource"):
+        return [written]
+    if found.find() is None:
+        return found.text.split()[:1] and [found.text.strip()]
+    return [
+        link for inside in found.select("link,loc") if inside.find() is None for link in _xml_links(inside)
+    ]

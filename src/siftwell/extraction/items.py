@@ -33,16 +33,15 @@ class Markup(str):
 
 
 class PageContext:
-    """What a field may use of the page besides its item. A JSON reply is never parsed as HTML."""
+    """What a field may use of the page besides its item."""
 
-    __slots__ = ("base_url", "document", "fetched_at", "is_json", "lang")
+    __slots__ = ("base_url", "document", "fetched_at", "lang")
 
-    def __init__(self, document: Document, fetched_at: datetime | None, *, is_json: bool) -> None:
+    def __init__(self, document: Document, fetched_at: datetime | None, *, is_json: bool = False) -> None:
         self.document = document
         self.fetched_at = fetched_at
-        self.is_json = is_json
-        self.lang = None if is_json else document.lang
-        self.base_url = document.url if is_json else document.base_url
+        self.lang = document.lang
+        self.base_url = document.base_url
 
 
 class Items:
@@ -71,13 +70,16 @@ class Items:
 class ElementItems(Items):
     members: list[Element]
 
-    def __init__(self, elements: list[Element]) -> None:
+    def __init__(self, elements: list[Element], document: Document | None = None) -> None:
+        self._document = document
         self.members = elements
         self.elements = ItemSet(elements)
         if self.elements.nests:
             self.nested = self.elements
 
     def lines(self) -> list[int | None]:
+        if self._document:
+            return self._document.lines_of(self.members)
         return [element.source_line for element in self.members]
 
     def markup(self, index: int) -> str:
@@ -125,4 +127,4 @@ def select_items(selector: Selector, document: Document) -> Items:
         strings = Items()
         strings.members = found
         return strings
-    return ElementItems(found)  # type: ignore[arg-type]
+    return ElementItems(found, document)  # type: ignore[arg-type]

@@ -6,18 +6,11 @@ from typing import Any
 
 from siftwell.extraction.fields import CompiledField, FieldValues
 from siftwell.extraction.finding import Labels
-from siftwell.extraction.items import Items, PageContext, WholePage
+from siftwell.extraction.formats import page_as_item
+from siftwell.extraction.items import Items, PageContext
 from siftwell.extraction.results import ItemTrace, Problem, Rejection, SetResult
 
 Trace = Callable[[ItemTrace], None]
-
-
-def page_as_item(page: PageContext) -> Items:
-    if not page.is_json:
-        return WholePage(page.document)
-    from siftwell.extraction.json_items import JsonItems
-
-    return JsonItems([page.document.json])
 
 
 class Sheet:
@@ -32,7 +25,9 @@ class Sheet:
         labels: Labels = {}
         for field in fields:
             if field.field.scope == "page":
-                outcome = field.evaluate(page_as_item(page), page, labels).repeated(len(items.members))
+                outcome = field.evaluate(page_as_item(page.document), page, labels).repeated(
+                    len(items.members)
+                )
             else:
                 outcome = field.evaluate(items, page, labels)
             self._outcomes.append((field, outcome))

@@ -14,9 +14,11 @@ from msgspec.structs import replace
 
 from siftwell.base.compression import GZIP_MAGIC
 from siftwell.base.ordering import natural_key
+from siftwell.document.decoding import start_of
+from siftwell.document.formats import Format, sniff
 from siftwell.extraction.results import SavedPage
 from siftwell.extraction.wanted import ANY_FORMAT, Wanted
-from siftwell.sources.saved import HEAD_BYTES, MAX_PAGE_BYTES, TOO_LARGE, Moved, looks_binary, looks_like_html
+from siftwell.sources.saved import HEAD_BYTES, MAX_PAGE_BYTES, TOO_LARGE, Moved
 from siftwell.sources.saved import Unreadable as Unreadable
 
 STDIN = "<stdin>"
@@ -28,6 +30,9 @@ _NEVER_A_PAGE = re.compile(
     r"(\.(svg|md|rst|js|vue|css|csv|tsv|bak|orig|tmp|part|crdownload)|~)$", re.IGNORECASE
 )
 _ASSET_FOLDER = re.compile(r"(.+)(_files|_fichiers|_archivos|_pliki|_failai|-Dateien|\.files)")
+_PAGE_START = re.compile(
+    r"(?=<).*<(!doctype\s+html|html|head|body|div|table|article|h1|p|ul)[\s>]", re.I | re.S
+)
 _MHTML = re.compile(rb"(From|MIME-Version): .*multipart/related", re.DOTALL)
 
 Found = Iterator[SavedPage | Moved | Unreadable]
@@ -141,7 +146,7 @@ def _read_stream(stream: io.BufferedIOBase, name: str, wanted: Wanted, if_page: 
         from siftwell.sources.warc import read_warc
 
         yield from read_warc(_rejoined(head, stream), name, wanted=wanted)
-    elif looks_like_html(head) or not if_page:
+    elif not if_page or (sniff(head) is Format.HTML and _PAGE_START.match(start_of(head, HEAD_BYTES))):
         yield _as_page(head + _read_bounded(stream), name)
 
 
@@ -155,15 +160,15 @@ def _read_bounded(stream: io.BufferedIOBase) -> bytes:
 
 
 def _as_page(content: bytes, name: str) -> SavedPage | Unreadable:
-    if looks_binary(content):
+    if re.fullmatch(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*+", content):
+        return Unreadable(name, "is empty")
+    if sniff(content) in (Format.UNKNOWN, Format.PDF, Format.WORKBOOK):
         is_zip = content.startswith(b"PK\x03\x04")
         return Unreadable(
             name, "is a zip file; unpack it first" if is_zip else "is a binary file, not a page"
         )
     if len(content) > MAX_PAGE_BYTES:
         return Unreadable(name, TOO_LARGE)
-    if re.fullmatch(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*+", content):
-        return Unreadable(name, "is empty")
     if _MHTML.match(content[:HEAD_BYTES]):
         return _from_mhtml(content, name)
     return SavedPage(name, content, content_type="application/json" if _JSON_NAME.search(name) else None)

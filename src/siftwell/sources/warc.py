@@ -14,8 +14,9 @@ from typing import Any
 from warcio.limitreader import LimitReader
 from warcio.statusandheaders import StatusAndHeadersParser
 
-from siftwell.base.compression import GZIP_MAGIC, inflate
+from siftwell.base.compression import GZIP_MAGIC, ZSTD_MAGIC, inflate
 from siftwell.base.urls import without_credentials
+from siftwell.document.formats import Format, sniff
 from siftwell.errors import InvalidValue
 from siftwell.extraction.results import SavedPage
 from siftwell.extraction.wanted import ANY_FORMAT, Wanted
@@ -26,9 +27,6 @@ from siftwell.sources.saved import (
     ArchivedPage,
     Moved,
     Unreadable,
-    looks_binary,
-    looks_like_html,
-    looks_like_json,
 )
 
 MAX_HEADER_BYTES = 1024 * 1024
@@ -133,7 +131,7 @@ class _Archive:
             if is_page or not media:
                 raise
             return None
-        if not (is_page or looks_like_html(body) or (self._wanted.data and looks_like_json(body))):
+        if not (is_page or sniff(body) is Format.HTML or (self._wanted.data and sniff(body) is Format.JSON)):
             return None
         if status == "206" or not body:
             raise InvalidValue("it holds only a part of the page" if body else "its page is empty")
@@ -173,7 +171,7 @@ def _unchunked(body: bytes) -> bytes:
 
 
 def _decompressed(body: bytes, coding: str) -> bytes:
-    if not body.startswith(GZIP_MAGIC) and (coding == "identity" or _is_decoded(body)):
+    if not body.startswith((GZIP_MAGIC, ZSTD_MAGIC)) and (coding == "identity" or _is_decoded(body)):
         return body
     if coding in ("gzip", "x-gzip", "deflate"):
         return inflate(body, MAX_PAGE_BYTES)
@@ -183,7 +181,8 @@ def _decompressed(body: bytes, coding: str) -> bytes:
 
 
 def _is_decoded(body: bytes) -> bool:
-    return looks_like_html(body) or looks_like_json(body) or (len(body) > 200 and not looks_binary(body))
+    kind = sniff(body)
+    return kind is not Format.UNKNOWN and (kind is not Format.TEXT or len(body) > 200)
 
 
 def _from_zstd(packed: bytes) -> bytes:

@@ -3,21 +3,19 @@
 The first lines settle the layout. After that a line that does not fit is an error, never a dropped URL.
 """
 
-import csv
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from os import PathLike
-from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import NamedTuple
 
 from siftwell.base.terminal import printable
-from siftwell.document.decoding import as_text
-from siftwell.errors import UsageError
+from siftwell.document.delimited import open_lines, split_rows
+from siftwell.errors import InvalidValue, UsageError
 from siftwell.recipe.section import shown
 from siftwell.recipe.syntax import web_url
 
-MAX_LINE = 131_072  # as for a cell in the csv module
 SAMPLE_ROWS = 200
 
 _URL = re.compile(r"https?://", re.IGNORECASE)
@@ -43,7 +41,7 @@ class _Row(NamedTuple):
         return [column for column, cell in enumerate(self.cells) if _URL.match(cell)]
 
 
-class _Misfit(Exception):
+class _Misfit(InvalidValue):
     def __init__(self, line: int, problem: str) -> None:
         super().__init__(f"line {line}: {problem}")
 
@@ -55,16 +53,12 @@ def read_start_file(path: str | PathLike[str]) -> Iterator[str]:
     """Yield the URLs in their order. Raises UsageError, naming the line, for what is not certain."""
     found = False
     try:
-        with Path(path).open("rb") as stream, as_text(stream) as text:
+        with open_lines(path) as text:
             for url in _urls(_lines(text)):
                 found = True
                 yield url
-    except _Misfit as misfit:
-        problem = str(misfit)
-    except OSError as error:
-        problem = f"cannot read the start file: {error.strerror or error}"
-    except LookupError:
-        problem = "its encoding is not one that can be read; save it as UTF-8"
+    except InvalidValue as error:
+        problem = error.detail
     else:
         if found:
             return
@@ -72,17 +66,13 @@ def read_start_file(path: str | PathLike[str]) -> Iterator[str]:
     raise UsageError(printable(f"{path}: {problem}"))
 
 
-def _lines(text: TextIO) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), 1):
-        if "\0" in line:
-            raise _Misfit(number, "this is not a text file; from a spreadsheet, save it as CSV")
-        if len(line) == MAX_LINE:
-            raise _Misfit(number, f"is longer than {MAX_LINE:,} characters; write one URL on each line")
-        line = line.replace("\ufeff", "").replace("\u200b", "")
+def _lines(text: Iterator[str]) -> Iterator[tuple[int, str]]:
+    for number, written in enumerate(text, 1):
+        line = written.replace("\u200b", "")
         bare = line.strip()
         # "#12,https://..." is a row with a number, not a comment.
         is_comment = _COMMENT.match(bare) or (bare.startswith("#") and not re.search(r"[,;|\t]", bare))
-        if bare.strip("\x1a") and not is_comment:
+        if bare and not is_comment:
             yield number, line
 
 
@@ -94,20 +84,14 @@ def _urls(lines: Iterator[tuple[int, str]]) -> Iterator[str]:
     return _from_table(chain(sample, lines), separator)
 
 
-def _rows(lines: _Lines, separator: str, strict: bool = True) -> Iterator[_Row]:
-    numbers: list[int] = []  # of the lines that the row at hand spans
+def _rows(lines: _Lines, separator: str) -> Iterator[_Row]:
+    return (_Row(line, list(map(_unwrapped, cells))) for line, cells in split_rows(lines, separator))
 
-    def feed() -> Iterator[str]:
-        for number, line in lines:
-            numbers.append(number)
-            yield line.rstrip(" \n") + "\n"
 
-    try:
-        for cells in csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=strict):
-            yield _Row(numbers[0], [_unwrapped(cell) for cell in cells])
-            numbers.clear()
-    except csv.Error:
-        raise _Misfit(numbers[0], "a quotation mark is not closed where its cell ends") from None
+def _readable_rows(sample: _Lines, separator: str) -> Iterator[_Row]:
+    """A sample may end inside a cell, and a separator on trial may make nonsense of the quotes."""
+    with suppress(InvalidValue):
+        yield from _rows(sample, separator)
 
 
 def _unwrapped(cell: str) -> str:
@@ -122,7 +106,7 @@ def _separator(sample: list[tuple[int, str]]) -> str | None:
     doubt = None
     scores: dict[str, tuple[int, bool]] = {}
     for separator in "\t;,|":
-        above, data = _split_at_first_url(_rows(sample, separator, strict=False))
+        above, data = _split_at_first_url(_readable_rows(sample, separator))
         rows = [row for row in data if row.url_columns]
         if not rows:
             continue

@@ -1,0 +1,165 @@
+"""CSV and its kin as people really save them: any separator, encoding and line ends, with titles on top.
+
+The separator is the one under which a row holds the most of the wanted column names, and then the one that
+gives the most rows of equal width. So in `name;price` over `Jug;1,50` the comma is a decimal mark.
+"""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain, islice
+from os import PathLike
+from pathlib import Path
+
+from siftwell.document.decoding import as_text
+from siftwell.errors import InvalidValue
+
+SEPARATORS = "\t;|,"  # where they tie, the earlier is the less likely to be part of a value
+MAX_LINE = 8 * 2**20  # characters, of a line and of a cell
+SAMPLE_LINES = 200
+
+NumberedRow = tuple[int, list[str]]  # the line on which a row starts, and its cells
+
+_NO_SEPARATOR = "\x1f"
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\s]*', re.I)  # Excel's way to name it
+
+
+def name_key(name: str) -> str:
+    """What column names are compared by: "Post code" is "post_code"."""
+    return re.sub(r"[\s_-]+", "", name).casefold()
+
+
+def read_records(
+    path: str | PathLike[str], wanted: Collection[str] = ()
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """Stream each row's line number and its `wanted` cells, or with no names all of them.
+
+    Raises InvalidValue, whose message does not name the file, for whatever cannot be read for certain.
+    """
+    with open_lines(path) as lines:
+        yield from _records(read_rows(lines, wanted), wanted)
+
+
+@contextmanager
+def open_lines(path: str | PathLike[str]) -> Iterator[Iterator[str]]:
+    """A text file's lines, in bounded memory."""
+    try:
+        with Path(path).open("rb") as stream, as_text(stream) as text:
+            yield _checked(iter(lambda: text.readline(MAX_LINE), ""))
+    except OSError as error:
+        raise InvalidValue(f"cannot be read: {error.strerror or error}") from None
+    except LookupError:
+        raise InvalidValue("its encoding is not one that can be read; save it as UTF-8") from None
+
+
+def read_rows(
+    lines: Iterator[str], names: Collection[str] = (), key: Callable[[str], str] = name_key
+) -> Iterator[NumberedRow]:
+    """The rows, blank ones too. Cells are compared with `names` by `key`, to help tell the separator."""
+    sample = list(islice(lines, SAMPLE_LINES))
+    if sample and (said := _SEPARATOR_LINE.fullmatch(sample[0])):
+        separator, sample[0] = said[1], "\n"
+    else:
+        separator = _separator(sample, {key(name) for name in names}, key)
+    return split_rows(enumerate(chain(sample, lines), 1), separator)
+
+
+def split_rows(lines: Iterable[tuple[int, str]], separator: str) -> Iterator[NumberedRow]:
+    """Split numbered lines. Raises InvalidValue at a quotation mark that would swallow the lines after it."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+    spanned: list[tuple[int, str]] = []  # the lines of the row at hand
+
+    def feed() -> Iterator[str]:
+        for line in lines:
+            spanned.append(line)
+            yield line[1]
+
+    reader = csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True)
+    while True:
+        try:
+            for cells in reader:
+                yield spanned[0][0], cells
+                spanned.clear()
+            return
+        except csv.Error:
+            # Text after a closing mark, as in `"Big" shop`, is harmless while the row stays on its line.
+            number, text = spanned[0]
+            loose = list(csv.reader([text[: MAX_LINE - 1], ""], delimiter=separator, skipinitialspace=True))
+            if len(spanned) > 1 or len(loose) != 2:
+                raise InvalidValue(
+                    f"line {number}: a quotation mark is not closed where its cell ends"
+                ) from None
+            yield number, loose[0]
+            spanned.clear()
+
+
+def _checked(lines: Iterator[str]) -> Iterator[str]:
+    for number, line in enumerate(lines, 1):
+        if "\0" in line:
+            raise InvalidValue(f"line {number}: this is not a text file; save it as CSV")
+        if len(line) == MAX_LINE:
+            raise InvalidValue(f"line {number}: is longer than {MAX_LINE:,} characters")
+        yield line.replace("\ufeff", "").replace("\x1a", "")  # left where files were joined
+
+
+def _separator(sample: list[str], names: set[str], key: Callable[[str], str]) -> str:
+    def score(separator: str) -> tuple[int, int]:
+        rows: list[list[str]] = []
+        with suppress(InvalidValue):  # the sample may end inside a cell
+            rows += (cells for _, cells in split_rows(enumerate(sample), separator) if any(cells))
+        named = [len(names.intersection(map(key, row))) for row in rows[:50]] if names else []
+        most = max(named, default=0)
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        if most and len(rows[named.index(most)]) == 1 and named.count(most) == 1:
+            return most, 0 if separator == _NO_SEPARATOR else -1  # the header has one column
+        return most, max(widths.values(), default=0)
+
+    return max(_NO_SEPARATOR + SEPARATORS, key=score)
+
+
+def _records(rows: Iterator[NumberedRow], wanted: Collection[str]) -> Iterator[tuple[int, dict[str, str]]]:
+    rows = (row for row in rows if "".join(row[1]).strip())
+    sample = list(islice(rows, SAMPLE_LINES))
+    if not sample:
+        raise InvalidValue("is empty")
+    at = _header_index([cells for _, cells in sample], wanted)
+    header_line, header = sample[at]
+    columns = _columns(header_line, [name.strip() for name in header], wanted)
+    width = len(header)
+    for line, cells in chain(sample[at + 1 :], rows):
+        if len(cells) != width:
+            if "".join(cells[width:]).strip():
+                mend = "put quotes around a value that holds the separator"
+                raise InvalidValue(f"line {line}: has {len(cells)} cells under {width} headers; {mend}")
+            cells += [""] * (width - len(cells))
+        if cells != header:
+            yield line, {name: cells[column].strip() for name, column in columns}
+
+
+def _header_index(rows: list[list[str]], wanted: Collection[str]) -> int:
+    """The first row with the most of the names. Else the first that is nearly as full as any."""
+    keys = set(map(name_key, wanted))
+    named = [len(keys.intersection(map(name_key, row))) for row in rows]
+    if any(named):
+        return named.index(max(named))
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    return next(index for index, count in enumerate(filled) if count * 3 > max(filled) * 2)
+
+
+def _columns(line: int, header: list[str], wanted: Collection[str]) -> list[tuple[str, int]]:
+    columns = []
+    keys = list(map(name_key, header))
+    for name in wanted or filter(None, header):
+        fits = [column for column, key in enumerate(keys) if key == name_key(name)]
+        fits = [column for column in fits if header[column] == name] or fits
+        if not fits:
+            known = ", ".join(f'"{one[:60]}"' for one in header[:30] if one)
+            raise InvalidValue(f'has no column "{name}"; its header, in line {line}, has {known}')
+        if len(fits) > 1:
+            raise InvalidValue(
+                f'line {line}: columns {fits[0] + 1} and {fits[1] + 1} are both named "{name}"'
+            )
+        columns.append((name, fits[0]))
+    return columns
