@@ -115,3 +115,11 @@ def test_real_sitemaps_give_each_loc(real_data):
         found = read(body)
         assert len(found.pages + found.sitemaps) == text.count(b"<loc>"), file
         assert len(found.sitemaps) == text.count(b"<sitemap>"), file
+
+
+def test_a_feed_is_read_in_its_own_encoding_and_a_permalink_stands_in_for_a_link():
+    feed = """<?xml version="1.0" encoding="ISO-8859-13"?><rss><channel>
+    <item><guid>https://a.test/?p=1</guid><link>https://a.test/š</link></item>
+    <item><guid>https://a.test/2</guid></item>
+    <item><guid isPermaLink="false">https://a.test/3</guid></item></channel></rss>"""
+    assert read(feed.encode("iso8859_13")).pages == ["https://a.test/š", "https://a.test/2"]

@@ -111,7 +111,7 @@ def test_good_selectors_pass(selector):
         ("a >", False, "missing"),
         ("a,,b", False, "missing"),
         ("a[", False, "invalid CSS"),
-        ("td:contains('x')", False, "label"),
+        ("td:eq(0)", False, "nth-child"),
         (".//a[", True, "expected"),
         (".//a[contians(., 'x')]", True, "contians"),
         (".//a[@id=$x]", True, "variables"),

@@ -1,4 +1,4 @@
-"""The samples in docs/tables.md and docs/json.md do what those pages say."""
+"""The samples in docs/formats.md, docs/tables.md and docs/json.md do what those pages say."""
 
 import re
 import tomllib
@@ -25,12 +25,16 @@ def samples(page, language):
     ("page", "number", "body", "expected"),
     [
         ("tables.md", 0, PRICES, ["A-1", 50.5, 100200, "EUR", "https://x.test/planai/a-1.pdf"]),
-        ("tables.md", 1, '<script>addFlat("A-1", "50,5")</script>', ["A-1", 50.5]),
+        ("tables.md", 1, "Product;Price\nJug;4,50 €", ["Jug", 4.5, "EUR"]),
+        ("tables.md", 2, '<script>addFlat("A-1", "50,5")</script>', ["A-1", 50.5]),
         ("json.md", 0, POSTS, ["7", "Editor", 2.5, ["tea"], "A & B", "Blog"]),
-        ("json.md", 1, NEXT, ["A-1", "A"]),
-        ("json.md", 2, PRODUCT, ["Mug", "Acme", 4, "EUR"]),
+        ("json.md", 1, '{"html": "<div class=card><h2>A"}', ["A"]),
+        ("json.md", 2, "<script>var stores = [{name: 'A', address: {city: 'B'}}]</script>", ["A", "B"]),
+        ("formats.md", 0, "<li class=flat><h2>A</h2><b class=badge>Sold</b><li class=flat><h2>B", ["B"]),
+        ("json.md", 3, NEXT, ["A-1", "A"]),
+        ("json.md", 4, PRODUCT, ["Mug", "Acme", 4, "EUR"]),
     ],
-    ids=["table", "regex", "reply", "script", "json-ld"],
+    ids=["table", "file", "regex", "reply", "html", "variable", "skip", "script", "schema"],
 )
 def test_each_recipe_reads_its_page(page, number, body, expected):
     records, _ = siftwell.extract(tomllib.loads(samples(page, "toml")[number]), body, "https://x.test/")

@@ -178,7 +178,6 @@ def test_a_bad_crawl(refusal, written, mend):
         ("<!doctype html>", "looks like a page"),
         (" \n", "empty"),
         (b"\x89PNG\0", "not UTF-8 text"),
-        (FIELDS.encode("utf-16"), "saved as UTF-8"),
         pytest.param("a = " + "[" * 5000, "nested too deeply", id="deep"),
         pytest.param("#" * 5_000_000, "too large", id="large"),
     ],

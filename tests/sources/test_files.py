@@ -1,7 +1,9 @@
 import gzip
+import io
 import os
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -17,6 +19,14 @@ MHTML = (
     b"--B\r\nContent-Type: text/html\r\nContent-Transfer-Encoding: quoted-printable\r\n"
     b"Content-Location: https://flats.test/a\r\n\r\n<p class=3Dprice>12=\r\n500</p>\r\n--B--\r\n"
 )
+
+
+def zipped(files):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return stream.getvalue()
 
 
 @pytest.fixture(autouse=True)
@@ -46,6 +56,7 @@ def test_a_folder_gives_its_pages_in_natural_order_and_says_nothing_of_the_rest(
         "d/2/x.HTM",
         "d/10/x.html.gz",
         "d/api.json",
+        "d/feed.xml",
         "d/item.php?id=9",
         "d/item.php?id=10",
         "d/p.html",
@@ -67,7 +78,9 @@ def test_a_folder_gives_its_pages_in_natural_order_and_says_nothing_of_the_rest(
     os.mkfifo("d/pipe.html")
     Path("d/2/loop").symlink_to("..")
     assert sources("d") == pages
-    assert sources("d", wanted=HTML_ONLY) == [name for name in pages if name != "d/api.json"]
+    assert sources("d", wanted=HTML_ONLY) == [
+        name for name in pages if name not in ("d/api.json", "d/feed.xml")
+    ]
 
 
 @pytest.mark.parametrize(
@@ -76,8 +89,8 @@ def test_a_folder_gives_its_pages_in_natural_order_and_says_nothing_of_the_rest(
         (b"", "is empty"),
         (b"\xef\xbb\xbf \r\n", "is empty"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary"),
-        (b"%PDF-1.7\n1 0 obj", "binary"),
-        (b"PK\x03\x04\x14\0", "unpack it"),
+        (zipped({"a.csv": b"x"}), "unpack it"),
+        (zipped({"a.warc": b"x"})[:-30], "cut short"),
         (gzip.compress(PAGE)[:-6], "cut short"),
         (gzip.compress(b"<p>" + b" " * 2**25, 1), "larger than 32 MiB"),
         (MHTML[:-12], "cut short"),
@@ -126,3 +139,16 @@ def test_standard_input(piped):
     code = "from siftwell.sources.files import *; [p] = read_pages(['-']); print(p.source, p.body.hex())"
     done = subprocess.run([sys.executable, "-c", code], input=piped, capture_output=True, check=True)
     assert done.stdout.decode().split() == ["<stdin>", PAGE.hex()]
+
+
+def test_files_of_data_are_read_where_the_recipe_is_after_them():
+    for name in ["d/a.csv", "d/b.tsv.gz", "d/~$c.xlsx", "d/notes.txt"]:
+        save(name, gzip.compress(b"name\nJug") if name.endswith(".gz") else b"name\nJug")
+    save("d/e.pdf", b"%PDF-1.7\n")
+    assert [(page.source, page.content_type) for page in read_pages(["d"])] == [
+        ("d/a.csv", "text/csv"),
+        ("d/b.tsv.gz", "text/csv"),
+        ("d/e.pdf", None),
+    ]
+    (unread,) = read_pages(["d/e.pdf"], wanted=HTML_ONLY)
+    assert "is a PDF" in unread.why and "table = true" in unread.why

@@ -2,9 +2,11 @@ import gzip
 import io
 import subprocess
 import sys
+import zipfile
 import zlib
 from datetime import UTC, datetime
 
+import brotli
 import pytest
 import zstandard
 from warcio import ArchiveIterator
@@ -53,6 +55,8 @@ WHOLE = {
     "zlib": record(reply(zlib.compress(PAGE), "Content-Encoding: deflate\r\n")),
     "deflate": record(reply(zlib.compress(PAGE, wbits=-15), "Content-Encoding: deflate\r\n")),
     "zstd": record(reply(zstandard.compress(PAGE), "Content-Encoding: zstd\r\n")),
+    "brotli": record(reply(brotli.compress(PAGE), "Content-Encoding: br\r\n")),
+    "after early hints": record(b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 \r\nLink: <a>\r\n\r\n" + reply()),
     "both": record(
         reply(chunked(gzip.compress(PAGE)), "Content-Encoding: gzip\r\nTransfer-Encoding: chunked\r\n")
     ),
@@ -65,9 +69,12 @@ BROKEN = {
     "last chunk": record(reply(chunked(PAGE)[:-5], "Transfer-Encoding: chunked\r\n")),
     "data is cut short": record(reply(gzip.compress(PAGE)[:-9], "Content-Encoding: gzip\r\n")),
     "compressed data is cut": record(reply(zstandard.compress(PAGE)[:-3], "Content-Encoding: zstd\r\n")),
-    "the limit for one page": record(reply(zstandard.compress(b" " * 2**26), "Content-Encoding: zstd\r\n")),
+    "unpacks to more": record(reply(zstandard.compress(b" " * 2**26), "Content-Encoding: zstd\r\n")),
     "more than the limit": record(reply(gzip.compress(b" " * (2**25 + 1), 1), "Content-Encoding: gzip\r\n")),
-    "compressed as br": record(reply(b"\x1b\x03\x00\xf8", "Content-Encoding: br\r\n")),
+    "its compressed data is": record(reply(brotli.compress(PAGE)[:-3], "Content-Encoding: br\r\n")),
+    "it unpacks to more": record(reply(brotli.compress(b" " * 2**26, quality=1), "Content-Encoding: br\r\n")),
+    "compressed as lzma": record(reply(b"\x1b\x03\x00\xf8", "Content-Encoding: lzma\r\n")),
+    "no HTTP reply": record(PAGE),
     "length is wrong": record(reply(), length=len(reply()) - 12),
     "no length": record(reply(), length="many"),
 }
@@ -86,7 +93,7 @@ def test_a_broken_record_is_named_and_costs_only_itself(read, why):
     assert why in broken.why
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gzip"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, zstandard.compress], ids=["plain", "gzip", "zstd"])
 def test_an_archive_cut_anywhere_never_gives_part_of_a_page(read, pack):
     one = pack(WHOLE["plain"])
     for length in range(8, len(one) - 4, 3):
@@ -110,11 +117,50 @@ def test_records_that_are_not_pages_are_passed_over(read):
         + record(reply(status="404 Not Found"))
         + record(reply(status="301 Moved"))
         + record(reply(b"User-agent: *", content_type="text/plain"))
-        + record(reply(b""), "revisit")
+        + record(reply(status="404 Not Found"), url=f"{URL}/b")
         + record(PAGE, "resource", "metadata://log", "Content-Type: text/html\r\n")
     )
     assert [page.body for page in read(others + WHOLE["plain"])] == [PAGE]
-    assert "no pages" in read(others)[0].why
+    passed = []
+    assert "no pages" in read(others, on_passed_over=passed.append)[0].why
+    assert [(one.what, one.total, one.example) for one in passed] == [
+        ("image/png", 1, URL),
+        ("status 404", 2, URL),
+        ("status 301", 1, URL),
+        ("text/plain", 1, URL),
+    ]
+
+
+def test_a_revisit_is_read_from_the_record_that_it_refers_to(read, tmp_path):
+    digest = "WARC-Payload-Digest: sha1:ABC\r\n"
+    (tmp_path / "old.warc").write_bytes(record(reply(), extra=f"{digest}WARC-Record-ID: <urn:1>\r\n"))
+    revisits = (
+        record(reply(b""), "revisit", extra=digest)
+        + record(reply(b""), "revisit", f"{URL}/b", digest)
+        + record(b"", "revisit", f"{URL}/c", "WARC-Refers-To: <urn:1>\r\n")
+    )
+    assert ["revisit" in one.why for one in read(revisits)] == [True] * 3
+    passed = []
+    pages = read_pages([str(tmp_path)], on_passed_over=passed.append)
+    assert sorted((page.url, page.body) for page in pages) == [(URL + end, PAGE) for end in ("", "/b", "/c")]
+    assert [(one.total, one.example) for one in passed] == [(1, URL)]
+
+
+def test_a_wacz_gives_the_pages_of_its_archives(read):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as wacz:
+        wacz.writestr("archive/data.warc.gz", gzip.compress(WHOLE["plain"] + BROKEN["last chunk"]))
+        wacz.writestr("archive/text.warc", record(b"words", "resource", "urn:text:1"))
+        wacz.writestr("pages/pages.jsonl", "{}")
+    page, broken = read(stream.getvalue())
+    assert page.body == PAGE and broken.source.endswith("/archive/data.warc.gz")
+
+
+def test_zstd_records_may_share_a_dictionary(read):
+    packer = zstandard.ZstdCompressor(dict_data=zstandard.ZstdCompressionDict(WHOLE["plain"]))
+    dictionary = zstandard.compress(WHOLE["plain"])
+    opening = b"\x5d\x2a\x4d\x18" + len(dictionary).to_bytes(4, "little") + dictionary
+    assert [page.body for page in read(opening + packer.compress(WHOLE["plain"]) * 2)] == [PAGE, PAGE]
 
 
 def test_json_replies_are_pages_unless_left_out(read):

@@ -9,6 +9,7 @@ import turbohtml
 from turbohtml.detect import EncodingDetector, detect  # importing it also registers the whatwg-* codecs
 
 _MARKS = {codecs.BOM_UTF8: "UTF-8", codecs.BOM_UTF16_LE: "UTF-16LE", codecs.BOM_UTF16_BE: "UTF-16BE"}
+_XML_ENCODING = re.compile(rb"""<\?xml\s[^>]*encoding\s*=\s*["']([\w.:-]+)""")
 _WIDE_LETTERS = re.compile(rb"(\0)?(?:[\t-~]\0){3}")
 
 
@@ -22,11 +23,13 @@ def standard_encoding(label: str) -> str | None:
         return None
 
 
-def encoding_of(content: bytes, *declared: str | None) -> str:
+def encoding_of(content: bytes, declared: str | None = None) -> str:
     """Bytes that are valid UTF-8 are taken as that, since many servers call everything Latin-1."""
     if marked := _marked(content) or unmarked_utf16(content):
         return marked
-    label = next((name for name in declared if name and name != "UTF-8"), None)
+    in_xml = _XML_ENCODING.search(content[:1024])
+    names = (declared, in_xml and standard_encoding(in_xml[1].decode()))
+    label = next((name for name in names if name and name != "UTF-8"), None)
     if label == "ISO-2022-JP" or (label and label.startswith("UTF-16") and b"\0" in content[:100]):
         return label  # these are valid UTF-8 too
     text = content.decode(errors="replace")

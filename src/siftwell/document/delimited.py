@@ -5,6 +5,7 @@ gives the most rows of equal width. So in `name;price` over `Jug;1,50` the comma
 """
 
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -13,6 +14,7 @@ from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 
+from siftwell.document.cells import MOST_CELLS, CellGrid, check_size
 from siftwell.document.decoding import as_text
 from siftwell.errors import InvalidValue
 
@@ -40,6 +42,17 @@ def read_records(
     """
     with open_lines(path) as lines:
         yield from _records(read_rows(lines, wanted), wanted)
+
+
+def read_grid(text: str, names: Collection[str], key: Callable[[str], str]) -> CellGrid:
+    """A whole reply. The arguments are as for `read_rows`."""
+    grid, size = CellGrid([], []), 0
+    for line, cells in read_rows(io.StringIO(text.rstrip("\x1a\0"), newline=None), names, key):
+        grid.lines.append(line)
+        grid.rows.append(cells)
+        if (size := size + len(cells) + 1) > MOST_CELLS:
+            check_size(size)
+    return grid
 
 
 @contextmanager

@@ -75,7 +75,7 @@ HTML_TAGS = frozenset(
 
 _HEAD = 4096  # bytes
 _PLAIN_PAGE = re.compile(rb"\s*<(?:!doctype html|html)", re.I)
-_PDF = re.compile(rb"[^<]{0,1000}?%PDF-\d")
+_PDF = re.compile(rb'[^<"]{0,1000}?%PDF-\d')
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _WORKBOOK_PARTS = (b"xl/workbook.", b"opendocument.spreadsheet")
 # The last of these stands in a workbook that is locked with a password.

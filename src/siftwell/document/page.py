@@ -13,12 +13,12 @@ from siftwell.document.formats import Format, media_type_of, sniff
 from siftwell.document.json_text import read_json
 from siftwell.document.selectors import compiled
 from siftwell.document.text import visible_text
-from siftwell.errors import InvalidValue, UsageError
+from siftwell.errors import InvalidValue, UsageError, import_extra
 
 if TYPE_CHECKING:
+    from siftwell.document.pdf.file import PdfFile
     from siftwell.document.xml_tree import XmlTree
 
-_XML_ENCODING = re.compile(r"""<\?xml\s[^>]*encoding\s*=\s*["']([\w.:-]+)""", re.A)
 _CHARSET = re.compile(r"""charset\s*=\s*["']?\s*([\w.:-]+)""", re.I | re.A)
 _REFRESH = re.compile(r"\s*([\d.]+)(?:\s*[;,]\s*|\s+)(?:url\s*=\s*)?(.*)", re.I | re.S | re.A)
 _TABLE_PART = re.compile(r"\s*<(?:t[rdh]|tbody|thead|tfoot)[\s>]", re.I)
@@ -67,8 +67,7 @@ class Document:
             return self._given_encoding or "UTF-8"
         if self.format is Format.HTML and not self._may_be_xml:
             return self.root.encoding or "UTF-8"
-        declared = _XML_ENCODING.search(start_of(self.body, 1024))
-        return encoding_of(self.body, self._charset, declared and standard_encoding(declared[1]))
+        return encoding_of(self.body, self._charset)
 
     @cached_property
     def source(self) -> str:
@@ -83,6 +82,19 @@ class Document:
         if not (self._given_encoding or self._charset or self.encoding.startswith("UTF")):
             raise InvalidValue("not JSON (it is not UTF-8, and names no other encoding)")
         return read_json(self.source)
+
+    @cached_property
+    def pdf(self) -> "PdfFile":
+        """Raises InvalidValue for a PDF that is damaged, scanned or past a limit."""
+        import_extra("pdfplumber", "pdf")
+        from siftwell.document.pdf.file import PdfFile
+
+        return PdfFile(self.body if isinstance(self.body, bytes) else b"")
+
+    @property
+    def text(self) -> str:
+        """The source, or for a PDF the lines on its pages."""
+        return self.pdf.text if self.format is Format.PDF else self.source
 
     def check(self) -> None:
         """Raise InvalidValue if the reply is XML that cannot be read."""

@@ -13,6 +13,8 @@ from siftwell.document.nesting import ItemSet
 
 Scope = turbohtml.Node  # an element, or a whole page
 
+FULL_NAME = "xml-name"  # the attribute in which an XML element keeps its name with the prefix
+
 _QUOTED = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
 _CSS_TOKEN = re.compile(rf"{_QUOTED}|\\[0-9a-fA-F]{{1,6}}\s?|\\.|\s*[>+~,]\s*|\s+|.", re.S)
 _XPATH_LITERAL = re.compile(r""""[^"]*"|'[^']*'""")
@@ -24,11 +26,20 @@ _NEAREST_SIBLING = re.compile(
         (?P<rest>(?:/(?:[\w@.:*-]|\(\)|\[[^\[\]]*\])*)*)""",
     re.VERBOSE,
 )
+_CONTAINS = re.compile(rf"({_QUOTED})|:(?:-soup-)?contains\(\s*({_QUOTED}|[^()\"']*?)\s*\)")
+_TEXT_MARK, _SELF_MARK = "siftwell-text", "siftwell-self"
+_CSS_PREFIXED = re.compile(rf"{_QUOTED}|\[[^\]]*\]|(?<![\w.#\\-])([\w-]+|\*)(?:\||\\:)([\w-]+)")
+_XPATH_PREFIXED = re.compile(
+    r""""[^"]*"|'[^']*'|(@?)(?<![\w.-])([A-Za-z_][\w.-]*+):([A-Za-z_][\w.-]*+)(?!\s*\()"""
+)
+_ROW_OF_TABLE = re.compile(
+    r"(\btable\b(?:[.#:][\w-]+|\[[^\]]*\]|\([^)]*\))*|[.#][\w-]+|\])\s*([>/])\s*(?=tr\b)"
+)
 _NEARBY = 24  # nodes
 _CSS_HINTS = {
     "::text": "leave out ::text, since a field reads the text by itself",
     "::attr": 'in place of ::attr(name) write attr = "name"',
-    ":contains": 'to find an element by its text use label = "...", or an XPath with contains()',
+    ":eq(": "in place of :eq(0) write :nth-child(1), or use an XPath",
 }
 
 
@@ -63,14 +74,16 @@ class Selector:
         self._anywhere = ""  # the same, for a whole page
         self._sideways: list[list[_Step]] = []
         self._wants_self = False
+        self._by_text = False  # it has :contains()
         if self.is_xpath:
+            text = _XPATH_PREFIXED.sub(_xpath_name_test, text)
             self._xpath = XPath(text)
             self._traced_xpath = XPath(text, smart_strings=True)
             path = _NEAREST_SIBLING.fullmatch(text.strip())
             is_by_place = "position(" in text or "last(" in text
             self._nearest = _NearestSibling(path) if path and not is_by_place else None
         else:
-            self._compile_css(text)
+            self._compile_css(_CSS_PREFIXED.sub(_css_name_test, _CONTAINS.sub(_text_test, text)))
 
     def find(self, scope: Scope, items: Collection[Element] = ()) -> list[Element | str]:
         """The matches: elements, or an XPath's strings. A sibling selector stops at the next of `items`."""
@@ -80,7 +93,7 @@ class Selector:
         return [*self._select(scope, items)]
 
     def find_in_each(self, scopes: list[Element], items: Collection[Element]) -> list[list[Element | str]]:
-        if self.is_xpath or self._sideways or self._wants_self:
+        if self.is_xpath or self._sideways or self._wants_self or self._by_text:
             return [self.find(scope, items) for scope in scopes]
         css = self._inside
         return [scope.select(css) for scope in scopes]  # type: ignore[misc]
@@ -93,6 +106,14 @@ class Selector:
         if isinstance(result, list) and "descendant" not in self.text:  # a named axis asks for them
             result = [found for found in result if not items.is_nested(_element_of(found), scope)]
         return _xpath_matches(result)
+
+    def is_at_or_in(self, scope: Scope, items: ItemSet) -> bool:
+        """Whether the scope matches, or holds a match outside the items nested in it."""
+        is_nested = items.nests and isinstance(scope, Element)
+        found = self.find_own(scope, items) if is_nested else self.find(scope, items)  # type: ignore[arg-type]
+        if found not in ([], ["false"]):
+            return True
+        return isinstance(scope, Element) and bool(self._anywhere) and _matches(scope, self._anywhere)
 
     def elements(self, scope: Scope) -> list[Element]:
         if self.is_xpath:
@@ -118,11 +139,14 @@ class Selector:
                 if rest and first.combinator == " " and rest[0].combinator in " >":
                     inside.append(f":scope:is({first.compound}){_spelled(rest)}")  # it names the item first
         self._inside, self._anywhere = ",".join(inside), ",".join(anywhere)
+        self._by_text = _TEXT_MARK in text
+        if self._by_text:
+            _select(_BLANK_PAGE.select("body")[0], self._inside or self._anywhere or "a")
 
     def _select(self, scope: Scope, items: Collection[Element]) -> list[Element]:
         if not isinstance(scope, Element):
-            return scope.select(self._anywhere) if self._anywhere else []
-        found = scope.select(self._inside) if self._inside else []
+            return _select(scope, self._anywhere) if self._anywhere else []
+        found = _select(scope, self._inside) if self._inside else []
         if self._wants_self:
             found.insert(0, scope)
         for steps in self._sideways:
@@ -158,6 +182,68 @@ def _check_xpath_names(expression: str) -> None:
                 raise ValueError(str(error)) from None
 
 
+def with_table_body(selector: str) -> str | None:
+    """The selector with the `tbody` that it may have missed: "table > tr" finds nothing in a parsed page."""
+    mended = _ROW_OF_TABLE.sub(
+        lambda found: found[1] + (" > tbody > " if found[2] == ">" else "/tbody/"), selector
+    )
+    return None if mended == selector else mended
+
+
+def _css_name_test(found: re.Match[str]) -> str:
+    """`dc|title` and `dc\\:title` name an element with its prefix, which XML trees keep in an attribute."""
+    prefix, name = found.groups()
+    if name is None or prefix == "*":
+        return name or found[0]
+    return f':is({prefix}\\:{name},[{FULL_NAME}="{prefix}:{name}"])'
+
+
+def _xpath_name_test(found: re.Match[str]) -> str:
+    at, prefix, name = found.groups()
+    if name is None:
+        return found[0]
+    return f"{at}*[name()='{prefix}:{name}' or @{FULL_NAME}='{prefix}:{name}']"
+
+
+def _text_test(found: re.Match[str]) -> str:
+    """`:contains("x")` as a test of a made-up attribute, which `_as_xpath` turns into a test of the text."""
+    if found[1]:
+        return found[1]
+    quoted = found[2] if found[2].startswith(("'", '"')) else f'"{found[2]}"'
+    return f"[{_TEXT_MARK}*={quoted}]"
+
+
+@lru_cache(maxsize=512)
+def _as_xpath(css: str) -> XPath:
+    from turbohtml.convert import css_to_xpath
+
+    # The translation writes names in lower case, which is right for HTML alone.
+    spelt = {name.lower(): name for name in re.findall(r"[\w-]+", re.sub(_QUOTED, "", css))}
+    path = re.sub(
+        r"name\(\) = '([\w-]+)'",
+        lambda found: f"({found[0]} or name() = '{spelt.get(found[1], found[1])}')",
+        css_to_xpath(css.replace(":scope:is(", f"[{_SELF_MARK}]:is(")),
+    )
+    path = path.replace(f"descendant-or-self::*[@{_SELF_MARK} and ", "self::*[")
+    return XPath(path.replace(f"@{_TEXT_MARK}", "normalize-space(translate(., '\xa0', ' '))"))
+
+
+def _select(scope: Scope, css: str) -> list[Element]:
+    if _TEXT_MARK not in css:
+        return scope.select(css)
+    return [
+        found
+        for found in _xpath_matches(_as_xpath(css)(scope))
+        if isinstance(found, Element) and found != scope
+    ]
+
+
+def _matches(element: Element, compound: str) -> bool:
+    if _TEXT_MARK not in compound:
+        return element.matches(compound)
+    return bool(_as_xpath(f":scope:is({compound})")(element))
+
+
 def _alternatives(css: str) -> Iterator[list[_Step]]:
     """Split a selector list at its top-level commas and combinators."""
     steps: list[_Step] = []
@@ -187,7 +273,7 @@ def _beside(scope: Element, steps: list[_Step], items: Collection[Element]) -> l
     for index, step in enumerate(steps):
         if step.combinator not in "+~":
             rest = f":scope{_spelled(steps[index:])}"
-            return [found for sibling in reached for found in sibling.select(rest)]
+            return [found for sibling in reached for found in _select(sibling, rest)]
         reached = list(dict.fromkeys(found for start in reached for found in _siblings(start, step, items)))
     return reached
 
@@ -197,7 +283,7 @@ def _siblings(start: Element, step: _Step, items: Collection[Element]) -> Iterat
         if isinstance(sibling, Element):
             if sibling in items:  # from here on the values are a neighbour's
                 return
-            if sibling.matches(step.compound):
+            if _matches(sibling, step.compound):
                 yield sibling
             if step.combinator == "+":
                 return

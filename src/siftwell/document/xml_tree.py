@@ -19,9 +19,9 @@ from xml.parsers import expat
 
 import turbohtml
 
+from siftwell.document.selectors import FULL_NAME
 from siftwell.errors import InvalidValue
 
-FULL_NAME = "xml-name"
 MAX_NESTING = 256
 MAX_ENTITIES = 1000
 MAX_ENTITY_GROWTH = 10_000_000  # characters that declared entities may add to a document
@@ -40,7 +40,7 @@ class XmlTree:
     """Raises InvalidValue for XML that is cut short or broken, or past a limit."""
 
     def __init__(self, text: str) -> None:
-        writer = _PlainWriter(_mended(text))
+        writer = _PlainWriter(mended(text))
         try:
             self.root = turbohtml.parse_xml(writer.markup())
         except turbohtml.HTMLParseError as error:
@@ -65,7 +65,7 @@ def _add_table_bodies(root: turbohtml.Document) -> Iterator[turbohtml.Element]:
             yield body
 
 
-def _mended(text: str) -> str:
+def mended(text: str) -> str:
     """Undo the slips of hand-made templates that leave no doubt, and keep every line where it is."""
     if declaration := _DECLARATION.match(text):
         text = "\n" * text.count("\n", 0, declaration.end()) + text[declaration.end() :]

@@ -2,14 +2,23 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
-from siftwell.document import Document, Format, compiled_selector
-from siftwell.errors import InvalidValue
-from siftwell.extraction.items import Items, RegexItems, WholePage, select_items
+from siftwell.document import Document, Element, Format, compiled_selector, fragment, tidy
+from siftwell.errors import InvalidValue, Reason
+from siftwell.extraction.captions import caption
+from siftwell.extraction.items import ElementItems, Items, RegexItems, WholePage, select_items
+from siftwell.extraction.results import Problem
+from siftwell.extraction.sections import column_names
 from siftwell.extraction.tables import TableItems
 from siftwell.recipe.field import Field
 from siftwell.recipe.plan import RecordSet
+
+if TYPE_CHECKING:
+    from siftwell.document.cells import CellGrid
+    from siftwell.extraction.json_items import JsonItems
+
+ItemReader = Callable[[RecordSet, Document, Sequence[Field]], Items]
 
 
 class OtherFormat(InvalidValue):
@@ -21,18 +30,22 @@ def items_of(record_set: RecordSet, document: Document, fields: Sequence[Field] 
 
     Raises ValueError where the reply cannot be read, and OtherFormat where it is not for this record set.
     """
-    finder = _finder_of(record_set)
+    readers = _readers_of(record_set)
     if document.format is Format.UNKNOWN:
         raise OtherFormat("the page is blank or is not text")
-    if document.format not in finder.formats:
-        raise OtherFormat(f"the reply is {document.format.noun}, not {finder.formats[0].noun}")
+    if document.format not in readers:
+        raise OtherFormat(f"the reply is {document.format.noun}, not {next(iter(readers)).noun}")
     document.check()
-    return finder.items(record_set, document, record_set.fields if fields is None else fields)
+    items = readers[document.format](record_set, document, record_set.fields if fields is None else fields)
+    if record_set.skip and items.members:
+        skipped = Problem(Reason.SKIPPED, f'the item fits skip = "{record_set.skip}"')
+        items.faults = dict.fromkeys(items.fitting(record_set.skip), skipped) | items.faults
+    return items
 
 
 def formats_of(record_set: RecordSet) -> tuple[Format, ...]:
-    """The formats in which the record set can find items."""
-    return _finder_of(record_set).formats
+    """The formats in which the record set can find items, the usual one first."""
+    return tuple(_readers_of(record_set))
 
 
 def page_as_item(document: Document) -> Items:
@@ -41,62 +54,117 @@ def page_as_item(document: Document) -> Items:
         from siftwell.extraction.json_items import JsonItems
 
         return JsonItems([document.json])
+    if document.format in (Format.CSV, Format.PDF):
+        text = Items()
+        text.members = [document.text]
+        return text
     return WholePage(document)
+
+
+def grids_of(document: Document, fields: Sequence[Field] = (), sheet: str | None = None) -> "list[CellGrid]":
+    """The tables of a CSV file, a workbook or a PDF."""
+    if document.format is Format.PDF:
+        return document.pdf.grids()
+    if document.format is Format.WORKBOOK and isinstance(document.body, bytes):
+        from siftwell.document.workbook import read_workbook
+
+        return read_workbook(document.body, sheet, with_links=any(field.type == "url" for field in fields))
+    from siftwell.document.delimited import read_grid
+
+    return [read_grid(document.source, column_names(fields), lambda name: caption(name[:200]).name)]
 
 
 def _page(plan: RecordSet, document: Document, fields: Sequence[Field]) -> Items:
-    return WholePage(document)
+    return page_as_item(document)
 
 
 def _elements(plan: RecordSet, document: Document, fields: Sequence[Field]) -> Items:
-    return select_items(compiled_selector(plan.each or ""), document)
+    if plan.table is True:
+        return TableItems(document.select("table"), fields, choose=True)
+    selector = compiled_selector(plan.each or plan.table or "")
+    return select_items(selector, document) if plan.each else TableItems(selector.find(document.root), fields)
 
 
-def _selected_tables(plan: RecordSet, document: Document, fields: Sequence[Field]) -> Items:
-    return TableItems(document.select(str(plan.table)), fields)
+def _grid_rows(plan: RecordSet, document: Document, fields: Sequence[Field]) -> Items:
+    from siftwell.extraction.grid_items import GridItems
+
+    items = GridItems(grids_of(document, fields, plan.sheet), fields)
+    if document.format is Format.TEXT and not (items.members or items.marked_empty):
+        raise OtherFormat("the reply is plain text with no such table")
+    if document.format is Format.PDF:
+        items.broken = items.broken or document.pdf.unread(after=min(filter(None, items.lines()), default=0))
+    return items
 
 
 def _matches(plan: RecordSet, document: Document, fields: Sequence[Field]) -> Items:
-    return RegexItems(re.compile(plan.regex or ""), document.source)
+    pattern = re.compile(plan.regex or "")
+    if document.format is not Format.PDF:
+        return RegexItems(pattern, document.source)
+    items = RegexItems(pattern, document.text, read_as=tidy, starts=document.pdf.page_starts())
+    items.broken = document.pdf.unread(after=min(filter(None, items.lines()), default=0))
+    return items
 
 
-def _scripts(plan: RecordSet, document: Document, fields: Sequence[Field]) -> Items:
-    from siftwell.extraction.json_items import script_items
+def _json_values(plan: RecordSet, document: Document, fields: Sequence[Field]) -> Items:
+    from siftwell.extraction import json_items
 
-    return script_items(document.select(plan.script or ""), plan.json or "@")
+    if plan.schema:
+        values = json_items.schema_items(document, plan.schema, plan.json)
+    elif plan.variable:
+        values = json_items.variable_items(document, plan.variable, plan.script, plan.json)
+    elif plan.script:
+        values = json_items.script_items(document.select(plan.script), plan.json or "@")
+    elif document.format is Format.JSON:
+        values = json_items.reply_items(document.json, plan.json or "@")
+    else:
+        values = json_items.source_items(document.source, plan.json or "@")
+        if not values.members and not values.marked_empty:
+            raise OtherFormat("the reply is plain text, not JSON")
+    return _elements_in(values, plan, fields) if plan.each or plan.table else values
 
 
-def _reply(plan: RecordSet, document: Document, fields: Sequence[Field]) -> Items:
-    from siftwell.extraction.json_items import reply_items
+def _elements_in(values: "JsonItems", plan: RecordSet, fields: Sequence[Field]) -> Items:
+    """The items in the HTML that JSON strings hold, as an API for "load more" sends them."""
+    if values.faults:
+        raise InvalidValue(next(iter(values.faults.values())).detail)
+    if any(type(value) is not str and value for value in values.members):
+        raise InvalidValue("it must give strings of HTML, and gives other values")
+    selector = compiled_selector(plan.each or ("table" if plan.table is True else plan.table or ""))
+    found = [one for value in values.members if value for one in selector.elements(_page_of(fragment(value)))]
+    items = ElementItems(found) if plan.each else TableItems(found, fields, choose=plan.table is True)
+    items.marked_empty = values.marked_empty or (
+        bool(values.members) and not any(str(value or "").strip() for value in values.members)
+    )
+    return items
 
-    try:
-        data = document.json
-    except InvalidValue as error:
-        if document.format is Format.TEXT:
-            raise OtherFormat(f"the reply is {error.detail}") from None
-        raise
-    return reply_items(data, plan.json or "@")
+
+def _page_of(body: Element) -> Element:
+    return body.closest("html") or body
 
 
-class _ItemFinder(NamedTuple):
-    formats: tuple[Format, ...]  # the usual one first
-    items: Callable[[RecordSet, Document, Sequence[Field]], Items]
+def _for(reader: ItemReader, *formats: Format) -> dict[Format, ItemReader]:
+    return dict.fromkeys(formats, reader)
 
 
 _MARKUP = (Format.HTML, Format.XML, Format.TEXT)
-# By the key that the record set has. Of several keys, the first here counts.
-_FINDERS = {
-    "script": _ItemFinder(_MARKUP, _scripts),
-    "json": _ItemFinder((Format.JSON, Format.TEXT), _reply),
-    "each": _ItemFinder(_MARKUP, _elements),
-    "table": _ItemFinder(_MARKUP, _selected_tables),
-    "regex": _ItemFinder((*_MARKUP, Format.JSON, Format.CSV), _matches),
+_FILES = (Format.CSV, Format.WORKBOOK, Format.PDF, Format.TEXT)
+# By a key of the record set, how it reads each format. Of several keys, the first here counts.
+_READERS = {
+    "schema": _for(_json_values, Format.HTML, Format.JSON),
+    "script": _for(_json_values, *_MARKUP),
+    "variable": _for(_json_values, Format.HTML, Format.JSON, Format.TEXT),
+    "json": _for(_json_values, Format.JSON, Format.TEXT),
+    "each": _for(_elements, *_MARKUP),
+    "sheet": _for(_grid_rows, Format.WORKBOOK),
+    "table": _for(_elements, *_MARKUP),
+    "regex": _for(_matches, *_MARKUP, Format.JSON, Format.CSV, Format.PDF),
 }
-_WHOLE_PAGE = _ItemFinder(_MARKUP, _page)
+_ANY_TABLE = _for(_elements, Format.HTML) | _for(_grid_rows, *_FILES)
+_WHOLE_PAGE = _for(_page, *_MARKUP, Format.CSV)
 
 
-def _finder_of(record_set: RecordSet) -> _ItemFinder:
-    for key, finder in _FINDERS.items():
-        if getattr(record_set, key):
-            return finder
+def _readers_of(record_set: RecordSet) -> dict[Format, ItemReader]:
+    for key, readers in _READERS.items():
+        if value := getattr(record_set, key):
+            return _ANY_TABLE if value is True else readers
     return _WHOLE_PAGE

@@ -1,14 +1,15 @@
 """A table's rows with their spans resolved, and what kind of row each is."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from siftwell.document import Element, is_hidden, value_text
+from siftwell.document.cells import MOST_CELLS
 from siftwell.extraction.captions import opening
 from siftwell.values import fold
 
 WIDEST = 1000  # columns; browsers cap a colspan at the same
-MOST_CELLS = 20_000_000  # once spans are resolved
 
 _NUMBER = re.compile(r"\s*\+?0*([0-9]{1,6})")
 _TOTAL_WORDS = """
@@ -27,10 +28,19 @@ class TableTooLarge(ValueError):
     pass
 
 
+class Remark(NamedTuple):
+    """Why a row is no record."""
+
+    why: str
+    is_expected: bool = True  # a total or a note is no fault of the recipe or the file
+
+
 class Row:
     """`cells` has one entry for each column: a spanning cell is repeated, and a gap is None."""
 
     __slots__ = ("cells", "element", "group", "own")
+
+    remark: Remark | None = None  # what the layout of a file shows of the row
 
     def __init__(self, element: Element, group: str, own: list[Element], cells: list[Element | None]) -> None:
         self.element = element
@@ -44,11 +54,13 @@ class Row:
     def is_blank(self) -> bool:
         return all(map(is_blank, self.own))
 
-    def is_ordinary(self, first_text: str) -> bool:
+    def is_ordinary(self, header_words: Collection[str]) -> bool:
         """Clears most rows, cheaply, of being a title, a heading or a total. False means "look closer"."""
         own = self.own
+        first_text = word_of(own[0])
         return (
             own is self.cells
+            and first_text not in header_words
             and self.group == "tbody"
             and len(own) > 1
             and own[1].tag == "td"
@@ -97,6 +109,15 @@ class Row:
             return is_last or not has_words or self.is_bold()
         is_plain = _PLAIN_TOTAL.match(label) is not None
         return not has_words and (is_plain or self.is_bold() or (is_last and "" in others))
+
+
+def word_of(cell: Element) -> str:
+    """What a cell is compared by, to tell a repeated header."""
+    return "".join(cell.text.split()).lower()
+
+
+def may_be_total(label: str) -> bool:
+    return opening(label[:2]) in _TOTAL_OPENINGS and _TOTAL.match(fold(label)) is not None
 
 
 def is_blank(cell: Element) -> bool:

@@ -16,10 +16,10 @@ _MOST_ROWS = 6
 class Header:
     """The headings above each column, from the top down."""
 
-    def __init__(self, rows: Sequence[Row]) -> None:
+    def __init__(self, rows: Sequence[Row], width: int | None = None) -> None:
         self.rows = rows
         texts = {cell: _heading_text(cell) for row in rows for cell in row.cells if cell is not None}
-        self.width = max((len(row.cells) for row in rows), default=0)
+        self.width = width or max((len(row.cells) for row in rows), default=0)
         self._stacks: list[tuple[Element, ...]] = []
         for column in range(self.width):
             above = (row.cells[column] for row in rows if column < len(row.cells))
@@ -52,11 +52,11 @@ class Header:
             return [name - 1]
         columns = self.columns(name)
         if not columns:
-            known = f"the headers are {self._listed(range(self.width))}" if self.rows else "it has no header"
+            known = f"the headers are {self.listed()}" if self.rows else "it has no header"
             return Problem(Reason.MISSING_ELEMENT, f'the table has no column "{name}"; {known}')
         if not many and len({self._stacks[column] for column in columns}) > 1:
             numbers = " and ".join(str(column + 1) for column in columns[:12])
-            why = f'"{name}" fits columns {numbers} ({self._listed(columns)}); give a full header or a number'
+            why = f'"{name}" fits columns {numbers} ({self.listed(columns)}); give a full header or a number'
             return Problem(Reason.AMBIGUOUS, why)
         return columns
 
@@ -68,8 +68,22 @@ class Header:
         units = (caption(text).amount_unit for text in [" ".join(texts), *reversed(texts)])
         return next(filter(None, units), None)
 
-    def _listed(self, columns: Sequence[int]) -> str:
-        names = [" ".join(self._texts[column])[:60] for column in columns[:30]]
+    def repeat_starts(self) -> list[int]:
+        """Where the same two or more headings stand again side by side, the first column of each set."""
+        texts = self._texts
+        if not texts or not texts[0] or texts[0] not in texts[2:]:
+            return []
+        step = texts.index(texts[0], 2)
+        is_repeated = all(text == texts[column % step] for column, text in enumerate(texts))
+        is_whole = not any(texts[len(texts) % step or step : step])  # the last set may lack the spacer
+        return (
+            list(range(0, len(texts), step))
+            if is_repeated and is_whole and texts[1] not in ([], texts[0])
+            else []
+        )
+
+    def listed(self, columns: Sequence[int] | None = None) -> str:
+        names = [" ".join(self._texts[column])[:60] for column in (columns or range(self.width))[:30]]
         return ", ".join(f'"{name}"' for name in names if name)
 
 

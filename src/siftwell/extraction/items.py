@@ -1,11 +1,22 @@
 """A record set's items on one page, and the page that they stand on."""
 
 import re
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from siftwell.document import NO_ITEMS, Document, Element, ItemSet, Selector
+from siftwell.document import (
+    NO_ITEMS,
+    Document,
+    Element,
+    ItemSet,
+    Scope,
+    Selector,
+    compiled_selector,
+    fragment,
+)
+from siftwell.document.selectors import with_table_body
 from siftwell.extraction.results import Problem
 from siftwell.recipe.field import Field
 
@@ -24,6 +35,22 @@ class OneEach(Sequence[Matches]):
 
     def __getitem__(self, index: Any) -> Any:
         return (self.elements[index],)
+
+
+class OneText(Sequence[Matches]):
+    """Exactly one tidy text for each item, which needs no more reading."""
+
+    def __init__(self, texts: list[str]) -> None:
+        self.texts = texts
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def __getitem__(self, index: Any) -> Any:
+        return (self.texts[index],)
+
+    def __iter__(self) -> Iterator[Matches]:
+        return zip(self.texts)
 
 
 class Markup(str):
@@ -55,12 +82,24 @@ class Items:
     are_json = False
     marked_empty = False
     broken: str | None = None
+    hint: str | None = None  # where there is no item, what the reply has in place of them
 
     def lines(self) -> list[int | None]:
         return [None] * len(self.members)
 
     def markup(self, index: int) -> str:
         return str(self.members[index])
+
+    def scopes(self) -> Sequence[Scope]:
+        """Each item as markup, for a selector to look at."""
+        return [fragment(member) if isinstance(member, str) else member for member in self.members]
+
+    def fitting(self, test: str) -> list[int]:
+        """The indexes of the items that match a selector, or hold what does."""
+        selector = compiled_selector(test)
+        return [
+            index for index, scope in enumerate(self.scopes()) if selector.is_at_or_in(scope, self.elements)
+        ]
 
     def parts(self, field: Field) -> Sequence[Matches] | None:
         """For each item, the cells, group or JSON values that the field names; else None."""
@@ -100,12 +139,27 @@ class WholePage(Items):
 
 
 class RegexItems(Items):
-    def __init__(self, pattern: re.Pattern[str], source: str) -> None:
+    """The matches in a page's source or, with another `read_as`, in plain text.
+
+    `starts` has the position at which each page of a PDF starts. Pages then stand in for lines.
+    """
+
+    def __init__(
+        self,
+        pattern: re.Pattern[str],
+        source: str,
+        read_as: Callable[[str], str] = Markup,
+        starts: list[int] | None = None,
+    ) -> None:
         self._source = source
+        self._read_as = read_as
+        self._starts = starts
         self._matches = [match for match in pattern.finditer(source) if match[0] or any(match.groups())]
-        self.members = [Markup(match[0]) for match in self._matches]
+        self.members = [read_as(match[0]) for match in self._matches]
 
     def lines(self) -> list[int | None]:
+        if self._starts:
+            return [bisect_right(self._starts, match.start()) for match in self._matches]
         lines: list[int | None] = []
         line, position = 1, 0
         for match in self._matches:
@@ -118,7 +172,7 @@ class RegexItems(Items):
         if field.group is None:
             return None
         groups = (match[field.group] for match in self._matches)
-        return [() if text is None else (Markup(text),) for text in groups]
+        return [() if text is None else (self._read_as(text),) for text in groups]
 
 
 def select_items(selector: Selector, document: Document) -> Items:
@@ -127,4 +181,7 @@ def select_items(selector: Selector, document: Document) -> Items:
         strings = Items()
         strings.members = found
         return strings
-    return ElementItems(found, document)  # type: ignore[arg-type]
+    items = ElementItems(found, document)  # type: ignore[arg-type]
+    if not found and (mended := with_table_body(selector.text)) and document.select(mended):
+        items.broken = f'a parser puts a tbody around a table\'s rows, so write "{mended}"'
+    return items

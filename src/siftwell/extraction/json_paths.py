@@ -11,7 +11,8 @@ import jmespath.visitor
 import msgspec
 from jmespath.functions import Functions, signature
 
-from siftwell.document import Element, Scope, read_embedded_json
+from siftwell.document import Element, Scope, read_embedded_json, storable
+from siftwell.document.scripts import ScriptCode
 from siftwell.errors import InvalidValue, Reason
 from siftwell.extraction.items import Matches
 from siftwell.extraction.linked_data import LINKED_DATA, Graph, is_linked_data
@@ -41,8 +42,8 @@ class JsonPath:
                 raise InvalidValue(f'json "{self.text}" failed: {str(error)[:200]}') from None
             return MISSING if found is None else found
         for step in self._steps:
-            if data is None:
-                return None
+            if data is None or type(data) is ScriptCode:
+                return data
             if type(data) is not (list if type(step) is int else dict):
                 return MISSING
             try:
@@ -59,9 +60,14 @@ class JsonPath:
             )
         except InvalidValue as error:
             return Problem(error.reason, error.detail)
+        if type(data) is ScriptCode:
+            return _only_code(data)
         if found is MISSING or (graph is not None and found == []):
             return ()
         values = found if type(found) is list else (found,)
+        for value in values:
+            if type(value) is ScriptCode:
+                return _only_code(value)
         if graph is not None:
             return [graph.literal(value) for value in values]
         return values or (None,)
@@ -88,6 +94,10 @@ class JsonPath:
 
 
 compiled = lru_cache(maxsize=512)(JsonPath)
+
+
+def _only_code(code: ScriptCode) -> Problem:
+    return Problem(Reason.INVALID, "the script computes it, and no script is run", storable(str(code)))
 
 
 def _json_texts(matches: Any, attr: str | None, script: str | None) -> Iterator[tuple[str, bool]]:
@@ -127,7 +137,7 @@ def _with_exact_literals(node: Any) -> Any:
 
 def as_json(value: Any) -> str:
     try:
-        return msgspec.json.Encoder(decimal_format="number").encode(value).decode()
+        return msgspec.json.Encoder(decimal_format="number", enc_hook=str).encode(value).decode()
     except UnicodeEncodeError:  # half of a surrogate pair, which the standard library spells out
         return json.dumps(value, default=str)
 

@@ -3,13 +3,26 @@
 import html
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 from siftwell.document import Element
+from siftwell.values import MachineText
 
 LINKED_DATA = "script[type*='ld+json' i]"
 
 _ENTITY = re.compile(r"&#?\w+;")
+
+
+class PageText(str):
+    """A value that microdata takes from the page's own text, which is written for people."""
+
+    __slots__ = ()
+
+
+def unescaped(text: str) -> str:
+    """Templates escape JSON-LD as if it were HTML. In a link, "&copy=1" is a parameter."""
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
 
 
 def is_linked_data(script: Element) -> bool:
@@ -35,7 +48,21 @@ class Graph:
 
     def __init__(self, blocks: list[Any]) -> None:
         self.nodes = list(nodes_of(blocks))
-        self._by_id = {node["@id"]: node for node in self.nodes if isinstance(node.get("@id"), str)}
+
+    @cached_property
+    def _by_id(self) -> dict[str, dict[str, Any]]:
+        """The fullest object under each `@id`, however nested."""
+        by_id: dict[str, dict[str, Any]] = {}
+        waiting: list[Any] = list(self.nodes)
+        while waiting:
+            value = waiting.pop()
+            if isinstance(value, dict):
+                if isinstance(name := value.get("@id"), str) and len(value) > len(by_id.get(name, ())):
+                    by_id[name] = value
+                waiting += value.values()
+            elif isinstance(value, list):
+                waiting += value
+        return by_id
 
     def walk(self, data: Any, steps: Sequence[str | int]) -> list[Any]:
         """Follow keys and indexes, where one value and a list of one mean the same."""
@@ -56,9 +83,7 @@ class Graph:
             value = next((node[key] for key in keys if key in node), value)
         if isinstance(value, dict):
             value = value.get("@value", value)
-        if isinstance(value, str) and "&" in value:  # templates escape it as if it were HTML
-            return _ENTITY.sub(lambda entity: html.unescape(entity[0]), value)
-        return value
+        return MachineText(unescaped(value)) if type(value) is str else value
 
     def _members(self, value: Any, key: str) -> list[Any]:
         if isinstance(value, dict):

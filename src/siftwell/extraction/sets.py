@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from siftwell.document import Document, Format, Selector, storable
-from siftwell.errors import InvalidValue, Reason
+from siftwell.errors import InvalidValue, Reason, UsageError
 from siftwell.extraction.fields import CompiledField
 from siftwell.extraction.formats import OtherFormat, formats_of, items_of, page_as_item
 from siftwell.extraction.items import PageContext
@@ -58,6 +58,8 @@ class CompiledSet:
             if is_named or self._expects_own_format:
                 result.broken = f"{error.detail}, so {self._nothing_found()}"
             return result
+        except UsageError:  # an extra is not installed
+            raise
         except ValueError as error:  # a broken reply, or an XPath or JMESPath that fails on this one
             cause = error.detail if isinstance(error, InvalidValue) else error
             result.broken = storable(f"{self._source()} cannot be read: {cause}")
@@ -66,7 +68,7 @@ class CompiledSet:
         if is_marked or not items.members:
             result.marked_empty = bool(is_marked or items.marked_empty)
             if not result.marked_empty:
-                result.broken = items.broken or (self._nothing_found() if is_named else None)
+                result.broken = items.broken or (self._nothing_found(items.hint) if is_named else None)
             return result
         result.broken, result.totals = items.broken, items.totals
         page = PageContext(document, saved.fetched_at)
@@ -76,7 +78,7 @@ class CompiledSet:
     def extract_detail(self, saved: SavedPage, document: Document, trace: Trace | None) -> SetResult:
         result = SetResult(self.plan.name)
         try:
-            if document.format in (Format.UNKNOWN, Format.WORKBOOK, Format.PDF):
+            if document.format in (Format.UNKNOWN, Format.WORKBOOK):
                 raise InvalidValue(f"it is {document.format.noun}")
             document.check()
             items = page_as_item(document)
@@ -102,5 +104,6 @@ class CompiledSet:
     def _source(self) -> str:
         return self.plan.selection or "the page"
 
-    def _nothing_found(self) -> str:
-        return "there is no item" if self._is_whole_page else f"{self._source()} finds no item"
+    def _nothing_found(self, hint: str | None = None) -> str:
+        said = "there is no item" if self._is_whole_page else f"{self._source()} finds no item"
+        return f"{said}: {hint}" if hint else said

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from siftwell.document.formats import HTML_TAGS, Format, declared_format, media_type_of, named_format
+from siftwell.extraction.formats import formats_of
 from siftwell.recipe.plan import RecordSet
 
-_HTML = ("text/html", "application/xhtml+xml")
-_MEDIA = ("image/", "audio/", "video/", "font/", "application/pdf")
+_MEDIA = ("image/", "audio/", "video/", "font/")
 _FILE_ENDINGS = (
     "7z aac apk avi avif bin bmp bz2 css deb dmg doc docx eot epub exe flac flv gif gz ico iso jar jpeg jpg"
     " m4a m4v mkv mov mp3 mp4 mpeg mpg msi odp ods odt ogg otf pdf png ppt pptx psd rar rpm rtf svg tar tgz"
@@ -17,35 +18,73 @@ _FILE_ENDINGS = (
 # Pages are often named after a file: /wiki/File:Map.png, /repo/blob/main/logo.svg.
 _FILE = re.compile(rf"\.(?:{_FILE_ENDINGS.replace(' ', '|')})$", re.I)
 _PAGE_ABOUT_FILE = re.compile(r"/(?:wiki|blob)/")
+_FILES = frozenset({Format.PDF, Format.WORKBOOK})
+_ELEMENT_NAME = re.compile(r"(?:^|(?<=[\s>+~,/|]))[A-Za-z_]\w*+(?![(-]|::)")
+_NOT_NAMES = re.compile(r"\[[^\]]*\]|\"[^\"]*\"|'[^']*'")
+_MARKUP = re.compile(r'(?<!\?)(?<!\?P)<|="')  # in a regex, where "(?P<name>" is none
+_ALSO_USUAL_IN_XML = {"data", "link", "object"}
 
 
 class Wanted(Struct, frozen=True):
     """HTML is always wanted. It can be pickled."""
 
-    data: bool = False  # JSON and other text too
+    formats: frozenset[Format] = frozenset()  # besides HTML
+
+    @property
+    def data(self) -> bool:
+        """Whether anything but HTML is wanted."""
+        return bool(self.formats)
+
+    def has(self, kind: Format | None) -> bool:
+        return kind is Format.HTML or kind in self.formats
 
     def by_type(self, content_type: str | None) -> bool:
-        """Whether to download a reply that came with this Content-Type."""
-        kind = (content_type or "").lower()
-        return not kind or kind.startswith(_HTML) or (self.data and not kind.startswith(_MEDIA))
+        """Whether to download a reply that came with this Content-Type.
+
+        One kind of text is often called another.
+        """
+        media, declared = media_type_of(content_type), declared_format(content_type)
+        if not media or declared is Format.HTML or declared in _FILES:
+            return not media or self.has(declared)
+        return self.data and not media.startswith(_MEDIA)
 
     def by_name(self, path: str) -> bool:
         """Whether a link with this path is worth a request."""
-        return not _FILE.search(path[-6:]) or bool(_PAGE_ABOUT_FILE.search(path))
+        is_file = _FILE.search(path[-6:]) and not _PAGE_ABOUT_FILE.search(path)
+        return not is_file or self.has(named_format(path))
 
 
 HTML_ONLY = Wanted()
-ANY_FORMAT = Wanted(data=True)  # all that some record set could read
+ANY_FORMAT = Wanted(frozenset(Format) - {Format.HTML, Format.UNKNOWN})  # all that some record set could read
 
 
 def wanted_by(sets: Iterable[RecordSet], *, json: bool = False) -> Wanted:
-    """What the record sets can read. With `json`, that is wanted in any case, for its links."""
-    return Wanted(
-        json
-        or any(
-            each.regex
-            or (each.json and not each.script)
-            or (each.detail and any(field.json for field in each.detail.fields))
-            for each in sets
-        )
+    """What the record sets are after. With `json`, that is wanted in any case, for its links."""
+    formats = {Format.JSON} if json else set()
+    for record_set in sets:
+        formats |= _sought_by(record_set)
+        if record_set.detail and any(field.json for field in record_set.detail.fields):
+            formats.add(Format.JSON)
+    return Wanted(frozenset(formats - {Format.HTML}))
+
+
+def _sought_by(record_set: RecordSet) -> set[Format]:
+    """Of what it could read. A recipe for a site's cards must not download the site's feeds and brochures."""
+    formats = set(formats_of(record_set))
+    if record_set.regex:
+        return {Format.JSON, Format.TEXT} | (set() if _MARKUP.search(record_set.regex) else {Format.PDF})
+    if record_set.table is True or Format.HTML not in formats:
+        return formats
+    is_for_xml = (
+        _names_xml(record_set.each)
+        if record_set.each
+        else Format.XML in formats
+        and any(_names_xml(field.css or field.xpath or "") for field in record_set.fields)
     )
+    return {Format.XML} if is_for_xml else set()
+
+
+def _names_xml(selector: str) -> bool:
+    """Whether it names an element that HTML lacks."""
+    names = _ELEMENT_NAME.findall(_NOT_NAMES.sub("", selector))
+    return any(name not in HTML_TAGS or name in _ALSO_USUAL_IN_XML for name in names)

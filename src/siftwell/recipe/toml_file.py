@@ -26,7 +26,8 @@ def read_text(file: Path) -> str:
     if len(content) > MAX_RECIPE_BYTES:
         raise RecipeError(f"is over {MAX_RECIPE_BYTES // 2**20} MiB, too large to be a recipe")
     try:
-        written = content.decode("utf-8-sig")
+        # Windows PowerShell's ">" writes UTF-16.
+        written = content.decode("utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
     except UnicodeDecodeError:
         written = "\0"
     if "\0" in written:

@@ -8,34 +8,36 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO
 
 from msgspec.structs import replace
 
-from siftwell.base.compression import GZIP_MAGIC
 from siftwell.base.ordering import natural_key
 from siftwell.document.decoding import start_of
-from siftwell.document.formats import Format, sniff
+from siftwell.document.formats import Format, named_format, sniff
+from siftwell.errors import InvalidValue
 from siftwell.extraction.results import SavedPage
 from siftwell.extraction.wanted import ANY_FORMAT, Wanted
-from siftwell.sources.saved import HEAD_BYTES, MAX_PAGE_BYTES, TOO_LARGE, Moved
+from siftwell.sources.revisits import Revisit, Revisits
+from siftwell.sources.saved import HEAD_BYTES, MAX_FILE_BYTES, Moved, PassedOver, size_limit, too_large
 from siftwell.sources.saved import Unreadable as Unreadable
+from siftwell.sources.streams import WARC_MAGIC, read_bounded, unpacked
 
 STDIN = "<stdin>"
 
-_PAGE_NAME = re.compile(r"\.(html?|xhtml|shtml|mht(ml)?|warc)(\.gz)?$", re.IGNORECASE)
-_JSON_NAME = re.compile(r"\.json(\.gz)?$", re.IGNORECASE)
-# These may open with markup, or are copies of a page that is beside them.
-_NEVER_A_PAGE = re.compile(
-    r"(\.(svg|md|rst|js|vue|css|csv|tsv|bak|orig|tmp|part|crdownload)|~)$", re.IGNORECASE
-)
+_NO_PAGES = "is an archive with no pages in it"
+_PACKED = re.compile(r"\.(gz|zst)$", re.IGNORECASE)
+_PAGE_NAME = re.compile(r"\.(html?|xhtml|shtml|mht(ml)?|warc|wacz)(\.gz|\.zst)?$", re.IGNORECASE)
+_WARC_NAME = re.compile(r"(?!__MACOSX/).*\.warc(\.gz|\.zst)?", re.IGNORECASE)
+# These may open with markup, or are copies of a page that is beside them. Excel's lock files start with "~$".
+_NEVER_A_PAGE = re.compile(r"(\.(svg|md|rst|js|vue|css|bak|orig|tmp|part|crdownload)|~)$|^~\$", re.IGNORECASE)
 _ASSET_FOLDER = re.compile(r"(.+)(_files|_fichiers|_archivos|_pliki|_failai|-Dateien|\.files)")
 _PAGE_START = re.compile(
     r"(?=<).*<(!doctype\s+html|html|head|body|div|table|article|h1|p|ul)[\s>]", re.I | re.S
 )
 _MHTML = re.compile(rb"(From|MIME-Version): .*multipart/related", re.DOTALL)
 
-Found = Iterator[SavedPage | Moved | Unreadable]
+Found = Iterator[SavedPage | Moved | PassedOver | Revisit | Unreadable]
 
 
 def read_pages(
@@ -44,39 +46,172 @@ def read_pages(
     url: str | None = None,
     wanted: Wanted = ANY_FORMAT,
     on_redirect: Callable[[Moved], None] | None = None,
+    on_passed_over: Callable[[PassedOver], None] | None = None,
 ) -> Iterator[SavedPage | Unreadable]:
-    """Give each page in order, or why it cannot be read.
+    """Give each page in order, or why it cannot be read. Pages that an archive only refers to come last.
 
     `url` goes to the pages that bring none. Folders and archives give only what is `wanted`.
     """
-    for source in sources:
-        is_folder = source != "-" and os.path.isdir(source)  # noqa: PTH112 (Path's raises on a long name)
-        for page in _read_folder(source, wanted) if is_folder else _read_file(source, wanted):
-            if isinstance(page, Moved):
-                if on_redirect:
-                    on_redirect(page)
-                continue
-            if url and isinstance(page, SavedPage) and page.url is None:
-                # Among several files, only the name tells a row's source from another's.
-                is_alone = len(sources) == 1 and not is_folder
-                page = replace(page, url=url, source=url if is_alone else page.source)
-            yield page
-
-
-def _read_folder(folder: str, wanted: Wanted) -> Found:
-    empty = True
-    for entry in _walk(folder):
-        if isinstance(entry, Unreadable):
-            found: Found = iter([entry])
-        elif _PAGE_NAME.search(entry.name) or (wanted.data and _JSON_NAME.search(entry.name)):
-            found = _read_file(entry.path, wanted)
+    # Among several files, only the name tells a row's source from another's.
+    is_alone = len(sources) == 1 and not _is_folder(sources[0])
+    for page in _with_revisits(sources, wanted):
+        if isinstance(page, Moved):
+            if on_redirect:
+                on_redirect(page)
+        elif isinstance(page, PassedOver):
+            if on_passed_over:
+                on_passed_over(page)
+        elif url and isinstance(page, SavedPage) and page.url is None:
+            yield replace(page, url=url, source=url if is_alone else page.source)
         else:
-            found = _read_file(entry.path, wanted, if_page=True)
-        for page in found:
-            empty = False
             yield page
-    if empty:
-        yield Unreadable(_name(folder), "is a folder with no pages in it")
+
+
+def _with_revisits(
+    sources: Sequence[str], wanted: Wanted
+) -> Iterator[SavedPage | Moved | PassedOver | Unreadable]:
+    revisits = Revisits()
+    for found in _FileReader(wanted).sources(sources):
+        if isinstance(found, Revisit):
+            revisits.add(found)
+        else:
+            yield found
+    if revisits:
+        files = [source for source in sources if os.path.isfile(source) or _is_folder(source)]  # noqa: PTH113
+        for found in _FileReader(wanted, revisits).sources(files):
+            if isinstance(found, SavedPage):
+                yield found
+        yield from revisits.report()
+
+
+def _is_folder(source: str) -> bool:
+    return source != "-" and os.path.isdir(source)  # noqa: PTH112 (Path's raises on a long name)
+
+
+class _FileReader:
+    """With `revisits`, it reads archives alone, for the pages that those refer to."""
+
+    def __init__(self, wanted: Wanted, revisits: Revisits | None = None) -> None:
+        self._wanted = wanted
+        self._revisits = revisits
+
+    def sources(self, sources: Sequence[str]) -> Found:
+        for source in sources:
+            yield from self._folder(source) if _is_folder(source) else self._file(source)
+
+    def _folder(self, folder: str) -> Found:
+        empty = True
+        for entry in _walk(folder):
+            if isinstance(entry, Unreadable):
+                found: Found = iter([entry])
+            else:
+                kind = _named_format(entry.name)
+                is_named = _PAGE_NAME.search(entry.name) or (
+                    kind is not Format.TEXT and self._wanted.has(kind)
+                )
+                found = self._file(entry.path, if_page=not is_named)
+            for page in found:
+                empty = False
+                yield page
+        if empty:
+            yield Unreadable(_name(folder), "is a folder with no pages in it")
+
+    def _file(self, path: str, if_page: bool = False) -> Found:
+        """With `if_page`, nothing is said of a file whose content does not show it to be a page."""
+        name = STDIN if path == "-" else _name(path)
+        try:
+            with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as stream:
+                yield from self._stream(stream, name, if_page)
+        except FileNotFoundError:
+            if re.match(r"https?://", path):
+                yield Unreadable(
+                    name, "is a URL, not a saved page; fetch it with `siftwell try` or `siftwell run`"
+                )
+            else:
+                yield Unreadable(name, "there is no such file or folder")
+        except (EOFError, zlib.error, gzip.BadGzipFile, InvalidValue):
+            if not if_page:
+                yield Unreadable(name, "is a compressed file that is cut short or damaged")
+        except OSError as error:
+            yield Unreadable(name, f"cannot be read: {error.strerror}")
+
+    def _stream(self, stream: IO[bytes], name: str, if_page: bool) -> Found:
+        head, content = unpacked(stream)
+        if head.lstrip().startswith(WARC_MAGIC):
+            pages = 0
+            for found in self._warc(content, name):
+                pages += not isinstance(found, Moved | PassedOver)
+                yield found
+            if not pages:
+                yield Unreadable(name, _NO_PAGES)
+        elif head.startswith(b"PK\x03\x04") and not if_page and _named_format(name) is not Format.WORKBOOK:
+            is_on_disk = stream.seekable() and not _PACKED.search(name)
+            yield from self._zip(
+                stream if is_on_disk else io.BytesIO(read_bounded(content, MAX_FILE_BYTES)), name
+            )
+        elif not self._revisits and (not if_page or _opens_as_page(head)):
+            yield self._page(content, size_limit(sniff(head)), name)
+
+    def _zip(self, stream: IO[bytes], name: str) -> Found:
+        """A WACZ is a zip file of WARC files."""
+        import zipfile
+
+        try:
+            with zipfile.ZipFile(stream) as archive:
+                members = sorted(filter(_WARC_NAME.fullmatch, archive.namelist()), key=natural_key)
+                pages = 0
+                for member in members:
+                    with archive.open(member) as packed:
+                        for found in self._warc(unpacked(packed)[1], f"{name}/{member}"):
+                            pages += not isinstance(found, Moved | PassedOver)
+                            yield found
+        except (zipfile.BadZipFile, RuntimeError, NotImplementedError):
+            yield Unreadable(name, "is a zip file that is cut short, damaged or locked")
+            return
+        if members and not pages:
+            yield Unreadable(name, _NO_PAGES)
+        elif not members and not self._revisits:
+            stream.seek(0)
+            yield self._page(stream, MAX_FILE_BYTES, name)
+
+    def _warc(self, stream: io.BufferedReader, name: str) -> Found:
+        from siftwell.sources.warc import WarcReader
+
+        return WarcReader(stream, name, self._wanted, self._revisits).read()
+
+    def _page(self, stream: IO[bytes], limit: int, name: str) -> SavedPage | Unreadable:
+        content = read_bounded(stream, limit)
+        if len(content) > limit:
+            return Unreadable(name, too_large(limit))
+        if re.fullmatch(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*+", content):
+            return Unreadable(name, "is empty")
+        if _MHTML.match(content[:HEAD_BYTES]):
+            return _from_mhtml(content, name)
+        kind = sniff(content)
+        if kind is Format.UNKNOWN:
+            is_zip = content.startswith(b"PK\x03\x04")
+            return Unreadable(
+                name, "is a zip file; unpack it first" if is_zip else "is a binary file, not a page"
+            )
+        if kind in (Format.PDF, Format.WORKBOOK) and not self._wanted.has(kind):
+            return Unreadable(name, f"is {kind.noun}, which only a record set with table = true reads")
+        return SavedPage(name, content, content_type=_type_by_name(name))
+
+
+def _named_format(name: str) -> Format | None:
+    return named_format(_PACKED.sub("", name))
+
+
+def _type_by_name(name: str) -> str | None:
+    """A file's ending stands in for a Content-Type. Pages of any kind are saved as .html or .txt."""
+    if _PACKED.sub("", name).lower().endswith(".xhtml"):
+        return "application/xhtml+xml"
+    kind = _named_format(name)
+    return kind.media_type if kind in (Format.JSON, Format.XML, Format.CSV) else None
+
+
+def _opens_as_page(head: bytes) -> bool:
+    return sniff(head) is Format.HTML and _PAGE_START.match(start_of(head, HEAD_BYTES)) is not None
 
 
 def _walk(folder: str) -> Iterator[os.DirEntry[str] | Unreadable]:
@@ -116,64 +251,6 @@ def _listing(folder: str) -> list[os.DirEntry[str]]:
     return [entries[name] for name in names]
 
 
-def _read_file(path: str, wanted: Wanted, if_page: bool = False) -> Found:
-    """With `if_page`, nothing is said of a file whose content does not show it to be a page."""
-    name = STDIN if path == "-" else _name(path)
-    try:
-        with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as stream:
-            yield from _read_stream(stream, name, wanted, if_page)
-    except FileNotFoundError:
-        if re.match(r"https?://", path):
-            yield Unreadable(
-                name, "is a URL, not a saved page; fetch it with `siftwell try` or `siftwell run`"
-            )
-        else:
-            yield Unreadable(name, "there is no such file or folder")
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        if not if_page:
-            yield Unreadable(name, "is a gzip file that is cut short or damaged")
-    except OSError as error:
-        yield Unreadable(name, f"cannot be read: {error.strerror}")
-
-
-def _read_stream(stream: io.BufferedIOBase, name: str, wanted: Wanted, if_page: bool) -> Found:
-    head = stream.read(HEAD_BYTES)
-    if head.startswith(GZIP_MAGIC):
-        stream = gzip.GzipFile(fileobj=_rejoined(head, stream))
-        head = stream.read(len(b"WARC/1"))  # no further: the first records of a cut archive are still good
-        head += b"" if head.startswith(b"WARC/") else stream.read(HEAD_BYTES)
-    if head.lstrip().startswith(b"WARC/"):
-        from siftwell.sources.warc import read_warc
-
-        yield from read_warc(_rejoined(head, stream), name, wanted=wanted)
-    elif not if_page or (sniff(head) is Format.HTML and _PAGE_START.match(start_of(head, HEAD_BYTES))):
-        yield _as_page(head + _read_bounded(stream), name)
-
-
-def _read_bounded(stream: io.BufferedIOBase) -> bytes:
-    """In steps, since asking for the whole limit at once would allocate it for every small file."""
-    pieces, size = [], 0
-    while size <= MAX_PAGE_BYTES and (piece := stream.read(1 << 17)):
-        pieces.append(piece)
-        size += len(piece)
-    return b"".join(pieces)
-
-
-def _as_page(content: bytes, name: str) -> SavedPage | Unreadable:
-    if re.fullmatch(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*+", content):
-        return Unreadable(name, "is empty")
-    if sniff(content) in (Format.UNKNOWN, Format.PDF, Format.WORKBOOK):
-        is_zip = content.startswith(b"PK\x03\x04")
-        return Unreadable(
-            name, "is a zip file; unpack it first" if is_zip else "is a binary file, not a page"
-        )
-    if len(content) > MAX_PAGE_BYTES:
-        return Unreadable(name, TOO_LARGE)
-    if _MHTML.match(content[:HEAD_BYTES]):
-        return _from_mhtml(content, name)
-    return SavedPage(name, content, content_type="application/json" if _JSON_NAME.search(name) else None)
-
-
 def _from_mhtml(content: bytes, name: str) -> SavedPage | Unreadable:
     """A browser's "single file" is an email. Read as it stands, its line breaks would split values."""
     from email import message_from_bytes
@@ -190,21 +267,3 @@ def _from_mhtml(content: bytes, name: str) -> SavedPage | Unreadable:
 def _name(path: str) -> str:
     """A name that outputs can hold, even where the file system's is not UTF-8."""
     return os.fsencode(path).decode(errors="backslashreplace")
-
-
-def _rejoined(head: bytes, rest: io.BufferedIOBase) -> io.BufferedReader:
-    return io.BufferedReader(_Rejoined(head, rest), 1 << 16)
-
-
-class _Rejoined(io.RawIOBase):
-    """A stream with its first bytes put back, as a pipe cannot seek."""
-
-    def __init__(self, head: bytes, rest: io.BufferedIOBase) -> None:
-        self._head = io.BytesIO(head)
-        self._rest = rest
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        return self._head.readinto(buffer) or self._rest.readinto1(buffer)

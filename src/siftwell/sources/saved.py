@@ -2,12 +2,23 @@
 
 from typing import NamedTuple
 
+from siftwell.base.terminal import counted
+from siftwell.document import Format
 from siftwell.extraction.results import SavedPage
 
-MAX_PAGE_BYTES = 32 * 1024 * 1024
+MAX_PAGE_BYTES = 32 * 2**20  # of HTML
+MAX_FILE_BYTES = 256 * 2**20  # of any other format
 HEAD_BYTES = 1024
 USE_HEADER = "Siftwell-Use"
-TOO_LARGE = f"is larger than {MAX_PAGE_BYTES // 2**20} MiB, the limit for one page"
+
+
+def size_limit(kind: Format | None) -> int:
+    return MAX_PAGE_BYTES if kind is Format.HTML else MAX_FILE_BYTES
+
+
+def too_large(limit: int) -> str:
+    what = "page" if limit == MAX_PAGE_BYTES else "file"
+    return f"is larger than {limit // 2**20} MiB, the limit for one {what}"
 
 
 class Unreadable(NamedTuple):
@@ -18,6 +29,20 @@ class Unreadable(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.source}: {self.why}"
+
+
+class PassedOver(NamedTuple):
+    """Records of an archive that rightly give no page, all for one reason."""
+
+    source: str
+    what: str  # such as "status 404" or "image/png"
+    total: int
+    example: str  # the first one's URL
+
+    def __str__(self) -> str:
+        return (
+            f"{self.source}: passed over {counted(self.total, 'record')}: {self.what}, such as {self.example}"
+        )
 
 
 class Moved(NamedTuple):

@@ -14,48 +14,65 @@ from typing import Any
 from warcio.limitreader import LimitReader
 from warcio.statusandheaders import StatusAndHeadersParser
 
-from siftwell.base.compression import GZIP_MAGIC, ZSTD_MAGIC, inflate
+from siftwell.base.compression import GZIP_MAGIC, ZSTD_MAGIC, decompress
 from siftwell.base.urls import without_credentials
-from siftwell.document.formats import Format, sniff
+from siftwell.document.formats import Format, declared_format, media_type_of, named_format, sniff
 from siftwell.errors import InvalidValue
 from siftwell.extraction.results import SavedPage
-from siftwell.extraction.wanted import ANY_FORMAT, Wanted
+from siftwell.extraction.wanted import Wanted
+from siftwell.sources.revisits import Revisit, Revisits
 from siftwell.sources.saved import (
-    MAX_PAGE_BYTES,
-    TOO_LARGE,
     USE_HEADER,
     ArchivedPage,
     Moved,
+    PassedOver,
     Unreadable,
+    size_limit,
+    too_large,
 )
 
 MAX_HEADER_BYTES = 1024 * 1024
 
 _HEADERS = StatusAndHeadersParser([], verify=False)
 _CHUNK_START = re.compile(rb"([0-9a-fA-F]{1,16})[ \t]*(?:;[^\n]*)?\r?\n")
-_UNTOLD_TYPES = ("", "text/plain", "application/octet-stream")
+_UNTOLD_TYPES = ("", "text/plain", "application/octet-stream", "binary/octet-stream")
+_BOOKKEEPING = ("warcinfo", "request", "metadata")  # no reply is in these
+_MOST_REASONS = 50  # for passing over, in one archive
 
-Found = SavedPage | Moved | Unreadable
-
-
-def read_warc(stream: io.BufferedReader, name: str, *, wanted: Wanted = ANY_FORMAT) -> Iterator[Found]:
-    """The pages and redirects of an archive that is already decompressed, in its order."""
-    empty = True
-    for found in _Archive(stream, name, wanted).pages():
-        empty = empty and isinstance(found, Moved)
-        yield found
-    if empty:
-        yield Unreadable(name, "is a WARC file with no pages in it")
+Found = SavedPage | Moved | Revisit | Unreadable
 
 
-class _Archive:
-    def __init__(self, stream: io.BufferedReader, name: str, wanted: Wanted) -> None:
+class _PassOver(Exception):
+    """The record rightly gives no page. The argument says what it is."""
+
+
+class WarcReader:
+    """Reads an archive that is already decompressed.
+
+    With `revisits`, it gives only the pages that those stand for.
+    """
+
+    def __init__(
+        self, stream: io.BufferedReader, name: str, wanted: Wanted, revisits: Revisits | None
+    ) -> None:
         self._stream = stream
         self._name = name
         self._wanted = wanted
+        self._revisits = revisits
         self._number = 0
+        self._keys: tuple[str, ...] = ()  # by which a revisit may refer to the record at hand
+        self._passed: dict[str, PassedOver] = {}
 
-    def pages(self) -> Iterator[Found]:
+    def read(self) -> Iterator[Found | PassedOver]:
+        """The pages and redirects in the archive's order, and then a count of the rest."""
+        for found, keys in self._records():
+            if not self._revisits:
+                yield found
+            elif isinstance(found, SavedPage):
+                yield from self._revisits.pages(found, keys)
+        yield from self._passed.values()
+
+    def _records(self) -> Iterator[tuple[Found, tuple[str, ...]]]:
         # A page is held until the next record starts, which shows that its length and checksum were right.
         held: Found | None = None
         try:
@@ -66,7 +83,7 @@ class _Archive:
                         held.url if held else None, "its length is wrong, so it may be cut short"
                     )
                 if held:
-                    yield held
+                    yield held, self._keys
                 if not first_line:
                     return
                 held = None
@@ -75,9 +92,12 @@ class _Archive:
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             is_cut = isinstance(error, EOFError)
             if held and (is_cut or "Not a gzipped file" in str(error)):
-                yield held
+                yield held, self._keys
             fault = "cut short" if is_cut else "damaged"
-            yield Unreadable(self._name, f"is {fault} at record {self._number}; nothing after it can be read")
+            yield (
+                Unreadable(self._name, f"is {fault} at record {self._number}; nothing after it can be read"),
+                (),
+            )
 
     def _next_start(self) -> tuple[bytes, bool]:
         after_junk = False
@@ -96,53 +116,95 @@ class _Archive:
         if not re.fullmatch(r"[0-9]{1,18}", length := record.get("Content-Length", "")):
             return self._unreadable(url, "it gives no length, so it is cut short or damaged")
         block = LimitReader(self._stream, int(length))
-        found: Found | None
+        found: Found | None = None
+        self._keys = _keys_of(record, "WARC-Record-ID", "WARC-Target-URI", "WARC-Date")
         try:
-            found = self._page_in(record, block, url)
+            if not self._revisits or self._revisits.want(self._keys):
+                found = self._page_in(record, block, url)
+        except _PassOver as passed:
+            what = (
+                str(passed)[:100]
+                if str(passed)[:100] in self._passed or len(self._passed) < _MOST_REASONS
+                else "other kinds"
+            )
+            before = self._passed.get(what, PassedOver(self._name, what, 0, without_credentials(url)))
+            self._passed[what] = before._replace(total=before.total + 1)
         except InvalidValue as error:
             found = self._unreadable(url, error.detail)
         while block.read(1 << 20):
             pass
         return self._unreadable(url, "the file ends in the middle of it") if block.limit else found
 
-    def _page_in(self, record: Any, block: Any, url: str) -> SavedPage | Moved | None:
-        kind = record.get("WARC-Type", "").lower()
-        if kind not in ("response", "resource") or not re.match(r"(?i)https?://", url) or not block.limit:
+    def _page_in(self, record: Any, block: Any, url: str) -> SavedPage | Moved | Revisit | None:
+        kind, use = record.get("WARC-Type", "").lower(), record.get(USE_HEADER, "")
+        if kind in _BOOKKEEPING or not re.match(r"(?i)https?://", url):
             return None
-        reply = _HEADERS.parse(LimitReader(block, MAX_HEADER_BYTES)) if kind == "response" else record
-        status = reply.get_statuscode() if kind == "response" else "200"
-        use, content_type = record.get(USE_HEADER, ""), reply.get("Content-Type")
+        if kind not in ("response", "resource", "revisit") or not (block.limit or kind == "revisit"):
+            raise _PassOver(f"of the type {kind}" if block.limit else "empty")
+        reply = _final_head(block) if kind != "resource" and block.limit else None
+        status = reply.get_statuscode() if reply else "200"
+        content_type = (
+            reply.get("Content-Type") if reply else record.get("Content-Type") if kind == "resource" else None
+        )
         url, fetched_at = without_credentials(url), _moment(record.get("WARC-Date"))
-        if re.fullmatch(r"3[0-9][0-9]", status) and (location := reply.get("Location")):
+        if reply and re.fullmatch(r"3[0-9][0-9]", status) and (location := reply.get("Location")):
             return Moved(url, location, int(status), use)
         if use == "none":
             return None
+        declared, media = declared_format(content_type), media_type_of(content_type)
         if use:  # the crawl took it for a page, whatever its type and status
-            return ArchivedPage(url, _whole_body(record, reply, block), url, content_type, fetched_at, use)
-        media = (content_type or "").partition(";")[0].strip().lower()
-        is_page = media in ("text/html", "application/xhtml+xml") or (
-            self._wanted.data and media.endswith("json")
-        )
-        if not status.startswith("2") or status in ("204", "205") or not (is_page or media in _UNTOLD_TYPES):
-            return None
+            return ArchivedPage(
+                url, _whole_body(record, reply, block, size_limit(None)), url, content_type, fetched_at, use
+            )
+        if not re.fullmatch("2(?!0[45])[0-9]{2}", status) and (kind, status) != ("revisit", "304"):
+            if not re.fullmatch("[1-5][0-9]{2}", status):
+                raise InvalidValue("it holds no HTTP reply")
+            raise _PassOver(f"status {status}")
+        is_untold = media in _UNTOLD_TYPES
+        if is_untold:
+            declared = named_format(url.partition("?")[0])
+        is_wanted = declared is not Format.TEXT and self._wanted.has(declared)
+        if not (is_wanted or (is_untold and (kind != "revisit" or not media))):
+            raise _PassOver(media)
+        if kind == "revisit":
+            keys = _keys_of(record, "WARC-Refers-To", "WARC-Refers-To-Target-URI", "WARC-Refers-To-Date")
+            return Revisit(self._name, self._number, url, fetched_at, keys)
         try:
-            body = _whole_body(record, reply if kind == "response" else None, block)
+            body = _whole_body(record, reply, block, size_limit(declared))
         except InvalidValue:
-            if is_page or not media:
+            if is_wanted or not media:
                 raise
-            return None
-        if not (is_page or sniff(body) is Format.HTML or (self._wanted.data and sniff(body) is Format.JSON)):
-            return None
+            raise _PassOver(media) from None
+        if not is_wanted and ((told := sniff(body)) is Format.TEXT or not self._wanted.has(told)):
+            raise _PassOver(media or "of no type")
         if status == "206" or not body:
             raise InvalidValue("it holds only a part of the page" if body else "its page is empty")
-        return SavedPage(url, body, url, content_type if is_page else None, fetched_at)
+        return SavedPage(url, body, url, content_type, fetched_at)
 
 
-def _whole_body(record: Any, reply: Any, block: Any) -> bytes:
+def _final_head(block: Any) -> Any:
+    """A server may send "100 Continue" or "103 Early Hints" first."""
+    while True:
+        head = _HEADERS.parse(LimitReader(block, MAX_HEADER_BYTES))
+        if not (re.fullmatch("1[0-9]{2}", head.get_statuscode()) and block.limit):
+            return head
+
+
+def _keys_of(record: Any, id_header: str, url_header: str, date_header: str) -> tuple[str, ...]:
+    url, date = record.get(url_header, "").strip("<>"), record.get(date_header, "")
+    keys = (
+        record.get(id_header),
+        record.get("WARC-Payload-Digest", "").lower(),
+        url and date and f"{url} {date[:19]}",
+    )
+    return tuple(filter(None, keys))
+
+
+def _whole_body(record: Any, reply: Any, block: Any, limit: int) -> bytes:
     if record.get("WARC-Truncated") is not None or record.get("WARC-Segment-Number"):
         raise InvalidValue("the archiver marked it as only a part of the page")
-    if block.limit > MAX_PAGE_BYTES:
-        raise InvalidValue(f"it {TOO_LARGE}")
+    if block.limit > limit:
+        raise InvalidValue(f"it {too_large(limit)}")
     body: bytes = block.read()
     if reply is None:
         return body
@@ -154,7 +216,7 @@ def _whole_body(record: Any, reply: Any, block: Any) -> bytes:
     elif not codings and re.fullmatch(r"[0-9]{1,18}", declared) and len(body) < int(declared):
         raise InvalidValue(f"it is cut short: {len(body):,} of its {int(declared):,} bytes are there")
     for coding in reversed(codings):
-        body = _decompressed(body, coding)
+        body = _decompressed(body, coding, limit)
     return body
 
 
@@ -170,37 +232,21 @@ def _unchunked(body: bytes) -> bytes:
     raise InvalidValue("it is cut short: its last chunk is missing")
 
 
-def _decompressed(body: bytes, coding: str) -> bytes:
-    if not body.startswith((GZIP_MAGIC, ZSTD_MAGIC)) and (coding == "identity" or _is_decoded(body)):
-        return body
-    if coding in ("gzip", "x-gzip", "deflate"):
-        return inflate(body, MAX_PAGE_BYTES)
-    if coding == "zstd":
-        return _from_zstd(body)
-    raise InvalidValue(f"it is compressed as {coding}, which siftwell cannot unpack")
+def _decompressed(body: bytes, coding: str, limit: int) -> bytes:
+    if body.startswith(GZIP_MAGIC) or coding != "identity":
+        try:
+            return decompress(body, "gzip" if body.startswith(GZIP_MAGIC) else coding, limit)
+        except InvalidValue:
+            if body.startswith((GZIP_MAGIC, ZSTD_MAGIC)) or not _is_decoded(body):
+                raise
+    return body
 
 
 def _is_decoded(body: bytes) -> bool:
     kind = sniff(body)
-    return kind is not Format.UNKNOWN and (kind is not Format.TEXT or len(body) > 200)
-
-
-def _from_zstd(packed: bytes) -> bytes:
-    import zstandard
-
-    frame = zstandard.ZstdDecompressor().decompressobj()
-    body = bytearray()
-    try:
-        # The library sets no limit on one call's output; 256 bytes give at most about 8 MiB.
-        for start in range(0, len(packed), 256):
-            body += frame.decompress(packed[start : start + 256])
-            if len(body) > MAX_PAGE_BYTES:
-                raise InvalidValue(f"it {TOO_LARGE}")
-    except zstandard.ZstdError:
-        raise InvalidValue("its compressed data is damaged") from None
-    if not frame.eof or frame.unused_data:
-        raise InvalidValue("its compressed data is cut short")
-    return bytes(body)
+    if kind in (Format.PDF, Format.WORKBOOK, Format.JSON, Format.XML) or body.lstrip().startswith(b"<"):
+        return kind is not Format.UNKNOWN
+    return kind is not Format.UNKNOWN and len(body) > 200 and min(body[:200]) >= ord("\t")
 
 
 def _moment(written: str | None) -> datetime | None:

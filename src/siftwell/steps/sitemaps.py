@@ -6,6 +6,7 @@ from xml.parsers import expat
 
 from siftwell.base.compression import GZIP_MAGIC, inflate
 from siftwell.document.decoding import decode
+from siftwell.document.xml_tree import mended
 from siftwell.errors import InvalidValue
 
 MAX_GZIP_LAYERS = 3  # servers compress .gz files again
@@ -19,10 +20,6 @@ _OPENING = re.compile(
     r"|(?P<root><(?:[\w.-]+:)?(?:urlset|sitemapindex|rss|feed|rdf)[\s/>])",
     re.DOTALL | re.IGNORECASE,
 )
-_BARE_AMPERSAND = re.compile(
-    r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#[0-9]{1,7}|#x[0-9a-fA-F]{1,6});)", re.DOTALL
-)
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _WEB_URL = re.compile(r"https?://[^\s<>]", re.IGNORECASE)
 
 # The element that holds an entry's location. Those of extensions, such as image:loc, have another prefix.
@@ -66,8 +63,7 @@ def _read_plain(text: str) -> Sitemap:
 
 
 def _read_xml(text: str, lines_before: int) -> Sitemap:
-    # Hand-made templates leave "&" and control characters unescaped. Neither puts a location in doubt.
-    text = _BARE_AMPERSAND.sub(lambda found: found[1] or "&amp;", _NOT_XML.sub("", text))
+    text = mended(text)
     reader = _EntryReader()
     try:
         reader.parser.Parse(text, True)
@@ -93,6 +89,8 @@ class _EntryReader:
         self._location_tag = ""
         self._target = self.found.pages
         self._pieces: list[str] = []
+        self._permalink: list[str] = []  # an RSS item's guid, which serves where it has no link
+        self._has_location = False
         self.parser = expat.ParserCreate()
         self.parser.buffer_text = True
         self.parser.StartElementHandler = self._start
@@ -104,6 +102,9 @@ class _EntryReader:
             raise InvalidValue(f"its XML is nested more than {MAX_NESTING} deep")
         if not self._entry_depth:
             self._start_entry(tag, depth)
+        elif tag == "guid" and depth == self._entry_depth + 1:
+            if attributes.get("isPermaLink", "true").lower() == "true":
+                self.parser.CharacterDataHandler = self._permalink.append
         elif tag == self._location_tag and depth == self._entry_depth + 1:
             if "href" not in attributes:
                 self.parser.CharacterDataHandler = self._pieces.append
@@ -129,10 +130,14 @@ class _EntryReader:
             self._add("".join(self._pieces))
             self._pieces.clear()
         if len(self._open) == self._entry_depth:
-            self._entry_depth = 0
+            if not self._has_location and _WEB_URL.match(guid := "".join(self._permalink).strip()):
+                self._add(guid)
+            self._entry_depth, self._has_location = 0, False
+            self._permalink.clear()
         self._open.pop()
         self.finished = not self._open
 
     def _add(self, location: str) -> None:
         if location := location.strip():
             self._target.append(location)
+            self._has_location = True

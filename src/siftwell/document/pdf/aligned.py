@@ -1,0 +1,93 @@
+"""Finding the tables among a page's lines, where no rules mark them out.
+
+The lines are cut into blocks at wide gaps and at lines of prose. A block then joins the one above it if the
+two have the same columns and it has no header of its own, so a table goes on under a section's heading.
+"""
+
+from bisect import bisect
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from statistics import median
+
+from siftwell.document.pdf.columns import TextColumns
+from siftwell.document.pdf.lines import TextLine
+from siftwell.document.pdf.marks import RuleLine
+from siftwell.document.pdf.rows import AlignedTable
+from siftwell.document.pdf.ruled import PageTable
+
+_MOST_BETWEEN = 3  # lines of headings between two parts of one table
+
+
+def aligned_tables(
+    lines: list[TextLine], across: list[RuleLine], earlier: TextColumns | None
+) -> list[tuple[PageTable, TextColumns]]:
+    """`earlier` has the columns of the table that closed the page before, which may go on here."""
+    _note_rules(lines, across)
+    parts: list[range] = []
+    for block in _blocks(lines):
+        if parts and block.start - parts[-1].stop <= _MOST_BETWEEN and _goes_on(lines, parts[-1], block):
+            parts[-1] = range(parts[-1].start, block.stop)
+        else:
+            parts.append(block)
+    tables = []
+    for part in parts:
+        own = lines[part.start : part.stop]
+        columns = TextColumns(own)
+        # A short last page may have nothing in some column.
+        is_continued = earlier is not None and len(earlier) >= len(columns) and earlier.fit(own)
+        if earlier and is_continued and not (table := AlignedTable(own, earlier, may_continue=True)).header:
+            tables.append((table.table(), earlier))
+        elif len(columns) > 1:
+            tables.append((AlignedTable(own, columns).table(), columns))
+        if len(own) > 1:
+            earlier = None
+    return tables
+
+
+def _note_rules(lines: list[TextLine], across: list[RuleLine]) -> None:
+    for above, line in pairwise(lines):
+        between = across[
+            bisect(across, (above.bottom - above.size / 2,)) : bisect(across, (line.top + line.size / 2,))
+        ]
+        left, right = (
+            min(above.words[0].left, line.words[0].left),
+            max(above.words[-1].right, line.words[-1].right),
+        )
+        line.is_under_rule = sum(
+            max(min(rule.end, right) - max(rule.start, left), 0) for rule in between
+        ) > 0.7 * (right - left)
+
+
+def _blocks(lines: list[TextLine]) -> Iterator[range]:
+    gaps = [below.top - above.bottom for above, below in pairwise(lines)]
+    usual = median([gap for gap, line in zip(gaps, lines, strict=False) if len(line.runs) > 1] or [0])
+    cuts = [
+        at for at, gap in enumerate(gaps, 1) if gap > min(usual * 1.5 + lines[at].size, 4 * lines[at].size)
+    ]
+    for start, stop in pairwise([0, *cuts, len(lines)]):
+        full = [at for at in range(start, stop) if len(lines[at].runs) > 1]
+        if not full:
+            continue
+        columns = TextColumns(lines[start:stop])
+        prose = [at for at in range(start, stop) if _spans(lines[at], columns)]
+        for first, end in pairwise([start - 1, *prose, stop]):
+            if inside := [at for at in full if first < at < end]:
+                yield range(max(first + 1, inside[0] - 2), min(end, inside[-1] + 1 + _MOST_BETWEEN))
+
+
+def _spans(line: TextLine, columns: TextColumns) -> bool:
+    placed = columns.place(line) if len(line.runs) == 1 else []
+    return len(placed) == 1 and placed[0].first < placed[0].last
+
+
+def _goes_on(lines: Sequence[TextLine], upper: range, lower: range) -> bool:
+    above, below = lines[upper.start : upper.stop], lines[lower.start : lower.stop]
+    both, own = TextColumns([*above, *below]), TextColumns(below)
+    sizes = len(TextColumns(above)), len(own)
+    if len(both) > max(sizes) or min(sizes) * 2 < len(both) or not (both.fit(above) and both.fit(below)):
+        return False
+    first, last = (next(line for line in part if len(line.runs) > 1) for part in (below, reversed(above)))
+    return (
+        abs(first.size - last.size) < 0.25 * last.size
+        and not AlignedTable(below, own, may_continue=True).header
+    )

@@ -1,0 +1,113 @@
+"""Words as lines, and a line as the runs of words that wide gaps set apart."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from siftwell.document.pdf.marks import PdfWord, RuleLine
+
+_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+_LEADER = re.compile(r"[._…·]{4,}")
+_NUMBER = re.compile(r"[^\w\s]{0,3}\s?(?:[A-Z]{1,3}\W?\s?)?\d[\d\s.,:/'’-]*+\S{0,4}")
+_CURRENCY_SIGN = re.compile("[$£¥]")
+
+
+class TextRun:
+    """Words that belong together, as those of one cell do."""
+
+    __slots__ = ("left", "right", "text", "words")
+
+    def __init__(self, words: list[PdfWord]) -> None:
+        self.words = words
+        self.left, self.right = words[0].left, max(word.right for word in words)
+        self.text = text_of(words)
+
+
+class TextLine:
+    def __init__(self, words: list[PdfWord], down: Sequence[RuleLine] = ()) -> None:
+        self.words = sorted(words, key=lambda word: word.left)
+        largest = max(words, key=lambda word: word.size)
+        self.top, self.bottom, self.size = largest.top, largest.bottom, largest.size
+        self.is_bold = all(word.is_bold for word in words)
+        middle = (self.top + self.bottom) / 2
+        self.runs = _runs(self.words, [rule.at for rule in down if rule.start < middle < rule.end])
+        self.is_under_rule = False
+
+    @property
+    def text(self) -> str:
+        return text_of(self.words)
+
+
+def lines_of(words: list[PdfWord], down: Sequence[RuleLine] = ()) -> list[TextLine]:
+    """Words share a line where their feet are level.
+
+    A small raised word is a part of its neighbour's line.
+    """
+    groups: list[list[PdfWord]] = []
+    for word in sorted(words, key=lambda word: -word.bottom):
+        if groups:
+            first = groups[-1][0]
+            reach = 0.6 if word.size < 0.8 * first.size else 0.3
+            if first.bottom - word.bottom < reach * max(first.size, word.size):
+                groups[-1].append(word)
+                continue
+        groups.append([word])
+    return [TextLine(group, down) for group in reversed(groups)]
+
+
+def is_number(text: str) -> bool:
+    """Or an amount, a date or a code of digits: what a heading or the rest of a sentence is not."""
+    return _NUMBER.fullmatch(text) is not None
+
+
+def text_of(words: list[PdfWord]) -> str:
+    parts = [words[0].text]
+    for before, word in pairwise(words):
+        is_raised = word.size < 0.85 * before.size and before.bottom - word.bottom > 0.15 * before.size
+        is_apart = word.after_space or abs(word.left - before.right) > 0.13 * max(word.size, before.size)
+        parts.append(" " * is_apart + (word.text.translate(_SUPERSCRIPTS) if is_raised else word.text))
+    return "".join(parts)
+
+
+def joined(texts: Sequence[str]) -> str:
+    """The lines of one cell as one text."""
+    return re.sub(r"(?<=\w-)\n(?=\w)", "", "\n".join(filter(None, texts))).replace("\n", " ")
+
+
+def _runs(words: list[PdfWord], rules: list[float]) -> list[TextRun]:
+    """A gap parts two runs if it is wider than a letter, or a rule or a row of dots stands in it."""
+    groups: list[list[PdfWord]] = []
+    is_parted = True
+    for word in (piece for whole in words for piece in _without_leaders(whole)):
+        if not word.text:
+            is_parted = True
+            continue
+        if not is_parted:
+            before = groups[-1][-1]
+            letter = (word.right - word.left + before.right - before.left) / (
+                len(word.text) + len(before.text)
+            )
+            is_wide = word.left - before.right > max(min(1.25 * letter, 0.8 * word.size), 0.55 * word.size)
+            is_sign = len(groups[-1]) == 1 and _CURRENCY_SIGN.fullmatch(before.text) and is_number(word.text)
+            is_parted = (is_wide and not is_sign) or any(
+                before.right - 1 <= at <= word.left + 1 for at in rules
+            )
+        if is_parted:
+            groups.append([])
+        groups[-1].append(word)
+        is_parted = False
+    return list(map(TextRun, groups))
+
+
+def _without_leaders(word: PdfWord) -> list[PdfWord]:
+    """As in "Soup......4.50". An empty word stands for the dots."""
+    if not (dots := _LEADER.search(word.text)):
+        return [word]
+    head, tail = word.text[: dots.start()], word.text[dots.end() :]
+    letter = min((word.right - word.left) / max(len(head + tail), 1), word.size / 2)
+    pieces = [
+        (head, word.left, word.left + len(head) * letter),
+        ("", word.left, word.right),
+        (tail, word.right - len(tail) * letter, word.right),
+    ]
+    return [PdfWord(text, left, word.top, right, word.bottom, word.is_bold) for text, left, right in pieces]

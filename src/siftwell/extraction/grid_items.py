@@ -1,0 +1,135 @@
+"""The data rows of a CSV file, a workbook or a PDF, as items."""
+
+from collections.abc import Sequence
+from datetime import date, datetime
+from itertools import repeat
+from typing import Any
+
+from siftwell.document import Element, Text
+from siftwell.document.cells import CellGrid
+from siftwell.errors import Reason
+from siftwell.extraction.captions import with_unit
+from siftwell.extraction.grid import Remark
+from siftwell.extraction.grid_rows import OTHER_TABLE, GridRow, GridTable, value_of
+from siftwell.extraction.items import Items, Matches, OneText
+from siftwell.extraction.results import Problem
+from siftwell.extraction.sections import (
+    SurveyedTable,
+    TableSection,
+    TableSections,
+    column_names,
+    data_tables,
+    headers_hint,
+)
+from siftwell.recipe.field import Field
+from siftwell.values import MachineText
+
+_ASTRAY = Remark("the row seems to go on from the page before, but has other columns", is_expected=False)
+_SOUND_KINDS = {str, float, int, bool, date, datetime}
+_UNDRAWN = "(cid:"  # stands for a letter that a PDF's font does not name
+_DIVIDED_BY_ZERO = "/0!"  # ends that error in any language; its zero must not pass for the value
+
+
+class GridItems(Items):
+    def __init__(self, grids: list[CellGrid], fields: Sequence[Field]) -> None:
+        names = column_names(fields)
+        tables = list(map(GridTable, grids))
+        surveyed = [table.survey(names) for table in tables]
+        filled = [table for table in surveyed if table.rows]
+        chosen = _with_continuations(tables, surveyed, names)
+        self._sections = TableSections(chosen, fields)
+        self._rows: list[GridRow] = [row for section in self._sections for row in section.rows]  # type: ignore[misc]
+        self.members = _RowTexts(self._rows)
+        self._sections.account_for(self)
+        # Unlike a page, a file is there for its table.
+        self.broken = self.broken or headers_hint(filled, names) or (None if filled else "it holds no table")
+        self.marked_empty = bool(chosen) and not self._rows
+
+    def lines(self) -> list[int | None]:
+        return [row.table.grid.lines[row.index] for row in self._rows]
+
+    def scopes(self) -> Sequence[Element]:
+        return [row.element for row in self._rows]
+
+    def parts(self, field: Field) -> Sequence[Matches] | None:
+        if field.column is None:
+            return None
+        sections = [_cells_of(field, field.column, section) for section in self._sections]
+        return sections[0] if len(sections) == 1 else [cells for section in sections for cells in section]
+
+
+class _RowTexts(Sequence[str]):
+    """Each row as one text, for a trace or a field that names no column."""
+
+    def __init__(self, rows: list[GridRow]) -> None:
+        self._rows = rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return _RowTexts(self._rows[index])
+        return " | ".join(str(value_of(cell)) for cell in self._rows[index].values)
+
+
+def _with_continuations(
+    tables: list[GridTable], surveyed: list[SurveyedTable], names: list[str]
+) -> list[SurveyedTable]:
+    """The data tables. In a PDF, one goes on in a table with no header at the top of the next page."""
+    wanted = set(data_tables(surveyed, names))
+    chosen: dict[int, SurveyedTable] = {}
+    for at, table in enumerate(surveyed):
+        grid = tables[at].grid
+        if at in wanted:
+            chosen[at] = table
+        elif grid.follows in chosen and not (grid.header or table.header.count(names) > 1):
+            before, earlier = chosen[grid.follows], tables[grid.follows]
+            remark = None if len(grid.rows[0]) == len(earlier.grid.rows[0]) else _ASTRAY
+            if (headings := tables[at].names_over_numbers()) and not earlier.holds(headings):
+                if len(headings) > 1:
+                    continue
+                remark = OTHER_TABLE
+            for row in tables[at].rows:
+                row.group, row.remark = "tbody", remark or row.remark
+            chosen[at] = SurveyedTable(table.rows, before.width, before.header, range(0))
+    return list(chosen.values())
+
+
+def _cells_of(field: Field, column: str | int, section: TableSection) -> Sequence[Matches]:
+    rows: list[GridRow] = section.rows  # type: ignore[assignment]
+    columns = section.header.locate(column, many=field.many)
+    if isinstance(columns, Problem):
+        return [columns] * len(rows)
+    at = columns[0]
+    unit = section.unit_for(field, at)
+    wants_link = field.type == "url" and any(row.table.grid.links for row in rows)
+    if len(columns) == 1 and not (section.shifts or unit or wants_link):
+        cells = [row.values[at] if at < len(row.values) else "" for row in rows]
+        kinds = set(map(type, cells))
+        joined = " ".join(cells if kinds == {str} else (cell for cell in cells if type(cell) is str))
+        is_sound = kinds <= _SOUND_KINDS and _UNDRAWN not in joined and _DIVIDED_BY_ZERO not in joined
+        if is_sound and kinds != {str}:
+            return list(zip(map(value_of, cells)))
+        if is_sound:
+            is_tidy = joined.isprintable() and "  " not in joined
+            return OneText(list(map(str.strip if is_tidy else value_of, cells)))  # type: ignore[arg-type]
+    shifted = repeat(columns) if section.shifts is None else ([at + by] for by in section.shifts)
+    return [_cells_under(row, under, unit, wants_link) for row, under in zip(rows, shifted, strict=False)]
+
+
+def _cells_under(row: GridRow, columns: list[int], unit: str | None, wants_link: bool) -> Matches:
+    found: list[Any] = []
+    for column in columns:
+        link = wants_link and row.table.grid.links.get((row.index, column))
+        value: Any = link or value_of(row.values[column] if column < len(row.values) else "")
+        if isinstance(value, str) and _UNDRAWN in value:
+            return Problem(Reason.INVALID, "the PDF does not say which letters its font draws", value)
+        if isinstance(value, str) and value.startswith("#") and value.endswith(_DIVIDED_BY_ZERO):
+            return Problem(Reason.INVALID, "the cell holds a formula's error", value)
+        if unit and isinstance(value, str):
+            value = with_unit(Element("td", None, [Text(value)]), unit)
+        elif unit:
+            value = MachineText(f"{value} {unit}")
+        found.append(value)
+    return [value for value in found if value != ""] or [""]

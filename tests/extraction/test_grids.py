@@ -1,0 +1,220 @@
+"""CSV files and workbooks, through the logic of HTML tables."""
+
+import io
+from datetime import date, datetime
+from decimal import Decimal
+
+import pytest
+import xlsxwriter
+
+from siftwell.errors import Reason
+
+FIELDS = {"name": {"column": "Name"}, "price": {"column": "Price", "type": "number"}}
+GOODS = [("Ąsotis", Decimal("4.5")), ("Mug, large", Decimal("12.25"))]
+
+
+def workbook(sheets, change=None):
+    stream = io.BytesIO()
+    with xlsxwriter.Workbook(stream, {"in_memory": True, "default_date_format": "dd.mm.yyyy"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+        if change:
+            change(sheet)
+    return stream.getvalue()
+
+
+def as_csv(rows):
+    return "".join(";".join(map(str, row)) + "\n" for row in rows)
+
+
+def as_workbook(rows):
+    return workbook({"Goods": rows})
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'Name,Price\nĄsotis,4.5\n"Mug, large",12.25',
+        "Name;Price\r\nĄsotis;4,5\r\nMug, large;12,25\r\n".encode("utf-8-sig"),
+        "NAME\tPrice (€)\rĄsotis\t4.50\rMug, large\t12.25\r".encode("utf-16"),
+        'Goods of 2024\n\n,,\n,Name,Price\n,Ąsotis,4.5\n,,\n,Name,Price\n,"Mug,\nlarge", 12.25 \n',
+        as_workbook(
+            [["Goods"], [], ["", "Name", "Price"], ["", "Ąsotis", 4.5], [" "], ["", "Mug, large", "12,25"]]
+        ),
+    ],
+    ids=range(5),
+)
+def test_a_file_as_people_save_it_gives_the_same_rows(read, body):
+    got = read(body, FIELDS, table=True)
+    assert (got.rows, got.rejections, got.result.broken) == (GOODS, [], None)
+
+
+@pytest.mark.parametrize("save", [as_csv, as_workbook])
+def test_totals_and_notes_are_rejected_with_their_lines(read, save):
+    rows = [
+        ["Name", "Kind", "Price"],
+        ["Jug", "", 4],
+        ["Total Recall", "film", 2],
+        ["Total", "", 6],
+        [],
+        ["Our own count", "", ""],
+    ]
+    got = read(save(rows), FIELDS, table=True)
+    assert got.rows == [("Jug", 4), ("Total Recall", 2)]
+    assert ([rejection.line for rejection in got.rejections], got.result.totals) == ([4, 6], 2)
+
+
+@pytest.mark.parametrize("save", [as_csv, as_workbook])
+def test_a_record_with_one_cell_is_a_record(read, save):
+    rows = [["Name", "Kind", "Price"], ["Jug", "a", 4], ["Urn", "", ""], ["Mug", "b", 0], ["Pot", "", ""]]
+    got = read(save(rows), {**FIELDS, "price": {**FIELDS["price"], "required": False}}, table=True)
+    assert got.rows == [("Jug", 4), ("Urn", None), ("Mug", 0), ("Pot", None)]
+
+
+GROUPED = [
+    ["Name", "Price, €", "", "Area", ""],
+    ["", "Net", "Gross", "Net", "Gross"],
+    ["A", 1, 2, 3, 4],
+    ["B", 5, 6, 7, 8],
+]
+
+
+def merge_groups(sheet):
+    for cells, name in {"A1:A2": "Name", "B1:C1": "Price, €", "D1:E1": "Area"}.items():
+        sheet.merge_range(cells, name)
+
+
+@pytest.mark.parametrize(
+    "body", [as_csv(GROUPED), as_workbook(GROUPED), workbook({"A": GROUPED}, merge_groups)], ids=range(3)
+)
+def test_a_merged_header_names_the_columns_under_it(read, body):
+    fields = {
+        "name": {"column": "Name"},
+        "area": {"column": "Area Gross"},
+        "price": {"column": "Price, € Net", "type": "money"},
+    }
+    assert read(body, fields, table=True).rows == [("A", "4", 1, "EUR"), ("B", "8", 5, "EUR")]
+    assert "fits columns 3 and 5" in read(body, {"x": {"column": "Gross"}}, table=True).result.broken
+
+
+@pytest.mark.parametrize("save", [as_csv, as_workbook])
+def test_a_second_table_is_not_read_under_the_first_ones_header(read, save):
+    got = read(
+        save([["Name", "Price"], ["Jug", 4], ["Mug", 5], [], ["Zone", "Days"], ["North", 2]]),
+        FIELDS,
+        table=True,
+    )
+    assert got.rows == [("Jug", 4), ("Mug", 5)]
+    assert len(got.rejections) == 2 and not got.result.totals
+
+
+def test_a_row_with_an_unquoted_separator_is_rejected(read):
+    got = read("Name,Price,Note\nJug,4,\nMug,12,25,\nUrn,7,new\n", FIELDS, table=True)
+    assert got.rows == [("Jug", 4), ("Urn", 7)]
+    assert "4 cells under 3 headers" in got.rejections[0].detail
+
+
+def test_columns_may_be_numbered(read):
+    assert read("Name,Price\nJug,4\nMug,5\n", {"name": 1, "price": 2}, table=True).rows == [
+        ("Jug", "4"),
+        ("Mug", "5"),
+    ]
+    assert read("Jug,4\nMug,5\n", {"name": 1}, table=True).rows == [("Jug",), ("Mug",)]
+
+
+def test_a_header_alone_is_an_empty_result(read):
+    got = read("Name,Price\n", FIELDS, table=True)
+    assert (got.result.marked_empty, got.result.broken) == (True, None)
+
+
+def test_a_workbooks_cells_keep_their_types_whatever_the_locale(read):
+    def add(sheet):
+        sheet.write_url("E2", "https://shop.test/jug", string="Jug")
+        sheet.write_formula("A3", "=1/0", value="#DIV/0!")
+
+    rows = [
+        ["N", "Day", "At", "Code", "Link"],
+        [1.234, date(2024, 2, 1), datetime(2024, 2, 1, 9, 30), 12],
+        ["", date(2024, 2, 1)],
+    ]
+    types = {"N": "number", "Day": "date", "At": "datetime", "Code": "text", "Link": "url"}
+    got = read(
+        workbook({"A": rows}, add),
+        {name: {"column": name, "type": kind} for name, kind in types.items()},
+        table=True,
+        locale="de",
+    )
+    assert got.rows == [
+        (Decimal("1.234"), date(2024, 2, 1), datetime(2024, 2, 1, 9, 30), "12", "https://shop.test/jug")
+    ]
+    assert [(one.reason, one.raw) for one in got.rejections] == [(Reason.INVALID, "#DIV/0!")]
+
+
+def test_a_cell_merged_down_gives_its_value_to_each_row(read):
+    body = workbook(
+        {"A": [["Name", "Price"], ["", 4], ["", 5]]}, lambda sheet: sheet.merge_range("A2:A3", "Jug")
+    )
+    assert read(body, FIELDS, table=True).rows == [("Jug", 4), ("Jug", 5)]
+
+
+def test_the_sheets_with_the_columns_are_read_unless_one_is_named(read):
+    sheets = {
+        "Notes": [["Name", "Phone"], ["Sales", 1]],
+        "2023": [["Name", "Price"], ["Jug", 4]],
+        "2024": [["Price", "Name"], [5, "Mug"]],
+        "Old": [["Name", "Price"], ["Urn", 1]],
+    }
+    body = workbook(sheets, lambda sheet: sheet.hide())
+    assert read(body, FIELDS, table=True).rows == [("Jug", 4), ("Mug", 5)]
+    assert read(body, FIELDS, table=True, sheet=2024).rows == [("Mug", 5)]
+    assert read(body, FIELDS, sheet="old").rows == [("Urn", 1)]
+    assert 'no sheet "New"; it has "Notes", "2023"' in read(body, FIELDS, sheet="New").result.broken
+
+
+@pytest.mark.parametrize(
+    ("body", "why"),
+    [
+        (
+            "Town,Code\nRiga,1\n",
+            'no table has a column "Name"; the headers of the largest are "Town", "Code"',
+        ),
+        ("Name,Cost\nJug,1\n", 'price: the table has no column "Price"'),
+        ('Name,Price\nMug,1\nUrn,2\n"Jug,1\nMug,2\n', "line 4: a quotation mark is not closed"),
+        (as_workbook([["Name"]])[:-40], "cut short or damaged"),
+        (
+            workbook({"A": [["Name"]]}, lambda sheet: sheet.write(90_000, 1000, "x")),
+            "more than 20,000,000 cells",
+        ),
+    ],
+    ids=range(5),
+)
+def test_what_cannot_be_read_is_broken(read, body, why):
+    assert why in read(body, FIELDS, table=True).result.broken
+
+
+def test_skip_looks_at_a_files_row_as_at_a_tables(read):
+    got = read("Name,Price\nJug,4\nMug,sold\n", FIELDS, table=True, skip='td:contains("sold")')
+    assert (got.rows, got.reasons) == ([("Jug", 4)], [Reason.SKIPPED])
+
+
+def test_the_data_tables_of_a_page_are_those_with_the_columns(read):
+    page = """<table><tr><td>Home<td>Shop<tr><td colspan=2>
+    <table><tr><th>Name<th>Phone<th>Fax<tr><td>Sales<td>1<td>2</table>
+    <table><tr><th>Name<th>Price<tr><td>Jug<td>4</table>
+    <table><tr><th>Zone<th>Days<tr><td>North<td>2</table></table>"""
+    got = read(page, FIELDS, table=True)
+    assert (got.rows, got.rejections, got.result.broken) == ([("Jug", 4)], [], None)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "Name,Price,,Name,Price\nAsh,3,,Elm,5\nFir,4,,,\n",
+        "<table><tr><th>Name<th>Price<th>Name<th>Price<tr><td>Ash<td>3<td>Elm<td>5<tr><td>Fir<td>4<td><td></table>",
+    ],
+)
+def test_a_list_folded_side_by_side_is_unfolded(read, body):
+    got = read(body, FIELDS, table=True)
+    assert (got.rows, got.rejections) == ([("Ash", 3), ("Elm", 5), ("Fir", 4)], [])

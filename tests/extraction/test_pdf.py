@@ -1,0 +1,128 @@
+from decimal import Decimal
+
+import pytest
+from drawn import SCAN, pdf, rows, rule, ruled, text
+
+FIELDS = {"name": {"column": "Product"}, "price": {"column": "Price", "type": "number"}}
+HEADER = ("Product", "Stock", "Price")
+
+
+def goods(first, count):
+    return [(f"Jug {number}", str(number), f"{number}.50") for number in range(first, first + count)]
+
+
+def expected(table):
+    return [(" ".join(name.split()), Decimal(price)) for name, _, price in table]
+
+
+@pytest.mark.parametrize("draw", [rows, ruled])
+@pytest.mark.parametrize("again", [[], [HEADER]], ids=["bare", "headed"])
+def test_a_table_goes_on_over_pages(read, draw, again):
+    pages = [[HEADER, *goods(1, 20)], [*again, *goods(21, 20)], [*again, *goods(41, 1)]]
+    margins = [
+        text(50, 40, "Price list")
+        + text(320, 40, "2024")
+        + text(50, 810, "Shop")
+        + text(320, 810, f"Page {n} of 3")
+        for n in (1, 2, 3)
+    ]
+    got = read(
+        pdf(*(margin + draw(page) for margin, page in zip(margins, pages, strict=True))), FIELDS, table=True
+    )
+    assert (got.rows, got.rejections, got.result.broken) == (expected(goods(1, 41)), [], None)
+    assert got.result.lines == [1] * 20 + [2] * 20 + [3]
+
+
+def test_a_page_whose_columns_moved_goes_on_and_one_with_other_columns_is_rejected(read):
+    first = rows([HEADER, *goods(1, 45)])
+    moved = read(pdf(first, rows(goods(46, 5), xs=(150, 400, 500))), FIELDS, table=True)
+    assert moved.rows == expected(goods(1, 50))
+    wider = read(
+        pdf(first, rows([(*row, "7") for row in goods(46, 5)], xs=(50, 150, 250, 400))), FIELDS, table=True
+    )
+    assert wider.rows == expected(goods(1, 45))
+    assert len(wider.rejections) == 5 and not wider.result.totals
+
+
+@pytest.mark.parametrize("draw", [rows, ruled])
+def test_another_table_and_prose_are_left_out_and_a_total_is_rejected(read, draw):
+    page = text(
+        50, 80, "These prices hold for all of our shops until the end of the year, unless marked otherwise."
+    )
+    page += draw([HEADER, *goods(1, 3), ("Total", "6", "7.50")])
+    page += draw([("Zone", "Days", "Postage"), ("North", "2", "4.00"), ("South", "3", "5.00")], top=400)
+    got = read(pdf(page), FIELDS, table=True)
+    assert got.rows == expected(goods(1, 3))
+    assert (len(got.rejections), got.result.totals) == (1, 1)
+
+
+def test_a_wrapped_cell_is_one_value(read):
+    table = [("Large glazed stoneware jug with\ntwo handles", "1", "9.50"), *goods(2, 3)]
+    assert read(pdf(ruled([HEADER, *table])), FIELDS, table=True).rows == expected(table)
+    lines = [HEADER, ("Large glazed stoneware jug with", "1", "9.50"), ("two handles",), *goods(2, 3)]
+    assert read(pdf(rows(lines)), FIELDS, table=True).rows == expected(table)
+
+
+def test_a_heading_is_not_taken_for_the_rest_of_a_cell_or_of_the_header(read):
+    got = read(pdf(rows([HEADER, ("Kitchen",), *goods(1, 3), ("Garden",), *goods(4, 3)])), FIELDS, table=True)
+    assert got.rows == expected(goods(1, 6))
+    assert [rejection.raw for rejection in got.rejections] == ["Kitchen", "Garden"]
+
+
+def test_a_first_row_with_no_number_is_not_taken_into_the_header(read):
+    got = read(pdf(rows([HEADER, ("Urn", "none", "ask us"), *goods(1, 4)])), FIELDS, table=True)
+    assert got.rows == expected(goods(1, 4))
+    assert [rejection.raw for rejection in got.rejections] == ["ask us"]
+
+
+def test_a_frame_with_no_rules_between_its_rows_gives_each_row(read):
+    frame = "".join(rule(x, 88, x, 200) for x in (50, 220, 320, 420))
+    frame += "".join(rule(50, y, 420, y) for y in (88, 104, 200))
+    assert read(pdf(frame + rows([HEADER, *goods(1, 6)])), FIELDS, table=True).rows == expected(goods(1, 6))
+
+
+def test_a_header_of_two_lines_a_footnote_mark_and_a_row_of_dots(read):
+    page = rows([("", "In", "Net"), ("Product", "stock", "price")], top=86, pitch=12) + rows(
+        goods(1, 3), top=114
+    )
+    page += (
+        text(53, 156, "Mug" + "." * 45)
+        + text(223, 156, "4")
+        + text(323, 156, "4.50")
+        + text(343, 152, "1", size=6)
+    )
+    got = read(pdf(page), {"name": {"column": "Product"}, "price": {"column": "Net price"}}, table=True)
+    assert got.rows == [("Jug 1", "1.50"), ("Jug 2", "2.50"), ("Jug 3", "3.50"), ("Mug", "4.50¹")]
+
+
+def test_a_page_that_is_printed_sideways(read):
+    page = "0 1 -1 0 842 0 cm\n" + ruled([HEADER, *goods(1, 3)], top=300)
+    assert read(pdf(page), FIELDS, table=True).rows == expected(goods(1, 3))
+
+
+def test_a_regex_reads_the_text_and_its_lines_are_pages(read):
+    body = pdf(text(50, 100, "Lot 7: R&D <b> sold"), text(50, 100, "Lot 8: Mug") + text(200, 100, "sold"))
+    got = read(body, {"lot": 1, "what": 2}, regex=r"Lot (\d+): (.*) sold")
+    assert (got.rows, got.result.lines) == ([("7", "R&D <b>"), ("8", "Mug")], [1, 2])
+
+
+@pytest.mark.parametrize(
+    ("body", "why"),
+    [
+        (pdf(SCAN), "is scanned"),
+        (pdf(rows([HEADER, *goods(1, 3)]), SCAN), "page 2 of the PDF is scanned"),
+        (pdf(rows([HEADER, *goods(1, 3)]))[:-200], "cut short"),
+        (b"%PDF-1.4\nnothing\n%%EOF", "damaged"),
+        (
+            pdf(rows([("Town", "Code"), ("Riga", "1")])),
+            'no table has a column "Product"; the headers of the largest are "Town"',
+        ),
+        (pdf(*[text(50, 50, "a")] * 4), "more than 3 pages"),
+        (pdf(" " * 2**21), "unpacks to more than 1 MiB"),
+    ],
+    ids=range(7),
+)
+def test_what_cannot_be_read_is_broken(read, monkeypatch, body, why):
+    monkeypatch.setattr("siftwell.document.pdf.file.MAX_PAGES", 3)
+    monkeypatch.setattr("siftwell.document.pdf.file.MAX_STREAM_BYTES", 2**20)
+    assert why in read(body, FIELDS, table=True).result.broken

@@ -1,0 +1,80 @@
+import pytest
+
+from siftwell.document import Document
+
+FEED = """
+<?xml version="1.0" encoding="windows-1257"?>
+<rss xmlns:dc="urn:dc" xmlns:atom="urn:atom"><channel>
+<item><atom:link href="https://a.test/self"/><link>https://a.test/1?a=1&b=2</link>
+  <title><![CDATA[Ąsotis & <b>]]></title><phone/><dc:creator dc:role="author">Ann&nbsp;Lee</dc:creator>
+  <pubDate>Tue, 05 Mar 2024</pubDate><size><w>1</w><h>2</h></size></item>
+<item><title>Mug</title></item>
+</channel></rss><!-- cached --><script>x</script>""".encode("cp1257")
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [
+        ("title", "Ąsotis & <b>"),
+        ({"css": "link", "type": "url"}, "https://a.test/1?a=1&b=2"),
+        ({"css": "atom|link", "type": "url"}, "https://a.test/self"),
+        ({"css": "phone", "required": False}, None),
+        ("creator", "Ann Lee"),
+        ("dc|creator", "Ann Lee"),
+        (r"dc\:creator", "Ann Lee"),
+        ("./creator", "Ann Lee"),
+        ("./dc:creator/@dc:role", "author"),
+        ({"css": "creator", "attr": "role"}, "author"),
+        ("pubDate:contains(Mar)", "Tue, 05 Mar 2024"),
+        ("size", "1 2"),
+    ],
+)
+def test_a_feed_is_read_as_xml(read, field, value):
+    got = read(FEED, {"x": field}, each="item")
+    assert (got.rows[0], got.result.lines[0]) == ((value,), 4)
+
+
+@pytest.mark.parametrize("each", ["entry", "feed > entry", "//entry"])
+def test_a_default_namespace_hides_nothing(read, each):
+    atom = '<feed xmlns="http://www.w3.org/2005/Atom"><entry><title>A</title></entry></feed>'
+    assert read(atom, {"title": "title"}, each=each).rows == [("A",)]
+
+
+def test_a_feeds_links_are_its_texts_and_attributes():
+    assert Document(FEED).hrefs("item > link") == ["https://a.test/1?a=1&b=2"]
+    assert Document(FEED).hrefs() == ["https://a.test/self", "https://a.test/1?a=1&b=2"]
+
+
+def test_xhtml_has_empty_elements_and_the_table_body_of_html(read):
+    page = """<?xml version="1.0"?><html xmlns="http://www.w3.org/1999/xhtml"><body><script src="x.js"/>
+    <table><tr><th>Name</th></tr><tr><td><b>J</b><i>ug</i></td></tr></table></body></html>"""
+    assert read(page, {"name": {"column": "Name"}}, table=True).rows == [("Jug",)]
+    assert read(page, {"name": "td"}, each="tbody > tr").result.lines == [2]
+    assert read(page.replace('<script src="x.js"/>', "<br>"), {"name": {}}, each="td").rows == [("Jug",)]
+
+
+def test_declared_entities_are_read(read):
+    body = '<!DOCTYPE list [<!ENTITY co "Acme &amp; Sons">]><list><item>&co;</item></list>'
+    assert read(body, {"name": {}}, each="item").rows == [("Acme & Sons",)]
+
+
+LAUGHS = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
+
+
+@pytest.mark.parametrize(
+    ("body", "why"),
+    [
+        ("<rss><item>A</item>\n<item>B", "cut short or broken at line 2"),
+        ("<rss><item>A</item></rss><rss><item>B</item></rss>", "broken at line 1"),
+        (
+            f'<!DOCTYPE rss [<!ENTITY e0 "ha">{LAUGHS}]><rss><item>&e9;</item></rss>',
+            "entities would add more",
+        ),
+        ('<!DOCTYPE rss [<!ENTITY x SYSTEM "other.txt">]><rss><item>&x;</item></rss>', "from another file"),
+        ("<rss>" + "<item>" * 300, "nested more than 256"),
+    ],
+    ids=range(5),
+)
+def test_what_cannot_be_read_is_broken(read, body, why):
+    got = read(body, {"name": {}}, each="item")
+    assert not got.rows and why in got.result.broken
