@@ -83,7 +83,7 @@ def _with_continuations(
         grid = tables[at].grid
         if at in wanted:
             chosen[at] = table
-        elif grid.follows in chosen and not (grid.header or table.header.count(names) > 1):
+        elif grid.follows in chosen and table.header.count(names) < 2:
             before, earlier = chosen[grid.follows], tables[grid.follows]
             remark = None if len(grid.rows[0]) == len(earlier.grid.rows[0]) else _ASTRAY
             if (headings := tables[at].names_over_numbers()) and not earlier.holds(headings):

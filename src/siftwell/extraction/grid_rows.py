@@ -65,7 +65,7 @@ class GridRow(Row):
         return getattr(self, name)
 
     def is_ordinary(self, header_words: Collection[str]) -> bool:
-        if self.remark or self.group != "tbody" or (self.count == 1 and self.table.grid.merges):
+        if self.remark or self.group != "tbody" or self.index in self.table.wide_rows:
             return False
         first = self.values[0] or next(filter(None, self.values), "")
         text = first if type(first) is str else str(value_of(first))
@@ -94,24 +94,14 @@ class GridTable:
         some = self.rows[:200] + self.rows[-200:]
         self.width = max((row.columns()[-1] + 1 for row in some if row.count > 1), default=1)
         self._merged: dict[tuple[int, int], Merge] = {}
+        self.wide_rows = {merge.top for merge in grid.merges if merge.left < merge.right}
         self._elements: dict[Merge, Element] = {}
         for merge in grid.merges:
             self._merge(merge)
 
     def survey(self, names: Sequence[str]) -> SurveyedTable:
         rows: list[Any] = self.rows
-        stated = self.grid.header or self._implied_header()
-        for row in rows[stated.start : stated.stop]:
-            row.group = "thead"
-        at = stated
-        if not stated or Header(rows[at.start : at.stop]).count(names) < len(names):
-            at = find_header(rows, names, self.width)
-            if stated and Header(rows[at.start : at.stop]).count(names) <= Header(
-                rows[stated.start : stated.stop]
-            ).count(names):
-                at = stated
-        if not at and not names and self.names_over_numbers():
-            at = range(1)
+        at = self._header_rows(names)
         self._remark_on(at)
         for (index, column), merge in self._merged.items():
             if index > (rows[at.stop - 1].index if at else -1):
@@ -136,6 +126,25 @@ class GridTable:
             if merge is None or (merge.top, merge.left) == (row.index, column):
                 row.own.append(cell)
         row.element = Element("tr", None, [_cell(cell.text, {}) for cell in row.own])
+
+    def _header_rows(self, names: Sequence[str]) -> range:
+        """Those that the layout shows, unless others hold more of the names."""
+        rows: list[Any] = self.rows
+
+        def count(at: range) -> int:
+            return Header(rows[at.start : at.stop]).count(names)
+
+        at = self.grid.header or self._implied_header()
+        for row in rows[at.start : at.stop]:
+            row.group = "thead"
+        if not at or count(at) < len(names):
+            found = find_header(rows, names, self.width)
+            at = found if not at or count(found) > count(at) else at
+        if not at:
+            return range(1 if not names and self.names_over_numbers() else 0)
+        # A heading that is merged downwards takes in the rows beside it.
+        bottom = max((one.bottom for one in self.grid.merges if one.top == rows[at.start].index), default=0)
+        return range(at.start, max(at.stop, sum(row.index <= bottom for row in rows[: at.start + 6])))
 
     def _merge(self, merge: Merge) -> None:
         for index in range(merge.top, merge.bottom + 1):

@@ -1,5 +1,6 @@
 """Finding a table's header, and in it the column that a field names."""
 
+import re
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -11,6 +12,7 @@ from siftwell.extraction.results import Problem
 
 _DEEPEST_START = 25  # rows of titles and notes that may stand above a header
 _MOST_ROWS = 6
+_RAISED_MARK = re.compile(r"[(\[][⁰¹²³⁴-⁹,]+[)\]]")  # of a footnote, in a PDF
 
 
 class Header:
@@ -191,5 +193,6 @@ def _spellings(texts: list[str]) -> list[tuple[int, Caption]]:
     for count in range(1, len(texts) + 1):
         for levels in combinations(range(len(texts)), count):
             distance = 0 if count == len(texts) else 1 if levels[-1] == len(texts) - 1 else 2
-            spellings.append((distance, caption(" ".join(texts[level] for level in levels))))
+            name = " ".join(texts[level] for level in levels)
+            spellings += [(distance, caption(one)) for one in {name, _RAISED_MARK.sub("", name)}]
     return spellings

@@ -60,9 +60,13 @@ def _note_rules(lines: list[TextLine], across: list[RuleLine]) -> None:
 
 def _blocks(lines: list[TextLine]) -> Iterator[range]:
     gaps = [below.top - above.bottom for above, below in pairwise(lines)]
-    usual = median([gap for gap, line in zip(gaps, lines, strict=False) if len(line.runs) > 1] or [0])
+    usual = median(
+        [gap for gap, line in zip(gaps, lines, strict=False) if len(line.runs) > 1 and gap > 0] or [0]
+    )
     cuts = [
-        at for at, gap in enumerate(gaps, 1) if gap > min(usual * 1.5 + lines[at].size, 4 * lines[at].size)
+        at
+        for at, gap in enumerate(gaps, 1)
+        if gap > min(usual * 1.5 + 1.2 * lines[at].size, 4 * lines[at].size)
     ]
     for start, stop in pairwise([0, *cuts, len(lines)]):
         full = [at for at in range(start, stop) if len(lines[at].runs) > 1]

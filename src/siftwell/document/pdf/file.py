@@ -31,6 +31,7 @@ _PAGE_NUMBER = re.compile(
     re.I,
 )
 _MARGIN_LINES = 3
+_NEAR = 25  # points
 
 # Without a handler, its remarks on each odd font would be printed among the ledger.
 logging.getLogger("pdfminer").addHandler(logging.NullHandler())
@@ -100,20 +101,24 @@ class PdfFile:
 def _followed(
     table: PageTable, here: list[tuple[int, PageTable]], before: list[tuple[int, PageTable]], page: PageMarks
 ) -> int | None:
-    """The table that it may carry on: the last with its columns, or one that ran to the page's foot."""
+    """The table that it may carry on: the last with its columns, or one that ends right before it."""
+    if table.has_bold_header:
+        return None
     for index, other in reversed(before + here):
-        if len(other.edges) == len(table.edges) and all(
-            abs(a - b) < 4 for a, b in zip(table.edges, other.edges, strict=True)
-        ):
+        is_as_wide = len(other.edges) == len(table.edges)
+        if is_as_wide and all(abs(a - b) < 4 for a, b in zip(table.edges, other.edges, strict=True)):
             return index
-    earlier = [(index, other) for index, other in before if len(other.rows) > 1]
-    if earlier and not any(len(other.rows) > 1 for _, other in here):
-        index, other = earlier[-1]
-        quarter = (page.bottom - page.top) / 4
+    earlier = [(index, other) for index, other in before + here if len(other.rows) > 1]
+    if not earlier:
+        return None
+    index, other = earlier[-1]
+    quarter = (page.bottom - page.top) / 4
+    if earlier[-1] in here:
+        is_near = table.top - other.bottom < _NEAR and len(table.edges) > 1
+    else:
         is_near = other.bottom > page.bottom - quarter and table.top < page.top + quarter
-        if is_near and abs(len(other.edges) - len(table.edges)) <= (2 if len(table.rows) > 1 else 0):
-            return index
-    return None
+    is_alike = abs(len(other.edges) - len(table.edges)) <= (2 if len(table.rows) > 1 else 0)
+    return index if is_near and is_alike else None
 
 
 class _Margins:

@@ -1,8 +1,8 @@
 """Words as lines, and a line as the runs of words that wide gaps set apart."""
 
 import re
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
 
 from siftwell.document.pdf.marks import PdfWord, RuleLine
 
@@ -47,12 +47,20 @@ def lines_of(words: list[PdfWord], down: Sequence[RuleLine] = ()) -> list[TextLi
     for word in sorted(words, key=lambda word: -word.bottom):
         if groups:
             first = groups[-1][0]
-            reach = 0.6 if word.size < 0.8 * first.size else 0.3
+            reach = (
+                0.75 if word.size < 0.8 * first.size and any(_touch(one, word) for one in groups[-1]) else 0.3
+            )
             if first.bottom - word.bottom < reach * max(first.size, word.size):
                 groups[-1].append(word)
                 continue
         groups.append([word])
     return [TextLine(group, down) for group in reversed(groups)]
+
+
+def _touch(before: PdfWord, after: PdfWord) -> bool:
+    return (
+        -1 < after.left - before.right < before.size / 3 or -1 < before.left - after.right < before.size / 3
+    )
 
 
 def is_number(text: str) -> bool:
@@ -64,7 +72,9 @@ def text_of(words: list[PdfWord]) -> str:
     parts = [words[0].text]
     for before, word in pairwise(words):
         is_raised = word.size < 0.85 * before.size and before.bottom - word.bottom > 0.15 * before.size
-        is_apart = word.after_space or abs(word.left - before.right) > 0.13 * max(word.size, before.size)
+        is_apart = abs(word.left - before.right) > (0.05 if word.after_space else 0.13) * max(
+            word.size, before.size
+        )
         parts.append(" " * is_apart + (word.text.translate(_SUPERSCRIPTS) if is_raised else word.text))
     return "".join(parts)
 
@@ -78,7 +88,7 @@ def _runs(words: list[PdfWord], rules: list[float]) -> list[TextRun]:
     """A gap parts two runs if it is wider than a letter, or a rule or a row of dots stands in it."""
     groups: list[list[PdfWord]] = []
     is_parted = True
-    for word in (piece for whole in words for piece in _without_leaders(whole)):
+    for word in (piece for whole in _with_dots_joined(words) for piece in _without_leaders(whole)):
         if not word.text:
             is_parted = True
             continue
@@ -97,6 +107,16 @@ def _runs(words: list[PdfWord], rules: list[float]) -> list[TextRun]:
         groups[-1].append(word)
         is_parted = False
     return list(map(TextRun, groups))
+
+
+def _with_dots_joined(words: list[PdfWord]) -> Iterator[PdfWord]:
+    """A row of dots may be spaced out."""
+    for are_dots, group in groupby(words, lambda word: not word.text.strip(".")):
+        first, *rest = group
+        if are_dots and len(rest) > 1:
+            yield PdfWord("....", first.left, first.top, rest[-1].right, first.bottom, first.is_bold)
+        else:
+            yield from (first, *rest)
 
 
 def _without_leaders(word: PdfWord) -> list[PdfWord]:

@@ -1,23 +1,25 @@
 """The lines of a table that has no rules, as its header and its rows.
 
-A line with a value in a column of numbers starts a row. Any other line is the rest of a wrapped cell only on
-evidence: it shares a band between two rules with that row, it stands closer to it than rows do to each other,
-or its first word could not have fitted on the line above. Otherwise it is a row of its own, such as a
-heading.
+Where rules or wider gaps part the records, the lines between two of them are one row. Elsewhere, a line with a
+value in a column of numbers starts a row, and any other is the rest of a wrapped cell only on evidence: it
+stands closer to that row than rows do to each other, or its first word could not have fitted on the line above.
+Otherwise it is a row of its own, such as a heading.
 """
 
+import math
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 from statistics import median
 
 from siftwell.document.cells import Merge
-from siftwell.document.pdf.columns import TextColumns
+from siftwell.document.pdf.columns import PlacedRun, TextColumns
 from siftwell.document.pdf.lines import TextLine, is_number, joined
 from siftwell.document.pdf.ruled import PageTable
 
 _YEAR = re.compile(r"(19|20)\d\d\b.{0,6}")
-_MOST_HEADER_LINES = 6
+_UNFINISHED = (",", "-", "–", "/", "&")
+_MOST_HEADER_LINES = 8
 
 
 class AlignedTable:
@@ -46,6 +48,8 @@ class AlignedTable:
     def table(self) -> PageTable:
         rows: list[list[str]] = []
         merges: list[Merge] = []
+        for at in self.header:
+            self._widen_groups(at)
         groups = [[at] for at in range(self.header.stop)] + self._body()
         for group in groups:
             placed = self._placed[group[0]]
@@ -63,12 +67,50 @@ class AlignedTable:
                     if first < last and not any(first < start <= last for start in starts)
                 ]
             rows.append([joined(texts) for texts in zip(*(self._cells[at] for at in group), strict=True)])
+        is_bold = (
+            bool(self.header)
+            and self._lines[self.header[-1]].is_bold
+            and not self._lines[self._full[-1]].is_bold
+        )
         return PageTable(
-            self._lines[0].top, self._lines[-1].bottom, self._columns.edges, rows, merges, self.header
+            self._lines[0].top,
+            self._lines[-1].bottom,
+            self._columns.edges,
+            rows,
+            merges,
+            self.header,
+            is_bold,
         )
 
-    def _has_number(self, at: int) -> bool:
-        return any(is_number(self._cells[at][column]) for column in self._numbers)
+    def _widen_groups(self, at: int) -> None:
+        """A short heading that is centred over several columns names them all."""
+        below = [
+            one
+            for placed in self._placed[at + 1 : self.header.stop]
+            for one in placed
+            if one.first == one.last
+        ]
+        placed, cells = self._placed[at], self._cells[at]
+        for number, (run, first, last) in enumerate(placed):
+            low = placed[number - 1].last + 1 if number else 0
+            high = placed[number + 1].first if number + 1 < len(placed) else len(cells)
+
+            def miss(span: tuple[int, int], middle: float = (run.left + run.right) / 2) -> float:
+                under = [one for one in below if span[0] <= one.first <= span[1]]
+                if len({one.first for one in under}) <= span[1] - span[0]:
+                    return math.inf  # some column has no heading of its own
+                return abs(
+                    (min(one.run.left for one in under) + max(one.run.right for one in under)) / 2 - middle
+                )
+
+            spans = product(range(max(low, first - 5), first + 1), range(last, min(high, last + 6)))
+            best, size = min(spans, key=miss, default=(first, last)), self._lines[at].size
+            is_flush = any(
+                min(abs(one.run.left - run.left), abs(one.run.right - run.right)) < 1 for one in below
+            )
+            if miss(best) < 0.6 * size and miss((first, last)) > size and not is_flush:
+                cells[first], cells[best[0]] = "", cells[first]
+                placed[number] = PlacedRun(run, *best)
 
     def _is_data(self, at: int) -> bool:
         """Years over other numbers are headings."""
@@ -94,7 +136,7 @@ class AlignedTable:
         if not above:
             return range(0)
         most = max(len(self._placed[at]) for at in above)
-        main = next(at for at in above if len(self._placed[at]) == most)
+        main = next(at for at in above if len(self._placed[at]) > 0.7 * most)
         headings = {self._cells[main][column] for column in self._numbers} - {""}
         if may_continue and len(headings) < 2 and (is_body_bold or not lines[main].is_bold):
             return range(0)
@@ -141,58 +183,78 @@ class AlignedTable:
         lines, body = self._lines, range(self.header.stop, len(self._lines))
         anchors = [at for at in body if self._is_anchor(at)]
         spans = [range(one + 1, other + 1) for one, other in pairwise(anchors)]
-        ruled = [any(lines[at].is_under_rule for at in span) for span in spans]
-        # In a table of words a wrapped line may look like a row, so there a third is enough.
-        is_banded = sum(ruled) > 1 and sum(ruled) >= (0.8 if self._numbers else 0.4) * len(ruled)
         steps = [max(lines[at].bottom - lines[at - 1].bottom for at in span) for span in spans]
         pitch = median(steps) if steps else 0
-        starts = set(anchors)
+        starts, partings = set(anchors), self._partings(body)
         groups: list[list[int]] = []
         for at in body:
-            if groups and self._joins(at, groups[-1], starts, pitch, is_banded):
+            if not groups or lines[at].is_under_rule or self._is_banner(at) or self._is_banner(at - 1):
+                groups.append([at])
+            elif partings:
+                is_heading = (
+                    lines[at].words[0].is_bold != lines[at - 1].words[0].is_bold
+                    and len(self._placed[at - 1]) == 1 == len(groups[-1])
+                    and lines[at].top > lines[at - 1].bottom
+                )
+                if at in partings or is_heading or self._repeats(at, groups[-1]):
+                    groups.append([at])
+                else:
+                    groups[-1].append(at)
+            elif self._joins(at, groups[-1], starts, pitch):
                 groups[-1].append(at)
             else:
                 groups.append([at])
         return groups
 
-    def _is_anchor(self, at: int) -> bool:
-        if self._numbers:
-            return (
-                self._has_number(at)
-                or sum(bool(self._cells[at][column]) for column in self._numbers) * 2
-                > len(self._numbers)
-                > 0
-                < len(self._placed[at]) - 1
-            )
-        return bool(self._cells[at][0]) and len(self._placed[at]) > 1
+    def _partings(self, body: range) -> set[int]:
+        """The lines under a rule or a wider gap. None, if those only part groups of records."""
+        lines = self._lines
+        gaps = {at: (lines[at].top - lines[at - 1].bottom) / lines[at].size for at in body[1:]}
+        closest = min([0.35, *(gap for gap in gaps.values() if gap > -0.1)])
+        partings = {at for at, gap in gaps.items() if lines[at].is_under_rule or gap > closest + 0.25}
+        records = sum(self._repeats(at, [at - 1]) for at in gaps if at not in partings)
+        return partings if len(partings) > 1 and records * 3 <= len(partings) else set()
 
-    def _joins(self, at: int, group: list[int], anchors: set[int], pitch: float, is_banded: bool) -> bool:
+    def _repeats(self, at: int, group: list[int]) -> bool:
+        """Whether the line is a record like the one above, where the rest of a record would fill few columns."""
+        cells = self._cells[at]
+        above = [column for column in range(len(cells)) if any(self._cells[one][column] for one in group)]
+        both = [column for column in above if cells[column]]
+        numbers = [column for column in above if column in self._numbers]
+        if len(above) < 2 or all(cells[column][0].islower() or cells[column][0] == "(" for column in both):
+            return False
+        if not numbers:
+            return len(both) == len(above) == len(cells) and not self._wraps(at)
+        again = [
+            column
+            for column in numbers
+            if cells[column][:1] not in ("", "(")
+            and not self._cells[at - 1][column][1:].endswith(_UNFINISHED)
+        ]
+        return len(again) * 2 > len(numbers) and len(both) * 2 >= len(above)
+
+    def _is_banner(self, at: int) -> bool:
+        placed = self._placed[at]
+        return len(placed) == 1 and placed[0].first < placed[0].last
+
+    def _is_anchor(self, at: int) -> bool:
+        cells, is_several = self._cells[at], len(self._placed[at]) > 1
+        if not self._numbers:
+            return is_several and bool(cells[0])
+        filled = [cells[column] for column in self._numbers if cells[column]]
+        return any(map(is_number, filled)) or (is_several and len(filled) * 2 > len(self._numbers))
+
+    def _joins(self, at: int, group: list[int], anchors: set[int], pitch: float) -> bool:
         line, before = self._lines[at], self._lines[at - 1]
         step = line.bottom - before.bottom
         has_anchor = not anchors.isdisjoint(group)
-        if (
-            line.is_under_rule
-            or step > 2 * line.size
-            or any(
-                one.first < one.last
-                for row in (at - 1, at)
-                for one in self._placed[row]
-                if len(self._placed[row]) == 1
-            )
-        ):
+        if step > 2 * line.size:
             return False
-        if is_banded:
-            return not (
-                has_anchor
-                and at in anchors
-                and self._numbers
-                and all(self._cells[at][column] for column in (0, *self._numbers))
-            )
         if step < 0.75 * line.size:  # a value that is centred beside two lines
             return True
         if has_anchor and at in anchors:
             return False
-        if line.is_bold != before.is_bold and (before.is_bold or line.is_bold) and step > 0.88 * pitch:
+        if line.is_bold != before.is_bold and step > 0.88 * pitch:
             return False
         if step < 0.88 * pitch:
             return not (before.is_bold and not has_anchor and not line.is_bold)
@@ -204,7 +266,7 @@ class AlignedTable:
         pairs = [(above[one.first], one.run, one.first) for one in self._placed[at] if one.first in above]
         return bool(pairs) and all(
             (lower.text[0].islower() and not upper.text[0].islower())
-            or upper.text.endswith((",", "-", "/", "&"))
+            or upper.text.endswith(_UNFINISHED)
             or (len(upper.words) > 2 and upper.right + lower.words[0].right - lower.left > self._ends[column])
             for upper, lower, column in pairs
         )

@@ -25,6 +25,7 @@ class PageTable(NamedTuple):
     rows: list[list[str]]
     merges: list[Merge]
     header: range
+    has_bold_header: bool
 
 
 def ruled_tables(page: PageMarks) -> tuple[list[PageTable], list[PdfWord]]:
@@ -106,7 +107,7 @@ class _Lattice:
             len(first) > 1 and all(line.is_bold for line in first) and not all(line.is_bold for line in rest)
         )
         is_header = is_bold and not any(cell.top == 0 for cell in merges)
-        return PageTable(self._ys[0], self._ys[-1], self._xs[1:-1], rows, merges, range(is_header))
+        return PageTable(self._ys[0], self._ys[-1], self._xs[1:-1], rows, merges, range(is_header), is_bold)
 
     def _cells(self, placed: dict[tuple[int, int], list[PdfWord]]) -> dict[tuple[int, int], Merge]:
         cells: dict[tuple[int, int], Merge] = {}
