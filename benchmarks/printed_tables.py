@@ -1,4 +1,4 @@
-"""How well tables are read from PDF: real HTML tables are printed by Chromium, and both are read by one recipe.
+"""How well tables are read from PDF: Chromium prints real HTML tables, and one recipe reads both.
 
 python benchmarks/printed_tables.py DATA [--half 0|1] [--keep FOLDER] [--show]
 
@@ -33,7 +33,10 @@ STYLES = {
 
 
 def plain_table(path, with_spans):
-    """The table's text alone, so that it loads nothing. Only rules can show a span, so without them it is filled in."""
+    """The table's text alone, so that it loads nothing.
+
+    Only rules can show a span, so without them it is filled in.
+    """
     rows = []
     for row in rows_of(Document(path.read_bytes()).select("table")[0]):
         cells = []

@@ -1,9 +1,11 @@
 import tracemalloc
 
 import pytest
+import xlsxwriter
 
 from siftwell.document.delimited import read_records
 from siftwell.errors import InvalidValue
+from siftwell.steps.start_file import read_start_file
 
 TOWNS = [{"town": "Šiauliai", "lat": "55,93"}, {"town": "Panevėžys", "lat": "55,73"}]
 
@@ -26,6 +28,7 @@ def read(tmp_path):
         "town\tlat\rŠiauliai\t55,93\rPanevėžys\t55,73\r".encode("utf-16"),
         "\ufefftown | lat\nŠiauliai | 55,93\nPanevėžys | 55,73\n\x1a",
         "Towns, 2024;\n;\ntown;lat\nŠiauliai;55,93;\n\n;\ntown;lat\nPanevėžys;55,73\n",
+        "```csv\ntown;lat\nŠiauliai;55,93\nPanevėžys;55,73\n```",
         'sep=;\n"town" ; "lat"\n"Šiauliai" ; "55,93"\n"Panevėžys" ; "55,73"\n',
     ],
 )
@@ -35,8 +38,8 @@ def test_a_file_as_people_save_it_gives_the_same_cells(read, content, wanted):
 
 
 def test_names_match_in_any_case_and_rows_carry_their_lines(read):
-    rows = read('Note, Post Code \n"two\nlines",01100\n\nshort\n', ["post_code"])
-    assert rows == [(2, {"post_code": "01100"}), (5, {"post_code": ""})]
+    rows = read('Note, Post Code \n"two\nlines",01100\n\nshort\n,02\n', ["post_code"])
+    assert rows == [(2, {"post_code": "01100"}), (6, {"post_code": "02"})]
 
 
 def test_one_column_keeps_its_commas(read):
@@ -68,3 +71,14 @@ def test_rows_are_streamed(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert count == 10_000 and peak < 4_000_000
+
+
+def test_a_workbook_gives_its_first_sheet(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "points.xlsx") as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate(
+            [["Towns"], ["URL", "Lat", "Note"], ["https://a.test/", 55.93, '"a", b']]
+        ):
+            sheet.write_row(number, 0, row)
+    assert list(read_records(path, ["lat", "note"])) == [(3, {"lat": "55.93", "note": '"a", b'})]
+    assert list(read_start_file(path)) == ["https://a.test/"]

@@ -23,6 +23,7 @@ FEED = "<rss><channel><item><title>A</title></item></channel></rss>"
         ("<item>a</item><item>b</item>", None, Format.HTML),
         (FEED, "text/html", Format.XML),
         (f'\n<?xml version="1.0"?>\n<!-- cached -->{FEED}', None, Format.XML),
+        (f'<b>Notice</b>: no cache<br />\n<?xml version="1.0"?>{FEED}', "text/html", Format.XML),
         ("<stores><store/></stores>", "text/html", Format.XML),
         ("<data><row/></data>", "text/xml", Format.XML),
         ("[1,2]", None, Format.JSON),

@@ -2,7 +2,7 @@ import pytest
 
 from siftwell.document import Document
 
-FEED = """
+FEED = """<b>Notice</b>: no cache<br />
 <?xml version="1.0" encoding="windows-1257"?>
 <rss xmlns:dc="urn:dc" xmlns:atom="urn:atom"><channel>
 <item><atom:link href="https://a.test/self"/><link>https://a.test/1?a=1&b=2</link>
@@ -71,7 +71,7 @@ LAUGHS = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
             "entities would add more",
         ),
         ('<!DOCTYPE rss [<!ENTITY x SYSTEM "other.txt">]><rss><item>&x;</item></rss>', "from another file"),
-        ("<rss>" + "<item>" * 300, "nested more than 256"),
+        ("<rss>" + "<item>" * 300 + "</item>" * 300 + "</rss>", "nested more than 256"),
     ],
     ids=range(5),
 )

@@ -1,9 +1,13 @@
 """A table from a file, as CSV, workbooks and PDF all give it."""
 
+import re
+from datetime import date, time, timedelta
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from siftwell.document.text import storable, tidy
 from siftwell.errors import InvalidValue
 
 MOST_CELLS = 20_000_000  # in one reply, with spans resolved
@@ -25,6 +29,27 @@ class CellGrid(Struct):
     links: dict[tuple[int, int], str] = {}  # by row and column
     header: range = range(0)  # the rows that the layout shows to be the header
     follows: int | None = None  # in a PDF, the index of an earlier table that this one may carry on
+
+
+def cell_value(cell: Any) -> str | int | Decimal:
+    """Numbers stay numbers, so that they need no locale. Dates and times are written as in ISO 8601."""
+    if type(cell) is str:
+        return storable(tidy(cell))
+    if type(cell) is float:  # a spreadsheet shows 15 digits, and the rest are rounding noise
+        return int(cell) if cell.is_integer() and abs(cell) < 2**53 else Decimal(f"{cell:.15g}")
+    if isinstance(cell, date | time):
+        return cell.isoformat()
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    if isinstance(cell, timedelta):
+        minutes, seconds = divmod(abs(round(cell.total_seconds())), 60)
+        return f"{'-' * (cell.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    return cell if isinstance(cell, int) else str(cell.value)  # an error, such as #DIV/0!
+
+
+def name_key(name: str) -> str:
+    """What the names of columns and sheets are compared by: "Post code" is "post_code"."""
+    return re.sub(r"[\s_-]+", "", name).casefold()
 
 
 def check_size(cells: int) -> None:

@@ -14,8 +14,10 @@ from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 
-from siftwell.document.cells import MOST_CELLS, CellGrid, check_size
+from siftwell.document.cells import MOST_CELLS, CellGrid, cell_value, check_size, name_key
 from siftwell.document.decoding import as_text
+from siftwell.document.formats import PACKED_STARTS, Format, sniff
+from siftwell.document.workbook import read_workbook
 from siftwell.errors import InvalidValue
 
 SEPARATORS = "\t;|,"  # where they tie, the earlier is the less likely to be part of a value
@@ -25,12 +27,8 @@ SAMPLE_LINES = 200
 NumberedRow = tuple[int, list[str]]  # the line on which a row starts, and its cells
 
 _NO_SEPARATOR = "\x1f"
+_FENCE = re.compile(r"```\w*\s*")
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\s]*', re.I)  # Excel's way to name it
-
-
-def name_key(name: str) -> str:
-    """What column names are compared by: "Post code" is "post_code"."""
-    return re.sub(r"[\s_-]+", "", name).casefold()
 
 
 def read_records(
@@ -38,6 +36,7 @@ def read_records(
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """Stream each row's line number and its `wanted` cells, or with no names all of them.
 
+    A row with nothing in those cells is left out.
     Raises InvalidValue, whose message does not name the file, for whatever cannot be read for certain.
     """
     with open_lines(path) as lines:
@@ -57,10 +56,14 @@ def read_grid(text: str, names: Collection[str], key: Callable[[str], str]) -> C
 
 @contextmanager
 def open_lines(path: str | PathLike[str]) -> Iterator[Iterator[str]]:
-    """A text file's lines, in bounded memory."""
+    """A text file's lines, in bounded memory. A workbook gives those of its first sheet, parted by tabs."""
     try:
-        with Path(path).open("rb") as stream, as_text(stream) as text:
-            yield _checked(iter(lambda: text.readline(MAX_LINE), ""))
+        with Path(path).open("rb") as stream:
+            if stream.peek(4).startswith(PACKED_STARTS):
+                yield _sheet_lines(stream.read())
+                return
+            with as_text(stream) as text:
+                yield _checked(iter(lambda: text.readline(MAX_LINE), ""))
     except OSError as error:
         raise InvalidValue(f"cannot be read: {error.strerror or error}") from None
     except LookupError:
@@ -76,6 +79,8 @@ def read_rows(
         separator, sample[0] = said[1], "\n"
     else:
         separator = _separator(sample, {key(name) for name in names}, key)
+    if sample and _FENCE.fullmatch(sample[0]):  # it was copied from a chat or a README
+        sample, lines = [], ("\n" if _FENCE.fullmatch(line) else line for line in chain(sample, lines))
     return split_rows(enumerate(chain(sample, lines), 1), separator)
 
 
@@ -106,6 +111,18 @@ def split_rows(lines: Iterable[tuple[int, str]], separator: str) -> Iterator[Num
                 ) from None
             yield number, loose[0]
             spanned.clear()
+
+
+def _sheet_lines(body: bytes) -> Iterator[str]:
+    if sniff(body) is not Format.WORKBOOK:
+        raise InvalidValue("this is not a text file or a workbook; save it as CSV")
+    for grid in read_workbook(body)[:1]:
+        for row in grid.rows:
+            cells = (" ".join(str(cell_value(cell)).split()) for cell in row)
+            yield (
+                "\t".join('"{}"'.format(cell.replace('"', '""')) if '"' in cell else cell for cell in cells)
+                + "\n"
+            )
 
 
 def _checked(lines: Iterator[str]) -> Iterator[str]:
@@ -147,8 +164,9 @@ def _records(rows: Iterator[NumberedRow], wanted: Collection[str]) -> Iterator[t
                 mend = "put quotes around a value that holds the separator"
                 raise InvalidValue(f"line {line}: has {len(cells)} cells under {width} headers; {mend}")
             cells += [""] * (width - len(cells))
-        if cells != header:
-            yield line, {name: cells[column].strip() for name, column in columns}
+        record = {name: cells[column].strip() for name, column in columns}
+        if cells != header and any(record.values()):
+            yield line, record
 
 
 def _header_index(rows: list[list[str]], wanted: Collection[str]) -> int:

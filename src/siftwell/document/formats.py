@@ -73,10 +73,14 @@ HTML_TAGS = frozenset(
     time title tr track tt u ul var video wbr""".split()  # noqa: SIM905
 )
 
+# A server may print its warnings before a feed.
+LATE_FEED = re.compile(r"<\?xml\s[^>]*>\s*<(?:rss|feed|rdf:RDF)\b")
+
 _HEAD = 4096  # bytes
 _PLAIN_PAGE = re.compile(rb"\s*<(?:!doctype html|html)", re.I)
 _PDF = re.compile(rb'[^<"]{0,1000}?%PDF-\d')
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+PACKED_STARTS = (_ZIP, _OLD_OFFICE)
 _WORKBOOK_PARTS = (b"xl/workbook.", b"opendocument.spreadsheet")
 # The last of these stands in a workbook that is locked with a password.
 _WORKBOOK_STREAMS = [name.encode("utf-16-le") for name in ("Workbook\0", "Book\0", "EncryptedPackage")]
@@ -121,7 +125,7 @@ def sniff(body: bytes | str, content_type: str | None = None, encoding: str | No
     if isinstance(body, bytes):
         if _PLAIN_PAGE.match(body):
             return Format.HTML
-        if body.startswith((_ZIP, _OLD_OFFICE)):
+        if body.startswith(PACKED_STARTS):
             parts = _WORKBOOK_PARTS if body.startswith(_ZIP) else _WORKBOOK_STREAMS
             return Format.WORKBOOK if any(part in body for part in parts) else Format.UNKNOWN
         if _PDF.match(body):
@@ -130,6 +134,10 @@ def sniff(body: bytes | str, content_type: str | None = None, encoding: str | No
     if not head or (not _TAG.match(head) and len(_CONTROL.findall(head[:512])) * 25 > len(head[:512])):
         return Format.UNKNOWN
     declared = declared_format(content_type)
+    if (late := LATE_FEED.search(head)) and not re.search(
+        '(?i)<(html|body|pre|textarea)|[{"]', head[: late.start()]
+    ):
+        return Format.XML
     if head.startswith("<") and (declared is not Format.CSV or _TAG.search(head.partition(">")[2])):
         return Format.XML if _is_xml(head, body, declared) else Format.HTML
     if _JSON.match(head) or (declared is Format.JSON and not _TAG.search(head) and not _SCRIPT.match(head)):

@@ -104,7 +104,7 @@ class Document:
     def lines_of(self, elements: list[Element]) -> list[int | None]:
         """The line of the source on which each element starts."""
         if self._may_be_xml and not isinstance(self._xml, InvalidValue):
-            return list(map(self._xml.lines.get, elements))
+            return self._xml.lines_of(elements)
         return [element.source_line for element in elements]
 
     @property

@@ -7,8 +7,7 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
-from siftwell.document.cells import CellGrid, Merge, check_size
-from siftwell.document.delimited import name_key
+from siftwell.document.cells import CellGrid, Merge, check_size, name_key
 from siftwell.errors import InvalidValue, import_extra
 
 MAX_UNPACKED_BYTES = 2**30

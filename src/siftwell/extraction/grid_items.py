@@ -1,17 +1,17 @@
 """The data rows of a CSV file, a workbook or a PDF, as items."""
 
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import date, datetime, time
 from itertools import repeat
 from typing import Any
 
 from siftwell.document import Element, Text
-from siftwell.document.cells import CellGrid
+from siftwell.document.cells import CellGrid, cell_value
 from siftwell.errors import Reason
 from siftwell.extraction.captions import with_unit
 from siftwell.extraction.grid import Remark
-from siftwell.extraction.grid_rows import OTHER_TABLE, GridRow, GridTable, value_of
-from siftwell.extraction.items import Items, Matches, OneText
+from siftwell.extraction.grid_rows import OTHER_TABLE, GridRow, GridTable
+from siftwell.extraction.items import Items, Matches, OneValue
 from siftwell.extraction.results import Problem
 from siftwell.extraction.sections import (
     SurveyedTable,
@@ -70,7 +70,7 @@ class _RowTexts(Sequence[str]):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return _RowTexts(self._rows[index])
-        return " | ".join(str(value_of(cell)) for cell in self._rows[index].values)
+        return " | ".join(str(cell_value(cell)) for cell in self._rows[index].values)
 
 
 def _with_continuations(
@@ -105,24 +105,33 @@ def _cells_of(field: Field, column: str | int, section: TableSection) -> Sequenc
     unit = section.unit_for(field, at)
     wants_link = field.type == "url" and any(row.table.grid.links for row in rows)
     if len(columns) == 1 and not (section.shifts or unit or wants_link):
-        cells = [row.values[at] if at < len(row.values) else "" for row in rows]
-        kinds = set(map(type, cells))
-        joined = " ".join(cells if kinds == {str} else (cell for cell in cells if type(cell) is str))
-        is_sound = kinds <= _SOUND_KINDS and _UNDRAWN not in joined and _DIVIDED_BY_ZERO not in joined
-        if is_sound and kinds != {str}:
-            return list(zip(map(value_of, cells)))
-        if is_sound:
-            is_tidy = joined.isprintable() and "  " not in joined
-            return OneText(list(map(str.strip if is_tidy else value_of, cells)))  # type: ignore[arg-type]
+        values = _plain_values([row.values[at] if at < len(row.values) else "" for row in rows])
+        if values is not None:
+            return OneValue(values)
     shifted = repeat(columns) if section.shifts is None else ([at + by] for by in section.shifts)
     return [_cells_under(row, under, unit, wants_link) for row, under in zip(rows, shifted, strict=False)]
+
+
+def _plain_values(cells: list[Any]) -> list[Any] | None:
+    """A column's values, unless some cell needs a closer look."""
+    kinds = set(map(type, cells))
+    texts = " ".join(cells if kinds == {str} else [cell for cell in cells if type(cell) is str])
+    if not kinds <= _SOUND_KINDS or _UNDRAWN in texts or _DIVIDED_BY_ZERO in texts:
+        return None
+    if kinds == {str} and texts.isprintable() and "  " not in texts:
+        return list(map(str.strip, cells))
+    return list(map(cell_value if kinds.isdisjoint((date, datetime)) else _value_of, cells))
+
+
+def _value_of(cell: Any) -> Any:
+    return MachineText(cell.isoformat()) if isinstance(cell, date | time) else cell_value(cell)
 
 
 def _cells_under(row: GridRow, columns: list[int], unit: str | None, wants_link: bool) -> Matches:
     found: list[Any] = []
     for column in columns:
         link = wants_link and row.table.grid.links.get((row.index, column))
-        value: Any = link or value_of(row.values[column] if column < len(row.values) else "")
+        value: Any = link or _value_of(row.values[column] if column < len(row.values) else "")
         if isinstance(value, str) and _UNDRAWN in value:
             return Problem(Reason.INVALID, "the PDF does not say which letters its font draws", value)
         if isinstance(value, str) and value.startswith("#") and value.endswith(_DIVIDED_BY_ZERO):

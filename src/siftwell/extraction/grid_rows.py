@@ -14,37 +14,18 @@ when a sheet is saved as CSV:
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from datetime import date, time, timedelta
-from decimal import Decimal
 from typing import Any
 
-from siftwell.document import Element, Text, storable, tidy
-from siftwell.document.cells import CellGrid, Merge
+from siftwell.document import Element, Text, tidy
+from siftwell.document.cells import CellGrid, Merge, cell_value
 from siftwell.extraction.grid import Remark, Row, may_be_total
 from siftwell.extraction.headers import Header, find_header
 from siftwell.extraction.sections import HEADING, SurveyedTable
-from siftwell.values import MachineText
 
 _TOP = 25  # rows within which a header is sought
 _NUMERIC = re.compile(r"\W{0,4}\d")
 _NOTE = re.compile(r"[*†©(\[]|\d\)|[^\W\d][\w ]{1,20}:|(\S+\s+){8}")
 OTHER_TABLE = Remark("the row seems to be in another table, under a header of its own", is_expected=False)
-
-
-def value_of(cell: Any) -> str | int | Decimal:
-    """A cell as a field reads it. Numbers stay numbers, so that they need no locale."""
-    if type(cell) is str:
-        return storable(tidy(cell))
-    if type(cell) is float:  # a spreadsheet shows 15 digits, and the rest are rounding noise
-        return int(cell) if cell.is_integer() and abs(cell) < 2**53 else Decimal(f"{cell:.15g}")
-    if isinstance(cell, bool):
-        return str(cell).lower()
-    if isinstance(cell, date | time):
-        return MachineText(cell.isoformat())
-    if isinstance(cell, timedelta):
-        minutes, seconds = divmod(abs(round(cell.total_seconds())), 60)
-        return f"{'-' * (cell.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    return cell if isinstance(cell, int) else str(cell.value)  # an error, such as #DIV/0!
 
 
 class GridRow(Row):
@@ -68,7 +49,7 @@ class GridRow(Row):
         if self.remark or self.group != "tbody" or self.index in self.table.wide_rows:
             return False
         first = self.values[0] or next(filter(None, self.values), "")
-        text = first if type(first) is str else str(value_of(first))
+        text = first if type(first) is str else str(cell_value(first))
         return "".join(text.split()).lower() not in header_words and not may_be_total(text)
 
     def is_numeric(self, column: int) -> bool:
@@ -239,7 +220,7 @@ def _remark_on_overflow(rows: list[GridRow], width: int) -> None:
 
 
 def _cell(value: Any, attributes: dict[str, str]) -> Element:
-    return Element("td", attributes, [Text(str(value_of(value)))])
+    return Element("td", attributes, [Text(str(cell_value(value)))])
 
 
 def _groups(upper: GridRow, lower: GridRow) -> bool:

@@ -6,7 +6,7 @@ from xml.parsers import expat
 
 from siftwell.base.compression import GZIP_MAGIC, inflate
 from siftwell.document.decoding import decode
-from siftwell.document.xml_tree import mended
+from siftwell.document.xml_text import plain_xml
 from siftwell.errors import InvalidValue
 
 MAX_GZIP_LAYERS = 3  # servers compress .gz files again
@@ -63,7 +63,7 @@ def _read_plain(text: str) -> Sitemap:
 
 
 def _read_xml(text: str, lines_before: int) -> Sitemap:
-    text = mended(text)
+    text = plain_xml(text)
     reader = _EntryReader()
     try:
         reader.parser.Parse(text, True)

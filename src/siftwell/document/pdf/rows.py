@@ -1,9 +1,9 @@
 """The lines of a table that has no rules, as its header and its rows.
 
-Where rules or wider gaps part the records, the lines between two of them are one row. Elsewhere, a line with a
-value in a column of numbers starts a row, and any other is the rest of a wrapped cell only on evidence: it
-stands closer to that row than rows do to each other, or its first word could not have fitted on the line above.
-Otherwise it is a row of its own, such as a heading.
+Where rules or wider gaps part the records, the lines between two of them are one row. Elsewhere, a line with
+a value in a column of numbers starts a row, and any other is the rest of a wrapped cell only on evidence: it
+stands closer to that row than rows do to each other, or its first word could not have fitted on the line
+above. Otherwise it is a row of its own, such as a heading.
 """
 
 import math
@@ -216,7 +216,7 @@ class AlignedTable:
         return partings if len(partings) > 1 and records * 3 <= len(partings) else set()
 
     def _repeats(self, at: int, group: list[int]) -> bool:
-        """Whether the line is a record like the one above, where the rest of a record would fill few columns."""
+        """Whether it is a record like the line above. The rest of a record would fill few columns."""
         cells = self._cells[at]
         above = [column for column in range(len(cells)) if any(self._cells[one][column] for one in group)]
         both = [column for column in above if cells[column]]
@@ -256,6 +256,13 @@ class AlignedTable:
             return False
         if line.is_bold != before.is_bold and step > 0.88 * pitch:
             return False
+        is_lone = (
+            len(self._placed[at]) == 1
+            and (column := self._placed[at][0].first)
+            and self._cells[at - 1][column]
+        )
+        if is_lone and has_anchor and step < 1.3 * line.size:  # no record or heading starts in a later column
+            return True
         if step < 0.88 * pitch:
             return not (before.is_bold and not has_anchor and not line.is_bold)
         return step < 1.1 * (pitch or 1.3 * line.size) and self._wraps(at)
