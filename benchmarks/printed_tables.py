@@ -2,7 +2,7 @@
 
 python benchmarks/printed_tables.py DATA [--half 0|1] [--keep FOLDER] [--show]
 
-DATA is the folder that holds tables.tar.xz. A table is right if the PDF gives exactly the rows of the HTML. It is
+DATA is the folder that holds tables.tar.xz. A table is right if the PDF gives the rows of the HTML. It is
 flagged if it gives others, with a broken page or a rejection that counts. Otherwise it is wrong.
 """
 

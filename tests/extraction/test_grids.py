@@ -218,3 +218,23 @@ def test_the_data_tables_of_a_page_are_those_with_the_columns(read):
 def test_a_list_folded_side_by_side_is_unfolded(read, body):
     got = read(body, FIELDS, table=True)
     assert (got.rows, got.rejections) == ([("Ash", 3), ("Elm", 5), ("Fir", 4)], [])
+
+
+def test_a_page_with_a_table_about_something_else_is_not_broken_unless_it_is_named(read):
+    page, fields = (
+        "<table><tr><th>Name<th>Phone<tr><td>Sales<td>1</table>",
+        {**FIELDS, "n": {"column": "Stock"}},
+    )
+    got = read(page, fields, table=True)
+    assert (got.rows, got.rejections, got.result.broken) == ([], [], None)
+    named = read(page, fields, table=True, pages="list", url="https://a.test/list")
+    assert 'no table has a column "Price"' in named.result.broken
+
+
+def test_a_value_that_a_merged_cell_covers_is_not_read(read):
+    def cover(sheet):
+        sheet.merge_range("A2:A3", "Jug")
+        sheet.write("A3", "Old")
+
+    body = workbook({"A": [["Name", "Price"], ["", 4], ["", 5]]}, cover)
+    assert read(body, FIELDS, table=True).rows == [("Jug", 4), ("Jug", 5)]

@@ -78,3 +78,9 @@ LAUGHS = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
 def test_what_cannot_be_read_is_broken(read, body, why):
     got = read(body, {"name": {}}, each="item")
     assert not got.rows and why in got.result.broken
+
+
+def test_links_are_relative_to_the_feeds_base(read):
+    atom = '<feed xml:base="https://a.test/blog/"><entry><link href="1"/></entry></feed>'
+    got = read(atom, {"link": {"css": "link", "type": "url"}}, each="entry", url="https://feeds.test/a")
+    assert got.rows == [("https://a.test/blog/1",)]

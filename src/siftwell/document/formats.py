@@ -122,9 +122,9 @@ def named_format(path: str) -> Format | None:
 
 def sniff(body: bytes | str, content_type: str | None = None, encoding: str | None = None) -> Format:
     """What kind of reply this is. `encoding` is needed only for UTF-16 with no byte-order mark."""
+    if _PLAIN_PAGE.match(body if isinstance(body, bytes) else body[:100].encode()):
+        return Format.HTML
     if isinstance(body, bytes):
-        if _PLAIN_PAGE.match(body):
-            return Format.HTML
         if body.startswith(PACKED_STARTS):
             parts = _WORKBOOK_PARTS if body.startswith(_ZIP) else _WORKBOOK_STREAMS
             return Format.WORKBOOK if any(part in body for part in parts) else Format.UNKNOWN

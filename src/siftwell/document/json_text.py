@@ -49,9 +49,10 @@ def _values_in(text: str, refusal: InvalidValue) -> list[NamedValue]:
     # In a block of data, what looks like code is a slip: a quote inside a string, or a server's warning.
     if data.is_data and (data.fault or data.has_code):
         raise refusal
-    if data.fault:
+    values = [one for one in data.found if isinstance(one.value, dict | list)]
+    if data.fault and not any(one.path and one.value for one in values):  # code after the data does no harm
         raise InvalidValue(f"not JSON, and as a script {data.fault}")
-    return [one for one in data.found if isinstance(one.value, dict | list)]
+    return values
 
 
 def _refusal(error: Exception) -> InvalidValue:

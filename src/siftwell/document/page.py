@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _CHARSET = re.compile(r"""charset\s*=\s*["']?\s*([\w.:-]+)""", re.I | re.A)
 _REFRESH = re.compile(r"\s*([\d.]+)(?:\s*[;,]\s*|\s+)(?:url\s*=\s*)?(.*)", re.I | re.S | re.A)
 _TABLE_PART = re.compile(r"\s*<(?:t[rdh]|tbody|thead|tfoot)[\s>]", re.I)
+_SELF_CLOSED = re.compile(r"<(?:script|title|textarea|iframe|style|select|div|span|a|b|i)(?:\s[^<>]*)?/>")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ANCHOR_HREFS = turbohtml.XPath("//a/@href")
 _LINKS = "a[href],area[href],link[href],frame[src],iframe[src]"
@@ -113,11 +114,14 @@ class Document:
 
     @cached_property
     def _may_be_xml(self) -> bool:
-        """XHTML is XML too, unless it is sent as HTML."""
+        """XHTML is XML if it is sent as that. A saved page with no type is, where HTML would misread it."""
         if self.format is not Format.HTML:
             return self.format is Format.XML
-        media = media_type_of(self.content_type)
-        return media.endswith("xml") or (not media and start_of(self.body[:200], 5) == "<?xml")
+        if media := media_type_of(self.content_type):
+            return media.endswith("xml")
+        if start_of(self.body[:200], 5) != "<?xml":
+            return False
+        return _SELF_CLOSED.search(start_of(self.body, len(self.body))) is not None
 
     @cached_property
     def _xml(self) -> "XmlTree | InvalidValue":
@@ -143,6 +147,8 @@ class Document:
 
     @property
     def base_href(self) -> str | None:
+        if self.format is Format.XML:
+            return None if self.root.root is None else self.root.root.attr("xml:base")
         base = self.root.select_one("base[href]")
         return None if base is None else base.attr("href")
 

@@ -92,7 +92,9 @@ def _grid_rows(plan: RecordSet, document: Document, fields: Sequence[Field]) -> 
     if document.format is Format.TEXT and not (items.members or items.marked_empty):
         raise OtherFormat("the reply is plain text with no such table")
     if document.format is Format.PDF:
-        items.broken = items.broken or document.pdf.unread(after=min(filter(None, items.lines()), default=0))
+        items.marked_empty = False  # the rows may only have gone unrecognised
+        unread = document.pdf.unread(after=min(filter(None, items.lines()), default=0))
+        items.broken = items.broken or unread or (None if items.members else "no rows stand under its header")
     return items
 
 
@@ -117,7 +119,10 @@ def _json_values(plan: RecordSet, document: Document, fields: Sequence[Field]) -
     elif document.format is Format.JSON:
         values = json_items.reply_items(document.json, plan.json or "@")
     else:
-        values = json_items.source_items(document.source, plan.json or "@")
+        try:
+            values = json_items.source_items(document.source, plan.json or "@")
+        except InvalidValue as error:
+            raise OtherFormat(f"the reply is {error.detail}") from None
         if not values.members and not values.marked_empty:
             raise OtherFormat("the reply is plain text, not JSON")
     return _elements_in(values, plan, fields) if plan.each or plan.table else values

@@ -41,9 +41,11 @@ class GridItems(Items):
         self._rows: list[GridRow] = [row for section in self._sections for row in section.rows]  # type: ignore[misc]
         self.members = _RowTexts(self._rows)
         self._sections.account_for(self)
-        # Unlike a page, a file is there for its table.
-        self.broken = self.broken or headers_hint(filled, names) or (None if filled else "it holds no table")
-        self.marked_empty = bool(chosen) and not self._rows
+        if not any(table.rows for table in chosen):  # unlike a page, a file is there for its table
+            self.broken = headers_hint(filled, names) or "it holds no table"
+        self.marked_empty = not self._rows and any(
+            table.header.count(names) == len(names) > 0 for table in chosen
+        )
 
     def lines(self) -> list[int | None]:
         return [row.table.grid.lines[row.index] for row in self._rows]

@@ -23,6 +23,7 @@ from siftwell.extraction.headers import Header, find_header
 from siftwell.extraction.sections import HEADING, SurveyedTable
 
 _TOP = 25  # rows within which a header is sought
+_MOST_PADDING = 32  # cells
 _NUMERIC = re.compile(r"\W{0,4}\d")
 _NOTE = re.compile(r"[*†©(\[]|\d\)|[^\W\d][\w ]{1,20}:|(\S+\s+){8}")
 OTHER_TABLE = Remark("the row seems to be in another table, under a header of its own", is_expected=False)
@@ -64,6 +65,12 @@ class GridRow(Row):
 class GridTable:
     def __init__(self, grid: CellGrid) -> None:
         self.grid = grid
+        self._merged: dict[tuple[int, int], Merge] = {}
+        for merge in grid.merges:
+            self._merge(merge)
+        for (index, column), merge in self._merged.items():
+            if (index, column) != (merge.top, merge.left):  # what a merged cell covers is not shown
+                grid.rows[index][column] = ""
         self.rows: list[GridRow] = []
         for index, values in enumerate(grid.rows):
             count = len(values) - values.count("")
@@ -74,11 +81,8 @@ class GridTable:
                 self.rows.append(GridRow(self, index, values, count))
         some = self.rows[:200] + self.rows[-200:]
         self.width = max((row.columns()[-1] + 1 for row in some if row.count > 1), default=1)
-        self._merged: dict[tuple[int, int], Merge] = {}
         self.wide_rows = {merge.top for merge in grid.merges if merge.left < merge.right}
         self._elements: dict[Merge, Element] = {}
-        for merge in grid.merges:
-            self._merge(merge)
 
     def survey(self, names: Sequence[str]) -> SurveyedTable:
         rows: list[Any] = self.rows
@@ -91,9 +95,11 @@ class GridTable:
 
     def add_elements(self, row: GridRow) -> None:
         row.own, row.cells = [], []
-        for column in range(
-            max(self.width, row.columns()[-1] + 1 if row.count > 1 else 0, row.columns()[0] + 1)
-        ):
+        # A few blanks at the end show that the row is short. All those of a very wide sheet would only cost.
+        end = max(row.columns()[-1] + 1, min(self.width, _MOST_PADDING))
+        while (row.index, end) in self._merged:
+            end += 1
+        for column in range(end):
             merge = self._merged.get((row.index, column))
             if merge is None:
                 cell = _cell(row.values[column] if column < len(row.values) else "", {})
@@ -165,7 +171,7 @@ class GridTable:
 
     def holds(self, texts: list[str], but_for: GridRow | None = None) -> bool:
         """Whether any of them is a value here, as "on request" may be under "Price"."""
-        return any(text in row.values for row in self.rows[:200] if row is not but_for for text in texts)
+        return any(text in row.values for row in self.rows[:200] if row is not but_for for text in texts[:3])
 
     def _remark_on(self, header: range) -> None:
         """Mark notes, the rows of another table further down, and rows with too many cells."""

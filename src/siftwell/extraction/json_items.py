@@ -148,6 +148,8 @@ def variable_items(document: Document, name: str, scripts: str | None, path: str
 def _sightings(document: Document, name: str, scripts: str | None) -> tuple[list[Sighting], str | None]:
     if document.format is Format.HTML:
         return values_named(name, document.select(scripts or "script"))
+    if name.rpartition(".")[2] not in document.source:
+        return [], None
     data = None if document.format is Format.JSON else ScriptData(document.source)
     found = data.found if data else [NamedValue((), document.json)]
     return [Sighting(path, value, None) for path, value in search(found, name)], data.fault if data else None

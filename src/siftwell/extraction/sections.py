@@ -67,16 +67,15 @@ def data_tables(tables: list[SurveyedTable], names: Sequence[str]) -> list[int]:
 
 
 def headers_hint(tables: list[SurveyedTable], names: Sequence[str]) -> str | None:
-    """Where no table has any of the named columns, the headers that the largest has."""
-    if not names or not tables or any(table.header.count(names) for table in tables):
+    """For a reply with no data table: a column that its likeliest table lacks, and what that has."""
+    best = max(tables, key=lambda one: (one.header.count(names), len(one.rows) * one.width), default=None)
+    missing = [name for name in names if best and not best.header.columns(name)]
+    if not best or not missing:
         return None
-    largest = max(tables, key=lambda table: (bool(table.header_rows), len(table.rows) * table.width))
     header = (
-        largest.header
-        if largest.header_rows
-        else Header([max(largest.rows[:25], key=lambda row: len(row.filled()))])
+        best.header if best.header_rows else Header([max(best.rows[:25], key=lambda row: len(row.filled()))])
     )
-    return f'no table has a column "{names[0]}"; the headers of the largest are {header.listed()}'
+    return f'no table has a column "{missing[0]}"; the headers of the largest are {header.listed()}'
 
 
 class TableSections(list[TableSection]):

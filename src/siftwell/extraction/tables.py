@@ -70,7 +70,8 @@ def _chosen(tables: dict[Element, SurveyedTable], names: list[str]) -> list[Surv
     """The data tables, each with the headerless tables that carry it on."""
     holders = {above for element in tables for above in element.ancestors}
     found = [table for element, table in tables.items() if names or element not in holders]
-    wanted = set(data_tables(found, names))
+    # Any page of a site may have a table that happens to share a name or two.
+    wanted = {at for at in data_tables(found, names) if found[at].header.count(names) * 2 >= len(names)}
     for at, table in enumerate(found):
         if at - 1 in wanted and not table.header_rows and table.width == found[at - 1].width:
             wanted.add(at)

@@ -15,7 +15,10 @@ from importlib.resources import files
 from typing import Any, NamedTuple
 
 from siftwell.document import Document, Element, visible_text
+from siftwell.errors import InvalidValue
 from siftwell.extraction.linked_data import PageText, unescaped
+
+MOST_SHARED = 500_000
 
 _LINKS = {"a": "href", "area": "href", "link": "href", "object": "data"}
 _LINKS |= dict.fromkeys(("img", "audio", "video", "source", "embed", "iframe", "track"), "src")
@@ -141,6 +144,7 @@ def _marked_up(document: Document, syntax: _Syntax) -> list[FoundThing]:
         }
         if name := scope.attr(syntax.id) or scope.attr("resource"):
             things[scope]["@id"] = name
+    shared = 0
     referrers: dict[str, list[Element]] = {}
     for scope in scopes:
         for name in (scope.attr("itemref") or "").split():
@@ -152,6 +156,8 @@ def _marked_up(document: Document, syntax: _Syntax) -> list[FoundThing]:
             if above == owner or not isinstance(above, Element):
                 break
             owners += referrers.get(above.attr("id") or "", ())
+        if (shared := shared + max(len(owners) - 1, 0)) > MOST_SHARED:
+            raise InvalidValue(f"its microdata repeats more than {MOST_SHARED:,} values through itemref")
         value = things.get(element) or (owners and _value_of(element, syntax))
         for holder in dict.fromkeys(owners):
             for name in (element.attr(syntax.property) or "").split():

@@ -16,6 +16,7 @@ from siftwell.document.pdf.marks import PageMarks, PdfWord, RuleLine
 
 _NEAR = 3.5  # points
 _MOST_RULES = 1000  # in one direction; a page with more has a drawing
+_MOST_CELLS = 20_000  # likewise
 
 
 class PageTable(NamedTuple):
@@ -32,6 +33,8 @@ def ruled_tables(page: PageMarks) -> tuple[list[PageTable], list[PdfWord]]:
     """The tables, and the words that stand outside them."""
     tables, words = [], page.words
     for across, down in sorted(_lattices(page), key=lambda rules: -len(rules[0])):
+        if len({rule.at for rule in across}) * len({rule.at for rule in down}) > _MOST_CELLS:
+            continue
         lattice = _Lattice(across, down)
         inside = [word for word in words if lattice.place_of(word)]
         if inside and (table := lattice.table(inside, page.sideways)):
