@@ -238,3 +238,9 @@ def test_a_value_that_a_merged_cell_covers_is_not_read(read):
 
     body = workbook({"A": [["Name", "Price"], ["", 4], ["", 5]]}, cover)
     assert read(body, FIELDS, table=True).rows == [("Jug", 4), ("Jug", 5)]
+
+
+def test_a_stated_decimal_comma_leaves_a_sheets_numbers_alone(read):
+    body = as_workbook([["Price"], [1.234], ["1.234"], [1e-7]])
+    got = read(body, {"price": {"column": "Price", "type": "number", "decimal": ","}}, table=True)
+    assert got.rows == [(Decimal("1.234"),), (1234,), (Decimal("0.0000001"),)]

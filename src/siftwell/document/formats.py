@@ -107,9 +107,10 @@ def media_type_of(content_type: str | None) -> str:
 
 def declared_format(content_type: str | None) -> Format | None:
     """The format that a Content-Type names, if any."""
-    media = media_type_of(content_type)
+    if not (media := media_type_of(content_type)):
+        return None
     for kind, signs in _TABLE.items():
-        if media == signs.media_type or (media and re.fullmatch(signs.other_types, media)):
+        if media == signs.media_type or re.fullmatch(signs.other_types, media):
             return None if kind is Format.UNKNOWN else kind
     return None
 

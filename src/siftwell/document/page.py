@@ -53,7 +53,11 @@ class Document:
         self._given_encoding = standard_encoding(encoding) if encoding else None
         if encoding and not self._given_encoding:
             raise UsageError(f'"{encoding}" is not an encoding that browsers know')
+        self._charset = _charset_of(self.body, content_type)
         self.format = sniff(self.body, content_type, self._given_encoding or self._charset)
+        self._may_be_xml = self.format is Format.XML or (
+            self.format is Format.HTML and _is_xhtml(self.body, content_type)
+        )
         self._root: turbohtml.Document | None = None
 
     @property
@@ -111,17 +115,6 @@ class Document:
     @property
     def _is_binary(self) -> bool:
         return self.format in (Format.PDF, Format.WORKBOOK)
-
-    @cached_property
-    def _may_be_xml(self) -> bool:
-        """XHTML is XML if it is sent as that. A saved page with no type is, where HTML would misread it."""
-        if self.format is not Format.HTML:
-            return self.format is Format.XML
-        if media := media_type_of(self.content_type):
-            return media.endswith("xml")
-        if start_of(self.body[:200], 5) != "<?xml":
-            return False
-        return _SELF_CLOSED.search(start_of(self.body, len(self.body))) is not None
 
     @cached_property
     def _xml(self) -> "XmlTree | InvalidValue":
@@ -213,13 +206,20 @@ class Document:
             return True
         return len(root.select("a")) < 20 and len(visible_text(root)) < _SHELL_TEXT
 
-    @property
-    def _charset(self) -> str | None:
-        """The standard name of the header's charset, if it is one that browsers know."""
-        found = _CHARSET.search(self.content_type) if self.content_type else None
-        if found:
-            return standard_encoding(found[1])
-        return unmarked_utf16(self.body) if isinstance(self.body, bytes) else None
+
+def _charset_of(body: bytes | str, content_type: str | None) -> str | None:
+    """The standard name of the header's charset, if it is one that browsers know."""
+    if content_type and (found := _CHARSET.search(content_type)):
+        return standard_encoding(found[1])
+    return unmarked_utf16(body) if isinstance(body, bytes) else None
+
+
+def _is_xhtml(body: bytes | str, content_type: str | None) -> bool:
+    """A page is XML if it is sent as that. A saved one with no type is, where HTML would misread it."""
+    if content_type:
+        return "xml" in content_type and media_type_of(content_type).endswith("xml")
+    is_declared = b"<?xml" in body[:20] if isinstance(body, bytes) else "<?xml" in body[:20]
+    return is_declared and _SELF_CLOSED.search(start_of(body, len(body))) is not None
 
 
 def fragment(markup: str) -> Element:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date, datetime, time
+from decimal import Decimal
 from itertools import repeat
 from typing import Any
 
@@ -11,7 +12,7 @@ from siftwell.errors import Reason
 from siftwell.extraction.captions import with_unit
 from siftwell.extraction.grid import Remark
 from siftwell.extraction.grid_rows import OTHER_TABLE, GridRow, GridTable
-from siftwell.extraction.items import Items, Matches, OneValue
+from siftwell.extraction.items import Items, Matches, OneText
 from siftwell.extraction.results import Problem
 from siftwell.extraction.sections import (
     SurveyedTable,
@@ -107,22 +108,31 @@ def _cells_of(field: Field, column: str | int, section: TableSection) -> Sequenc
     unit = section.unit_for(field, at)
     wants_link = field.type == "url" and any(row.table.grid.links for row in rows)
     if len(columns) == 1 and not (section.shifts or unit or wants_link):
-        values = _plain_values([row.values[at] if at < len(row.values) else "" for row in rows])
-        if values is not None:
-            return OneValue(values)
+        texts = _texts([row.values[at] if at < len(row.values) else "" for row in rows], field)
+        if texts is not None:
+            return OneText(texts)
     shifted = repeat(columns) if section.shifts is None else ([at + by] for by in section.shifts)
     return [_cells_under(row, under, unit, wants_link) for row, under in zip(rows, shifted, strict=False)]
 
 
-def _plain_values(cells: list[Any]) -> list[Any] | None:
-    """A column's values, unless some cell needs a closer look."""
+def _texts(cells: list[Any], field: Field) -> list[str] | None:
+    """A column as texts, which a field reads fastest. None if some cell needs a closer look."""
     kinds = set(map(type, cells))
-    texts = " ".join(cells if kinds == {str} else [cell for cell in cells if type(cell) is str])
-    if not kinds <= _SOUND_KINDS or _UNDRAWN in texts or _DIVIDED_BY_ZERO in texts:
+    joined = " ".join(cells if kinds == {str} else [cell for cell in cells if type(cell) is str])
+    if not kinds <= _SOUND_KINDS or _UNDRAWN in joined or _DIVIDED_BY_ZERO in joined:
         return None
-    if kinds == {str} and texts.isprintable() and "  " not in texts:
+    if kinds == {str} and joined.isprintable() and "  " not in joined:
         return list(map(str.strip, cells))
-    return list(map(cell_value if kinds.isdisjoint((date, datetime)) else _value_of, cells))
+    if float in kinds and field.decimal:  # that is said of the sheet's texts, not of its numbers
+        return None
+    return list(map(_text_of, cells))
+
+
+def _text_of(cell: Any) -> str:
+    if type(cell) is float and 1e-4 <= abs(cell) < 1e15:
+        return MachineText(f"{cell:.15g}")
+    value = _value_of(cell)
+    return value if isinstance(value, str) else MachineText(format(Decimal(value), "f"))
 
 
 def _value_of(cell: Any) -> Any:

@@ -19,6 +19,7 @@ from siftwell.extraction.linked_data import LINKED_DATA, Graph, is_linked_data
 from siftwell.extraction.results import Problem
 
 MISSING: Any = object()
+_SCALARS = frozenset({str, int, Decimal, bool})
 
 
 class JsonPath:
@@ -60,6 +61,8 @@ class JsonPath:
             )
         except InvalidValue as error:
             return Problem(error.reason, error.detail)
+        if graph is None and type(found) in _SCALARS:
+            return (found,)
         if type(data) is ScriptCode:
             return _only_code(data)
         if found is MISSING or (graph is not None and found == []):
