@@ -1,6 +1,6 @@
 """The shape of a table of records, which is all that an output needs to know."""
 
-from datetime import date, datetime
+from datetime import date, datetime, time
 from decimal import Decimal
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ class Kind(StrEnum):
     BOOLEAN = "boolean"
     DATE = "date"
     DATETIME = "datetime"
+    TIME = "time"
     ANY = "any"  # mixed choices, a user's own type, a WebScraper's values
 
 
@@ -26,6 +27,7 @@ PYTHON_TYPES: dict[Kind, Any] = {
     Kind.BOOLEAN: bool,
     Kind.DATE: date,
     Kind.DATETIME: datetime,
+    Kind.TIME: time,
     Kind.ANY: Any,
 }
 

@@ -1,10 +1,10 @@
 """Text to typed value. What cannot be read for certain is refused, never guessed."""
 
 from siftwell.values.context import Context, Converter
-from siftwell.values.converters import KINDS, converter, parse_value
+from siftwell.values.converters import KINDS, converter, parse_value, takes
 from siftwell.values.folding import fold
 from siftwell.values.machine import MachineText
-from siftwell.values.money import Money
+from siftwell.values.money import Money, Rate
 from siftwell.values.ranges import Range
 from siftwell.values.zones import find_zone
 
@@ -15,8 +15,10 @@ __all__ = [
     "MachineText",
     "Money",
     "Range",
+    "Rate",
     "converter",
     "find_zone",
     "fold",
     "parse_value",
+    "takes",
 ]

@@ -84,14 +84,46 @@ def scale_words(locale: str) -> tuple[dict[str, int], dict[str, int]]:
 
 @_per_locale
 def area_units(locale: str) -> dict[str, Decimal]:
-    units = _patterns(locale, "unit_patterns")
-    return {
-        key(pattern.replace("{0}", "")): Decimal(size)
-        for unit, size in _SQUARE_METRES.items()
-        for by_plural in units.get(unit, {}).values()
-        for plural, pattern in by_plural.items()
-        if plural != "per" and pattern.startswith("{0}")
-    }
+    names = _unit_patterns(locale)
+    return {name: Decimal(_SQUARE_METRES[unit]) for unit, plural, name in names if unit in _SQUARE_METRES and plural != "per"}
+
+
+@_per_locale
+def unit_names(locale: str) -> dict[str, frozenset[str]]:
+    """Each unit's names, with the ids of the units that go by it: "h" is "duration-hour"."""
+    names: dict[str, frozenset[str]] = {}
+    for unit, plural, name in _unit_patterns(locale):
+        if plural != "per":
+            names[name] = names.get(name, frozenset()) | {unit}
+    return names
+
+
+@_per_locale
+def rate_phrases(locale: str) -> dict[str, str]:
+    """Phrases such as "per hour", with the id of their unit."""
+    return {name: unit for unit, plural, name in _unit_patterns(locale) if plural == "per" and name[0] != "/"}
+
+
+def _unit_patterns(locale: str) -> Iterator[tuple[str, str, str]]:
+    for unit, by_width in _patterns(locale, "unit_patterns").items():
+        for by_plural in by_width.values():
+            for plural, pattern in by_plural.items():
+                if pattern.startswith("{0}") and (name := key(pattern[3:])):
+                    yield unit, plural, name
+
+
+def likely_territory(locale: str) -> str | None:
+    """The locale's country, or the one where its language is mainly spoken."""
+    likely = _global("likely_subtags")
+    return territory_of(locale) or territory_of(likely.get(locale) or likely.get(locale.partition("_")[0], ""))
+
+
+def zones_in(territory: str | None) -> list[str]:
+    return list(_global("territory_zones").get(territory or "", ()))
+
+
+def territory_of_zone(zone: str) -> str | None:
+    return _global("zone_territories").get(_global("zone_aliases").get(zone, zone))
 
 
 @cache
@@ -102,10 +134,7 @@ def currency_codes() -> frozenset[str]:
 @_per_locale
 def home_currencies(locale: str) -> tuple[str, ...]:
     """The money in use where the locale is. A language of many countries settles none."""
-    territory = territory_of(locale)
-    if not territory and locale not in ("en", "es", "fr", "ar", "pt"):
-        likely = _global("likely_subtags")
-        territory = territory_of(likely.get(locale) or likely.get(locale.partition("_")[0], ""))
+    territory = None if locale in ("en", "es", "fr", "ar", "pt") else likely_territory(locale)
     history = _global("territory_currencies").get(territory or "", ())
     return tuple(code for code, _, end, is_tender in history if is_tender and end is None)
 

@@ -19,7 +19,7 @@ class Context:
     page, and is called only when a value needs their evidence.
     """
 
-    __slots__ = ("base_url", "fetched_at", "lang", "peers", "verdict")
+    __slots__ = ("base_url", "fetched_at", "lang", "peers", "rates", "verdict")
 
     def __init__(
         self,
@@ -32,6 +32,7 @@ class Context:
         self.fetched_at = fetched_at
         self.base_url = base_url
         self.peers = peers
+        self.rates: frozenset[str] | None = None  # what the field's prices are for, once a rate asks
         self.verdict: frozenset[str] | None = None
 
     def shown_by_peers(

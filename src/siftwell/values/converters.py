@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from datetime import datetime
+from decimal import Decimal
 from difflib import get_close_matches
 from functools import lru_cache
 from importlib import import_module
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from siftwell.base.columns import Kind
 from siftwell.errors import UsageError
@@ -25,6 +26,12 @@ _TYPES = {
     "money": (Kind.DECIMAL, "prices"),
     "date": (Kind.DATE, "dates"),
     "datetime": (Kind.DATETIME, "dates"),
+    "time": (Kind.TIME, "dates"),
+    "month": (Kind.TEXT, "dates"),
+    "duration": (Kind.DECIMAL, "quantities"),
+    "quantity": (Kind.DECIMAL, "quantities"),
+    "phone": (Kind.TEXT, "contacts"),
+    "email": (Kind.TEXT, "contacts"),
     "area": (Kind.DECIMAL, "numbers"),
     "floor": (Kind.INTEGER, "terms"),
     "rooms": (Kind.DECIMAL, "terms"),
@@ -37,6 +44,36 @@ _OTHER_NAMES = {"int": "integer", "float": "number", "decimal": "number", "str":
 _OTHER_NAMES |= {"price": "money", "currency": "money", "link": "url", "enum": "choice"}
 
 
+class Options(TypedDict, total=False):
+    """The keywords of `parse_value` that are a field's keys too."""
+
+    decimal: str | None
+    date_order: str | None
+    choices: Mapping[str, Any] | list[str] | tuple[str, ...] | None
+    words: Mapping[str, Any] | None
+    range: bool
+    per: str | bool
+    unit: str | None
+    timezone: str | None
+    year: str | None
+
+
+# The types that each further option goes with.
+_AMOUNTS = ("integer", "number", "money", "area", "quantity", "duration")
+_TYPES_OF_OPTION = {
+    "range": (*_AMOUNTS, "date", "datetime", "time"),
+    "per": ("money",),
+    "unit": ("quantity", "duration"),
+    "timezone": ("date", "datetime", "time", "month"),
+    "year": ("date", "datetime", "month"),
+}
+
+
+def takes(type: str, option: str) -> bool:
+    """Whether an option such as `timezone` has an effect on a built-in type."""
+    return type in _TYPES_OF_OPTION[option]
+
+
 def converter(
     type: str | Callable[[str], Any],
     *,
@@ -45,27 +82,52 @@ def converter(
     date_order: str | None = None,
     choices: Mapping[str, Any] | list[str] | tuple[str, ...] | None = None,
     words: Mapping[str, Any] | None = None,
+    range: bool = False,
+    per: str | bool = False,
+    unit: str | None = None,
+    timezone: str | None = None,
+    year: str | None = None,
+    out_of: Decimal | None = None,
 ) -> Converter:
-    """Build the function that reads one field. `type` is a type's name, or your own function of the text."""
-    settings = Settings(locale, decimal, date_order, words)
-    if callable(type):
-        return plain.own_reader(type)
-    if not isinstance(type, str) or type not in _TYPES:
+    """Build the function that reads one field. `type` is a type's name, or your own function of the text.
+
+    `out_of` is the field's `max`, which makes a score of "4.3 out of 5".
+    """
+    settings = Settings(
+        locale, decimal, date_order, words, per=per, unit=unit, timezone=timezone, year=year, out_of=out_of
+    )
+    if not callable(type) and (not isinstance(type, str) or type not in _TYPES):
         name = str(type).lower()
         nearest = _OTHER_NAMES.get(name) or next(iter(get_close_matches(name, _TYPES, 1)), None)
         hint = f' (did you mean "{nearest}"?)' if nearest else f"; the types are {', '.join(_TYPES)}"
         raise UsageError(f'unknown type "{type}"{hint}')
+    for (option, types), given in zip(_TYPES_OF_OPTION.items(), (range, per, unit, timezone, year), strict=True):
+        if given and type not in types:
+            name = getattr(type, "__name__", str(type))
+            raise UsageError(f'{option} has no effect on type "{name}"; it goes with {", ".join(types)}')
+    if callable(type):
+        return plain.own_reader(type)
     if type == "choice":
         return plain.choice_reader(choices)
     if choices is not None:
         raise UsageError(f'choices has no effect on type "{type}"; set type = "choice", or remove choices')
-    module = import_module(f"siftwell.values.{_TYPES[type][1]}")
-    reader: Converter = getattr(module, f"{type}_reader")(settings)
+    reader: Converter = _range_reader(type, settings) if range else _part(_TYPES[type][1], f"{type}_reader")(settings)
     return reader
 
 
-class _Options:
-    """Tables of options, compared by how they are written, so that they can be a cache's key."""
+def _part(module: str, name: str) -> Any:
+    return getattr(import_module(f"siftwell.values.{module}"), name)
+
+
+def _range_reader(type: str, settings: Settings) -> Any:
+    if type not in _AMOUNTS:
+        return _part("periods", f"{type}_range_reader")(settings)
+    read = _part("spans", "range_reader")(_part(_TYPES[type][1], f"{type}_amounts")(settings))
+    return _part("rates", "of_one_rate")(read, settings) if type == "money" else read
+
+
+class _CacheKey:
+    """Options, compared by how they are written, so that they can be a cache's key."""
 
     def __init__(self, **options: Any) -> None:
         self.options = options
@@ -75,18 +137,12 @@ class _Options:
         return hash(self._written)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Options) and (self._written, self.options) == (
-            other._written,
-            other.options,
-        )
+        return isinstance(other, _CacheKey) and (self._written, self.options) == (other._written, other.options)
 
 
 @lru_cache(maxsize=128)
-def _kept_converter(
-    type: str, locale: str | None, decimal: str | None, date_order: str | None, tables: _Options | None
-) -> Converter:
-    options = tables.options if tables else {}
-    return converter(type, locale=locale, decimal=decimal, date_order=date_order, **options)
+def _kept_converter(type: str, locale: str | None, more: _CacheKey | None = None) -> Converter:
+    return converter(type, locale=locale, **(more.options if more else {}))
 
 
 def parse_value(
@@ -94,22 +150,20 @@ def parse_value(
     text: Raw,
     *,
     locale: str | None = None,
-    decimal: str | None = None,
-    date_order: str | None = None,
-    choices: Mapping[str, Any] | list[str] | tuple[str, ...] | None = None,
-    words: Mapping[str, Any] | None = None,
     base_url: str | None = None,
     fetched_at: datetime | None = None,
+    **options: Unpack[Options],
 ) -> Any:
     """Read one value as a recipe's field would, or raise InvalidValue with the reason.
 
     >>> parse_value("money", "1,5 mln. €", locale="lt")
     Money(amount=Decimal('1500000'), currency='EUR')
     """
-    if isinstance(type, str):
-        tables = None if choices is None and words is None else _Options(choices=choices, words=words)
-        convert = _kept_converter(type, locale, decimal, date_order, tables)
+    if not isinstance(type, str):
+        convert = converter(type, locale=locale, **options)
+    elif options:
+        convert = _kept_converter(type, locale, _CacheKey(**options))
     else:
-        convert = converter(type, locale=locale, decimal=decimal, date_order=date_order, words=words)
+        convert = _kept_converter(type, locale)
     alone = fetched_at is None and base_url is None
     return convert(text, _NO_PAGE if alone else Context(None, fetched_at, base_url))

@@ -20,7 +20,7 @@ def _pairs(text: str) -> dict[str, str]:
 _SURE = _pairs(
     "€=EUR £=GBP ₹=INR ₽=RUB ₴=UAH ₺=TRY ₪=ILS ₫=VND ₩=KRW ฿=THB ₱=PHP ₦=NGN ₸=KZT ₾=GEL ₼=AZN "
     "֏=AMD ₡=CRC ₲=PYG ₵=GHS ₭=LAK ₮=MNT ៛=KHR ৳=BDT ؋=AFN ₿=BTC zł=PLN zl=PLN kč=CZK kc=CZK грн=UAH лв=BGN "
-    "円=JPY 원=KRW us$=USD $us=USD u$s=USD ca$=CAD can$=CAD cdn$=CAD $ca=CAD a$=AUD au$=AUD $au=AUD "
+    "円=JPY 원=KRW us$=USD $us=USD u$s=USD u$d=USD ca$=CAD can$=CAD cdn$=CAD $ca=CAD a$=AUD au$=AUD $au=AUD "
     "nz$=NZD hk$=HKD s$=SGD sg$=SGD nt$=TWD r$=BRL mx$=MXN rd$=DOP cn¥=CNY jp¥=JPY e£=EGP rmb=CNY rp=IDR "
     "rm=MYR tl=TRY sfr=CHF dkr=DKK nkr=NOK skr=SEK บาท=THB vnđ=VND đ=VND"
 )
@@ -148,6 +148,8 @@ def _named(phrase: str, speech: Speech) -> Currency | None:
     if code := speech.find("currencies", phrase):
         return Currency(code, Certainty.SURE)
     wanted = key(phrase)
+    if speech.find("money", phrase):
+        return Currency(_home_named(wanted, speech) or phrase, Certainty.SHARED)
     if code := _home_currency(phrase, speech):
         return Currency(code, Certainty.SHARED if len(wanted) > 1 else Certainty.LOCAL)
     if _compact(phrase) in _LOCAL or _RUPEE_LIKE.fullmatch(phrase):
@@ -157,6 +159,15 @@ def _named(phrase: str, speech: Speech) -> Currency | None:
         if code or (len(wanted) > 1 and not wanted.isascii() and (code := _foreign_symbol(wanted, speech))):
             return Currency(code, Certainty.SURE)
     return None
+
+
+def _home_named(noun: str, speech: Speech) -> str | None:
+    """The locale's own currency, if the noun is in its name: "pesos" in Mexico."""
+    if not speech.stated or not speech.locale:
+        return None
+    home = cldr.home_currencies(speech.locale)
+    names = cldr.currency_names(speech.locale)
+    return next((code for name, code in names.items() if code in home and noun in name), None)
 
 
 def _foreign_symbol(wanted: str, speech: Speech) -> str | None:
@@ -181,7 +192,12 @@ def _as_written(currency: Currency, written: str) -> Currency:
 def currency_after(gap: str, speech: Speech, by_name: bool = True) -> Marked | None:
     """The currency at the start of the text that follows a number."""
     by_name = by_name and _may_be_name(gap, gap.lstrip()[:1], speech)
-    found = first_phrase(gap, partial(_identify, speech=speech, by_name=by_name))
+    identify = partial(_identify, speech=speech, by_name=by_name)
+    found = first_phrase(gap, identify)
+    # "45 millones de euros", "2 millions d'euros"
+    link = first_phrase(gap, partial(speech.find_near, "links")) if by_name else None
+    if link and (linked := first_phrase(link.rest.lstrip("'"), identify)):
+        found = linked if not found or len(linked.rest) < len(found.rest) else found
     if not found:
         return None
     return Marked(_as_written(found.value, found.written), found.rest, glued=not gap[0].isspace())

@@ -53,7 +53,8 @@ def find_locale(tag: str | None) -> str | None:
 
 
 def language_of(tag: str) -> str:
-    return re.split("[-_]", tag.strip().lower())[0]
+    language = re.split("[-_]", tag.strip().lower())[0]
+    return "no" if language in ("nb", "nn") else language
 
 
 def territory_of(locale: str) -> str | None:

@@ -9,3 +9,15 @@ class Money(NamedTuple):
 
     amount: Decimal
     currency: str | None
+
+
+class Rate(NamedTuple):
+    """A price with what it is for, such as "month" or "m2". `per` is None for a price that does not say."""
+
+    amount: Decimal
+    currency: str | None
+    per: str | None
+
+    @property
+    def money(self) -> Money:
+        return Money(self.amount, self.currency)

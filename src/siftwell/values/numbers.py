@@ -3,30 +3,21 @@
 import re
 from decimal import Decimal
 from functools import partial
+from typing import Any
 
 from siftwell.errors import Reason
 from siftwell.values import cldr
-from siftwell.values.amounts import (
-    Amount,
-    Grammar,
-    amount_reader,
-    check_ending,
-    check_not_code,
-    gather,
-    holds_only,
-    is_negative,
-    several_numbers,
-    spelled_number,
-)
+from siftwell.values.amounts import Amount, AmountReader, Grammar, as_amount_text, holds_only, spelled_number
 from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.currencies import currency_before, sure_sign
-from siftwell.values.money import Money
-from siftwell.values.numerals import EXACT, LONE, PLAIN, POINT, SUPERSCRIPTS, Usual, marks_decimals
+from siftwell.values.numerals import EXACT, LONE, NUMERAL, PLAIN, POINT, SUPERSCRIPTS, Usual, marks_decimals
 from siftwell.values.phrases import DASHES, TOKEN, Found, first_phrase, key, last_phrase, words_in
 from siftwell.values.refusals import Refusal, as_number, doubt
+from siftwell.values.scales import gather
 from siftwell.values.settings import Settings, Speech
+from siftwell.values.surroundings import check_not_code, read_surroundings, several_numbers
 
-_SCIENTIFIC = re.compile(r"([+\-−]?[0-9](?:[.,][0-9]+)?) ?(?:[eE]|[×x] ?10\^)([+\-−]?[0-9]{1,4})")
+_SCIENTIFIC = re.compile(r"([+\-−]?[0-9]{1,20}(?:[.,][0-9]+)?) ?(?:[eE]|[×x] ?10\^)([+\-−]?[0-9]{1,4})")
 _RAISED_PAIR = re.compile(f"[{SUPERSCRIPTS}]{{2}}")
 _SQUARE_FOOT = Decimal("0.09290304")
 # Most cells of a column of numbers are bare, and need no look at what surrounds them.
@@ -57,51 +48,79 @@ def _locate_number(gaps: tuple[str, ...], speech: Speech, whole: bool) -> tuple[
         negative, before = currency.negative, currency.rest
     else:
         check_not_code(before)
-    negative |= is_negative(before, speech)
-    check_ending(after, speech)
+    around = read_surroundings(before, after, speech, money=currency is not None)
     # A count in brackets is an aside, as in "Reviews (12)". Anything else may be an accountant's minus.
     if before.strip() == "(" and after.strip() == ")" and (currency or not whole):
         raise doubt("has brackets that may or may not mean a minus; narrow it with regex")
-    unscaled = terms[0].factor == 1
-    return (Amount(terms, negative, Usual.THOUSANDS if whole and unscaled else Usual.UNKNOWN),)
+    usual = Usual.THOUSANDS if whole and terms[0].factor == 1 else Usual.UNKNOWN
+    return (Amount(terms, negative or around.negative, usual, around.side),)
 
 
-def _number_grammar(whole: bool) -> Grammar:
-    return Grammar(
-        partial(_locate_number, whole=whole),
-        lambda text, speech: Money(spelled_number(text, speech, "a number"), None),
-        _prepare_number,
-    )
+def _spell_number(text: str, speech: Speech) -> tuple[Decimal, Amount]:
+    return spelled_number(text, speech, "a number"), Amount()
+
+
+def _whole(number: Decimal, amount: Amount) -> int:
+    if (whole := int(number)) != number:
+        raise Refusal("is not a whole number")
+    return whole
+
+
+def number_amounts(settings: Settings) -> AmountReader:
+    locate = partial(_locate_number, whole=False)
+    return AmountReader(Grammar(locate, _spell_number, lambda number, _: number, _prepare_number), settings)
+
+
+def integer_amounts(settings: Settings) -> AmountReader:
+    locate = partial(_locate_number, whole=True)
+    return AmountReader(Grammar(locate, _spell_number, _whole, _prepare_number), settings)
+
+
+def _count_reader(amounts: AmountReader) -> Converter:
+    """Also read "4.3 out of 5", where the field says that 5 is the most."""
+    read, settings = amounts.quickened(amounts.read), amounts.settings
+    if settings.out_of is None:
+        return read
+
+    def read_score(raw: Raw, context: Context) -> Any:
+        parts = NUMERAL.split(as_amount_text(raw)) if isinstance(raw, str) else []
+        if len(parts) == 5:
+            before, score, joint, top, after = parts
+            is_of = partial(settings.speech(context.lang).find, "of")
+            # The score's unit may come first: "4 stars out of 5".
+            of = joint.strip() == "/" or (last_phrase(joint, is_of) and len(words_in(joint)) < 4)
+            if of and _IS_PLAIN(top) and Decimal(top.replace(",", ".")) == settings.out_of:
+                return read(before + score + after, context)
+        return read(raw, context)
+
+    return read_score
 
 
 def number_reader(settings: Settings) -> Converter:
-    read = amount_reader(_number_grammar(whole=False), settings)
+    read = _count_reader(number_amounts(settings))
 
-    def read_number(raw: Raw, context: Context) -> Decimal:
+    def read_number(raw: Raw, context: Context) -> Any:
         if isinstance(raw, str) and _IS_PLAIN(raw):
             return Decimal(raw.replace(",", "."))
-        return read(raw, context).amount
+        return read(raw, context)
 
     return read_number
 
 
 def integer_reader(settings: Settings) -> Converter:
-    read = amount_reader(_number_grammar(whole=True), settings)
+    read = _count_reader(integer_amounts(settings))
     thousands = Usual.THOUSANDS
 
-    def read_integer(raw: Raw, context: Context) -> int:
-        if type(raw) is str:
+    def read_integer(raw: Raw, context: Context) -> Any:
+        if isinstance(raw, str):
             if raw.isdecimal() and len(raw) < 20:
                 return int(raw)
             try:
-                if _IS_LONE(raw) and not marks_decimals(raw[-4], thousands, settings, context):
+                if type(raw) is str and _IS_LONE(raw) and not marks_decimals(raw[-4], thousands, settings, context):
                     return int(raw[:-4] + raw[-3:])
             except Refusal as refusal:
                 raise refusal.of(raw) from None
-        number = read(raw, context).amount
-        if (whole := int(number)) != number:
-            raise Refusal("is not a whole number").of(raw)
-        return whole
+        return read(raw, context)
 
     return read_integer
 
@@ -141,18 +160,17 @@ def _locate_area(gaps: tuple[str, ...], speech: Speech) -> tuple[Amount, ...]:
         # The unit may stand in the label: "Plotas, a: 6".
         label = last_phrase(before.rstrip(" :)]"), partial(_area_size, speech=speech))
         size = label.value if label else Decimal(1)
-        if not label and not holds_only(before, speech.finder("area_labels")):
+        before = label.rest if label else before
+        if not label and not holds_only(before, speech.finder("area_labels", "starts", "at_least", "at_most")):
             raise Refusal("has no unit of area, nor a label that says it is one")
     check_not_code(before)
-    check_ending(after, speech)
-    if is_negative(before, speech):
-        raise Refusal("is a negative area", Reason.OUT_OF_RANGE)
+    around = read_surroundings(before, after, speech, money=False, last=index + 1 == len(units))
     terms = figures.terms[index]
     # Nobody measures to a thousandth of a square foot.
     usual = Usual.THOUSANDS if size == _SQUARE_FOOT and terms[0].factor == 1 else Usual.UNKNOWN
     if size != 1:
         terms = tuple(term._replace(factor=EXACT.multiply(term.factor, size), below=None) for term in terms)
-    return (Amount(terms, usual=usual),)
+    return (Amount(terms, around.negative, usual, around.side),)
 
 
 def _pick_area(units: list[Found[Decimal] | None], gaps: list[str], speech: Speech) -> int:
@@ -174,19 +192,22 @@ def _pick_area(units: list[Found[Decimal] | None], gaps: list[str], speech: Spee
     return measured[0][0]
 
 
-def _spell_area(text: str, speech: Speech) -> Money:
+def _spell_area(text: str, speech: Speech) -> tuple[Decimal, Amount]:
     if not (unit := last_phrase(text, partial(_area_size, speech=speech))):
         raise Refusal("is not an area")
-    return Money(EXACT.multiply(spelled_number(unit.rest, speech, "an area"), unit.value), None)
+    return EXACT.multiply(spelled_number(unit.rest, speech, "an area"), unit.value), Amount()
+
+
+def _not_negative(area: Decimal, amount: Amount) -> Decimal:
+    if area < 0:
+        raise Refusal("is a negative area", Reason.OUT_OF_RANGE)
+    return area
+
+
+def area_amounts(settings: Settings) -> AmountReader:
+    return AmountReader(Grammar(_locate_area, _spell_area, _not_negative), settings)
 
 
 def area_reader(settings: Settings) -> Converter:
-    read = amount_reader(Grammar(_locate_area, _spell_area), settings)
-
-    def read_area(raw: Raw, context: Context) -> Decimal:
-        area = read(raw, context).amount
-        if area < 0:
-            raise Refusal("is a negative area", Reason.OUT_OF_RANGE).of(raw)
-        return area
-
-    return read_area
+    amounts = area_amounts(settings)
+    return amounts.quickened(amounts.read)

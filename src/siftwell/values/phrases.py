@@ -18,7 +18,8 @@ _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7af"
 _MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0971-\u09f1\u0a00-\u0df3\u200c\u200d"
 _LETTER = rf"(?:(?![{_UNSPACED}])[^\W\d_²³¹⁰-⁹¼-¾⅐-⅞]|[{_MARKS}])"
 TOKEN = re.compile(rf"{_LETTER}+|[0-9]+|\S")
-_JOINERS = str.maketrans("", "", " .'\u0f0b॰" + DASHES)
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
+_JOINERS = str.maketrans("", "", " .'\u0f0b॰・" + DASHES)
 _MOST_TOKENS = 16
 _MOST_CHARACTERS = 80
 
@@ -33,6 +34,15 @@ class Found(NamedTuple, Generic[T]):
 def key(phrase: str) -> str:
     """What all spellings of a phrase share: "Kv. m", "kv.m" and "KVM" have one key."""
     return fold(phrase).translate(_JOINERS)
+
+
+def is_distinctive(phrase: str) -> bool:
+    """Whether it can hardly be another word in another language, as "do", "bis" and "al" can."""
+    return len(key(phrase)) > 3 or not phrase.isascii()
+
+
+def is_unspaced(word: str) -> bool:
+    return _IS_UNSPACED(word) is not None
 
 
 def words_in(text: str) -> list[str]:

@@ -1,14 +1,16 @@
 """A field's settings, and the languages in which its text is read."""
 
 from collections.abc import Callable, Mapping
+from decimal import Decimal
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
 from siftwell.errors import Reason, UsageError
 from siftwell.values.locales import find_locale, language_of, unknown_locale
-from siftwell.values.phrases import key
+from siftwell.values.phrases import is_distinctive, key
 from siftwell.values.refusals import Refusal, doubt
-from siftwell.values.words import Words, built_in_languages, check_additions
+from siftwell.values.words import Words, built_in_languages, built_in_words, check_additions
+from siftwell.values.zones import find_zone
 
 T = TypeVar("T")
 
@@ -19,8 +21,25 @@ class Settings:
     """The checked options of one field."""
 
     def __init__(
-        self, locale: str | None, decimal: str | None, date_order: str | None, words: Mapping[str, Any] | None
+        self,
+        locale: str | None = None,
+        decimal: str | None = None,
+        date_order: str | None = None,
+        words: Mapping[str, Any] | None = None,
+        *,
+        per: str | bool = False,
+        unit: str | None = None,
+        timezone: str | None = None,
+        year: str | None = None,
+        out_of: Decimal | None = None,
     ) -> None:
+        if year not in (None, "past", "next"):
+            raise UsageError(f'year must be "past" or "next", not {year!r}')
+        self.per = per
+        self.unit = unit
+        self.zone = None if timezone is None else find_zone(timezone)
+        self.year = year
+        self.out_of = out_of
         if decimal not in (None, ".", ","):
             raise UsageError(f'decimal must be "." or ",", not {decimal!r}')
         if date_order is not None and date_order not in DATE_ORDERS:
@@ -33,7 +52,7 @@ class Settings:
             isinstance(locale, str) and (find_locale(locale) or language_of(locale) in self.additions)
         ):
             raise unknown_locale(locale)
-        self._words: dict[str, Words] = {}
+        self._words = {language: Words(language, added) for language, added in self.additions.items()}
         self._speech = lru_cache(maxsize=32)(lambda tag: Speech(self, tag))
 
     def speech(self, lang: str | None) -> "Speech":
@@ -41,9 +60,7 @@ class Settings:
         return self._speech(self.tag or lang)
 
     def words(self, language: str) -> Words:
-        if language not in self._words:
-            self._words[language] = Words(language, self.additions.get(language, {}))
-        return self._words[language]
+        return self._words.get(language) or built_in_words(language)
 
 
 class Speech:
@@ -73,12 +90,32 @@ class Speech:
         languages = dict.fromkeys([*built_in_languages(), *self._settings.additions])
         return tuple(map(self._settings.words, languages))
 
+    @cached_property
+    def near(self) -> tuple[Words, ...]:
+        """The own language, and English, which turns up on pages in every language."""
+        return tuple(dict.fromkeys([self.own or self.english, self.english]))
+
+    @cached_property
+    def is_certain(self) -> bool:
+        """Whether the language is known. Templates say lang="en" whatever they hold."""
+        return self.own is not None and (self.stated or self.own is not self.english)
+
+    @cached_property
+    def is_unheld(self) -> bool:
+        """Whether the language is one whose words for limits, signs and savings we lack."""
+        return self.own is not None and self.own.language not in built_in_languages()
+
+    def find_near(self, section: str, phrase: str) -> Any:
+        wanted = key(phrase)
+        return next((words[section][wanted] for words in self.near if wanted in words[section]), None)
+
     def find(self, section: str, phrase: str) -> Any:
         """What a phrase means in the own language, else in English, else in any; None if it is unknown."""
+        if (meaning := self.find_near(section, phrase)) is not None:
+            return meaning
+        if self.is_certain and not is_distinctive(phrase):
+            return None
         wanted = key(phrase)
-        for words in (self.own, self.english):
-            if words and wanted in words[section]:
-                return words[section][wanted]
         meanings = {words[section][wanted] for words in self.every if wanted in words[section]}
         if len(meanings) > 1:
             raise doubt(f'has "{phrase}", which differs by language; set locale')

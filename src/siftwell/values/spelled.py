@@ -24,7 +24,7 @@ def _engine(language: str) -> "RbnfEngine | None":
     return RbnfEngine.for_language(language) if language in RbnfEngine.get_supported_languages() else None
 
 
-def _spell(number: int, language: str, kind: str) -> Iterator[str]:
+def spell(number: int, language: str, kind: str) -> Iterator[str]:
     from unicode_rbnf.engine import RbnfError
 
     if engine := _engine(language):
@@ -42,7 +42,7 @@ def _spell(number: int, language: str, kind: str) -> Iterator[str]:
 @lru_cache(maxsize=32)
 def spelled_out(language: str, kind: str) -> dict[str, int]:
     """The "cardinal" or "ordinal" words for 0 to 99 and the round numbers above."""
-    return {word: number for number in _ROUND_NUMBERS for word in _spell(number, language, kind)}
+    return {word: number for number in _ROUND_NUMBERS for word in spell(number, language, kind)}
 
 
 def read_spelled(text: str, words: Words) -> Decimal | None:
@@ -69,7 +69,7 @@ def _read_unsigned(text: str, words: Words) -> Decimal | None:
     # Adding up is a guess. Spelling the sum out again, and getting the same words, is the proof.
     for numbers in _cuts(text, pieces):
         total = _add_up(numbers)
-        if text in _spell(total, words.language, "cardinal"):
+        if text in spell(total, words.language, "cardinal"):
             return Decimal(total)
     return None
 

@@ -21,6 +21,9 @@ from siftwell.values.words import Words
 _LONGEST = 200
 _PUNCTUATION = ".,;:!#*()[]\"'«»„“”•·|&"
 _NUMERAL = re.compile(rf"[0-9]+(?:[.,{POINT}][0-9]+)?")
+_STOCK_COUNT = re.compile(r"(?<=[^\W\d]) ?\([>]? ?[1-9][0-9]*\+?(?: [^\W\d]+\.?)?\)$")  # "In stock (22 available)"
+_UNTIL_DATE = re.compile(r"(\D+) (\S+) [0-9]{1,4}(?:[./-][0-9]{1,4}){1,2}\.?")
+_ASIDE = re.compile(r"([^()]+)\(([^()]+)\)")
 _FOOTNOTE = re.compile(f"[{SUPERSCRIPTS}]+")
 _ENDING = re.compile(rf"([0-9]|\b[IVX]+)([{ANY_DASH}]?)((?![IVX])[^\W\d]+|[º°])")
 _ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
@@ -77,7 +80,7 @@ def _only(values: set[Any], what: str) -> Any:
 
 
 def _boolean(text: str, words: Words, speech: Speech) -> bool:
-    found = _cut(text, _in_sections(words, "yes", "no"), "a yes or no")
+    found = _cut(_STOCK_COUNT.sub("", text), _in_sections(words, "yes", "no"), "a yes or no")
     if [word.role for word in found] == ["digits"] and text in ("0", "1"):
         return text == "1"
     if any(word.role not in ("yes", "no", ",") for word in found):
@@ -85,8 +88,25 @@ def _boolean(text: str, words: Words, speech: Speech) -> bool:
     return bool(_only({word.role == "yes" for word in found if word.role != ","}, "a yes or no"))
 
 
+def _bears_on_status(aside: str, words: Words, speech: Speech) -> bool:
+    for token in TOKEN.finditer(aside):
+        rest = aside[token.start() :]
+        if first_phrase(rest, speech.finder("status", "no")) or token[0].lower() in ("not", "?"):
+            return True
+        # A negation may be a prefix: "neparduotas".
+        if any(len(status) > 3 and status in key(token[0]) for status in words["status"]):
+            return True
+    return False
+
+
 def _status(text: str, words: Words, speech: Speech) -> int:
-    found = _cut(text, _in_sections(words, "status", "fillers"), "a status")
+    known = _in_sections(words, "status", "fillers")
+    if until := _UNTIL_DATE.fullmatch(text):  # "Rezervuotas iki 06.15"
+        text = until[1] if key(until[2]) in words["ranges"] else text
+    # "Laisvas (akcija)" is available, but "Available (sold)" and "Sold (not yet)" are not settled.
+    if (aside := _ASIDE.fullmatch(text)) and not _bears_on_status(aside[2], words, speech):
+        text = aside[1]
+    found = _cut(text, known, "a status")
     if any(word.role == "digits" for word in found):
         raise _unknown("a status")
     return int(_only({word.value for word in found if word.role == "status"}, "a status"))
@@ -184,8 +204,18 @@ def _starts_with_ordinal(text: str, known: Lookup, words: Words) -> bool:
     return key(word) not in _ROMAN and _number_word(word, words, True) != _number_word(word, words, False)
 
 
+def _names_two_floors(text: str, known: Lookup, words: Words) -> bool:
+    """Whether a slash parts two floors, where it usually parts a floor from the building's height."""
+    first, _, second = text.partition("/")
+    starts = [key(next(iter(words_in(part)), "")) for part in (first, second)]
+    if starts[0] in _ROMAN and starts[1] in _ROMAN:
+        return True
+    has_noun = any(key(word) in words["floor"] for word in words_in(second))
+    return (has_noun and starts[0] in words["ground"]) or _starts_with_ordinal(second, known, words)
+
+
 def _floor(text: str, words: Words, speech: Speech) -> int:
-    sections = ("ground", "basement", "floor", "storeys", "of", "minus", "ranges", "fillers")
+    sections = ("ground", "basement", "floor", "storeys", "of", "minus", "ranges", "fillers", "or")
     known = _in_sections(words, *sections)
     text = re.sub(rf"(?<=[^\W\d])\s+[{ANY_DASH}]\s+(?=[0-9])", " ", text)  # "Floor - 3"
     found = _cut_counted(text, known, words, speech, ordinal=True)
@@ -199,7 +229,7 @@ def _floor(text: str, words: Words, speech: Speech) -> int:
         raise doubt("says how many floors there are, not which one")
     if _roles(found) == "- number" and re.search(rf"[^\W\d][{ANY_DASH}][0-9]", text):
         raise doubt("has a dash that may or may not be a minus; narrow it with regex")
-    if "/" in text and _starts_with_ordinal(text.partition("/")[2], known, words):
+    if "/" in text and _names_two_floors(text, known, words):
         raise doubt("names several floors; pick one with regex")  # "1st/2nd", unlike "1/2"
     match _roles(found):
         case "number" | "+ number":
@@ -231,7 +261,7 @@ def _part_compound(word: re.Match[str], words: Words) -> str:
 
 
 def _rooms(text: str, words: Words, speech: Speech) -> Decimal:
-    known = _in_sections(words, "studio", "rooms", "ranges", "fillers")
+    known = _in_sections(words, "studio", "rooms", "ranges", "fillers", "or")
     if "/" not in text or re.search("[0-9] 1/2", text):
         text = "".join(split_numerals(text))
     text = TOKEN.sub(partial(_part_compound, words=words), text)

@@ -18,6 +18,7 @@ _FOLDER = Path(__file__).with_name("languages")
 _COMMON = "common"
 _ENDINGS = re.compile(r"\(([^()]*)\)")
 _MOST_SPELLINGS = 2000
+_UNIT_NAME = "[A-Za-z][A-Za-z0-9]*"
 TIME_UNITS = ("year", "month", "week", "day", "hour", "minute", "second")
 COMPASS = ("N", "NE", "E", "SE", "S", "SW", "W", "NW")
 STATUSES = {"available": 0, "reserved": 1, "sold": 2}
@@ -30,21 +31,10 @@ def _time_span(text: str) -> tuple[str, int]:
 
 # A section is a list of phrases, or a table of meaning to phrases.
 LISTS = (
-    *("yes", "no", "floor", "storeys", "ground", "basement", "of", "rooms", "studio", "ordinal_endings"),
-    *(
-        "fillers",
-        "minus",
-        "ranges",
-        "bounds",
-        "units",
-        "price",
-        "free",
-        "cents",
-        "per",
-        "area_labels",
-        "weekdays",
-        "date_fillers",
-    ),
+    *("yes", "no", "floor", "storeys", "ground", "basement", "rooms", "studio", "ordinal_endings", "fillers"),
+    *("minus", "signs", "starts", "at_least", "at_most", "bounds", "earlier", "later", "savings", "instalments"),
+    *("ranges", "or", "and", "of", "links", "per", "harmless", "units", "area_labels"),
+    *("price", "taxes", "free", "money", "cents", "weekdays", "date_fillers"),
 )
 # Each table's keys: their pattern, that pattern in words, and what a key means.
 TABLES: dict[str, tuple[str, str, Callable[[str], Any]]] = {
@@ -52,6 +42,8 @@ TABLES: dict[str, tuple[str, str, Callable[[str], Any]]] = {
     "ordinals": ("[0-9]{1,3}", "a whole number", int),
     "scales": ("[1-9][0-9]{0,20}", "a whole number such as 1000", int),
     "area": (r"[0-9]{1,12}(\.[0-9]+)?", 'a size in m², such as 100 or "0.5"', Decimal),
+    "measures": (_UNIT_NAME, 'a unit\'s name, such as "kg" or "night"', str),
+    "rates": (f"{_UNIT_NAME}(/{_UNIT_NAME})?", 'what a price is for, such as "month"', str),
     "orientation": ("|".join(COMPASS), "one of " + ", ".join(COMPASS), str),
     "status": ("|".join(STATUSES), "one of " + ", ".join(STATUSES), STATUSES.get),
     "currencies": ("[A-Z]{3,5}", "a currency code such as EUR", str),
@@ -78,6 +70,13 @@ def _data_file(name: str) -> Sections:
     import tomllib
 
     return tomllib.loads((_FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def cldr_words() -> dict[tuple[str, str], list[str]]:
+    """By language and section, the keys of CLDR's words for scales, minus and small numbers."""
+    lines = (_FOLDER / "cldr.txt").read_text(encoding="utf-8").split("\n")[1:-1]
+    return {(line[0], line[1]): line[2:] for line in map(str.split, lines)}
 
 
 def _table(sections: Sections, section: str) -> dict[str, Any]:
@@ -108,8 +107,17 @@ class Words:
         """The key of each phrase, and its meaning (True in a list)."""
         if section not in self._tables:
             own = _built_in_table(self.language, section) if self.language in built_in_languages() else {}
-            self._tables[section] = _built_in_table(_COMMON, section) | own | _table(self._additions, section)
+            self._tables[section] = _built_in_table(_COMMON, section) | own | self.added(section)
         return self._tables[section]
+
+    def added(self, section: str) -> dict[str, Any]:
+        """Only what the user put in a section."""
+        return _table(self._additions, section)
+
+
+@cache
+def built_in_words(language: str) -> Words:
+    return Words(language, {})
 
 
 def check_additions(words: object) -> dict[str, Sections]:

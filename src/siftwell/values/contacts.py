@@ -1,0 +1,85 @@
+"""The types phone and email."""
+
+import re
+from urllib.parse import unquote
+
+from siftwell.values import cldr
+from siftwell.values.context import Context, Converter, Raw
+from siftwell.values.locales import territory_of
+from siftwell.values.refusals import Refusal, as_phrase, doubt
+from siftwell.values.settings import Settings
+
+_LONGEST = 500
+_LINK = re.compile(r"(?:tel|callto|sms|mailto):/{0,2}([^?]*).*", re.I)
+# Their countries' numbers look alike, so the language alone would pick one by chance.
+_OF_MANY_COUNTRIES = ("en", "ar", "pt")
+_AT = re.compile(r" ?[\[({] ?(?:at|@|ät|eta|arroba) ?[\])}] ?| @ ", re.I)
+_DOT = re.compile(r" ?[\[({] ?(?:dot|\.|punkt|point|punto) ?[\])}] ?", re.I)
+_ADDRESS = re.compile(
+    r"""(?<![\w.+%&'*=!#$~@-]) (?P<name>[\w][\w.+%&'=!#$~-]{0,63})
+        @ (?P<host>(?:[^\W_](?:[\w-]{0,61}[^\W_])?\.)+(?:xn--[a-z0-9-]+|[^\W\d_]{2,})) (?![\w@*…-]|\.\w|\.\.\.)""",
+    re.VERBOSE,
+)
+_PICTURE = re.compile(r"\.(?:png|jpe?g|gif|webp|svg|avif)$", re.I)  # "logo@2x.png"
+
+
+def _contact_text(raw: Raw) -> str:
+    text = as_phrase(raw)
+    if len(text) > _LONGEST:
+        raise Refusal(f"is longer than {_LONGEST} characters; narrow it with regex")
+    return unquote(link[1]) if (link := _LINK.fullmatch(text)) else text
+
+
+def _only(found: set[str], what: str) -> str:
+    if len(found) > 1:
+        raise doubt(f"holds more than one {what}; pick one with regex, or add regex and many = true")
+    return found.pop()
+
+
+def phone_reader(settings: Settings) -> Converter:
+    import phonenumbers
+
+    locale = settings.speech(None).locale
+    region = None
+    if locale and (territory_of(locale) or locale not in _OF_MANY_COUNTRIES):
+        region = cldr.likely_territory(locale)
+
+    def numbers_in(text: str) -> set[str]:
+        # 00 dials abroad from most of the world, and is the only sense that it has with no region.
+        text = text if region else re.sub(r"(?<![0-9+])(?<![0-9] )00(?=[1-9])", "+", text, count=1)
+        matches = list(phonenumbers.PhoneNumberMatcher(text, region, max_tries=50))
+        # Digits that run on, as in "555-0123/24", may be part of the number or its other ending.
+        if len(matches) == 1 and re.match(r" ?[/-] ?[0-9]|[0-9x*X]|\.\.\.|…", text[matches[0].end :]):
+            raise doubt("has more digits after its number; pick one with regex")
+        return {phonenumbers.format_number(one.number, phonenumbers.PhoneNumberFormat.E164) for one in matches}
+
+    def read_phone(raw: Raw, context: Context) -> str:
+        try:
+            text = _contact_text(raw)
+            if found := numbers_in(text):
+                return _only(found, "phone number")
+            if region is None and "+" not in text and sum(map(str.isdecimal, text)) > 5:
+                raise doubt('has no country code; set a locale with its region, such as "en-US"')
+            raise Refusal(f"is not a phone number{f' of {region}' if region and '+' not in text else ''}")
+        except Refusal as refusal:
+            raise refusal.of(raw) from None
+
+    return read_phone
+
+
+def email_reader(settings: Settings) -> Converter:
+    def read_email(raw: Raw, context: Context) -> str:
+        try:
+            text = _DOT.sub(".", _AT.sub("@", _contact_text(raw)))
+            found = {
+                f"{match['name']}@{match['host'].lower()}"
+                for match in _ADDRESS.finditer(text)
+                if ".." not in match["name"] and match["name"][-1] != "." and not _PICTURE.search(match["host"])
+            }
+            if not found:
+                raise Refusal("is not an e-mail address")
+            return _only(found, "address")
+        except Refusal as refusal:
+            raise refusal.of(raw) from None
+
+    return read_email

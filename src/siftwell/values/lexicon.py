@@ -1,0 +1,137 @@
+"""The text beside a number, cut into phrases that are each known by their sections or not known at all.
+
+At each place the longest known phrase is taken, so "al menos" is a limit and not "al" and a minus. A phrase of
+the own language or of English wins over an equally long one of another language.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from siftwell.values import cldr
+from siftwell.values.phrases import DASHES, TOKEN, is_distinctive, key
+from siftwell.values.settings import Speech
+from siftwell.values.words import Words, cldr_words
+
+# The sections that say something about a number.
+_SECTIONS = (
+    *("minus", "signs", "starts", "at_least", "at_most", "bounds", "earlier", "later", "savings", "instalments"),
+    *("ranges", "or", "and", "of", "links", "per", "harmless", "units", "area_labels", "price", "taxes"),
+    *("money", "cents", "rooms", "floor", "scales", "cardinals", "currencies", "area", "measures", "rates"),
+)
+_ENDS_CLAUSE = ",;:|•·()[]!?.、。\n"
+BREAK = frozenset(["break"])
+# Marks a phrase that the data file puts after the number, as in "# or more".
+FOLLOWS = "follows"
+
+Roles = frozenset[str]
+
+
+class Phrase(NamedTuple):
+    written: str
+    roles: Roles  # the sections that list it; none for an unknown word
+    start: int
+    is_foreign: bool = False
+
+
+class Lexicon:
+    def __init__(self, roles: dict[str, Roles]) -> None:
+        self.roles = roles
+        self._keys = sorted(roles)
+
+    def longest(self, tokens: list[re.Match[str]], start: int) -> tuple[int, Roles]:
+        """Where the longest phrase from that token ends, and its roles."""
+        wanted, found = "", (start, frozenset[str]())
+        for end in range(start, len(tokens)):
+            if not (part := key(tokens[end][0])):
+                continue
+            wanted += part
+            at = bisect_left(self._keys, wanted)
+            if at == len(self._keys) or not self._keys[at].startswith(wanted):
+                break
+            if self._keys[at] == wanted:
+                found = end + 1, self.roles[wanted]
+        return found
+
+
+def _entries(words: Words, after: bool) -> Iterator[tuple[str, str]]:
+    for section in _SECTIONS:
+        for phrase, meaning in words[section].items():
+            role = {"cardinals": "numbers"}.get(section, section)
+            if section == "scales" and meaning < 100:
+                role = "numbers"  # "price per dozen" does not change the price
+            if phrase[0] != "#":
+                yield phrase, role
+            elif after:
+                yield from ((phrase[1:], role), (phrase[1:], FOLLOWS))
+    for section in ("scales", "minus", "numbers"):
+        yield from ((word, section) for word in cldr_words().get((words.language, section), ()))
+
+
+def _by_key(entries: Iterable[tuple[str, str]]) -> dict[str, Roles]:
+    roles: dict[str, Roles] = {}
+    for phrase, role in entries:
+        roles[phrase] = roles.get(phrase, frozenset()) | {role}
+    return roles
+
+
+@lru_cache(maxsize=64)
+def _near(languages: tuple[Words, ...], after: bool) -> Lexicon:
+    roles: dict[str, Roles] = {}
+    for words in reversed(languages):
+        roles |= _by_key(_entries(words, after))
+    for words in languages:
+        roles |= dict.fromkeys(words.added("harmless"), frozenset(["harmless"]))
+    return Lexicon(roles)
+
+
+@lru_cache(maxsize=8)
+def _foreign(languages: tuple[Words, ...], after: bool) -> Lexicon:
+    entries = [entry for words in languages for entry in _entries(words, after)]
+    entries += [(word, section) for (_, section), words in cldr_words().items() for word in words]
+    # Among so many languages, any short word is a number somewhere.
+    return Lexicon(_by_key((word, role) for word, role in entries if role != "numbers" or len(word) > 3))
+
+
+@lru_cache(maxsize=32)
+def _cldr_units(locale: str) -> Lexicon:
+    return Lexicon(dict.fromkeys(cldr.unit_names(locale), frozenset(["units"])))
+
+
+def phrases_in(gap: str, speech: Speech, *, after: bool) -> list[Phrase]:
+    """Cut the text before or after a number. Other languages are loaded only for a word that is not known."""
+    tokens = list(TOKEN.finditer(gap))
+    lexicons = [_near(speech.near, after)]
+    found = list(_cut(gap, tokens, lexicons, None, speech))
+    if all(phrase.roles for phrase in found):
+        return found
+    if speech.is_unheld:
+        lexicons += [_cldr_units(speech.locale)] if speech.locale else []
+        return list(_cut(gap, tokens, lexicons, None, speech))
+    return list(_cut(gap, tokens, lexicons, _foreign(speech.every, after), speech))
+
+
+def _cut(
+    gap: str, tokens: list[re.Match[str]], near: list[Lexicon], foreign: Lexicon | None, speech: Speech
+) -> Iterator[Phrase]:
+    at = 0
+    while at < len(tokens):
+        token, start = tokens[at][0], tokens[at].start()
+        end, roles = max((one.longest(tokens, at) for one in near), key=lambda found: found[0])
+        if not key(token):  # a dot or a dash starts no phrase
+            end, roles = at, frozenset()
+        is_foreign = False
+        if foreign and key(token) and (other := foreign.longest(tokens, at))[0] > end:
+            meant = other[1] - {"numbers"} if speech.is_certain else other[1]
+            if meant and (not speech.is_certain or is_distinctive(gap[start : tokens[other[0] - 1].end()])):
+                end, roles, is_foreign = other[0], meant, True
+        if roles:
+            yield Phrase(gap[start : tokens[end - 1].end()], roles, start, is_foreign)
+            end += end < len(tokens) and tokens[end][0] == "."  # an abbreviation's full stop ends no clause
+        elif token[0].isalpha():
+            yield Phrase(token, roles, start)
+        elif token in _ENDS_CLAUSE or (token in DASHES and gap[start - 1 : start + 2] == f" {token} "):
+            yield Phrase(token, BREAK, start)
+        at = max(end, at + 1)

@@ -1,0 +1,216 @@
+"""The types quantity and duration: numbers with units, as in "1 lb 4 oz" and "1 hr 20 min"."""
+
+import re
+from decimal import Context as Arithmetic
+from decimal import Decimal
+from fractions import Fraction
+from functools import partial
+from itertools import pairwise
+
+from siftwell.errors import UsageError
+from siftwell.values import cldr
+from siftwell.values.amounts import Amount, AmountReader, Grammar, holds_only, spelled_number, without_end_zeros
+from siftwell.values.context import Context, Converter, Raw
+from siftwell.values.currencies import currency_before
+from siftwell.values.numerals import EXACT, POINT, Usual
+from siftwell.values.phrases import DASHES, Found, key, last_phrase, words_in
+from siftwell.values.refusals import Refusal, doubt
+from siftwell.values.scales import Term, gather
+from siftwell.values.settings import Settings, Speech
+from siftwell.values.surroundings import check_not_code, read_surroundings, several_numbers
+from siftwell.values.units import UNITS, Unit, local_unit, unit_at, unit_named, wanted_unit
+from siftwell.values.words import TIME_UNITS
+
+# A kilogram is no finite decimal number of pounds.
+_WHERE_ENDLESS = Arithmetic(prec=20)
+# What a last number with no unit counts, after a unit: "1h30", "5 ft 2".
+_NEXT_SMALLER = {"hour": "minute", "minute": "second", "ft": "in", "st": "lb"}
+_PART = "([0-9]{1,20}(?:[.,][0-9]{1,9})?)"
+_ISO_DURATION = re.compile(
+    rf"P(?=.*[0-9])(?:0+Y)?(?:0+M)?(?:{_PART}W)?(?:{_PART}D)?(?:T(?:{_PART}H)?(?:{_PART}M)?(?:{_PART}S)?)?", re.I
+)
+_STOPWATCH = re.compile(r"(?<![0-9.,:])([0-9]{1,6}):([0-5][0-9])(?::([0-5][0-9]))?([.,][0-9]{1,9})?(?![0-9:])")
+_SECONDS_IN = (604800, 86400, 3600, 60, 1)
+
+
+def _unit_of(found: Found[str], dimension: str, speech: Speech) -> Unit:
+    if found.value not in UNITS or UNITS[found.value].dimension != dimension:
+        raise Refusal(f'has "{found.written}", which is no unit of {dimension}')
+    if not UNITS[found.value].size:
+        raise doubt(f"counts {found.value}s, which have no fixed length")
+    if re.match(r"\s*/\s*[^\W\d]|[²³]", found.rest):
+        raise Refusal(f'has more after "{found.written}", which makes it no unit of {dimension}')
+    return local_unit(found.value, speech)
+
+
+def _unit_of_label(before: str, after: str, dimension: str, bare: Unit | None, speech: Speech) -> Unit:
+    """The unit of a number that has none after it: its label's, as in "Weight (kg): 5", or else the field's."""
+    if after.strip(" .,*)+"):
+        raise Refusal(f"has no unit of {dimension}")
+    if label := last_phrase(before.rstrip(" :)]"), partial(unit_named, speech=speech, dimension=dimension)):
+        return _unit_of(label._replace(rest=""), dimension, speech)
+    if bare is None:
+        raise doubt('has no unit; say what it counts, as in unit = "minute"')
+    if not holds_only(before, speech.finder("starts", "at_least", "at_most", "minus")):
+        raise Refusal(f"has no unit of {dimension}")
+    return bare
+
+
+def _locate(gaps: tuple[str, ...], speech: Speech, dimension: str, bare: Unit | None) -> tuple[Amount, ...]:
+    def is_unit(phrase: str) -> bool:
+        return unit_named(phrase, speech, dimension) in UNITS and not (phrase in ("k", "M") or phrase == "mil")
+
+    terms, between = gather(tuple(gap.replace("-", " ", 1) if _is_hyphenated(gap) else gap for gap in gaps), speech, is_unit, False)
+    before = between[0]
+    if currency_before(before, speech, by_name=False):
+        raise Refusal(f"is a price, not a {dimension}")
+    check_not_code(before)
+    parts: list[tuple[tuple[Term, ...], Unit]] = []
+    for figure, gap in zip(terms, between[1:], strict=True):
+        is_last = len(parts) + 1 == len(terms)
+        if found := unit_at(gap, speech, dimension):
+            unit, after = _unit_of(found, dimension, speech), found.rest
+        elif not parts and is_last:
+            unit, after = _unit_of_label(before, gap, dimension, bare, speech), gap
+        elif parts and parts[-1][1].name in _NEXT_SMALLER and not words_in(gap) and is_last:
+            unit, after = UNITS[_NEXT_SMALLER[parts[-1][1].name]], gap
+            figure = (figure[0]._replace(least_digits=2 if dimension == "duration" else 0),)
+        else:
+            raise several_numbers()
+        parts.append((figure, unit))
+        if not is_last and after.strip() == "(" and _is_restated(unit, between[len(parts) + 1 :], speech):
+            after = ""
+            break
+        if not is_last and after.strip(" ,") and not speech.find("and", after):
+            raise several_numbers()
+    added = [term._replace(factor=EXACT.multiply(term.factor, parts[0][1].size), below=None) for term in parts[0][0]]
+    for (_, larger), (figure, unit) in pairwise(parts):
+        if unit.size >= larger.size or len(figure) > 1:
+            raise several_numbers()
+        added.append(figure[0]._replace(factor=EXACT.multiply(figure[0].factor, unit.size), below=larger.size))
+    around = read_surroundings(before, after, speech, money=False)
+    if dimension == "duration":
+        _check_is_span(before, between[-1], after, speech)
+    return (Amount(tuple(added), around.negative, Usual.UNKNOWN, around.side, unit=parts[0][1].name),)
+
+
+def _is_hyphenated(gap: str) -> bool:
+    return len(gap) > 2 and gap[0] == "-" and gap[1:3].isalpha()  # "a 30-minute walk"
+
+
+def _is_restated(unit: Unit, gaps: list[str], speech: Speech) -> bool:
+    """Whether the bracket gives the same in other units, as in "2 kg (4.4 lb)"."""
+    others = [unit_at(gap, speech, unit.dimension) for gap in gaps]
+    if not all(one and one.value in UNITS and UNITS[one.value].dimension == unit.dimension for one in others):
+        return False
+    return all(one and one.value != unit.name and one.rest.strip() in ("", ")") for one in others)
+
+
+def _check_is_span(before: str, last_gap: str, after: str, speech: Speech) -> None:
+    """Refuse "3 days ago", and the time of day in "5h pm"."""
+    if not words_in(before) and not words_in(after):
+        return
+    written = key(f"{before}#{last_gap}")
+    for locale in dict.fromkeys(filter(None, (speech.locale, "en"))):
+        for phrase, _, count in cldr.relative_phrases(locale, TIME_UNITS):
+            lead = key(phrase).partition("#")[0]
+            if count < 0 and "#" in phrase and (key(phrase) in written or (lead and lead == key(before))):
+                raise Refusal('says how long ago, not how long; use type = "datetime"')
+    if words_in(after)[:1] in (["ago"], ["am"], ["pm"]):
+        raise Refusal('is a time, not a duration; use type = "time" or "datetime"')
+
+
+def _spell(text: str, speech: Speech, dimension: str) -> tuple[Decimal, Amount]:
+    what = f"a {dimension}"
+    if not (found := last_phrase(text, partial(unit_named, speech=speech, dimension=dimension))):
+        raise Refusal(f"is not {what}")
+    unit = _unit_of(found._replace(rest=""), dimension, speech)
+    number = spelled_number(found.rest.rstrip(DASHES + " "), speech, what)
+    return EXACT.multiply(number, unit.size), Amount(unit=unit.name)
+
+
+def _amounts(settings: Settings, wanted: Unit, bare: Unit | None) -> AmountReader:
+    def finish(value: Decimal, amount: Amount) -> Decimal:
+        if amount.unit is None:  # it was a number already
+            if bare is None:
+                raise doubt('has no unit; say what it counts, as in unit = "minute"')
+            value, amount = EXACT.multiply(value, bare.size), Amount(unit=bare.name)
+        value = EXACT.add(value, EXACT.subtract(UNITS[amount.unit or ""].zero, wanted.zero))
+        if value < 0 and wanted.dimension == "duration":
+            raise Refusal("is a negative duration")
+        return without_end_zeros(value if wanted.size == 1 else _divided(value, wanted.size))
+
+    locate = partial(_locate, dimension=wanted.dimension, bare=bare)
+    return AmountReader(Grammar(locate, partial(_spell, dimension=wanted.dimension), finish), settings)
+
+
+def _divided(value: Decimal, size: Decimal) -> Decimal:
+    denominator = (Fraction(value) / Fraction(size)).denominator
+    ends = 10 ** denominator.bit_length() % denominator == 0
+    return Arithmetic(prec=1000).divide(value, size) if ends else _WHERE_ENDLESS.divide(value, size)
+
+
+def quantity_amounts(settings: Settings) -> AmountReader:
+    if settings.unit is None:
+        raise UsageError('type "quantity" needs the unit to convert to, such as unit = "kg"')
+    wanted = wanted_unit(settings.unit, settings.speech(None))
+    return _amounts(settings, wanted, wanted)
+
+
+def quantity_reader(settings: Settings) -> Converter:
+    amounts = quantity_amounts(settings)
+    return amounts.quickened(amounts.read)
+
+
+def duration_amounts(settings: Settings) -> AmountReader:
+    return _amounts(settings, UNITS["second"], _bare_duration(settings))
+
+
+def _bare_duration(settings: Settings) -> Unit | None:
+    if settings.unit is None:
+        return None
+    unit = wanted_unit(settings.unit, settings.speech(None), "duration")
+    if unit.dimension != "duration":
+        raise UsageError(f'the unit of a duration says what a bare number counts, such as "minute", not "{unit.name}"')
+    return unit
+
+
+def _shows_hours(text: str) -> list[str]:
+    return ["hours" for match in _STOPWATCH.finditer(text[:200]) if match[3]]
+
+
+def duration_reader(settings: Settings) -> Converter:
+    amounts, bare = duration_amounts(settings), _bare_duration(settings)
+    read = amounts.quickened(amounts.read)
+
+    def spell_out(watch: re.Match[str], context: Context) -> str:
+        """Write 1:20:05 with its units. Whether 1:20 starts with hours takes evidence."""
+        first, second, third, fraction = watch.groups("")
+        named = unit_at(watch.string[watch.end() :], settings.speech(context.lang), "duration")
+        leading = "hour" if third else named.value if named else bare.name if bare else None
+        if leading not in ("hour", "minute"):
+            # Lists of videos and laps write the hours only where there are some.
+            if not (fraction or leading == "second" or context.shown_by_peers(_shows_hours)):
+                raise doubt('may count hours or minutes; set unit = "hour" or "minute"')
+            leading = "minute"
+        parts = zip((first, second, third), (3600, 60, 1) if leading == "hour" else (60, 1, 0), strict=True)
+        seconds = sum(int(part or 0) * size for part, size in parts)
+        if fraction and leading == "hour" and not third:
+            raise Refusal("has a fraction of a minute")
+        rest = named.rest if named else watch.string[watch.end() :]
+        return f"{watch.string[: watch.start()]}{seconds}{fraction and POINT}{fraction[1:]} second {rest}"
+
+    def read_duration(raw: Raw, context: Context) -> Decimal:
+        if isinstance(raw, str):
+            if iso := _ISO_DURATION.fullmatch(raw.strip()):
+                parts = zip(iso.groups("0"), _SECONDS_IN, strict=True)
+                return without_end_zeros(sum((Decimal(n.replace(",", ".")) * size for n, size in parts), Decimal(0)))
+            if ":" in raw and (watch := _STOPWATCH.search(raw)):
+                try:
+                    seconds, amount = amounts.measure(spell_out(watch, context), context)
+                    return amounts.finish_single(seconds, amount)  # type: ignore[no-any-return]
+                except Refusal as refusal:
+                    raise refusal.of(raw) from None
+        return read(raw, context)  # type: ignore[no-any-return]
+
+    return read_duration

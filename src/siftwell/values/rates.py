@@ -1,0 +1,134 @@
+"""What a price is for, where it is a rate: "/mo", "per night", "pcm", "Monthly rent:"."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from siftwell.errors import InvalidValue, UsageError
+from siftwell.values import cldr
+from siftwell.values.context import Context, Converter, Raw
+from siftwell.values.lexicon import phrases_in
+from siftwell.values.money import Rate
+from siftwell.values.phrases import Found, first_phrase, is_unspaced, key, words_in
+from siftwell.values.ranges import Range
+from siftwell.values.refusals import Refusal, doubt
+from siftwell.values.settings import Settings, Speech
+from siftwell.values.units import UNITS, name_of_id, unit_at, unit_named
+
+# A price for one piece is a total like any other.
+PIECE = "piece"
+_NOT_A_UNIT = frozenset(["price", "taxes", "money", "currencies", "harmless", "and", "or"])
+
+
+class Basis(NamedTuple):
+    """The rate that a gap states. It is open where the unit follows a count, as in "/100 g"."""
+
+    unit: str | None = None
+    is_open: bool = False
+
+
+def _whole_rate(phrase: str, speech: Speech) -> str | None:
+    if speech.locale and (unit := cldr.rate_phrases(speech.locale).get(key(phrase))):
+        return name_of_id(unit)
+    name: str | None = speech.find("rates", phrase)
+    return name
+
+
+def _rate_at(text: str, speech: Speech, names_any: bool) -> Found[str] | None:
+    per = first_phrase(text, speech.finder("per"))
+    found = [first_phrase(text, lambda phrase: _whole_rate(phrase, speech)), per and unit_at(per.rest, speech)]
+    if any(found):
+        return min(filter(None, found), key=lambda one: len(one.rest))
+    # "$5 per widget" is a rate, but the "a" of "$5 a bargain" starts none.
+    if names_any and per and per.written in ("/", "per", "pro", "par") and per.rest.lstrip()[:1].isalpha():
+        word = phrases_in(per.rest, speech, after=True)[0]
+        written = words_in(word.written)[0]
+        if not (per.written == "/" and per.rest[0] == " " and word.roles & _NOT_A_UNIT):
+            return Found(key(written), written, per.rest[word.start + len(written) :])
+    return None
+
+
+def _rates_in(text: str, speech: Speech, after: bool) -> Iterator[str]:
+    end = 0
+    for phrase in phrases_in(text, speech, after=after):
+        if phrase.start < end:
+            continue
+        # Before a price "PM" and "pa" are more likely something else.
+        is_telling = after or "per" in phrase.roles or len(key(phrase.written)) > 2 or is_unspaced(phrase.written)
+        if is_telling and (found := _rate_at(text[phrase.start :], speech, names_any=after and phrase.start < 2)):
+            end = len(text) - len(found.rest)
+            yield found.value
+
+
+def basis_of(before: str, after: str, speech: Speech) -> Basis:
+    """Read a rate from the words around a price."""
+    names: list[str] = []
+    if words_in(after):
+        bare = unit_at(after, speech) if after.lstrip()[0].isalpha() else None  # "£1,200 month", "5 € kg"
+        if bare and not words_in(bare.rest) and len(key(bare.written)) > 1:
+            names.append(bare.value)
+        names = list(_rates_in(after[:80], speech, after=True)) or names
+    if not names and words_in(before) and len(before) > 2:
+        names = list(_rates_in(before[-80:], speech, after=False))[-1:]
+    per = first_phrase(after, speech.finder("per")) if after.strip() else None
+    unit = "/".join(dict.fromkeys(name for name in names if name != PIECE)) or next(iter(names), None)
+    return Basis(unit, is_open=bool(per and not per.rest.strip()))
+
+
+def wanted_rate(settings: Settings) -> str | None:
+    """The name of the rate that `per` asks for: "m²" and "sqm" are both "m2"."""
+    written = settings.per
+    if isinstance(written, bool):
+        return None
+    if not isinstance(written, str) or not (match := re.fullmatch(r"([0-9]*) ?(\S.*)", written.strip())):
+        raise UsageError(f'per must be true, or a unit such as "month" or "m2", not {written!r}')
+    speech = settings.speech(None)
+    name = unit_named(match[2], speech) or speech.find("rates", match[2]) or key(match[2])
+    return f"{match[1]}{name}"
+
+
+def is_by_measure(unit: str | None) -> bool:
+    """Whether a rate is by area, weight or the like, which shops print beside the price itself."""
+    found = UNITS.get(unit or "")
+    return found is not None and found.dimension != "duration"
+
+
+def _ends(value: Any) -> list[Any]:
+    return [end for end in value if end is not None] if type(value) is Range else [value]
+
+
+def rate_of(value: Any) -> str | None:
+    return getattr(_ends(value)[0], "per", None)
+
+
+def of_one_rate(read: Converter, settings: Settings) -> Converter:
+    """Admit only what may share a column. `read` gives a Rate wherever the text states one."""
+    if settings.per is True:
+        return read
+    wanted = wanted_rate(settings)
+
+    def shown(text: str, context: Context) -> list[str]:
+        try:
+            return [rate_of(read(text, context)) or PIECE] if any(map(str.isdecimal, text)) else []
+        except InvalidValue:
+            return []
+
+    def read_one(raw: Raw, context: Context) -> Any:
+        value = read(raw, context)
+        if (rate := rate_of(value)) is None:
+            return value
+        if wanted and rate != wanted:
+            raise Refusal(f"is a price per {rate}, not per {wanted}; per = true keeps every rate").of(raw)
+        if not wanted and rate != PIECE:
+            if context.rates is None:
+                texts = {peer for peer in context.peers() if isinstance(peer, str)} if context.peers else ()
+                context.rates = frozenset(one for text in texts for one in shown(text, context))
+            if others := sorted(context.rates - {rate}):
+                among = " and ".join("totals" if other == PIECE else f"prices per {other}" for other in others)
+                mend = f'set per = true for a column that says which, or per = "{rate}"'
+                raise doubt(f"is a price per {rate} among {among}; {mend}").of(raw)
+        if type(value) is Range:
+            return Range(*(end and end.money for end in value))
+        return value.money if type(value) is Rate else value
+
+    return read_one

@@ -1,0 +1,195 @@
+"""Numerals with their scale words taken in: "1,5 mln", "3 hundred and 21", "1억 2천 5백만".
+
+Each numeral is a term with a factor. A term joins the one before it where that has a scale word and nothing else
+stands between them. A larger scale word then multiplies the smaller terms before it too, so 2천 5백만 is
+(2 × 1,000 + 5 × 100) × 10,000.
+"""
+
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from typing import NamedTuple
+
+from siftwell.values import cldr
+from siftwell.values.currencies import currency_after
+from siftwell.values.lexicon import phrases_in
+from siftwell.values.phrases import Found, first_phrase, is_unspaced, key, last_phrase
+from siftwell.values.refusals import MAX_DIGITS, Refusal, doubt
+from siftwell.values.settings import Speech
+from siftwell.values.surroundings import several_numbers
+from siftwell.values.words import cldr_words
+
+_LETTER_SCALES = {"k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "Cr": 10**7}
+_MONEY_LETTER_SCALES = {"m": 10**6, "MM": 10**6, "b": 10**9, "T": 10**12, "cr": 10**7} | _LETTER_SCALES
+# "к" also stands for rooms and kopecks, and "М" for metres.
+_CYRILLIC_SCALE = re.compile(r"(?:[кК]| ?М)(?![\w²³/])")
+_ROUBLES_OR_SIGN = re.compile(r" ?(?:[₽$€₴₸]|руб|грн|р\b)")
+# A letter that goes on is part of something else: "k.k.", "B&W", "M/L", "K-pop", "M²".
+_GOES_ON = re.compile(r"[²³]|[-.&'][^\W\d]|/[A-Z]\b| & [A-Z]\b")
+
+IsUnit = Callable[[str], object]
+
+
+class Term(NamedTuple):
+    """One numeral of an amount. 1億2000万 has two, and so has "12 руб. 50 коп."."""
+
+    position: int
+    factor: Decimal = Decimal(1)
+    below: Decimal | None = None  # a later term is smaller than one unit of the term before
+    least_digits: int = 0  # in speech 1万5 is 15,000, so a lone last digit is not added as it stands
+
+
+class Figures(NamedTuple):
+    """The numbers of a text. Number i stands between gaps i and i + 1."""
+
+    terms: list[tuple[Term, ...]]
+    gaps: list[str]
+
+
+def gather(gaps: tuple[str, ...], speech: Speech, is_unit: IsUnit, money: bool) -> Figures:
+    """Take the scale words into their numbers. `is_unit` knows the words that are never one."""
+    figures = Figures([], [gaps[0]])
+    last_word = ""
+    for position, gap in enumerate(gaps[1:]):
+        scales: list[Found[int]] = []
+        if leading := _scale_before(figures.gaps[-1], speech):
+            scales.append(leading)
+            figures.gaps[-1] = leading.rest
+        while scale := scale_after(gap, speech, is_unit, money, letters=not scales):
+            scales.append(scale)
+            gap = scale.rest
+            if len(scales) > 3 or scale.value > 10**MAX_DIGITS:
+                raise several_numbers()
+        first = scales[0].value if scales else 1
+        factors: dict[int, Decimal] = {}
+        if figures.terms and _joins(last_word, figures.gaps[-1], figures.terms[-1][-1].factor, first, speech):
+            factors = {term.position: term.factor for term in figures.terms.pop()}
+            figures.gaps.pop()
+        factors[position] = Decimal(1)
+        for scale in scales:
+            for at in factors:
+                if at == position or factors[at] < scale.value:
+                    factors[at] *= scale.value
+        limits = [None, *factors.values()]
+        figures.terms.append(
+            tuple(
+                Term(at, factor, below, 2 if below and factor == 1 else 0)
+                for (at, factor), below in zip(factors.items(), limits, strict=False)
+            )
+        )
+        figures.gaps.append(gap)
+        last_word = scales[-1].written if scales else ""
+        # 2700K is a colour of light. Counts that large are written with the next scale.
+        if last_word in ("k", "K") and not money:
+            figures.terms[-1] = (figures.terms[-1][0]._replace(below=Decimal(10**6)), *figures.terms[-1][1:])
+    return figures
+
+
+def _joins(word: str, between: str, factor: Decimal, next_scale: int, speech: Speech) -> bool:
+    """Whether a number goes on after its scale word, as "1 mln 200 tys." does."""
+    if factor == 1 or not word or factor == next_scale:
+        return False
+    if is_unspaced(word):
+        return between.strip() in ("", "零") and (next_scale < factor or factor < 10**4)
+    if factor == 100:
+        return not between.strip() or bool(speech.find_near("and", between))
+    return not between.strip() and len(word) > 1 and 1 < next_scale < factor
+
+
+def _scale_before(gap: str, speech: Speech) -> Found[int] | None:
+    if not any(map(str.isalpha, gap)) or not speech.locale or not speech.is_unheld:
+        return None
+    before = cldr.scale_words(speech.locale)[0]
+    return last_phrase(gap, lambda phrase: before.get(key(phrase)) or None) if before else None
+
+
+def scale_after(gap: str, speech: Speech, is_unit: IsUnit, money: bool, letters: bool) -> Found[int] | None:
+    gap = gap.lstrip("*")  # a footnote mark
+    if not gap.lstrip()[:1].isalpha() or is_unit(gap.strip()):
+        return None
+    if letters and (cyrillic := _CYRILLIC_SCALE.match(gap)):
+        if money and _ROUBLES_OR_SIGN.match(gap, cyrillic.end()):
+            return Found(10**6 if "М" in cyrillic[0] else 10**3, cyrillic[0], gap[cyrillic.end() :])
+        if not money:
+            raise _unit_or_scale(cyrillic[0].strip())
+    glued = not gap[0].isspace()
+
+    def size(phrase: str) -> int | None:
+        if is_unit(phrase):
+            return 1
+        if len(key(phrase)) == 1 and phrase.isascii():
+            return _letter_scale(phrase, speech, money, glued) if letters else None
+        return _scale_word(phrase, speech, money)
+
+    found = first_phrase(gap, size)
+    if not found or found.value == 1 or re.match(r"[²³]|-[^\W\d]", found.rest):
+        return None
+    if len(key(found.written)) == 1 and found.written.isascii():
+        if _GOES_ON.match(gap.lstrip()[1:]):
+            return None
+        # "3M views" is three million, but "18K gold" and "$20 M size" are not thousands or millions.
+        following = phrases_in(found.rest[:40], speech, after=True)[:1]
+        if following and not following[0].roles and not _names_unit(found.rest, is_unit) and not (money and (glued or currency_after(found.rest, speech))):
+            raise doubt(
+                f'has "{found.written}", which before "{following[0].written}" may or may not be a scale; '
+                f'if it is one, add harmless = ["{following[0].written}"] under [words.{speech.near[0].language}]'
+            )
+    return found
+
+
+def _names_unit(text: str, is_unit: IsUnit) -> bool:
+    return first_phrase(text, lambda phrase: is_unit(phrase) or None) is not None
+
+
+def _locale_scale(phrase: str, speech: Speech) -> int | None:
+    wanted = key(phrase)
+    if not speech.locale:
+        return None
+    # Babel is slow to load, so it is asked only about a letter, or a word that it is known to have.
+    if len(wanted) > 1 and wanted not in cldr_words().get((speech.near[0].language, "scales"), ()):
+        return None
+    size = cldr.scale_words(speech.locale)[1].get(wanted)
+    if size == 0:
+        raise doubt(f'has "{phrase}", which stands for more than one size in this locale')
+    return size
+
+
+def _scale_word(phrase: str, speech: Speech, money: bool) -> int | None:
+    wanted = key(phrase)
+    if not money and wanted in ("mm", "mi", "mg", "ml", "md") and phrase.islower():
+        if _locale_scale(phrase, speech):
+            raise _unit_or_scale(phrase)
+        return None
+    letter_scales = _MONEY_LETTER_SCALES if money else _LETTER_SCALES
+    size = _locale_scale(phrase, speech) or speech.find_near("scales", phrase) or letter_scales.get(phrase)
+    if size:
+        return size
+    if speech.find_near("units", phrase) or speech.find_near("harmless", phrase):
+        return 1
+    if wanted == "mil":
+        raise doubt('has "mil", a thousand in Spanish but a million in English; set locale')
+    # A short word of another language may be anything. It is left for the surroundings to refuse.
+    return speech.find("scales", phrase) if len(wanted) > 4 or not phrase.isascii() else None
+
+
+def _letter_scale(letter: str, speech: Speech, money: bool, glued: bool) -> int | None:
+    local = _locale_scale(letter, speech)
+    if money:
+        # "250 T€" is German for thousands, and "$2T" English for trillions.
+        local = local or (speech.find_near("scales", letter) if letter in "tT" else None)
+        if letter == "T" and not local and not glued:
+            raise doubt('has "T", a thousand in German but a trillion in English; set locale')
+        return local or _MONEY_LETTER_SCALES.get(letter)
+    if letter == "m" and not glued and (not local or speech.own is speech.english):
+        return None
+    if (
+        letter in "mb"
+        or (letter == "B" and not glued and local in (None, 10**9))
+        or (local and letter in "tgl")
+    ):
+        raise _unit_or_scale(letter)
+    return local or _LETTER_SCALES.get(letter)
+
+
+def _unit_or_scale(word: str) -> Refusal:
+    return doubt(f'has "{word}", which may be a unit or a scale word; narrow it with regex')

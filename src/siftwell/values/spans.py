@@ -1,0 +1,114 @@
+"""Ranges of amounts: "$10 - $20", "1-2 mln €", "from 45 m²", "10+".
+
+The text is cut at a dash or a word for "to". What is written once is lent to the other end: the unit and scale
+to the first, the currency sign to the second. Each end is then read as one amount.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from siftwell.values.amounts import AmountReader, as_amount_text
+from siftwell.values.context import Context, Converter, Raw
+from siftwell.values.currencies import currency_before
+from siftwell.values.lexicon import phrases_in
+from siftwell.values.money import Money, Rate
+from siftwell.values.numerals import split_numerals
+from siftwell.values.phrases import ANY_DASH, key, words_in
+from siftwell.values.ranges import Range
+from siftwell.values.refusals import Refusal, doubt, remembering
+from siftwell.values.settings import Speech
+from siftwell.values.surroundings import Side
+
+_DASH = re.compile(rf"(?<![.,:/])(?:--(?= )|[{ANY_DASH}~〜…]|\.\.\.?)|(?<=\w\.)[{ANY_DASH}]")
+_LONGEST_JOINT = 60
+_MOST_NUMERALS = 6
+
+
+def _cuts(lead: str, gap: str, speech: Speech) -> Iterator[tuple[str, str]]:
+    """What belongs to each end, for every place at which the gap may join them."""
+    for dash in _DASH.finditer(gap):
+        yield gap[: dash.start()], gap[dash.end() :]
+    # "and" joins a range only after "between".
+    opens = any("starts" in phrase.roles for phrase in phrases_in(lead, speech, after=False))
+    for phrase in phrases_in(gap, speech, after=False):
+        if "ranges" in phrase.roles or (opens and "and" in phrase.roles):
+            yield gap[: phrase.start], gap[phrase.start + len(phrase.written) :]
+
+
+def _lent(lead: str, gap: str, tail: str, speech: Speech) -> tuple[str, str] | None:
+    """The text after the first end and before the second, each completed. None if the gap joins no range."""
+    if len(gap) > _LONGEST_JOINT:
+        return None
+    for left, right in _cuts(lead, gap, speech):
+        # In "2 rooms - 500 €" and "Was $20 - Now $15" the two numbers are different things.
+        shared = {key(word) for word in words_in(f"{lead} {tail}")}
+        own_words = [phrase for phrase in phrases_in(left, speech, after=True) if key(phrase.written) not in shared]
+        own_words += [phrase for phrase in phrases_in(right, speech, after=False) if key(phrase.written) not in shared]
+        if any(phrase.roles & {"harmless", "rooms", "floor", "break"} for phrase in own_words):
+            continue
+        sign = currency_before(right, speech)
+        if any("price" in phrase.roles and "per" not in phrase.roles for phrase in own_words):
+            continue
+        if not sign and (opening := currency_before(lead, speech)) and not left.strip():
+            right = lead[len(opening.rest) :].rstrip("-−+") + right.strip()
+        return left if left.strip() else tail, right
+    return None
+
+
+def _number(value: Any) -> Any:
+    return value.amount if isinstance(value, Money | Rate) else value
+
+
+def _matched(low: Any, high: Any) -> tuple[Any, Any]:
+    """Prices of one range have one currency and one rate, which either end may name."""
+    if not isinstance(low, Money | Rate):
+        return low, high
+    currencies = {low.currency, high.currency} - {None}
+    if any(one.endswith("D") for one in currencies):
+        currencies.discard("$")  # "$10 - $20 CAD"
+    rates = {getattr(end, "per", None) for end in (low, high)} - {None}
+    if len(currencies) > 1 or len(rates) > 1:
+        raise doubt("has ends in different currencies or at different rates")
+    currency = next(iter(currencies), None)
+    if Rate in (type(low), type(high)):
+        return tuple(Rate(end.amount, currency, next(iter(rates), None)) for end in (low, high))  # type: ignore[return-value]
+    return Money(low.amount, currency), Money(high.amount, currency)
+
+
+def range_reader(amounts: AmountReader) -> Converter:
+    finish, settings = amounts.grammar.finish, amounts.settings
+    lent = remembering(lambda lang, *gaps: _lent(gaps[0], gaps[1], gaps[2], settings.speech(lang)))
+
+    def read_two(parts: list[str], context: Context) -> Range | None:
+        refusal = None
+        for at in range(2, len(parts) - 1, 2):
+            texts = lent(context.lang, parts[0], parts[at], parts[at + 2])
+            if not texts or isinstance(texts, Refusal):
+                continue
+            try:
+                first = amounts.measure("".join(parts[:at]) + texts[0], context)
+                second = amounts.measure(texts[1] + "".join(parts[at + 1 :]), context)
+                low, high = _matched(finish(*first), finish(*second))
+                if _number(low) > _number(high):
+                    raise doubt("has a first end above its second, so it is no range")
+            except Refusal as error:
+                refusal = refusal or error
+                continue
+            return Range(low, None if second[1].side is Side.LOW else high)  # "$50k - $70k+" has no top
+        if refusal and len(parts) == 5 and "%" not in parts[4]:
+            raise refusal
+        return None
+
+    def read_range(raw: Raw, context: Context) -> Range:
+        try:
+            parts = split_numerals(amounts.grammar.prepare(as_amount_text(raw))) if isinstance(raw, str) else []
+            if 3 < len(parts) <= 2 * _MOST_NUMERALS + 1 and (both := read_two(parts, context)):
+                return both
+            number, amount = amounts.measure(raw, context)
+            value = finish(number, amount)
+        except Refusal as refusal:
+            raise refusal.of(raw) from None
+        return Range(None if amount.side is Side.HIGH else value, value if amount.side in (None, Side.HIGH) else None)
+
+    return read_range

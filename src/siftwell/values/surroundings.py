@@ -1,0 +1,214 @@
+"""What the text on either side of a number does to it: nothing, a sign, a limit, or something unknown.
+
+Words are walked outwards from the number. One that changes a number counts if it is next to it, or if it is
+in the same clause and long enough to be no other word. Labels that prices have are seen through. So
+"Maximum price: $500" and "$500 per month or less" are limits, and "Max. Leistung: 150 kW" is not.
+
+Any other word is passed over, but only in a language whose number-changing words we hold.
+"""
+
+import re
+from collections.abc import Iterator
+from difflib import get_close_matches
+from enum import Enum
+from typing import NamedTuple
+
+from siftwell.values.lexicon import BREAK, FOLLOWS, Phrase, phrases_in
+from siftwell.values.phrases import ANY_DASH, is_unspaced, key, words_in
+from siftwell.values.refusals import Refusal, doubt
+from siftwell.values.settings import Speech
+from siftwell.values.spelled import spelled_out
+from siftwell.values.units import unit_named
+
+_REACH = 200  # characters on either side
+_SEEN_THROUGH = frozenset(["price", "taxes", "links", "area_labels", "money", "currencies", "units", "area"])
+_SEEN_THROUGH |= {"per", "measures", "rates"}
+_JOINTS = frozenset(["ranges", "or", "and", "of"])
+_SIGN = re.compile(rf"[{ANY_DASH}]\s*$")
+_OPEN_END = re.compile(rf"\+(?![^\W\d])|\s?\+\s*$|\s*[{ANY_DASH}~〜…]+\s*$|\s*\.\.\.?\s*$")
+_COMPASS = re.compile(r"\s?[°º]\s?(?:[SWOZЮЗ]\b|south|west|süd|sud|sur|o[uv]?est|юж|зап)", re.I)
+# The letters of the languages in languages/. A word in any other script cannot be in one of them.
+_HELD_SCRIPTS = re.compile("[\x00-\u052f\u0590-\u06ff\u0900-\u097f\u0e00-\u0e7f\u1e00-\uffff]*")
+# Capitals that may be a scale with something attached, as in "8 LPA", lakhs per annum.
+_MAY_HOLD_SCALE = re.compile("[KMBTLC][A-Z]{0,2}")
+
+
+class Side(Enum):
+    """Which end of a range a number is."""
+
+    START = "from"  # "from $5" also serves as the value itself
+    LOW = "at least"
+    HIGH = "at most"
+
+
+class Surroundings(NamedTuple):
+    negative: bool = False
+    side: Side | None = None
+    follows_name: bool = False  # an unknown word stands right before the number
+
+
+class _Placed(NamedTuple):
+    phrase: Phrase
+    distance: int  # in words that are not seen through
+    in_clause: bool
+
+    @property
+    def reaches(self) -> bool:
+        word = key(self.phrase.written)
+        if is_unspaced(word):  # there each character counts as a word, and one alone may be part of any
+            return not self.distance or (self.in_clause and (len(word) > 1 or self.distance < 2))
+        return not self.distance or (self.in_clause and (len(word) > 3 or FOLLOWS in self.phrase.roles))
+
+
+def _outwards(phrases: list[Phrase]) -> Iterator[_Placed]:
+    distance, in_clause = 0, True
+    for phrase in phrases:
+        if phrase.roles is BREAK:
+            in_clause = False
+        else:
+            yield _Placed(phrase, distance, in_clause)
+            distance += not phrase.roles & _SEEN_THROUGH
+
+
+def read_surroundings(before: str, after: str, speech: Speech, *, money: bool, last: bool = True) -> Surroundings:
+    """`last` is false where another number follows, to which some of `after` may belong."""
+    before, after = before[-_REACH:], after[:_REACH]
+    negative, side = _marks_before(before, after, speech)
+    if last and _OPEN_END.match(after):
+        side = Side.LOW
+    if _COMPASS.match(after) or (after.lstrip()[:1] == "°" and words_in(before)[-1:] in (["S"], ["W"])):
+        raise doubt("has a compass point that may stand for a minus; narrow it with regex")
+    leading, trailing = _phrases(before, speech, after=False), _phrases(after, speech, after=True)
+    is_share = after.lstrip()[:1] == "%"
+    for placed in _outwards(leading[::-1]):
+        _check_word(placed, speech, money, is_share)
+        roles = placed.phrase.roles
+        if placed.reaches and (limit := _side_of(placed.phrase)):
+            side = side if side and limit is Side.START else limit
+        elif "minus" in roles and not placed.distance:
+            if negative or (placed.phrase.is_foreign and len(key(placed.phrase.written)) < 4):
+                raise _changed_by(placed.phrase)
+            negative = True
+    for placed in _outwards(trailing):
+        phrase = placed.phrase
+        # "$5 until Friday" is no limit, but "$5 max" and "$5 at most" are.
+        ends = last and not after[phrase.start + len(phrase.written) :].strip(" .…)")
+        if FOLLOWS in phrase.roles or ends or " " in phrase.written:
+            if "minus" in phrase.roles and ends and not placed.distance:
+                raise _changed_by(phrase)
+            limit = _side_of(phrase) if placed.reaches and (placed.in_clause or ends) else None
+            side = limit if limit and (limit is not Side.START or (FOLLOWS in phrase.roles and not side)) else side
+        elif phrase.written[0].isalpha() and "signs" in phrase.roles:
+            continue
+        if last or placed.in_clause:
+            _check_word(placed, speech, money and (last or FOLLOWS in phrase.roles), is_share)
+    _check_second_number(leading[::-1], speech, before=True)
+    _check_second_number(trailing, speech, before=False)
+    if trailing and not trailing[0].roles:
+        _check_not_scale(trailing[0].written, speech, money)
+    return Surroundings(negative, side, bool(leading) and not leading[-1].roles)
+
+
+def _phrases(gap: str, speech: Speech, after: bool) -> list[Phrase]:
+    return phrases_in(gap, speech, after=after) if gap.strip(" .,:%*()") else []
+
+
+def _marks_before(before: str, after: str, speech: Speech) -> tuple[bool, Side | None]:
+    """Whether the text before an amount ends with a minus, and with which sign of a limit."""
+    negative = False
+    if sign := _SIGN.search(before):
+        lead = before[: sign.start()]
+        if lead[-1:].isalpha() and not is_unspaced(lead[-1]):
+            raise Refusal("is a code or a name, not an amount")
+        negative = (sign[0][0] == "−" or len(sign[0]) == 1) and not _SIGN.search(lead[-1:])
+        if not negative and not lead.rstrip()[-1:].isalpha():  # unlike "Price - 5"
+            raise doubt("has a dash that may or may not be a minus; narrow it with regex")
+        before = lead
+    before = before.rstrip()
+    if before.endswith(("±", "∓", "+/", "+")) and (sign or before[-1] != "+"):
+        raise doubt("gives a margin, not the amount; narrow it with regex")
+    # In East Asia a wave dash is "to". Elsewhere it is "about".
+    is_to = before.endswith("〜") or (before.endswith("~") and _is_east_asian(after, speech))
+    if is_to or before.endswith(("<", "≤", "≦", "⩽", "<=")):
+        return negative, Side.HIGH
+    return negative, Side.LOW if before.endswith((">", "≥", "≧", "⩾", ">=")) else None
+
+
+def _is_east_asian(text: str, speech: Speech) -> bool:
+    return is_unspaced(text) or speech.near[0].language in ("ja", "ko", "zh")
+
+
+def _side_of(phrase: Phrase) -> Side | None:
+    sides = [side for role, side in (("at_least", Side.LOW), ("at_most", Side.HIGH)) if role in phrase.roles]
+    if len(sides) > 1 or "bounds" in phrase.roles:
+        raise doubt(f'has "{phrase.written}", so it gives a limit or a part; narrow it with regex')
+    return sides[0] if sides else Side.START if "starts" in phrase.roles else None
+
+
+def _check_word(placed: _Placed, speech: Speech, money: bool, is_share: bool) -> None:
+    phrase, roles = placed.phrase, placed.phrase.roles
+    if not roles:
+        if speech.is_unheld or not _HELD_SCRIPTS.fullmatch(phrase.written):
+            why = "a word of a language whose limits, signs and scales are not known here"
+            raise doubt(f'has "{phrase.written}", {why}; {_how_to_allow(phrase.written, speech)}')
+    elif roles & {"savings", "instalments"}:
+        is_whole_word = len(key(phrase.written)) > 1 and FOLLOWS not in roles
+        if (money and (is_whole_word or placed.reaches)) or not (placed.distance or is_share):
+            what = "a saving" if "savings" in roles else "an instalment"
+            raise doubt(f'has "{phrase.written}", so it may be {what}; {_how_to_allow(phrase.written, speech)}')
+    elif "signs" in roles and not placed.distance:
+        raise doubt(f'has "{phrase.written}", which may stand for a minus; narrow it with regex')
+    elif "scales" in roles and placed.reaches and not _is_other_word(phrase):
+        raise _changed_by(phrase, _how_to_allow(phrase.written, speech))
+
+
+def _is_other_word(scale: Phrase) -> bool:
+    """Whether a scale word that no number took is rather a unit or a letter."""
+    word = key(scale.written)
+    return (len(word) < 2 and not is_unspaced(word)) or (not scale.is_foreign and "units" in scale.roles)
+
+
+def _changed_by(phrase: Phrase, mend: str = "set locale, or narrow it with regex") -> Refusal:
+    return doubt(f'has "{phrase.written}", which may change its number; {mend}')
+
+
+def _how_to_allow(word: str, speech: Speech) -> str:
+    language = speech.near[0].language
+    return f'if it changes nothing, add harmless = ["{word}"] under [words.{language}], or narrow it with regex'
+
+
+def _check_second_number(outwards: list[Phrase], speech: Speech, before: bool) -> None:
+    """Refuse a number in words beside the one in digits: "2 to three", "an hour and 15 minutes"."""
+    is_joined = False
+    for phrase in outwards[:3]:
+        word, roles = key(phrase.written), phrase.roles
+        if "numbers" in roles and not roles & (_SEEN_THROUGH | _JOINTS | {"harmless"}):
+            # One character of Chinese or Korean is a part of many words.
+            if is_joined or len(word) > 1 or word in "二三四五六七八九十":
+                raise several_numbers()
+            return
+        if is_joined and not roles and any(word in spelled_out(one.language, "cardinal") for one in speech.near):
+            raise several_numbers()
+        if is_joined and before and "and" in outwards[0].roles and len(word) > 2 and unit_named(word, speech):
+            raise several_numbers()
+        is_joined = bool(roles & _JOINTS) or phrase.written in "-–—"
+        if not is_joined and not roles & _SEEN_THROUGH:
+            return
+
+
+def _check_not_scale(word: str, speech: Speech, money: bool) -> None:
+    """An unknown word right after a number may be a scale word, misspelt or cut short."""
+    scales = [scale for words in speech.near for scale in words["scales"] if len(scale) > 5]
+    is_like = len(word) > 4 and get_close_matches(key(word), scales, 1, 0.82)
+    is_start = len(word) > 2 and word.islower() and any(scale.startswith(key(word)) for scale in scales)
+    if is_like or is_start or (money and _MAY_HOLD_SCALE.fullmatch(word)):
+        raise doubt(f'has "{word}", which may be a scale word; {_how_to_allow(word, speech)}')
+
+
+def several_numbers() -> Refusal:
+    return doubt("is a range or holds several numbers; set range = true, or pick one with regex")
+
+
+def check_not_code(before: str) -> None:
+    if re.search(r"(?:[A-WYZa-wyz]|[A-Za-z][Xx]|_)$", before):
+        raise Refusal("is a code or a name, not an amount")
