@@ -13,7 +13,9 @@ from siftwell.values.locales import known_locales, language_of
 from siftwell.values.spelled import spell
 
 TARGET = Path(__file__).parents[1] / "src/siftwell/values/languages/cldr.txt"
-HEADER = "# Made by tools/cldr_words.py from Unicode CLDR (Unicode License v3): a language, a section, its words."
+HEADER = (
+    "# Made by tools/cldr_words.py from Unicode CLDR (Unicode License v3): a language, a section, its words."
+)
 NUMBERS = (*range(21), *range(30, 101, 10))
 
 
@@ -21,10 +23,14 @@ def main() -> None:
     words: dict[tuple[str, str], set[str]] = defaultdict(set)
     for locale in known_locales():
         for table in cldr.scale_words(locale):
-            words[language_of(locale), "scales"].update(word for word in table if len(word) > 1 or word > "\u2e80")
+            words[language_of(locale), "scales"].update(
+                word for word in table if len(word) > 1 or word > "\u2e80"
+            )
     for name in RbnfEngine.get_supported_languages():
         language = language_of(name)
-        words[language, "numbers"].update(word for number in NUMBERS for word in spell(number, name, "cardinal"))
+        words[language, "numbers"].update(
+            word for number in NUMBERS for word in spell(number, name, "cardinal")
+        )
         sevens = sorted(spell(7, name, "cardinal"), key=len, reverse=True)
         for negative in spell(-7, name, "cardinal"):
             seven = next((word for word in sevens if word in negative), negative)

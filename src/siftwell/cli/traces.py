@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from siftwell.base.terminal import printable, shortened
 from siftwell.extraction.results import FieldTrace, ItemTrace
-from siftwell.values import Money
+from siftwell.values import Money, Range, Rate
 
 _RAW_WIDTH = 60
 
@@ -32,6 +32,10 @@ def shown(value: object) -> str:
             return "null"
         case Money():
             return f"{value.amount:f} {value.currency or ''}".rstrip()
+        case Rate():
+            return shown(value.money) + (f" per {value.per}" if value.per else "")
+        case Range():
+            return f"{shown(value.min)} to {shown(value.max)}"
         case Decimal():
             return f"{value:f}"
         case list():

@@ -31,7 +31,7 @@ from siftwell.values.refusals import Refusal, as_number, as_phrase, doubt, remem
 from siftwell.values.scales import Term
 from siftwell.values.settings import Settings, Speech
 from siftwell.values.spelled import read_spelled
-from siftwell.values.surroundings import Side, several_numbers
+from siftwell.values.surroundings import End, several_numbers
 from siftwell.values.words import Words
 
 # One numeral, and nothing around it that tidying would change.
@@ -60,7 +60,7 @@ class Amount(NamedTuple):
     terms: tuple[Term, ...] = ()
     negative: bool = False
     usual: Usual = Usual.UNKNOWN
-    side: Side | None = None
+    end: End | None = None
     currency: str | None = None
     unit: str | None = None  # of a quantity; or what a price is for, where it is a rate
     count_at: int | None = None  # the numeral that counts a rate's units, as in "/100 g"
@@ -103,10 +103,16 @@ class AmountReader:
         """The number, and all that is said of it. It may be one end of a range."""
         if not isinstance(raw, str):
             return as_number(raw), _BARE
-        if type(raw) is MachineText and not self.settings.decimal and (match := _MACHINE_NUMERAL.fullmatch(raw)):
+        if (
+            type(raw) is MachineText
+            and not self.settings.decimal
+            and (match := _MACHINE_NUMERAL.fullmatch(raw))
+        ):
             value, amount = self.measure(match[1] + match[2].replace(".", POINT) + match[3], context)
             if "," in match[2] and value.as_tuple().exponent == -3:
-                raise doubt('is written for machines, but has a decimal comma by its locale; set decimal = ","')
+                raise doubt(
+                    'is written for machines, but has a decimal comma by its locale; set decimal = ","'
+                )
             return value, amount
         parts = split_numerals(self.grammar.prepare(as_amount_text(raw)))
         numerals = parts[1::2]
@@ -127,7 +133,7 @@ class AmountReader:
         return value, amount
 
     def finish_single(self, value: Decimal, amount: Amount) -> Any:
-        if amount.side and amount.side is not Side.START:
+        if amount.end and amount.end is not End.START:
             raise doubt("gives a limit, not the amount; set range = true, or narrow it with regex")
         return self.grammar.finish(value, amount)
 
@@ -145,9 +151,11 @@ class AmountReader:
         @lru_cache(maxsize=2048)
         def as_written(lang: str | None, before: str, after: str) -> Amount | None:
             found = locate(lang, before, after)
-            if isinstance(found, Refusal) or (amount := found[0]).side not in (None, Side.START):
+            if isinstance(found, Refusal) or (amount := found[0]).end not in (None, End.START):
                 return None
-            is_changed = amount.negative or amount.needs_cents or amount.follows_name or (is_money and amount.unit)
+            is_changed = (
+                amount.negative or amount.needs_cents or amount.follows_name or (is_money and amount.unit)
+            )
             return amount if amount.terms == (Term(0),) and not is_changed else None
 
         def read(raw: Raw, context: Context) -> Any:
@@ -176,6 +184,8 @@ def _evaluate(amount: Amount, numerals: list[str], settings: Settings, context: 
     value = Decimal(0)
     for position, factor, below, least_digits in amount.terms:
         part = EXACT.multiply(read_numeral(numerals[position], amount.usual, settings, context), factor)
+        if below and part >= below and position == amount.terms[0].position:
+            raise doubt('has a "k" that after so large a number may be a unit; narrow it with regex')
         if (below and part >= below) or len(numerals[position]) < least_digits:
             raise doubt("has parts that do not add up to one amount; narrow it with regex")
         value = EXACT.add(value, part)

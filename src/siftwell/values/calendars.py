@@ -176,8 +176,8 @@ class Calendars:
         self._builders = [self._own]
         if speech.locale:
             self._builders.append(self._own_widened)
-        if not speech.stated:
-            self._builders.append(self._world)
+        # A site may well print another language's month. One that differs by language is still refused.
+        self._builders.append(self._world)
 
     def __iter__(self) -> Iterator[Calendar]:
         for index, build in enumerate(self._builders):

@@ -85,7 +85,11 @@ def scale_words(locale: str) -> tuple[dict[str, int], dict[str, int]]:
 @_per_locale
 def area_units(locale: str) -> dict[str, Decimal]:
     names = _unit_patterns(locale)
-    return {name: Decimal(_SQUARE_METRES[unit]) for unit, plural, name in names if unit in _SQUARE_METRES and plural != "per"}
+    return {
+        name: Decimal(_SQUARE_METRES[unit])
+        for unit, plural, name in names
+        if unit in _SQUARE_METRES and plural != "per"
+    }
 
 
 @_per_locale
@@ -115,7 +119,9 @@ def _unit_patterns(locale: str) -> Iterator[tuple[str, str, str]]:
 def likely_territory(locale: str) -> str | None:
     """The locale's country, or the one where its language is mainly spoken."""
     likely = _global("likely_subtags")
-    return territory_of(locale) or territory_of(likely.get(locale) or likely.get(locale.partition("_")[0], ""))
+    return territory_of(locale) or territory_of(
+        likely.get(locale) or likely.get(locale.partition("_")[0], "")
+    )
 
 
 def zones_in(territory: str | None) -> list[str]:

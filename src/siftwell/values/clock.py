@@ -1,17 +1,15 @@
 """The time of day in a text, with its zone."""
 
 import re
+from collections.abc import Callable
 from datetime import UTC, time, timedelta, timezone, tzinfo
 from typing import NamedTuple
 
 from siftwell.values.calendars import UNKNOWN, Calendar, Meaning, Period
 from siftwell.values.refusals import Refusal, doubt
+from siftwell.values.zones import ABBREVIATIONS
 
-# Abbreviations with one meaning. CST, IST, BST and the like have several, and are refused.
-_ZONES = {"z": 0, "ut": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "cet": 1, "cest": 2, "mez": 1, "mesz": 2}
-_ZONES |= {"eet": 2, "eest": 3, "msk": 3, "мск": 3, "jst": 9, "kst": 9, "hkt": 8, "sgt": 8, "aest": 10}
-_ZONES |= {"aedt": 11, "est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
-_ZONE = rf"""(?: \ ?\(? (?P<zone>{"|".join(_ZONES)}) (?![^\W\d]) )?
+_ZONE = rf"""(?: (?:\ (?:uhr|uur|hrs|hs|h)\.?)? ,?\ ?\(? (?P<zone>{"|".join(ABBREVIATIONS)}) (?![^\W\d]) )?
              (?: \ ? (?P<sign>[+\-−])
                  (?P<offset>(?(zone)[0-9]{{1,2}}(?::?[0-9]{{2}})?|[0-9]{{2}}:?[0-9]{{2}})) (?![0-9]) )?"""
 _HALF = r"(?:\ ?(?P<half>[ap])\.?\ ?m(?![^\W\d])\.?)?"
@@ -56,21 +54,43 @@ def cut_clock(text: str) -> tuple[str, list[Clock]]:
         and (dotted := list(_DOTTED.finditer(text)))
     ):
         match = dotted[-1]
+        if _may_be_day(match):
+            return text, clocks
         clocks.append(clock := Clock(match, text[: match.start()], text[match.end() :]))
         text = f"{clock.before} , {clock.after}"
     return text, clocks
 
 
-def read_clock(clocks: list[Clock], rest: str, calendar: Calendar) -> time:
+def _may_be_day(dotted: re.Match[str]) -> bool:
+    """Whether it may as well be one end of a range of days: "01.07. - 16.07.2024", "2024.07.01 - 07.16"."""
+    before, after = dotted.string[: dotted.start()], dotted.string[dotted.end() :]
+    low, high = sorted((int(dotted["hour"]), int(dotted["minute"])))
+    if (
+        dotted["half"]
+        or dotted["zone"]
+        or not (0 < low <= 12 and high <= 31)
+        or re.match(r" ?(?:uhr|h\b|,)", after)
+    ):
+        return False
+    return bool(
+        re.match(r"\.|[^0-9]+[0-9]", after) and re.search("[0-9.-]", before[-2:] + after[1:])
+    ) or bool(re.search(r"[0-9]{4}\.[0-9. ]+[-–~] ?$", before))
+
+
+def read_clock(
+    clocks: list[Clock], rest: str, calendar: Calendar, zone_named: Callable[[str], tzinfo]
+) -> time:
     if not clocks:
         return _named_time(rest, calendar)
     if len(clocks) > 1:
         raise doubt("holds more than one time; pick one with regex")
     match, before, after = clocks[0]
     hour = int(match["hour"])
+    if re.search(r"\b(?:half|quarter|halb|viertel)\b", before):
+        raise doubt("gives a part of an hour in words")
     leading = calendar.read_gap(_NUMBER.split(before)[-1])[::-1]
     trailing = calendar.read_gap(_NUMBER.split(after)[0])
-    zone = _zone(match)
+    zone = _zone(match, zone_named)
     if zone is None and UNKNOWN in trailing[: 2 if trailing and trailing[0].periods else 1]:
         raise doubt("has a word after its time that may be a zone or a part of the day; narrow it with regex")
     if match["half"]:
@@ -103,7 +123,7 @@ def _named_time(text: str, calendar: Calendar) -> time:
         return time(12)
     if named == {Period.MIDNIGHT}:
         return time(0)
-    raise Refusal('has no time of day; use type = "date"')
+    raise Refusal('has no time of day; for a date alone, use type = "date"')
 
 
 def _on_a_day_clock(hour: int, period: Period) -> int:
@@ -120,9 +140,9 @@ def _on_a_day_clock(hour: int, period: Period) -> int:
             return hour % 12 + 12
 
 
-def _zone(match: re.Match[str]) -> tzinfo | None:
+def _zone(match: re.Match[str], zone_named: Callable[[str], tzinfo]) -> tzinfo | None:
     if not match["offset"]:
-        return timezone(timedelta(hours=_ZONES[match["zone"]])) if match["zone"] else None
+        return zone_named(match["zone"]) if match["zone"] else None
     digits = match["offset"].replace(":", "")
     after_iso_date = match.string[match.start() - 1 : match.start()] == "t"
     if (

@@ -51,7 +51,9 @@ def phone_reader(settings: Settings) -> Converter:
         # Digits that run on, as in "555-0123/24", may be part of the number or its other ending.
         if len(matches) == 1 and re.match(r" ?[/-] ?[0-9]|[0-9x*X]|\.\.\.|…", text[matches[0].end :]):
             raise doubt("has more digits after its number; pick one with regex")
-        return {phonenumbers.format_number(one.number, phonenumbers.PhoneNumberFormat.E164) for one in matches}
+        return {
+            phonenumbers.format_number(one.number, phonenumbers.PhoneNumberFormat.E164) for one in matches
+        }
 
     def read_phone(raw: Raw, context: Context) -> str:
         try:
@@ -74,7 +76,9 @@ def email_reader(settings: Settings) -> Converter:
             found = {
                 f"{match['name']}@{match['host'].lower()}"
                 for match in _ADDRESS.finditer(text)
-                if ".." not in match["name"] and match["name"][-1] != "." and not _PICTURE.search(match["host"])
+                if ".." not in match["name"]
+                and match["name"][-1] != "."
+                and not _PICTURE.search(match["host"])
             }
             if not found:
                 raise Refusal("is not an e-mail address")

@@ -101,7 +101,9 @@ def converter(
         nearest = _OTHER_NAMES.get(name) or next(iter(get_close_matches(name, _TYPES, 1)), None)
         hint = f' (did you mean "{nearest}"?)' if nearest else f"; the types are {', '.join(_TYPES)}"
         raise UsageError(f'unknown type "{type}"{hint}')
-    for (option, types), given in zip(_TYPES_OF_OPTION.items(), (range, per, unit, timezone, year), strict=True):
+    for (option, types), given in zip(
+        _TYPES_OF_OPTION.items(), (range, per, unit, timezone, year), strict=True
+    ):
         if given and type not in types:
             name = getattr(type, "__name__", str(type))
             raise UsageError(f'{option} has no effect on type "{name}"; it goes with {", ".join(types)}')
@@ -111,7 +113,9 @@ def converter(
         return plain.choice_reader(choices)
     if choices is not None:
         raise UsageError(f'choices has no effect on type "{type}"; set type = "choice", or remove choices')
-    reader: Converter = _range_reader(type, settings) if range else _part(_TYPES[type][1], f"{type}_reader")(settings)
+    reader: Converter = (
+        _range_reader(type, settings) if range else _part(_TYPES[type][1], f"{type}_reader")(settings)
+    )
     return reader
 
 
@@ -137,7 +141,10 @@ class _CacheKey:
         return hash(self._written)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _CacheKey) and (self._written, self.options) == (other._written, other.options)
+        return isinstance(other, _CacheKey) and (self._written, self.options) == (
+            other._written,
+            other.options,
+        )
 
 
 @lru_cache(maxsize=128)

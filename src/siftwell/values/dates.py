@@ -1,198 +1,181 @@
-"""The types date and datetime. A date needs its day, month and year; nothing is filled in from today."""
+"""The types date, datetime, time and month."""
 
 import re
 from calendar import monthrange
-from collections.abc import Iterator
-from datetime import UTC, date, datetime, timedelta
+from collections.abc import Callable
+from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from functools import lru_cache, partial
-from typing import NamedTuple
+from typing import Any, TypeVar
 
 from siftwell.errors import Reason
-from siftwell.values import cldr
-from siftwell.values.calendars import UNKNOWN, Calendar, Calendars, Meaning, stand_in
+from siftwell.values.calendars import UNKNOWN, Calendar, Calendars
 from siftwell.values.clock import Clock, cut_clock, read_clock
 from siftwell.values.context import Context, Converter, Raw
-from siftwell.values.folding import fold, tidy
+from siftwell.values.days import LONGEST, NUMBERS, OTHER_ERA, DayReader, PartialDate, not_a_date, prepare
 from siftwell.values.machine import MachineText
-from siftwell.values.numerals import SUPERSCRIPTS
-from siftwell.values.phrases import DASHES, TOKEN
-from siftwell.values.refusals import Refusal, as_number, as_phrase, doubt, remembering
-from siftwell.values.settings import DATE_ORDERS, Settings
+from siftwell.values.phrases import ANY_DASH, TOKEN, first_phrase, key, words_in
+from siftwell.values.refusals import Refusal, as_number, as_phrase, doubt
+from siftwell.values.settings import Settings
+from siftwell.values.surroundings import End
+from siftwell.values.zones import fixed, in_zone, zone_named
 
-_LONGEST = 300
+T = TypeVar("T")
+
 _ISO = re.compile(
     r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
     r"([T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?Z?|T[0-9:.]{5,18}[+-][0-9:]{2,5})?"
     r"|(?:19|20)[0-9]{6}(T[0-9]{6}Z?)?"
 )
 _UNIX_TIME = re.compile(r"[0-9]{10}(?:[0-9]{3}|\.[0-9]{1,9})?")
-_NUMBERS = re.compile("([0-9]+)")
-_FOOTNOTE = re.compile(f"[{SUPERSCRIPTS}]+")
-_EAST_ASIAN = re.compile(
-    r"([0-9]{4}) ?[年년] ?([0-9]{1,2}) ?[月월] ?([0-9]{1,2}?)(?: ?[日일号號]|(?=[0-9]{2}:)|(?![0-9]))"
+_DOTNET_TIME = re.compile(r"\\?/Date\((-?[0-9]{1,14})(?:([+-])([01][0-9])([0-5][0-9]))?\)\\?/")
+_SHORT_ISO = re.compile("[0-4][0-9]-[0-9]{2}-[0-9]{2}")
+_NUMERIC_DATE = re.compile(r"[0-9]([./-])[0-9]+\1[0-9]+[^0-9]*$")
+_NAMED_HOUR = re.compile(r"(?<![0-9] )\b(?:noon|midnight)\b")
+_EPOCH = datetime.fromtimestamp(0, UTC)
+# What sets a byline's parts off from one another. After a year, a count needs nothing: "2022 4 min read".
+_BETWEEN_PARTS = re.compile(
+    rf"[•·|]|\((?=[0-9]+ ?[^\W\d])|(?<=[0-9]{{4}})(?=[ ,.(/{ANY_DASH}]* [^0-9]*[0-9]+ ?-?[^\W\d])"
 )
-_ROMAN_MONTH = re.compile(r"(?<=[0-9])[. /-]+(i{1,3}|i?[vx]|vi{1,3}|xii?)[. /-]+(?=[0-9])")
-_ROMAN_MONTHS = ["i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x", "xi", "xii"]
-_OTHER_ERA = re.compile(
-    r"\b(?:b\.?c\.?e?|a\.?h|v\. ?chr|pr\. ?kr|p\.n\.e|до н)\b|av\. j|令和|平成|昭和|民國|民国"
+_DOTTED_TIME = re.compile(
+    r"(?<![0-9.])([0-9]{1,2})(?:\.([0-5][0-9])(?![0-9]|\.[0-9])|(?<![0-9:]{2}[0-9]) ?h\b(?! ?[0-9]))"
 )
-_ORDINAL_MARK = re.compile(r"(?<=[0-9])(?:\.?[ºª]|(?::[ae]|de|ste|ro)(?= ))")
-_COUNT = re.compile(r"\([0-9]{1,2}\)")
-_SEPARATORS = ("", ".", "/", "·", *DASHES)
+_AROUND_DIGITS = re.compile(r"(\D*+)(?:.*\d)(\D*)", re.S)
+# The day, the calendar whose words read it, and the very moment where the text is "2 hours ago".
+_Day = tuple[date, Calendar, datetime | None]
+_ENDS = {"earlier": End.HIGH, "later": End.LOW, "at_most": End.HIGH, "starts": End.START}
 
 
-class _Layout(NamedTuple):
-    """What the words of a text say about its numbers."""
+class MomentReader:
+    """Reads the days and times of one field."""
 
-    month: int | None  # None where the month is one of three numbers
-    month_before: int  # how many numbers stand before the month's name
-    needs_full_year: bool  # "12 May 10 comments" and "May 5 at 10" have no year
-    needs_year_first: bool = False  # "2022 m. 03 mėn. 07 d." is a date, "5 to 20 2021" is not
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._days = DayReader(settings)
+        self._calendars_of = lru_cache(maxsize=32)(Calendars)
+        self._end_of_gaps = lru_cache(maxsize=512)(self._find_end)
 
+    def read_date(self, raw: Raw, context: Context) -> date:
+        if moment := self._for_machines(raw, needs_time=False):
+            return moment.date()
+        text, _ = cut_clock(self.prepared(raw))
+        return self._day_and_calendar(text, context)[0]
 
-def _not_a_date() -> Refusal:
-    return Refusal("is not a whole date with its day, month and year")
+    def read_datetime(self, raw: Raw, context: Context) -> datetime:
+        if not (moment := self._for_machines(raw, needs_time=True)):
+            text, clocks = cut_clock(self.prepared(raw))
+            day, calendar, exact = self._day_and_calendar(text, context)
+            moment = (
+                exact
+                if exact and not clocks
+                else datetime.combine(day, self.clock(clocks, text, calendar, context))
+            )
+        return in_zone(moment, self.settings.zone)
 
+    def read_time(self, raw: Raw, context: Context) -> time:
+        if moment := self._for_machines(raw, needs_time=True):
+            return self.as_time_of_day(moment.timetz())
+        text, clocks = self.cut_times(self.prepared(raw))
+        calendar = next(iter(self.calendars(context)))
+        self.check_is_date(text, context)
+        return self.as_time_of_day(self.clock(clocks, text, calendar, context))
 
-def _lay_out(calendar: Calendar, *gaps: str) -> _Layout:
-    words = [calendar.read_gap(gap) for gap in gaps]
-    if re.search(r"(?<![a-z])[qw#]$", gaps[0]):
-        raise _not_a_date()  # a quarter, a week, an issue
-    named = [(place, word) for place, gap in enumerate(words) for word in gap if word.months]
-    # A word that may also be a weekday or an "am" is the month only if no other word can be.
-    certain = [(place, word) for place, word in named if not word.filler and not word.periods]
-    trailed = UNKNOWN in words[-1]
-    if len(gaps) == 4:
-        if any(UNKNOWN in gap for gap in words[1:3]):
-            raise _not_a_date()
-        if certain or not (words[1] or words[2] or _are_separators(gaps[1].strip(), gaps[2].strip())):
-            raise _not_a_date()
-        if re.search("[a-z]$", gaps[1]):
-            raise _not_a_date()  # 2021-W05-3
-        return _Layout(None, 0, trailed, needs_year_first=bool(words[1] or words[2]))
-    candidates = certain or [(place, word) for place, word in named if place == 1] or named
-    if len(gaps) != 3 or not candidates:
-        raise _not_a_date()
-    months = {month for _, word in candidates for month in word.months}
-    if len(months) > 1:
-        if len(candidates) > 1:
-            raise doubt("names more than one month; pick one date with regex")
-        raise doubt("has a month name that differs by language; set locale")
-    place, month = candidates[-1]
-    if UNKNOWN in _between_the_parts(words, place, month):
-        raise _not_a_date()
-    before_last = words[1][words[1].index(month) + 1 :] if place == 1 else words[1]
-    joined_by_word = bool(before_last) and not re.fullmatch(r"(st|nd|rd|th),? ", gaps[1])
-    return _Layout(months.pop(), place, trailed or joined_by_word)
+    def read_month(self, raw: Raw, context: Context) -> str:
+        day = self._for_machines(raw, needs_time=False)
+        if day is None:
+            text, _ = cut_clock(self.prepared(raw))
+            try:
+                year, month, number = self.read_partial(text, context)
+            except Refusal:
+                return self.read_date(raw, context).isoformat()[:7]
+            if not month or month > 12 or (year is None and self.settings.year is None):
+                raise Refusal('is not a month with its year; with no year, set year = "past" or "next"')
+            _check_calendar(year or 2000, text)
+            if year is None:
+                return self.nearest(month, number, context).isoformat()[:7]
+            return f"{year:04}-{month:02}"
+        return day.isoformat()[:7]
 
+    # The steps
 
-def _are_separators(first: str, second: str) -> bool:
-    """They must match: "5-7.2021" is a range. Only Scandinavians change, in "25/12 2021" and "25/12-21"."""
-    return (first == second and first in _SEPARATORS) or (first == "/" and second in ("", "-"))
+    def prepared(self, raw: Raw) -> str:
+        if len(text := as_phrase(raw)) > LONGEST:
+            raise Refusal(f"is longer than {LONGEST} characters; narrow it with regex")
+        return prepare(text)
 
+    def calendars(self, context: Context) -> Calendars:
+        return self._calendars_of(self.settings.speech(context.lang))
 
-def _between_the_parts(words: list[tuple[Meaning, ...]], place: int, month: Meaning) -> tuple[Meaning, ...]:
-    """Labels may stand around a date, but "10 comments, March 2021" is not one."""
-    if place == 0:
-        return words[0][words[0].index(month) :] + words[1]
-    return words[1] + words[2][: words[2].index(month)] if place == 2 else words[1]
+    def cut_times(self, text: str) -> tuple[str, list[Clock]]:
+        """Where a time is all that is wanted, "9.30" and "14h" are times too."""
+        rest, clocks = cut_clock(text)
+        if clocks and _NAMED_HOUR.search(text):
+            return cut_clock(
+                _NAMED_HOUR.sub(lambda name: "12:00 pm" if name[0] == "noon" else "12:00 am", text)
+            )
+        if clocks and not re.search(r"[0-9]\.$", clocks[0].before):
+            return rest, clocks
+        return cut_clock(_DOTTED_TIME.sub(lambda match: f"{match[1]}:{match[2] or '00'}", text))
 
-
-def _year(digits: str) -> int:
-    year = int(digits)
-    if len(digits) == 2:
-        if 50 <= year < 69:
-            raise doubt("has a two-digit year that may be in either century")
-        return year + (2000 if year < 50 else 1900)
-    return year
-
-
-def _date(year: str, month: str | int, day: str) -> date | None:
-    if not (len(year) == 2 or (len(year) == 4 and year[0] != "0")) or len(day) > 2 or len(str(month)) > 2:
-        return None
-    try:
-        return date(_year(year), int(month), int(day))
-    except ValueError:
-        return None
-
-
-def _readings(numbers: list[str]) -> dict[str, date]:
-    """The dates that three numbers can be, by order."""
-    first, second, third = numbers
-    readings = {}
-    for order, parts in zip(
-        DATE_ORDERS, ((third, second, first), (third, first, second), (first, second, third)), strict=True
-    ):
-        if found := _date(*parts):
-            readings[order] = found
-    return readings
-
-
-def _prepare(text: str) -> str:
-    text = fold(_ORDINAL_MARK.sub("", text))
-    if not text.isascii():
-        text = _EAST_ASIAN.sub(r"\1-\2-\3 ", _FOOTNOTE.sub("", text))
-    return text
-
-
-def _orders_ruled_out(text: str) -> Iterator[str]:
-    """The orders in which another value of the field would be no date at all."""
-    numbers = _NUMBERS.findall(cut_clock(_prepare(tidy(text[:_LONGEST])))[0])
-    # A year in front is ISO's way, and says nothing of how the page writes other dates.
-    if len(numbers) == 3 and len(numbers[0]) < 3:
+    def check_is_date(self, rest: str, context: Context) -> None:
+        """A date may stand beside a time, but not the 9 of "9 - 5 pm"."""
         try:
-            readings = _readings(numbers)
+            is_date = (
+                not NUMBERS.search(rest)
+                or _NUMERIC_DATE.search(rest)
+                or self.read_partial(rest, context).month
+            )
         except Refusal:
-            return
-        if readings:
-            yield from (order for order in DATE_ORDERS if order not in readings)
+            is_date = bool(self._day_and_calendar(rest, context))
+        if not is_date:
+            raise doubt("is a range or holds other numbers; set range = true, or pick the time with regex")
 
+    def clock(self, clocks: list[Clock], rest: str, calendar: Calendar, context: Context) -> time:
+        speech = self.settings.speech(context.lang)
+        locale = speech.locale if speech.stated else None
+        return read_clock(clocks, rest, calendar, partial(zone_named, home=self.settings.zone, locale=locale))
 
-class _Reader:
-    def __init__(self, settings: Settings, with_time: bool) -> None:
-        self._settings = settings
-        self._with_time = with_time
-        self._calendars = lru_cache(maxsize=32)(Calendars)
-        self._lay_out = remembering(_lay_out)
+    def as_time_of_day(self, clock: time) -> time:
+        """With no date a zone has no offset, so a time in the field's own zone is kept as the clock shows it."""
+        if clock.tzinfo is None:
+            return clock
+        if home := self.settings.zone:
+            offsets = {datetime(2025, month, 1, tzinfo=home).utcoffset() for month in (1, 7)}
+            if clock.tzinfo is home or clock.utcoffset() in offsets:
+                return clock.replace(tzinfo=None)
+        if clock.utcoffset() is None:
+            raise doubt(f'names a zone whose offset depends on the date; set timezone = "{clock.tzinfo}"')
+        return clock
 
-    def read(self, raw: Raw, context: Context) -> date:
+    def _for_machines(self, raw: Raw, needs_time: bool) -> datetime | None:
+        """The moment of an ISO text or a Unix time; None for any other text."""
         if type(raw) is MachineText and _UNIX_TIME.fullmatch(raw):
             raw = Decimal(raw)
-        try:
-            moment = self._from_iso(raw) if isinstance(raw, str) else _from_timestamp(raw)
-            if moment is None:
-                text = as_phrase(raw)
-                if (moment := self._from_iso(text)) is None:
-                    return self._from_words(text, context)
-            return moment if self._with_time else moment.date()
-        except Refusal as refusal:
-            raise refusal.of(raw) from None
-
-    def _from_iso(self, text: str) -> datetime | None:
-        if not _ISO.fullmatch(text) or (self._with_time and len(text) <= 10):
-            return None
-        try:
-            return datetime.fromisoformat(text)
-        except ValueError:
-            raise Refusal("is not in the calendar") from None
-
-    def _from_words(self, text: str, context: Context) -> date:
-        if len(text) > _LONGEST:
-            raise Refusal(f"is longer than {_LONGEST} characters; narrow it with regex")
-        text, clocks = cut_clock(_prepare(text))
-        calendars = self._calendars(self._settings.speech(context.lang))
-        if len(_NUMBERS.findall(text)) < 2:
-            return self._relative(text, clocks, calendars, context)
-        if _OTHER_ERA.search(text):
-            raise Refusal("counts its years in another era")
-        refusal = _not_a_date()
-        if _COUNT.search(text):  # "May 2021 (5)" counts a month's posts
-            raise refusal
-        for calendar in calendars:
+        if not isinstance(raw, str):
+            moment = _from_timestamp(raw)
+            return moment and fixed(moment.astimezone(self.settings.zone or UTC))
+        text = raw.strip()
+        if type(raw) is MachineText and not self.settings.date_order and _SHORT_ISO.fullmatch(text):
+            text = f"20{text}"
+        if _ISO.fullmatch(text) and not (needs_time and len(text) <= 10):
             try:
-                day = self._day(text, calendar, context)
-                return datetime.combine(day, read_clock(clocks, text, calendar)) if self._with_time else day
+                return datetime.fromisoformat(text)
+            except ValueError:
+                raise Refusal("is not in the calendar") from None
+        if dotnet := _DOTNET_TIME.fullmatch(text):
+            milliseconds, sign, hours, minutes = dotnet.groups()
+            offset = sign and timezone(timedelta(hours=int(sign + hours), minutes=int(sign + minutes)))
+            if int(milliseconds) < -(10**13):  # .NET writes the year 1 where there is no date
+                raise Refusal("stands for no date", Reason.EMPTY)
+            moment = _EPOCH + timedelta(milliseconds=int(milliseconds))
+            return fixed(moment.astimezone(offset or self.settings.zone or UTC))
+        return None
+
+    def _in_some_calendar(self, read: Callable[[Calendar], T], text: str, context: Context) -> T:
+        refusal = not_a_date()
+        for calendar in self.calendars(context):
+            try:
+                return read(calendar)
             except Refusal as error:
                 if refusal.reason is Reason.INVALID:
                     refusal = error
@@ -201,98 +184,131 @@ class _Reader:
                     break
         raise refusal
 
-    def _day(self, text: str, calendar: Calendar, context: Context) -> date:
-        parts = _NUMBERS.split(calendar.hide_digits_of_names(text))
-        layout = self._lay_out(calendar, *parts[::2])
-        if isinstance(layout, Refusal):
-            if roman := _ROMAN_MONTH.search(text):
-                month = stand_in(_ROMAN_MONTHS.index(roman[1]) + 1)
-                return self._day(text[: roman.start()] + month + text[roman.end() :], calendar, context)
-            raise Refusal(layout.why, layout.reason)
-        numbers = parts[1::2]
-        if layout.needs_full_year and all(len(number) < 4 for number in numbers):
-            raise _not_a_date()
-        if layout.needs_year_first and len(numbers[0]) < 4:
-            raise _not_a_date()
-        if layout.month:
-            day = self._named_month(numbers, layout.month, layout.month_before, context)
-        else:
-            day = self._settle(_readings(numbers), "." in parts[2], context)
-            if 1300 <= day.year < 1500:
-                raise doubt("has a year that may be of the Persian or Islamic calendar")
-        if 2400 <= day.year < 2700:
-            raise doubt("has a year that may be of the Buddhist calendar")
-        return day
-
-    def _named_month(self, numbers: list[str], month: int, numbers_before: int, context: Context) -> date:
-        first, second = numbers
-        year_last = _date(second, month, first)
-        if len(first) == 4 or (len(second) == 2 == len(first) and numbers_before == 1):
-            year_first = (
-                _date(first, month, second) if not year_last or self._leads_with_year(context) else None
-            )
-            if year_first and year_last and not self._settings.date_order and year_first != year_last:
-                raise doubt('may start with its day or its year; set date_order = "DMY" or "YMD"')
-            # "32 May 13" is a slip, not 2032, unless years come first here.
-            if year_first and (len(first) == 4 or self._leads_with_year(context)):
-                return year_first
-        if not year_last:
-            raise Refusal("is not in the calendar")
-        return year_last
-
-    def _leads_with_year(self, context: Context) -> bool:
-        speech = self._settings.speech(context.lang)
-        if self._settings.date_order or not speech.locale or speech.own is speech.english:
-            return self._settings.date_order == "YMD"
-        return cldr.date_order(speech.locale) == "YMD"
-
-    def _settle(self, readings: dict[str, date], dotted: bool, context: Context) -> date:
-        """Choose among the orders of an all-numeric date, as a decimal mark is chosen."""
-        if not readings:
-            raise Refusal("is not in the calendar")
-        if len(set(readings.values())) == 1:
-            return next(iter(readings.values()))
-        if (stated := self._settings.date_order) in readings:
-            return readings[stated]
-        ruled_out = context.shown_by_peers(_orders_ruled_out)
-        left = {order: day for order, day in readings.items() if order not in ruled_out}
-        speech = self._settings.speech(context.lang)
-        # lang="en" is written on both sides of the Atlantic.
-        usual = (
-            cldr.date_order(speech.locale)
-            if speech.locale and (speech.stated or speech.locale != "en")
-            else None
+    def read_partial(self, text: str, context: Context) -> PartialDate:
+        return self._in_some_calendar(
+            lambda calendar: self._days.partial(text, calendar, context), text, context
         )
-        # Those who put the month first do not write dots, so their locale says nothing of 03.04.2021.
-        if usual not in readings or (usual == "MDY" and dotted):
-            usual = None
-        if not stated:
-            if speech.stated and usual in left:
-                return left[usual]
-            if len(set(left.values())) == 1 and (usual is None or usual in left):
-                return next(iter(left.values()))
-        days = " or ".join(sorted({day.isoformat() for day in readings.values()}))
-        orders = " or ".join(f'"{order}"' for order in readings)
-        raise doubt(f"may be {days}; set date_order = {orders}")
 
-    def _relative(self, text: str, clocks: list[Clock], calendars: Calendars, context: Context) -> date:
-        calendar = next(iter(calendars))
-        number = _NUMBERS.search(text)
-        span = _find_span(_NUMBERS.sub("#", text), calendar, calendars)
-        if not span or "#" in text:
-            raise _not_a_date()
+    def _day_and_calendar(self, text: str, context: Context) -> _Day:
+        if OTHER_ERA.search(text):
+            raise Refusal("counts its years in another era")
+        if len(NUMBERS.findall(text)) < 2 and (relative := self._relative(text, context)):
+            return relative
+
+        def read(calendar: Calendar) -> _Day:
+            try:
+                return self._whole_day(text, calendar, context), calendar, None
+            except Refusal:
+                parts = [part for part in _BETWEEN_PARTS.split(text) if not _is_byline(part, calendar, self)]
+                if len(parts) != 1 or parts[0] == text:
+                    raise
+            return self._relative(parts[0], context) or (
+                self._whole_day(parts[0], calendar, context),
+                calendar,
+                None,
+            )
+
+        if not NUMBERS.search(text):
+            raise not_a_date()
+        return self._in_some_calendar(read, text, context)
+
+    def _whole_day(self, text: str, calendar: Calendar, context: Context) -> date:
+        try:
+            return self._days.day(text, calendar, context)
+        except Refusal as refusal:
+            try:
+                year, month, day = self._days.partial(text, calendar, context)
+            except Refusal as other:
+                raise other if self.settings.year and refusal.reason is Reason.INVALID else refusal from None
+            if year or not month or not day:
+                raise
+        if self.settings.year is None:
+            raise Refusal('has no year; set year = "past" or "next" for the nearest such day')
+        return self.nearest(month, day, context)
+
+    def _now(self, context: Context) -> datetime:
         if context.fetched_at is None:
             raise doubt("counts from the day when the page was fetched, which is not known here")
+        is_movable = self.settings.zone and context.fetched_at.tzinfo
+        return context.fetched_at.astimezone(self.settings.zone) if is_movable else context.fetched_at
+
+    def nearest(self, month: int, day: int | None, context: Context) -> date:
+        """The nearest such day in the direction of `year`. The day, or month, of the fetch counts for both."""
+        today, step = self._now(context).date(), 1 if self.settings.year == "next" else -1
+        if day is None:
+            today, day = today.replace(day=1), 1
+        for year in range(today.year, today.year + 9 * step, step):  # a leap day may be eight years off
+            if 0 < month < 13 and 0 < day <= monthrange(year, month)[1]:
+                found = date(year, month, day)
+                if (found - today).days * step >= 0:
+                    return found
+        raise Refusal("is not in the calendar")
+
+    def _relative(self, text: str, context: Context) -> _Day | None:
+        calendars = self.calendars(context)
+        calendar = next(iter(calendars))
+        number = NUMBERS.search(text)
+        if "#" in text or not (span := _find_span(NUMBERS.sub("#", text), calendar, calendars)):
+            return None
         unit, count = span
         try:
-            moment = _shift(context.fetched_at, unit, count * int(number[0]) if number else count)
+            moment = _shift(self._now(context), unit, count * int(number[0]) if number else count)
         except (OverflowError, ValueError):
             raise Refusal("is beyond the calendar", Reason.OUT_OF_RANGE) from None
-        if not self._with_time:
-            return moment.date()
-        if clocks or (unit == "day" and not number):
-            return datetime.combine(moment.date(), read_clock(clocks, text, calendar))
-        return moment
+        return moment.date(), calendar, None if unit == "day" and not number else moment
+
+    def end_of(self, raw: Raw, context: Context) -> End | None:
+        """Whether the text says "before" or "after" its date. "Valid until" is a label, and does not."""
+        if not isinstance(raw, str) or not (around := _AROUND_DIGITS.fullmatch(raw[:LONGEST])):
+            return None
+        end = self._end_of_gaps(context.lang, around[1], around[2]) if around[1] or around[2] else None
+        # In many languages "ago" is the word for "before".
+        calendars = self.calendars(context)
+        return (
+            None
+            if end and _find_span(NUMBERS.sub("#", self.prepared(raw)), next(iter(calendars)), calendars)
+            else end
+        )
+
+    def _find_end(self, lang: str | None, lead: str, tail: str) -> End | None:
+        speech = self.settings.speech(lang)
+        calendar = next(iter(self._calendars_of(speech)))
+        if sign := re.match(r"\s*([<≤>≥])", lead):
+            return End.HIGH if sign[1] in "<≤" else End.LOW
+        for token in TOKEN.finditer(lead):
+            for section, end in _ENDS.items():
+                if first_phrase(
+                    lead[token.start() :], partial(speech.find_near if speech.own else speech.find, section)
+                ):
+                    return end
+            if UNKNOWN in calendar.read_gap(key(token[0])):
+                break
+        if re.search(rf"[{ANY_DASH}~〜]\s*$", tail):
+            return End.START
+        for token in TOKEN.finditer(tail):
+            written = f"#{tail[token.start() :].strip(' .')}"
+            for section, end in (*_ENDS.items(), ("at_least", End.LOW)):
+                if speech.find_near(section, written) or (
+                    not written.isascii() and speech.find(section, written)
+                ):
+                    return end
+        return None
+
+
+def _is_byline(part: str, calendar: Calendar, reader: MomentReader) -> bool:
+    """Whether a part of a text has nothing of a date: "4 min read", "By Ann Lee"."""
+    gaps = [calendar.read_gap(gap) for gap in NUMBERS.split(part)[::2]]
+    if any(word.months for gap in gaps for word in gap) or _NUMERIC_DATE.search(part):
+        return False
+    speech = reader.settings.speech(None)
+    if any(speech.find_near("ranges", word) for word in words_in(part)[:1]) or words_in(part)[-1:] == ["ago"]:
+        return False
+    return all(UNKNOWN in before + after for before, after in zip(gaps, gaps[1:], strict=False))
+
+
+def _check_calendar(year: int, text: str) -> None:
+    if OTHER_ERA.search(text) or 2400 <= year < 2700 or year < 1500:
+        raise doubt("has a year that may be of another calendar")
 
 
 @lru_cache(maxsize=512)
@@ -312,7 +328,10 @@ def _find_span(text: str, calendar: Calendar, calendars: Calendars) -> tuple[str
 
 def _shift(moment: datetime, unit: str, count: int) -> datetime:
     if unit not in ("year", "month"):
-        return moment + timedelta(**{f"{unit}s": count})
+        # A day goes by the calendar, and an hour by the time that has passed, which differ when clocks change.
+        start = moment.astimezone(UTC) if moment.tzinfo and unit not in ("day", "week") else moment
+        moved = start + timedelta(**{f"{unit}s": count})
+        return fixed(moved.astimezone(moment.tzinfo)) if moment.tzinfo else moved
     year, month = divmod(moment.year * 12 + moment.month - 1 + count * (12 if unit == "year" else 1), 12)
     return moment.replace(year, month + 1, min(moment.day, monthrange(year, month + 1)[1]))
 
@@ -322,13 +341,29 @@ def _from_timestamp(raw: Raw) -> datetime | None:
     number = as_number(raw)
     for per_second in (1, 1000):
         if 10**9 * per_second <= number < 4 * 10**9 * per_second:
-            return datetime.fromtimestamp(0, UTC) + timedelta(microseconds=int(number * 10**6 / per_second))
+            return _EPOCH + timedelta(microseconds=int(number * 10**6 / per_second))
     return None
 
 
-def _reader(settings: Settings, with_time: bool) -> Converter:
-    return _Reader(settings, with_time).read
+def _reader(settings: Settings, type: str) -> Converter:
+    reader = MomentReader(settings)
+    read_moment = getattr(reader, f"read_{type}")
+
+    def read(raw: Raw, context: Context) -> Any:
+        try:
+            value = read_moment(raw, context)
+            if reader.end_of(raw, context) in (End.LOW, End.HIGH):
+                raise doubt(
+                    f"gives a limit, not the {type} itself; set range = true, or narrow it with regex"
+                )
+            return value
+        except Refusal as refusal:
+            raise refusal.of(raw) from None
+
+    return read
 
 
-date_reader = partial(_reader, with_time=False)
-datetime_reader = partial(_reader, with_time=True)
+date_reader = partial(_reader, type="date")
+datetime_reader = partial(_reader, type="datetime")
+time_reader = partial(_reader, type="time")
+month_reader = partial(_reader, type="month")

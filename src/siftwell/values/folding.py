@@ -22,7 +22,9 @@ _TIDY = _INVISIBLE | _FULL_WIDTH | str.maketrans("’ʼ￥￡￦", "''¥£₩")
 _UNTIDY = re.compile(r"[^\x00-\xac\xae-\u02bb\u02bd-\u05ff\u202f€]")
 _FOOTNOTE = re.compile(r" ?\[(?:[0-9]{1,3}|[a-z*†]|(?:note|nb|n) ?[0-9]{1,3}|citation needed)\]", re.I)
 _HAS_UNIT = re.compile("[mмMМtds][ ^]?2")
-_SQUARED = re.compile(r"(?:(?:(?<=[mм])|(?<=[\d /][MМ]))(?:\^| (?=2$))?|(?:(?<=ft|yd|mt)|(?<=mts))\^?)2(?![0-9])")
+_SQUARED = re.compile(
+    r"(?:(?:(?<=[mм])|(?<=[\d /][MМ]))(?:\^| (?=2$))?|(?:(?<=ft|yd|mt)|(?<=mts))\^?)2(?![0-9])"
+)
 
 
 def fold(text: str) -> str:

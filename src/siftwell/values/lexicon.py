@@ -17,7 +17,18 @@ from siftwell.values.words import Words, cldr_words
 
 # The sections that say something about a number.
 _SECTIONS = (
-    *("minus", "signs", "starts", "at_least", "at_most", "bounds", "earlier", "later", "savings", "instalments"),
+    *(
+        "minus",
+        "signs",
+        "starts",
+        "at_least",
+        "at_most",
+        "bounds",
+        "earlier",
+        "later",
+        "savings",
+        "instalments",
+    ),
     *("ranges", "or", "and", "of", "links", "per", "harmless", "units", "area_labels", "price", "taxes"),
     *("money", "cents", "rooms", "floor", "scales", "cardinals", "currencies", "area", "measures", "rates"),
 )

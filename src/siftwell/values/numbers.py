@@ -53,7 +53,7 @@ def _locate_number(gaps: tuple[str, ...], speech: Speech, whole: bool) -> tuple[
     if before.strip() == "(" and after.strip() == ")" and (currency or not whole):
         raise doubt("has brackets that may or may not mean a minus; narrow it with regex")
     usual = Usual.THOUSANDS if whole and terms[0].factor == 1 else Usual.UNKNOWN
-    return (Amount(terms, negative or around.negative, usual, around.side),)
+    return (Amount(terms, negative or around.negative, usual, around.end),)
 
 
 def _spell_number(text: str, speech: Speech) -> tuple[Decimal, Amount]:
@@ -116,7 +116,11 @@ def integer_reader(settings: Settings) -> Converter:
             if raw.isdecimal() and len(raw) < 20:
                 return int(raw)
             try:
-                if type(raw) is str and _IS_LONE(raw) and not marks_decimals(raw[-4], thousands, settings, context):
+                if (
+                    type(raw) is str
+                    and _IS_LONE(raw)
+                    and not marks_decimals(raw[-4], thousands, settings, context)
+                ):
                     return int(raw[:-4] + raw[-3:])
             except Refusal as refusal:
                 raise refusal.of(raw) from None
@@ -161,7 +165,9 @@ def _locate_area(gaps: tuple[str, ...], speech: Speech) -> tuple[Amount, ...]:
         label = last_phrase(before.rstrip(" :)]"), partial(_area_size, speech=speech))
         size = label.value if label else Decimal(1)
         before = label.rest if label else before
-        if not label and not holds_only(before, speech.finder("area_labels", "starts", "at_least", "at_most")):
+        if not label and not holds_only(
+            before, speech.finder("area_labels", "starts", "at_least", "at_most")
+        ):
             raise Refusal("has no unit of area, nor a label that says it is one")
     check_not_code(before)
     around = read_surroundings(before, after, speech, money=False, last=index + 1 == len(units))
@@ -170,7 +176,7 @@ def _locate_area(gaps: tuple[str, ...], speech: Speech) -> tuple[Amount, ...]:
     usual = Usual.THOUSANDS if size == _SQUARE_FOOT and terms[0].factor == 1 else Usual.UNKNOWN
     if size != 1:
         terms = tuple(term._replace(factor=EXACT.multiply(term.factor, size), below=None) for term in terms)
-    return (Amount(terms, around.negative, usual, around.side),)
+    return (Amount(terms, around.negative, usual, around.end),)
 
 
 def _pick_area(units: list[Found[Decimal] | None], gaps: list[str], speech: Speech) -> int:

@@ -43,12 +43,15 @@ _SPACED_CENTS = re.compile(r"(?<=[0-9])(?:([.,]) | ([.,]) ?)(?=[0-9]{2}(?![0-9%]
 _NO_CENTS = re.compile(rf"(?:[.,] ?|[:/])(?:[{ANY_DASH}]{{1,2}}|=)|\*+")
 _FINELY_PRICED = ("l", "gal", "kWh", "m3", "therm")
 # A scale's letter run into the currency: "30 MUSD", "450 tkr".
-_SCALED_CODE = re.compile(r"^ ?(?:[kKMTtm]|[mM](?:d|n|io|rd))(?=(?:EUR|USD|GBP|CHF|SEK|NOK|DKK|PLN|CZK|kr)\b)")
+_SCALED_CODE = re.compile(
+    r"^ ?(?:[kKMTtm]|[mM](?:d|n|io|rd))(?=(?:EUR|USD|GBP|CHF|SEK|NOK|DKK|PLN|CZK|kr)\b)"
+)
 _SCALE_OR_SIGN = re.compile(r" [KMT]| ?(?:BN?|T)\$")
 # Scale words of one language that are units or plain words in another.
 _MAY_SCALE_AFTER = re.compile(r"\s?(?:%|[A-Z](?![\w.'-])|(?:mm|mia?|bin?)\b)|[кКМw](?![\w/])")
 _MAY_SCALE_BEFORE = re.compile(r"\b[kKTM]$")
 _RANGE_MARK = re.compile(rf"[{ANY_DASH}~〜…]\s*$")
+_FROM_FREE = re.compile(rf"^(?:free|gratis|gratuit|kostenlos)(?= ?(?:[{ANY_DASH}]|to |bis |à ).*[0-9])", re.I)
 _TIMES = re.compile(r" ?[x×](?![^\W\d])", re.I)
 _PRICE_WORDS = ("price", "taxes", "per", "rates", "starts")
 _JOINT = re.compile(rf"[\s{ANY_DASH}~〜…./+x×]*")
@@ -69,7 +72,8 @@ class _Tag(NamedTuple):
     count_at: int | None = None
 
 
-def _join_cents(text: str) -> str:
+def _prepare(text: str) -> str:
+    text = _FROM_FREE.sub("0", text)
     if HAS_SUPERSCRIPT.search(text):
         text = _RAISED_CENTS.sub(_lower_cents, text)
     if (match := _CENTS_AFTER_SIGN.fullmatch(text)) and key(match["tail"]).strip("*") in ("", "ttc", "ht"):
@@ -101,9 +105,16 @@ def _tag(figures: Figures, speech: Speech) -> list[_Tag]:
         left, right = trailing[index], leading[index + 1]
         if left and right and not right.rest.strip():
             is_word = not leading[index] and gaps[index + 1].strip()[-1].isalpha() and not gaps[index + 2]
-            if right.glued and not left.glued:
+            if gaps[index + 2].lstrip().startswith("%"):
+                leading[index + 1] = None
+            elif right.glued and not left.glued:
                 trailing[index] = None
-            elif (left.glued and not right.glued) or is_word or trailing[index + 1] or _cents(gaps[index + 2], speech):
+            elif (
+                (left.glued and not right.glued)
+                or is_word
+                or trailing[index + 1]
+                or _cents(gaps[index + 2], speech)
+            ):
                 leading[index + 1] = None
     tags = []
     for index, (terms, lead, trail) in enumerate(zip(figures.terms, leading, trailing, strict=True)):
@@ -120,11 +131,15 @@ def _tag(figures: Figures, speech: Speech) -> list[_Tag]:
             if trail and (second := currency_after(after, speech, by_name=False)):
                 currency, after = _stronger(currency, second.currency), second.rest
         # "42 USD million"
-        late = trail and scale_after(after, speech, partial(is_sign, speech=speech), money=True, letters=False)
+        late = trail and scale_after(
+            after, speech, partial(is_sign, speech=speech), money=True, letters=False
+        )
         if late and terms == (Term(terms[0].position),) and len(late.written) > 3 and not words_in(late.rest):
             terms, after = (Term(terms[0].position, Decimal(late.value)),), late.rest
         negative, is_word = bool(lead and lead.negative), gaps[index + 1].lstrip()[:1].isalpha()
-        tags.append(_Tag(index, terms, currency, before, after, negative, bool(lead), bool(trail and is_word)))
+        tags.append(
+            _Tag(index, terms, currency, before, after, negative, bool(lead), bool(trail and is_word))
+        )
     return tags
 
 
@@ -174,7 +189,9 @@ def _with_rates(tags: list[_Tag], speech: Speech) -> list[_Tag]:
         count = tags[tags.index(tag) + 1] if is_open and not is_last else None
         if count and not count.currency and (counted := unit_at(count.after, speech)):
             next(remaining)
-            rated.append(tag._replace(per=counted.value, count_at=count.terms[0].position, after=counted.rest))
+            rated.append(
+                tag._replace(per=counted.value, count_at=count.terms[0].position, after=counted.rest)
+            )
         else:
             rated.append(tag._replace(per=unit))
     return [tag._replace(position=position) for position, tag in enumerate(rated)]
@@ -192,7 +209,11 @@ def _check_neighbour(between: str, other: _Tag, follows: bool, speech: Speech) -
     if follows and own_unit and between.strip() and first_phrase(between, speech.finder("per")):
         return
     words = words_in(between)
-    if (not words and _JOINT.fullmatch(between)) or not own_unit or speech.finder("ranges", "or", "and")(between):
+    if (
+        (not words and _JOINT.fullmatch(between))
+        or not own_unit
+        or speech.finder("ranges", "or", "and")(between)
+    ):
         raise several_numbers()
     if _TIMES.match(between):
         raise doubt("may be one of several instalments; narrow it with regex")
@@ -205,7 +226,7 @@ def _check_neighbour(between: str, other: _Tag, follows: bool, speech: Speech) -
 def _is_aside(tag: _Tag, first: _Tag, speech: Speech) -> bool:
     """A price that shops print beside the price itself: a rate, or the same in other money or with tax."""
     if is_by_measure(tag.per) or not _in_brackets(tag):
-        return is_by_measure(tag.per)
+        return is_by_measure(tag.per) and tag.currency is not None
     if tag.per or tag is first:
         return bool(tag.per)
     label = f"{tag.before.rpartition('(')[2]} {tag.after.partition(')')[0]}"
@@ -219,7 +240,9 @@ def _pick(tags: list[_Tag], speech: Speech, wanted: str | None) -> list[_Tag]:
     if len(tags) == 1:
         return tags
     marked = [(tag, tag.currency.certainty) for tag in tags if tag.currency]
-    priced = [tag for tag, certainty in marked if certainty > Certainty.LOCAL] or [tag for tag, _ in marked]
+    priced = [tag for tag, certainty in marked if certainty > Certainty.LOCAL or _in_brackets(tag)] or [
+        tag for tag, _ in marked
+    ]
     if not priced:
         priced = [tag for tag in tags if not tag.after.lstrip().startswith("%")] or tags
     for one, following in pairwise(priced):
@@ -274,6 +297,8 @@ def _amount(tag: _Tag, alone: bool, last: bool, speech: Speech) -> Amount:
     # After another number, a spaced dash only parts the two: "2 rooms - 500 €".
     if tag.position:
         before = re.sub(rf"[{ANY_DASH}]\s+$", ", ", before)
+    if tag.currency and tag.currency.name in ("JPY", "KRW", "元"):
+        before = before.replace("~", "〜")
     needs_cents = bracketed and tag.currency is None
     if tag.currency is None or tag.currency.certainty is Certainty.LOCAL:
         # With no sure sign of money, every word around the number must be one that prices have.
@@ -289,7 +314,7 @@ def _amount(tag: _Tag, alone: bool, last: bool, speech: Speech) -> Amount:
         tag.terms,
         negative or around.negative,
         _usual(tag, speech),
-        around.side,
+        around.end,
         currency=tag.currency.name if tag.currency else None,
         unit=tag.per,
         count_at=tag.count_at,
@@ -327,7 +352,7 @@ def money_amounts(settings: Settings) -> AmountReader:
         return Money(value, amount.currency)
 
     locate = partial(_locate, wanted=wanted_rate(settings))
-    return AmountReader(Grammar(locate, _spell, finish, _join_cents), settings)
+    return AmountReader(Grammar(locate, _spell, finish, _prepare), settings)
 
 
 def money_reader(settings: Settings) -> Converter:

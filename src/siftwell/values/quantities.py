@@ -9,7 +9,14 @@ from itertools import pairwise
 
 from siftwell.errors import UsageError
 from siftwell.values import cldr
-from siftwell.values.amounts import Amount, AmountReader, Grammar, holds_only, spelled_number, without_end_zeros
+from siftwell.values.amounts import (
+    Amount,
+    AmountReader,
+    Grammar,
+    holds_only,
+    spelled_number,
+    without_end_zeros,
+)
 from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.currencies import currency_before
 from siftwell.values.numerals import EXACT, POINT, Usual
@@ -27,9 +34,13 @@ _WHERE_ENDLESS = Arithmetic(prec=20)
 _NEXT_SMALLER = {"hour": "minute", "minute": "second", "ft": "in", "st": "lb"}
 _PART = "([0-9]{1,20}(?:[.,][0-9]{1,9})?)"
 _ISO_DURATION = re.compile(
-    rf"P(?=.*[0-9])(?:0+Y)?(?:0+M)?(?:{_PART}W)?(?:{_PART}D)?(?:T(?:{_PART}H)?(?:{_PART}M)?(?:{_PART}S)?)?", re.I
+    rf"P(?=.*[0-9])(?:0+Y)?(?:0+M)?(?:{_PART}W)?(?:{_PART}D)?(?:T(?:{_PART}H)?(?:{_PART}M)?(?:{_PART}S)?)?",
+    re.I,
 )
-_STOPWATCH = re.compile(r"(?<![0-9.,:])([0-9]{1,6}):([0-5][0-9])(?::([0-5][0-9]))?([.,][0-9]{1,9})?(?![0-9:])")
+_STOPWATCH = re.compile(
+    r"(?<![0-9.,:])([0-9]{1,6}):([0-5][0-9])(?::([0-5][0-9]))?([.,][0-9]{1,9})?(?![0-9:])"
+)
+_FEET_AND_INCHES = re.compile(r"(?<=[0-9])'(?=[0-9]{1,2}(?![0-9]))")  # not the 1'250 of Switzerland
 _SECONDS_IN = (604800, 86400, 3600, 60, 1)
 
 
@@ -58,9 +69,16 @@ def _unit_of_label(before: str, after: str, dimension: str, bare: Unit | None, s
 
 def _locate(gaps: tuple[str, ...], speech: Speech, dimension: str, bare: Unit | None) -> tuple[Amount, ...]:
     def is_unit(phrase: str) -> bool:
-        return unit_named(phrase, speech, dimension) in UNITS and not (phrase in ("k", "M") or phrase == "mil")
+        return unit_named(phrase, speech, dimension) in UNITS and not (
+            phrase in ("k", "M") or phrase == "mil"
+        )
 
-    terms, between = gather(tuple(gap.replace("-", " ", 1) if _is_hyphenated(gap) else gap for gap in gaps), speech, is_unit, False)
+    terms, between = gather(
+        tuple(gap.replace("-", " ", 1) if _is_hyphenated(gap) else gap for gap in gaps),
+        speech,
+        is_unit,
+        False,
+    )
     before = between[0]
     if currency_before(before, speech, by_name=False):
         raise Refusal(f"is a price, not a {dimension}")
@@ -83,15 +101,20 @@ def _locate(gaps: tuple[str, ...], speech: Speech, dimension: str, bare: Unit | 
             break
         if not is_last and after.strip(" ,") and not speech.find("and", after):
             raise several_numbers()
-    added = [term._replace(factor=EXACT.multiply(term.factor, parts[0][1].size), below=None) for term in parts[0][0]]
+    added = [
+        term._replace(factor=EXACT.multiply(term.factor, parts[0][1].size), below=None)
+        for term in parts[0][0]
+    ]
     for (_, larger), (figure, unit) in pairwise(parts):
         if unit.size >= larger.size or len(figure) > 1:
             raise several_numbers()
-        added.append(figure[0]._replace(factor=EXACT.multiply(figure[0].factor, unit.size), below=larger.size))
+        added.append(
+            figure[0]._replace(factor=EXACT.multiply(figure[0].factor, unit.size), below=larger.size)
+        )
     around = read_surroundings(before, after, speech, money=False)
     if dimension == "duration":
         _check_is_span(before, between[-1], after, speech)
-    return (Amount(tuple(added), around.negative, Usual.UNKNOWN, around.side, unit=parts[0][1].name),)
+    return (Amount(tuple(added), around.negative, Usual.UNKNOWN, around.end, unit=parts[0][1].name),)
 
 
 def _is_hyphenated(gap: str) -> bool:
@@ -120,6 +143,10 @@ def _check_is_span(before: str, last_gap: str, after: str, speech: Speech) -> No
         raise Refusal('is a time, not a duration; use type = "time" or "datetime"')
 
 
+def _part_feet(text: str) -> str:
+    return _FEET_AND_INCHES.sub("′", text)
+
+
 def _spell(text: str, speech: Speech, dimension: str) -> tuple[Decimal, Amount]:
     what = f"a {dimension}"
     if not (found := last_phrase(text, partial(unit_named, speech=speech, dimension=dimension))):
@@ -141,7 +168,9 @@ def _amounts(settings: Settings, wanted: Unit, bare: Unit | None) -> AmountReade
         return without_end_zeros(value if wanted.size == 1 else _divided(value, wanted.size))
 
     locate = partial(_locate, dimension=wanted.dimension, bare=bare)
-    return AmountReader(Grammar(locate, partial(_spell, dimension=wanted.dimension), finish), settings)
+    return AmountReader(
+        Grammar(locate, partial(_spell, dimension=wanted.dimension), finish, _part_feet), settings
+    )
 
 
 def _divided(value: Decimal, size: Decimal) -> Decimal:
@@ -171,7 +200,9 @@ def _bare_duration(settings: Settings) -> Unit | None:
         return None
     unit = wanted_unit(settings.unit, settings.speech(None), "duration")
     if unit.dimension != "duration":
-        raise UsageError(f'the unit of a duration says what a bare number counts, such as "minute", not "{unit.name}"')
+        raise UsageError(
+            f'the unit of a duration says what a bare number counts, such as "minute", not "{unit.name}"'
+        )
     return unit
 
 
@@ -204,7 +235,9 @@ def duration_reader(settings: Settings) -> Converter:
         if isinstance(raw, str):
             if iso := _ISO_DURATION.fullmatch(raw.strip()):
                 parts = zip(iso.groups("0"), _SECONDS_IN, strict=True)
-                return without_end_zeros(sum((Decimal(n.replace(",", ".")) * size for n, size in parts), Decimal(0)))
+                return without_end_zeros(
+                    sum((Decimal(n.replace(",", ".")) * size for n, size in parts), Decimal(0))
+                )
             if ":" in raw and (watch := _STOPWATCH.search(raw)):
                 try:
                     seconds, amount = amounts.measure(spell_out(watch, context), context)

@@ -1,10 +1,12 @@
 """The value of a field with `range = true`."""
 
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
+
+T = TypeVar("T")
 
 
-class Range(NamedTuple):
+class Range(NamedTuple, Generic[T]):
     """Two values of the field's type. An open end is None."""
 
-    min: Any
-    max: Any
+    min: T | None
+    max: T | None

@@ -36,7 +36,10 @@ def _whole_rate(phrase: str, speech: Speech) -> str | None:
 
 def _rate_at(text: str, speech: Speech, names_any: bool) -> Found[str] | None:
     per = first_phrase(text, speech.finder("per"))
-    found = [first_phrase(text, lambda phrase: _whole_rate(phrase, speech)), per and unit_at(per.rest, speech)]
+    found = [
+        first_phrase(text, lambda phrase: _whole_rate(phrase, speech)),
+        per and unit_at(per.rest, speech),
+    ]
     if any(found):
         return min(filter(None, found), key=lambda one: len(one.rest))
     # "$5 per widget" is a rate, but the "a" of "$5 a bargain" starts none.
@@ -54,8 +57,12 @@ def _rates_in(text: str, speech: Speech, after: bool) -> Iterator[str]:
         if phrase.start < end:
             continue
         # Before a price "PM" and "pa" are more likely something else.
-        is_telling = after or "per" in phrase.roles or len(key(phrase.written)) > 2 or is_unspaced(phrase.written)
-        if is_telling and (found := _rate_at(text[phrase.start :], speech, names_any=after and phrase.start < 2)):
+        is_telling = (
+            after or "per" in phrase.roles or len(key(phrase.written)) > 2 or is_unspaced(phrase.written)
+        )
+        if is_telling and (
+            found := _rate_at(text[phrase.start :], speech, names_any=after and phrase.start < 2)
+        ):
             end = len(text) - len(found.rest)
             yield found.value
 
@@ -68,7 +75,7 @@ def basis_of(before: str, after: str, speech: Speech) -> Basis:
         if bare and not words_in(bare.rest) and len(key(bare.written)) > 1:
             names.append(bare.value)
         names = list(_rates_in(after[:80], speech, after=True)) or names
-    if not names and words_in(before) and len(before) > 2:
+    if not names and words_in(before):
         names = list(_rates_in(before[-80:], speech, after=False))[-1:]
     per = first_phrase(after, speech.finder("per")) if after.strip() else None
     unit = "/".join(dict.fromkeys(name for name in names if name != PIECE)) or next(iter(names), None)
@@ -124,7 +131,9 @@ def of_one_rate(read: Converter, settings: Settings) -> Converter:
                 texts = {peer for peer in context.peers() if isinstance(peer, str)} if context.peers else ()
                 context.rates = frozenset(one for text in texts for one in shown(text, context))
             if others := sorted(context.rates - {rate}):
-                among = " and ".join("totals" if other == PIECE else f"prices per {other}" for other in others)
+                among = " and ".join(
+                    "totals" if other == PIECE else f"prices per {other}" for other in others
+                )
                 mend = f'set per = true for a column that says which, or per = "{rate}"'
                 raise doubt(f"is a price per {rate} among {among}; {mend}").of(raw)
         if type(value) is Range:

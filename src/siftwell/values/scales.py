@@ -129,7 +129,12 @@ def scale_after(gap: str, speech: Speech, is_unit: IsUnit, money: bool, letters:
             return None
         # "3M views" is three million, but "18K gold" and "$20 M size" are not thousands or millions.
         following = phrases_in(found.rest[:40], speech, after=True)[:1]
-        if following and not following[0].roles and not _names_unit(found.rest, is_unit) and not (money and (glued or currency_after(found.rest, speech))):
+        if (
+            following
+            and not following[0].roles - {"area_labels"}
+            and not _names_unit(found.rest, is_unit)
+            and not (money and (glued or currency_after(found.rest, speech)))
+        ):
             raise doubt(
                 f'has "{found.written}", which before "{following[0].written}" may or may not be a scale; '
                 f'if it is one, add harmless = ["{following[0].written}"] under [words.{speech.near[0].language}]'

@@ -10,17 +10,21 @@ from typing import Any
 
 from siftwell.values.amounts import AmountReader, as_amount_text
 from siftwell.values.context import Context, Converter, Raw
-from siftwell.values.currencies import currency_before
-from siftwell.values.lexicon import phrases_in
+from siftwell.values.currencies import currency_after, currency_before
+from siftwell.values.lexicon import BREAK, Phrase, phrases_in
 from siftwell.values.money import Money, Rate
 from siftwell.values.numerals import split_numerals
 from siftwell.values.phrases import ANY_DASH, key, words_in
 from siftwell.values.ranges import Range
 from siftwell.values.refusals import Refusal, doubt, remembering
 from siftwell.values.settings import Speech
-from siftwell.values.surroundings import Side
+from siftwell.values.surroundings import End
+from siftwell.values.units import unit_named
 
 _DASH = re.compile(rf"(?<![.,:/])(?:--(?= )|[{ANY_DASH}~〜…]|\.\.\.?)|(?<=\w\.)[{ANY_DASH}]")
+_OF_AN_AMOUNT = frozenset(
+    ["scales", "per", "rates", "area", "taxes", "minus", "at_least", "at_most", "starts"]
+)
 _LONGEST_JOINT = 60
 _MOST_NUMERALS = 6
 
@@ -36,19 +40,25 @@ def _cuts(lead: str, gap: str, speech: Speech) -> Iterator[tuple[str, str]]:
             yield gap[: phrase.start], gap[phrase.start + len(phrase.written) :]
 
 
+def _names_another_thing(phrase: Phrase, shared: set[str], speech: Speech) -> bool:
+    if phrase.roles is BREAK:
+        return phrase.written in ";:|("
+    is_of_an_amount = (
+        phrase.roles & _OF_AN_AMOUNT or len(phrase.written) == 1 or unit_named(phrase.written, speech)
+    )
+    return not (is_of_an_amount or {key(word) for word in words_in(phrase.written)} <= shared)
+
+
 def _lent(lead: str, gap: str, tail: str, speech: Speech) -> tuple[str, str] | None:
     """The text after the first end and before the second, each completed. None if the gap joins no range."""
     if len(gap) > _LONGEST_JOINT:
         return None
     for left, right in _cuts(lead, gap, speech):
-        # In "2 rooms - 500 €" and "Was $20 - Now $15" the two numbers are different things.
         shared = {key(word) for word in words_in(f"{lead} {tail}")}
-        own_words = [phrase for phrase in phrases_in(left, speech, after=True) if key(phrase.written) not in shared]
-        own_words += [phrase for phrase in phrases_in(right, speech, after=False) if key(phrase.written) not in shared]
-        if any(phrase.roles & {"harmless", "rooms", "floor", "break"} for phrase in own_words):
-            continue
-        sign = currency_before(right, speech)
-        if any("price" in phrase.roles and "per" not in phrase.roles for phrase in own_words):
+        sign, closing = currency_before(right, speech), currency_after(left, speech)
+        own = f"{closing.rest if closing else left} {sign.rest if sign else right}"
+        # In "2 rooms - 500 €" and "Was $20 - Now $25" the two numbers are different things.
+        if any(_names_another_thing(one, shared, speech) for one in phrases_in(own, speech, after=True)):
             continue
         if not sign and (opening := currency_before(lead, speech)) and not left.strip():
             right = lead[len(opening.rest) :].rstrip("-−+") + right.strip()
@@ -80,7 +90,7 @@ def range_reader(amounts: AmountReader) -> Converter:
     finish, settings = amounts.grammar.finish, amounts.settings
     lent = remembering(lambda lang, *gaps: _lent(gaps[0], gaps[1], gaps[2], settings.speech(lang)))
 
-    def read_two(parts: list[str], context: Context) -> Range | None:
+    def read_two(parts: list[str], context: Context) -> Range[Any] | None:
         refusal = None
         for at in range(2, len(parts) - 1, 2):
             texts = lent(context.lang, parts[0], parts[at], parts[at + 2])
@@ -95,20 +105,24 @@ def range_reader(amounts: AmountReader) -> Converter:
             except Refusal as error:
                 refusal = refusal or error
                 continue
-            return Range(low, None if second[1].side is Side.LOW else high)  # "$50k - $70k+" has no top
+            return Range(low, None if second[1].end is End.LOW else high)  # "$50k - $70k+" has no top
         if refusal and len(parts) == 5 and "%" not in parts[4]:
             raise refusal
         return None
 
-    def read_range(raw: Raw, context: Context) -> Range:
+    def read_range(raw: Raw, context: Context) -> Range[Any]:
         try:
-            parts = split_numerals(amounts.grammar.prepare(as_amount_text(raw))) if isinstance(raw, str) else []
+            parts = (
+                split_numerals(amounts.grammar.prepare(as_amount_text(raw))) if isinstance(raw, str) else []
+            )
             if 3 < len(parts) <= 2 * _MOST_NUMERALS + 1 and (both := read_two(parts, context)):
                 return both
             number, amount = amounts.measure(raw, context)
             value = finish(number, amount)
         except Refusal as refusal:
             raise refusal.of(raw) from None
-        return Range(None if amount.side is Side.HIGH else value, value if amount.side in (None, Side.HIGH) else None)
+        return Range(
+            None if amount.end is End.HIGH else value, value if amount.end in (None, End.HIGH) else None
+        )
 
     return read_range

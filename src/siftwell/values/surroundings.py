@@ -33,7 +33,7 @@ _HELD_SCRIPTS = re.compile("[\x00-\u052f\u0590-\u06ff\u0900-\u097f\u0e00-\u0e7f\
 _MAY_HOLD_SCALE = re.compile("[KMBTLC][A-Z]{0,2}")
 
 
-class Side(Enum):
+class End(Enum):
     """Which end of a range a number is."""
 
     START = "from"  # "from $5" also serves as the value itself
@@ -43,7 +43,7 @@ class Side(Enum):
 
 class Surroundings(NamedTuple):
     negative: bool = False
-    side: Side | None = None
+    end: End | None = None
     follows_name: bool = False  # an unknown word stands right before the number
 
 
@@ -70,12 +70,14 @@ def _outwards(phrases: list[Phrase]) -> Iterator[_Placed]:
             distance += not phrase.roles & _SEEN_THROUGH
 
 
-def read_surroundings(before: str, after: str, speech: Speech, *, money: bool, last: bool = True) -> Surroundings:
+def read_surroundings(
+    before: str, after: str, speech: Speech, *, money: bool, last: bool = True
+) -> Surroundings:
     """`last` is false where another number follows, to which some of `after` may belong."""
     before, after = before[-_REACH:], after[:_REACH]
-    negative, side = _marks_before(before, after, speech)
+    negative, end = _marks_before(before, after, speech)
     if last and _OPEN_END.match(after):
-        side = Side.LOW
+        end = End.LOW
     if _COMPASS.match(after) or (after.lstrip()[:1] == "°" and words_in(before)[-1:] in (["S"], ["W"])):
         raise doubt("has a compass point that may stand for a minus; narrow it with regex")
     leading, trailing = _phrases(before, speech, after=False), _phrases(after, speech, after=True)
@@ -83,8 +85,8 @@ def read_surroundings(before: str, after: str, speech: Speech, *, money: bool, l
     for placed in _outwards(leading[::-1]):
         _check_word(placed, speech, money, is_share)
         roles = placed.phrase.roles
-        if placed.reaches and (limit := _side_of(placed.phrase)):
-            side = side if side and limit is Side.START else limit
+        if placed.reaches and (limit := _end_of(placed.phrase)):
+            end = end if end and limit is End.START else limit
         elif "minus" in roles and not placed.distance:
             if negative or (placed.phrase.is_foreign and len(key(placed.phrase.written)) < 4):
                 raise _changed_by(placed.phrase)
@@ -93,27 +95,36 @@ def read_surroundings(before: str, after: str, speech: Speech, *, money: bool, l
         phrase = placed.phrase
         # "$5 until Friday" is no limit, but "$5 max" and "$5 at most" are.
         ends = last and not after[phrase.start + len(phrase.written) :].strip(" .…)")
+        if (
+            not money
+            and not placed.distance
+            and phrase.roles & {"units", "measures"}
+            and "at_least" in phrase.roles
+        ):
+            continue  # "5 min"
         if FOLLOWS in phrase.roles or ends or " " in phrase.written:
             if "minus" in phrase.roles and ends and not placed.distance:
                 raise _changed_by(phrase)
-            limit = _side_of(phrase) if placed.reaches and (placed.in_clause or ends) else None
-            side = limit if limit and (limit is not Side.START or (FOLLOWS in phrase.roles and not side)) else side
+            limit = _end_of(phrase) if placed.reaches and (placed.in_clause or ends) else None
+            end = (
+                limit if limit and (limit is not End.START or (FOLLOWS in phrase.roles and not end)) else end
+            )
         elif phrase.written[0].isalpha() and "signs" in phrase.roles:
             continue
         if last or placed.in_clause:
-            _check_word(placed, speech, money and (last or FOLLOWS in phrase.roles), is_share)
+            _check_word(placed, speech, money and (last or FOLLOWS in phrase.roles), is_share or not last)
     _check_second_number(leading[::-1], speech, before=True)
     _check_second_number(trailing, speech, before=False)
     if trailing and not trailing[0].roles:
         _check_not_scale(trailing[0].written, speech, money)
-    return Surroundings(negative, side, bool(leading) and not leading[-1].roles)
+    return Surroundings(negative, end, bool(leading) and not leading[-1].roles)
 
 
 def _phrases(gap: str, speech: Speech, after: bool) -> list[Phrase]:
     return phrases_in(gap, speech, after=after) if gap.strip(" .,:%*()") else []
 
 
-def _marks_before(before: str, after: str, speech: Speech) -> tuple[bool, Side | None]:
+def _marks_before(before: str, after: str, speech: Speech) -> tuple[bool, End | None]:
     """Whether the text before an amount ends with a minus, and with which sign of a limit."""
     negative = False
     if sign := _SIGN.search(before):
@@ -130,19 +141,19 @@ def _marks_before(before: str, after: str, speech: Speech) -> tuple[bool, Side |
     # In East Asia a wave dash is "to". Elsewhere it is "about".
     is_to = before.endswith("〜") or (before.endswith("~") and _is_east_asian(after, speech))
     if is_to or before.endswith(("<", "≤", "≦", "⩽", "<=")):
-        return negative, Side.HIGH
-    return negative, Side.LOW if before.endswith((">", "≥", "≧", "⩾", ">=")) else None
+        return negative, End.HIGH
+    return negative, End.LOW if before.endswith((">", "≥", "≧", "⩾", ">=")) else None
 
 
 def _is_east_asian(text: str, speech: Speech) -> bool:
     return is_unspaced(text) or speech.near[0].language in ("ja", "ko", "zh")
 
 
-def _side_of(phrase: Phrase) -> Side | None:
-    sides = [side for role, side in (("at_least", Side.LOW), ("at_most", Side.HIGH)) if role in phrase.roles]
-    if len(sides) > 1 or "bounds" in phrase.roles:
+def _end_of(phrase: Phrase) -> End | None:
+    ends = [end for role, end in (("at_least", End.LOW), ("at_most", End.HIGH)) if role in phrase.roles]
+    if len(ends) > 1 or "bounds" in phrase.roles:
         raise doubt(f'has "{phrase.written}", so it gives a limit or a part; narrow it with regex')
-    return sides[0] if sides else Side.START if "starts" in phrase.roles else None
+    return ends[0] if ends else End.START if "starts" in phrase.roles else None
 
 
 def _check_word(placed: _Placed, speech: Speech, money: bool, is_share: bool) -> None:
@@ -155,7 +166,9 @@ def _check_word(placed: _Placed, speech: Speech, money: bool, is_share: bool) ->
         is_whole_word = len(key(phrase.written)) > 1 and FOLLOWS not in roles
         if (money and (is_whole_word or placed.reaches)) or not (placed.distance or is_share):
             what = "a saving" if "savings" in roles else "an instalment"
-            raise doubt(f'has "{phrase.written}", so it may be {what}; {_how_to_allow(phrase.written, speech)}')
+            raise doubt(
+                f'has "{phrase.written}", so it may be {what}; {_how_to_allow(phrase.written, speech)}'
+            )
     elif "signs" in roles and not placed.distance:
         raise doubt(f'has "{phrase.written}", which may stand for a minus; narrow it with regex')
     elif "scales" in roles and placed.reaches and not _is_other_word(phrase):
@@ -174,7 +187,9 @@ def _changed_by(phrase: Phrase, mend: str = "set locale, or narrow it with regex
 
 def _how_to_allow(word: str, speech: Speech) -> str:
     language = speech.near[0].language
-    return f'if it changes nothing, add harmless = ["{word}"] under [words.{language}], or narrow it with regex'
+    return (
+        f'if it changes nothing, add harmless = ["{word}"] under [words.{language}], or narrow it with regex'
+    )
 
 
 def _check_second_number(outwards: list[Phrase], speech: Speech, before: bool) -> None:
@@ -187,7 +202,11 @@ def _check_second_number(outwards: list[Phrase], speech: Speech, before: bool) -
             if is_joined or len(word) > 1 or word in "二三四五六七八九十":
                 raise several_numbers()
             return
-        if is_joined and not roles and any(word in spelled_out(one.language, "cardinal") for one in speech.near):
+        if (
+            is_joined
+            and not roles
+            and any(word in spelled_out(one.language, "cardinal") for one in speech.near)
+        ):
             raise several_numbers()
         if is_joined and before and "and" in outwards[0].roles and len(word) > 2 and unit_named(word, speech):
             raise several_numbers()

@@ -21,7 +21,9 @@ from siftwell.values.words import Words
 _LONGEST = 200
 _PUNCTUATION = ".,;:!#*()[]\"'«»„“”•·|&"
 _NUMERAL = re.compile(rf"[0-9]+(?:[.,{POINT}][0-9]+)?")
-_STOCK_COUNT = re.compile(r"(?<=[^\W\d]) ?\([>]? ?[1-9][0-9]*\+?(?: [^\W\d]+\.?)?\)$")  # "In stock (22 available)"
+_STOCK_COUNT = re.compile(
+    r"(?<=[^\W\d]) ?\([>]? ?[1-9][0-9]*\+?(?: [^\W\d]+\.?)?\)$"
+)  # "In stock (22 available)"
 _UNTIL_DATE = re.compile(r"(\D+) (\S+) [0-9]{1,4}(?:[./-][0-9]{1,4}){1,2}\.?")
 _ASIDE = re.compile(r"([^()]+)\(([^()]+)\)")
 _FOOTNOTE = re.compile(f"[{SUPERSCRIPTS}]+")
@@ -208,14 +210,14 @@ def _names_two_floors(text: str, known: Lookup, words: Words) -> bool:
     """Whether a slash parts two floors, where it usually parts a floor from the building's height."""
     first, _, second = text.partition("/")
     starts = [key(next(iter(words_in(part)), "")) for part in (first, second)]
-    if starts[0] in _ROMAN and starts[1] in _ROMAN:
+    if starts[0] in _ROMAN and _ROMAN.get(starts[1]) == _ROMAN[starts[0]] + 1:
         return True
     has_noun = any(key(word) in words["floor"] for word in words_in(second))
     return (has_noun and starts[0] in words["ground"]) or _starts_with_ordinal(second, known, words)
 
 
 def _floor(text: str, words: Words, speech: Speech) -> int:
-    sections = ("ground", "basement", "floor", "storeys", "of", "minus", "ranges", "fillers", "or")
+    sections = ("ground", "basement", "floor", "storeys", "of", "minus", "fillers", "ranges", "or")
     known = _in_sections(words, *sections)
     text = re.sub(rf"(?<=[^\W\d])\s+[{ANY_DASH}]\s+(?=[0-9])", " ", text)  # "Floor - 3"
     found = _cut_counted(text, known, words, speech, ordinal=True)
@@ -261,7 +263,7 @@ def _part_compound(word: re.Match[str], words: Words) -> str:
 
 
 def _rooms(text: str, words: Words, speech: Speech) -> Decimal:
-    known = _in_sections(words, "studio", "rooms", "ranges", "fillers", "or")
+    known = _in_sections(words, "studio", "rooms", "fillers", "ranges", "or")
     if "/" not in text or re.search("[0-9] 1/2", text):
         text = "".join(split_numerals(text))
     text = TOKEN.sub(partial(_part_compound, words=words), text)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from siftwell.errors import UsageError
 from siftwell.values import cldr
-from siftwell.values.phrases import Found, first_phrase, key
+from siftwell.values.phrases import Found, first_phrase, is_unspaced, key
 from siftwell.values.refusals import doubt
 from siftwell.values.settings import Speech
 
@@ -33,9 +33,10 @@ power: mW 0.001 milliwatt; W 1 watt; kW 1000 kilowatt; MW 1000000 megawatt; GW 1
   hp 745.69987158227022 horsepower bhp; PS 735.49875 - CV ch KM AG pk hk л.с.
 energy: J 1 joule; kJ 1000 kilojoule; MJ 1000000 -; Wh 3600 -; kWh 3600000 kilowatt-hour; MWh 3600000000 -;
   kcal 4184 kilocalorie; therm 105480400 therm-us
-digital: bit 0.125 bit; B 1 byte; kB 1000 kilobyte KB Ko; MB 1000000 megabyte Mo; GB 1000000000 gigabyte Go;
-  TB 1000000000000 terabyte To; KiB 1024 -; MiB 1048576 -; GiB 1073741824 -; TiB 1099511627776 -;
-  kbit 125 kilobit; Mbit 125000 megabit; Gbit 125000000 gigabit
+digital: bit 0.125 bit; B 1 byte; kB 1000 kilobyte KB kb Ko; MB 1000000 megabyte mb Mo;
+  GB 1000000000 gigabyte gb Go; TB 1000000000000 terabyte tb To; KiB 1024 -; MiB 1048576 -;
+  GiB 1073741824 -; TiB 1099511627776 -; kbit 125 kilobit; Mbit 125000 megabit;
+  Gbit 125000000 gigabit
 frequency: Hz 1 hertz; kHz 1000 kilohertz; MHz 1000000 megahertz; GHz 1000000000 gigahertz
 pressure: Pa 1 pascal; hPa 100 hectopascal; kPa 1000 kilopascal; MPa 1000000 megapascal; mbar 100 millibar;
   bar 100000 bar; atm 101325 atmosphere; psi 6894.757293168361 pound-force-per-square-inch
@@ -92,7 +93,7 @@ def _candidates(phrase: str, speech: Speech, symbols_first: bool) -> Iterator[se
             yield set(map(name_of_id, cldr.unit_names(locale).get(wanted, ())))
     yield symbol
     yield set(_ANY_CASE.get(wanted, ()))
-    if not speech.is_certain and len(wanted) > 1:
+    if not speech.is_certain and (len(wanted) > 1 or is_unspaced(wanted)):
         yield {words["measures"].get(wanted) for words in speech.every}
         yield {_AREAS.get(words["area"].get(wanted, 0)) for words in speech.every}
 
@@ -103,7 +104,9 @@ def unit_named(phrase: str, speech: Speech, dimension: str | None = None) -> str
     # "5 m" is five years in Lithuanian, so for time the language's own words come before the symbols.
     for names in _candidates(phrase, speech, symbols_first=dimension != "duration"):
         found = sorted(name for name in names if name)
-        fitting = [name for name in found if not dimension or (name in UNITS and UNITS[name].dimension == dimension)]
+        fitting = [
+            name for name in found if not dimension or (name in UNITS and UNITS[name].dimension == dimension)
+        ]
         if len(fitting) > 1 and dimension:
             raise doubt(f'has "{phrase}", which may be {" or ".join(fitting)}; narrow it with regex')
         if fitting:
@@ -133,8 +136,14 @@ def local_unit(name: str, speech: Speech) -> Unit:
 
 def wanted_unit(written: object, speech: Speech, dimension: str | None = None) -> Unit:
     """The unit that a recipe asks for."""
-    name = unit_named(written.strip(), speech, dimension) if isinstance(written, str) and written.strip() else None
+    name = (
+        unit_named(written.strip(), speech, dimension)
+        if isinstance(written, str) and written.strip()
+        else None
+    )
     if name not in UNITS or not UNITS[name].size:
-        raise UsageError(f'unknown unit "{written}"; give a symbol such as "kg", "km", "l", "m2", "kWh" or "GB"')
+        raise UsageError(
+            f'unknown unit "{written}"; give a symbol such as "kg", "km", "l", "m2", "kWh" or "GB"'
+        )
     is_british = name in _TWO_SIZES and speech.locale in ("en_GB", "en_IE")
     return UNITS[f"{name}imp" if is_british else name]

@@ -32,7 +32,18 @@ def _time_span(text: str) -> tuple[str, int]:
 # A section is a list of phrases, or a table of meaning to phrases.
 LISTS = (
     *("yes", "no", "floor", "storeys", "ground", "basement", "rooms", "studio", "ordinal_endings", "fillers"),
-    *("minus", "signs", "starts", "at_least", "at_most", "bounds", "earlier", "later", "savings", "instalments"),
+    *(
+        "minus",
+        "signs",
+        "starts",
+        "at_least",
+        "at_most",
+        "bounds",
+        "earlier",
+        "later",
+        "savings",
+        "instalments",
+    ),
     *("ranges", "or", "and", "of", "links", "per", "harmless", "units", "area_labels"),
     *("price", "taxes", "free", "money", "cents", "weekdays", "date_fillers"),
 )
