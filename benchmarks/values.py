@@ -2,7 +2,7 @@
 
     uv run --with price-parser python benchmarks/values.py DATA [--misses]
 
-DATA is the folder that holds values.jsonl and the archives prices, dates and flats-lt (.tar.xz).
+DATA is the folder that holds values.jsonl, amounts.jsonl and the archives prices, dates and flats-lt (.tar.xz).
 """
 
 import argparse
@@ -72,6 +72,7 @@ def collections(data: Path) -> dict[str, list[Case]]:
     return {
         "values.jsonl": labelled(data / "values.jsonl"),
         "fresh.jsonl": labelled(FRESH),
+        "amounts.jsonl": labelled(data / "amounts.jsonl"),
         "prices": [Case("money", row["text"], None, row["amount"]) for row in prices],
         "dates, month name": [case for case in dates if case not in numeric],
         "dates, all numeric": numeric,

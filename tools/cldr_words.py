@@ -1,6 +1,6 @@
 """Write src/siftwell/values/languages/cldr.txt. Run it after an upgrade of Babel or unicode-rbnf.
 
-Asking CLDR about every language takes many seconds, so the few words that are needed of each are kept in a file.
+Asking CLDR about every language takes many seconds, so the few words needed of each are kept in a file.
 """
 
 from collections import defaultdict

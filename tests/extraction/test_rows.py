@@ -118,3 +118,32 @@ def test_a_long_column_of_cells_with_tags_costs_little_memory():
         [sys.executable, "-c", script], stdout=subprocess.PIPE, text=True, check=True
     ).stdout
     assert int(printed.partition("VmHWM:")[2].split()[0]) < 150_000
+
+
+@pytest.mark.parametrize(
+    "cell", ["Teirautis", "Kaina sutartinė", "Price on request", '<img alt="Parduota">', "nėra"]
+)
+def test_a_flat_with_no_stated_price_is_kept(cell):
+    assert parse_rows(["id", "price"], [["A", cell]], nulls=["Nėra"]) == [{"id": "A", "price": None}]
+
+
+def test_none_skips_a_column_and_case_does_not_matter():
+    assert parse_rows([None, "Price", None, "phone"], [["x", "5 €", "y", "8 5"]]) == [
+        {"price": 5, "phone": "8 5"}
+    ]
+
+
+def test_a_misspelt_name_earns_a_warning():
+    with pytest.warns(UserWarning, match='"aera".*did you mean "area"'):
+        assert parse_rows(["aera"], [["50,5"]]) == [{"aera": "50,5"}]
+
+
+@pytest.mark.parametrize("cell", ["2 400 €/m²", "345 280 Lt", "$90,000"])
+def test_a_price_is_a_total_in_the_locales_currency(cell):
+    with pytest.warns(UserWarning):
+        assert parse_rows(["price"], [[cell]]) == []
+
+
+def test_other_prices_are_read_when_asked_for():
+    rows = [["2 400 Lt/m²", "345 280 Lt"]]
+    assert parse_rows(["m2:money", "price"], rows, currency="Lt") == [{"m2": 2400, "price": 345_280}]

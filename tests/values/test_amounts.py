@@ -164,6 +164,13 @@ def test_the_digit_of_a_unit_or_footnote_is_no_part_of_an_area(text, expected):
     assert parse_value("area", text, locale="lt") == expected
 
 
+def test_texts_of_one_shape_are_each_read_by_their_own_digits():
+    read = converter("area", locale="en")
+    assert [read(text, Context()) for text in ("1,250 m2", "0,250 m2")] == [1250, Decimal("0.25")]
+    with pytest.raises(InvalidValue):
+        read("1,250 m3", Context())
+
+
 def test_a_number_under_another_label_is_no_area():
     assert refusal("area", "Butas Nr. 5", locale="lt").reason is Reason.INVALID
 

@@ -13,7 +13,7 @@ from siftwell.errors import InvalidValue, Reason, UsageError
 from siftwell.values import KINDS, Context, converter, fold, parse_value
 from siftwell.values.words import check_additions
 
-OPEN_TYPES = [name for name in KINDS if name != "choice"]
+OPEN_TYPES = [name for name in KINDS if name not in ("choice", "quantity")]
 
 
 def reason(type, text, **options):
@@ -101,8 +101,10 @@ def test_added_words_can_be_a_whole_language():
 
 
 def test_every_language_file_is_shaped_as_a_users_words_must_be():
-    paths = list(files("siftwell.values").joinpath("languages").iterdir())
-    assert len(paths) == 8
+    paths = [
+        path for path in files("siftwell.values").joinpath("languages").iterdir() if path.suffix == ".toml"
+    ]
+    assert len(paths) > 25
     for path in paths:
         sections = tomllib.loads(path.read_text(encoding="utf-8"))
         assert check_additions({"xx": sections}) == {"xx": sections}

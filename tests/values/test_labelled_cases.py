@@ -52,6 +52,13 @@ def test_real_dates_are_mostly_right_and_never_wrong(real_data):
     assert counts["wrong"] == 0
 
 
+def test_real_amounts_in_many_languages_are_mostly_right_and_seldom_wrong(real_data):
+    rows = rows_of(real_data("amounts.jsonl"))
+    counts = Counter(verdict(row["type"], row["text"], row["locale"], row["expected"]) for row in rows)
+    assert counts["right"] >= 0.9 * len(rows)
+    assert counts["wrong"] <= 0.005 * len(rows)
+
+
 def test_real_areas_are_all_right(real_data):
     rows = rows_of(real_data("flats-lt") / "areas.jsonl")
     assert {verdict("area", row["text"], "lt", row["expected"]) for row in rows} == {"right"}

@@ -9,6 +9,9 @@ from siftwell.errors import InvalidValue
 from siftwell.values import fold, parse_value
 from siftwell.values.words import STATUSES, built_in_languages, spellings
 
+ORDINAL_ENDINGS = {"en": "", "fr": "", "lt": "as", "lv": "ais", "pl": "e", "de": "e", "ru": "ый"}
+ORDINAL_ENDINGS |= {"es": "o", "it": "o", "pt": "o", "nl": "e", "cs": "í", "uk": "ий"}
+
 
 def written(phrases):
     return [word for phrase in phrases for word in spellings(phrase)]
@@ -16,7 +19,10 @@ def written(phrases):
 
 def cases(language):
     data = tomllib.loads((files("siftwell.values") / "languages" / f"{language}.toml").read_text("utf-8"))
-    ending = {"en": "", "fr": "", "lt": "as", "lv": "ais", "pl": "e", "de": "e", "ru": "ый"}[language]
+    yield from (("boolean", word, True) for word in written(data["yes"]))
+    yield from (("boolean", word, False) for word in written(data["no"]))
+    if (ending := ORDINAL_ENDINGS.get(language)) is None:
+        return
     for number, stems in data["ordinals"].items():
         yield from (("floor", stem + ending, int(number)) for stem in written(stems))
     for number, phrases in data["cardinals"].items():
@@ -30,8 +36,6 @@ def cases(language):
     yield from (("floor", f"III {word}", 3) for word in written(data["floor"]))
     yield from (("floor", f"I {word}", 1) for word in written(data["floor"]))
     yield from (("rooms", f"3 {word}", 3) for word in written(data["rooms"]))
-    yield from (("boolean", word, True) for word in written(data["yes"]))
-    yield from (("boolean", word, False) for word in written(data["no"]))
 
 
 def read(type, text, language):

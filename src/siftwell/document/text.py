@@ -32,7 +32,10 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _NOTE_MARK = re.compile(r"\[[^\]]{1,20}\]|\(?\w{1,2}\)|[*†‡§]+")
 _CENTS = re.compile(r"\d\d(?![\d.,])")
 _DIGIT = re.compile(r"\d")
-_SPLIT_DIGITS = re.compile(r"\|(?<=\d\|)\d\d")
+_SPLIT_DIGITS = re.compile(r"\d\s*\|[\s|]*\d\d")
+_PARTING = "\ue0fe"  # stands for a line or block break until the spaces have been folded
+_PARTED_GROUP = re.compile(rf"(?<=\d) ?(?:{_PARTING} ?)+(?=\d\d\d(?!\d)|\d+/\d|[¼-¾])")
+_NEW_NUMBER = re.compile(r"\s*[1-9]\d\d(?!\d)")
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -70,6 +73,7 @@ def value_text(element: Node, without: Collection[Element] = ()) -> str:
     """The visible text, with what the markup says about a value applied.
 
     Raised digits become superscripts. Footnote marks go, and so does struck-out text that has a successor.
+    Digits that only seem to be one grouped number, as in "120<br>110", are parted by a line break.
     """
     if element.find() is None:
         return tidy(element.text)
@@ -85,6 +89,21 @@ def value_text(element: Node, without: Collection[Element] = ()) -> str:
     return _walk(element, left_out, for_value=True)
 
 
+def picture_text(element: Node) -> str:
+    """What the pictures in an element, or the picture that it is, say in words."""
+    pictures = (
+        [element]
+        if isinstance(element, Element) and element.tag == "img"
+        else element.select("img,[title],[aria-label]")
+    )
+    names = (
+        one.attr("alt") or one.attr("title") or one.attr("aria-label") or ""
+        for one in pictures
+        if not is_hidden(one)
+    )
+    return tidy(" ".join(dict.fromkeys(names)))
+
+
 def name_text(element: Node, without: Collection[Element] = ()) -> str:
     """The visible text less its footnote marks, for an identifier."""
     if element.find() is not None and (marks := list(_footnotes(element))):
@@ -92,9 +111,17 @@ def name_text(element: Node, without: Collection[Element] = ()) -> str:
     return visible_text(element, without)
 
 
+def has_struck_text(scope: Node) -> bool:
+    return scope.select_one(_STRUCK) is not None
+
+
+def is_inside_struck(element: Element) -> bool:
+    return element.closest(_STRUCK) is not None
+
+
 def is_struck(element: Element) -> bool:
     """Whether all of the element's text is crossed out."""
-    if element.closest(_STRUCK) is not None:
+    if is_inside_struck(element):
         return True
     struck = element.select(_STRUCK)
     return bool(struck) and not any(map(str.isalnum, visible_text(element, set(struck))))
@@ -130,6 +157,8 @@ def _walk(element: Node, without: Collection[Element], *, for_value: bool) -> st
     parts = [" "]
     open_elements = [(iter(element), False)]  # a stack, since pages nest deeper than Python recurses
     at_edge = False  # an inline element has just opened or closed
+    parting = f" {_PARTING}" if for_value else " "
+    digits_in = None  # the element whose text ended with a digit, if only spaces have followed
     while open_elements:
         children, is_block = open_elements[-1]
         for node in children:
@@ -137,6 +166,11 @@ def _walk(element: Node, without: Collection[Element], *, for_value: bool) -> st
                 text = node.data
                 if at_edge and for_value and parts[-1][-1:].isdecimal() and _CENTS.match(text):
                     text = _set_apart(node, text)
+                if for_value and (written := text.rstrip()):
+                    if digits_in is not None and node.parent != digits_in and _NEW_NUMBER.match(text):
+                        is_spaced = parts[-1][-1:].isspace() or text[0].isspace()
+                        text = parting + text if is_spaced else text
+                    digits_in = node.parent if written[-1].isdecimal() else None
                 parts.append(text)
                 at_edge = False
             elif type(node) is Element:
@@ -149,7 +183,7 @@ def _walk(element: Node, without: Collection[Element], *, for_value: bool) -> st
                     parts.append(_raised(node, parts[-1], for_value))
                 else:
                     if tag in BLOCKS:
-                        parts.append(" ")
+                        parts.append(parting)
                     open_elements.append((iter(node), tag in BLOCKS))
                     at_edge = True
                     break
@@ -160,8 +194,11 @@ def _walk(element: Node, without: Collection[Element], *, for_value: bool) -> st
             open_elements.pop()
             at_edge = True
             if is_block:
-                parts.append(" ")
-    return tidy("".join(parts))
+                parts.append(parting)
+    text = tidy("".join(parts))
+    if for_value and _PARTING in text:
+        return "\n".join(tidy(line.replace(_PARTING, " ")) for line in _PARTED_GROUP.split(text))
+    return text
 
 
 def _set_apart(node: Text, text: str) -> str:

@@ -75,6 +75,7 @@ _SPELLINGS: dict[Kind, Callable[[Any], str]] = {
     Kind.DECIMAL: _decimal_text,
     Kind.BOOLEAN: lambda value: "true" if value else "false",
     Kind.DATE: lambda value: value.isoformat(),
+    Kind.TIME: lambda value: value.isoformat(),
     Kind.DATETIME: lambda value: value.isoformat(),
 }
 

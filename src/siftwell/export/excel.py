@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time
 from pathlib import Path
 from typing import Any
 
@@ -77,6 +77,7 @@ class _Sheet:
         self._whole = book.add_format({"num_format": "0"})  # else shown as 9.78E+12
         self._date = book.add_format({"num_format": "yyyy-mm-dd"})
         self._time = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        self._clock = book.add_format({"num_format": "hh:mm:ss"})
         self._utc_time = book.add_format({"num_format": 'yyyy-mm-dd hh:mm:ss "UTC"'})
         self._widths = [len(column.name) + 2 for column in table.columns]
         bold = book.add_format({"bold": True, "num_format": "@"})
@@ -112,6 +113,8 @@ class _Sheet:
             else:
                 in_utc = value.astimezone(UTC).replace(tzinfo=None)
                 self._sheet.write_datetime(self._last_row, position, in_utc, self._utc_time)
+        elif type(value) is time and value.tzinfo is None:
+            self._sheet.write_datetime(self._last_row, position, value, self._clock)
         elif type(value) is date and value >= FIRST_DAY:
             self._sheet.write_datetime(self._last_row, position, value, self._date)
         else:

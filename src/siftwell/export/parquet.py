@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from datetime import time
 from typing import Any
 
 import msgspec
@@ -17,6 +18,7 @@ from siftwell.export.writer import FileWriter
 
 ROW_GROUP_BYTES = 4 << 20
 USUAL_PLACES = 2  # so that a day with only whole prices has the schema of the other days
+_TIME = pa.time64("us")
 
 
 class ParquetWriter(FileWriter):
@@ -55,8 +57,17 @@ def _batch(columns: list[list[Any]], spelled: pa.Schema, typed: pa.Schema) -> pa
         pyarrow.json.ReadOptions(use_threads=False, block_size=len(line)),
         pyarrow.json.ParseOptions(explicit_schema=lists),
     )
-    arrays = [read[field.name].chunk(0).values.cast(field.type) for field in typed]
+    arrays = [_cast(read[field.name].chunk(0).values, field.type) for field in typed]
     return pa.RecordBatch.from_arrays(arrays, schema=typed)
+
+
+def _cast(texts: pa.Array, wanted: pa.DataType) -> pa.Array:
+    """Arrow reads no time of day from text."""
+    if wanted == _TIME:
+        return pa.array([text and time.fromisoformat(text) for text in texts.to_pylist()], wanted)
+    if wanted == pa.list_(_TIME):
+        return pa.ListArray.from_arrays(texts.offsets, _cast(texts.values, _TIME), mask=texts.is_null())
+    return texts.cast(wanted)
 
 
 def _field(survey: Survey, member: pa.DataType) -> pa.Field:
@@ -73,6 +84,8 @@ def _arrow_type(survey: Survey) -> pa.DataType:
             return pa.bool_()
         case Kind.DATE:
             return pa.date32()
+        case Kind.TIME:
+            return _TIME
         case Kind.DATETIME:
             return pa.timestamp("us", "UTC" if survey.zoned else None)
         case _:

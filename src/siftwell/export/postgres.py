@@ -26,6 +26,7 @@ LONGEST_NAME = 63
 _SYSTEM_COLUMNS = {"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}
 _INCOMING = 'pg_temp."siftwell incoming"'
 _TYPES = {Kind.TEXT: "text", Kind.DECIMAL: "numeric", Kind.BOOLEAN: "boolean", Kind.DATE: "date"}
+_TYPES[Kind.TIME] = "time without time zone"
 # Types that either keep a value exactly or refuse it; numeric(10,2) and real would round.
 _ALSO_HELD_BY = {"text": {"character varying"}, "bigint": {"integer", "smallint", "numeric"}}
 
@@ -227,6 +228,6 @@ def _holds(present: str, survey: Survey) -> bool:
         return False
     present = re.sub(r"(?<=varying)\(\d+\)", "", present.removesuffix("[]"))
     needed = _type(survey).removesuffix("[]")
-    if present == "text" and survey.column.kind in (Kind.ANY, Kind.DATETIME):
+    if present == "text" and survey.column.kind in (Kind.ANY, Kind.DATETIME, Kind.TIME):
         return True  # an earlier export found it mixed
     return survey.is_unsettled or present == needed or present in _ALSO_HELD_BY.get(needed, ())

@@ -7,7 +7,7 @@ it takes the first row, and only the last row settles those.
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, time
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ _KIND_OF_TYPE: dict[type, Kind] = {
     Decimal: Kind.DECIMAL,
     datetime: Kind.DATETIME,
     date: Kind.DATE,
+    time: Kind.TIME,
 }
 _NUMBERS = {Kind.INTEGER, Kind.DECIMAL}
 
@@ -84,6 +85,8 @@ class Survey:
         kind = self.kind
         if kind is Kind.DATETIME:
             self._zoned |= {value.utcoffset() is not None for value in values if value is not None}
+        elif kind is Kind.TIME and any(value.tzinfo for value in values if value is not None):
+            self._zoned = {True, False}  # no typed format holds a time of day with its offset
         elif kind in _NUMBERS:
             for text in set(filter(None, texts)):
                 self._add_number(text)

@@ -25,6 +25,7 @@ _TYPES = {
     Kind.BOOLEAN: "BOOLEAN",
     Kind.DATE: "DATE",
     Kind.DATETIME: "DATETIME",
+    Kind.TIME: "TIME",
 }
 
 
@@ -158,12 +159,17 @@ def _declared_type(survey: Survey) -> str:
 def _keeps_exactly(declared: str, survey: Survey) -> bool:
     """SQLite converts what it is given, by words in the column's type: "007" can become 7."""
     kind = _kind(survey)
-    if survey.is_unsettled or not declared or "BLOB" in declared or kind in (Kind.DATE, Kind.DATETIME):
+    if (
+        survey.is_unsettled
+        or not declared
+        or "BLOB" in declared
+        or kind in (Kind.DATE, Kind.DATETIME, Kind.TIME)
+    ):
         return True
     if "INT" not in declared and any(word in declared for word in ("CHAR", "CLOB", "TEXT")):
         return kind is Kind.TEXT
     if kind is Kind.TEXT:
-        return survey.column.kind is Kind.DATETIME
+        return survey.column.kind in (Kind.DATETIME, Kind.TIME)
     if any(word in declared for word in ("REAL", "FLOA", "DOUB")):
         return survey.fits_machine and survey.whole_digits <= 15
     return survey.fits_machine

@@ -15,7 +15,8 @@ from siftwell.export.files import Draft
 from siftwell.export.writer import FileWriter
 
 # Spreadsheets skip leading space, and East Asian ones take the full-width signs too.
-_FORMULA = re.compile(r"[\t\r]|[\s\x00\ufeff]*[=+\-@＝＋－＠]")
+# A phone number in E.164 has nothing to run, and programs need it unchanged.
+_FORMULA = re.compile(r"(?!\+[1-9][0-9]{6,14}\Z)(?:[\t\r]|[\s\x00\ufeff]*[=+\-@＝＋－＠])")
 
 
 def json_objects(table: Table, rows: Sequence[Row]) -> list[dict[str, object]]:

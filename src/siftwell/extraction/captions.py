@@ -10,6 +10,8 @@ from siftwell.recipe.field import Field
 from siftwell.values import fold
 
 LONGEST_CAPTION = 200
+# Leads a caption's unit that is no currency, scale or area. A quantity needs it, and a price does not.
+OTHER_UNIT = "\ue0fd"
 
 # Only known units may trail a name. Anything else, as in "Price (old)", names a different thing.
 _CURRENCY = (
@@ -33,6 +35,7 @@ _UNIT = re.compile(f"(?:in |en |w |в )?(?P<unit>(?P<amount>{_MONEY}|{_AREA}|{_S
 _BARE_NUMBER = re.compile(r"[-+−]?\d[\d\s.,'’]*")
 # After one or two letters a raised digit is a power: m², ft³, R².
 _FOOTNOTE = re.compile(r"(?:(?<=[^\W\d]{3})|(?<=[.)\]€$£%]))[⁰¹²³⁴-⁹]+")
+_CLOSING_BRACKETS = re.compile(r"[(\[]([^\d()\[\]]{1,20})[)\]] ?:?$")
 _UNIT_START = re.compile(r"[,(\[ ]+|(?=[$¢-¥₠-₿%])")
 _SAME_UNIT = {
     "eur": "€",
@@ -52,7 +55,7 @@ class Caption(NamedTuple):
     whole: str  # what it is compared by
     name: str  # the same, less its unit
     unit: str | None
-    amount_unit: str | None  # a currency, scale or area unit, as written
+    amount_unit: str | None  # the unit as written, or else whatever stands in closing brackets
 
 
 @lru_cache(maxsize=8192)
@@ -69,8 +72,11 @@ def caption(text: str) -> Caption:
             unit = _key(found["unit"])
             has_preposition = found.start("unit") > 0
             amount_unit = written.partition(" ")[2] if has_preposition else written
-            return Caption(whole, name, _SAME_UNIT.get(unit, unit), amount_unit if found["amount"] else None)
-    return Caption(whole, whole, None, None)
+            return Caption(
+                whole, name, _SAME_UNIT.get(unit, unit), ("" if found["amount"] else OTHER_UNIT) + amount_unit
+            )
+    aside = _CLOSING_BRACKETS.search(text)
+    return Caption(whole, whole, None, OTHER_UNIT + aside[1] if aside else None)
 
 
 @lru_cache(maxsize=8192)
@@ -90,7 +96,8 @@ def same_but_for_unit(one: Caption, other: Caption) -> bool:
 
 def takes_unit(field: Field) -> bool:
     """Whether the field reads whole amounts, which a unit in their caption would complete."""
-    return field.type in ("money", "area") and not (field.regex or field.pattern or field.attr or field.json)
+    is_measured = field.type in ("money", "area", "quantity", "duration")
+    return is_measured and not (field.regex or field.pattern or field.attr or field.json)
 
 
 def with_unit(value: Element, unit: str | None) -> Element | str:

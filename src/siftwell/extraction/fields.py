@@ -3,25 +3,33 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, time
 from itertools import islice, repeat
 from typing import Any
 
 from siftwell.base.terminal import shortened
 from siftwell.document import Element, Scope, is_struck, storable
+from siftwell.document.text import has_struck_text, is_inside_struck
 from siftwell.errors import InvalidValue, Reason
 from siftwell.extraction.finding import Finder, Labels
-from siftwell.extraction.items import Items, Matches, OneEach, PageContext
+from siftwell.extraction.items import Items, Matches, OneEach, OneText, PageContext
 from siftwell.extraction.reading import MatchReader, Raw, as_text
 from siftwell.extraction.results import FieldTrace, Problem
 from siftwell.recipe.field import Field
+from siftwell.recipe.field_loader import converter_of
 from siftwell.recipe.recipe import Recipe
-from siftwell.values import Context, MachineText, Money, converter
+from siftwell.recipe.shape import split_values
+from siftwell.values import Context, MachineText, Money, Range, Rate, converter
 
 # What one item's matches hold: a single text, which is the usual case, or a list, or why there is none.
 Read = str | list[Raw] | Problem
 
 _LONGEST_RAW = 200
+_OLD_PRICE = re.compile(
+    r"(?<![a-z])(?:del|s|was|old|list|rrp|uvp|msrp)(?![a-z])|old.?price|strik|through|cross|regular|compare|orig|before",
+    re.I,
+)
+_PRICES = (Money, Rate)
 
 
 class FieldValues:
@@ -73,17 +81,13 @@ class CompiledField:
         built_in = None if field.type in recipe.types else field.type
         self._is_built_in = built_in is not None
         self._is_text = built_in == "text"
-        self._is_money = built_in == "money"
+        self._refuses_struck = built_in == "money" and not field.attr and not _asks_for_old_price(field)
         self._takes_first = self._is_text or field.first
         self._is_bounded = field.min is not None or field.max is not None
-        self._convert = converter(
-            built_in or recipe.types[field.type],
-            locale=field.locale or recipe.locale,
-            decimal=field.decimal,
-            date_order=field.date_order,
-            choices=field.choices,
-            words=recipe.words,
-        )
+        if built_in:
+            self._convert = converter_of(field, recipe.locale, recipe.words, recipe.timezone)
+        else:
+            self._convert = converter(recipe.types[field.type])
 
     def evaluate(self, items: Items, page: PageContext, labels: Labels) -> FieldValues:
         found = self._finder.find(items, page, labels)
@@ -91,17 +95,15 @@ class CompiledField:
         if path is not None and not items.are_json:
             found = [path.in_markup(matches, self.field.attr, self._script) for matches in found]
         outcome = FieldValues(found, self._read_all(found, items))
+        if self._refuses_struck:
+            self._refuse_struck(outcome)
         context = Context(page.lang, page.fetched_at, page.base_url, lambda: self._peers(outcome.reads))
         self._convert_all(outcome, context)
         return outcome
 
     def columns(self, values: list[Any]) -> tuple[list[Any], ...]:
-        """The values as they fill a row: money takes two columns."""
-        if not self._is_money:
-            return (values,)
-        if self.field.many:
-            return tuple([[one and one[part] for one in each or ()] for each in values] for part in (0, 1))
-        return [money and money[0] for money in values], [money and money[1] for money in values]
+        """The values as they fill a row: money and ranges take several columns."""
+        return split_values(self.field, values)
 
     def trace(self, outcome: FieldValues, index: int) -> FieldTrace:
         found = outcome.found[index]
@@ -113,6 +115,8 @@ class CompiledField:
     # Reading
 
     def _read_all(self, found: Sequence[Matches], items: Items) -> list[Read]:
+        if isinstance(found, OneText) and self._reader.reads_text:
+            return list(found.texts)
         if items.nested or not self._reader.reads_text:
             return [self._read(matches, items) for matches in found]
         text_of = self._reader.text_of
@@ -147,6 +151,27 @@ class CompiledField:
         if len(raws) == 1 and isinstance(raws[0], str):
             return raws[0]
         return raws or lacking or []
+
+    def _refuse_struck(self, outcome: FieldValues) -> None:
+        """A crossed-out price with none beside it is not the price, unless the field is after those."""
+        if isinstance(outcome.found, OneText):
+            return
+        found = [matches for matches in outcome.found if not isinstance(matches, Problem) and matches]
+        first = found[0][0] if found else None
+        if not isinstance(first, Element) or not has_struck_text(first.closest("html") or first):
+            return
+        struck = [
+            index
+            for index, matches in enumerate(outcome.found)
+            if not isinstance(matches, Problem)
+            and matches
+            and all(isinstance(match, Element) and is_struck(match) for match in matches)
+        ]
+        if len(struck) == len(found) and (len(found) > 1 or is_inside_struck(first)):
+            return
+        for index in struck:
+            why = "its only price is crossed out; to read that one, select the crossed-out element itself"
+            outcome.reads[index] = Problem(Reason.INVALID, why, _shown(outcome.reads[index]))
 
     # Narrowing
 
@@ -254,7 +279,7 @@ class CompiledField:
                 mend = "narrow the selector, or add first = true or many = true"
                 why = f"{self._finder.description} matches different values ({_shown(raws)}); {mend}"
                 raise InvalidValue(why, Reason.AMBIGUOUS)
-            if not values or (self._is_money and values[0].currency is None):
+            if not values or (type(values[0]) in _PRICES and values[0].currency is None):
                 values = [value]
         if not values:
             raise absent or _Absent(f"{self._finder.description} is empty", Reason.EMPTY)
@@ -282,14 +307,18 @@ class CompiledField:
         if self._is_text:
             return str(as_text(raw))
         value = self._convert(raw, context)
-        if self._is_bounded and value is not None:
-            amount = value.amount if type(value) is Money else value
-            low, high = self.field.min, self.field.max
-            if low is not None and amount < _comparable(low, amount):
-                raise InvalidValue(f"{_quoted(raw)} is below the minimum, {low}", Reason.OUT_OF_RANGE)
-            if high is not None and amount > _comparable(high, amount):
-                raise InvalidValue(f"{_quoted(raw)} is above the maximum, {high}", Reason.OUT_OF_RANGE)
+        if self._is_bounded:
+            for end in value if type(value) is Range else [value]:
+                if end is not None:
+                    self._check_bounds(end.amount if type(end) in _PRICES else end, raw)
         return value
+
+    def _check_bounds(self, value: Any, raw: Raw) -> None:
+        low, high = self.field.min, self.field.max
+        if low is not None and value < _comparable(low, value):
+            raise InvalidValue(f"{_quoted(raw)} is below the minimum, {low}", Reason.OUT_OF_RANGE)
+        if high is not None and value > _comparable(high, value):
+            raise InvalidValue(f"{_quoted(raw)} is above the maximum, {high}", Reason.OUT_OF_RANGE)
 
     def _settle(self, error: Exception, outcome: FieldValues, index: int) -> None:
         """Decide whether a failure rejects the item or leaves the field null."""
@@ -327,6 +356,11 @@ def _quoted(raw: Raw) -> str:
     return f'"{cut(as_text(raw), 60)}"'
 
 
+def _asks_for_old_price(field: Field) -> bool:
+    names = (field.name, field.css, field.xpath, field.label, field.column)
+    return _OLD_PRICE.search(" ".join(str(name) for name in names if name)) is not None
+
+
 def _is_datum(text: str) -> bool:
     """A description in JSON-LD is written for people, though its coordinates and prices are not."""
     return text.count(" ") < 2
@@ -354,13 +388,17 @@ def _current(matches: Sequence[Any]) -> Sequence[Any]:
 
 
 def _agree(one: Any, other: Any) -> bool:
-    if type(one) is Money and type(other) is Money and None in (one.currency, other.currency):
-        return one.amount == other.amount
+    if type(one) in _PRICES and type(other) is type(one) and None in (one.currency, other.currency):
+        return bool(one._replace(currency=None) == other._replace(currency=None))
     return bool(one == other)
 
 
 def _comparable(bound: Any, value: Any) -> Any:
     """Where only one of two times has a zone, they are compared as the clock shows them."""
-    if isinstance(bound, datetime) and isinstance(value, datetime) and None in (bound.tzinfo, value.tzinfo):
+    if (
+        isinstance(bound, datetime | time)
+        and type(value) is type(bound)
+        and None in (bound.tzinfo, value.tzinfo)
+    ):
         return bound.replace(tzinfo=value.tzinfo)
     return bound

@@ -16,7 +16,9 @@ from siftwell.document import (
     value_text,
     visible_text,
 )
+from siftwell.document.text import picture_text
 from siftwell.errors import Reason
+from siftwell.extraction.captions import OTHER_UNIT
 from siftwell.extraction.items import Markup
 from siftwell.extraction.results import Problem
 from siftwell.recipe.field import Field
@@ -24,7 +26,14 @@ from siftwell.values import MachineText
 
 Raw = str | int | Decimal
 
+
+def _words_or_picture(element: Any, without: Any = ()) -> str:
+    """A status or a yes is often an icon."""
+    return value_text(element, without) or picture_text(element)
+
+
 _TEXT_OF = {"text": visible_text, "url": visible_text, "id": name_text}
+_TEXT_OF |= dict.fromkeys(("status", "boolean"), _words_or_picture)
 _WHOLE_ENTITY = re.compile(r"&#?\w+;")  # in a link, "&copy=1" is a parameter
 _TAG = re.compile(r"<[a-zA-Z/!]")
 _WRITTEN_URL = re.compile(r"(?:https?://|www\.|\.{0,2}/)\S*", re.I)
@@ -35,14 +44,18 @@ class MatchReader:
     def __init__(self, field: Field, description: str) -> None:
         self._description = description
         self._attr = field.attr
+        self._type = field.type
         self._wants_link = field.type == "url" and field.attr is None
-        self._wants_time = field.type in ("date", "datetime")
+        self._wants_time = field.type in ("date", "datetime", "month", "time")
         self._narrows = field.regex is not None
         self.text_of = _TEXT_OF.get(field.type, value_text)
         self.reads_text = field.attr is None and not self._wants_link
 
     def read(self, match: Any, without: ItemSet) -> list[Raw] | Problem:
         """Usually one value; but an element may hold several links."""
+        if isinstance(match, str) and OTHER_UNIT in match:
+            number, _, unit = match.partition(OTHER_UNIT)
+            match = type(match)(number if self._type in ("money", "area") else number + unit)
         if type(match) is Markup:
             match = self._unmarked(match)
         if not isinstance(match, Scope):

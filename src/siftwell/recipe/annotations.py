@@ -1,14 +1,14 @@
 """What a Record field's annotation says about how it is read and what it holds."""
 
 from collections.abc import Callable
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from types import NoneType, UnionType
 from typing import Any, Literal, NamedTuple, Union, get_args, get_origin
 
 from siftwell.base.columns import PYTHON_TYPES, Kind
-from siftwell.values import Money
+from siftwell.values import Money, Range, Rate
 
 TYPE_NAMES: dict[Any, str] = {
     str: "text",
@@ -18,7 +18,10 @@ TYPE_NAMES: dict[Any, str] = {
     bool: "boolean",
     date: "date",
     datetime: "datetime",
+    time: "time",
+    timedelta: "duration",
     Money: "money",
+    Rate: "money",
 }
 
 
@@ -28,6 +31,7 @@ class Annotation(NamedTuple):
     base: Any
     optional: bool
     many: bool
+    is_range: bool
 
     @classmethod
     def of(cls, hint: Any) -> "Annotation":
@@ -35,9 +39,11 @@ class Annotation(NamedTuple):
         many = base is list or get_origin(base) is list
         if many:
             base, _ = _without_none(next(iter(get_args(base)), Any))
+        if is_range := base is Range or get_origin(base) is Range:
+            base = next(iter(get_args(base)), Any)
         while hasattr(base, "__supertype__"):  # a NewType
             base = base.__supertype__
-        return cls(base, optional, many)
+        return cls(base, optional, many, is_range)
 
     @property
     def name(self) -> str:
@@ -64,18 +70,24 @@ class Annotation(NamedTuple):
         if (allowed := self.choices()) is not None:
             known = [_exact(value) for value in allowed.values()]
             return choices is not None and all(value in known for value in choices.values())
-        if self.base is Money:
-            return type_name == "money"
+        if self.base in (Money, Rate, timedelta):
+            return type_name == TYPE_NAMES[self.base]
+        if self.base is int and type_name == "duration":
+            return True
         if self.base in (float, Decimal):
             return kind in (Kind.INTEGER, Kind.DECIMAL)
         if isinstance(self.base, UnionType) or get_origin(self.base) is Union:
             return kind is Kind.ANY or PYTHON_TYPES[kind] in get_args(self.base)
         return self.base is PYTHON_TYPES[kind]
 
-    def cast(self) -> Callable[[Any], Any] | None:
+    def cast(self, type_name: str) -> Callable[[Any], Any] | None:
         """What turns an extracted value into the annotated type, where they differ."""
         if self.is_enum:
             return {_exact(member.value): member for member in self.base}.__getitem__
+        if self.base is timedelta:
+            return lambda seconds: timedelta(microseconds=int(seconds * 10**6))
+        if self.base is int and type_name == "duration":  # a fraction of a second is not dropped
+            return lambda seconds: int(seconds) if seconds == int(seconds) else seconds
         return self.base if self.base in (float, Decimal) else None
 
 

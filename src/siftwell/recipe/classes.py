@@ -1,10 +1,14 @@
 """Record classes: a record set written in Python, which compiles to the same plan as a recipe."""
 
 from collections.abc import Callable, Mapping
+from decimal import Decimal
 from enum import Enum
 from os import PathLike
 from typing import Any, ClassVar, NamedTuple, TypeVar, dataclass_transform, get_origin, get_type_hints
 
+from msgspec.structs import replace
+
+from siftwell.base.columns import Column
 from siftwell.errors import RecipeError, UsageError
 from siftwell.recipe.annotations import TYPE_NAMES, Annotation
 from siftwell.recipe.field import Field
@@ -12,9 +16,9 @@ from siftwell.recipe.hints import unknown
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.section import shown
-from siftwell.recipe.shape import kind_of
+from siftwell.recipe.shape import columns_of, kind_of, split_values, whole_value
 from siftwell.recipe.syntax import looks_like_xpath
-from siftwell.values import KINDS, Money
+from siftwell.values import KINDS, Money, Rate
 
 _RECIPE_OPTIONS = ("locale", "timezone", "crawl", "words")
 _SET_OPTIONS = tuple(key for key in RecordSet.__struct_fields__ if key != "fields")
@@ -25,10 +29,17 @@ class _Declared(NamedTuple):
     steps: dict[str, Any]
 
 
+class _Whole(NamedTuple):
+    """An attribute that holds several columns as one Money, Rate or Range."""
+
+    field: Field
+    columns: tuple[str, ...]
+
+
 class _Compiled(NamedTuple):
     recipe: Recipe
     casts: dict[str, Callable[[Any], Any]]
-    whole_money: tuple[str, ...]  # the fields annotated as Money
+    wholes: tuple[_Whole, ...]
 
 
 def field(css: str | None = None, **steps: Any) -> Any:
@@ -64,18 +75,19 @@ class Record:
 
     def __init__(self, **values: Any) -> None:
         compiled = _compile_once(type(self))
-        columns = [column.name for column in compiled.recipe.tables()[0].columns]
+        names = [column.name for column in compiled.recipe.tables()[0].columns]
+        names += [whole.field.name for whole in compiled.wholes]
         for name in values:
-            if name not in columns:
-                raise TypeError(f"{type(self).__name__}: {unknown('field', name, columns)}")
+            if name not in names:
+                raise TypeError(f"{type(self).__name__}: {unknown('field', name, names)}")
         for planned in compiled.recipe.records[0].all_fields:
-            if planned.required and planned.name not in values:
+            if planned.required and planned.output and planned.name not in values:
                 raise TypeError(f'{type(self).__name__}: the field "{planned.name}" needs a value')
-        for name in compiled.whole_money:
-            money = values.get(name)
-            currency = [one.currency for one in money] if type(money) is list else money and money.currency
-            values[f"{name}_currency"] = currency
-        vars(self).update({name: values.get(name) for name in columns})
+        cells: dict[str, Any] = {}
+        for whole in compiled.wholes:
+            split = split_values(whole.field, [values.get(whole.field.name)])
+            cells |= {name: column[0] for name, column in zip(whole.columns, split, strict=True)}
+        vars(self).update(dict.fromkeys(names) | cells | values)
 
     def __eq__(self, other: object) -> bool:
         return vars(self) == vars(other) if type(other) is type(self) else NotImplemented
@@ -104,12 +116,8 @@ def build(cls: type[R], values: Mapping[str, Any]) -> R:
             held[name] = (
                 [one if one is None else cast(one) for one in value] if type(value) is list else cast(value)
             )
-    for name in compiled.whole_money:
-        amount, currency = held[name], held[f"{name}_currency"]
-        if amount is not None:
-            held[name] = (
-                list(map(Money, amount, currency)) if type(amount) is list else Money(amount, currency)
-            )
+    for whole in compiled.wholes:
+        held[whole.field.name] = whole_value(whole.field, [held[name] for name in whole.columns])
     return record
 
 
@@ -158,11 +166,24 @@ def _compile(cls: type[Record]) -> _Compiled:
     for planned in built_in:
         _check_promise(cls, planned, annotations[planned.name])
     _check_undeclared(cls, hints, recipe)
-    return _Compiled(
-        recipe,
-        casts={planned.name: cast for planned in built_in if (cast := annotations[planned.name].cast())},
-        whole_money=tuple(planned.name for planned in built_in if annotations[planned.name].base is Money),
-    )
+    casts: dict[str, Callable[[Any], Any]] = {}
+    wholes = []
+    for planned in built_in:
+        annotation, columns = annotations[planned.name], columns_of(planned, types) if planned.output else ()
+        if cast := annotation.cast(planned.type):
+            casts |= {column.name: cast for column in columns if column.part in (None, "min", "max")}
+        if columns and (planned.range or annotation.base in (Money, Rate)):
+            wholes.append(_whole_of(planned, annotation, columns))
+    return _Compiled(recipe, casts, tuple(wholes))
+
+
+def _whole_of(planned: Field, annotation: Annotation, columns: tuple[Column, ...]) -> _Whole:
+    """The annotation says how much of a price the attribute holds. The rest has attributes of its own."""
+    if planned.type == "money" and annotation.base in (Decimal, float):
+        planned, columns = replace(planned, type="number"), columns[:2]
+    elif annotation.base is Money and planned.per is True:
+        planned, columns = replace(planned, per=False), columns[:-1]
+    return _Whole(planned, tuple(column.name for column in columns))
 
 
 def _inherited_options(cls: type[Record]) -> dict[str, Any]:
@@ -207,6 +228,10 @@ def _infer(
             )
         steps["type"] = TYPE_NAMES[annotation.base]
 
+    if annotation.is_range:
+        steps.setdefault("range", True)
+    if annotation.base is Rate:
+        steps.setdefault("per", True)
     if annotation.optional:
         steps.setdefault("required", False)
     if annotation.many and steps.get("type") != "orientation":  # which is a list by itself
@@ -222,7 +247,7 @@ def _register(function: Callable[[str], Any], types: dict[str, Callable[[str], A
 
 
 def _check_promise(cls: type[Record], planned: Field, annotation: Annotation) -> None:
-    if annotation.base is Any and not annotation.many:
+    if annotation.base is Any and not (annotation.many or annotation.is_range):
         return
     where = f"{cls.__name__}.{planned.name}"
     if not annotation.holds(planned.type, kind := kind_of(planned, {}), planned.choices):
@@ -230,12 +255,18 @@ def _check_promise(cls: type[Record], planned: Field, annotation: Annotation) ->
             f'{where}: is annotated as {annotation.name}, but type "{planned.type}" gives {kind} values '
             "that may not fit it; change one of the two"
         )
+    if annotation.is_range != planned.range and annotation.base not in (Any, object):
+        raise RecipeError(
+            f"{where}: a field is annotated as Range[...] when, and only when, it has range=True"
+        )
+    if annotation.base is Rate and planned.per is not True:
+        raise RecipeError(f"{where}: is annotated as Rate, which needs per=True")
     if annotation.many != (planned.many or planned.type == "orientation"):
         raise RecipeError(f"{where}: a field is annotated as list[...] when, and only when, it gives a list")
 
 
 def _check_undeclared(cls: type[Record], hints: Mapping[str, Any], recipe: Recipe) -> None:
-    """An annotation with no field(...) would never be filled, unless it names a currency column."""
+    """An annotation with no field(...) would never be filled, unless it names a field's other column."""
     columns = {column.name for column in recipe.tables()[0].columns}
     for name in hints:
         if name not in columns and not name.startswith("_") and not _is_overridden(cls, name):

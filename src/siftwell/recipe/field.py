@@ -30,6 +30,11 @@ class Field(Part, frozen=True, kw_only=True):
     decimal: Literal[".", ","] | None = None
     date_order: Literal["DMY", "MDY", "YMD"] | None = None
     choices: dict[str, Any] | None = None  # a list in the recipe maps each text to itself
+    range: bool = False
+    per: str | bool = False
+    unit: str | None = None
+    timezone: str | None = None
+    year: Literal["past", "next"] | None = None
     # check
     min: Any = None  # a Decimal, or a date or datetime for those types
     max: Any = None

@@ -141,6 +141,11 @@ _STEPS: dict[str, Reader[Any]] = {
     "type": text,
     "decimal": one_of(".", ","),
     "date_order": one_of("DMY", "MDY", "YMD"),
+    "range": flag,
+    "per": lambda value: value if isinstance(value, bool) else text(value),
+    "unit": text,
+    "timezone": timezone,
+    "year": one_of("past", "next"),
     "required": flag,
     "nulls": several(any_text),
     "many": flag,
@@ -198,23 +203,38 @@ def _check_converting(section: Section, field: Field, setting: Setting) -> None:
     elif field.choices:
         section.fail("choices", f'goes with type = "choice", not "{field.type}"')
     if field.type in setting.types:
+        for step in section.given("range", "per", "unit", "timezone", "year"):
+            section.fail(step, f'has no effect on "{field.type}", which is a type of your own')
         return
     kind = values.KINDS[field.type]
     if field.decimal and kind not in (Kind.INTEGER, Kind.DECIMAL):
         section.fail("decimal", f'has no effect on type "{field.type}"; add a type such as "number"')
-    if field.date_order and kind not in (Kind.DATE, Kind.DATETIME):
+    if field.date_order and kind not in (Kind.DATE, Kind.DATETIME) and field.type != "month":
         section.fail("date_order", f'has no effect on type "{field.type}"; add type = "date"')
     try:
-        values.converter(
-            field.type,
-            locale=field.locale or setting.locale,
-            decimal=field.decimal,
-            date_order=field.date_order,
-            choices=field.choices,
-            words=setting.words,
-        )
+        converter_of(field, setting.locale, setting.words)
     except UsageError as error:
         section.fail(None, str(error))
+
+
+def converter_of(
+    field: Field, locale: str | None, words: dict[str, Any], timezone: str | None = None
+) -> values.Converter:
+    """The reader of a field of a built-in type, under the recipe's settings."""
+    return values.converter(
+        field.type,
+        locale=field.locale or locale,
+        decimal=field.decimal,
+        date_order=field.date_order,
+        choices=field.choices,
+        words=words,
+        range=field.range,
+        per=field.per,
+        unit=field.unit,
+        timezone=field.timezone or (timezone if values.takes(field.type, "timezone") else None),
+        year=field.year,
+        out_of=field.max if isinstance(field.max, Decimal) else None,
+    )
 
 
 def _with_bounds(section: Section, field: Field, setting: Setting) -> Field:
@@ -226,6 +246,10 @@ def _with_bounds(section: Section, field: Field, setting: Setting) -> Field:
         readers = {"min": number, "max": number}
     elif kind is Kind.DATE:
         readers = {"min": _day, "max": _day}
+    elif kind is Kind.TIME:
+        readers = {"min": _time, "max": _time}
+    elif field.type == "month":
+        readers = {"min": _month, "max": _month}
     elif kind is Kind.DATETIME:
         readers = {
             "min": lambda value: _moment(value, time.min),
@@ -250,6 +274,19 @@ def _day(value: object) -> date:
         return date.fromisoformat(str(value))
     except ValueError:
         raise ValueError(f"expected a date such as 2024-01-31, not {shown(value)}") from None
+
+
+def _time(value: object) -> time:
+    try:
+        return time.fromisoformat(str(value)).replace(tzinfo=None)
+    except ValueError:
+        raise ValueError(f"expected a time of day such as 09:00:00, not {shown(value)}") from None
+
+
+def _month(value: object) -> str:
+    if not re.fullmatch("[0-9]{4}-(0[1-9]|1[0-2])", str(value)):
+        raise ValueError(f'expected a month such as "2024-01", not {shown(value)}')
+    return str(value)
 
 
 def _moment(value: object, time_of_day: time) -> datetime:

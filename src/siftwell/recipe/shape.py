@@ -1,10 +1,13 @@
-"""The columns that a plan fills."""
+"""The columns that a field fills, and how its values go into them and come back."""
 
+from collections.abc import Sequence
 from decimal import Decimal
+from typing import Any
 
 from siftwell import values
 from siftwell.base.columns import Column, Kind
 from siftwell.recipe.field import Field, OwnTypes
+from siftwell.values import Money, Range, Rate
 
 _CHOICE_KINDS = {
     frozenset([str]): Kind.TEXT,
@@ -22,8 +25,51 @@ def kind_of(field: Field, types: OwnTypes) -> Kind:
     return values.KINDS[field.type]
 
 
+def _labels_of(field: Field) -> tuple[str, ...]:
+    """The parts that say what a price is in, and for."""
+    if field.type != "money":
+        return ()
+    return ("currency", "per") if field.per is True else ("currency",)
+
+
 def columns_of(field: Field, types: OwnTypes) -> tuple[Column, ...]:
-    column = Column(field.name, kind_of(field, types), field.many or field.type == "orientation")
-    if field.type == "money":
-        return column, Column(f"{field.name}_currency", Kind.TEXT, field.many, "currency")
-    return (column,)
+    kind, many = kind_of(field, types), field.many or field.type == "orientation"
+    ends = [Column(f"{field.name}_{part}", kind, many, part) for part in ("min", "max") if field.range]
+    labels = [Column(f"{field.name}_{part}", Kind.TEXT, many, part) for part in _labels_of(field)]
+    return (*(ends or [Column(field.name, kind, many)]), *labels)
+
+
+def split_values(field: Field, found: list[Any]) -> tuple[list[Any], ...]:
+    """A field's values as the cells of each of its columns."""
+    if not field.range and field.type != "money":
+        return (found,)
+    if field.many:
+        lists = [_split(field, each or []) for each in found]
+        return tuple([one[at] for one in lists] for at in range(len(_split(field, []))))
+    return _split(field, found)
+
+
+def _split(field: Field, found: list[Any]) -> tuple[list[Any], ...]:
+    ends = [[value and value[at] for value in found] for at in (0, 1)] if field.range else [found]
+    if field.type != "money":
+        return tuple(ends)
+    prices = [value and (value.min or value.max) for value in found] if field.range else found
+    labels = ([price and price[at] for price in prices] for at, _ in enumerate(_labels_of(field), 1))
+    return (*([price and price[0] for price in end] for end in ends), *labels)
+
+
+def whole_value(field: Field, cells: Sequence[Any]) -> Any:
+    """The value, such as a Range of Money, that filled these cells of one row."""
+    if not field.many:
+        return _whole(field, cells)
+    return None if cells[0] is None else [_whole(field, each) for each in zip(*cells, strict=True)]
+
+
+def _whole(field: Field, cells: Sequence[Any]) -> Any:
+    count = 2 if field.range else 1
+    ends, labels = cells[:count], cells[count:]
+    if all(end is None for end in ends):
+        return None
+    if labels:
+        ends = [end if end is None else (Rate if field.per is True else Money)(end, *labels) for end in ends]
+    return Range(*ends) if field.range else ends[0]

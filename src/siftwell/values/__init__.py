@@ -1,7 +1,7 @@
 """Text to typed value. What cannot be read for certain is refused, never guessed."""
 
 from siftwell.values.context import Context, Converter
-from siftwell.values.converters import KINDS, converter, parse_value, takes
+from siftwell.values.converters import KINDS, converter, home_currency, parse_value, says_no_price, takes
 from siftwell.values.folding import fold
 from siftwell.values.machine import MachineText
 from siftwell.values.money import Money, Rate
@@ -19,6 +19,8 @@ __all__ = [
     "converter",
     "find_zone",
     "fold",
+    "home_currency",
     "parse_value",
+    "says_no_price",
     "takes",
 ]

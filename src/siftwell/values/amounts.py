@@ -7,8 +7,7 @@ what sign, scale and unit. They repeat down a column while the digits change, so
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.folding import raise_squares
@@ -22,7 +21,6 @@ from siftwell.values.numerals import (
     SUPERSCRIPTS,
     VULGAR,
     Usual,
-    read_lone,
     read_numeral,
     split_numerals,
 )
@@ -34,12 +32,13 @@ from siftwell.values.spelled import read_spelled
 from siftwell.values.surroundings import End, several_numbers
 from siftwell.values.words import Words
 
+T = TypeVar("T")
+
 # One numeral, and nothing around it that tidying would change.
 _GAP = rf"[^\d\[{SUPERSCRIPTS}{VULGAR}\u061c\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe0e-\uffef]{{0,40}}+"
 _SIMPLE = re.compile(
     rf"""({_GAP}) (?<![.,٫])
          (?: ({PLAIN})
-           | ({LONE})
            | ([0-9]{{1,30}}+ (?:[.,'\ \xa0\u202f][0-9]{{1,30}}){{1,9}}) )
          ({_GAP} (?:(?<=[mм])[2²]{_GAP})?)""",
     re.VERBOSE,
@@ -49,6 +48,9 @@ _MACHINE_NUMERAL = re.compile(rf"([^\d$¢-¥₠-₿]*)({LONE})([^\d$¢-¥₠-₿
 _MAY_PART = re.compile("[0-9]{1,3} [1-9]")
 _LONGEST_LABEL = 120
 _MOST_NUMERALS = 12
+_LONGEST_SIMPLE = 160
+_MOST_SHAPES = 4096
+_ALL_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _ASIDE = re.compile(r"\([^()]*\)?")
 _SPACES = re.compile(r"\s+")
 CENT = Decimal("0.01")
@@ -81,6 +83,8 @@ class Grammar(NamedTuple):
 
 
 _BARE = Amount()
+# Where the numeral stands, whether its mark can only be a decimal one, its amount, and whether "m2" follows.
+_Shortcut = tuple[slice, bool, Amount, bool]
 
 
 def as_amount_text(raw: str) -> str:
@@ -118,11 +122,9 @@ class AmountReader:
         numerals = parts[1::2]
         if len(numerals) > _MOST_NUMERALS:
             raise several_numbers()
-        found = self._locate(context.lang, *parts[::2]) if numerals else self._spell(context.lang, parts[0])
-        if isinstance(found, Refusal):
-            raise Refusal(found.why, found.reason)
         if not numerals:
-            return found  # type: ignore[return-value]
+            return _unless_refused(self._spell(context.lang, parts[0]))
+        found = _unless_refused(self._locate(context.lang, *parts[::2]))
         amount = found[0]
         value = _evaluate(amount, numerals, self.settings, context)
         for other in found[1:]:
@@ -143,39 +145,59 @@ class AmountReader:
         except Refusal as refusal:
             raise refusal.of(raw) from None
 
-    def quickened(self, read_in_full: Converter, is_money: bool = False) -> Converter:
-        """The same reading, by a short way for the usual text: one numeral that its gaps leave as it stands."""
-        locate, settings, finish = self._locate, self.settings, self.grammar.finish
-        simple, new = _SIMPLE.fullmatch, tuple.__new__
+    def _shortcut(self, text: str, lang: str | None, is_money: bool) -> _Shortcut | None:
+        """Where the numeral stands, if there is just one and its gaps leave it alone."""
+        if not (match := _SIMPLE.fullmatch(text)):
+            return None
+        before, plain, numeral, after = match.groups()
+        if self.grammar.prepare(probe := f"{before}0{after}") != probe:
+            return None
+        found = self._locate(lang, before, after)
+        if isinstance(found, Refusal) or (amount := found[0]).end not in (None, End.START):
+            return None
+        if amount.negative or amount.needs_cents or amount.follows_name or amount.terms != (Term(0),):
+            return None
+        if is_money and amount.unit:
+            return None
+        return slice(*match.span(2 if plain else 3)), numeral is None, amount, "2" in after
 
-        @lru_cache(maxsize=2048)
-        def as_written(lang: str | None, before: str, after: str) -> Amount | None:
-            found = locate(lang, before, after)
-            if isinstance(found, Refusal) or (amount := found[0]).end not in (None, End.START):
-                return None
-            is_changed = (
-                amount.negative or amount.needs_cents or amount.follows_name or (is_money and amount.unit)
-            )
-            return amount if amount.terms == (Term(0),) and not is_changed else None
+    def quickened(self, read_in_full: Converter, is_money: bool = False) -> Converter:
+        """The same reading, by a short way for texts that differ from an earlier one only in their digits."""
+        settings, finish, new = self.settings, self.grammar.finish, tuple.__new__
+        shortcuts: dict[tuple[str | None, bytes], _Shortcut | None] = {}
 
         def read(raw: Raw, context: Context) -> Any:
-            if type(raw) is str and (match := simple(raw)):
-                before, plain, lone, grouped, after = match.groups()
-                if amount := as_written(context.lang, before, after):
-                    try:
-                        if plain:
-                            value = Decimal(plain.replace(",", "."))
-                        elif lone:
-                            value = read_lone(lone, amount.usual, settings, context)
-                        else:
-                            value = read_numeral(grouped, amount.usual, settings, context)
-                        # This is a third of the cost of Money(...).
-                        return new(Money, (value, amount.currency)) if is_money else finish(value, amount)
-                    except Refusal as refusal:
-                        raise refusal.of(raw) from None
-            return read_in_full(raw, context)
+            if type(raw) is not str or len(raw) > _LONGEST_SIMPLE:
+                return read_in_full(raw, context)
+            shape = (context.lang, raw.encode("utf-8", "replace").translate(_ALL_ZEROS))
+            try:
+                shortcut = shortcuts[shape]
+            except KeyError:
+                if len(shortcuts) > _MOST_SHAPES:
+                    shortcuts.clear()
+                shortcut = shortcuts[shape] = self._shortcut(raw, context.lang, is_money)
+            if shortcut is None:
+                return read_in_full(raw, context)
+            span, is_plain, amount, is_squared = shortcut
+            if is_squared and "2" not in raw[span.stop :]:  # "m3" has the shape of "m2"
+                return read_in_full(raw, context)
+            try:
+                if is_plain:
+                    value = Decimal(raw[span].replace(",", "."))
+                else:
+                    value = read_numeral(raw[span], amount.usual, settings, context)
+                # This is a third of the cost of Money(...).
+                return new(Money, (value, amount.currency)) if is_money else finish(value, amount)
+            except Refusal as refusal:
+                raise refusal.of(raw) from None
 
         return read
+
+
+def _unless_refused(result: T | Refusal) -> T:
+    if isinstance(result, Refusal):
+        raise Refusal(result.why, result.reason)  # a copy, so that the remembered one gathers no traceback
+    return result
 
 
 def _evaluate(amount: Amount, numerals: list[str], settings: Settings, context: Context) -> Decimal:

@@ -30,6 +30,9 @@ _DOTTED = re.compile(
          (?P<fraction>) (?![0-9]|\.\ ?[0-9]) {_HALF} {_ZONE}""",
     re.VERBOSE,
 )
+_NUMBER_FOLLOWS = re.compile(" [^0-9]*[0-9]")
+_WHOLE_HOUR = re.compile(r"(?:(?<= [0-9])|(?<= [0-9]{2})) ?h\b(?! ?[0-9])")
+_NAMED_ZONE = re.compile(r"\b(eastern|central|mountain|pacific) (?:(s|d)(?:tandard|aylight) )?time\b")
 _NUMBER = re.compile("[0-9]+")
 
 
@@ -44,6 +47,10 @@ class Clock(NamedTuple):
 def cut_clock(text: str) -> tuple[str, list[Clock]]:
     """Take the times out of folded text."""
     clocks = []
+    if "h" in text and len(_NUMBER.findall(text)) > 2:  # with fewer numbers "5h" is how long ago
+        text = _WHOLE_HOUR.sub(":00", text)
+    if " time" in text:
+        text = _NAMED_ZONE.sub(lambda name: f"{name[1][0]}{name[2] or ''}t", text)
     while match := _CLOCK.search(text):
         clocks.append(clock := Clock(match, text[: match.start()], text[match.end() :]))
         text = f"{clock.before} , {clock.after}"
@@ -93,7 +100,9 @@ def read_clock(
     zone = _zone(match, zone_named)
     if zone is None and UNKNOWN in trailing[: 2 if trailing and trailing[0].periods else 1]:
         raise doubt("has a word after its time that may be a zone or a part of the day; narrow it with regex")
-    if match["half"]:
+    # In German "am" before a date is "on".
+    is_on = match["half"] == "a" and _NUMBER_FOLLOWS.match(after) and calendar.read_gap("am")[0].filler
+    if match["half"] and not is_on:
         periods = frozenset([Period.AM if match["half"] == "a" else Period.PM])
     else:
         periods = _periods(trailing) or _periods(leading)
@@ -112,7 +121,11 @@ def read_clock(
 def _periods(meanings: tuple[Meaning, ...]) -> frozenset[Period]:
     """The part of the day that the nearest word names, past fillers: "3:00 Uhr nachmittags"."""
     nearest = next((word for word in meanings if word.periods or not word.filler), UNKNOWN)
-    return frozenset() if nearest.months else nearest.periods
+    return (
+        frozenset()
+        if nearest.months or (nearest.filler and Period.AM in nearest.periods)
+        else nearest.periods
+    )
 
 
 def _named_time(text: str, calendar: Calendar) -> time:

@@ -17,7 +17,8 @@ _AT = re.compile(r" ?[\[({] ?(?:at|@|ät|eta|arroba) ?[\])}] ?| @ ", re.I)
 _DOT = re.compile(r" ?[\[({] ?(?:dot|\.|punkt|point|punto) ?[\])}] ?", re.I)
 _ADDRESS = re.compile(
     r"""(?<![\w.+%&'*=!#$~@-]) (?P<name>[\w][\w.+%&'=!#$~-]{0,63})
-        @ (?P<host>(?:[^\W_](?:[\w-]{0,61}[^\W_])?\.)+(?:xn--[a-z0-9-]+|[^\W\d_]{2,})) (?![\w@*…-]|\.\w|\.\.\.)""",
+        @ (?P<host>(?:[^\W_](?:[\w-]{0,61}[^\W_])?\.)+(?:xn--[a-z0-9-]+|[^\W\d_]{2,}))
+        (?![\w@*…-]|\.\w|\.\.\.)""",
     re.VERBOSE,
 )
 _PICTURE = re.compile(r"\.(?:png|jpe?g|gif|webp|svg|avif)$", re.I)  # "logo@2x.png"

@@ -10,8 +10,10 @@ from typing import Any, TypedDict, Unpack
 
 from siftwell.base.columns import Kind
 from siftwell.errors import UsageError
-from siftwell.values import plain
+from siftwell.values import cldr, plain
 from siftwell.values.context import Context, Converter, Raw
+from siftwell.values.locales import find_locale
+from siftwell.values.phrases import TOKEN, first_phrase
 from siftwell.values.settings import Settings
 
 # Each type's kind, and the module that has its NAME_reader. A module is imported when a field needs it.
@@ -67,6 +69,21 @@ _TYPES_OF_OPTION = {
     "timezone": ("date", "datetime", "time", "month"),
     "year": ("date", "datetime", "month"),
 }
+
+
+def says_no_price(text: str, locale: str | None = None, words: Mapping[str, Any] | None = None) -> bool:
+    """Whether a text says that the price is to be asked for or agreed."""
+    speech = Settings(locale, words=words).speech(None)
+    phrases = (
+        first_phrase(text[token.start() :], speech.finder("unpriced")) for token in TOKEN.finditer(text[:200])
+    )
+    return any(phrases) and not any(map(str.isdecimal, text))
+
+
+def home_currency(locale: str | None) -> str | None:
+    """The money in use where the locale is, if it settles one."""
+    name = find_locale(locale)
+    return next(iter(cldr.home_currencies(name)), None) if name else None
 
 
 def takes(type: str, option: str) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from siftwell.values import cldr
 from siftwell.values.locales import territory_of
-from siftwell.values.phrases import ANY_DASH, first_phrase, key, last_phrase
+from siftwell.values.phrases import ANY_DASH, first_phrase, is_unspaced, key, last_phrase
 from siftwell.values.settings import Speech
 
 
@@ -216,4 +216,6 @@ def currency_before(gap: str, speech: Speech, by_name: bool = True) -> Marked | 
     # "A-12" is a code, whatever A may be short for.
     if not found or (sign[1] and found.value.certainty is Certainty.LOCAL):
         return None
+    if len(found.written) == 1 and is_unspaced(found.written) and found.rest[-1:].isalpha():
+        return None  # the last character of another word
     return Marked(found.value, found.rest, negative=sign[1] not in ("", "+"), glued=not sign[0])

@@ -3,9 +3,9 @@
 import re
 from calendar import monthrange
 from collections.abc import Callable
-from datetime import UTC, date, datetime, time, timedelta, timezone
-from decimal import Decimal
+from datetime import date, datetime, time
 from functools import lru_cache, partial
+from itertools import pairwise
 from typing import Any, TypeVar
 
 from siftwell.errors import Reason
@@ -13,26 +13,18 @@ from siftwell.values.calendars import UNKNOWN, Calendar, Calendars
 from siftwell.values.clock import Clock, cut_clock, read_clock
 from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.days import LONGEST, NUMBERS, OTHER_ERA, DayReader, PartialDate, not_a_date, prepare
-from siftwell.values.machine import MachineText
 from siftwell.values.phrases import ANY_DASH, TOKEN, first_phrase, key, words_in
-from siftwell.values.refusals import Refusal, as_number, as_phrase, doubt
+from siftwell.values.refusals import Refusal, as_phrase, doubt
+from siftwell.values.relative import find_span, shift
 from siftwell.values.settings import Settings
 from siftwell.values.surroundings import End
-from siftwell.values.zones import fixed, in_zone, zone_named
+from siftwell.values.timestamps import read_timestamp
+from siftwell.values.zones import in_zone, zone_named
 
 T = TypeVar("T")
 
-_ISO = re.compile(
-    r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
-    r"([T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?Z?|T[0-9:.]{5,18}[+-][0-9:]{2,5})?"
-    r"|(?:19|20)[0-9]{6}(T[0-9]{6}Z?)?"
-)
-_UNIX_TIME = re.compile(r"[0-9]{10}(?:[0-9]{3}|\.[0-9]{1,9})?")
-_DOTNET_TIME = re.compile(r"\\?/Date\((-?[0-9]{1,14})(?:([+-])([01][0-9])([0-5][0-9]))?\)\\?/")
-_SHORT_ISO = re.compile("[0-4][0-9]-[0-9]{2}-[0-9]{2}")
 _NUMERIC_DATE = re.compile(r"[0-9]([./-])[0-9]+\1[0-9]+[^0-9]*$")
 _NAMED_HOUR = re.compile(r"(?<![0-9] )\b(?:noon|midnight)\b")
-_EPOCH = datetime.fromtimestamp(0, UTC)
 # What sets a byline's parts off from one another. After a year, a count needs nothing: "2022 4 min read".
 _BETWEEN_PARTS = re.compile(
     rf"[•·|]|\((?=[0-9]+ ?[^\W\d])|(?<=[0-9]{{4}})(?=[ ,.(/{ANY_DASH}]* [^0-9]*[0-9]+ ?-?[^\W\d])"
@@ -56,13 +48,13 @@ class MomentReader:
         self._end_of_gaps = lru_cache(maxsize=512)(self._find_end)
 
     def read_date(self, raw: Raw, context: Context) -> date:
-        if moment := self._for_machines(raw, needs_time=False):
+        if moment := read_timestamp(raw, self.settings, needs_time=False):
             return moment.date()
         text, _ = cut_clock(self.prepared(raw))
         return self._day_and_calendar(text, context)[0]
 
     def read_datetime(self, raw: Raw, context: Context) -> datetime:
-        if not (moment := self._for_machines(raw, needs_time=True)):
+        if not (moment := read_timestamp(raw, self.settings, needs_time=True)):
             text, clocks = cut_clock(self.prepared(raw))
             day, calendar, exact = self._day_and_calendar(text, context)
             moment = (
@@ -73,7 +65,7 @@ class MomentReader:
         return in_zone(moment, self.settings.zone)
 
     def read_time(self, raw: Raw, context: Context) -> time:
-        if moment := self._for_machines(raw, needs_time=True):
+        if moment := read_timestamp(raw, self.settings, needs_time=True):
             return self.as_time_of_day(moment.timetz())
         text, clocks = self.cut_times(self.prepared(raw))
         calendar = next(iter(self.calendars(context)))
@@ -81,7 +73,7 @@ class MomentReader:
         return self.as_time_of_day(self.clock(clocks, text, calendar, context))
 
     def read_month(self, raw: Raw, context: Context) -> str:
-        day = self._for_machines(raw, needs_time=False)
+        day = read_timestamp(raw, self.settings, needs_time=False)
         if day is None:
             text, _ = cut_clock(self.prepared(raw))
             try:
@@ -136,7 +128,7 @@ class MomentReader:
         return read_clock(clocks, rest, calendar, partial(zone_named, home=self.settings.zone, locale=locale))
 
     def as_time_of_day(self, clock: time) -> time:
-        """With no date a zone has no offset, so a time in the field's own zone is kept as the clock shows it."""
+        """With no date a zone has no offset, so a time in the field's own zone is kept as written."""
         if clock.tzinfo is None:
             return clock
         if home := self.settings.zone:
@@ -146,30 +138,6 @@ class MomentReader:
         if clock.utcoffset() is None:
             raise doubt(f'names a zone whose offset depends on the date; set timezone = "{clock.tzinfo}"')
         return clock
-
-    def _for_machines(self, raw: Raw, needs_time: bool) -> datetime | None:
-        """The moment of an ISO text or a Unix time; None for any other text."""
-        if type(raw) is MachineText and _UNIX_TIME.fullmatch(raw):
-            raw = Decimal(raw)
-        if not isinstance(raw, str):
-            moment = _from_timestamp(raw)
-            return moment and fixed(moment.astimezone(self.settings.zone or UTC))
-        text = raw.strip()
-        if type(raw) is MachineText and not self.settings.date_order and _SHORT_ISO.fullmatch(text):
-            text = f"20{text}"
-        if _ISO.fullmatch(text) and not (needs_time and len(text) <= 10):
-            try:
-                return datetime.fromisoformat(text)
-            except ValueError:
-                raise Refusal("is not in the calendar") from None
-        if dotnet := _DOTNET_TIME.fullmatch(text):
-            milliseconds, sign, hours, minutes = dotnet.groups()
-            offset = sign and timezone(timedelta(hours=int(sign + hours), minutes=int(sign + minutes)))
-            if int(milliseconds) < -(10**13):  # .NET writes the year 1 where there is no date
-                raise Refusal("stands for no date", Reason.EMPTY)
-            moment = _EPOCH + timedelta(milliseconds=int(milliseconds))
-            return fixed(moment.astimezone(offset or self.settings.zone or UTC))
-        return None
 
     def _in_some_calendar(self, read: Callable[[Calendar], T], text: str, context: Context) -> T:
         refusal = not_a_date()
@@ -233,7 +201,7 @@ class MomentReader:
         return context.fetched_at.astimezone(self.settings.zone) if is_movable else context.fetched_at
 
     def nearest(self, month: int, day: int | None, context: Context) -> date:
-        """The nearest such day in the direction of `year`. The day, or month, of the fetch counts for both."""
+        """The nearest such day in the direction of `year`. The day of the fetch counts for both."""
         today, step = self._now(context).date(), 1 if self.settings.year == "next" else -1
         if day is None:
             today, day = today.replace(day=1), 1
@@ -248,11 +216,11 @@ class MomentReader:
         calendars = self.calendars(context)
         calendar = next(iter(calendars))
         number = NUMBERS.search(text)
-        if "#" in text or not (span := _find_span(NUMBERS.sub("#", text), calendar, calendars)):
+        if "#" in text or not (span := find_span(NUMBERS.sub("#", text), calendar, calendars)):
             return None
         unit, count = span
         try:
-            moment = _shift(self._now(context), unit, count * int(number[0]) if number else count)
+            moment = shift(self._now(context), unit, count * int(number[0]) if number else count)
         except (OverflowError, ValueError):
             raise Refusal("is beyond the calendar", Reason.OUT_OF_RANGE) from None
         return moment.date(), calendar, None if unit == "day" and not number else moment
@@ -266,7 +234,7 @@ class MomentReader:
         calendars = self.calendars(context)
         return (
             None
-            if end and _find_span(NUMBERS.sub("#", self.prepared(raw)), next(iter(calendars)), calendars)
+            if end and find_span(NUMBERS.sub("#", self.prepared(raw)), next(iter(calendars)), calendars)
             else end
         )
 
@@ -303,46 +271,12 @@ def _is_byline(part: str, calendar: Calendar, reader: MomentReader) -> bool:
     speech = reader.settings.speech(None)
     if any(speech.find_near("ranges", word) for word in words_in(part)[:1]) or words_in(part)[-1:] == ["ago"]:
         return False
-    return all(UNKNOWN in before + after for before, after in zip(gaps, gaps[1:], strict=False))
+    return all(UNKNOWN in before + after for before, after in pairwise(gaps))
 
 
 def _check_calendar(year: int, text: str) -> None:
     if OTHER_ERA.search(text) or 2400 <= year < 2700 or year < 1500:
         raise doubt("has a year that may be of another calendar")
-
-
-@lru_cache(maxsize=512)
-def _find_span(text: str, calendar: Calendar, calendars: Calendars) -> tuple[str, int] | None:
-    """Look the phrase up, leaving out only known words around it: "Posted yesterday at"."""
-    tokens = list(TOKEN.finditer(text))
-    if len(tokens) > 16:
-        return None
-    for start in (token.start() for token in tokens):
-        for end in (token.end() for token in reversed(tokens) if token.end() > start):
-            if span := calendars.relative(text[start:end]):
-                around = f"{text[:start]} , {text[end:]}"
-                unread = any(word is UNKNOWN or word.months for word in calendar.read_gap(around))
-                return None if unread or re.search("[#<>+]", around) else span
-    return None
-
-
-def _shift(moment: datetime, unit: str, count: int) -> datetime:
-    if unit not in ("year", "month"):
-        # A day goes by the calendar, and an hour by the time that has passed, which differ when clocks change.
-        start = moment.astimezone(UTC) if moment.tzinfo and unit not in ("day", "week") else moment
-        moved = start + timedelta(**{f"{unit}s": count})
-        return fixed(moved.astimezone(moment.tzinfo)) if moment.tzinfo else moved
-    year, month = divmod(moment.year * 12 + moment.month - 1 + count * (12 if unit == "year" else 1), 12)
-    return moment.replace(year, month + 1, min(moment.day, monthrange(year, month + 1)[1]))
-
-
-def _from_timestamp(raw: Raw) -> datetime | None:
-    """A JSON number of seconds or milliseconds since 1970, where its size leaves no doubt."""
-    number = as_number(raw)
-    for per_second in (1, 1000):
-        if 10**9 * per_second <= number < 4 * 10**9 * per_second:
-            return _EPOCH + timedelta(microseconds=int(number * 10**6 / per_second))
-    return None
 
 
 def _reader(settings: Settings, type: str) -> Converter:

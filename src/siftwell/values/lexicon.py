@@ -1,7 +1,7 @@
 """The text beside a number, cut into phrases that are each known by their sections or not known at all.
 
-At each place the longest known phrase is taken, so "al menos" is a limit and not "al" and a minus. A phrase of
-the own language or of English wins over an equally long one of another language.
+At each place the longest known phrase is taken, so "al menos" is a limit and not "al" and a minus.
+A phrase of the own language or of English wins over an equally long one of another language.
 """
 
 import re
@@ -103,7 +103,9 @@ def _foreign(languages: tuple[Words, ...], after: bool) -> Lexicon:
     entries = [entry for words in languages for entry in _entries(words, after)]
     entries += [(word, section) for (_, section), words in cldr_words().items() for word in words]
     # Among so many languages, any short word is a number somewhere.
-    return Lexicon(_by_key((word, role) for word, role in entries if role != "numbers" or len(word) > 3))
+    return Lexicon(
+        _by_key((word, role) for word, role in entries if role != "numbers" or is_distinctive(word))
+    )
 
 
 @lru_cache(maxsize=32)

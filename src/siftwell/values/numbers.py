@@ -48,7 +48,9 @@ def _locate_number(gaps: tuple[str, ...], speech: Speech, whole: bool) -> tuple[
         negative, before = currency.negative, currency.rest
     else:
         check_not_code(before)
-    around = read_surroundings(before, after, speech, money=currency is not None)
+    around = read_surroundings(
+        before, after, speech, money=currency is not None, scaled=terms[-1].factor != 1
+    )
     # A count in brackets is an aside, as in "Reviews (12)". Anything else may be an accountant's minus.
     if before.strip() == "(" and after.strip() == ")" and (currency or not whole):
         raise doubt("has brackets that may or may not mean a minus; narrow it with regex")

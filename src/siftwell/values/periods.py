@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 from datetime import date, datetime, time, timedelta
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from siftwell.errors import Reason
 from siftwell.values.clock import cut_clock
@@ -110,9 +110,7 @@ def _clocks(reader: MomentReader, left: str, right: str, context: Context) -> tu
         low = (earlier or readings)[-1].replace(tzinfo=low.tzinfo)
     elif (
         is_open[1] and is_same_day and low.hour < 13 and low.replace(tzinfo=None) > high.replace(tzinfo=None)
-    ):
-        raise doubt("may end in the afternoon or the next morning")
-    elif is_open[1] and is_same_day and left_clocks and left_clocks[0].match["half"] == "p":
+    ) or (is_open[1] and is_same_day and left_clocks and left_clocks[0].match["half"] == "p"):
         raise doubt("may end in the afternoon or the next morning")
     zone = high.tzinfo or low.tzinfo
     return low.replace(tzinfo=low.tzinfo or zone), high.replace(tzinfo=zone), left_rest, right_rest
@@ -129,7 +127,7 @@ def _times(reader: MomentReader, left: str, right: str, context: Context) -> Ran
 def _moments(reader: MomentReader, left: str, right: str, context: Context) -> Range[Any]:
     low, high, left_rest, right_rest = _clocks(reader, left, right, context)
     if NUMBERS.search(left_rest) and NUMBERS.search(right_rest):
-        first, last = _days(reader, left_rest, right_rest, context)
+        first, last = cast(tuple[date, date], _days(reader, left_rest, right_rest, context))
     else:
         first = reader.read_date(right_rest if NUMBERS.search(right_rest) else left_rest, context)
         last = first + timedelta(days=high.replace(tzinfo=None) < low.replace(tzinfo=None))

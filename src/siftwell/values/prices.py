@@ -22,12 +22,12 @@ from siftwell.values.locales import territory_of
 from siftwell.values.money import Money, Rate
 from siftwell.values.numerals import HAS_SUPERSCRIPT, POINT, SUPERSCRIPTS, Usual
 from siftwell.values.phrases import ANY_DASH, DASHES, Found, first_phrase, key, last_phrase, words_in
+from siftwell.values.rates import basis_of, is_by_measure, of_one_rate, wanted_rate
 from siftwell.values.refusals import Refusal, doubt
 from siftwell.values.scales import Figures, Term, gather, scale_after
 from siftwell.values.settings import Settings, Speech
 from siftwell.values.surroundings import check_not_code, read_surroundings, several_numbers
 from siftwell.values.units import unit_at
-from siftwell.values.rates import basis_of, is_by_measure, of_one_rate, wanted_rate
 
 _DINAR_LANDS = ("BH", "JO", "KW", "LY", "OM", "TN")
 _LOWERED = str.maketrans(SUPERSCRIPTS, "0123456789")
@@ -129,6 +129,8 @@ def _tag(figures: Figures, speech: Speech) -> list[_Tag]:
             if lead and (second := currency_before(before, speech, by_name=False)) and not second.negative:
                 currency, before = _stronger(currency, second.currency), second.rest
             if trail and (second := currency_after(after, speech, by_name=False)):
+                if len(trail.currency.name) < 3 and trail.currency.name.isalpha():
+                    raise doubt(f'has "{trail.currency.name}" before its currency, which may change its size')
                 currency, after = _stronger(currency, second.currency), second.rest
         # "42 USD million"
         late = trail and scale_after(

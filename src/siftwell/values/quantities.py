@@ -55,7 +55,7 @@ def _unit_of(found: Found[str], dimension: str, speech: Speech) -> Unit:
 
 
 def _unit_of_label(before: str, after: str, dimension: str, bare: Unit | None, speech: Speech) -> Unit:
-    """The unit of a number that has none after it: its label's, as in "Weight (kg): 5", or else the field's."""
+    """A number with no unit after it has its label's, as in "Weight (kg): 5", or else the field's."""
     if after.strip(" .,*)+"):
         raise Refusal(f"has no unit of {dimension}")
     if label := last_phrase(before.rstrip(" :)]"), partial(unit_named, speech=speech, dimension=dimension)):

@@ -17,6 +17,7 @@ from siftwell.values.units import UNITS, name_of_id, unit_at, unit_named
 
 # A price for one piece is a total like any other.
 PIECE = "piece"
+_MAY_START = frozenset(["per", "rates", "ranges"])
 _NOT_A_UNIT = frozenset(["price", "taxes", "money", "currencies", "harmless", "and", "or"])
 
 
@@ -54,7 +55,7 @@ def _rate_at(text: str, speech: Speech, names_any: bool) -> Found[str] | None:
 def _rates_in(text: str, speech: Speech, after: bool) -> Iterator[str]:
     end = 0
     for phrase in phrases_in(text, speech, after=after):
-        if phrase.start < end:
+        if phrase.start < end or (phrase.roles and not phrase.roles & _MAY_START):
             continue
         # Before a price "PM" and "pa" are more likely something else.
         is_telling = (

@@ -1,8 +1,8 @@
 """Numerals with their scale words taken in: "1,5 mln", "3 hundred and 21", "1억 2천 5백만".
 
-Each numeral is a term with a factor. A term joins the one before it where that has a scale word and nothing else
-stands between them. A larger scale word then multiplies the smaller terms before it too, so 2천 5백만 is
-(2 × 1,000 + 5 × 100) × 10,000.
+Each numeral is a term with a factor. A term joins the one before it where that has a scale word and
+nothing else stands between them. A larger scale word then multiplies the smaller terms before it too, so
+2천 5백만 is (2 × 1,000 + 5 × 100) × 10,000.
 """
 
 import re
@@ -16,7 +16,7 @@ from siftwell.values.lexicon import phrases_in
 from siftwell.values.phrases import Found, first_phrase, is_unspaced, key, last_phrase
 from siftwell.values.refusals import MAX_DIGITS, Refusal, doubt
 from siftwell.values.settings import Speech
-from siftwell.values.surroundings import several_numbers
+from siftwell.values.surroundings import how_to_allow, several_numbers
 from siftwell.values.words import cldr_words
 
 _LETTER_SCALES = {"k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "Cr": 10**7}
@@ -137,7 +137,7 @@ def scale_after(gap: str, speech: Speech, is_unit: IsUnit, money: bool, letters:
         ):
             raise doubt(
                 f'has "{found.written}", which before "{following[0].written}" may or may not be a scale; '
-                f'if it is one, add harmless = ["{following[0].written}"] under [words.{speech.near[0].language}]'
+                f"if it is one, {how_to_allow(following[0].written, speech)}"
             )
     return found
 
@@ -189,6 +189,7 @@ def _letter_scale(letter: str, speech: Speech, money: bool, glued: bool) -> int 
         return None
     if (
         letter in "mb"
+        or (letter in "GT" and glued and not local)
         or (letter == "B" and not glued and local in (None, 10**9))
         or (local and letter in "tgl")
     ):

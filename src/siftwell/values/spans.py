@@ -1,7 +1,7 @@
 """Ranges of amounts: "$10 - $20", "1-2 mln €", "from 45 m²", "10+".
 
-The text is cut at a dash or a word for "to". What is written once is lent to the other end: the unit and scale
-to the first, the currency sign to the second. Each end is then read as one amount.
+The text is cut at a dash or a word for "to". What is written once is lent to the other end: the unit and
+scale to the first, the currency sign to the second. Each end is then read as one amount.
 """
 
 import re
@@ -75,7 +75,7 @@ def _matched(low: Any, high: Any) -> tuple[Any, Any]:
     if not isinstance(low, Money | Rate):
         return low, high
     currencies = {low.currency, high.currency} - {None}
-    if any(one.endswith("D") for one in currencies):
+    if any(str(one).endswith("D") for one in currencies):
         currencies.discard("$")  # "$10 - $20 CAD"
     rates = {getattr(end, "per", None) for end in (low, high)} - {None}
     if len(currencies) > 1 or len(rates) > 1:

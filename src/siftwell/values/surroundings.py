@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 from enum import Enum
+from functools import cache
 from typing import NamedTuple
 
 from siftwell.values.lexicon import BREAK, FOLLOWS, Phrase, phrases_in
@@ -19,6 +20,7 @@ from siftwell.values.refusals import Refusal, doubt
 from siftwell.values.settings import Speech
 from siftwell.values.spelled import spelled_out
 from siftwell.values.units import unit_named
+from siftwell.values.words import cldr_words
 
 _REACH = 200  # characters on either side
 _SEEN_THROUGH = frozenset(["price", "taxes", "links", "area_labels", "money", "currencies", "units", "area"])
@@ -28,7 +30,7 @@ _SIGN = re.compile(rf"[{ANY_DASH}]\s*$")
 _OPEN_END = re.compile(rf"\+(?![^\W\d])|\s?\+\s*$|\s*[{ANY_DASH}~〜…]+\s*$|\s*\.\.\.?\s*$")
 _COMPASS = re.compile(r"\s?[°º]\s?(?:[SWOZЮЗ]\b|south|west|süd|sud|sur|o[uv]?est|юж|зап)", re.I)
 # The letters of the languages in languages/. A word in any other script cannot be in one of them.
-_HELD_SCRIPTS = re.compile("[\x00-\u052f\u0590-\u06ff\u0900-\u097f\u0e00-\u0e7f\u1e00-\uffff]*")
+_HELD_SCRIPTS = re.compile("[\x00-\u052f\u0590-\u06ff\u0900-\u097f\u0e00-\u0e7f\u1e00-\u9fff\uac00-\uffff]*")
 # Capitals that may be a scale with something attached, as in "8 LPA", lakhs per annum.
 _MAY_HOLD_SCALE = re.compile("[KMBTLC][A-Z]{0,2}")
 
@@ -71,9 +73,12 @@ def _outwards(phrases: list[Phrase]) -> Iterator[_Placed]:
 
 
 def read_surroundings(
-    before: str, after: str, speech: Speech, *, money: bool, last: bool = True
+    before: str, after: str, speech: Speech, *, money: bool, last: bool = True, scaled: bool = False
 ) -> Surroundings:
-    """`last` is false where another number follows, to which some of `after` may belong."""
+    """`last` is false where another number follows, to which some of `after` may belong.
+
+    After a scale word a number may go on in words, so `scaled` has those looked for with more care.
+    """
     before, after = before[-_REACH:], after[:_REACH]
     negative, end = _marks_before(before, after, speech)
     if last and _OPEN_END.match(after):
@@ -113,8 +118,8 @@ def read_surroundings(
             continue
         if last or placed.in_clause:
             _check_word(placed, speech, money and (last or FOLLOWS in phrase.roles), is_share or not last)
-    _check_second_number(leading[::-1], speech, before=True)
-    _check_second_number(trailing, speech, before=False)
+    _check_second_number(leading[::-1], speech, before=True, is_joined=False)
+    _check_second_number(trailing, speech, before=False, is_joined=scaled)
     if trailing and not trailing[0].roles:
         _check_not_scale(trailing[0].written, speech, money)
     return Surroundings(negative, end, bool(leading) and not leading[-1].roles)
@@ -161,40 +166,39 @@ def _check_word(placed: _Placed, speech: Speech, money: bool, is_share: bool) ->
     if not roles:
         if speech.is_unheld or not _HELD_SCRIPTS.fullmatch(phrase.written):
             why = "a word of a language whose limits, signs and scales are not known here"
-            raise doubt(f'has "{phrase.written}", {why}; {_how_to_allow(phrase.written, speech)}')
+            raise doubt(
+                f'has "{phrase.written}", {why}; to pass it over, {how_to_allow(phrase.written, speech)}'
+            )
     elif roles & {"savings", "instalments"}:
         is_whole_word = len(key(phrase.written)) > 1 and FOLLOWS not in roles
         if (money and (is_whole_word or placed.reaches)) or not (placed.distance or is_share):
             what = "a saving" if "savings" in roles else "an instalment"
             raise doubt(
-                f'has "{phrase.written}", so it may be {what}; {_how_to_allow(phrase.written, speech)}'
+                f'has "{phrase.written}", so it may be {what}; if not, {how_to_allow(phrase.written, speech)}'
             )
     elif "signs" in roles and not placed.distance:
         raise doubt(f'has "{phrase.written}", which may stand for a minus; narrow it with regex')
     elif "scales" in roles and placed.reaches and not _is_other_word(phrase):
-        raise _changed_by(phrase, _how_to_allow(phrase.written, speech))
+        raise _changed_by(phrase, f"if it does not, {how_to_allow(phrase.written, speech)}")
 
 
 def _is_other_word(scale: Phrase) -> bool:
     """Whether a scale word that no number took is rather a unit or a letter."""
     word = key(scale.written)
-    return (len(word) < 2 and not is_unspaced(word)) or (not scale.is_foreign and "units" in scale.roles)
+    return (len(word) < 2 and word < "\u0900") or (not scale.is_foreign and "units" in scale.roles)
 
 
 def _changed_by(phrase: Phrase, mend: str = "set locale, or narrow it with regex") -> Refusal:
     return doubt(f'has "{phrase.written}", which may change its number; {mend}')
 
 
-def _how_to_allow(word: str, speech: Speech) -> str:
+def how_to_allow(word: str, speech: Speech) -> str:
     language = speech.near[0].language
-    return (
-        f'if it changes nothing, add harmless = ["{word}"] under [words.{language}], or narrow it with regex'
-    )
+    return f'add harmless = ["{word}"] under [words.{language}], or narrow it with regex'
 
 
-def _check_second_number(outwards: list[Phrase], speech: Speech, before: bool) -> None:
+def _check_second_number(outwards: list[Phrase], speech: Speech, before: bool, is_joined: bool) -> None:
     """Refuse a number in words beside the one in digits: "2 to three", "an hour and 15 minutes"."""
-    is_joined = False
     for phrase in outwards[:3]:
         word, roles = key(phrase.written), phrase.roles
         if "numbers" in roles and not roles & (_SEEN_THROUGH | _JOINTS | {"harmless"}):
@@ -220,8 +224,17 @@ def _check_not_scale(word: str, speech: Speech, money: bool) -> None:
     scales = [scale for words in speech.near for scale in words["scales"] if len(scale) > 5]
     is_like = len(word) > 4 and get_close_matches(key(word), scales, 1, 0.82)
     is_start = len(word) > 2 and word.islower() and any(scale.startswith(key(word)) for scale in scales)
-    if is_like or is_start or (money and _MAY_HOLD_SCALE.fullmatch(word)):
-        raise doubt(f'has "{word}", which may be a scale word; {_how_to_allow(word, speech)}')
+    is_letter = len(key(word)) == 1 and not is_unspaced(word) and (money or not speech.is_certain)
+    is_short = money and (_MAY_HOLD_SCALE.fullmatch(word) or key(word) in _scales_of_any_language())
+    if is_like or is_start or is_letter or is_short:
+        raise doubt(f'has "{word}", which may be a scale word; if not, {how_to_allow(word, speech)}')
+
+
+@cache
+def _scales_of_any_language() -> frozenset[str]:
+    return frozenset(
+        word for (_, section), words in cldr_words().items() if section == "scales" for word in words
+    )
 
 
 def several_numbers() -> Refusal:

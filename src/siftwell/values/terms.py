@@ -1,6 +1,7 @@
 """The types that are read word by word: boolean, status, orientation, floor and rooms.
 
 Every word must be known. That is what refuses "not available" and "2 bathrooms", in any language.
+A floor or a number of rooms may also be picked out of a headline, where its noun says which number it is.
 """
 
 import re
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 
 from siftwell.errors import Reason
 from siftwell.values.context import Context, Converter, Raw
+from siftwell.values.headlines import counted_part
 from siftwell.values.numerals import POINT, SUPERSCRIPTS, split_numerals
 from siftwell.values.phrases import ANY_DASH, DASHES, TOKEN, first_phrase, key, words_in
 from siftwell.values.refusals import Refusal, as_phrase, doubt, remembering
@@ -21,13 +23,15 @@ from siftwell.values.words import Words
 _LONGEST = 200
 _PUNCTUATION = ".,;:!#*()[]\"'«»„“”•·|&"
 _NUMERAL = re.compile(rf"[0-9]+(?:[.,{POINT}][0-9]+)?")
+# "In stock (22 available)", "Skladem > 5 ks", "Only 3 left in stock"
 _STOCK_COUNT = re.compile(
-    r"(?<=[^\W\d]) ?\([>]? ?[1-9][0-9]*\+?(?: [^\W\d]+\.?)?\)$"
-)  # "In stock (22 available)"
+    r"(?<=[^\W\d]{3})[ :(]+>? ?[1-9][0-9]*\+?(?: [^\W\d]+\.?)?\)?$|^(?:only )?[1-9][0-9]*\+? (?:left )?(?=in stock|avail)",
+    re.I,
+)
 _UNTIL_DATE = re.compile(r"(\D+) (\S+) [0-9]{1,4}(?:[./-][0-9]{1,4}){1,2}\.?")
 _ASIDE = re.compile(r"([^()]+)\(([^()]+)\)")
 _FOOTNOTE = re.compile(f"[{SUPERSCRIPTS}]+")
-_ENDING = re.compile(rf"([0-9]|\b[IVX]+)([{ANY_DASH}]?)((?![IVX])[^\W\d]+|[º°])")
+_ENDING = re.compile(rf"([0-9]|\b[IVX]+)([{ANY_DASH}]?)((?![IVX])[^\W\d]+|\.?[º°ª])")
 _ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 _ROMAN = {"x" * (number // 10) + _ROMAN_UNITS[number % 10]: number for number in range(1, 40)}
 FLOORS = range(-20, 201)
@@ -82,7 +86,9 @@ def _only(values: set[Any], what: str) -> Any:
 
 
 def _boolean(text: str, words: Words, speech: Speech) -> bool:
-    found = _cut(_STOCK_COUNT.sub("", text), _in_sections(words, "yes", "no"), "a yes or no")
+    if (stock := _STOCK_COUNT.search(text)) and stock[0] != text:
+        text = text.replace(stock[0], " ")
+    found = _cut(text, _in_sections(words, "yes", "no"), "a yes or no")
     if [word.role for word in found] == ["digits"] and text in ("0", "1"):
         return text == "1"
     if any(word.role not in ("yes", "no", ",") for word in found):
@@ -93,7 +99,12 @@ def _boolean(text: str, words: Words, speech: Speech) -> bool:
 def _bears_on_status(aside: str, words: Words, speech: Speech) -> bool:
     for token in TOKEN.finditer(aside):
         rest = aside[token.start() :]
-        if first_phrase(rest, speech.finder("status", "no")) or token[0].lower() in ("not", "?"):
+        if first_phrase(rest, speech.finder("status", "no")) or token[0].lower() in (
+            "not",
+            "soon",
+            "netrukus",
+            "?",
+        ):
             return True
         # A negation may be a prefix: "neparduotas".
         if any(len(status) > 3 and status in key(token[0]) for status in words["status"]):
@@ -160,7 +171,7 @@ def _cut_counted(text: str, known: Lookup, words: Words, speech: Speech, ordinal
         number, dash, letters = match.groups()
         if key(match[0]) in words["cardinals"]:  # "VIER" is no sixth
             return match[0]
-        if key(letters) in words["ordinal_endings"] and (dash or not known(letters)):
+        if key(letters) in words["ordinal_endings"] and (dash or letters[-1] in "ºª" or not known(letters)):
             return f"{number} "
         is_glued_noun = not dash and letters.islower() and key(letters) in words["floor"]  # "IIa"
         return f"{number} {letters}" if is_glued_noun else match[0]
@@ -286,13 +297,24 @@ def _rooms(text: str, words: Words, speech: Speech) -> Decimal:
     return numbers[0]
 
 
-def _reader(reading: Callable[[str, Words, Speech], Hashable], settings: Settings) -> Converter:
+def _reader(
+    reading: Callable[[str, Words, Speech], Hashable], settings: Settings, noun: str | None = None
+) -> Converter:
     def work(raw: str, lang: str | None) -> Hashable:
         text = _FOOTNOTE.sub("", as_phrase(raw))
         if len(text) > _LONGEST:
             raise Refusal(f"is longer than {_LONGEST} characters; narrow it with regex")
         speech = settings.speech(lang)
-        return speech.read(lambda words: reading(text, words, speech))
+        try:
+            return speech.read(lambda words: reading(text, words, speech))
+        except Refusal as refusal:
+            if (
+                noun is None
+                or refusal.reason is not Reason.INVALID
+                or not (part := counted_part(text, noun, speech))
+            ):
+                raise
+            return speech.read(lambda words: reading(part, words, speech))
 
     remembered = remembering(work)
 
@@ -308,5 +330,5 @@ def _reader(reading: Callable[[str, Words, Speech], Hashable], settings: Setting
 boolean_reader = partial(_reader, _boolean)
 status_reader = partial(_reader, _status)
 orientation_reader = partial(_reader, _orientation)
-floor_reader = partial(_reader, _floor)
-rooms_reader = partial(_reader, _rooms)
+floor_reader = partial(_reader, _floor, noun="floor")
+rooms_reader = partial(_reader, _rooms, noun="rooms")

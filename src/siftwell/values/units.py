@@ -28,7 +28,8 @@ volume: ml 0.001 milliliter mL; cl 0.01 centiliter; dl 0.1 deciliter; l 1 liter 
   ptimp 0.56826125 pint-imperial; flozimp 0.0284130625 fluid-ounce-imperial
 duration: ms 0.001 millisecond; second 1 second s; minute 60 minute min; hour 3600 hour h; day 86400 day d;
   week 604800 week; month 0 month; year 0 year
-speed: km/h 1 kilometer-per-hour kph kmh kmph; m/s 3.6 meter-per-second; mph 1.609344 mile-per-hour; kn 1.852 knot
+speed: km/h 1 kilometer-per-hour kph kmh kmph; m/s 3.6 meter-per-second; mph 1.609344 mile-per-hour;
+  kn 1.852 knot
 power: mW 0.001 milliwatt; W 1 watt; kW 1000 kilowatt; MW 1000000 megawatt; GW 1000000000 gigawatt;
   hp 745.69987158227022 horsepower bhp; PS 735.49875 - CV ch KM AG pk hk л.с.
 energy: J 1 joule; kJ 1000 kilojoule; MJ 1000000 -; Wh 3600 -; kWh 3600000 kilowatt-hour; MWh 3600000000 -;

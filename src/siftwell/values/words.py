@@ -45,7 +45,7 @@ LISTS = (
         "instalments",
     ),
     *("ranges", "or", "and", "of", "links", "per", "harmless", "units", "area_labels"),
-    *("price", "taxes", "free", "money", "cents", "weekdays", "date_fillers"),
+    *("price", "taxes", "free", "unpriced", "money", "cents", "weekdays", "date_fillers"),
 )
 # Each table's keys: their pattern, that pattern in words, and what a key means.
 TABLES: dict[str, tuple[str, str, Callable[[str], Any]]] = {

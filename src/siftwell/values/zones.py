@@ -103,7 +103,7 @@ def zone_named(abbreviation: str, home: tzinfo | None, locale: str | None) -> tz
         return UTC
     if home and abbreviation in _ALL_YEAR and f"{abbreviation[0]}st" in _abbreviations(home):
         return home
-    countries = [home and cldr.territory_of_zone(str(home))]
+    countries = [cldr.territory_of_zone(str(home))] if home else []
     countries += [cldr.likely_territory(locale)] if locale and locale != "en" else []
     if abbreviation in _ALL_YEAR and {"US", "CA"} & set(countries):
         return find_zone(f"America/{_ALL_YEAR[abbreviation]}")

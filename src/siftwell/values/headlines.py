@@ -1,0 +1,67 @@
+"""A floor or a number of rooms among other words: "Helle 3-Zimmer-Wohnung in Mitte", "3 bed 2 bath".
+
+Exactly one number must stand with the noun, and nothing around the two may change it.
+"""
+
+import re
+
+from siftwell.values.lexicon import phrases_in
+from siftwell.values.phrases import ANY_DASH, DASHES, first_phrase, key, last_phrase, words_in
+from siftwell.values.settings import Speech
+from siftwell.values.surroundings import read_surroundings
+
+_NUMBER = re.compile(r"(?<![0-9.,])[0-9]{1,3}(?:[.,]5)?(?:/[0-9]{1,3})?(?![0-9])")
+_ENDING = re.compile(rf"\.?[º°ª]|\.|[{ANY_DASH}]?[^\W\d]{{1,4}}\b")
+_JOINED_BEFORE = re.compile(rf"[0-9][^\W\d]{{0,3}}\.? ?[{ANY_DASH}/+x×&~]\s*$|[0-9] ?,? ?$|[{ANY_DASH}+]$")
+_ASIDE = re.compile(r"([^()]*[0-9][^()]*)\(([^()0-9]+)\)")
+_OTHERS = {"rooms": ("studio",), "floor": ("ground", "basement")}
+_JOINTS = frozenset(["ranges", "or", "and", "of"])
+
+
+def counted_part(text: str, noun: str, speech: Speech) -> str | None:
+    """The number with its noun, which is a section of the language files. None if that is not certain."""
+
+    def is_noun(phrase: str) -> object:
+        # One letter is a noun only in a text that holds nothing else.
+        return speech.find(noun, phrase) if len(key(phrase)) > 1 else None
+
+    if (aside := _ASIDE.fullmatch(text)) and not _says_more(
+        aside[2], speech, _OTHERS[noun]
+    ):  # "5 (mansarda)"
+        return (
+            aside[1].strip() if not read_surroundings("", f" {aside[2]}", speech, money=False).end else None
+        )
+    places = []
+    for number in _NUMBER.finditer(text):
+        before, after = text[: number.start()], text[number.end() :]
+        ending = _ENDING.match(after)
+        is_ending = ending and (ending[0] == "." or speech.find("ordinal_endings", ending[0]))
+        rests = [after[ending.end() :], after] if ending and is_ending else [after]
+        found = next(filter(None, (first_phrase(rest.lstrip(DASHES), is_noun) for rest in rests)), None)
+        if noun == "floor" and first_phrase(after.lstrip(DASHES), speech.finder("storeys")):
+            continue
+        if found:
+            places.append((before, text[len(before) : len(text) - len(found.rest)], found.rest))
+        elif noun == "floor" and (found := last_phrase(before.rstrip(": "), is_noun)):
+            if not re.search(r"[0-9]\S* ?$", found.rest):  # that noun is the last number's
+                places.append((found.rest, text[len(found.rest) : len(text) - len(rests[0])], rests[0]))
+    if len(places) != 1:
+        return None
+    before, part, after = places[0]
+    lead, tail = re.split("[0-9]", before)[-1], re.split("[0-9]", after)[0]
+    if _JOINED_BEFORE.search(before) or re.match(rf"\s*[+/&]|\s*[{ANY_DASH}]\s*[0-9]", after):
+        return None
+    # "2 bed and 1 bath" is two things, but "1 and 2 bed" is not.
+    for gap, is_last, joints in ((lead, before == lead, _JOINTS), (tail, after == tail, _JOINTS - {"and"})):
+        phrases = phrases_in(gap, speech, after=False)
+        if not is_last and len(phrases) == 1 and phrases[0].roles & joints:
+            return None
+    if _says_more(f"{before} , {after}", speech, (*_OTHERS[noun], noun)):
+        return None
+    around = read_surroundings(lead, f" {tail.lstrip(DASHES)}", speech, money=False, last=after == tail)
+    return None if around.end or around.negative else part
+
+
+def _says_more(text: str, speech: Speech, sections: tuple[str, ...]) -> bool:
+    """Whether other words bear on the count too: a second floor, a basement, a studio."""
+    return any(len(word) > 1 and speech.finder(*sections, "minus")(word) for word in words_in(text))

@@ -1,0 +1,56 @@
+"""Moments as programs write them: ISO 8601, Unix times, and .NET's /Date(...)/."""
+
+import re
+from datetime import UTC, datetime, timedelta, timezone
+from decimal import Decimal
+
+from siftwell.errors import Reason
+from siftwell.values.context import Raw
+from siftwell.values.machine import MachineText
+from siftwell.values.refusals import Refusal, as_number
+from siftwell.values.settings import Settings
+from siftwell.values.zones import fixed
+
+_ISO = re.compile(
+    r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
+    r"([T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?Z?|T[0-9:.]{5,18}[+-][0-9:]{2,5})?"
+    r"|(?:19|20)[0-9]{6}(T[0-9]{6}Z?)?"
+)
+_UNIX_TIME = re.compile(r"[0-9]{10}(?:[0-9]{3}|\.[0-9]{1,9})?")
+_DOTNET_TIME = re.compile(r"\\?/Date\((-?[0-9]{1,14})(?:([+-])([01][0-9])([0-5][0-9]))?\)\\?/")
+_SHORT_ISO = re.compile("[0-4][0-9]-[0-9]{2}-[0-9]{2}")
+_EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+def read_timestamp(raw: Raw, settings: Settings, needs_time: bool) -> datetime | None:
+    """None for a text that is not written so."""
+    if type(raw) is MachineText and _UNIX_TIME.fullmatch(raw):
+        raw = Decimal(raw)
+    if not isinstance(raw, str):
+        moment = _from_timestamp(raw)
+        return moment and fixed(moment.astimezone(settings.zone or UTC))
+    text = raw.strip()
+    if type(raw) is MachineText and not settings.date_order and _SHORT_ISO.fullmatch(text):
+        text = f"20{text}"
+    if _ISO.fullmatch(text) and not (needs_time and len(text) <= 10):
+        try:
+            return datetime.fromisoformat(text)
+        except ValueError:
+            raise Refusal("is not in the calendar") from None
+    if dotnet := _DOTNET_TIME.fullmatch(text):
+        milliseconds, sign, hours, minutes = dotnet.groups()
+        offset = sign and timezone(timedelta(hours=int(sign + hours), minutes=int(sign + minutes)))
+        if int(milliseconds) < -(10**13):  # .NET writes the year 1 where there is no date
+            raise Refusal("stands for no date", Reason.EMPTY)
+        moment = _EPOCH + timedelta(milliseconds=int(milliseconds))
+        return fixed(moment.astimezone(offset or settings.zone or UTC))
+    return None
+
+
+def _from_timestamp(raw: Raw) -> datetime | None:
+    """A JSON number of seconds or milliseconds since 1970, where its size leaves no doubt."""
+    number = as_number(raw)
+    for per_second in (1, 1000):
+        if 10**9 * per_second <= number < 4 * 10**9 * per_second:
+            return _EPOCH + timedelta(microseconds=int(number * 10**6 / per_second))
+    return None
