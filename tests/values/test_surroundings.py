@@ -70,7 +70,10 @@ def test_what_is_understood_is_read(type, text, locale, expected):
             for text in ("iPhone 15 799 €", "$20 (was $30)", "€100 (save $10)", "Free - $20")
         ),
         *(("money", text, "pt") for text in ("até R$ 800", "12x de R$ 50,00", "2 milhões e meio €")),
-        *(("number", text, "en") for text in ("73.98° W", "▼ 2.4%", "18K gold", "2700K", "120 000\n110 000")),
+        *(
+            ("number", text, "en")
+            for text in ("73.98° W", "▼ 2.4%", "18K gold", "#DIV/0!", "2700K", "120 000\n110 000")
+        ),
         ("money", "$1,350 - $1,700 per month", "en-US"),
         ("money", "Sie sparen 15 €", "de"),
         ("money", "~5000円", None),

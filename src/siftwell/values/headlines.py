@@ -42,9 +42,10 @@ def counted_part(text: str, noun: str, speech: Speech) -> str | None:
             continue
         if found:
             places.append((before, text[len(before) : len(text) - len(found.rest)], found.rest))
-        elif noun == "floor" and (found := last_phrase(before.rstrip(": "), is_noun)):
-            if not re.search(r"[0-9]\S* ?$", found.rest):  # that noun is the last number's
-                places.append((found.rest, text[len(found.rest) : len(text) - len(rests[0])], rests[0]))
+            continue
+        found = last_phrase(before.rstrip(": "), is_noun) if noun == "floor" else None
+        if found and not re.search(r"[0-9]\S* ?$", found.rest):  # else that noun is the last number's
+            places.append((found.rest, text[len(found.rest) : len(text) - len(rests[0])], rests[0]))
     if len(places) != 1:
         return None
     before, part, after = places[0]

@@ -242,5 +242,5 @@ def several_numbers() -> Refusal:
 
 
 def check_not_code(before: str) -> None:
-    if re.search(r"(?:[A-WYZa-wyz]|[A-Za-z][Xx]|_)$", before):
+    if re.search(r"(?:[A-WYZa-wyz]|[A-Za-z][Xx]|_|#DIV/)$", before):
         raise Refusal("is a code or a name, not an amount")

@@ -1,7 +1,7 @@
 """The types that are read word by word: boolean, status, orientation, floor and rooms.
 
 Every word must be known. That is what refuses "not available" and "2 bathrooms", in any language.
-A floor or a number of rooms may also be picked out of a headline, where its noun says which number it is.
+A floor or a number of rooms may also be picked out of a headline, by its noun.
 """
 
 import re
@@ -25,7 +25,8 @@ _PUNCTUATION = ".,;:!#*()[]\"'«»„“”•·|&"
 _NUMERAL = re.compile(rf"[0-9]+(?:[.,{POINT}][0-9]+)?")
 # "In stock (22 available)", "Skladem > 5 ks", "Only 3 left in stock"
 _STOCK_COUNT = re.compile(
-    r"(?<=[^\W\d]{3})[ :(]+>? ?[1-9][0-9]*\+?(?: [^\W\d]+\.?)?\)?$|^(?:only )?[1-9][0-9]*\+? (?:left )?(?=in stock|avail)",
+    r"(?<=[^\W\d]{3})[ :(]+>? ?[1-9][0-9]*\+?(?: [^\W\d]+\.?)?\)?$"
+    r"|^(?:only )?[1-9][0-9]*\+? (?:left )?(?=in stock|avail)",
     re.I,
 )
 _UNTIL_DATE = re.compile(r"(\D+) (\S+) [0-9]{1,4}(?:[./-][0-9]{1,4}){1,2}\.?")
