@@ -2,7 +2,7 @@
 
     uv run --with price-parser python benchmarks/values.py DATA [--misses]
 
-DATA is the folder that holds values.jsonl, amounts.jsonl and the archives prices, dates and flats-lt (.tar.xz).
+DATA holds values.jsonl, amounts.jsonl and the archives prices, dates and flats-lt (.tar.xz).
 """
 
 import argparse
