@@ -12,7 +12,7 @@ from siftwell.document import Element, Scope, is_struck, storable
 from siftwell.document.text import has_struck_text, is_inside_struck
 from siftwell.errors import InvalidValue, Reason
 from siftwell.extraction.finding import Finder, Labels
-from siftwell.extraction.items import Items, Matches, OneEach, OneText, PageContext
+from siftwell.extraction.items import Items, Matches, OneEach, OneValue, PageContext
 from siftwell.extraction.reading import MatchReader, Raw, as_text
 from siftwell.extraction.results import FieldTrace, Problem
 from siftwell.recipe.field import Field
@@ -115,8 +115,8 @@ class CompiledField:
     # Reading
 
     def _read_all(self, found: Sequence[Matches], items: Items) -> list[Read]:
-        if isinstance(found, OneText) and self._reader.reads_text:
-            return list(found.texts)
+        if isinstance(found, OneValue) and self._reader.reads_text:
+            return [value if isinstance(value, str) else [value] for value in found.values]
         if items.nested or not self._reader.reads_text:
             return [self._read(matches, items) for matches in found]
         text_of = self._reader.text_of
@@ -154,7 +154,7 @@ class CompiledField:
 
     def _refuse_struck(self, outcome: FieldValues) -> None:
         """A crossed-out price with none beside it is not the price, unless the field is after those."""
-        if isinstance(outcome.found, OneText):
+        if isinstance(outcome.found, OneValue):
             return
         found = [matches for matches in outcome.found if not isinstance(matches, Problem) and matches]
         first = found[0][0] if found else None
