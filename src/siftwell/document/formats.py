@@ -77,7 +77,7 @@ HTML_TAGS = frozenset(
 LATE_FEED = re.compile(r"<\?xml\s[^>]*>\s*<(?:rss|feed|rdf:RDF)\b")
 
 _HEAD = 4096  # bytes
-_PLAIN_PAGE = re.compile(rb"\s*<(?:!doctype html|html)", re.I)
+_PLAIN_PAGE = re.compile(rb"\s*<(?:!doctype html|html|(?:div|ul|li|p|h1)[\s>](?!xmlns))", re.I)
 _PDF = re.compile(rb'[^<"]{0,1000}?%PDF-\d')
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 PACKED_STARTS = (_ZIP, _OLD_OFFICE)
