@@ -12,7 +12,7 @@ from siftwell.errors import Reason
 from siftwell.extraction.captions import with_unit
 from siftwell.extraction.grid import Remark
 from siftwell.extraction.grid_rows import OTHER_TABLE, GridRow, GridTable
-from siftwell.extraction.items import Items, Matches, OneText
+from siftwell.extraction.items import Items, Matches, OneValue
 from siftwell.extraction.results import Problem
 from siftwell.extraction.sections import (
     SurveyedTable,
@@ -110,7 +110,7 @@ def _cells_of(field: Field, column: str | int, section: TableSection) -> Sequenc
     if len(columns) == 1 and not (section.shifts or unit or wants_link):
         texts = _texts([row.values[at] if at < len(row.values) else "" for row in rows], field)
         if texts is not None:
-            return OneText(texts)
+            return OneValue(texts)
     shifted = repeat(columns) if section.shifts is None else ([at + by] for by in section.shifts)
     return [_cells_under(row, under, unit, wants_link) for row, under in zip(rows, shifted, strict=False)]
 

@@ -37,20 +37,20 @@ class OneEach(Sequence[Matches]):
         return (self.elements[index],)
 
 
-class OneText(Sequence[Matches]):
-    """Exactly one tidy text for each item, which needs no more reading."""
+class OneValue(Sequence[Matches]):
+    """Exactly one tidy text or number for each item, which needs no more reading."""
 
-    def __init__(self, texts: list[str]) -> None:
-        self.texts = texts
+    def __init__(self, values: list[Any]) -> None:
+        self.values = values
 
     def __len__(self) -> int:
-        return len(self.texts)
+        return len(self.values)
 
     def __getitem__(self, index: Any) -> Any:
-        return (self.texts[index],)
+        return (self.values[index],)
 
     def __iter__(self) -> Iterator[Matches]:
-        return zip(self.texts)
+        return zip(self.values)
 
 
 class Markup(str):
