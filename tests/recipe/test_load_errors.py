@@ -44,7 +44,7 @@ def test_an_error_says_what_where_and_what_to_do(refusal):
         ('{ type = "zzz" }', "choose from: text"),
         ('{ each = "p" }', "goes under [records.NAME]"),
         ('{ required = "no" }', "true or false, without quotes"),
-        ('["h1", "h2"]', "expected a selector or a table"),
+        ("true", "expected a selector or a table"),
         ('""', "is empty"),
         ('"p["', "bad CSS selector"),
         ('"p::text"', "leave out ::text"),

@@ -3,7 +3,7 @@
 from datetime import date, datetime, time
 from decimal import Decimal
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 # Values in column order. Each is None or of its column's kind, or a list of those when `many`.
 Row = tuple[Any, ...]
@@ -37,11 +37,21 @@ class Column(NamedTuple):
     kind: Kind = Kind.TEXT
     many: bool = False
     part: str | None = None  # where a field fills several columns, which of them: the column is FIELD_part
+    members: tuple[Any, ...] = ()  # the Columns of nested records, each of which is a dict by their names
 
     @property
     def field(self) -> str:
         """The name of the field that fills it."""
         return self.name.removesuffix(f"_{self.part}") if self.part else self.name
+
+
+def python_type(column: Column) -> Any:
+    """The type of the column's cells, which is what restores them from JSON."""
+    single = PYTHON_TYPES[column.kind]
+    if column.members:
+        make: Any = TypedDict  # which mypy takes only with a literal
+        single = make("Nested", {member.name: python_type(member) for member in column.members})
+    return list[single | None] | None if column.many else single | None  # type: ignore[valid-type]
 
 
 class Table(NamedTuple):

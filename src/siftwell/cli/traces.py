@@ -38,6 +38,8 @@ def shown(value: object) -> str:
             return f"{shown(value.min)} to {shown(value.max)}"
         case Decimal():
             return f"{value:f}"
+        case dict():
+            return f"{{{', '.join(f'{name}: {shown(member)}' for name, member in value.items())}}}"
         case list():
             return f"[{', '.join(map(shown, value))}]"
     return str(value)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 
 from turbohtml import Element, Node, Text
 
@@ -11,20 +12,27 @@ BLOCKS = frozenset(
     nav ol optgroup option p pre search section select summary table tbody td textarea tfoot th thead tr
     ul xmp""".split()  # noqa: SIM905
 )
-UNSEEN = frozenset("datalist desc head iframe noembed noframes noscript rp script style title".split())  # noqa: SIM905
+UNSEEN = frozenset("datalist desc head iframe noembed noframes noscript rp rt rtc script style title".split())  # noqa: SIM905
 
 # Without any of these inside it, an element's text is just its text nodes in a row.
 _NEEDS_WALK = ":not(a,span,b,i,strong,em,small,img,font,u,ins,bdi,time,abbr),[hidden],[style],.sortkey"
+_NEEDS_WALK += ",[class*=hid],[class*=-none],[class*=invisible],[data-cfemail]"
 _STRUCK = "del,s,strike,[style*=line-through i],[class*=line-through],.strike,.strikethrough"
 _SPOKEN = ".sr-only,.visually-hidden,.visuallyhidden,.screen-reader-text,.a-offscreen"
-# Classes that hide by convention, unless another shows the element on wider screens.
-_LIKELY_HIDDEN = (
-    ":is(.hidden,.hide,.d-none):not([class*=':'],[class*=-inline],[class*=-block],[class*=-flex])"
-)
 _FOOTNOTE = "sup.reference,:is(sup,a)[class*=footnote],[role=doc-noteref]"
 _RAISED = "[class*=cents i],[class*=decimal i],[class*=fraction i],[style*=super i],.sup,.cent"
-_AFFECTS_VALUE = f"{_STRUCK},{_SPOKEN},{_LIKELY_HIDDEN},{_FOOTNOTE},sup,a[href^='#']"
+_AFFECTS_VALUE = f"{_STRUCK},{_SPOKEN},{_FOOTNOTE},sup,a[href^='#']"
 
+# Classes that hide in the common style sheets. Some say from what width of screen they hide or show.
+_HIDING_CLASSES = frozenset(
+    """hidden hide d-none is-hidden invisible is-invisible ng-hide u-hidden u-hide uk-hidden w3-hide
+    aok-hidden a-hidden slds-hide hidden-xs-up""".split()  # noqa: SIM905
+)
+_WIDTHS = ("sm", "tablet", "md", "lg", "desktop", "xl")
+_AT_WIDTH = re.compile(
+    r"(?:(sm|md|lg|xl):!?|d-(sm|md|lg|xl)-|is-(?=.*-(tablet|desktop)$))"
+    r"(?:(hidden|none|invisible)|block|inline|flex|grid|table|contents|visible|list-item)\b"
+)
 _HIDING_STYLE = re.compile(r"(?:^|[;\s])(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse))", re.I)
 # Controls, soft hyphens, zero-width spaces and direction marks. Joiners spell words, so they stay.
 _INKLESS = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
@@ -59,13 +67,50 @@ def is_hidden(element: Element) -> bool:
     return element.attr("hidden") is not None or element.has_class("sortkey")  # as MediaWiki marks its own
 
 
+def is_unseen(element: Element) -> bool:
+    """Whether a reader at a wide screen sees nothing of the element, by its tag, attributes or classes."""
+    if element.tag in UNSEEN or is_hidden(element):
+        return True
+    return bool(classes := element.attr("class")) and _hides(classes)
+
+
+@lru_cache(maxsize=4096)
+def _hides(classes: str) -> bool:
+    """The rule for the widest screen wins: "hidden md:block" is shown, and "d-md-none" is not."""
+    names = classes.split()
+    rules = [(-1, not _HIDING_CLASSES.isdisjoint(names))]
+    for rule in filter(None, map(_AT_WIDTH.match, names)):
+        rules.append((_WIDTHS.index(rule[1] or rule[2] or rule[3]), rule[4] is not None))
+    return max(rules)[1]
+
+
+def decoded_address(code: str) -> str | None:
+    """Undo Cloudflare's protection of an e-mail address: its first byte is the key to the rest."""
+    try:
+        key, *rest = bytes.fromhex(code)
+        return tidy(bytes(byte ^ key for byte in rest).decode()) or None
+    except ValueError:
+        return None
+
+
+def protected_address(element: Node) -> str | None:
+    """What a script would put in place of the element's "[email protected]"."""
+    code = element.attr("data-cfemail") if isinstance(element, Element) else None
+    return decoded_address(code) if code else None
+
+
+def _plain_text(element: Node) -> str:
+    text = tidy(element.text)
+    return (protected_address(element) or text) if text.endswith("protected]") else text
+
+
 def visible_text(element: Node, without: Collection[Element] = ()) -> str:
     """The text with no scripts or hidden descendants, and a space between lines and blocks.
 
     The element itself is read even when it is hidden. Descendants in `without` are left out.
     """
     if not without and (element.find() is None or element.select_one(_NEEDS_WALK) is None):
-        return tidy(element.text)
+        return _plain_text(element)
     return _walk(element, without, for_value=False)
 
 
@@ -76,11 +121,11 @@ def value_text(element: Node, without: Collection[Element] = ()) -> str:
     Digits that only seem to be one grouped number, as in "120<br>110", are parted by a line break.
     """
     if element.find() is None:
-        return tidy(element.text)
+        return _plain_text(element)
     if element.select_one(_AFFECTS_VALUE) is None:
         if without or element.select_one(_NEEDS_WALK) or _SPLIT_DIGITS.search("|".join(element.strings)):
             return _walk(element, without, for_value=True)
-        return tidy(element.text)
+        return _plain_text(element)
     left_out = {*without, *_footnotes(element)}
     current = left_out.union(element.select(_STRUCK))
     text = _walk(element, current.union(_said_twice(element, current)), for_value=True)
@@ -99,7 +144,7 @@ def picture_text(element: Node) -> str:
     names = (
         one.attr("alt") or one.attr("title") or one.attr("aria-label") or ""
         for one in pictures
-        if not is_hidden(one)
+        if not is_unseen(one)
     )
     return tidy(" ".join(dict.fromkeys(names)))
 
@@ -143,8 +188,8 @@ def _footnotes(element: Node) -> Iterator[Element]:
 
 
 def _said_twice(element: Node, left_out: set[Element]) -> list[Element]:
-    """Where a number is given once for the eye and again for screen readers or scripts, the spare copy."""
-    spare = [part for part in element.select(f"{_SPOKEN},{_LIKELY_HIDDEN}") if _DIGIT.search(part.text)]
+    """Where a number is given once for the eye and again for screen readers, the spare copy."""
+    spare = [part for part in element.select(_SPOKEN) if _DIGIT.search(part.text)]
     if not spare:
         return []
     drawn = element.select("[aria-hidden=true]")
@@ -175,10 +220,12 @@ def _walk(element: Node, without: Collection[Element], *, for_value: bool) -> st
                 at_edge = False
             elif type(node) is Element:
                 tag = node.tag
-                if tag in UNSEEN or is_hidden(node):
+                if is_unseen(node):
                     continue
                 if node in without:
                     parts.append(" ")
+                elif tag in ("a", "span") and (address := protected_address(node)):
+                    parts.append(address)
                 elif tag == "sup":
                     parts.append(_raised(node, parts[-1], for_value))
                 else:
@@ -227,5 +274,5 @@ def _raised(sup: Element, before: str, for_value: bool) -> str:
 def _shown_strings(element: Element) -> Iterator[str]:
     for node in element.descendants:
         holder = node.parent
-        if type(node) is Text and type(holder) is Element and not (holder.tag in UNSEEN or is_hidden(holder)):
+        if type(node) is Text and type(holder) is Element and not is_unseen(holder):
             yield node.data

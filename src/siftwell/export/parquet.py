@@ -1,7 +1,7 @@
 """Parquet, with exact decimals."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import time
 from typing import Any
 
@@ -24,15 +24,15 @@ _TIME = pa.time64("us")
 class ParquetWriter(FileWriter):
     def __init__(self, draft: Draft, tables: Sequence[Table]) -> None:
         super().__init__(draft, tables)
-        self._spool = Spool(tables[0], draft.folder)
+        self._spool = Spool(tables[0], draft.folder, has_structs=True)
 
     def write(self, table: Table, rows: Sequence[Row]) -> None:
         self._spool.add(rows)
 
     def finish(self) -> None:
         surveys = self._spool.surveys
-        typed = pa.schema([_field(survey, _arrow_type(survey)) for survey in surveys])
-        spelled = pa.schema([_field(survey, pa.string()) for survey in surveys])
+        typed = pa.schema([_field(survey, _arrow_type) for survey in surveys])
+        spelled = pa.schema([_field(survey, lambda _: pa.string()) for survey in surveys])
         with self.draft.path.open("wb") as stream, pq.ParquetWriter(stream, typed) as file:
             group, size = [], 0
             for columns in self._spool.batches():
@@ -65,12 +65,19 @@ def _cast(texts: pa.Array, wanted: pa.DataType) -> pa.Array:
     """Arrow reads no time of day from text."""
     if wanted == _TIME:
         return pa.array([text and time.fromisoformat(text) for text in texts.to_pylist()], wanted)
-    if wanted == pa.list_(_TIME):
-        return pa.ListArray.from_arrays(texts.offsets, _cast(texts.values, _TIME), mask=texts.is_null())
+    if pa.types.is_list(wanted):
+        members = _cast(texts.values, wanted.value_type)
+        return pa.ListArray.from_arrays(texts.offsets, members, wanted, mask=texts.is_null())
+    if pa.types.is_struct(wanted):
+        columns = [_cast(texts.field(one.name), one.type) for one in wanted]
+        return pa.StructArray.from_arrays(columns, fields=list(wanted), mask=texts.is_null())
     return texts.cast(wanted)
 
 
-def _field(survey: Survey, member: pa.DataType) -> pa.Field:
+def _field(survey: Survey, type_of: Callable[[Survey], pa.DataType]) -> pa.Field:
+    member = (
+        pa.struct([_field(one, type_of) for one in survey.members]) if survey.members else type_of(survey)
+    )
     return pa.field(encodable(survey.column.name), pa.list_(member) if survey.column.many else member)
 
 

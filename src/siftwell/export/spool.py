@@ -15,7 +15,7 @@ from typing import Any
 import msgspec
 
 from siftwell.base.columns import Column, Kind, Row, Table
-from siftwell.export.cells import texts_of
+from siftwell.export.cells import encodable, text_of, texts_of
 
 INT64 = range(-(2**63), 2**63)
 DOUBLE_DIGITS = 15
@@ -58,6 +58,7 @@ class Survey:
 
     def __init__(self, column: Column) -> None:
         self.column = column
+        self.members = [Survey(member) for member in column.members]
         self.whole_digits = 0
         self.places = 0
         self.fits_machine = True  # `machine_number` holds every value
@@ -106,18 +107,37 @@ class Survey:
 class Spool:
     """One table's cells as text, in a file with no name."""
 
-    def __init__(self, table: Table, folder: Path | None = None, *, lists_as_json: bool = False) -> None:
+    def __init__(
+        self,
+        table: Table,
+        folder: Path | None = None,
+        *,
+        lists_as_json: bool = False,
+        has_structs: bool = False,
+    ) -> None:
         self.table = table
-        self.surveys = [Survey(column) for column in table.columns]
+        # With no structs, nested records are one JSON text.
+        self.surveys = [
+            Survey(Column(one.name) if one.members and not has_structs else one) for one in table.columns
+        ]
+        self._as_json = [bool(one.members) and not has_structs for one in table.columns]
         self._lists_as_json = lists_as_json
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
 
     def add(self, rows: Sequence[Row]) -> None:
-        columns = list(map(self._spelled, self.surveys, zip(*rows, strict=True)))
+        columns = [
+            self._spelled(
+                survey, [cell if cell is None else text_of(cell) for cell in cells] if as_json else cells
+            )
+            for survey, as_json, cells in zip(
+                self.surveys, self._as_json, zip(*rows, strict=True), strict=True
+            )
+        ]
         self._file.write(msgspec.json.encode(columns) + b"\n")
 
     def _spelled(self, survey: Survey, values: Sequence[Any]) -> Sequence[Any]:
         column = survey.column
+        texts: Sequence[Any]
         if not column.many:
             texts = texts_of(column, values)
             survey.add(values, texts)
@@ -125,8 +145,19 @@ class Spool:
         if self._lists_as_json:
             return texts_of(column, values)
         members = [member for value in values for member in value or ()]
-        texts = texts_of(column._replace(many=False), members)
-        survey.add(members, texts)
+        if survey.members:
+            names = [inner.column.name for inner in survey.members]
+            cells = [
+                self._spelled(inner, [one and one[inner.column.name] for one in members])
+                for inner in survey.members
+            ]
+            texts = [
+                one and dict(zip(map(encodable, names), row, strict=True))
+                for one, *row in zip(members, *cells, strict=True)
+            ]
+        else:
+            texts = texts_of(column._replace(many=False), members)
+            survey.add(members, texts)
         remaining = iter(texts)
         return [None if value is None else [next(remaining) for _ in value] for value in values]
 

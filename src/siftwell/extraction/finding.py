@@ -1,15 +1,20 @@
 """The first step of a field: what it matches in each item."""
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from siftwell.document import Element, Scope, Selector, fragment
+from msgspec.structs import replace
+
+from siftwell.document import Element, Scope, Selector, fragment, tidy
+from siftwell.document.renderings import own_text
 from siftwell.errors import Reason
 from siftwell.extraction.captions import takes_unit
 from siftwell.extraction.items import ElementItems, Items, Matches, PageContext
 from siftwell.extraction.labels import LabelIndex
 from siftwell.extraction.results import Problem
 from siftwell.recipe.field import Field
+from siftwell.values import MachineText
 
 if TYPE_CHECKING:
     from siftwell.extraction.json_paths import JsonPath
@@ -17,33 +22,39 @@ if TYPE_CHECKING:
 # Each item's labels, found once for all of its fields.
 Labels = dict[Scope, LabelIndex]
 
+_ENDS_WITH_TEXT = re.compile(r"\s*(?:([^|]*[^|/])(//?))?text\(\)\s*")
+
 
 class Finder:
-    """A field's `column`, `group` or `json`, and then its `css`, `xpath` or `label` inside that."""
+    """A field's `above`, `column`, `group` or `json`, and then its `css`, `xpath` or `label` inside that."""
 
     def __init__(self, field: Field) -> None:
-        self._field = field
-        written = field.css or field.xpath
-        self._selector = Selector(written, xpath=field.css is None) if written else None
+        self.description = _description(field)
+        self.field = field = _reading_whole_text(field)
+        written = field.css or field.xpath or field.each
+        self._selector = (
+            Selector(written, xpath=None if field.each else field.css is None) if written else None
+        )
+        self._above = Selector(field.above) if field.above else None
         self._looks_inside = bool(written or field.label)
         self.json_path: JsonPath | None = None
         if field.json is not None:
             from siftwell.extraction import json_paths
 
             self.json_path = json_paths.compiled(field.json)
-        self.description = _description(field)
 
     def find(self, items: Items, page: PageContext, labels: Labels) -> Sequence[Matches]:
-        if self._field.source == "url":
+        if self.field.source == "url":
             no_url = Problem(Reason.MISSING_ELEMENT, "the page has no URL; give it one with --url or url=")
             return [(page.document.url,) if page.document.url else no_url] * len(items.members)
         try:
-            return self._find(items, labels)
+            found = self._find(items, page, labels)
+            return list(map(self._as_written, found)) if self.field.xpath else found
         except ValueError as error:  # an XPath can fail on the page that it meets
             return [Problem(Reason.ERROR, f"{self.description} failed: {error}")] * len(items.members)
 
-    def _find(self, items: Items, labels: Labels) -> Sequence[Matches]:
-        parts = items.parts(self._field)
+    def _find(self, items: Items, page: PageContext, labels: Labels) -> Sequence[Matches]:
+        parts = _nearest_above(self._above, items, page) if self._above else items.parts(self.field)
         if parts is None:
             if self._selector and isinstance(items, ElementItems) and not items.nested:
                 return self._selector.find_in_each(items.members, items.elements)
@@ -51,6 +62,20 @@ class Finder:
         if not self._looks_inside:
             return parts
         return [part if isinstance(part, Problem) else self._inside(part, items, labels) for part in parts]
+
+    def _as_written(self, matches: Matches) -> Matches:
+        """An XPath's strings as the element that held them would be read."""
+        path = self.field.xpath or ""
+        if isinstance(matches, Problem) or self.field.json:
+            return matches
+        if self.field.read == "own" and len(matches) > 1:
+            return [one for one in matches if isinstance(one, str) or own_text(one)] or matches
+        if path.endswith(("@content", "@datetime")):
+            return [MachineText(one) if isinstance(one, str) else one for one in matches]
+        if "text()" in path and "@" not in path.rpartition("/")[2].partition("[")[0]:
+            texts = [tidy(one) if isinstance(one, str) else one for one in matches]
+            return [one for one in texts if one != ""] or texts[:1]
+        return matches
 
     def _inside(self, parts: Any, items: Items, labels: Labels) -> Matches:
         found: list[Any] = []
@@ -71,19 +96,51 @@ class Finder:
         if self._selector is None:
             if scope not in labels:
                 labels[scope] = LabelIndex(scope, items.nested)
-            return labels[scope].values(self._field.label or "", adds_unit=takes_unit(self._field))
+            return labels[scope].values(self.field.label or "", adds_unit=takes_unit(self.field))
         if items.nested and isinstance(scope, Element):
             return self._selector.find_own(scope, items.elements)
         return self._selector.find(scope, items.elements)
 
 
+def _reading_whole_text(field: Field) -> Field:
+    """`h2/text()` gives a piece for each side of a child element. One value is all of them."""
+    path = _ENDS_WITH_TEXT.fullmatch(field.xpath or "")
+    wants_pieces = field.many or field.first or field.join is not None or field.regex or field.pattern
+    if not path or wants_pieces or field.json or field.read != "text" or field.type == "url":
+        return field
+    return replace(field, xpath=path[1] or ".", read="text" if path[2] == "//" else "own")
+
+
+def _nearest_above(selector: Selector, items: Items, page: PageContext) -> list[Matches]:
+    """For each item, the last match that starts before it. One inside another item is that item's own."""
+    root = page.document.root
+    places = {one: at for at, one in enumerate(items.members) if isinstance(one, Element)}
+    # A heading row of a table is an item too, though no record.
+    records = {one for one, at in places.items() if at not in items.faults}
+    wanted = {one for one in selector.elements(root) if one not in records}
+    found: list[Matches] = [()] * len(items.members)
+    nearest = None
+    for element in root.select("*") if wanted else ():
+        if element in places and nearest is not None:
+            found[places[element]] = (nearest,)
+        if element in wanted and records.isdisjoint(element.ancestors):
+            nearest = element
+    return found
+
+
 def _description(field: Field) -> str:
-    named = {"column": field.column, "group": field.group, "json": field.json, "label": field.label}
+    named = {
+        "above": field.above,
+        "column": field.column,
+        "group": field.group,
+        "json": field.json,
+        "label": field.label,
+    }
     steps = [
         f"{step} {value}" if isinstance(value, int) else f'{step} "{value}"'
         for step, value in named.items()
         if value is not None
     ]
-    if written := field.css or field.xpath:
+    if written := field.css or field.xpath or field.each:
         steps.append(f'"{written}"')
     return ", ".join(steps) or ("the URL" if field.source else "the item")

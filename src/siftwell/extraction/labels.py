@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from siftwell.document import BLOCKS, UNSEEN, Element, ItemSet, Scope, Text, fragment, value_text
 from siftwell.extraction.captions import Caption, caption, opening, same_but_for_unit, with_unit
+from siftwell.extraction.trailing_labels import look_alike, value_before
 
 _LONGEST_LABEL = 100
 _COLONS = (":", "：")
@@ -117,6 +118,8 @@ class LabelIndex:
         )
         is_marked = has_colon or tag in ("th", "dt")
         sureness = _Sureness.MARKED if is_marked else _Sureness.ALONE if tag else _Sureness.LOOSE
+        if label != self._scope and not has_colon and tag != "th" and (above := value_before(label)):
+            return sureness, above
         if label == self._scope or (not is_marked and _is_no_label(label, following)):
             return sureness, []
         if isinstance(label, Element) and tag in ("th", "td"):
@@ -172,13 +175,7 @@ def _is_no_label(label: Text | Element, following: Text | Element | None) -> boo
     if label.matches(_MENU_ENTRIES) or label.select_one("a") is not None:
         return True
     siblings = label.parent.select(":scope > *") if label.parent and len(label.parent) < 50 else ()
-    return _look_alike(label, following) and len(siblings) != 2
-
-
-def _look_alike(one: Scope, other: Scope | None) -> bool:
-    if not (isinstance(one, Element) and isinstance(other, Element)):
-        return False
-    return one.tag == other.tag and one.attr("class") == other.attr("class")
+    return look_alike(label, following) and len(siblings) != 2
 
 
 def _cell_beside(label: Element) -> list[Element]:
@@ -217,7 +214,7 @@ def _value_after(label: Text | Element, following: Text | Element | None, has_co
             return _value_after(following, after_break, has_colon)
     elif isinstance(following, Element) and following.tag in BLOCKS:
         is_next_label = following.text.rstrip().endswith(_COLONS) or (
-            _look_alike(label, following) and has_colon and ": " in following.text
+            look_alike(label, following) and has_colon and ": " in following.text
         )
         return [fragment("") if is_next_label else following]
     elif following is not None:
@@ -235,7 +232,7 @@ def _starts_label(node: Text | Element, label: Scope) -> bool:
     following = next(_following(node), None)
     if following is not None and following.text.lstrip().startswith(_COLONS):
         return True
-    return _look_alike(label, node) and node.tag in ("b", "strong", "label")
+    return look_alike(label, node) and node.tag in ("b", "strong", "label")
 
 
 def _run(label: Scope, lead: str) -> Element:

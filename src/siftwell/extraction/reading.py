@@ -16,65 +16,135 @@ from siftwell.document import (
     value_text,
     visible_text,
 )
+from siftwell.document.renderings import markdown_of, own_text, text_lines
 from siftwell.document.text import picture_text
 from siftwell.errors import Reason
 from siftwell.extraction.captions import OTHER_UNIT
 from siftwell.extraction.items import Markup
+from siftwell.extraction.links import PICTURES, is_written_link, own_link, unprotected, written_link
 from siftwell.extraction.results import Problem
 from siftwell.recipe.field import Field
 from siftwell.values import MachineText
+from siftwell.values.numerals import POINT
 
 Raw = str | int | Decimal
 
 
-def _words_or_picture(element: Any, without: Any = ()) -> str:
-    """A status or a yes is often an icon."""
-    return value_text(element, without) or picture_text(element)
-
-
-_TEXT_OF = {"text": visible_text, "url": visible_text, "id": name_text}
-_TEXT_OF |= dict.fromkeys(("status", "boolean"), _words_or_picture)
 _WHOLE_ENTITY = re.compile(r"&#?\w+;")  # in a link, "&copy=1" is a parameter
 _TAG = re.compile(r"<[a-zA-Z/!]")
-_WRITTEN_URL = re.compile(r"(?:https?://|www\.|\.{0,2}/)\S*", re.I)
 _LARGEST_EXPONENT = 5000
+_TEXT_OF = {"text": visible_text, "url": visible_text, "id": name_text, "email": visible_text}
+# What the `datetime` of a `time` element must look like to serve each type.
+_MOMENTS = {
+    "date": re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d.*)?"),
+    "datetime": re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:.*"),
+    "month": re.compile(r"\d{4}-\d\d(?:-\d.*)?"),
+    "time": re.compile(r"\d\d:\d\d(?::\d\d)?"),
+    "duration": re.compile(r"P[\dT][\dTWDHMS.]+"),
+}
+_NUMBER_AND_SIGN = re.compile(r"([^\d\s]{0,4}) ?\d[\d\s.,'⁰¹²³⁴-⁹]*(?:[,.]-)? ?([^\d\s]{0,4})")
+_CURRENCY = re.compile(r"[A-Z]{0,3}[$¢-¥₠-₿]|[A-Z]{3}|zł|Kč|kr\.?|lei|Ft|руб\.?|грн\.?|")
 
 
 class MatchReader:
     def __init__(self, field: Field, description: str) -> None:
         self._description = description
+        self._field = field
         self._attr = field.attr
         self._type = field.type
         self._wants_link = field.type == "url" and field.attr is None
-        self._wants_time = field.type in ("date", "datetime", "month", "time")
-        self._narrows = field.regex is not None
-        self.text_of = _TEXT_OF.get(field.type, value_text)
-        self.reads_text = field.attr is None and not self._wants_link
+        self._narrows = field.regex is not None or field.pattern is not None or bool(field.replace)
+        self._visible = own_text if field.read == "own" else _TEXT_OF.get(field.type, value_text)
+        self._moment = None if self._narrows or field.range else _MOMENTS.get(field.type)
+        self._has_stand_ins = field.type in ("status", "boolean", "phone", "email")
+        self.reads_text = field.attr is None and not self._wants_link and field.read in ("text", "own")
 
-    def read(self, match: Any, without: ItemSet) -> list[Raw] | Problem:
+    def text_of(self, element: Any, without: Any = ()) -> str:
+        """The text that a reader sees, or the value that the markup gives in its place."""
+        if type(element) is Element:
+            if (content := element.attr("content")) is not None and (said := self._content(element, content)):
+                return said
+            if self._moment and (moment := element.attr("datetime")) and self._moment.fullmatch(moment):
+                return moment
+        text = self._visible(element, without)
+        return self._stand_in(element, text) if self._has_stand_ins else text
+
+    def _content(self, element: Element, content: str) -> str | None:
+        """Microdata's value. A regex was written for the visible text, and is left to it."""
+        if element.tag == "meta":
+            return MachineText(tidy(content))
+        if self._narrows or not (element.attr("itemprop") or element.attr("property")):
+            return None
+        if self._type == "money" and (text := value_text(element)):
+            # The text has the currency. One with a rate or a range too says more than `content`.
+            signs = _NUMBER_AND_SIGN.fullmatch(text)
+            if not (
+                signs and _CURRENCY.fullmatch(signs[1] + signs[2]) and re.fullmatch(r"\d+(\.\d+)?", content)
+            ):
+                return None
+            return MachineText(f"{content.replace('.', POINT)} {signs[1]}{signs[2]}".strip())
+        return MachineText(tidy(content))
+
+    def _stand_in(self, element: Any, text: str) -> str:
+        """A status may be an icon or a schema.org link, and a contact a link that says "Call us"."""
+        if self._type in ("status", "boolean"):
+            href = element.attr("href") if type(element) is Element and element.tag == "link" else None
+            return text or href or picture_text(element)
+        if "@" in text if self._type == "email" else sum(map(str.isdecimal, text)) > 6:
+            return text
+        links = [element] if type(element) is Element and element.attr("href") else element.select("a[href]")
+        targets = (unprotected(link.attr("href") or "").strip() for link in links)
+        scheme = "mailto:" if self._type == "email" else "tel:"
+        found = list(dict.fromkeys(target for target in targets if target.lower().startswith(scheme)))
+        return found[0] if len(found) == 1 else text
+
+    def read(self, match: Any, without: ItemSet, base_url: str | None = None) -> list[Raw] | Problem:
         """Usually one value; but an element may hold several links."""
         if isinstance(match, str) and OTHER_UNIT in match:
             number, _, unit = match.partition(OTHER_UNIT)
             match = type(match)(number if self._type in ("money", "area") else number + unit)
+        if isinstance(match, str) and self._field.read != "text":
+            if self._field.read == "html" or not _TAG.search(match):
+                return [
+                    storable(
+                        html.unescape(match)
+                        if type(match) is Markup and self._field.read != "html"
+                        else str(match)
+                    )
+                ]
+            match = fragment(match)
         if type(match) is Markup:
             match = self._unmarked(match)
         if not isinstance(match, Scope):
             plain = _plain(match)
+            if self._type == "url" and isinstance(plain, str) and not self._field.xpath:
+                return [written_link(plain)]
             return plain if isinstance(plain, Problem) else [plain]
         if self._attr is not None:
             written = match.attr(self._attr) if isinstance(match, Element) else None
             if written is None:
                 why = f'{self._description} has no attribute "{self._attr}"'
                 return Problem(Reason.MISSING_ATTRIBUTE, why)
+            if self._attr == "href":
+                return [unprotected(written)]
             return [MachineText(written) if self._is_for_machines(match, written) else written]
         if self._wants_link:
             return self._links(match, without)
+        match self._field.read:
+            case "lines":
+                return [text_lines(match, without)]
+            case "html":
+                return [storable(match.inner_html)]
+            case "markdown":
+                return [storable(markdown_of(match, base_url, without))]
         return [self.text_of(match, without)]
 
     def _is_for_machines(self, element: Any, written: str) -> bool:
+        if self._type in ("text", "id", "url"):
+            return False
         if self._attr == "value":
             return element.tag in ("data", "meter", "progress") or element.attr("type") == "number"
-        return self._attr in ("content", "datetime") or (self._wants_time and written[:1].isdecimal())
+        return self._attr in ("content", "datetime") or (self._type in _MOMENTS and written[:1].isdecimal())
 
     def _unmarked(self, markup: Markup) -> Element | str:
         if _TAG.search(markup):
@@ -87,27 +157,27 @@ class MatchReader:
 
     def _links(self, match: Scope, without: ItemSet) -> list[Raw] | Problem:
         if isinstance(match, Element):
-            for name in ("href", "src"):
-                if (own := match.attr(name)) is not None:
-                    return [own]
-        for selector, name in (("a[href],area[href]", "href"), ("img[src],iframe[src],source[src]", "src")):
+            own = match.attr("content") if match.tag == "meta" else own_link(match)
+            if own is not None:
+                return [own]
+        for selector in ("a[href],area[href]", PICTURES):
             inside = match.select(selector)
             if without:
                 inside = without.outside_nested(inside, match)
             if inside:
-                return [link.attr(name) or "" for link in inside]
-            if name == "href" and (around := match.closest("a[href]")):
-                return [around.attr("href") or ""]
+                # A lazy picture has a twin for browsers that run no scripts.
+                return [
+                    own_link(link) or ""
+                    for link in inside
+                    if len(inside) == 1 or not link.closest("noscript")
+                ]
+            if selector is not PICTURES and (around := match.closest("a[href]")):
+                return [own_link(around) or ""]
         text = visible_text(match, without)
         is_link = isinstance(match, Element) and match.tag in ("a", "img")
-        if self._narrows or _WRITTEN_URL.fullmatch(text) or not (is_link or any(map(str.isalnum, text))):
-            return [written_link(text) if any(map(str.isalnum, text)) else ""]
+        if self._narrows or is_written_link(text) or not (is_link or any(map(str.isalnum, text))):
+            return [(text if self._narrows else written_link(text)) if any(map(str.isalnum, text)) else ""]
         return Problem(Reason.MISSING_ATTRIBUTE, f"{self._description} has no href or src", text or None)
-
-
-def written_link(text: str) -> str:
-    """As text, unlike in an href, "www.example.com" names a host and not a file."""
-    return f"https://{text}" if text[:4].lower() == "www." else text
 
 
 def as_text(raw: Raw) -> str:

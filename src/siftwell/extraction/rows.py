@@ -23,11 +23,10 @@ from siftwell.extraction.fields import CompiledField, FieldValues, cut
 from siftwell.extraction.finding import Labels
 from siftwell.extraction.items import Items, Markup, Matches, PageContext
 from siftwell.extraction.ledger import Ledger
-from siftwell.extraction.reading import written_link
 from siftwell.extraction.results import ItemTrace, PageResult, Problem, Rejection, SetResult
 from siftwell.extraction.sheet import Sheet
 from siftwell.recipe.field import Field
-from siftwell.recipe.field_loader import converter_of
+from siftwell.recipe.field_values import converter_of
 from siftwell.recipe.hints import unknown
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.recipe import Recipe
@@ -280,7 +279,7 @@ def _link_in(cell: Any) -> Matches:
     """Any word would resolve as a relative link, so a bare cell must look like one."""
     if type(cell) is str and cell and not _LINK_SIGN.search(cell):
         return Problem(Reason.INVALID, f'"{cut(cell, 60)}" is not a link', cut(cell))
-    return (written_link(cell) if type(cell) is str else cell,)
+    return (cell,)
 
 
 def _plain(value: Any) -> Any:

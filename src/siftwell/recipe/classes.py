@@ -81,7 +81,7 @@ class Record:
             if name not in names:
                 raise TypeError(f"{type(self).__name__}: {unknown('field', name, names)}")
         for planned in compiled.recipe.records[0].all_fields:
-            if planned.required and planned.output and planned.name not in values:
+            if planned.required and planned.default is None and planned.output and planned.name not in values:
                 raise TypeError(f'{type(self).__name__}: the field "{planned.name}" needs a value')
         cells: dict[str, Any] = {}
         for whole in compiled.wholes:
@@ -221,7 +221,7 @@ def _infer(
 
     if callable(function := steps.get("type")):
         steps["type"] = TYPE_NAMES[function] if function in list(TYPE_NAMES) else _register(function, types)
-    elif "type" not in steps and "choices" not in steps and annotation.base not in (Any, object):
+    elif not {"type", "choices", "fields"} & set(steps) and annotation.base not in (Any, object):
         if annotation.base not in TYPE_NAMES:
             raise RecipeError(
                 f"{where}: cannot tell how to read {annotation.name}; pass type= a function of the text"
@@ -247,6 +247,8 @@ def _register(function: Callable[[str], Any], types: dict[str, Callable[[str], A
 
 
 def _check_promise(cls: type[Record], planned: Field, annotation: Annotation) -> None:
+    if planned.fields and annotation.many and (get_origin(annotation.base) or annotation.base) is dict:
+        return
     if annotation.base is Any and not (annotation.many or annotation.is_range):
         return
     where = f"{cls.__name__}.{planned.name}"

@@ -1,6 +1,7 @@
 """The plan of one field."""
 
 from collections.abc import Callable, Mapping
+from decimal import Decimal
 from typing import Any, Literal
 
 from siftwell.recipe.part import Part
@@ -18,10 +19,19 @@ class Field(Part, frozen=True, kw_only=True):
     json: str | None = None
     group: str | int | None = None
     source: Literal["url"] | None = None
+    above: str | None = None
     value: str | None = None  # a template over other fields; it is filled in after the joins
     scope: Literal["item", "page"] = "item"
+    # With alternatives, the keys above are only those of the first, for whoever needs one place to look.
+    alternatives: tuple["Field", ...] = ()
+    # nested records
+    each: str | None = None
+    fields: tuple["Field", ...] = ()
     # read and narrow
     attr: str | None = None
+    read: Literal["text", "lines", "own", "html", "markdown"] = "text"
+    join: str | None = None
+    replace: tuple[tuple[str, str], ...] = ()
     regex: str | None = None
     pattern: str | None = None
     # convert
@@ -35,7 +45,9 @@ class Field(Part, frozen=True, kw_only=True):
     unit: str | None = None
     timezone: str | None = None
     year: Literal["past", "next"] | None = None
+    factor: Decimal | None = None
     # check
+    default: Any = None  # as it was written
     min: Any = None  # a Decimal, or a date or datetime for those types
     max: Any = None
     required: bool = True

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from datetime import date, datetime, time
+from datetime import date, time
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -10,9 +10,11 @@ import msgspec
 
 from siftwell import values
 from siftwell.base.columns import Kind
-from siftwell.errors import UsageError
+from siftwell.base.terminal import printable
+from siftwell.errors import InvalidValue, UsageError
 from siftwell.recipe import syntax
 from siftwell.recipe.field import Field, OwnTypes
+from siftwell.recipe.field_values import converter_of, default_of, with_bounds
 from siftwell.recipe.hints import unknown
 from siftwell.recipe.item_source import ItemSource
 from siftwell.recipe.section import (
@@ -27,7 +29,7 @@ from siftwell.recipe.section import (
     text,
     whole,
 )
-from siftwell.recipe.shape import kind_of
+from siftwell.recipe.shape import columns_of
 
 
 class Setting(NamedTuple):
@@ -42,7 +44,15 @@ class Setting(NamedTuple):
 
 def read_field(parent: Section, name: str, setting: Setting, default_type: str = "text") -> Field:
     section = Section(parent.get(name, lambda value: _spelt_out(value, setting)), parent.where(name))
+    return _field(section, name, setting, default_type)
+
+
+def _field(section: Section, name: str, setting: Setting, default_type: str) -> Field:
     section.allow(Field.__struct_fields__[1:])
+    if section.path.count(".") > _MOST_LEVELS:
+        section.fail(None, "fields are nested too deeply")
+    if "alternatives" in section:
+        return _with_alternatives(section, name, setting, default_type)
     steps = section.read({**_STEPS, "locale": lambda value: locale(value, setting.words)})
     steps.setdefault("type", "choice" if "choices" in section else default_type)
     if steps["type"] not in (types := [*values.KINDS, *setting.types]):
@@ -52,12 +62,77 @@ def read_field(parent: Section, name: str, setting: Setting, default_type: str =
     field = Field(name=name, **steps)
     _check_finding(section, field, setting)
     _check_converting(section, field, setting)
-    return _with_bounds(section, field, setting)
+    _check_reading(section, field)
+    if section.given("each", "fields"):
+        return _with_nested(section, field, setting)
+    return with_bounds(section, field, setting.types)
+
+
+def _with_alternatives(section: Section, name: str, setting: Setting, default_type: str) -> Field:
+    """Keys beside `alternatives` hold for each of them, and so do those that shape the columns."""
+    written = section.get(
+        "alternatives", several(lambda value: Section(_spelt_out(value, setting), section.path).data)
+    )
+    if not written:
+        section.fail(None, 'is an empty list; give the ways to find the value, as in [".sale", ".price"]')
+    shared = {key: way[key] for way in reversed(written) for key in _SHARED_BY_WAYS if key in way}
+    shared |= {key: value for key, value in section.data.items() if key != "alternatives"}
+    ways = []
+    for at, way in enumerate(written, 1):
+        inner = Section(shared | way, f"{section.path}[{at}]")
+        for key in inner.given("value", "alternatives"):
+            inner.fail(key, "cannot be one of several alternatives; give it a field of its own")
+        ways.append(_field(inner, name, setting, default_type))
+        if columns_of(ways[0], setting.types) != columns_of(ways[-1], setting.types):
+            inner.fail(None, "gives other columns than the first alternative; give them all one type")
+    first = ways[0]
+    return msgspec.structs.replace(
+        first,
+        alternatives=tuple(ways),
+        scope="item",
+        column=first.column if len({way.column for way in ways}) == 1 else None,
+        required=all(way.required for way in ways),
+        default=next((way.default for way in ways if way.default is not None), None),
+        on_invalid="null" if any(way.on_invalid == "null" for way in ways) else "reject",
+    )
+
+
+def _with_nested(section: Section, field: Field, setting: Setting) -> Field:
+    if "fields" not in section:
+        mend = 'For nested records, add fields = { name = "h3" }'
+        section.fail(
+            "each", f"fields is missing. For a record set's items, each goes under [records.NAME]. {mend}"
+        )
+    if not section.given("each", "json"):
+        section.fail(
+            None, 'fields needs each = "SELECTOR" or json = "PATH", to say where the nested records are'
+        )
+    for key in section:
+        if key not in _OF_NESTED:
+            section.fail(key, "has no effect on nested records; set it on one of their fields")
+    inner, fields = section.table("fields"), []
+    of_members = setting._replace(items=ItemSource.EACH if field.each else ItemSource.JSON)
+    for name in inner:
+        if not name.strip() or printable(name) != name:
+            inner.fail(name, "a field needs a name that can be printed")
+        fields.append(one := read_field(inner, name, of_members))
+        if one.value is not None or not one.output or one.type == "file":
+            inner.fail(
+                name, "value, output and files are for the fields of a record set, not of nested records"
+            )
+    names = [column.name for one in fields for column in columns_of(one, setting.types)]
+    if not names or len(set(names)) < len(names):
+        section.fail("fields", "needs at least one field, and no two with a column of one name")
+    return msgspec.structs.replace(field, fields=tuple(fields), many=True)
 
 
 def field_to_dict(field: Field) -> dict[str, Any]:
+    if field.alternatives:
+        return {"alternatives": list(map(field_to_dict, field.alternatives))}
     data: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(field))
     del data["name"]
+    if field.fields:
+        data["fields"] = {one.name: field_to_dict(one) for one in field.fields}
     for written, value in (field.choices or {}).items():
         if isinstance(value, Decimal):  # JSON would make it a float, or text
             data["choices"][written] = {"number": str(value)}
@@ -67,6 +142,8 @@ def field_to_dict(field: Field) -> dict[str, Any]:
 def _spelt_out(value: object, setting: Setting) -> Mapping[str, Any]:
     if isinstance(value, Mapping):
         return value
+    if isinstance(value, list | tuple):
+        return {"alternatives": value}
     if type(value) is int and setting.items in (ItemSource.TABLE, ItemSource.REGEX):
         return {"column" if setting.items is ItemSource.TABLE else "group": value}
     if not isinstance(value, str):
@@ -125,6 +202,63 @@ def _choice(value: object) -> str | int | Decimal:
     raise ValueError(f"a choice is text, a number, true or false, not {shown(value)}")
 
 
+def _replacements(value: object) -> tuple[tuple[str, str], ...]:
+    """One pair of a regex and its replacement, or a list of pairs."""
+    is_one = isinstance(value, list | tuple) and bool(value) and isinstance(value[0], str)
+    pairs = []
+    for pair in [value] if is_one else several(lambda one: one)(value):
+        if not isinstance(pair, list | tuple) or len(pair) != 2:
+            raise ValueError("expected a regex and what replaces it, such as ['\\s+', '-']")
+        regex, replacement = (
+            syntax.regex(pair[0]) if any_text(pair[0]).strip() else pair[0],
+            any_text(pair[1]),
+        )
+        try:
+            re.compile(regex).sub(replacement, "")
+        except (re.error, IndexError) as error:
+            raise ValueError(
+                f"{shown(replacement)} cannot replace that regex: {error}; a group is \\1"
+            ) from None
+        pairs.append((regex, replacement))
+    return tuple(pairs)
+
+
+def _factor(value: object) -> Decimal:
+    if not (factor := number(value)):
+        raise ValueError("is 0, which would make every value 0")
+    return factor
+
+
+def _default(value: object) -> Any:
+    """As JSON can hold it exactly."""
+    match value:
+        case str() | int():
+            return value
+        case float() | Decimal():
+            return format(number(value), "f")
+        case date() | time():
+            return value.isoformat()
+        case list() | tuple() if not any(isinstance(one, list | tuple) for one in value):
+            return list(map(_default, value))
+    raise ValueError(f"expected text, a number, a date, true or false, not {shown(value)}")
+
+
+_MOST_LEVELS = 24
+_SHARED_BY_WAYS = ("type", "choices", "range", "per", "unit", "many", "min", "max", "output")
+_OF_NESTED = (
+    "each",
+    "json",
+    "fields",
+    "column",
+    "group",
+    "above",
+    "attr",
+    "scope",
+    "many",
+    "required",
+    "on_invalid",
+    "output",
+)
 _STEPS: dict[str, Reader[Any]] = {
     "css": syntax.css,
     "xpath": syntax.xpath,
@@ -135,7 +269,14 @@ _STEPS: dict[str, Reader[Any]] = {
     "source": one_of("url"),
     "value": text,
     "scope": one_of("item", "page"),
+    "above": syntax.css_or_xpath,
+    "each": syntax.css_or_xpath,
     "attr": _attribute,
+    "read": one_of("text", "lines", "own", "html", "markdown"),
+    "join": any_text,
+    "replace": _replacements,
+    "factor": _factor,
+    "default": _default,
     "regex": syntax.regex,
     "pattern": syntax.regex,
     "type": text,
@@ -157,10 +298,13 @@ _STEPS: dict[str, Reader[Any]] = {
 
 def _check_finding(section: Section, field: Field, setting: Setting) -> None:
     section.at_most_one("css", "xpath", "label", because="a field is found in one way")
-    for step in ("css", "xpath", "label", "column", "json", "group", "attr"):
+    for step in ("css", "xpath", "label", "column", "json", "group", "attr", "above"):
         section.at_most_one("source", step, because="the URL is read by itself; narrow it with regex")
-    for step in ("css", "xpath", "label", "column", "json", "group", "attr", "source", "scope"):
+    for step in ("css", "xpath", "label", "column", "json", "group", "attr", "source", "scope", "above"):
         section.at_most_one("value", step, because="value is made from other fields, not found on the page")
+    section.at_most_one("above", "column", "group", because="above looks outside the item")
+    if field.above and (field.scope == "page" or setting.items not in (ItemSource.EACH, ItemSource.TABLE)):
+        section.fail("above", "needs items that are elements of the page, found with each or table")
     if field.many and field.first:
         section.fail(None, "many and first cannot go together: keep all the matches, or the first")
     if field.column is not None and setting.items is not ItemSource.TABLE:
@@ -184,6 +328,17 @@ def _check_finding(section: Section, field: Field, setting: Setting) -> None:
         )
 
 
+def _check_reading(section: Section, field: Field) -> None:
+    if field.join is not None and (field.many or field.first):
+        section.fail("join", "makes one text of all the matches, so it cannot go with many or first")
+    if field.read != "text" and field.attr:
+        section.fail("read", "says how to read an element's content, so it cannot go with attr")
+    if field.read in ("html", "markdown", "lines") and field.type == "url":
+        section.fail("read", 'has no effect on type "url", which reads the link')
+    if isinstance(field.default, list) and not field.many:
+        section.fail("default", "is a list, which needs many = true")
+
+
 def _check_group(section: Section, group: str | int, setting: Setting) -> None:
     if setting.items is not ItemSource.REGEX or setting.regex is None:
         section.fail("group", "needs a record set made with regex; a field's own regex keeps its first group")
@@ -203,7 +358,7 @@ def _check_converting(section: Section, field: Field, setting: Setting) -> None:
     elif field.choices:
         section.fail("choices", f'goes with type = "choice", not "{field.type}"')
     if field.type in setting.types:
-        for step in section.given("range", "per", "unit", "timezone", "year"):
+        for step in section.given("range", "per", "unit", "timezone", "year", "factor"):
             section.fail(step, f'has no effect on "{field.type}", which is a type of your own')
         return
     kind = values.KINDS[field.type]
@@ -211,90 +366,11 @@ def _check_converting(section: Section, field: Field, setting: Setting) -> None:
         section.fail("decimal", f'has no effect on type "{field.type}"; add a type such as "number"')
     if field.date_order and kind not in (Kind.DATE, Kind.DATETIME) and field.type != "month":
         section.fail("date_order", f'has no effect on type "{field.type}"; add type = "date"')
+    if field.factor and (kind not in (Kind.INTEGER, Kind.DECIMAL) or field.type in ("floor", "status")):
+        section.fail("factor", f'has no effect on type "{field.type}"; add a type such as "number"')
     try:
-        converter_of(field, setting.locale, setting.words)
+        default_of(field, converter_of(field, setting.locale, setting.words))
+    except InvalidValue as error:
+        section.fail("default", error.detail)
     except UsageError as error:
         section.fail(None, str(error))
-
-
-def converter_of(
-    field: Field, locale: str | None, words: dict[str, Any], timezone: str | None = None
-) -> values.Converter:
-    """The reader of a field of a built-in type, under the recipe's settings."""
-    return values.converter(
-        field.type,
-        locale=field.locale or locale,
-        decimal=field.decimal,
-        date_order=field.date_order,
-        choices=field.choices,
-        words=words,
-        range=field.range,
-        per=field.per,
-        unit=field.unit,
-        timezone=field.timezone or (timezone if values.takes(field.type, "timezone") else None),
-        year=field.year,
-        out_of=field.max if isinstance(field.max, Decimal) else None,
-    )
-
-
-def _with_bounds(section: Section, field: Field, setting: Setting) -> Field:
-    if not (given := section.given("min", "max")):
-        return field
-    kind = kind_of(field, setting.types)
-    readers: dict[str, Reader[Any]]
-    if kind in (Kind.INTEGER, Kind.DECIMAL) or field.type in setting.types:
-        readers = {"min": number, "max": number}
-    elif kind is Kind.DATE:
-        readers = {"min": _day, "max": _day}
-    elif kind is Kind.TIME:
-        readers = {"min": _time, "max": _time}
-    elif field.type == "month":
-        readers = {"min": _month, "max": _month}
-    elif kind is Kind.DATETIME:
-        readers = {
-            "min": lambda value: _moment(value, time.min),
-            "max": lambda value: _moment(value, time.max),
-        }
-    else:
-        section.fail(
-            given[0], f'needs a type of numbers or dates, such as type = "number", not "{field.type}"'
-        )
-    bounds = section.read(readers)
-    if len(bounds) == 2:
-        low, high = bounds.values()
-        if kind is Kind.DATETIME and (low.tzinfo is None) != (high.tzinfo is None):
-            section.fail(None, "give both min and max a time zone, or neither")
-        if low > high:
-            section.fail(None, f"min ({low}) is above max ({high}), so no value could pass")
-    return msgspec.structs.replace(field, **bounds)
-
-
-def _day(value: object) -> date:
-    try:
-        return date.fromisoformat(str(value))
-    except ValueError:
-        raise ValueError(f"expected a date such as 2024-01-31, not {shown(value)}") from None
-
-
-def _time(value: object) -> time:
-    try:
-        return time.fromisoformat(str(value)).replace(tzinfo=None)
-    except ValueError:
-        raise ValueError(f"expected a time of day such as 09:00:00, not {shown(value)}") from None
-
-
-def _month(value: object) -> str:
-    if not re.fullmatch("[0-9]{4}-(0[1-9]|1[0-2])", str(value)):
-        raise ValueError(f'expected a month such as "2024-01", not {shown(value)}')
-    return str(value)
-
-
-def _moment(value: object, time_of_day: time) -> datetime:
-    """A bare date stands for the whole of that day."""
-    written = str(value)
-    if len(written) <= len("2024-01-31"):
-        return datetime.combine(_day(value), time_of_day)
-    try:
-        return datetime.fromisoformat(written)
-    except ValueError:
-        raise ValueError(f"expected a time such as 2024-01-31T09:00:00, not {shown(value)}") from None

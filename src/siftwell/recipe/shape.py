@@ -18,7 +18,7 @@ _CHOICE_KINDS = {
 
 
 def kind_of(field: Field, types: OwnTypes) -> Kind:
-    if field.type in types:
+    if field.type in types or field.fields:
         return Kind.ANY
     if field.choices:
         return _CHOICE_KINDS.get(frozenset(map(type, field.choices.values())), Kind.ANY)
@@ -34,6 +34,9 @@ def _labels_of(field: Field) -> tuple[str, ...]:
 
 def columns_of(field: Field, types: OwnTypes) -> tuple[Column, ...]:
     kind, many = kind_of(field, types), field.many or field.type == "orientation"
+    if field.fields:
+        members = tuple(column for inner in field.fields for column in columns_of(inner, types))
+        return (Column(field.name, kind, True, members=members),)
     ends = [Column(f"{field.name}_{part}", kind, many, part) for part in ("min", "max") if field.range]
     labels = [Column(f"{field.name}_{part}", Kind.TEXT, many, part) for part in _labels_of(field)]
     return (*(ends or [Column(field.name, kind, many)]), *labels)

@@ -12,6 +12,9 @@ from siftwell.values.settings import Settings
 
 _SCRIPT_SCHEMES = ("javascript:", "vbscript:")
 _ANY_BASE = "https://base.invalid/"
+_WWW = re.compile(
+    r"www\.[\w-]+(?:\.[\w-]+)*\.(?!html?\b|php\b|aspx?\b|jpe?g\b|png\b|pdf\b)[a-z]{2,}(?:[:/?#]|$)", re.I
+)
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
 
 
@@ -39,6 +42,8 @@ def url_reader(settings: Settings) -> Converter:
 
     def read_url(raw: Raw, context: Context) -> str:
         href = read_id(raw, context)
+        if _WWW.match(href):  # a browser would take it for a path, which nobody who writes it means
+            href = f"https://{href}"
         base = context.base_url
         try:
             url: str = join_url(base or _ANY_BASE, href)

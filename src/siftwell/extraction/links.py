@@ -1,0 +1,60 @@
+"""The address that an element or a text stands for, where `href` and `src` do not simply say it."""
+
+import re
+
+from siftwell.document import Element
+from siftwell.document.text import decoded_address
+
+# Where scripts keep a picture's address until it scrolls into view.
+_LAZY = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-echo", "data-lazyload", "data-url")
+_LAZY_SETS = ("data-srcset", "data-lazy-srcset")
+_PLACEHOLDER = re.compile(
+    r"^\s*(?:data:|about:blank|#?\s*$)"
+    r"|(?:^|[/_.-])(?:blank|spacer|pixel|1x1|transparent|loading|lazy(?:load)?)\.\w+(?:$|\?)",
+    re.I,
+)
+_CANDIDATE = re.compile(r"[\s,]*(\S+?)(?:,\s|,?$|\s+([0-9]+(?:\.[0-9]+)?)[wx]\s*,?)")
+_PROTECTED = re.compile(r"/cdn-cgi/l/email-protection#([0-9a-f]+)$")
+# Endings of hosts that are no ending of a file.
+_HOST = re.compile(
+    r"(?:[a-z0-9-]+\.)+"
+    r"(?:com|org|net|edu|gov|info|biz|io|eu|de|fr|uk|lt|lv|nl|it|es|ch|at|ru|cz|ca|au|example)(?:[/?#]|$)",
+    re.I,
+)
+PICTURES = ",".join(f"{tag}[{name}]" for tag in ("img", "iframe", "source") for name in ("src", *_LAZY))
+PICTURES += ",img[srcset],img[data-srcset]"
+
+
+def own_link(element: Element) -> str | None:
+    """The element's `href`, or the address of the picture or frame that it will show."""
+    if (href := element.attr("href")) is not None:
+        return unprotected(href)
+    source = element.attr("src")
+    if source is None and element.tag not in ("img", "iframe", "source", "video"):
+        return None
+    for name in _LAZY[: None if source is None or _PLACEHOLDER.search(source) else -1]:
+        if (lazy := element.attr(name)) and not _PLACEHOLDER.search(lazy) and re.search(r"[./]", lazy):
+            return lazy
+    is_waiting = source is None or _PLACEHOLDER.search(source)
+    for name in (*_LAZY_SETS, "srcset") if is_waiting else ():
+        if candidates := _CANDIDATE.findall(element.attr(name) or ""):
+            largest: str = max(candidates, key=lambda one: float(one[1] or 1))[0]
+            if not _PLACEHOLDER.search(largest):
+                return largest
+    return source
+
+
+def unprotected(href: str) -> str:
+    """A `mailto:` link that Cloudflare has encoded."""
+    found = _PROTECTED.search(href) if "email-protection" in href else None
+    address = found and decoded_address(found[1])
+    return f"mailto:{address}" if address else href
+
+
+def written_link(text: str) -> str:
+    """As text, unlike in an href, "club.com/join" names a host and not a folder."""
+    return f"https://{text.strip()}" if _HOST.match(text.strip()) else text
+
+
+def is_written_link(text: str) -> bool:
+    return " " not in text and bool(re.match(r"https?://|www\.|\.{0,2}/", text, re.I) or _HOST.match(text))

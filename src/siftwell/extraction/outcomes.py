@@ -1,0 +1,76 @@
+"""What one field gave for the items of one page."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from siftwell.base.terminal import shortened
+from siftwell.document import storable
+from siftwell.errors import InvalidValue, Reason
+from siftwell.extraction.items import Matches
+from siftwell.extraction.reading import Raw, as_text
+from siftwell.extraction.results import Problem
+
+# What one item's matches hold: a single text, which is the usual case, or a list, or why there is none.
+Read = str | list[Raw] | Problem
+
+_LONGEST_RAW = 200
+ABSENCES = (Reason.MISSING_ELEMENT, Reason.MISSING_ATTRIBUTE, Reason.EMPTY)
+
+
+class FieldValues:
+    """One field's values on one page, item by item."""
+
+    __slots__ = ("blanked", "found", "problems", "reads", "values", "varied")
+
+    def __init__(self, found: Sequence[Matches], reads: list[Read]) -> None:
+        self.found = found
+        self.reads = reads
+        self.values: list[Any] = []
+        self.problems: dict[int, Problem] = {}  # by index; each rejects its item
+        self.blanked: dict[int, Problem] = {}  # by index; on_invalid made these null
+        self.varied: list[int] = []  # the indexes at which the first of differing matches was taken
+
+    def repeated(self, count: int) -> "FieldValues":
+        """The outcome of a page's one value, given to each of its items."""
+        outcome = FieldValues([self.found[0]] * count, self.reads * count)
+        value = self.values[0]
+        outcome.values = [list(value) for _ in range(count)] if type(value) is list else [value] * count
+        if self.problems:
+            outcome.problems = dict.fromkeys(range(count), self.problems[0])
+        if self.blanked:
+            outcome.blanked = dict.fromkeys(range(count), self.blanked[0])
+        if self.varied:
+            outcome.varied = list(range(count))
+        return outcome
+
+
+class Absent(InvalidValue):
+    """There is no value, as opposed to one that cannot be read."""
+
+
+class Unmatched(InvalidValue):
+    """The regex finds nothing in one match. Another match may still hold the value."""
+
+
+def problem_of(error: Exception, raw: str | None) -> Problem:
+    if isinstance(error, InvalidValue):
+        return Problem(error.reason, cut(error.detail, 1000), raw)
+    return Problem(Reason.ERROR, cut(f"{type(error).__name__}: {error}", 1000), raw)
+
+
+def cut(text: str, longest: int = _LONGEST_RAW) -> str:
+    return storable(shortened(text, longest))
+
+
+def is_absence(error: InvalidValue) -> bool:
+    return isinstance(error, Absent) or error.reason is Reason.EMPTY
+
+
+def shown(read: Read | Sequence[Raw]) -> str | None:
+    if isinstance(read, Problem):
+        return None if read.raw is None else cut(read.raw)
+    return cut(read if isinstance(read, str) else " | ".join(map(as_text, read[:_LONGEST_RAW])))
+
+
+def quoted(raw: Raw) -> str:
+    return f'"{cut(as_text(raw), 60)}"'

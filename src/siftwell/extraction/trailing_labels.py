@@ -1,0 +1,64 @@
+"""Labels that stand below or after their values, as in "9 Food 1 Service".
+
+One label cannot show that. Its row can: labels and values take turns, from a value to a label.
+"""
+
+import re
+from html import escape
+
+from siftwell.document import UNSEEN, Element, Scope, Text, fragment
+
+_LONGEST_ROW = 100
+_LONGEST_VALUE = 100
+_STARTS_WITH_NUMBER = re.compile(r"\s*\S{0,3}\s?\d")
+
+
+def look_alike(one: Scope, other: Scope | None) -> bool:
+    if not (isinstance(one, Element) and isinstance(other, Element)):
+        return False
+    return one.tag == other.tag and one.attr("class") == other.attr("class")
+
+
+def value_before(label: Text | Element) -> list[Element]:
+    """The label's value if that comes first, or both neighbours if the row has values at both ends."""
+    if not isinstance(label, Element) or label.parent is None or len(label.parent) > _LONGEST_ROW:
+        return []
+    if label.matches("a,button,option,title") or label.select_one("a") is not None:
+        return []
+    shown = (
+        node
+        for node in label.parent
+        if isinstance(node, Text) or (isinstance(node, Element) and node.tag not in UNSEEN)
+    )
+    row = [node for node in shown if node.text.strip()]
+    if label not in row or not (at := row.index(label)):
+        return []
+    first = last = at
+    while first > 1 and _is_label_like(label, row[first - 2]):
+        first -= 2
+    while last + 2 < len(row) and _is_label_like(label, row[last + 2]):
+        last += 2
+    if first == last and len(row) > 2:
+        return []
+    between = row[first + 1] if first < last else None
+
+    def is_value(place: int) -> bool:
+        if not 0 <= place < len(row) or len((node := row[place]).text.strip()) > _LONGEST_VALUE:
+            return False
+        if label.tag == "dt":
+            return isinstance(node, Element) and node.tag == "dd"
+        if between is None or look_alike(label, between):  # only their digits tell the values apart
+            return _STARTS_WITH_NUMBER.match(node.text) is not None
+        return look_alike(between, node) or type(between) is type(node) is Text
+
+    # In a table or a `dl`, a value before the first label may as well end an earlier pair.
+    is_strict = label.tag in ("td", "dt")
+    if not is_value(first - 1) or (is_strict and (first > 1 or is_value(last + 1))):
+        return []
+    places = [at + 1, at - 1] if is_value(last + 1) else [at - 1]
+    nodes = (row[place] for place in places)
+    return [node if isinstance(node, Element) else fragment(escape(node.text)) for node in nodes]
+
+
+def _is_label_like(label: Element, other: Scope) -> bool:
+    return look_alike(label, other) and not any(map(str.isdecimal, other.text))
