@@ -118,7 +118,7 @@ def test_text_is_found_where_it_is(one, markup, field, expected):
         ("<p>9 <b>Food</b> 1 <b>Service</b></p>", 9),
         ("<div>9</div><div>Food</div><div>1</div><div>Service</div>", 9),
         ("<dl><dd>9</dd><dt>Food</dt><dd>1</dd><dt>Service</dt></dl>", 9),
-        ("<h2>Flat 4</h2><i>Food</i><b>9</b><i>Service</i><b>1</b>", 9),
+        ("<h2>4 rooms</h2><h4>Food</h4><p>9</p><h4>Service</h4><p>1</p>", 9),
         ("<h2>Flat 4</h2><i>Food</i><b>9</b>", 9),
         ("<h2>Flat 4</h2><i>Food</i>", Reason.MISSING_ELEMENT),
         ("<dl><dt>Service</dt><dd>1</dd><dt>Food</dt></dl>", Reason.MISSING_ELEMENT),
