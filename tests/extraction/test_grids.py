@@ -7,7 +7,10 @@ from decimal import Decimal
 import pytest
 import xlsxwriter
 
+from siftwell.document import Document
 from siftwell.errors import Reason
+from siftwell.extraction.formats import grids_of
+from siftwell.extraction.grid_items import largest_table_columns
 
 FIELDS = {"name": {"column": "Name"}, "price": {"column": "Price", "type": "number"}}
 GOODS = [("Ąsotis", Decimal("4.5")), ("Mug, large", Decimal("12.25"))]
@@ -41,7 +44,14 @@ def as_workbook(rows):
         "NAME\tPrice (€)\rĄsotis\t4.50\rMug, large\t12.25\r".encode("utf-16"),
         'Goods of 2024\n\n,,\n,Name,Price\n,Ąsotis,4.5\n,,\n,Name,Price\n,"Mug,\nlarge", 12.25 \n',
         as_workbook(
-            [["Goods"], [], ["", "Name", "Price"], ["", "Ąsotis", 4.5], [" "], ["", "Mug, large", "12,25"]]
+            [
+                ["Goods"],
+                [],
+                ["", "Name", "Price"],
+                ["", "Ąsotis", 4.5],
+                ["", " ", "\xa0", " "],
+                ["", "Mug, large", "12,25"],
+            ]
         ),
     ],
     ids=range(5),
@@ -244,3 +254,28 @@ def test_a_stated_decimal_comma_leaves_a_sheets_numbers_alone(read):
     body = as_workbook([["Price"], [1.234], ["1.234"], [1e-7]])
     got = read(body, {"price": {"column": "Price", "type": "number", "decimal": ","}}, table=True)
     assert got.rows == [(Decimal("1.234"),), (1234,), (Decimal("0.0000001"),)]
+
+
+@pytest.mark.parametrize("header", ["Name,Room,Note", "Name,Room,"])
+def test_records_of_words_are_not_taken_for_a_merged_header(read, header):
+    got = read(
+        f"{header}\nAnn,Attic,new\nBob,Hall,\nCy,Loft,old\nDee,12,\n",
+        {"name": {"column": "Name"}},
+        table=True,
+    )
+    assert (got.rows, got.rejections) == ([("Ann",), ("Bob",), ("Cy",), ("Dee",)], [])
+    got = read(f"{header}\nAnn,Attic,new\nDee,12,\n", {"name": {"column": "Name"}}, table=True)
+    assert got.rows == [("Ann",), ("Dee",)]
+
+
+@pytest.mark.parametrize(
+    ("body", "columns"),
+    [
+        ("Staff\nName,Town\nAnn,Riga\n", ["Name", "Town"]),
+        ("Jug,4\nMug,5\n", [1, 2]),
+        (as_workbook(GROUPED), ["Name", "Price, € Net", "Price, € Gross", "Area Net", "Area Gross"]),
+    ],
+    ids=range(3),
+)
+def test_a_files_columns_can_be_listed(body, columns):
+    assert largest_table_columns(grids_of(Document(body))) == columns

@@ -1,6 +1,7 @@
 """A table from a file, as CSV, workbooks and PDF all give it."""
 
 import re
+from collections.abc import Sequence
 from datetime import date, time, timedelta
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -23,8 +24,10 @@ class Merge(NamedTuple):
 
 
 class CellGrid(Struct):
-    rows: list[list[Any]]  # an empty cell is ""; a workbook also has numbers, dates and booleans
-    lines: list[int]  # for each row, its line in a CSV file, its number in a sheet, or its page in a PDF
+    rows: list[
+        Any
+    ]  # of cells, in lists if any are merged; "" is empty, and a workbook also has numbers and dates
+    lines: Sequence[int]  # for each row, its line in a CSV file, its number in a sheet, or its page in a PDF
     merges: list[Merge] = []
     links: dict[tuple[int, int], str] = {}  # by row and column
     header: range = range(0)  # the rows that the layout shows to be the header

@@ -14,7 +14,7 @@ from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 
-from siftwell.document.cells import MOST_CELLS, CellGrid, cell_value, check_size, name_key
+from siftwell.document.cells import CellGrid, cell_value, check_size, name_key
 from siftwell.document.decoding import as_text
 from siftwell.document.formats import PACKED_STARTS, Format, sniff
 from siftwell.document.workbook import read_workbook
@@ -39,19 +39,24 @@ def read_records(
     A row with nothing in those cells is left out.
     Raises InvalidValue, whose message does not name the file, for whatever cannot be read for certain.
     """
-    with open_lines(path) as lines:
-        yield from _records(read_rows(lines, wanted), wanted)
+    with open_lines(path) as written:
+        separator, lines = _with_separator(written, wanted, name_key)
+        yield from _records(split_rows(enumerate(lines, 1), separator), wanted)
 
 
 def read_grid(text: str, names: Collection[str], key: Callable[[str], str]) -> CellGrid:
-    """A whole reply. The arguments are as for `read_rows`."""
-    grid, size = CellGrid([], []), 0
-    for line, cells in read_rows(io.StringIO(text.rstrip("\x1a\0"), newline=None), names, key):
-        grid.lines.append(line)
-        grid.rows.append(cells)
-        if (size := size + len(cells) + 1) > MOST_CELLS:
-            check_size(size)
-    return grid
+    """A whole reply. Cells are compared with `names` by `key`, to help tell the separator."""
+    separator, lines = _with_separator(io.StringIO(text.rstrip("\x1a\0"), newline=None), names, key)
+    check_size(text.count(separator) + max(text.count("\n"), text.count("\r")))
+    written = list(lines)
+    with suppress(csv.Error):  # the usual file, with a row on each line, needs no step in Python for each
+        rows = list(
+            map(tuple, _reader(written, separator, strict=True))
+        )  # the garbage collector skips tuples
+        if len(rows) == len(written):
+            return CellGrid(rows, range(1, len(rows) + 1))
+    numbered = list(split_rows(enumerate(written, 1), separator))
+    return CellGrid([cells for _, cells in numbered], [line for line, _ in numbered])
 
 
 @contextmanager
@@ -70,10 +75,9 @@ def open_lines(path: str | PathLike[str]) -> Iterator[Iterator[str]]:
         raise InvalidValue("its encoding is not one that can be read; save it as UTF-8") from None
 
 
-def read_rows(
-    lines: Iterator[str], names: Collection[str] = (), key: Callable[[str], str] = name_key
-) -> Iterator[NumberedRow]:
-    """The rows, blank ones too. Cells are compared with `names` by `key`, to help tell the separator."""
+def _with_separator(
+    lines: Iterator[str], names: Collection[str], key: Callable[[str], str]
+) -> tuple[str, Iterator[str]]:
     sample = list(islice(lines, SAMPLE_LINES))
     if sample and (said := _SEPARATOR_LINE.fullmatch(sample[0])):
         separator, sample[0] = said[1], "\n"
@@ -81,12 +85,16 @@ def read_rows(
         separator = _separator(sample, {key(name) for name in names}, key)
     if sample and _FENCE.fullmatch(sample[0]):  # it was copied from a chat or a README
         sample, lines = [], ("\n" if _FENCE.fullmatch(line) else line for line in chain(sample, lines))
-    return split_rows(enumerate(chain(sample, lines), 1), separator)
+    return separator, chain(sample, lines)
+
+
+def _reader(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[list[str]]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def split_rows(lines: Iterable[tuple[int, str]], separator: str) -> Iterator[NumberedRow]:
     """Split numbered lines. Raises InvalidValue at a quotation mark that would swallow the lines after it."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     spanned: list[tuple[int, str]] = []  # the lines of the row at hand
 
     def feed() -> Iterator[str]:
@@ -94,7 +102,7 @@ def split_rows(lines: Iterable[tuple[int, str]], separator: str) -> Iterator[Num
             spanned.append(line)
             yield line[1]
 
-    reader = csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True)
+    reader = _reader(feed(), separator, strict=True)
     while True:
         try:
             for cells in reader:
@@ -104,7 +112,7 @@ def split_rows(lines: Iterable[tuple[int, str]], separator: str) -> Iterator[Num
         except csv.Error:
             # Text after a closing mark, as in `"Big" shop`, is harmless while the row stays on its line.
             number, text = spanned[0]
-            loose = list(csv.reader([text[: MAX_LINE - 1], ""], delimiter=separator, skipinitialspace=True))
+            loose = list(_reader([text[: MAX_LINE - 1], ""], separator, strict=False))
             if len(spanned) > 1 or len(loose) != 2:
                 raise InvalidValue(
                     f"line {number}: a quotation mark is not closed where its cell ends"
@@ -139,14 +147,21 @@ def _separator(sample: list[str], names: set[str], key: Callable[[str], str]) ->
         rows: list[list[str]] = []
         with suppress(InvalidValue):  # the sample may end inside a cell
             rows += (cells for _, cells in split_rows(enumerate(sample), separator) if any(cells))
-        named = [len(names.intersection(map(key, row))) for row in rows[:50]] if names else []
-        most = max(named, default=0)
         widths = Counter(len(row) for row in rows if len(row) > 1)
-        if most and len(rows[named.index(most)]) == 1 and named.count(most) == 1:
-            return most, 0 if separator == _NO_SEPARATOR else -1  # the header has one column
+        most, width = 0, 0  # of the row with the most names
+        for row in rows[:50]:
+            if most < len(names) and (count := len(names.intersection(map(key, row)))) > most:
+                most, width = count, len(row)
+        if width == 1:  # the header has one column, unless that is only a title
+            is_title = any(names.intersection(map(key, row)) for row in rows[:50] if len(row) > 1)
+            return most, max(widths.values()) if is_title else -len(widths)
         return most, max(widths.values(), default=0)
 
-    return max(_NO_SEPARATOR + SEPARATORS, key=score)
+    text = "".join(sample)
+    present = [separator for separator in SEPARATORS if separator in text]
+    if len(present) == 1 and len(names) > 1:
+        return present[0]
+    return max([_NO_SEPARATOR, *present], key=score)
 
 
 def _records(rows: Iterator[NumberedRow], wanted: Collection[str]) -> Iterator[tuple[int, dict[str, str]]]:

@@ -68,7 +68,7 @@ def _grid(sheet: Any, merged: list[Any], hyperlinks: list[Any]) -> CellGrid:
     ]
     check_size(sum((one.bottom - one.top + 1) * (one.right - one.left + 1) for one in merges))
     links = {link.range[0]: link.target for link in hyperlinks if link.target}
-    return CellGrid(rows, list(range(1, len(rows) + 1)), merges, links)
+    return CellGrid(rows, range(1, len(rows) + 1), merges, links)
 
 
 def _checked_kind(body: bytes) -> str:

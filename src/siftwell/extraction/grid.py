@@ -116,8 +116,12 @@ def word_of(cell: Element) -> str:
     return "".join(cell.text.split()).lower()
 
 
+def opens_like_total(label: str) -> bool:
+    return opening(label[:2]) in _TOTAL_OPENINGS
+
+
 def may_be_total(label: str) -> bool:
-    return opening(label[:2]) in _TOTAL_OPENINGS and _TOTAL.match(fold(label)) is not None
+    return opens_like_total(label) and _TOTAL.match(fold(label)) is not None
 
 
 def is_blank(cell: Element) -> bool:

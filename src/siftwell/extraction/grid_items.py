@@ -11,7 +11,9 @@ from siftwell.document.cells import CellGrid, cell_value
 from siftwell.errors import Reason
 from siftwell.extraction.captions import with_unit
 from siftwell.extraction.grid import Remark
-from siftwell.extraction.grid_rows import OTHER_TABLE, GridRow, GridTable
+from siftwell.extraction.grid_layout import OTHER_TABLE, GridTable
+from siftwell.extraction.grid_rows import GridRow
+from siftwell.extraction.headers import Header
 from siftwell.extraction.items import Items, Matches, OneValue
 from siftwell.extraction.results import Problem
 from siftwell.extraction.sections import (
@@ -76,6 +78,19 @@ class _RowTexts(Sequence[str]):
         return " | ".join(str(cell_value(cell)) for cell in self._rows[index].values)
 
 
+def largest_table_columns(grids: list[CellGrid]) -> list[str | int]:
+    """Each column of the largest table as a recipe would name it: by a heading of its own, or by number."""
+    table = max(map(GridTable, grids), key=lambda one: len(one.rows) * one.width, default=None)
+    if table is None or not table.rows:
+        return []
+    header = table.survey(()).header
+    if not header.rows:
+        first = max(table.rows[:25], key=lambda row: row.count)
+        header = Header([] if any(map(first.is_numeric, first.columns())) else [first])
+    names = [header.name(column) for column in range(table.width)]
+    return [name if name and header.columns(name) == [at] else at + 1 for at, name in enumerate(names)]
+
+
 def _with_continuations(
     tables: list[GridTable], surveyed: list[SurveyedTable], names: list[str]
 ) -> list[SurveyedTable]:
@@ -94,7 +109,7 @@ def _with_continuations(
                     continue
                 remark = OTHER_TABLE
             for row in tables[at].rows:
-                row.group, row.remark = "tbody", remark or row.remark
+                row.remark = remark or row.remark
             chosen[at] = SurveyedTable(table.rows, before.width, before.header, range(0))
     return list(chosen.values())
 
@@ -108,7 +123,11 @@ def _cells_of(field: Field, column: str | int, section: TableSection) -> Sequenc
     unit = section.unit_for(field, at)
     wants_link = field.type == "url" and any(row.table.grid.links for row in rows)
     if len(columns) == 1 and not (section.shifts or unit or wants_link):
-        texts = _texts([row.values[at] if at < len(row.values) else "" for row in rows], field)
+        try:
+            cells = [row.values[at] for row in rows]
+        except IndexError:
+            cells = [row.values[at] if at < len(row.values) else "" for row in rows]
+        texts = _texts(cells, field)
         if texts is not None:
             return OneValue(texts)
     shifted = repeat(columns) if section.shifts is None else ([at + by] for by in section.shifts)

@@ -84,8 +84,11 @@ class Header:
             else []
         )
 
+    def name(self, column: int) -> str:
+        return " ".join(self._texts[column]) if column < self.width else ""
+
     def listed(self, columns: Sequence[int] | None = None) -> str:
-        names = [" ".join(self._texts[column])[:60] for column in (columns or range(self.width))[:30]]
+        names = [self.name(column)[:60] for column in (columns or range(self.width))[:30]]
         return ", ".join(f'"{name}"' for name in names if name)
 
 

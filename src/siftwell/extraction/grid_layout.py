@@ -1,0 +1,188 @@
+"""A file's header, notes and further tables, told by its layout since it has no `th` or `tfoot`.
+
+Blanks beside a group's name imply a merged header, as when a sheet is saved as CSV:
+
+    Name, Price,    ,  Area            Name | Price       | Area
+        , Net  , Gross,           ->        | Net | Gross |
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import Any
+
+from siftwell.document.cells import CellGrid, Merge
+from siftwell.extraction.captions import LONGEST_CAPTION, caption
+from siftwell.extraction.grid import Remark
+from siftwell.extraction.grid_rows import NUMERIC, GridCells, GridRow
+from siftwell.extraction.headers import Header, find_header
+from siftwell.extraction.sections import HEADING, SurveyedTable
+
+_TOP = 25  # rows within which a header is sought
+_COUNT = attrgetter("count")
+_NOTE = re.compile(r"[*†©(\[]|\d\)|[^\W\d][\w ]{1,20}:|(\S+\s+){8}")
+OTHER_TABLE = Remark("the row seems to be in another table, under a header of its own", is_expected=False)
+
+
+class GridTable:
+    def __init__(self, grid: CellGrid) -> None:
+        self.grid = grid
+        self._cells = GridCells(grid)
+        self.rows = self._cells.rows()
+        self.width = self._cells.width
+
+    def survey(self, names: Sequence[str]) -> SurveyedTable:
+        rows: list[Any] = self.rows
+        at = self._header_rows(names)
+        self._remark_on(at)
+        self._cells.fill_merged(below=rows[at.stop - 1].index if at else -1)
+        return SurveyedTable(rows, self.width, Header(rows[at.start : at.stop]), at)
+
+    def _header_rows(self, names: Sequence[str]) -> range:
+        """Those that the layout shows, unless others hold more of the names."""
+        rows: list[Any] = self.rows
+
+        def count(at: range) -> int:
+            return Header(rows[at.start : at.stop]).count(names)
+
+        at = self.grid.header or self._implied_header(names)
+        if not at or count(at) < len(names):
+            found = find_header(rows, names, self.width)
+            at = found if not at or count(found) > count(at) else at
+        if not at:
+            return range(1 if not names and self.names_over_numbers() else 0)
+        # A heading that is merged downwards takes in the rows beside it.
+        bottom = max((one.bottom for one in self.grid.merges if one.top == rows[at.start].index), default=0)
+        return range(at.start, max(at.stop, sum(row.index <= bottom for row in rows[: at.start + 6])))
+
+    def _implied_header(self, names: Sequence[str]) -> range:
+        """Rows of words over the first row with a number, where the upper ones group the lowest's columns."""
+        rows = self.rows[:_TOP]
+        lowest = next((at for at in range(1, len(rows) - 1) if _is_over_number(rows[at], rows[at + 1])), 0)
+        top = lowest
+        while top and lowest - top < 3 and _groups(rows[top - 1], rows[top]):
+            top -= 1
+        # Under a row that names the columns by itself, words are data.
+        for row in rows[: top + 1] if top < lowest else ():
+            is_full = row.count * 3 > self.width * 2 if not names else _has_all(row, names)
+            if (
+                is_full
+                and (row is not rows[top] or set(row.columns()) <= set(rows[lowest].columns()))
+                and not self.grid.merges
+            ):
+                return range(0)
+        for upper in () if self.grid.merges else rows[top:lowest]:
+            self._imply_merges(upper, rows[lowest])
+        return range(top, lowest + 1) if top < lowest else range(0)
+
+    def _imply_merges(self, upper: GridRow, lowest: GridRow) -> None:
+        starts, named = upper.columns(), set(lowest.columns())
+        for left, following in zip(starts, [*starts[1:], self.width], strict=True):
+            right = left
+            while left in named and right + 1 < following and right + 1 in named:
+                right += 1
+            self._cells.merge(Merge(upper.index, left, upper.index, right))
+
+    def names_over_numbers(self) -> list[str]:
+        """If the first row has only words, those of them that stand over a column of numbers."""
+        return _names_over(self.rows[0], _number_columns(self.rows[1:], self.width)) if self.rows else []
+
+    def holds(self, texts: list[str], but_for: GridRow | None = None) -> bool:
+        """Whether any of them is a value here, as "on request" may be under "Price"."""
+        return any(text in row.values for row in self.rows[:200] if row is not but_for for text in texts[:3])
+
+    def _remark_on(self, header: range) -> None:
+        """Mark notes, the rows of another table further down, and rows with too many cells."""
+        body, headings = self.rows[header.stop :], self.rows[header.start : header.stop]
+        if self.width == 1 or not body:
+            return
+        numbers = _number_columns(body, self.width)
+        full = (row.index for row in reversed(body) if row.count > 1 and not _is_caption(row, self.width))
+        last_full = next(full, -1)
+        if headings and max(map(len, self.grid.rows)) > (width := max(len(row.values) for row in headings)):
+            _remark_on_overflow(body, width)
+        if (
+            len(self.rows) == len(self.grid.rows)
+            and last_full == body[-1].index
+            and min(map(_COUNT, body)) > 1
+        ):
+            return  # no gap and no lone cell
+        previous, is_apart, remark, has_rows = headings[-1].index if headings else -1, False, None, False
+        for row in body:
+            is_apart, previous = is_apart or row.index > previous + 1, row.index
+            if row.count == 1 or row.index > last_full:
+                if _is_note(row, numbers, is_apart, is_below=row.index > last_full >= 0):
+                    row.remark, is_apart = HEADING, True
+                    continue
+            elif is_apart and has_rows:
+                if any(row.values[at] in above.values for above in headings for at in row.columns()[:2]):
+                    remark = None  # the header again
+                elif (names := _names_over(row, numbers)) and not self.holds(names, but_for=row):
+                    remark = OTHER_TABLE
+            row.remark, is_apart, has_rows = row.remark or remark, False, True
+
+
+def _number_columns(rows: list[GridRow], width: int) -> list[int]:
+    """Judged by the first rows that stand together, as another table may follow a gap."""
+    full = [row for row in rows[:50] if row.count > 1][:8]
+    gap = next((at for at in range(2, len(full)) if full[at].index > full[at - 1].index + 1), len(full))
+    return [
+        column for column in range(width) if sum(row.is_numeric(column) for row in full[:gap]) * 3 > gap * 2
+    ]
+
+
+def _names_over(row: GridRow, numbers: list[int]) -> list[str]:
+    if any(map(row.is_numeric, row.columns())):
+        return []
+    texts = [row.values[column] for column in row.columns() if column in numbers]
+    return (
+        [text for text in texts if sum(map(str.isalpha, text)) > 1] if len(set(texts)) == len(texts) else []
+    )
+
+
+def _remark_on_overflow(rows: list[GridRow], width: int) -> None:
+    """A separator that lacks its quotes shifts every cell after it. One that ends each row shifts none."""
+    ((usual, _),) = Counter(len(row.values) for row in rows[:200]).most_common(1)
+    for row in rows:
+        if len(row.values) > width and (len(row.values) > usual or any(row.values[width:])):
+            why = f"the row has {len(row.values)} cells under {width} headers; a value may lack its quotes"
+            row.remark = Remark(why, is_expected=False)
+
+
+def _is_over_number(row: GridRow, below: GridRow) -> bool:
+    columns = row.columns()
+    return row.count > 1 and not any(map(row.is_numeric, columns)) and any(map(below.is_numeric, columns))
+
+
+def _has_all(row: GridRow, names: Sequence[str]) -> bool:
+    """By its values, since elements that were made now would miss the merges yet to be implied."""
+    texts = {caption(str(cell)[:LONGEST_CAPTION]).name for cell in row.values}
+    return all(caption(name).name in texts for name in names)
+
+
+def _groups(upper: GridRow, lower: GridRow) -> bool:
+    """Whether the upper row names groups of the lower's columns. A title stands in the first column alone."""
+    starts, named = upper.columns(), lower.columns()
+    is_adjacent = upper.index + 1 == lower.index
+    is_caption = str(upper.values[starts[0]]).endswith(":") or starts == named[:1] == [0] or starts == [0]
+    return (
+        is_adjacent
+        and not is_caption
+        and any(start in named and start + 1 in named and start + 1 not in starts for start in starts)
+    )
+
+
+def _is_caption(row: GridRow, width: int) -> bool:
+    """Such as "Updated:" and a date."""
+    return row.count == 2 < width and str(row.values[row.columns()[0]]).endswith(":")
+
+
+def _is_note(row: GridRow, numbers: list[int], is_apart: bool, *, is_below: bool) -> bool:
+    """Whether a lone cell is a heading or a note, and not a record with its other cells empty."""
+    column = row.columns()[0]
+    if type(text := row.values[column]) is not str or (
+        column in numbers and NUMERIC.match(text) and " " not in text
+    ):
+        return False
+    return is_apart or column in numbers or (is_below and _NOTE.match(text) is not None)
