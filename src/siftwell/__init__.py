@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from siftwell.crawl.page import Page as Page
+    from siftwell.crawl.request import Request as Request
     from siftwell.errors import InvalidValue as InvalidValue
     from siftwell.errors import Reason as Reason
     from siftwell.errors import RecipeError as RecipeError
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from siftwell.recipe.recipe import Recipe as Recipe
     from siftwell.values import Money as Money
     from siftwell.values import Range as Range
+    from siftwell.values import Rate as Rate
     from siftwell.values import parse_value as parse_value
 
 __version__ = "0.1.0"
@@ -32,12 +34,14 @@ _HOMES = {
     "Money": "values",
     "Page": "crawl.page",
     "Range": "values",
+    "Rate": "values",
     "Reason": "errors",
     "Recipe": "recipe.recipe",
     "RecipeError": "errors",
     "Record": "recipe.classes",
     "Reject": "errors",
     "Rejection": "extraction.results",
+    "Request": "crawl.request",
     "Result": "jobs.result",
     "SiftwellError": "errors",
     "SiteCrawler": "jobs.iterator",

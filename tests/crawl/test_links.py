@@ -11,7 +11,7 @@ from siftwell.steps.scope import Scope
 
 
 def scope(**settings):
-    return Scope(parse_crawl(settings), ["flats.test"])
+    return Scope(parse_crawl(settings), ["http://flats.test"])
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,10 @@
 import json
+import time
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
-from crawling import crawl, names, page, urls, wait_until
+from crawling import crawl, names, page, urls
 from loopback import Answer, redirect
 
 import siftwell
@@ -163,9 +164,9 @@ def test_the_wordpress_example(site, cli):
     assert cli("extract", recipe, "wp.siftwell").stdout == done.stdout
 
 
-def test_of_two_like_pages_the_first_stands_though_it_arrives_last(site):
+def test_of_two_like_pages_the_first_stands_though_it_is_slow(site):
     def late(_):
-        wait_until(lambda: "/?page=3" in site.paths)
+        time.sleep(0.2)
         return page("last")
 
     site.pages = {"/": page("first"), "/?page=1": late}

@@ -7,8 +7,12 @@ from crawling import causes, crawl, names, page
 from loopback import Answer, Site, redirect
 
 import siftwell
+from siftwell.crawl.session.client import Client
+from siftwell.crawl.setup import Setup
 from siftwell.fetch.addresses import is_private
 from siftwell.fetch.http import PublicResolver
+from siftwell.steps.request import HttpRequest
+from siftwell.store.state import StateFile
 
 SECRET = "hunter2-token"
 
@@ -98,3 +102,25 @@ def test_an_unset_variable_is_named_before_any_request(site):
     ):
         crawl(site.url, headers={"X-Key": "${NO_SUCH}"})
     assert site.hits == []
+
+
+def test_an_http_link_on_an_https_site_gets_no_credentials(monkeypatch):
+    monkeypatch.setenv("TOKEN", "very-secret")
+    headers = {"Authorization": "Bearer x", "Cookie": "s=1", "X-Mine": "${TOKEN}", "Accept-Language": "lt"}
+    setup = Setup(
+        siftwell.Recipe.from_dict(
+            {
+                "crawl": {"start": "https://me:pass@flats.test/", "headers": headers},
+                "records": {"r": {"fields": {"name": "h1"}}},
+            }
+        )
+    )
+    with StateFile(None) as state:
+        journal, _ = setup.open_run(state)
+        client = Client(setup, setup.scope(journal), journal)
+        secure, plain = (
+            client.for_errand(HttpRequest(f"{scheme}://flats.test/"), 0).headers
+            for scheme in ("https", "http")
+        )
+    assert set(secure) - set(plain) == {"Authorization", "Cookie", "X-Mine"}
+    assert plain["Accept-Language"] == "lt"

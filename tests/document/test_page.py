@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pytest
 
-from siftwell.document import Document, Form, Format, Node, check_selector, read_form, visible_text
+from siftwell.document import Document, Form, Format, Node, check_selector, find_form, read_form, visible_text
 from siftwell.errors import InvalidValue
 
 
@@ -142,11 +142,11 @@ def test_a_form_gives_what_a_browser_would_send():
         <button type="button" name="show">Show</button><button name="go" value="1">In</button>
         <input type="submit" name="other"></form><input form="in" name="outside" value="x">""")
     fields = [("csrf", "a&b"), ("user", ""), ("stay", "on"), ("lang", "en"), ("outside", "x"), ("go", "1")]
-    assert read_form(page, "#in") == Form("/session", "POST", fields)
-    assert read_form(page, "[name=user]") == read_form(page, "#in")
-    assert read_form(page, "#gone") is None
+    assert read_form(page, find_form(page, "#in")) == Form("/session", "POST", fields)
+    assert read_form(page, find_form(page, "[name=user]")) == read_form(page, find_form(page, "#in"))
+    assert find_form(page, "#gone") is None
 
 
 def test_a_form_opened_between_table_rows_keeps_its_controls():
     page = Document('<table><form action="in"><tr><td><input name="user" value="u"></td></tr></form></table>')
-    assert read_form(page, "form") == Form("in", "GET", [("user", "u")])
+    assert read_form(page, find_form(page, "form")) == Form("in", "GET", [("user", "u")])

@@ -10,7 +10,7 @@ from siftwell import Reason, Recipe
 from siftwell.document import Document
 from siftwell.errors import UsageError
 from siftwell.extraction.extractor import Extractor
-from siftwell.extraction.results import SavedPage
+from siftwell.extraction.results import Address, SavedPage
 
 SHOP = Recipe.from_dict(
     {
@@ -59,21 +59,19 @@ def test_a_blank_or_binary_body_selects_nothing(body):
 
 def test_cards_carry_their_links_and_detail_pages_their_fields():
     cards = visit('<li><a href="p/1">One</a><li><a>Two</a>').sets[0]
-    assert (cards.rows, cards.links) == ([("One",)], ["https://shop.test/p/1"])
+    assert (cards.rows, cards.edges) == ([("One",)], {"detail:cards": [[Address("https://shop.test/p/1")]]})
     assert cards.rejections[0].reason is Reason.MISSING_ATTRIBUTE
-    assert visit("<p>Price: £5", "/p/1", details=["cards"]).details[0].rows == [(5, "GBP")]
+    assert visit("<p>Price: £5", "/p/1", step="detail:cards").sets[0].rows == [(5, "GBP")]
     for body, reason in [("<p>Gone", "missing_element"), ("", "detail_failed"), ("{cut", "detail_failed")]:
-        (rejection,) = visit(body, "/p/1", details=["cards"]).details[0].rejections
+        (rejection,) = visit(body, "/p/1", step="detail:cards").sets[0].rejections
         assert rejection.reason == reason
 
 
 def test_a_detail_page_may_be_json():
     detail = {"link": "url", "fields": {"stock": {"json": "item.stock", "type": "integer"}}}
     recipe = Recipe.from_dict({"records": {"a": {"json": "@", "fields": {"n": "n"}, "detail": detail}}})
-    result = Extractor(recipe).extract(
-        SavedPage("p", '{"item": {"stock": 0}}'), details=["a"], named_only=True
-    )
-    assert result.details[0].rows == [(0,)]
+    result = Extractor(recipe).extract(SavedPage("p", '{"item": {"stock": 0}}'), "detail:a")
+    assert result.sets[0].rows == [(0,)]
 
 
 def test_a_page_left_for_scripts_to_build_is_noticed():
@@ -90,7 +88,8 @@ def test_placeholders_in_a_template_are_no_items(read):
 
 def test_a_trace_shows_raw_beside_typed():
     traces = []
-    visit("\n<p>Price: <b>£5.00</b>", "/p/1", details=["cards"], trace=traces.append)
+    visit("\n<p>Price: <b>£5.00</b>", "/p/1", step="detail:cards", trace=traces.append)
+    visit("\n<p>Price: <b>£5.00</b>", "/p/1", trace=traces.append)
     detail, title = traces
     (price,) = detail.fields
     assert (price.selector, price.matches, price.raw, price.value) == (

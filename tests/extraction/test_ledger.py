@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from siftwell import Reason, Recipe
 from siftwell.extraction.extractor import Extractor
 from siftwell.extraction.ledger import Ledger
-from siftwell.extraction.results import SavedPage, SetResult
+from siftwell.extraction.results import Absence, Absent, PageResult, SavedPage, SetResult
 
 FIELDS = {
     "id": {"attr": "id", "required": False},
@@ -15,7 +15,7 @@ FIELDS = {
 
 def settle(pages, find_detail=None, **keys):
     recipe = Recipe.from_dict({"records": {"rows": {"each": "p", "key": "id", "fields": FIELDS, **keys}}})
-    ledger = Ledger(recipe.records, recipe.tables(), find_detail)
+    ledger = Ledger(recipe, find_detail)
     extractor = Extractor(recipe)
     saved = (SavedPage(f"page {n}", html, "https://shop.test/") for n, html in enumerate(pages, 1))
     settled = [each for page in saved for each in ledger.settle(extractor.extract(page))]
@@ -49,7 +49,7 @@ def test_a_card_is_completed_by_its_detail_page_or_rejected():
     details = {"https://shop.test/a": SetResult("rows", rows=[("Anvil",)], varied={"name": 1})}
     settled, tally = settle(
         ["<p id=a><a href=a>a</a><p id=b><a href=b>b</a>"],
-        lambda name, link: details.get(link, "gone"),
+        lambda _, to: [PageResult("", [details[to.url]]) if to.url in details else Absent(Absence.GONE, "")],
         detail={"link": "a", "fields": {"name": "h1"}},
     )
     assert settled[0].rows == [("a", None, [], "Anvil")]

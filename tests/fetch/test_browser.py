@@ -14,8 +14,11 @@ import uvloop
 from loopback import Answer, Site, redirect
 
 from siftwell.errors import SiftwellError
+from siftwell.extraction.wanted import HTML_ONLY
 from siftwell.fetch.browser import BrowserFetcher
-from siftwell.fetch.messages import Failure, Request
+from siftwell.fetch.http import HttpFetcher
+from siftwell.fetch.messages import Failure, Outgoing
+from siftwell.fetch.policy import Policy
 from siftwell.recipe.crawl_plan import Browser
 
 ADD = """<ul></ul><script>
@@ -37,14 +40,27 @@ class Driver:
     def __init__(self, runner, program):
         self.runner, self.program = runner, program
         self.in_scope = lambda url: "//127.0.0.1:" in url
-        self.fetcher = BrowserFetcher(Browser(executable=str(program)), in_scope=self.in_scope)
+        self.fetcher = BrowserFetcher(Browser(executable=str(program)), HttpFetcher(), in_scope=self.in_scope)
 
-    def fetch(self, *urls, settings=None, headers=(), timeout=30, max_body=100_000, **options):
+    def fetch(
+        self,
+        *urls,
+        settings=None,
+        headers=(),
+        timeout=30,
+        max_body=100_000,
+        public_only=False,
+        wanted=HTML_ONLY,
+        **options,
+    ):
         self.fetcher._settings = Browser(executable=str(self.program), **settings or {})
         sent = {"User-Agent": "siftwell/test", **dict(headers)}
 
         async def fetch_all():
-            requests = [Request(url, sent, timeout, max_body, **options) for url in urls]
+            requests = [
+                Outgoing(url, sent, Policy(timeout, max_body, public_only, wanted), render=True, **options)
+                for url in urls
+            ]
             return await asyncio.gather(*map(self.fetcher.fetch, requests))
 
         replies = self.runner.run(fetch_all())
@@ -181,7 +197,7 @@ def test_errors_files_and_bad_bodies_are_reported_as_they_are(browser, site):
 
 def test_a_post_for_json_comes_back_as_it_was_sent(browser, site):
     urls = serve(site, api=lambda hit: Answer(hit.body, content_type="application/json"))
-    reply = browser.fetch(*urls, body='{"q": "ą"}'.encode(), any_type=True)
+    reply = browser.fetch(*urls, body='{"q": "ą"}'.encode(), method="POST", wanted=None)
     assert (reply.body.decode(), reply.content_type) == ('{"q": "ą"}', "application/json")
 
 
@@ -237,9 +253,9 @@ def test_a_crash_or_a_hang_costs_one_attempt(browser, site):
 
 def test_a_missing_browser_is_a_clear_error(site, tmp_path):
     async def fetch():
-        fetcher = BrowserFetcher(Browser(executable=str(tmp_path / "absent")), in_scope=bool)
+        fetcher = BrowserFetcher(Browser(executable=str(tmp_path / "absent")), HttpFetcher(), in_scope=bool)
         try:
-            await fetcher.fetch(Request(site.url, {}, 5, 100))
+            await fetcher.fetch(Outgoing(site.url, {}, Policy(5, 100), render=True))
         finally:
             await fetcher.close()
 

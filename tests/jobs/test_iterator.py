@@ -126,7 +126,7 @@ def test_progress_travels_as_json(site, tmp_path, inside):
         seen.append(path_of(found))
     if not inside:
         crawler.save_state(saved)
-    assert json.loads(saved.read_text())["format"] == 1
+    assert json.loads(saved.read_text())["format"] == 2
     loaded = SiteCrawler.load_state(saved)
     assert sorted(seen + list(map(path_of, loaded))) == sorted(site.pages)
     assert site.hits[-1].headers["Cookie"] == "seen=1"

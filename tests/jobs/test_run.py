@@ -61,7 +61,28 @@ def test_an_untrustworthy_run_warns(site):
 
 def test_the_public_names():
     assert {name for name in siftwell.__all__ if getattr(siftwell, name)} == {
-        *("Recipe", "Record", "field", "extract", "run", "Result", "SiteCrawler", "WebScraper", "Page"),
-        *("parse_rows", "parse_value", "Money", "Range", "Rejection", "Reason", "Reject", "InvalidValue"),
+        *(
+            "Recipe",
+            "Record",
+            "field",
+            "extract",
+            "run",
+            "Result",
+            "SiteCrawler",
+            "WebScraper",
+            "Page",
+            "Request",
+        ),
+        *(
+            "parse_rows",
+            "parse_value",
+            "Money",
+            "Range",
+            "Rate",
+            "Rejection",
+            "Reason",
+            "Reject",
+            "InvalidValue",
+        ),
         *("SiftwellError", "RecipeError"),
     }

@@ -4,20 +4,24 @@ import subprocess
 import sys
 import tomllib
 from contextlib import closing
+from datetime import date
 from itertools import pairwise
 
 import pytest
 from crawling import SHOP_RECIPE, shop, start_command, wait_until
 
 import siftwell
-from siftwell.crawl.reader import Reader
-from siftwell.crawl.visit import Job
-from siftwell.crawl.visitors import LocalVisitor
+from siftwell.crawl.attempt import Attempt
+from siftwell.crawl.reader import CrawlReader
+from siftwell.crawl.visitors import PoolVisitor
 from siftwell.fetch.http import HttpFetcher
-from siftwell.jobs.extract import PageExtractor
+from siftwell.jobs.extract import reader_for
 from siftwell.parallel.workers import Worker, WorkerLost
-from siftwell.sources.shelf import Shelf
-from siftwell.store.model import Role
+from siftwell.sources.pages import Sources
+from siftwell.steps.edges import Way
+from siftwell.steps.reading import Job
+from siftwell.steps.request import HttpRequest
+from siftwell.steps.scope import Scope
 
 
 def test_a_worker_answers_its_batches_in_order():
@@ -51,16 +55,22 @@ def test_a_worker_ends_with_its_killed_parent(tmp_path):
 
 
 def test_pages_read_by_a_worker_equal_those_read_here_even_if_it_dies():
-    reader = Reader(siftwell.Recipe.from_dict(tomllib.loads(SHOP_RECIPE)), frozenset(["shop.test"]))
+    recipe = siftwell.Recipe.from_dict(tomllib.loads(SHOP_RECIPE))
+    reader = CrawlReader(recipe, Scope(recipe.crawl, ["http://shop.test"]), date.today())
     pages = shop(40).items()
-    jobs = [Job(f"http://shop.test{path}", Role.PAGE, "", 1.0, body=html.encode()) for path, html in pages]
+    jobs = [
+        Job(HttpRequest(f"http://shop.test{path}"), "", Way.LINK, now=1.0, body=html.encode())
+        for path, html in pages
+    ]
+    attempts = [Attempt(None, job, None, None) for job in jobs]
 
     async def read_all():
-        visitor = LocalVisitor(HttpFetcher(), reader, 1, lambda: 99)
-        (worker,) = visitor._workers
+        visitor = PoolVisitor(HttpFetcher(), reader, 1)
+        visitor.progress.found = 99
+        (worker,) = visitor.pool.workers
         wait_until(lambda: worker.ready)
-        by_worker = await asyncio.gather(*map(visitor.read, jobs))
-        cut_off = asyncio.gather(*map(visitor.read, jobs))
+        by_worker = await asyncio.gather(*map(visitor.read, attempts))
+        cut_off = asyncio.gather(*map(visitor.read, attempts))
         worker._process.kill()
         readings = by_worker, await cut_off
         await visitor.close()
@@ -85,11 +95,13 @@ def test_a_worker_reads_a_state_files_pages_itself(site, tmp_path):
     site.pages = shop(5)
     recipe = siftwell.Recipe.from_dict(tomllib.loads(SHOP_RECIPE))
     siftwell.run(recipe, tmp_path / "s", start=site.url)
-    extract = PageExtractor(recipe)
-    with Shelf([str(tmp_path / "s")]) as shelf, closing(Worker(extract)) as worker:
-        results = worker.submit(list(shelf.unopened())).result()
-        assert results == list(map(extract, shelf))
-    assert results[-1].sets[0].rows[0][0] == "S4"
+    with (
+        Sources([str(tmp_path / "s")]) as sources,
+        closing(Worker(read := reader_for(recipe, sources))) as worker,
+    ):
+        readings = worker.submit(list(sources.unopened())).result()
+        assert readings == list(map(read, sources))
+    assert readings[-1].result.sets[0].rows[0][0] == "S4"
 
 
 @pytest.fixture

@@ -108,7 +108,7 @@ def test_a_field_may_leave_its_item_when_it_says_so(keys, field):
         ('start = "file:///a.html"', "must start with http"),
         ('start = "https://a b/"', "not a valid URL"),
         ('start = "https://a.test, https://b.test"', "write a list"),
-        ('start = "https://a.test/?key=${KEY}"', "only in headers, proxy and login"),
+        ('sitemaps = "/map.xml?key=${KEY}"', "give the sitemap as a start URL"),
         ("start_urls = []", 'did you mean "start"'),
         ('locale = "en"', "at the top of the recipe"),
         ('wait_for = "p"', "under [crawl.browser]"),
@@ -194,7 +194,7 @@ def test_a_path_that_is_no_file(tmp_path):
 
 
 PARTS = (Crawl, Follow, Paginate, Post, Login, Browser, RecordSet, Detail, Checks, Field)
-KEYS = sorted({key for part in PARTS for key in part.__struct_fields__} - {"name"})
+KEYS = sorted({key.rstrip("_") for part in PARTS for key in part.__struct_fields__} - {"name"})
 VALUES = st.recursive(
     st.none()
     | st.booleans()
@@ -222,7 +222,9 @@ def test_any_value_under_any_key_loads_or_is_a_recipe_error(place, key, value):
 
 def test_the_reference_has_every_key_and_its_recipes_load():
     reference = (ROOT / "docs" / "recipes.md").read_text()
-    keys = "".join((ROOT / "docs" / f"{name}.md").read_text() for name in ("recipes", "formats", "fields"))
+    keys = "".join(
+        (ROOT / "docs" / f"{name}.md").read_text() for name in ("recipes", "formats", "fields", "steps")
+    )
     assert [key for key in KEYS if f"`{key}`" not in keys] == []
     for example in re.findall(r"```toml\n(.*?)```", reference, re.DOTALL):
         assert Recipe.from_dict(tomllib.loads(example)).records

@@ -37,7 +37,7 @@ def failure(plan, folder):
 
 def test_a_fixture_reads_well(taken):
     fixture = json.loads(taken.read_text("utf-8"), parse_float=Decimal)
-    assert (fixture["format"], fixture["url"]) == (1, "https://shop.test/tea/1")
+    assert (fixture["format"], fixture["url"]) == (2, "https://shop.test/tea/1")
     assert fixture["parser"].startswith("turbohtml 1.")
     record = {"sku": "A", "name": "Café", "price": Decimal("1.50"), "price_currency": "GBP", "origin": None}
     assert fixture["expected"]["sets"]["goods"][:2] == [
@@ -86,7 +86,7 @@ def test_a_folder_with_no_fixtures_fails(cli, recipe_file, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "said"),
     [
-        ('"format": 1', '"format": 2, "novel": 1', "newer siftwell"),
+        ('"format": 2', '"format": 3, "novel": 1', "newer siftwell"),
         ('"url"', "<<<<<<< HEAD", "not a sound fixture"),
         ('"page": "', '"page": "../', "not a sound fixture"),
         ('"page": "', '"page": "lost', "cannot read the fixture"),

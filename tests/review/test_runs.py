@@ -74,7 +74,7 @@ def test_prune_frees_what_only_old_runs_held_and_keeps_shared_bodies(shop, state
 
     command("prune", state, "--keep", 1)
     assert list(runs()) == [4]
-    assert [count(state, table) for table in ("bodies", "pages", "results")] == [19, 19, 19]
+    assert [count(state, table) for table in ("bodies", "requests", "visits", "readings")] == [19] * 4
     assert state.stat().st_size < size
     again = shop.run(state)
     assert (again.records(), again.account.run, again.account.compared_with) == (records, 5, 4)

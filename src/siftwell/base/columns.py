@@ -44,6 +44,11 @@ class Column(NamedTuple):
         """The name of the field that fills it."""
         return self.name.removesuffix(f"_{self.part}") if self.part else self.name
 
+    @property
+    def is_unit(self) -> bool:
+        """Whether it only qualifies another column's value."""
+        return self.part in ("currency", "per")
+
 
 def python_type(column: Column) -> Any:
     """The type of the column's cells, which is what restores them from JSON."""

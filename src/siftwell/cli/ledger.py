@@ -11,7 +11,7 @@ from siftwell.base.terminal import counted, printable, shortened
 from siftwell.errors import UsageError
 from siftwell.export.files import check_writable, write_whole
 from siftwell.export.output import Written
-from siftwell.extraction.ledger import Tally
+from siftwell.extraction.tally import Tally
 from siftwell.verdict.summary import Summary
 
 UNTRUSTED = 3

@@ -1,7 +1,13 @@
 """Options that several commands share."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from siftwell.errors import UsageError
+
+if TYPE_CHECKING:
+    from siftwell.recipe.recipe import Recipe
 
 
 def at_least(least: int) -> Callable[[str], int]:
@@ -27,6 +33,42 @@ def add_output(parser: ArgumentParser, *, rejections: bool = True) -> None:
             "--rejected", metavar="FILE", help="where rejections go (default: beside the output)"
         )
         parser.add_argument("--summary", metavar="FILE", help="also write the ledger as JSON")
+
+
+def add_variables(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--set",
+        metavar="NAME=VALUE",
+        type=_assignment,
+        action="append",
+        default=[],
+        help="replace a variable of [vars]. Repeat it for a list",
+    )
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals or not name.strip():
+        raise ArgumentTypeError("write it as NAME=VALUE, such as city=riga")
+    return name.strip(), value
+
+
+def load_recipe(arguments: Namespace, **settings: object) -> "Recipe":
+    """With its variables set as the command line says, and these `[crawl]` keys."""
+    from siftwell.crawl.settings import with_settings
+    from siftwell.recipe.recipe import Recipe
+    from siftwell.recipe.variable_loader import as_typed
+
+    recipe = Recipe.load(arguments.recipe)
+    variables = {}
+    for name in dict(arguments.set):
+        try:
+            variables[name] = as_typed(
+                [text for of, text in arguments.set if of == name], recipe.vars.get(name)
+            )
+        except ValueError as error:
+            raise UsageError(f"--set {name}: {error}") from None
+    return with_settings(recipe, vars=variables, **settings)
 
 
 def add_scaling(parser: ArgumentParser) -> None:

@@ -6,7 +6,7 @@ import time
 from typing import Self
 
 from siftwell.base.terminal import counted, printable
-from siftwell.crawl.recorder import Progress
+from siftwell.crawl.progress import Progress
 
 _CLEAR = "\r\x1b[K"
 

@@ -8,44 +8,42 @@ from concurrent.futures import Future
 from functools import lru_cache
 from threading import get_ident
 
+from siftwell.crawl.attempt import fill
 from siftwell.crawl.loops import run_to_end
-from siftwell.crawl.reader import Reader
-from siftwell.crawl.visit import Job, Reading
-from siftwell.crawl.visitors import Batcher
+from siftwell.crawl.reader import CrawlReader
+from siftwell.crawl.visitors import Batcher, Visitor
 from siftwell.errors import import_extra
 from siftwell.fetch.http import HttpFetcher
-from siftwell.fetch.messages import Failure, Fetcher, Reply, Request
+from siftwell.fetch.messages import Failure, Fetcher, Outgoing, Reply
 from siftwell.parallel.cluster import Cluster
+from siftwell.steps.reading import Job, Reading
 
-Sent = tuple[Request, Job, float]
+Sent = tuple[Outgoing, Job, float]
 Answer = tuple[Reply | Failure, Reading | None]
 _BATCH = 32
 
 
-class ClusterVisitor:
+class ClusterVisitor(Visitor):
+    """Kept pages are read here, where their bodies are."""
+
     room = 4096
     remote = True
 
-    def __init__(self, cluster: Cluster, fetcher: Fetcher, reader: Reader) -> None:
+    def __init__(self, cluster: Cluster, fetcher: Fetcher, reader: CrawlReader) -> None:
+        super().__init__(fetcher, reader)
         self._cluster = cluster
-        self._fetcher = fetcher
-        self._reader = reader
         self._pickled_reader = pickle.dumps(reader)
         self._batcher = Batcher(self._submit, _BATCH, 0.005)
 
-    async def fetch(self, request: Request, job: Job, gap: float) -> Answer:
+    async def fetch(self, request: Outgoing, job: Job, gap: float) -> Answer:
         return await self._batcher.add((request, job, gap))
-
-    async def read(self, job: Job) -> Reading:
-        """Kept pages are read here, where their bodies are."""
-        return self._reader(job)
 
     def _submit(self, visits: list[Sent]) -> Future[list[Answer]]:
         return self._cluster.submit(_Batch(self._pickled_reader, visits))
 
     async def close(self) -> None:
         self._batcher.drop()
-        await self._fetcher.close()
+        await super().close()
 
 
 class _Batch:
@@ -76,8 +74,8 @@ class _Batch:
         finally:
             await fetcher.close()
         answers: list[Answer] = []
-        for reply, (_, job, _) in zip(replies, self._visits, strict=True):
-            reading = reader(job) if job.take(reply) else None
+        for reply, (request, job, _) in zip(replies, self._visits, strict=True):
+            reading = reader(job) if fill(job, reply, request.policy) else None
             if reading and isinstance(reply, Reply):
                 reply.body = None
             answers.append((reply, reading))
@@ -85,7 +83,7 @@ class _Batch:
 
 
 @lru_cache(maxsize=64)
-def _reader(pickled: bytes, thread: int) -> Reader:
+def _reader(pickled: bytes, thread: int) -> CrawlReader:
     """Compiled once for each of a worker's threads, which cannot share one."""
-    reader: Reader = pickle.loads(pickled)
+    reader: CrawlReader = pickle.loads(pickled)
     return reader

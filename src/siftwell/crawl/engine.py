@@ -8,34 +8,28 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, NamedTuple
 
-from siftwell.base.urls import origin_of
+import msgspec
+
+from siftwell.crawl.attempt import Attempt, fill
 from siftwell.crawl.frontier import Frontier, Lane
-from siftwell.crawl.politeness.hosts import Manners
+from siftwell.crawl.politeness.hosts import Hosts
 from siftwell.crawl.politeness.pacing import Pace
-from siftwell.crawl.politeness.robots import Robots
-from siftwell.crawl.politeness.traps import Traps
-from siftwell.crawl.reader import Reader
-from siftwell.crawl.recorder import Progress, Recorder
+from siftwell.crawl.progress import Progress
+from siftwell.crawl.recorder import Recorder
 from siftwell.crawl.session.client import Client
-from siftwell.crawl.session.signin import SignIn
+from siftwell.crawl.session.signin import open_session
 from siftwell.crawl.setup import Setup
-from siftwell.crawl.visit import Job, Links, Visit
 from siftwell.crawl.visitors import Visitor
-from siftwell.extraction.wanted import HTML_ONLY
-from siftwell.fetch.http import HttpFetcher
-from siftwell.fetch.messages import Fetcher, Reply
+from siftwell.fetch.messages import RawHeaders, Reply
+from siftwell.fetch.policy import Policy
+from siftwell.recipe.steps import CRAWL, SITEMAP
+from siftwell.steps.edges import Links, Way
+from siftwell.steps.listings import why_spent
+from siftwell.steps.outcomes import Cause, Fault
+from siftwell.steps.reading import Job
+from siftwell.steps.scope import SIGN_OUT_LINK
 from siftwell.store.journal import Journal
-from siftwell.store.model import (
-    ROBOTS_UNREADABLE,
-    SET_ASIDE,
-    SIGN_OUT_LINK,
-    Ending,
-    Kept,
-    Outcome,
-    Role,
-    Style,
-    Task,
-)
+from siftwell.store.model import Ending, Kept, Visit
 
 COMMIT_PAGES = 64
 COMMIT_SECONDS = 0.5
@@ -52,44 +46,31 @@ class Engine:
         self,
         setup: Setup,
         journal: Journal,
-        reader: Reader,
-        new_visitor: Callable[[Fetcher, Progress], Visitor],
+        visitor: Visitor,
         *,
         pause_after: int | None = None,
         on_progress: Callable[[Progress], None] | None = None,
-        offer: Callable[[Job, Visit], Awaitable[None]] | None = None,
+        offer: Callable[[Attempt], Awaitable[None]] | None = None,
     ) -> None:
-        """`offer` shows each page to the user's code; the visit is recorded only once that returns."""
+        """The visitor fetches and reads. `offer` shows each page to the user's code before it is recorded."""
         self._offer = offer
         self._setup = setup
         self._crawl = crawl = setup.crawl
         self._journal = journal
-        self._scope = reader.scope
+        self._visitor = visitor
+        self._scope = scope = setup.scope(journal)
         self._pause_after = math.inf if pause_after is None else pause_after
         self._on_progress = on_progress
+        self.progress = visitor.progress
         self._frontier = Frontier(journal, self._new_pace)
-        watches = crawl.follows_everything and setup.style is Style.RECIPE and crawl.max_barren
-        self._traps = Traps(crawl.max_barren) if watches else None
-        self._recorder = Recorder(crawl, self._scope, journal, self._frontier, self._traps)
-        self.progress = self._recorder.progress
-        self._http = HttpFetcher()
-        self._visitor = new_visitor(self._page_fetcher(), self.progress)
-        self._client = Client(crawl, setup.credentials, self._scope, journal, reads_data=setup.reads_data)
-        self._manners = Manners(crawl, self._client, self._http, journal, self._frontier, self.progress)
-        self._sign_in: SignIn | None = None
-        if crawl.login:
-            self._sign_in = SignIn(
-                crawl.login,
-                setup.credentials,
-                setup.first_start,
-                self._scope,
-                self._client,
-                self._manners,
-            )
+        self._recorder = Recorder(setup.recipe, scope, journal, self._frontier, self.progress)
+        self._client = Client(setup, scope, journal)
+        self._hosts = Hosts(crawl, self._client, visitor.fetcher, journal, self._frontier, self.progress)
+        self._session = open_session(setup, scope, self._hosts)
         self._pages_allowed = math.inf if crawl.max_pages is None else crawl.max_pages - journal.fetched()
         self._active: set[asyncio.Task[None]] = set()
         self._visits = 0
-        self._finished: deque[Visit] = deque()
+        self._finished: deque[Attempt] = deque()
         self._error: BaseException | None = None
         self._wakeup = asyncio.Event()
         self._committed_at = time.monotonic()
@@ -102,11 +83,10 @@ class Engine:
             while True:
                 self._wakeup.clear()
                 self.record_finished()
-                if self._sign_in and self._sign_in.needed and not self._active and self._has_work():
-                    # Only once all is quiet: a late reply to the old session could undo the new one.
-                    await self._sign_in.sign_in()
+                if not self._active and self._has_work():
+                    await self._session.when_quiet()
                 self._start_visits()
-                if not self._active and not self._has_work() and not self._begin_last_retry():
+                if not self._active and not self._has_work() and not self._begin_last_round():
                     break
                 self._commit_if_due()
                 await self._rest()
@@ -122,12 +102,11 @@ class Engine:
                 task.cancel()
             await asyncio.gather(*self._active, return_exceptions=True)
             await self._visitor.close()
-            await self._http.close()
 
     def _stop(self) -> Stop:
         problems = [
             f"{host} was left for later, because {why}. Run the same command again to go on."
-            for host, why in self._manners.closed_hosts.items()
+            for host, why in self._hosts.closed_hosts.items()
             if self._journal.pending(host, 0, 1)
         ]
         return Stop(self._pages_left() <= 0 or not self._journal.totals()[1], problems)
@@ -136,20 +115,13 @@ class Engine:
         found, pending = self._journal.totals()
         self.progress.found, self.progress.done = found, found - pending
         self._committed_count = self.progress.done
-        await self._client.prepare(self._setup.first_start, self._journal.start_hosts)
+        await self._client.prepare()
         self._frontier.load()
 
     def _new_pace(self) -> Pace:
         # A browser or a remote worker sends its request some unknown time after it is told to.
         from_reply = self._visitor.remote or self._crawl.browser is not None
         return Pace(self._crawl.delay, self._crawl.concurrency, from_reply=from_reply)
-
-    def _page_fetcher(self) -> Fetcher:
-        if self._crawl.browser is None:
-            return self._http
-        from siftwell.fetch.browser import BrowserFetcher
-
-        return BrowserFetcher(self._crawl.browser, in_scope=self._scope.has_host)
 
     def _pages_left(self) -> float:
         return self._pages_allowed - self.progress.fetched - self.progress.replayed
@@ -165,9 +137,8 @@ class Engine:
         return self._room() > 0 and self._frontier.next_alarm() < math.inf
 
     def _may_start(self) -> bool:
-        if self._sign_in and (self._sign_in.needed or (self._sign_in.fresh and self._visits)):
-            return False
-        return self._room() > 0 and len(self._active) < 2 * self._visitor.room
+        is_free = self._room() > 0 and len(self._active) < 2 * self._visitor.room
+        return is_free and self._session.admits(self._visits)
 
     def _start_visits(self) -> None:
         now = time.monotonic()
@@ -175,129 +146,137 @@ class Engine:
             lane = self._frontier.due(now) if self._may_start() else None
             if lane is None:
                 return
-            if not lane.held and (task := self._frontier.first(lane, now)):
-                self._advance(lane, task, now)
+            if not lane.held and (visit := self._frontier.first(lane, now)):
+                self._advance(lane, visit, now)
         self._wakeup.set()
 
-    def _advance(self, lane: Lane, task: Task, now: float) -> None:
-        """Do the next thing for a lane's first URL: wait, refuse it, or start its visit."""
-        kept = self._journal.kept(task)
-        replay = kept is not None and kept.run >= self._journal.run.reuse_from
+    def _advance(self, lane: Lane, visit: Visit, now: float) -> None:
+        """Do the next thing for a lane's first visit: wait, end it without a request, or start it."""
+        if not self._frontier.claim(visit):
+            lane.queue.popleft()
+            self._frontier.wake(lane)
+            return
+        kept = self._journal.kept(visit)
+        replay = bool(
+            kept and kept.run >= self._journal.run.reuse_from and not self._recorder.has_tried(visit)
+        )
         if not replay and (ready_at := lane.pace.ready_at()) > now:
             self._frontier.wake(lane, ready_at)
             return
-        ending = self._refusal(task)
+        fault = self._refusal(visit)
         # A start page's sitemaps are named in robots.txt, so that is wanted even where the page is kept.
-        finds_sitemaps = self._crawl.sitemaps is True and task.roles & Role.START and task.roles & Role.PAGE
-        if ending is None and (finds_sitemaps or not replay):
-            robots = self._manners.robots(task.url, lane, now)
+        finds_sitemaps = self._crawl.sitemaps is True and visit.step == CRAWL and visit.way is Way.FIRST
+        if fault is None and (finds_sitemaps or not replay):
+            robots = self._hosts.robots(visit.url, lane, now)
             if robots is None:
                 lane.held = True
-                self._spawn(self._manners.load_robots(task.url, lane))
+                self._spawn(self._hosts.load_robots(visit.url, lane))
                 return
-            ending = self._refusal_by(robots, task)
+            fault = self._hosts.refusal(robots, visit.url)
             if finds_sitemaps and not robots.unreachable:
-                named = (self._scope.normalise(task.url, url) for url in robots.sitemaps or ["/sitemap.xml"])
-                self._recorder.add(Links(list(filter(None, named)), Role.SITEMAP), task)
+                named = (self._scope.normalise(visit.url, url) for url in robots.sitemaps or ["/sitemap.xml"])
+                self._recorder.add_links(Links(list(filter(None, named)), SITEMAP, Way.FIRST), visit)
         lane.queue.popleft()
         self._frontier.wake(lane)
-        if ending:
-            self._recorder.end(task, ending)
-            return
-        if not replay:
-            lane.pace.begin(now, random.random())
-        self._visits += 1
-        self._spawn(self._visit(lane, task, kept, replay))
+        if fault:
+            self._recorder.end(visit, Ending(*fault))
+        elif kept and replay and kept.ending.body is None and kept.ending.location is None:
+            self._recorder.end(visit, kept.ending)  # another visit of the request has failed or found it gone
+        else:
+            if not replay:
+                lane.pace.begin(now, random.random())
+            self._visits += 1
+            self._spawn(self._attempt(lane, visit, kept, replay))
 
-    def _refusal(self, task: Task) -> Ending | None:
-        """Why a URL is not to be asked for, by the crawl's own rules."""
-        url, why = task.url, None
-        if task.roles & (Role.SITEMAP | Role.NEXT) and not self._scope.has_host(url):
-            why = "its host is out of scope; crawl.hosts can add it"
-        elif self._sign_in and self._sign_in.is_login_page(url):
-            why = "the login page"
-        elif not task.roles & (Role.START | Role.SITEMAP):
-            why = SIGN_OUT_LINK if url in self._recorder.sign_outs else self._scope.why_skip(url, HTML_ONLY)
-            if self._traps and task.roles == Role.PAGE and (shape := self._traps.set_aside(url)):
-                why = SET_ASIDE + shape
-        return Ending(Outcome.SKIPPED, why) if why else None
+    def _refusal(self, visit: Visit) -> Fault | None:
+        """Why a request is not to be sent, by the crawl's own rules."""
+        url = visit.url
+        is_asked_for = visit.way >= Way.NEXT and visit.parent is not None
+        if fault := (is_asked_for and self._scope.why_outside(url)) or self._session.refusal(url):
+            return fault
+        if visit.step == SITEMAP or (visit.step == CRAWL and visit.way is Way.FIRST):
+            return None
+        traps = self._recorder.traps if visit.step == CRAWL and visit.way is Way.LINK else None
+        if traps and (shape := traps.set_aside(url)):
+            return Fault(Cause.SET_ASIDE, f"set aside as endless: {shape}")
+        if url in self._recorder.sign_outs:
+            return SIGN_OUT_LINK
+        return self._scope.why_skip(url, self._setup.wanted(visit))
 
-    def _refusal_by(self, robots: Robots, task: Task) -> Ending | None:
-        if robots.unreachable:
-            why = f"{origin_of(task.url)}/{ROBOTS_UNREADABLE} ({robots.unreachable}), which forbids the site"
-            return Ending(Outcome.FAILED, why, retry=True)
-        if self._crawl.robots and not robots.allows(task.url):
-            return Ending(Outcome.SKIPPED, "robots.txt forbids it")
-        return None
-
-    async def _visit(self, lane: Lane, task: Task, kept: Kept | None, replay: bool) -> None:
-        asked = self._journal.first_asked(task) if task.hops and task.roles & Role.NEXT else task.url
-        job = Job(task.url, task.roles, asked, time.time())
+    async def _attempt(self, lane: Lane, visit: Visit, kept: Kept | None, replay: bool) -> None:
+        request, policy = visit.http_request(), self._client.policy(visit)
+        job = Job(request, visit.step, visit.way, visit.context, visit.label, visit.paging(), time.time())
         if kept:
             job.known_digest, job.known_since = kept.digest, kept.fetched_at
         if kept and replay:
-            visit = Visit(task, self._kept_reply(kept), kept=kept, replayed=True)
+            attempt = Attempt(
+                visit, job, self._kept_reply(kept.ending, policy), policy, kept=kept, replayed=True
+            )
         else:
-            request = self._client.request_for(task, kept, self._recorder.spellings.get(task.id))
-            if self._crawl.browser and task.roles & (Role.SITEMAP | Role.POST):
-                reply, reading = await self._http.fetch(request), None
-            else:
-                reply, reading = await self._visitor.fetch(request, job, lane.pace.gap)
-            self._manners.heard(lane, task.url, reply)
+            outgoing = self._client.for_visit(
+                visit, request, policy, kept, self._recorder.spellings.get(visit.id)
+            )
+            reply, reading = await self._visitor.fetch(outgoing, job, lane.pace.gap)
+            self._hosts.heard(lane, outgoing, reply)
             self._wakeup.set()
-            if kept and kept.body is not None and isinstance(reply, Reply) and reply.status == 304:
-                reply = self._kept_reply(kept, reply)
-            visit = Visit(task, reply, reading, kept, had_cookies="Cookie" in request.headers)
-        if visit.reading is None and job.take(visit.reply):
-            visit.reading = await self._visitor.read(job)
-        visit.lapsed = self._sign_in is not None and self._sign_in.has_lapsed(visit)
-        if self._offer and visit.is_page:
-            await self._offer(job, visit)
-        self._finished.append(visit)
+            if kept and kept.ending.body is not None and isinstance(reply, Reply) and reply.status == 304:
+                reply = self._kept_reply(kept.ending, policy, reply.link)
+            attempt = Attempt(
+                visit, job, reply, policy, reading, kept, had_cookies="Cookie" in outgoing.headers
+            )
+        if attempt.reading is None and fill(job, attempt.reply, policy):
+            attempt.reading = await self._visitor.read(attempt)
+        attempt.lapsed = self._session.has_lapsed(attempt)
+        if attempt.reading and attempt.is_page:
+            if attempt.reading.in_listing:
+                attempt.spent = why_spent(self._journal.listing_of(visit), visit.way, attempt.reading)
+            if self._offer and not attempt.spent:
+                await self._offer(attempt)
+        self._finished.append(attempt)
 
-    def _kept_reply(self, kept: Kept, confirmation: Reply | None = None) -> Reply:
-        body = None if kept.body is None else self._journal.state.body(kept.body)[0]
-        link = (confirmation and confirmation.link) or kept.link
-        # A meta refresh is kept as its target alone.
-        status = 303 if kept.location and kept.status < 300 else kept.status
-        return Reply(status, kept.content_type, body, kept.location, kept.etag, kept.last_modified, link=link)
+    def _kept_reply(self, kept: Ending, policy: Policy, link: str | None = None) -> Reply:
+        status = kept.status or 200
+        if kept.body is None:
+            return Reply(status, location=kept.location)
+        body = self._journal.state.body(kept.body)[0] if policy.takes(status, kept.content_type) else None
+        reply = Reply(
+            status, kept.content_type, body, None, kept.etag, kept.last_modified, link=link or kept.link
+        )
+        if kept.headers:
+            reply.headers = msgspec.msgpack.decode(kept.headers, type=RawHeaders)
+        return reply
 
     def record_finished(self) -> None:
         if self._error:
             raise self._error
         now = time.monotonic()
         while self._finished:
-            visit = self._finished.popleft()
+            attempt = self._finished.popleft()
             self._visits -= 1
-            if not (self._sign_in and visit.lapsed):
-                self._recorder.record(visit, now, has_cookies=self._client.has_cookies)
-            elif self._sign_in.may_try_again(visit):
-                self._frontier.put_back(visit.task)
+            if fault := self._session.after(attempt):
+                self._recorder.end(attempt.visit, Ending(*fault))
+            elif attempt.lapsed:
+                self._frontier.put_back(attempt.visit)
             else:
-                self._recorder.end(
-                    visit.task, Ending(Outcome.FAILED, "it asks to sign in, even when signed in")
-                )
-            if self._sign_in and not visit.replayed:
-                self._sign_in.fresh = False
+                self._recorder.record(attempt, now, has_cookies=self._client.has_cookies)
             self._commit_if_due(now)
 
-    def _begin_last_retry(self) -> bool:
+    def _begin_last_round(self) -> bool:
         """What failed gets one more attempt at the end, when a passing fault may be over.
 
         The pages that this uncovers are treated like any other, so there may be several rounds.
         """
         if self._pages_left() <= 0 or self._journal.totals()[1]:
             return False
-        reopened = self._journal.reopen_for_retry(
-            failures=self._crawl.retries > 0, redirects=self._client.has_cookies
+        reopened = self._journal.begin_last_round(
+            failures=self._crawl.retries > 0, has_cookies=self._client.has_cookies
         )
         if not reopened:
             return False
         self.progress.done -= reopened
         self.progress.failed = 0
-        if self._sign_in:
-            self._sign_in.before_last_retry()
-        self._manners.forget_outages()
+        self._session.before_last_round()
+        self._hosts.forget_outages()
         self._frontier.load()
         return True
 

@@ -6,10 +6,10 @@ from collections import deque
 from collections.abc import Callable
 from itertools import count
 
-from siftwell.base.urls import host_of
+from siftwell.crawl.claims import Claims
 from siftwell.crawl.politeness.pacing import Pace
 from siftwell.store.journal import Journal
-from siftwell.store.model import Task
+from siftwell.store.model import Visit
 
 _HELD = 50_000
 
@@ -20,8 +20,8 @@ class Lane:
     def __init__(self, host: str, pace: Pace) -> None:
         self.host = host
         self.pace = pace
-        self.queue: deque[Task] = deque()
-        self.retries: list[tuple[float, int, Task]] = []
+        self.queue: deque[Visit] = deque()
+        self.retries: list[tuple[float, int, Visit]] = []
         self.loaded_up_to = 0
         self.more_stored = False
         self.wakes_at = math.inf
@@ -35,6 +35,7 @@ class Frontier:
         self._lanes: dict[str, Lane] = {}
         self._alarms: list[tuple[float, int, Lane]] = []
         self._tickets = count()
+        self._claims = Claims(journal)
 
     def load(self) -> None:
         """Take up every pending URL. No visit may be under way."""
@@ -57,13 +58,24 @@ class Frontier:
             lane.more_stored = True
             self.wake(lane)
 
-    def put_back(self, task: Task, at: float = 0.0) -> None:
-        lane = self.lane(host_of(task.url))
-        if task.id > lane.loaded_up_to:
+    def put_back(self, visit: Visit, at: float = 0.0) -> None:
+        lane = self.lane(visit.host)
+        if visit.id > lane.loaded_up_to:
             lane.more_stored = True
         else:
-            heapq.heappush(lane.retries, (at, task.id, task))
+            heapq.heappush(lane.retries, (at, visit.id, visit))
         self.wake(lane)
+
+    def claim(self, visit: Visit) -> bool:
+        """False where it must wait for another visit. It is put back when its turn comes."""
+        is_free, woken = self._claims.take(visit)
+        for each in woken:
+            self.put_back(self._journal.visit(each))
+        return is_free
+
+    def release(self, visit: Visit) -> None:
+        for each in self._claims.release(visit):
+            self.put_back(self._journal.visit(each))
 
     def wake(self, lane: Lane, at: float = 0.0) -> None:
         if at < lane.wakes_at:
@@ -83,17 +95,19 @@ class Frontier:
         lane.wakes_at = math.inf
         return lane
 
-    def first(self, lane: Lane, now: float) -> Task | None:
+    def first(self, lane: Lane, now: float) -> Visit | None:
         """The lane's next URL, left in place. If it has only later retries, it is woken for them."""
+        due = []
         while lane.retries and lane.retries[0][0] <= now:
-            lane.queue.appendleft(heapq.heappop(lane.retries)[2])
+            due.append(heapq.heappop(lane.retries)[2])
+        lane.queue.extendleft(reversed(due))
         if not lane.queue and lane.more_stored:
             limit = max(8, min(256, _HELD // len(self._lanes)))
-            tasks = self._journal.pending(lane.host, lane.loaded_up_to, limit)
-            lane.more_stored = len(tasks) == limit
-            if tasks:
-                lane.loaded_up_to = tasks[-1].id
-                lane.queue.extend(tasks)
+            visits = self._journal.pending(lane.host, lane.loaded_up_to, limit)
+            lane.more_stored = len(visits) == limit
+            if visits:
+                lane.loaded_up_to = visits[-1].id
+                lane.queue.extend(visits)
         if lane.queue:
             return lane.queue[0]
         if lane.retries:

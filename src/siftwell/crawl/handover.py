@@ -7,45 +7,45 @@ bunches up the next ones, and so that a running event loop is no obstacle.
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from datetime import UTC, datetime
 from queue import SimpleQueue
 from typing import Any, NamedTuple, TypeVar
 
+from siftwell.crawl.attempt import Attempt
 from siftwell.crawl.engine import Engine, Stop
 from siftwell.crawl.loops import Background
 from siftwell.crawl.page import Page
-from siftwell.crawl.reader import Reader
-from siftwell.crawl.recorder import Progress
+from siftwell.crawl.reader import CrawlReader
 from siftwell.crawl.setup import Setup
-from siftwell.crawl.visit import Job, Links, Reading, Visit
-from siftwell.document import Document
-from siftwell.fetch.messages import Failure, Fetcher, Reply, Request
+from siftwell.crawl.visitors import Visitor, new_fetcher
+from siftwell.fetch.messages import Reply
+from siftwell.recipe.steps import CRAWL
+from siftwell.steps.edges import Links, Way
+from siftwell.steps.reading import Reading
 from siftwell.store.journal import Journal
-from siftwell.store.model import Role
+from siftwell.store.model import Visit
 
 T = TypeVar("T")
 
 
 class Offer(NamedTuple):
     page: Page
+    visit: Visit
     reading: Reading
-    again: bool  # this run has offered the page before
     taken: asyncio.Future[list[str] | None]
 
 
-class Handover:
-    remote = False
-
+class Handover(Visitor):
     def __init__(self, setup: Setup, journal: Journal, *, pause_after: int | None = None) -> None:
         crawl = setup.crawl
+        self._scope = scope = setup.scope(journal)
         # Bodies serve a later run, or a page that is found again by a shorter path.
         keep_bodies = journal.state.path is not None or crawl.max_depth is not None
-        self._reader = Reader(setup.recipe, journal.start_hosts, keep_bodies)
-        self.room = min(256, (2 * crawl.concurrency + 2) * max(len(journal.start_hosts), len(crawl.hosts)))
-        self._offers: SimpleQueue[Offer | None] = SimpleQueue()
-        self._engine = Engine(
-            setup, journal, self._reader, self._adopt, pause_after=pause_after, offer=self._offer
+        super().__init__(
+            new_fetcher(crawl, scope), CrawlReader(setup.recipe, scope, journal.run.day, keep_bodies)
         )
+        self.room = min(256, (2 * crawl.concurrency + 2) * max(len(journal.origins), len(crawl.hosts)))
+        self._offers: SimpleQueue[Offer | None] = SimpleQueue()
+        self._engine = Engine(setup, journal, self, pause_after=pause_after, offer=self._offer)
         self._background = Background(self._engine.crawl())
         self._background.result.add_done_callback(lambda _: self._offers.put(None))
 
@@ -91,37 +91,25 @@ class Handover:
 
     # In the engine's thread.
 
-    def _adopt(self, fetcher: Fetcher, _: Progress) -> "Handover":
-        self._fetcher = fetcher
-        return self
+    async def read(self, attempt: Attempt) -> Reading:
+        attempt.document = self.reader.document(attempt.job)
+        return self.reader.read(attempt.job, attempt.document)
 
-    async def fetch(self, request: Request, job: Job, gap: float) -> tuple[Reply | Failure, Reading | None]:
-        return await self._fetcher.fetch(request), None
-
-    async def read(self, job: Job) -> Reading:
-        job.document = Document(job.body, url=job.url, content_type=job.content_type)
-        return self._reader.read(job, job.document)
-
-    async def close(self) -> None:
-        await self._fetcher.close()
-
-    async def _offer(self, job: Job, visit: Visit) -> None:
-        reading, document = visit.reading, job.document
-        assert reading and document and isinstance(visit.reply, Reply)
-        found = reading.links
-        fetched_at = datetime.fromtimestamp(reading.fetched_at, UTC)
-        page = Page(
-            job.url,
-            visit.reply.status,
-            job.body,
-            fetched_at,
-            document,
-            lambda: [url for links in found for url in links.urls],
-        )
+    async def _offer(self, attempt: Attempt) -> None:
+        job, reading, document = attempt.job, attempt.reading, attempt.document
+        assert reading and document and isinstance(attempt.reply, Reply)
         taken: asyncio.Future[list[str] | None] = asyncio.get_running_loop().create_future()
-        self._offers.put(Offer(page, reading, visit.task.seen, taken))
+        self._offers.put(
+            Offer(Page(job, attempt.reply, reading, document, self._scope), attempt.visit, reading, taken)
+        )
         if (hrefs := await taken) is not None:
-            reading.links = [Links(self._reader.links(job, document, hrefs), Role.PAGE)]
+            reading.links = [Links(self.reader.reader.follower.links(job, document, hrefs), CRAWL, Way.LINK)]
+        # A page that a Request asks for goes to its callback, and not to extract_data as well.
+        if asked := {
+            edge.request.url for edge in reading.edges if edge.way is Way.FIRST and edge.request.body is None
+        }:
+            for links in reading.links:
+                links.urls = [url for url in links.urls if url not in asked]
 
 
 def _resolve(taken: asyncio.Future[list[str] | None], hrefs: list[str] | None) -> None:

@@ -1,239 +1,269 @@
-"""Decides each finished visit's outcome, and writes it with all that it led to."""
+"""Decides how each attempt ends its visit, and writes that with all that the page led to."""
 
 import random
 import re
 from collections import Counter
-from dataclasses import dataclass
-from http import HTTPStatus
+from collections.abc import Iterable
+
+from msgspec.structs import replace
 
 from siftwell.base.urls import host_of
+from siftwell.crawl.attempt import Attempt, describe, is_transient
 from siftwell.crawl.frontier import Frontier
 from siftwell.crawl.politeness.pacing import retry_wait
 from siftwell.crawl.politeness.traps import Traps
-from siftwell.crawl.visit import Links, Reading, Visit
+from siftwell.crawl.progress import Progress
 from siftwell.fetch.messages import Failure, Reply
-from siftwell.recipe.crawl_plan import Crawl
-from siftwell.steps.scope import Scope, absolute
-from siftwell.store.journal import Journal
-from siftwell.store.model import PAST_THE_END, SIGN_OUT_LINK, Ending, Outcome, Role, Task
-from siftwell.store.stored_run import MAX_REDIRECTS
+from siftwell.recipe.recipe import Recipe
+from siftwell.recipe.steps import CRAWL, SITEMAP, StepKind
+from siftwell.steps.edges import Edge, Links, Position, Way
+from siftwell.steps.listings import is_wanted
+from siftwell.steps.outcomes import LIFE, Cause, Fault, Outcome, Round
+from siftwell.steps.reading import Reading
+from siftwell.steps.request import MAX_REDIRECTS, REDIRECTS, redirect_chain
+from siftwell.steps.scope import SIGN_OUT_LINK, Scope, absolute
+from siftwell.store.journal import Ancestry, Journal
+from siftwell.store.model import Ending, Visit, encode_blob
 
-REDIRECTS = (301, 302, 303, 307, 308)
 _REMEMBERED = 200_000
-_HAD_ITEMS = b"items"
-_REPEATS = "it repeats an earlier page"
 _PAST_LAST_PAGE = re.compile(rb"rest_\w*invalid_page_number")  # WordPress
 _EXTRA_ATTEMPTS_WHEN_TOLD_TO_WAIT = 3
 _LOOP_ATTEMPTS = 2
-
-
-@dataclass
-class Progress:
-    """Running counts for a progress line. The ledger has the final ones."""
-
-    found: int = 0
-    done: int = 0
-    fetched: int = 0  # pages in this call
-    replayed: int = 0
-    failed: int = 0
-    records: int = 0
-    rejected: int = 0
-    waiting: str | None = None
-
-
-def is_transient(reply: Reply | Failure) -> bool:
-    if isinstance(reply, Failure):
-        return reply.transient
-    return reply.status in (408, 425, 429) or (reply.status >= 500 and reply.status not in (501, 505))
-
-
-def describe(reply: Reply | Failure) -> str:
-    if isinstance(reply, Failure):
-        return reply.why
-    known = reply.status in HTTPStatus._value2member_map_
-    return f"HTTP {reply.status} {HTTPStatus(reply.status).phrase if known else ''}".rstrip()
+_UNLINKED = 2**31  # the depth of a page that no link has led to yet
+_LOOP = Fault(Cause.BAD_REDIRECT, "its redirects go round in a loop")
 
 
 class Recorder:
     def __init__(
-        self, crawl: Crawl, scope: Scope, journal: Journal, frontier: Frontier, traps: Traps | None
+        self, recipe: Recipe, scope: Scope, journal: Journal, frontier: Frontier, progress: Progress
     ) -> None:
-        self._crawl = crawl
+        self._crawl = crawl = recipe.crawl
+        self._tree = recipe.steps
         self._scope = scope
         self._journal = journal
         self._frontier = frontier
-        self._traps = traps
-        # By roles: URLs that need not be offered to the state file again.
-        self._known: dict[int, set[str]] = {}
+        self._progress = progress
+        self._keeps_headers = recipe.is_coded or not recipe.records  # the user's own code may ask for them
+        watches = self._tree[CRAWL].follows_everything and not self._keeps_headers and crawl.max_barren
+        self.traps = Traps(crawl.max_barren) if watches else None
+        # Links that need not be offered to the state file again, unless a later one may rank higher or be
+        # nearer.
+        self._known: dict[tuple[str, Way, str], set[str]] = {}
+        self._known_count = 0
+        self._first_is_final = crawl.max_depth is None and not self._tree.is_grid
         self._attempts: Counter[int] = Counter()
-        self._loops: Counter[str] = Counter()
-        self.spellings: dict[int, str] = {}
+        self._loops: Counter[int] = Counter()
+        self.spellings: dict[
+            int, str
+        ] = {}  # by visit, its URL as a redirect wrote it, ignored parameters and all
         self.sign_outs: set[str] = set()
-        self.progress = Progress()
 
-    def record(self, visit: Visit, now: float, *, has_cookies: bool) -> None:
-        task, reply, reading = visit.task, visit.reply, visit.reading
-        if is_transient(reply):
-            self._retry_or_fail(task, reply, now)
-        elif isinstance(reply, Failure):
-            self.end(task, Ending(Outcome.FAILED, reply.why))
-        elif reading and reading.refresh:
-            self._redirect(visit, reply.status, reading.refresh, has_cookies)
-        elif reading:
-            self._keep(visit, reply, reading)
-        elif reply.status in REDIRECTS and reply.location is not None:
-            self._redirect(visit, reply.status, reply.location, has_cookies)
-        elif 200 <= reply.status < 300:
-            kind = (reply.content_type or "").partition(";")[0][:80]
-            self.end(task, Ending(Outcome.SKIPPED, f"not a page ({kind})", reply.status))
-        elif reply.status == 400 and task.roles & Role.NEXT and _PAST_LAST_PAGE.search(reply.body or b""):
-            self.end(task, Ending(Outcome.SKIPPED, PAST_THE_END, reply.status))
-        else:
-            outcome = Outcome.GONE if reply.status in (404, 410) else Outcome.FAILED
-            self.end(task, Ending(outcome, describe(reply), reply.status))
+    def has_tried(self, visit: Visit) -> bool:
+        return visit.id in self._attempts
 
-    def end(self, task: Task, ending: Ending, result: bytes | None = None) -> None:
-        self._attempts.pop(task.id, None)
-        self.progress.done += 1
-        self.progress.failed += ending.outcome is Outcome.FAILED
-        as_visited = self._journal.end(task, ending, result)
-        if not as_visited and (
-            ending.body is not None or ending.location is not None or ending.outcome is Outcome.SKIPPED
-        ):
-            self._again(self._journal.reopen(task.id))
-
-    def _again(self, task: Task) -> None:
-        self.progress.done -= 1
-        self._frontier.put_back(task)
-
-    def _retry_or_fail(self, task: Task, reply: Reply | Failure, now: float) -> None:
-        self._attempts[task.id] += 1
-        status, told_to_wait = (reply.status, reply.retry_after) if isinstance(reply, Reply) else (None, None)
-        retries = 0 if task.last_try else self._crawl.retries
-        allowed = retries + (_EXTRA_ATTEMPTS_WHEN_TOLD_TO_WAIT if told_to_wait and retries else 0)
-        if self._attempts[task.id] <= allowed:
-            self._frontier.put_back(task, now + retry_wait(self._attempts[task.id], random.random()))
-        else:
-            self.end(task, Ending(Outcome.FAILED, describe(reply), status, retry=True))
-
-    def _keep(self, visit: Visit, reply: Reply, reading: Reading) -> None:
-        task, progress = visit.task, self.progress
-        if reading.unreadable:
-            self.end(task, Ending(Outcome.FAILED, reading.unreadable, reply.status, retry=True))
+    def record(self, attempt: Attempt, now: float, *, has_cookies: bool) -> None:
+        reply, reading = attempt.reply, attempt.reading
+        if fault := self._fault_of(attempt):
+            self._retry_or_end(attempt, fault, now)
             return
+        assert isinstance(reply, Reply)
+        if reading is None:
+            self._redirect(attempt, reply, reply.location or "", has_cookies)
+        elif reading.refresh:
+            self._redirect(attempt, reply, reading.refresh, has_cookies)
+        else:
+            self._keep(attempt, reply, reading)
+
+    @staticmethod
+    def _fault_of(attempt: Attempt) -> Fault | None:
+        reply, reading = attempt.reply, attempt.reading
+        if reading:
+            return None if reading.refresh else reading.fault
+        if is_transient(reply, attempt.policy):
+            return Fault(Cause.UNAVAILABLE, describe(reply))
+        if isinstance(reply, Failure):
+            return Fault(Cause.REFUSED, reply.why)
+        if reply.status in REDIRECTS and reply.location is not None:
+            return None
+        if attempt.policy.is_page(reply.status):
+            return Fault(
+                Cause.NOT_A_PAGE, f"not a page ({(reply.content_type or '').partition(';')[0][:80]})"
+            )
+        if (
+            reply.status == 400
+            and attempt.visit.way >= Way.NEXT
+            and _PAST_LAST_PAGE.search(reply.body or b"")
+        ):
+            return Fault(Cause.PAST_THE_END, "past the last page")
+        return Fault(Cause.NOT_FOUND if reply.status in (404, 410) else Cause.REFUSED, describe(reply))
+
+    def _retry_or_end(self, attempt: Attempt, fault: Fault, now: float) -> None:
+        visit, reply = attempt.visit, attempt.reply
+        status, told_to_wait = (reply.status, reply.retry_after) if isinstance(reply, Reply) else (None, None)
+        if LIFE[fault.cause].at_once:
+            self._attempts[visit.id] += not attempt.replayed
+            retries = 0 if visit.round == Round.ONE_ATTEMPT else self._crawl.retries
+            allowed = retries + (_EXTRA_ATTEMPTS_WHEN_TOLD_TO_WAIT if told_to_wait and retries else 0)
+            if self._attempts[visit.id] <= allowed:
+                self._frontier.put_back(visit, now + retry_wait(self._attempts[visit.id], random.random()))
+                return
+        self.end(visit, Ending(*fault, status))
+
+    def end(self, visit: Visit, ending: Ending, result: bytes | None = None) -> None:
+        """For a visit that leads nowhere."""
+        self._write(visit, ending, result)
+        self._frontier.release(visit)
+
+    def _write(self, visit: Visit, ending: Ending, result: bytes | None = None) -> None:
+        self._attempts.pop(visit.id, None)
+        outcome = LIFE[ending.cause].outcome
+        self._progress.done += 1
+        self._progress.failed += outcome is Outcome.FAILED
+        is_current = self._journal.end(visit, ending, result)
+        if not is_current and (ending.body or ending.location or outcome is Outcome.SKIPPED):
+            self._again(self._journal.reopen(visit.id))
+
+    def _again(self, visit: Visit) -> None:
+        self._progress.done -= 1
+        self._frontier.put_back(visit)
+
+    def _ending_of(self, attempt: Attempt, reply: Reply, cause: Cause, note: str | None) -> Ending:
+        """With the reply, whose body is stored unless the same one is kept already."""
+        reading, kept = attempt.reading, attempt.kept
+        if reading is None:
+            return Ending(cause, note, reply.status)
         if reading.packed is not None:
             body = self._journal.keep_body(reading.digest, reading.fetched_at, reading.packed)
         else:
-            body = visit.kept.body if visit.kept and visit.kept.digest == reading.digest else None
-        spent = self._why_spent(task, reading) if task.roles & Role.NEXT else None
-        ending = Ending(
-            Outcome.FETCHED,
-            spent,
-            reply.status,
-            body=body,
-            content_type=reply.content_type,
-            etag=reply.etag,
-            last_modified=reply.last_modified,
-            link=reply.link,
-            matched=reading.matched,
-        )
-        self.end(task, ending, None if spent else reading.result)
-        if not task.seen and not task.roles & Role.SITEMAP:
-            progress.fetched += not visit.replayed
-            progress.replayed += visit.replayed
+            body = kept.ending.body if kept and kept.digest == reading.digest else None
+        headers = None
+        if self._keeps_headers and body is not None:
+            headers = encode_blob([pair for pair in reply.headers if pair[0].lower() != b"set-cookie"])
+        about = reply.content_type, reply.etag, reply.last_modified, reply.link, headers, reading.matched
+        return Ending(cause, note, reply.status, None, body, *about)
+
+    def _keep(self, attempt: Attempt, reply: Reply, reading: Reading) -> None:
+        visit, progress, spent = attempt.visit, self._progress, attempt.spent
+        ending = self._ending_of(attempt, reply, *(spent or (Cause.READ, None)))
+        self._write(visit, ending, None if spent else reading.result)
+        is_shared = attempt.replayed and attempt.kept and attempt.kept.run == self._journal.run.id
+        if not (visit.was_read or is_shared or visit.step == SITEMAP):
+            progress.fetched += not attempt.replayed
+            progress.replayed += attempt.replayed
         self.sign_outs.update(reading.sign_outs)
-        if spent:
-            return
-        progress.records += reading.accepted
-        progress.rejected += reading.selected - reading.accepted
+        if not spent:
+            progress.records += reading.accepted
+            progress.rejected += reading.selected - reading.accepted
+            self._lead_on(visit, reading)
+        self._frontier.release(visit)
+
+    def _lead_on(self, visit: Visit, reading: Reading) -> None:
         for links in reading.links:
-            self.add(links, task)
+            self.add_links(links, visit)
+        for edge in filter(self._is_stored, reading.edges):
+            if is_wanted(self._journal.listing_of(visit), edge):
+                self._add_all([edge], visit)
         if reading.sign_outs:  # known only by their text, which a resumed run would not have seen
-            progress.done += self._journal.skip(reading.sign_outs, SIGN_OUT_LINK)
-        if reading.next_pages:
-            self.add(Links(reading.next_pages, task.roles & (Role.PAGE | Role.NEXT | Role.POST)), task)
-        if self._traps and not task.seen:
-            self._traps.observe(
-                task.url, reading.record_hashes, (url for each in reading.links for url in each.urls)
+            self._progress.done += self._journal.skip(reading.sign_outs, SIGN_OUT_LINK)
+        if self.traps and visit.step == CRAWL and not visit.was_read:
+            found = [url for links in reading.links for url in links.urls]
+            self.traps.observe(
+                visit.url, reading.record_hashes, found + [e.request.url for e in reading.edges]
             )
 
-    def _why_spent(self, task: Task, reading: Reading) -> str | None:
-        """Why a page of a series is past its end, if it is."""
-        journal = self._journal
-        if reading.selected:
-            journal.repeats_in_series(task, _HAD_ITEMS)
-        digest = reading.series_digest
-        empty = digest is None or (not reading.selected and journal.series_holds(task, _HAD_ITEMS))
-        repeats = digest is not None and journal.repeats_in_series(task, digest)
-        if task.roles & Role.START or not (empty or repeats):
-            return None
-        if empty or digest is None:
-            return "it is empty, so paging ends"
-        return None if journal.displace_sibling(task, digest, _REPEATS) else _REPEATS
+    def _is_stored(self, edge: Edge) -> bool:
+        """A detail link out of scope rejects its card, so it needs no outcome of its own."""
+        url = edge.request.url
+        if StepKind.of(edge.step) is StepKind.DETAIL:
+            return absolute(url, url) is not None and self._scope.admits(url, by_link=False)
+        return url.startswith(("http://", "https://"))
 
-    def add(self, links: Links, by: Task, *, hops: int = 0) -> None:
-        """Add the URLs that a page led to."""
-        roles, limit = links.roles, self._crawl.max_depth
-        is_step = roles == Role.PAGE and not hops and not by.roles & Role.SITEMAP
-        depth = by.depth + is_step
+    def add_links(self, links: Links, by: Visit) -> None:
         urls = links.urls
-        if limit is None:
-            known = self._known.setdefault(roles, set())
+        if self._first_is_final:
+            if self._known_count > _REMEMBERED:
+                self._known, self._known_count = {}, 0
+            known = self._known.setdefault((links.step, links.way, links.context), set())
             urls = [url for url in urls if url not in known]
-            if len(known) > _REMEMBERED:
-                known.clear()
             known.update(urls)
-        elif depth > limit:
+            self._known_count += len(urls) + (not known)
+        if links.context and links.step == CRAWL:  # another start page has its own variables
+            urls = [url for url in urls if not self._journal.is_start(url)]
+        if urls:
+            self._add_all([links.edge(url) for url in urls], by)
+
+    def _add_all(self, edges: list[Edge], by: Visit) -> None:
+        """The edges are of one step and one way."""
+        step, way, limit = edges[0].step, edges[0].way, self._crawl.max_depth
+        depth = by.depth + (way is Way.LINK and by.step != SITEMAP)
+        if way is Way.LINK and limit is not None and depth > limit:
             return
-        for url in urls:
-            host = host_of(url)
-            if self._journal.add(url, host, roles, depth, hops, links.via, by):
-                self.progress.found += 1
+        if way is Way.NAMED or (way is Way.FIRST and StepKind.of(step) is StepKind.FROM):
+            depth = _UNLINKED if way is Way.NAMED else 0
+        rank = by.rank if self._tree.is_grid and step == CRAWL else None
+        self._store(
+            edges,
+            Ancestry(
+                by.id, rank, depth, listing=by.listing_id if way is Way.NEXT or edges[0].continues else None
+            ),
+        )
+
+    def _store(self, edges: Iterable[Edge], ancestry: Ancestry) -> None:
+        for edge in edges:
+            host = host_of(edge.request.url)
+            if self._journal.add(edge, host, ancestry):
+                self._progress.found += 1
                 self._frontier.announce(host)
-            elif reopened := self._journal.widen(url, roles, None if limit is None else depth):
-                self._again(reopened)
+            elif again := self._journal.raise_to(edge, ancestry, by_depth=self._crawl.max_depth is not None):
+                self._again(again)
 
-    def _redirect(self, visit: Visit, status: int, location: str, has_cookies: bool) -> None:
-        task = visit.task
-        target = self._scope.normalise(task.url, location)
-        # A page that was turned away for want of a cookie or a session may open once the crawl has one.
-        doubtful = status in (302, 303, 307) and (not visit.had_cookies or self._crawl.login is not None)
-        roles = task.roles & ~Role.POST if status in (200, 302, 303) else task.roles
-        if target is None:
-            self.end(
-                task, Ending(Outcome.FAILED, "it redirects to something that is not an HTTP URL", status)
+    def _redirect(self, attempt: Attempt, reply: Reply, location: str, has_cookies: bool) -> None:
+        visit, status = attempt.visit, reply.status
+        target = self._scope.normalise(visit.url, location)
+        if target is None or visit.hops >= MAX_REDIRECTS:
+            why = (
+                f"more than {MAX_REDIRECTS} redirects"
+                if target
+                else "it redirects to something that is not an HTTP URL"
             )
-        elif not self._scope.admits(target, by_link=roles == Role.PAGE):
-            note = f"it redirects out of scope, to {host_of(target)}"
-            self.end(task, Ending(Outcome.SKIPPED, note, status, retry=doubtful, location=target))
-        elif task.hops >= MAX_REDIRECTS:
-            self.end(task, Ending(Outcome.FAILED, f"more than {MAX_REDIRECTS} redirects", status))
-        else:
-            if roles & Role.POST and "#" in task.url:
-                target += task.url[task.url.index("#") :]
-            self.end(task, Ending(Outcome.REDIRECTED, None, status, retry=doubtful, location=target))
-            if loop := self._loop_through(task.url, target):
-                spelled = absolute(task.url, location)
-                if spelled and spelled != target.partition("#")[0] and target == task.url:
-                    self.spellings[task.id] = spelled
-                self._unwind(loop, hopeful=has_cookies or task.id in self.spellings)
+            self.end(visit, Ending(Cause.BAD_REDIRECT, why, status))
+            return
+        # A page that was turned away for want of a cookie or a session may open once the crawl has one.
+        is_doubtful = status in (302, 303, 307) and (not attempt.had_cookies or self._crawl.login is not None)
+        is_doubtful &= attempt.job.request.method == "GET"
+        if not self._scope.admits(target, by_link=visit.way is Way.LINK):
+            cause = Cause.TURNED_OUT_OF_SCOPE if is_doubtful else Cause.MOVED_OUT_OF_SCOPE
+            self.end(visit, Ending(cause, f"it redirects out of scope, to {host_of(target)}", status, target))
+            return
+        ending = self._ending_of(attempt, reply, Cause.TURNED_AWAY if is_doubtful else Cause.MOVED, None)
+        self._write(visit, replace(ending, location=target))
+        onward = self._add_target(attempt, 200 if attempt.reading else status, target)
+        self._frontier.release(visit)
+        chain = redirect_chain(onward.id, lambda each: self._journal.visit(each).target)
+        if visit.id in chain:
+            spelled = absolute(visit.url, location)
+            if spelled and spelled != target and target == visit.url:
+                self.spellings[visit.id] = spelled
+            # A loop that set a cookie on the way may not loop the next time, so its start is asked again.
+            self._loops[onward.id] += 1
+            if (has_cookies or visit.id in self.spellings) and self._loops[onward.id] <= _LOOP_ATTEMPTS:
+                self._again(self._journal.forget_reply(onward))
             else:
-                self.add(Links([target], roles, task.via), task, hops=task.hops + 1)
+                self._journal.fail(set(chain), _LOOP)
 
-    def _loop_through(self, url: str, target: str | None) -> list[str]:
-        chain: list[str] = []
-        while target and target not in chain and len(chain) <= MAX_REDIRECTS:
-            chain.append(target)
-            if target == url:
-                return chain
-            target = self._journal.redirect_of(target)
-        return []
-
-    def _unwind(self, loop: list[str], *, hopeful: bool) -> None:
-        """A loop that set a cookie on the way may not loop the next time, so its start is asked again."""
-        start = loop[0]
-        self._loops[start] += 1
-        if hopeful and self._loops[start] <= _LOOP_ATTEMPTS:
-            self._again(self._journal.forget_reply(start))
-        else:
-            self._journal.fail(loop, "its redirects go round in a loop")
+    def _add_target(self, attempt: Attempt, status: int, url: str) -> Visit:
+        """Where a redirect leads stands in for the visit: it takes its step, way, rank and listing."""
+        visit, asked = attempt.visit, attempt.job.request
+        request = asked.redirected(status, url)
+        label = visit.label if request.method == asked.method else ""
+        edge = Edge(request, visit.step, visit.way, visit.context, label, attempt.job.position, via=visit.via)
+        listing = origin = None
+        if visit.way >= Way.NEXT:
+            listing, origin = visit.listing_id, visit.origin or visit.id
+            if self._tree[visit.step].paginate:
+                position = edge.position or Position()
+                edge.position = replace(position, asked=position.asked or asked)
+        self._store([edge], Ancestry(visit.id, visit.rank, visit.depth, visit.hops + 1, listing, origin))
+        onward = self._journal.find(edge)
+        self._journal.set_target(visit.id, onward.id)
+        return onward

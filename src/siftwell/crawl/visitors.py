@@ -1,15 +1,21 @@
 """Where visits run: here, with worker processes reading the pages once reading keeps this one busy."""
 
 import asyncio
-import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Generic, Protocol, TypeVar
+from contextlib import suppress
+from typing import Generic, TypeVar
 
-from siftwell.crawl.reader import Reader
-from siftwell.crawl.visit import Job, Reading
-from siftwell.fetch.messages import Failure, Fetcher, Reply, Request
-from siftwell.parallel.workers import Worker, WorkerLost, can_travel, workers_wanted
+from siftwell.crawl.attempt import Attempt
+from siftwell.crawl.progress import Progress
+from siftwell.crawl.reader import CrawlReader
+from siftwell.fetch.http import HttpFetcher
+from siftwell.fetch.messages import Failure, Fetcher, Outgoing, Reply
+from siftwell.parallel.pool import Pool
+from siftwell.parallel.workers import WorkerLost
+from siftwell.recipe.crawl_plan import Crawl
+from siftwell.steps.reading import Job, Reading
+from siftwell.steps.scope import Scope
 
 Given = TypeVar("Given")
 Made = TypeVar("Made")
@@ -17,20 +23,38 @@ Made = TypeVar("Made")
 _BATCH = 16
 _BACKLOG = 8  # batches waiting at one worker, past which a page is read here
 _LARGE_BODY = 4 * 1024 * 1024  # read here: a backlog of these would fill the memory
-_WATCH_SECONDS = 0.05
-_WORTH_A_WORKER_SECONDS = 0.15
 
 
-class Visitor(Protocol):
-    room: int  # how many visits may be under way at once
-    remote: bool
+def new_fetcher(crawl: Crawl, scope: Scope) -> Fetcher:
+    if crawl.browser is None:
+        return HttpFetcher()
+    from siftwell.fetch.browser import BrowserFetcher
 
-    async def fetch(self, request: Request, job: Job, gap: float) -> tuple[Reply | Failure, Reading | None]:
+    return BrowserFetcher(
+        crawl.browser, HttpFetcher(), in_scope=lambda url: scope.has_host(url) and not scope.is_downgrade(url)
+    )
+
+
+class Visitor:
+    """Fetches and reads in this process. Subclasses move one or both elsewhere."""
+
+    room = 256  # how many visits may be under way at once
+    remote = False
+
+    def __init__(self, fetcher: Fetcher, reader: CrawlReader) -> None:
+        self.fetcher = fetcher
+        self.reader = reader
+        self.progress = Progress()
+
+    async def fetch(self, request: Outgoing, job: Job, gap: float) -> tuple[Reply | Failure, Reading | None]:
         """A visitor that fetches elsewhere reads the page there too, and sends back no body."""
+        return await self.fetcher.fetch(request), None
 
-    async def read(self, job: Job) -> Reading: ...
+    async def read(self, attempt: Attempt) -> Reading:
+        return self.reader(attempt.job)
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        await self.fetcher.close()
 
 
 class Batcher(Generic[Given, Made]):
@@ -82,61 +106,25 @@ def _share(batch: asyncio.Future[list[Made]], answers: list[asyncio.Future[Made]
             answer.set_result(batch.result()[position])
 
 
-class LocalVisitor:
-    room = 256
-    remote = False
-
-    def __init__(
-        self, fetcher: Fetcher, reader: Reader, workers: int | None, pending: Callable[[], int]
-    ) -> None:
+class PoolVisitor(Visitor):
+    def __init__(self, fetcher: Fetcher, reader: CrawlReader, workers: int | None) -> None:
         """`workers`: how many processes to start now; None starts them as they prove useful."""
-        self._fetcher = fetcher
-        self._reader = reader
-        self._pending = pending
-        wanted = workers_wanted(workers)
-        self._most = wanted if wanted and can_travel(reader) else 0
-        self._workers = [Worker(reader) for _ in range(self._most if workers else 0)]
-        self._batcher = Batcher(self._submit, _BATCH, 0.002)
-        self._watched_since = time.perf_counter()
-        self._seconds_reading = 0.0
-        self._pages_read = 0
+        super().__init__(fetcher, reader)
+        self.pool = Pool(reader, workers, _BACKLOG, self._pending)
+        self._batcher = Batcher(self.pool.submit, _BATCH, 0.002)
 
-    async def fetch(self, request: Request, job: Job, gap: float) -> tuple[Reply | Failure, Reading | None]:
-        return await self._fetcher.fetch(request), None
+    def _pending(self) -> int:
+        return self.progress.found - self.progress.done
 
-    async def read(self, job: Job) -> Reading:
+    async def read(self, attempt: Attempt) -> Reading:
+        job = attempt.job
         # With few pages left, as along a chain of next links, the trip to a worker is only a delay.
-        if self._workers and self._pending() > 4 and len(job.body) < _LARGE_BODY:
-            for worker in self._workers:
-                if worker.ready and worker.backlog < _BACKLOG:
-                    try:
-                        return await self._batcher.add(job)
-                    except WorkerLost:
-                        break
-        began = time.perf_counter()
-        reading = self._reader(job)
-        if len(self._workers) < self._most:
-            self._consider_worker(began, time.perf_counter())
-        return reading
-
-    def _submit(self, jobs: list[Job]) -> Future[list[Reading]]:
-        return min(self._workers, key=lambda worker: (not worker.ready, worker.backlog)).submit(jobs)
-
-    def _consider_worker(self, began: float, now: float) -> None:
-        self._seconds_reading += now - began
-        self._pages_read += 1
-        watched = now - self._watched_since
-        if watched < _WATCH_SECONDS:
-            return
-        busy = self._seconds_reading > watched / 5 and self._pages_read > 4
-        work_left = self._pending() * self._seconds_reading / self._pages_read
-        starting = any(worker.alive and not worker.ready for worker in self._workers)
-        if busy and work_left > _WORTH_A_WORKER_SECONDS and not starting:
-            self._workers.append(Worker(self._reader))
-        self._watched_since, self._seconds_reading, self._pages_read = now, 0.0, 0
+        if self.pool.has_room and self._pending() > 4 and len(job.body) < _LARGE_BODY:
+            with suppress(WorkerLost):
+                return await self._batcher.add(job)
+        return self.pool.here(job)
 
     async def close(self) -> None:
         self._batcher.drop()
-        for worker in self._workers:
-            worker.close()
-        await self._fetcher.close()
+        self.pool.close()
+        await super().close()

@@ -11,12 +11,12 @@ import msgspec
 
 from siftwell.base.columns import Column, Kind, Row, Table
 from siftwell.diff.comparison import Comparison, Side
-from siftwell.diff.unknowns import Doubts, identity
+from siftwell.diff.unknowns import Unknowns, identity
 from siftwell.drift.counterparts import paired_columns, paired_sets
 from siftwell.errors import UsageError
 from siftwell.export.cells import text_of
+from siftwell.extraction.results import encode_result
 from siftwell.recipe.plan import RecordSet
-from siftwell.store.codec import encode_result
 from siftwell.store.history import PastRun, RunPair
 
 CHANGES = Table(
@@ -81,7 +81,7 @@ class Changes:
         if not columns:
             return None
         key = next((key for key in (asked, new.key) if key and set(key) <= columns.keys()), ())
-        by_page = bool(new.fields) and not (new.each or new.table or new.regex or new.json or new.script)
+        by_page = bool(new.fields) and not new.selection
         if not key and not by_page:
             self.notes.append(
                 f"{new.name} has no key in both runs, so a changed record shows as one removed and one "
@@ -100,18 +100,21 @@ class Changes:
     def _load(self, comparison: Comparison, side: Side) -> None:
         run = self._pair.old if side == "old" else self._pair.new
         readers = {getattr(each, side).name: _RowShaper(self._pair, each, side) for each in self._layouts}
-        ledger = run.ledger()
-        for page in run.results():
-            source = self._pair.moved(page.source) if side == "old" else page.source
-            for found, settled in zip(page.sets, ledger.settle(page), strict=True):
-                if not settled.rows or (reader := readers.get(settled.name)) is None:
-                    continue
-                links = dict(zip(found.items, found.links, strict=False))
-                entries = [
-                    (reader.key(row, source), encode_result(row), source, links.get(item))
-                    for row, item in zip(reader.rows(settled.rows), settled.items, strict=True)
-                ]
-                comparison.add(side, reader.layout.new.name, entries)
+        for settled in run.settled():
+            if not settled.rows or (reader := readers.get(settled.name)) is None:
+                continue
+            source = self._pair.moved(settled.source) if side == "old" else settled.source
+            entries = [
+                (
+                    reader.key(row, source),
+                    encode_result(row),
+                    source,
+                    settled.visit,
+                    settled.detail_link(index),
+                )
+                for index, row in enumerate(reader.rows(settled.rows))
+            ]
+            comparison.add(side, reader.layout.new.name, entries)
         comparison.seal(side)
 
     def _present(self, comparison: Comparison, layout: _Pairing) -> Iterator[Change]:
@@ -130,10 +133,12 @@ class Changes:
 
     def _absent(self, comparison: Comparison, layout: _Pairing) -> Iterator[Change]:
         names = list(layout.columns)
-        doubts = Doubts(self._pair, comparison, layout.old, layout.new, [names[n] for n in layout.key], names)
-        for _, record, page, link in comparison.absent(layout.new.name):
+        unknowns = Unknowns(
+            self._pair, comparison, layout.old, layout.new, [names[n] for n in layout.key], names
+        )
+        for _, record, page, visit, link in comparison.absent(layout.new.name):
             values = _decode(record)
-            fate = Fate.UNKNOWN if doubts.cover(values, page, link) else Fate.REMOVED
+            fate = Fate.UNKNOWN if unknowns.cover(values, visit, link) else Fate.REMOVED
             self.counts[fate] += 1
             yield Change(layout.new.name, _shown_key(layout, values, page), fate.value)
 

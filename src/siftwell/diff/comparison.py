@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import Literal
 
 Side = Literal["old", "new"]
-# What identifies a record, its values, its page, and its detail page.
-Entry = tuple[bytes, bytes, str, str | None]
+# What identifies a record, its values, its page's source and visit, and its detail page.
+Entry = tuple[bytes, bytes, str, int | None, str | None]
 
 _SAME = "old.name = new.name AND old.key = new.key AND old.nth = new.nth"
 
@@ -16,13 +16,13 @@ class Comparison:
         self._db = sqlite3.connect("")
         self._db.executescript(
             "PRAGMA cache_size = -24000;"
-            "CREATE TABLE old (name, key, nth DEFAULT 1, record, page, link);"
-            "CREATE TABLE new (name, key, nth DEFAULT 1, record, page, link);"
+            "CREATE TABLE old (name, key, nth DEFAULT 1, record, page, visit, link);"
+            "CREATE TABLE new (name, key, nth DEFAULT 1, record, page, visit, link);"
             "CREATE TABLE doubts (doubt PRIMARY KEY) WITHOUT ROWID;"
         )
 
     def add(self, side: Side, name: str, entries: Iterable[Entry]) -> None:
-        query = f"INSERT INTO {side} (name, key, record, page, link) VALUES (?, ?, ?, ?, ?)"
+        query = f"INSERT INTO {side} (name, key, record, page, visit, link) VALUES (?, ?, ?, ?, ?, ?)"
         self._db.executemany(query, ((name, *entry) for entry in entries))
 
     def seal(self, side: Side) -> None:
@@ -49,7 +49,7 @@ class Comparison:
     def absent(self, name: str) -> Iterator[Entry]:
         """The old records that the new run lacks, in their order."""
         return self._db.execute(
-            "SELECT key, record, page, link FROM old NOT INDEXED WHERE name = ?"
+            "SELECT key, record, page, visit, link FROM old NOT INDEXED WHERE name = ?"
             f" AND NOT EXISTS (SELECT 1 FROM new WHERE {_SAME}) ORDER BY rowid",
             (name,),
         )

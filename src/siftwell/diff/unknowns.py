@@ -10,16 +10,17 @@ from siftwell.diff.comparison import Comparison
 from siftwell.drift.alarms import is_same_scope, summary_of
 from siftwell.errors import Reason
 from siftwell.export.cells import text_of
-from siftwell.extraction.results import ItemTrace, Rejection
+from siftwell.extraction.results import Absence, Absent, ItemTrace, Rejection, encode_result
 from siftwell.recipe.plan import RecordSet
+from siftwell.recipe.shape import columns_of, split_values
 from siftwell.steps.scope import Scope
-from siftwell.store.codec import encode_result
 from siftwell.store.history import RunPair, is_good
-from siftwell.store.model import PAST_THE_END, Outcome, PageRow
+from siftwell.store.model import Visit
 from siftwell.store.rereading import Rereader
-from siftwell.values import Money
 
 _EXACT = Context(prec=10_000)
+# Of a rejected item: the values that could be read, and its detail link.
+_Known = tuple[dict[str, Any], str | None]
 
 
 def identity(values: Sequence[Any]) -> bytes:
@@ -35,7 +36,7 @@ def _spelled(value: Any) -> str | None:
     return encode_result(value).decode().strip('"')
 
 
-class Doubts:
+class Unknowns:
     """For one record set. Pages are read again only once a record is found to be absent."""
 
     def __init__(
@@ -56,16 +57,15 @@ class Doubts:
         self._normalise = Scope(pair.new.recipe.crawl, ()).normalise
         self._is_unseen = lru_cache(maxsize=4096)(self._page_is_unseen)
 
-    def cover(self, values: Sequence[Any], page: str, link: str | None) -> bool:
-        """Whether an absent record, which had these values on this page, may still be on the site."""
-        if not self._is_trusted or self._is_unseen(page):
+    def cover(self, values: Sequence[Any], visit: int | None, link: str | None) -> bool:
+        """Whether an absent record, which had these values in that visit, may still be on the site."""
+        if not self._is_trusted or visit is None:
             return True
         record = dict(zip(self._columns, values, strict=True))
         marks = [self._mark(names, [record[name] for name in names]) for names in self._clues]
-        marks.append(self._mark("page", [page]))
         if link:
             marks.append(self._mark("link", [self._pair.moved(link)]))
-        return any(map(self._comparison.has_doubt, marks))
+        return self._is_unseen(visit) or any(map(self._comparison.has_doubt, marks))
 
     def _mark(self, kind: str | tuple[str, ...], values: Sequence[Any]) -> bytes:
         return identity([self._new.name, text_of(kind), *values])
@@ -80,40 +80,41 @@ class Doubts:
     def _is_narrowed(self) -> bool:
         return not is_same_scope(self._pair)
 
-    def _page_is_unseen(self, url: str) -> bool:
-        """Whether a page was lost, or one on the way to it. `url` is as the later run would have it."""
-        old, new = self._pair.old, self._pair.new
-        if (now := new.page(url)) is not None:
-            return self._is_lost(now, holds_items=True)
-        was = self._pair.earlier_page(url)
-        if was is None or self._is_narrowed:
+    def _page_is_unseen(self, visit: int) -> bool:
+        """Whether the later run lost this page or one on the way to it, or misread an item there."""
+        lineage = self._pair.old.lineage(self._pair.old.visit(visit))
+        later = list(map(self._pair.later, lineage if self._new.from_ else lineage[:1]))
+        if any(now and self._is_marked(now) for now in later):
             return True
-        while was.parent is not None:
-            was = old.page_by_id(was.parent)
-            if (now := new.page(self._pair.moved(was.url))) is not None:
-                return self._is_lost(now, holds_items=False)
-        return False
+        if later[0] is not None:
+            return self._is_lost(later[0], holds_items=True)
+        if self._is_narrowed:
+            return True
+        nearest = next(filter(None, map(self._pair.later, lineage[1:])), None)
+        return nearest is not None and self._is_lost(nearest, holds_items=False)
 
-    def _is_lost(self, page: PageRow, *, holds_items: bool) -> bool:
-        seen = {page.url}
-        while page.outcome == Outcome.REDIRECTED:
-            target = self._pair.new.page(page.location or "")
-            if target is None or target.url in seen:
-                return True
-            seen.add((page := target).url)
-        if page.outcome == Outcome.GONE or page.note == PAST_THE_END:
-            return False
-        if page.outcome != Outcome.FETCHED:
-            return True
-        found = [each for each in self._pair.new.result(page).sets if each.name == self._new.name]
+    def _is_marked(self, page: Visit) -> bool:
+        """`_clues` makes the marks."""
+        return self._comparison.has_doubt(self._mark("page", [self._pair.new.last_hop(page).id]))
+
+    def _is_lost(self, first: Visit, *, holds_items: bool) -> bool:
+        page = self._pair.new.arrival(first)
+        if isinstance(page, Absent):
+            return page.kind is not Absence.GONE
+        found = [each for each in self._pair.new.result(page).sets if each.name in self._line]
         is_left_out = holds_items and not found and self._old.pages != self._new.pages
         return is_left_out or any(each.broken for each in found)
+
+    @cached_property
+    def _line(self) -> list[str]:
+        """The record set's name, and its ancestors'."""
+        return [each.name for each in self._pair.new.recipe.steps.lines[self._new.name]]
 
     @cached_property
     def _clues(self) -> set[tuple[str, ...]]:
         """Note all that is known of each rejected item. Gives the sets of columns by which they are known."""
         clues: set[tuple[str, ...]] = set()
-        for page, rejections, cards in self._rejected_items():
+        for page, name, rejections, cards in self._rejected_items():
             nameless = []
             for rejection in rejections:
                 known, link = cards.get(rejection.item, ({}, None))
@@ -127,46 +128,42 @@ class Doubts:
                 if not has_key and not link:
                     nameless.append(rejection)
             # An advert among the cards, rejected in both runs, must not hide what was sold beside it.
-            if nameless and _kinds(nameless) - self._earlier_rejections(page):
-                self._comparison.add_doubt(self._mark("page", [page]))
+            if nameless and _kinds(nameless) - self._earlier_rejections(page, name):
+                self._comparison.add_doubt(self._mark("page", [page.id]))
         return clues
 
     def _tells_apart(self, names: Sequence[str]) -> bool:
         own = (field for field in self._new.fields if field.scope == "item" and field.required)
         return any(field.name in names and field.type in ("text", "id", "url") for field in own)
 
-    def _rejected_items(
-        self,
-    ) -> Iterator[tuple[str, list[Rejection], dict[int, tuple[dict[str, Any], str | None]]]]:
-        """Each page's rejections, and by item the values that could be read and the detail link."""
+    def _rejected_items(self) -> Iterator[tuple[Visit, str, list[Rejection], dict[int, _Known]]]:
+        """Each page's rejections in this record set or an ancestor, and what could be read of this set's."""
         run = self._pair.new
-        tally = summary_of(run.run).tallies[self._new.name]
-        if tally.rejected == tally.reasons.get(Reason.DUPLICATE, 0):
+        tallies = [summary_of(run.run).tallies[name] for name in self._line]
+        if all(tally.rejected == tally.reasons.get(Reason.DUPLICATE, 0) for tally in tallies):
             return
         rereader = Rereader(run)
-        ledger = run.keyless_ledger()
-        for settled in (each for result in run.results() for each in ledger.settle(result)):
-            rejections = settled.rejections
-            if settled.name == self._new.name and rejections and (page := run.page(settled.source)):
-                items = {each.item for each in rejections}
-                traces = (t for t in rereader.traces(page) if t.set == settled.name and not t.is_detail)
-                yield page.url, rejections, {t.item: self._known(t) for t in traces if t.item in items}
+        for settled in run.ledger(keyed=False).walk(run.results()):
+            if settled.name in self._line and settled.rejections and settled.visit:
+                page, items = run.visit(settled.visit), {each.item for each in settled.rejections}
+                traces = rereader.traces(page) if settled.name == self._new.name else []
+                known = {t.item: self._known(t) for t in traces if t.set == settled.name and t.item in items}
+                yield page, settled.name, settled.rejections, known
 
-    def _known(self, trace: ItemTrace) -> tuple[dict[str, Any], str | None]:
-        fields = trace.fields[:-1] if self._new.detail else trace.fields
-        typed = {field.name for field in self._new.fields if field.type not in self._pair.new.recipe.types}
-        known = {
-            field.name: field.value.amount if isinstance(field.value, Money) else field.value
-            for field in fields
-            if field.name in typed and not field.problem
-        }
-        link = trace.fields[-1].value if self._new.detail else None
+    def _known(self, trace: ItemTrace) -> _Known:
+        own = [field for field in self._new.fields if field.value is None]
+        types, known = self._pair.new.recipe.types, dict[str, Any]()
+        for field, read in zip(own, trace.fields, strict=False):
+            if field.type not in types and not read.problem:
+                cells = zip(columns_of(field, types), split_values(field, [read.value]), strict=True)
+                known |= {column.name: cell for column, (cell,) in cells if not column.is_unit}
+        link = trace.fields[len(own)].value if self._new.detail else None
         return known, link and self._normalise(link, link)
 
-    def _earlier_rejections(self, url: str) -> Counter[tuple[str | None, Reason]]:
-        page = self._pair.earlier_page(url)
-        sets = self._pair.old.result(page).sets if page else []
-        return _kinds([each for found in sets if found.name == self._old.name for each in found.rejections])
+    def _earlier_rejections(self, page: Visit, name: str) -> Counter[tuple[str | None, Reason]]:
+        was, old_name = self._pair.earlier(page), self._old.name if name == self._new.name else name
+        sets = self._pair.old.result(was).sets if was else []
+        return _kinds([each for found in sets if found.name == old_name for each in found.rejections])
 
 
 def _kinds(rejections: list[Rejection]) -> Counter[tuple[str | None, Reason]]:

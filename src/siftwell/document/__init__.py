@@ -4,7 +4,7 @@ from turbohtml import Element, Text, __version__
 
 from siftwell.document.decoding import standard_encoding
 from siftwell.document.formats import Format
-from siftwell.document.forms import Form, read_form
+from siftwell.document.forms import Form, find_form, read_form
 from siftwell.document.json_text import read_embedded_json
 from siftwell.document.nesting import NO_ITEMS, ItemSet
 from siftwell.document.node import Node
@@ -41,6 +41,7 @@ __all__ = [
     "Text",
     "check_selector",
     "compiled_selector",
+    "find_form",
     "fragment",
     "is_hidden",
     "is_struck",

@@ -4,6 +4,7 @@ from msgspec import Struct
 from turbohtml import Element
 
 from siftwell.document.page import Document
+from siftwell.document.text import visible_text
 
 _CONTROLS = "input,button,select,textarea"
 _SUBMITS = "input[type=submit i],input[type=image i],button:not([type=button i],[type=reset i])"
@@ -13,22 +14,54 @@ class Form(Struct, frozen=True):
     action: str  # as written; empty means the page's own URL
     method: str  # "GET" or "POST"
     fields: list[tuple[str, str]]
+    is_multipart: bool = False
 
 
-def read_form(document: Document, selector: str) -> Form | None:
-    """The first form at, around or inside a match, as it is sent when the user presses Enter."""
-    forms = (found.closest("form") or found.select_one("form") for found in document.select(selector))
-    form = next(filter(None, forms), None)
-    if form is None:
-        return None
+def find_form(document: Document, selector: str, item: Element | None = None) -> Element | None:
+    """The first form at, around or inside a match. Of several, the one in or around `item`."""
+    found = (match.closest("form") or match.select_one("form") for match in document.select(selector))
+    forms = [form for form in found if form is not None]
+    if item is not None and len(forms) > 1:
+        own = (item.closest("form"), *item.select("form"))
+        return next((form for form in own if form in forms), None)
+    return forms[0] if forms else None
+
+
+def read_form(document: Document, form: Element, submit: str | bool = True) -> Form | None:
+    """The form as it is sent by a button, or None where it has no such button that can be pressed.
+
+    `submit` is the button's selector, name or caption. True presses Enter, and False is a script's submit().
+    """
     controls = _controls(document, form)
     fields = [pair for control in controls for pair in _sent_by(control)]
-    action, method = form.attr("action"), form.attr("method")
-    button = next((each for each in controls if each.matches(_SUBMITS)), None)
-    if button is not None:
+    action, method, kind = form.attr("action"), form.attr("method"), form.attr("enctype")
+    buttons = [each for each in controls if each.matches(_SUBMITS)] if submit else []
+    if isinstance(submit, str) and not (buttons := _named(document, buttons, submit)):
+        return None
+    for button in buttons[:1]:
         fields += _sent_by_button(button)
         action, method = button.attr("formaction", action), button.attr("formmethod", method)
-    return Form(action or "", "POST" if (method or "").strip().upper() == "POST" else "GET", fields)
+        kind = button.attr("formenctype", kind)
+    is_post = (method or "").strip().upper() == "POST"
+    return Form(
+        action or "", "POST" if is_post else "GET", fields, is_post and "multipart" in (kind or "").lower()
+    )
+
+
+def _named(document: Document, buttons: list[Element], written: str) -> list[Element]:
+    try:
+        matches = document.select(written)
+    except ValueError:  # a name or a caption need not be a selector too
+        matches = []
+    wanted = " ".join(written.casefold().split())
+
+    def names(button: Element) -> list[str]:
+        texts = (button.attr("name"), button.attr("id"), button.attr("value"), visible_text(button))
+        return [" ".join(text.casefold().split()) for text in texts if text]
+
+    return [each for each in buttons if each in matches] or [
+        each for each in buttons if wanted in names(each)
+    ]
 
 
 def _controls(document: Document, form: Element) -> list[Element]:

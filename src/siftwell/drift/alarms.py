@@ -7,6 +7,7 @@ from siftwell.drift import pages as drift_pages
 from siftwell.drift import unread as drift_unread
 from siftwell.drift import values as drift_values
 from siftwell.drift.counterparts import (
+    field_of,
     is_edited,
     items_of,
     paired_columns,
@@ -25,11 +26,12 @@ from siftwell.drift.thresholds import (
     share_fell,
 )
 from siftwell.errors import Reason
-from siftwell.extraction.ledger import Tally
-from siftwell.recipe.crawl_plan import Crawl
+from siftwell.extraction.tally import Tally
 from siftwell.recipe.plan import RecordSet
+from siftwell.recipe.recipe import Recipe
+from siftwell.recipe.steps import CRAWL
 from siftwell.store.history import PastRun, RunPair
-from siftwell.store.model import Run, Style
+from siftwell.store.model import Run
 from siftwell.store.stored_run import StoredRun
 from siftwell.verdict.summary import Mark, Norms, Summary
 
@@ -39,7 +41,7 @@ _RUNS_SEARCHED = 30
 def check_drift(stored: StoredRun, good: Sequence[Run], summary: Summary, *, accept: bool) -> None:
     """Add the alarms to the summary. `good` holds the earlier good runs, newest first."""
     pair, is_alike = _baseline(PastRun.of(stored), good)
-    if summary.finished and summary.urls.fetched and stored.run.style is not Style.ITERATOR:
+    if summary.finished and summary.urls.fetched and stored.recipe.records:
         drift = _Drift(pair, summary, is_alike)
         alarms = list(drift.alarms())
         summary.compared_with = pair.old.run.id
@@ -80,15 +82,17 @@ def is_same_scope(pair: RunPair) -> bool:
     """Whether the user asked both runs for the same pages. Rewritten selectors do not change that."""
     if pair.old.run.plan_digest == pair.new.run.plan_digest:
         return True
-    old, new = pair.old.recipe.crawl, pair.new.recipe.crawl
-    follows_less = len(new.follow or ()) < len(old.follow or ()) or (
-        old.follows_everything and not new.follows_everything
+    old, new = pair.old.recipe, pair.new.recipe
+    was, now = old.steps[CRAWL], new.steps[CRAWL]
+    follows_less = len(now.follow) < len(was.follow) or (
+        was.follows_everything and not now.follows_everything
     )
     return _bounds(old) == _bounds(new) and not follows_less and pair.shared_starts() >= 1 - CHURN
 
 
-def _bounds(crawl: Crawl) -> object:
-    return crawl.allow, crawl.deny, crawl.max_depth, crawl.post, bool(crawl.sitemaps)
+def _bounds(recipe: Recipe) -> object:
+    crawl = recipe.crawl
+    return crawl.allow, crawl.deny, crawl.max_depth, crawl.post, bool(crawl.sitemaps), recipe.vars
 
 
 class _Drift:
@@ -230,7 +234,7 @@ class _Drift:
         was, now = self._was.tallies[old.name], self._now.tallies[new.name]
         told = set()
         for name, old_name in names.items():
-            if (new.fields and name not in now.unfilled) or name.removesuffix("_currency") in told:
+            if (field := field_of(new, name)) and (name not in now.unfilled or field.name in told):
                 continue
             last = Mark(self._run, was.accepted - was.unfilled.get(old_name, 0), was.accepted)
             mark = Mark(self._now_id, now.accepted - now.unfilled.get(name, now.accepted), now.accepted)
@@ -260,7 +264,7 @@ class _Drift:
 
 
 def _distinct(tally: Tally) -> int:
-    return tally.selected - tally.repeats - tally.totals
+    return tally.selected - tally.excused
 
 
 def _acceptance(run: int, tally: Tally, summary: Summary, added: set[str]) -> Mark:

@@ -1,15 +1,18 @@
 """Which parts of an edited recipe stand for which parts of the earlier one."""
 
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
+from siftwell.base.columns import Column
 from siftwell.extraction.finding import Finder
-from siftwell.recipe.crawl_plan import Crawl
 from siftwell.recipe.field import Field
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.recipe import Recipe
+from siftwell.recipe.shape import columns_of
+from siftwell.recipe.steps import CRAWL, Step
+from siftwell.values import KINDS
 
 T = TypeVar("T")
 
@@ -43,19 +46,47 @@ def paired_fields(old: RecordSet, new: RecordSet) -> list[tuple[Field, Field]]:
 
 
 def paired_columns(old: RecordSet, new: RecordSet) -> dict[str, str]:
-    """The earlier name of each column that both have."""
-    names = {}
+    """The earlier name of each written column that both have."""
+    names: dict[str, str] = {}
     for was, now in paired_fields(old, new):
-        names[now.name] = was.name
-        if was.type == now.type == "money":
-            names[f"{now.name}_currency"] = f"{was.name}_currency"
+        earlier = {column.part: column.name for column in _columns(was) if was.output and now.output}
+        names |= {column.name: earlier[column.part] for column in _columns(now) if column.part in earlier}
     return names
 
 
-def paired_follows(old: Crawl, new: Crawl) -> list[tuple[int, int]]:
-    """Positions. An entry that was rewritten stands for one that is no longer there."""
-    was, now = list(enumerate(old.follow or ())), list(enumerate(new.follow or ()))
-    return [(a[0], b[0]) for a, b in paired(was, now, lambda entry: entry[1], lambda _: None)]
+def _columns(field: Field) -> tuple[Column, ...]:
+    return columns_of(field, {} if field.type in KINDS else {field.type: str})
+
+
+def field_of(record_set: RecordSet, column: str) -> Field | None:
+    return next((each for each in record_set.all_fields if column in (c.name for c in _columns(each))), None)
+
+
+def unit_columns(record_set: RecordSet) -> set[str]:
+    """Those that only qualify another's value, such as its currency."""
+    return {column.name for field in record_set.all_fields for column in _columns(field) if column.is_unit}
+
+
+class FollowPair(NamedTuple):
+    """A `follow` entry in both runs, by its step and its place there."""
+
+    old_step: Step
+    old_place: int
+    new_step: Step
+    new_place: int
+
+
+def paired_follows(old: Recipe, new: Recipe) -> Iterator[FollowPair]:
+    """An entry that was rewritten stands for one that is no longer there."""
+    steps = [(old.steps[CRAWL], new.steps[CRAWL])]
+    steps += [
+        (old.steps.step_of(a), new.steps.step_of(b)) for a, b in paired_sets(old, new) if a.from_ and b.from_
+    ]
+    for was, now in steps:
+        entries = paired(
+            list(enumerate(was.follow)), list(enumerate(now.follow)), lambda each: each[1], lambda _: None
+        )
+        yield from (FollowPair(was, a[0], now, b[0]) for a, b in entries)
 
 
 def is_edited(old: Field, new: Field) -> bool:
@@ -68,18 +99,18 @@ def _but_for_name(field: Field) -> Field:
 
 def items_of(record_set: RecordSet) -> str:
     """What selects a record set's items, in words for a message."""
-    keys = ("each", "table", "regex", "script", "json")
-    written = [f'{key} = "{value}"' for key in keys if (value := getattr(record_set, key))]
-    if written or not record_set.fields:
-        return " with ".join(written) or "extract_data"
+    if record_set.selection or record_set.is_coded:
+        return record_set.selection or "extract_data"
     return f"pages = '{record_set.pages}'" if record_set.pages else "the whole page"
 
 
 def selector_of(record_set: RecordSet, column: str) -> str:
     """What finds a column's values, in words for a message."""
-    link = (record_set.detail.link,) if record_set.detail else ()
-    fields = {field.name: field for field in link + record_set.all_fields}
-    field = fields.get(column) or fields.get(column.removesuffix("_currency"))
-    if field is None:
-        return "extract_data"
+    field = field_of(record_set, column) or (
+        record_set.detail and column == "link" and record_set.detail.link
+    )
+    if not field:
+        return "extract_data" if record_set.is_coded else items_of(record_set)
+    if field.value is not None:
+        return f'value "{field.value}"'
     return Finder(field).description + (f', attr "{field.attr}"' if field.attr else "")

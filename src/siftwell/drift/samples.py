@@ -47,7 +47,7 @@ def _sample(run: PastRun, name: str) -> list[Seen]:
     seen: list[Seen] = []
     for page in run.sample(name, _PAGES):
         records = run.records(page).get(name, [])
-        seen += [Seen(record, page.url, len(records) == 1) for record in records[: _RECORDS // 4]]
+        seen += [Seen(record, page.source, len(records) == 1) for record in records[: _RECORDS // 4]]
         if len(seen) >= _RECORDS:
             break
     return seen

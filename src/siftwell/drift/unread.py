@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from decimal import Decimal
 from functools import cache
 
-from siftwell.drift.counterparts import items_of, selector_of
+from siftwell.drift.counterparts import items_of, selector_of, unit_columns
 from siftwell.drift.pages import PAGES_OPENED, Showing, is_legible
 from siftwell.drift.samples import Samples, Seen
 from siftwell.drift.thresholds import FEWEST, UNREAD
@@ -25,13 +25,13 @@ def unread_items(pair: RunPair, new: RecordSet, samples: Samples, was: int, now:
     for seen in samples.before:
         by_page[pair.moved(seen.page)].append(seen)
     read = {text_of(value) for seen in samples.after for value in seen.record.values()}
-    tried, shown = 0, []
+    tried, shown, units = 0, [], unit_columns(new)
     for url in list(by_page)[:PAGES_OPENED]:
         tried += len(by_page[url])
         if (shows := _showing(pair.new, url)) is None:
             continue
         for seen in by_page[url]:
-            values = [v for n, v in seen.record.items() if is_legible(v) and not n.endswith("_currency")]
+            values = [v for n, v in seen.record.items() if is_legible(v) and n not in units]
             is_lost = id(seen) not in kept and any(text_of(value) not in read for value in values)
             if is_lost and sum(map(shows, values)) > 0.7 * len(values):
                 shown.append((url, values[0]))
@@ -66,4 +66,4 @@ def unread_fields(pair: RunPair, new: RecordSet, samples: Samples, names: Collec
 
 def _showing(run: PastRun, url: str) -> Showing | None:
     page = run.page(url)
-    return Showing(run, page) if page and page.body is not None else None
+    return Showing(run, page) if page else None

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from decimal import Decimal
 from typing import Any
 
-from siftwell.drift.counterparts import selector_of
+from siftwell.drift.counterparts import field_of, selector_of, unit_columns
 from siftwell.drift.pages import Showing
 from siftwell.drift.samples import Samples, Seen
 from siftwell.drift.thresholds import FEWEST, SHIFT, exceeds_churn
@@ -40,16 +40,17 @@ def changed_meaning(
 ) -> Iterator[str]:
     """`meant` are the fields that the user changed on purpose. Fills in `norms.restless`."""
     before, after, columns, twins = samples
-    types = {field.name: field.type for field in new.all_fields}
+    fields = {name: field for name in columns if (field := field_of(new, name))}
+    types = {name: field.type for name, field in fields.items()}
+    units = unit_columns(new)
     run = pair.old.run.id
     for name, old_name in columns.items():
-        if name.removesuffix("_currency") in meant or name in meant or types.get(name) == "url":
+        if (name in fields and fields[name].name in meant) or types.get(name) == "url":
             continue
-        is_currency = bool(new.fields) and name not in types
         was, now = _values(before, old_name), _values(after, name)
         both = [(a.record.get(old_name), b.record.get(name), b.page) for a, b in twins]
         both = [(a, b, page) for a, b, page in both if a is not None and b is not None]
-        is_exact = is_currency or name in new.key or types.get(name) == "id"
+        is_exact = name in units or name in new.key or types.get(name) == "id"
         is_prose = _is_diverse(was)
         unlike = [each for each in both if _is_unlike(each[0], each[1], is_exact, is_prose)]
         if types.get(name) == "money" and not unlike:

@@ -5,9 +5,11 @@ import html
 import os
 import re
 from collections.abc import Iterable, Iterator
-from urllib.parse import quote, quote_plus, unquote, urlsplit
+from urllib.parse import quote, quote_plus, unquote
 
-from siftwell.recipe.crawl_plan import VARIABLE, Crawl
+from siftwell.recipe.recipe import Recipe
+from siftwell.recipe.templates import SECRET
+from siftwell.steps.secrets import Secrets
 
 HIDDEN = "REDACTED"
 _SHORTEST = 6  # a shorter value turns up in pages by chance
@@ -26,10 +28,10 @@ _PLACES = [
 
 
 class Redactor:
-    """Hides the values that the recipes send, cookies' values, and what stands where tokens do."""
+    """Hides the values that the recipe sends, cookies' values, and what stands where tokens do."""
 
-    def __init__(self, crawls: Iterable[Crawl], set_cookies: Iterable[str] = ()) -> None:
-        known = [secret for crawl in crawls for secret in _sent_by(crawl)]
+    def __init__(self, recipe: Recipe, set_cookies: Iterable[str] = ()) -> None:
+        known = list(_sent_by(recipe))
         known += [value for header in set_cookies for value in _cookie_values(header.partition(";")[0])]
         spellings = {
             spelled
@@ -69,10 +71,13 @@ def _hide(found: re.Match[str]) -> str:
     return found[0][:start] + HIDDEN + (mark if len(secret) >= _UNGUESSABLE else "") + found[0][end:]
 
 
-def _sent_by(crawl: Crawl) -> Iterator[str]:
+def _sent_by(recipe: Recipe) -> Iterator[str]:
+    crawl = recipe.crawl
+    yield from Secrets(recipe).telling
     sent = {**crawl.headers, **(crawl.login.fields if crawl.login else {}), "proxy": crawl.proxy or ""}
-    for name, written in sent.items():
-        values = [os.environ.get(variable, "") for variable in VARIABLE.findall(written)]
+    of_steps = (pair for step in recipe.steps.steps.values() for pair in step.headers.items())
+    for name, written in (*sent.items(), *of_steps):
+        values = [os.environ.get(variable, "") for variable in SECRET.findall(written)]
         if not values and _TELLING_NAME.search(name):
             values = [written]
         for value in values:
@@ -82,7 +87,7 @@ def _sent_by(crawl: Crawl) -> Iterator[str]:
             elif name.lower().endswith("authorization"):
                 yield value.partition(" ")[2]
     for url in crawl.start:
-        yield urlsplit(url).password or ""
+        yield from re.findall(r"^\w+://[^/:@]*:([^/]*)@", url)
 
 
 def _cookie_values(pairs: str) -> Iterator[str]:

@@ -9,14 +9,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Generic, TypeVar, overload
 
-from msgspec.structs import replace
-
 from siftwell.errors import UsageError
 from siftwell.extraction.extractor import Extractor
 from siftwell.extraction.ledger import Ledger
 from siftwell.extraction.results import Rejection, SavedPage
 from siftwell.recipe.classes import Record, as_recipe, build
 from siftwell.recipe.hints import unknown
+from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.recipe import Recipe
 
 R = TypeVar("R", bound=Record)
@@ -32,6 +31,7 @@ def extract(
     *,
     fetched_at: datetime | None = None,
     name: str | None = None,
+    context: Mapping[str, Any] | None = None,
 ) -> tuple[list[R], list[Rejection]]: ...
 @overload
 def extract(
@@ -41,6 +41,7 @@ def extract(
     *,
     fetched_at: datetime | None = None,
     name: str | None = None,
+    context: Mapping[str, Any] | None = None,
 ) -> tuple[list[dict[str, Any]], list[Rejection]]: ...
 def extract(
     recipe: type[Record] | RecipeSource,
@@ -49,12 +50,14 @@ def extract(
     *,
     fetched_at: datetime | None = None,
     name: str | None = None,
+    context: Mapping[str, Any] | None = None,
 ) -> tuple[list[Any], list[Rejection]]:
     """Extract the records of one page, with no network. Returns `(records, rejected)`.
 
     `recipe` is a Recipe, a Record class or the path of a recipe file. Records are dicts of the fields, or
     instances of the class. `url` resolves relative links and is tested against `pages`. Relative dates count
-    from `fetched_at`. `name` picks one of several record sets.
+    from `fetched_at`. `name` picks one of several record sets. `context` has what `value` fields name from
+    elsewhere, such as `{"regions.name": "North"}`.
     """
     if isinstance(html, bytearray | memoryview):
         html = bytes(html)
@@ -64,10 +67,12 @@ def extract(
         fetched_at = fetched_at.replace(tzinfo=UTC)
     job = _job(_Same(_recipe_from(recipe)), name)
     url = None if url is None else str(url)
-    result = job.extractor.extract(SavedPage(url or "<html>", html, url, None, fetched_at))
+    result = job.extractor.extract(
+        SavedPage(url or "<html>", html, url, None, fetched_at), job.step, only=job.name
+    )
     if not result.sets:
         return [], []
-    (settled,) = Ledger(job.extractor.recipe.records, job.tables).settle(result)
+    (settled,) = Ledger(job.extractor.recipe, tables=job.tables).settle(result, context or {})
     names = job.names
     records = list(map(dict, map(zip, repeat(names), settled.rows)))
     if isinstance(recipe, type):
@@ -93,10 +98,11 @@ class _Same(Generic[T]):
 class _Job:
     """One record set of a recipe, ready to extract."""
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, chosen: RecordSet) -> None:
         self.extractor = Extractor(recipe)
         self.tables = recipe.tables()
-        self.names = [column.name for column in self.tables[0].columns]
+        self.name, self.step = chosen.name, recipe.steps.step_of(chosen).name
+        self.names = [column.name for column in self.tables[recipe.records.index(chosen)].columns]
 
 
 @lru_cache(maxsize=64)
@@ -111,7 +117,7 @@ def _job(key: _Same[Recipe], name: str | None) -> _Job:
     if name is not None and name not in sets:
         raise UsageError(unknown("record set", name, list(sets)))
     chosen = recipe.records[0] if name is None else sets[name]
-    return _Job(replace(recipe, records=(chosen,)))
+    return _Job(recipe, chosen)
 
 
 def _recipe_from(source: type[Record] | RecipeSource) -> Recipe:

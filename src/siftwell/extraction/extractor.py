@@ -1,12 +1,14 @@
 """A recipe, compiled once: page in, rows and rejections out."""
 
-from collections.abc import Collection
+from msgspec.structs import replace
 
 from siftwell.document import Document
-from siftwell.extraction.results import PageResult, SavedPage
+from siftwell.extraction.results import Address, PageFacts, PageResult, SavedPage, Targets
 from siftwell.extraction.sets import CompiledSet
 from siftwell.extraction.sheet import Trace
+from siftwell.recipe.field import Field
 from siftwell.recipe.recipe import Recipe
+from siftwell.recipe.steps import CRAWL, Step, StepKind
 
 
 class Extractor:
@@ -14,36 +16,74 @@ class Extractor:
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
-        self._sets = [
-            CompiledSet(each, recipe, [each.detail.link] if each.detail else []) for each in recipe.records
-        ]
+        tree = recipe.steps
+        self._linked = {each.name: [s for s in tree.children(each) if s.link] for each in recipe.records}
+        self._sets: dict[str, CompiledSet] = {}
+        for each in recipe.records:
+            step = tree.step_of(each)
+            # To a record set, the recipe is its own step: what else is read there, and what is followed.
+            own = replace(recipe, records=step.sets, crawl=replace(recipe.crawl, follow=step.follow))
+            self._sets[each.name] = CompiledSet(each, own, list(map(_link_field, self._linked[each.name])))
+        self._has_values = any(tree.computed.values())
+
+    def document(self, page: SavedPage) -> Document:
+        encoding = self.recipe.crawl.encoding
+        return Document(page.body, url=page.url, content_type=page.content_type, encoding=encoding)
 
     def extract(
         self,
         page: SavedPage,
+        step: str = CRAWL,
         *,
         document: Document | None = None,
-        details: Collection[str] = (),
         named_only: bool = False,
+        only: str | None = None,
         trace: Trace | None = None,
     ) -> PageResult:
-        """Extract each record set that applies to the page.
+        """Extract each record set of the step that applies to the page, or `only` the one so named.
 
-        `details` names the sets that this is a detail page of. With `named_only`, a set applies only if its
-        `pages` names the URL. `trace` is told how each item was read.
+        With `named_only`, a set applies only if its `pages` names the URL. `trace` is told how each item was
+        read. The edges are the items' links as they were found.
         """
-        document = document or Document(page.body, url=page.url, content_type=page.content_type)
+        document = document or self.document(page)
         result = PageResult(page.source)
+        plan = self.recipe.steps[step]
         may_be_shell = False
-        for compiled in self._sets:
-            is_named = bool(compiled.pages and page.url and compiled.pages.search(page.url))
-            if is_named or not (named_only or (compiled.pages and page.url)):
-                found, links = compiled.extract(page, document, is_named, trace)
-                found.links = links[0] if links else []
+        for record_set in plan.sets:
+            compiled = self._sets[record_set.name]
+            if plan.kind is StepKind.DETAIL:
+                result.sets.append(compiled.extract_detail(page, document, trace))
+                continue
+            is_named = self.names(record_set.name, page.url)
+            applies = is_named or not (named_only or (compiled.pages and page.url))
+            if applies and only in (None, record_set.name):
+                found, columns = compiled.extract(page, document, is_named, trace)
+                if columns and found.rows:
+                    steps = zip(self._linked[record_set.name], columns, strict=True)
+                    found.edges = {child.name: list(map(_targets, links)) for child, links in steps}
                 result.sets.append(found)
                 may_be_shell = may_be_shell or compiled.found_nothing(found)
-            if compiled.plan.name in details and compiled.plan.detail:
-                result.details.append(compiled.extract_detail(page, document, trace))
         if may_be_shell and not any(found.rows for found in result.sets):
             result.script_shell = document.is_script_shell()
+        if self._has_values and any(found.rows for found in result.sets):
+            result.facts = PageFacts(document.lang, document.base_url, page.fetched_at)
         return result
+
+    def names(self, record_set: str, url: str | None) -> bool:
+        """Whether the set's `pages` names a URL."""
+        pages = self._sets[record_set].pages
+        return bool(pages and url and pages.search(url))
+
+
+def link_name(step: Step) -> str:
+    """What messages and traces call the field that holds a step's link."""
+    return "link" if step.kind is StepKind.DETAIL else f"link to {step.title}"
+
+
+def _link_field(step: Step) -> Field:
+    assert step.link
+    return replace(step.link, name=link_name(step))
+
+
+def _targets(found: str | list[str | None] | None) -> Targets:
+    return [Address(link) for link in (found if isinstance(found, list) else [found]) if link]

@@ -2,12 +2,16 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from enum import StrEnum
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from siftwell.base.columns import Row
 from siftwell.errors import Reason
+
+encode_result = msgspec.json.Encoder(decimal_format="number", enc_hook=str).encode
 
 
 class SavedPage(Struct, frozen=True):
@@ -33,14 +37,30 @@ class Rejection(Struct, frozen=True):
     detail: str
 
 
+class Address(Struct, frozen=True, array_like=True, omit_defaults=True):
+    """What tells one visit of a step from another."""
+
+    url: str
+    variant: str = ""  # a digest of the request's method, body and headers; empty for a plain GET
+    context: str = ""  # JSON: the values that the visit carries
+
+
+# Where one item leads in one step: its requests, or why none could be made.
+Targets = list[Address] | str
+
+
+def first_url(targets: Targets) -> str | None:
+    return targets[0].url if targets and not isinstance(targets, str) else None
+
+
 class SetResult(Struct, omit_defaults=True):
-    """One record set on one page, before duplicates and detail pages are settled."""
+    """One record set on one page, before joins, `value` fields and duplicates are settled."""
 
     name: str
     rows: list[Row] = []
     items: list[int] = []  # each row's item number
     lines: list[int | None] = []  # each row's source line
-    links: list[str | None] = []  # each row's detail page, in a set that has them
+    edges: dict[str, list[Targets]] = {}  # by step, where each row leads
     rejections: list[Rejection] = []
     blanked: dict[str, int] = {}  # per field, unreadable values made null
     varied: dict[str, int] = {}  # per field, items where its matches differed
@@ -49,11 +69,37 @@ class SetResult(Struct, omit_defaults=True):
     broken: str | None = None  # why the page should have had items, or had the wrong columns
 
 
+class PageFacts(Struct, array_like=True):
+    """What a `value` field needs of its page, which is not at hand when the field is filled in."""
+
+    lang: str | None
+    base_url: str | None
+    fetched_at: datetime | None
+
+
 class PageResult(Struct, omit_defaults=True):
     source: str
-    sets: list[SetResult] = []  # the record sets that apply to this page
-    details: list[SetResult] = []  # one row or one rejection for each set it is a detail page of
+    sets: list[SetResult] = []  # those that apply to the page. On a detail page: one row or one rejection
     script_shell: bool = False  # no item, and the page is little more than scripts
+    facts: PageFacts | None = None
+    requests: list[tuple[str, Address]] = []  # those that the user's own code made, each with its step
+    # These two are the visit's own, and are not stored again.
+    context: str = ""
+    visit: int | None = None
+
+
+class Absence(StrEnum):
+    GONE = "gone"  # the site says that there is no such page
+    PENDING = "pending"
+    LOST = "lost"  # its request has another outcome, which the account of URLs shows
+    UNASKED = "unasked"  # no request stands for it
+
+
+class Absent(Struct, frozen=True):
+    """Why an item's request gave no page."""
+
+    kind: Absence
+    why: str
 
 
 class Problem(Struct, frozen=True):

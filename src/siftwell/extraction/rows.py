@@ -115,7 +115,9 @@ def parse_rows(
     found.rows = [whole_rows[item - 1] for item in found.items]
     key = ("id",) if "id" in columns and columns["id"].type == "id" else ()
     table = Table(_NAME, tuple(map(Column, columns)), key)
-    (settled,) = Ledger([RecordSet(name=_NAME, fields=fields)], [table]).settle(PageResult(_NAME, [found]))
+    (settled,) = Ledger(Recipe(records=(RecordSet(name=_NAME, fields=()),)), tables=[table]).settle(
+        PageResult(_NAME, [found])
+    )
     result = Rows((dict(zip(columns, row, strict=True)) for row in settled.rows), settled.rejections)
     if verbose:
         _print_cells(columns, cells, traces, result.rejected)

@@ -14,7 +14,8 @@ from siftwell.errors import SiftwellError, import_extra
 from siftwell.fetch.browser_cookies import gained_cookies, load_cookies
 from siftwell.fetch.browser_steps import Steps
 from siftwell.fetch.browser_traffic import Traffic, network_failure
-from siftwell.fetch.messages import Failure, Reply, Request
+from siftwell.fetch.messages import Failure, Fetcher, Outgoing, Reply
+from siftwell.fetch.policy import PRIVATE
 from siftwell.recipe.crawl_plan import Browser
 
 if TYPE_CHECKING:
@@ -45,7 +46,9 @@ _CRASHED = Failure("the browser crashed", transient=True)
 class BrowserFetcher:
     """Each fetch has a fresh profile, so a page depends on its request alone."""
 
-    def __init__(self, settings: Browser, *, in_scope: Callable[[str], bool]) -> None:
+    def __init__(self, settings: Browser, plain: Fetcher, *, in_scope: Callable[[str], bool]) -> None:
+        """`plain` sends the requests that are not to be rendered."""
+        self._plain = plain
         self._api = import_extra("playwright.async_api", "browser")
         self._settings = settings
         self._in_scope = in_scope
@@ -53,18 +56,20 @@ class BrowserFetcher:
         self._starting = asyncio.Lock()
         self._tabs = asyncio.Semaphore(MAX_TABS)
 
-    async def fetch(self, request: Request) -> Reply | Failure:
+    async def fetch(self, request: Outgoing) -> Reply | Failure:
+        if not request.render:
+            return await self._plain.fetch(request)
         async with self._tabs:
             traffic = Traffic(request, self._in_scope)
             if await traffic.is_forbidden(request.url):
-                return Failure("a private address, which a crawl of a public site does not visit", False)
+                return Failure(PRIVATE, transient=False)
             chromium = await self._running()
             tab = _Tab(chromium, request, traffic, Steps(self._settings, traffic))
             try:
-                async with asyncio.timeout(request.timeout):
+                async with asyncio.timeout(request.policy.timeout):
                     return await tab.visit()
             except TimeoutError:
-                return Failure(f"{tab.steps.unfinished} after {request.timeout:g} s", transient=True)
+                return Failure(f"{tab.steps.unfinished} after {request.policy.timeout:g} s", transient=True)
             except Exception as error:
                 # Playwright raises a bare Exception when its own process is gone.
                 if not isinstance(error, self._api.Error) and type(error) is not Exception:
@@ -76,13 +81,17 @@ class BrowserFetcher:
     async def _running(self) -> "_Chromium":
         async with self._starting:
             if self._chromium and not self._chromium.is_sound:
-                await self.close()
+                await self._stop()
             if self._chromium is None:
                 self._chromium = _Chromium()
                 await self._chromium.start(self._api, self._settings.executable)
             return self._chromium
 
     async def close(self) -> None:
+        await self._stop()
+        await self._plain.close()
+
+    async def _stop(self) -> None:
         chromium, self._chromium = self._chromium, None
         if chromium:
             await chromium.stop()
@@ -147,7 +156,7 @@ class _Chromium:
 
 
 class _Tab:
-    def __init__(self, chromium: _Chromium, request: Request, traffic: Traffic, steps: Steps) -> None:
+    def __init__(self, chromium: _Chromium, request: Outgoing, traffic: Traffic, steps: Steps) -> None:
         self.steps = steps
         self._chromium = chromium
         self._request = request
@@ -166,7 +175,7 @@ class _Tab:
         )
         context.set_default_timeout(0)  # the fetch has one deadline for everything
         loaded = await load_cookies(context, request.url, headers.get("cookie", ""))
-        if request.public_only:
+        if request.policy.public_only:
             await context.route_web_socket(re.compile(""), traffic.decide_socket)
         page = await context.new_page()
         page.on("crash", lambda _: traffic.end(_CRASHED))
@@ -196,10 +205,10 @@ class _Tab:
             return failure
         if not page.url.startswith("http"):
             return Failure("a script left the page for one that is not on the web", transient=False)
-        if len(body) > self._request.max_body:
+        if len(body) > self._request.policy.max_body:
             return self._traffic.too_large
         head = self._traffic.head
-        return Reply(head.status, RENDERED, body, link=head.link, seconds=head.seconds)
+        return Reply(head.status, RENDERED, body, link=head.link, seconds=head.seconds, headers=head.headers)
 
     async def close(self) -> None:
         self._chromium.traffic.pop(self._frame, None)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from siftwell.fetch.addresses import is_private, resolves_private
-from siftwell.fetch.messages import Failure, Reply, Request
+from siftwell.fetch.messages import Failure, Outgoing, Reply
 
 if TYPE_CHECKING:
     from playwright.async_api import CDPSession, WebSocketRoute
@@ -23,7 +23,6 @@ _ACKNOWLEDGEMENT_BYTES = 512
 _REDIRECTS = (301, 302, 303, 307, 308)
 _TO_THE_WEB = re.compile(r"https?:|(?![\w+.-]+:)", re.IGNORECASE)
 _HTML = ("text/html", "application/xhtml+xml")
-_MEDIA = ("image/", "audio/", "video/", "font/", "application/pdf")
 _NOT_LOADED = {"Image", "Media", "Font", "Prefetch", "Ping", "Manifest", "TextTrack", "CSPViolationReport"}
 _BUILD_THE_PAGE = {"Script", "XHR", "Fetch"}
 _BROWSERS_OWN = {
@@ -56,10 +55,10 @@ class _Pending:
 class Traffic:
     """`outcome` is set when the network settles the fetch before the page is rendered."""
 
-    def __init__(self, request: Request, in_scope: Callable[[str], bool]) -> None:
+    def __init__(self, request: Outgoing, in_scope: Callable[[str], bool]) -> None:
         self.outcome: asyncio.Future[Reply | Failure] = asyncio.get_running_loop().create_future()
         self.head = Reply(200)
-        self.too_large = Failure(f"the body is larger than max_body ({request.max_body:,} bytes)", False)
+        self.too_large = Failure(request.policy.too_large, False)
         self.stepping = False  # scrolling or clicking has begun
         self._request = request
         self._in_scope = in_scope
@@ -78,7 +77,7 @@ class Traffic:
     # What may go out
 
     async def is_forbidden(self, url: str) -> bool:
-        if not self._request.public_only:
+        if not self._request.policy.public_only:
             return False
         host = _host(url)
         if host not in self._private:
@@ -116,7 +115,10 @@ class Traffic:
             self._document, self._began = paused.get("networkId", ""), time.monotonic()
             changes: Event = {"headers": self._headers_for(paused)}
             if self._request.body is not None:
-                changes |= {"method": "POST", "postData": b64encode(self._request.body).decode()}
+                changes |= {
+                    "method": self._request.method,
+                    "postData": b64encode(self._request.body).decode(),
+                }
             return changes
         url = paused["request"]["url"]
         if "redirectedRequestId" in paused:
@@ -159,16 +161,17 @@ class Traffic:
             retry_after=headers.get("retry-after"),
             link=headers.get("link"),
             seconds=time.monotonic() - self._began,
+            headers=tuple((name.encode(), value.encode(errors="replace")) for name, value in headers.items()),
         )
         kind = (head.content_type or "").lower()
         is_html = not kind or kind.startswith(_HTML)
         if head.status in _REDIRECTS and head.location and _TO_THE_WEB.match(head.location):
             return {}  # stopped at the next hop: the protocol garbles a header's bytes, but not that URL
-        if head.status >= 300 or head.status in (204, 205):
+        if not self._request.policy.is_page(head.status) or head.status in (204, 205):
             head.body = b""
         elif is_html and not headers.get("content-disposition", "").lower().startswith("attachment"):
             return {}
-        elif is_html or (self._request.any_type and not kind.startswith(_MEDIA)):
+        elif is_html or self._request.policy.takes(head.status, kind):
             self.end(await self._unrendered(session, paused, headers))
         self.end(head)
         return None
@@ -179,7 +182,7 @@ class Traffic:
         """JSON and the like are wanted as they were sent, not as the browser would show them."""
         taken = await session.send("Fetch.takeResponseBodyAsStream", {"requestId": paused["requestId"]})
         body = bytearray()
-        while len(body) <= self._request.max_body:
+        while len(body) <= self._request.policy.max_body:
             piece = await session.send("IO.read", {"handle": taken["stream"], "size": 1 << 20})
             body += b64decode(piece["data"]) if piece.get("base64Encoded") else piece["data"].encode()
             if piece["eof"]:
@@ -188,7 +191,7 @@ class Traffic:
                     return Failure("the body was cut short", transient=True)
                 break
         self.head.body = bytes(body)
-        return self.head if len(body) <= self._request.max_body else self.too_large
+        return self.head if len(body) <= self._request.policy.max_body else self.too_large
 
     # What has come back
 
@@ -253,7 +256,7 @@ class Traffic:
             pending.received += event["dataLength"]
         if event["requestId"] == self._document:
             self._received += event["dataLength"]
-            if self._received > self._request.max_body:
+            if self._received > self._request.policy.max_body:
                 self.end(self.too_large)
 
     def _on_finished(self, event: Event) -> None:

@@ -15,30 +15,29 @@ from siftwell.base.compression import inflate
 from siftwell.base.urls import PRINTABLE_ASCII
 from siftwell.errors import InvalidValue, Reason
 from siftwell.fetch.addresses import is_private
-from siftwell.fetch.messages import Failure, Reply, Request
+from siftwell.fetch.messages import Failure, Outgoing, Reply
+from siftwell.fetch.policy import PRIVATE, Policy
 
-PRIVATE = "a private address, which a crawl of a public site does not visit"
-_HTML = ("text/html", "application/xhtml+xml")
-_MEDIA = ("image/", "audio/", "video/", "font/", "application/pdf")
 _BYTE_RANGE = re.compile(r"bytes[ =]([0-9]{1,18})-([0-9]{1,18})/([0-9]{1,18}|\*)", re.I)
 _HEADER_LIMIT = 128 * 1024
+_SHORT_BODY = Policy(0, 64 * 1024)
 
 
 class HttpFetcher:
     def __init__(self) -> None:
         self._sessions: dict[bool, aiohttp.ClientSession] = {}
 
-    async def fetch(self, request: Request) -> Reply | Failure:
+    async def fetch(self, request: Outgoing) -> Reply | Failure:
         began = time.monotonic()
         try:
             url = URL(request.url, encoded=True)
-            if request.public_only and is_private(url.raw_host or ""):
+            if request.policy.public_only and is_private(url.raw_host or ""):
                 return Failure(PRIVATE, transient=False)
             # A proxy resolves the name, and may itself be on the local network.
-            session = self._session(request.public_only and not request.proxy)
-            async with asyncio.timeout(request.timeout):
+            session = self._session(request.policy.public_only and not request.proxy)
+            async with asyncio.timeout(request.policy.timeout):
                 response = await session.request(
-                    "GET" if request.body is None else "POST",
+                    request.method,
                     url,
                     headers=request.headers,
                     data=request.body,
@@ -47,8 +46,8 @@ class HttpFetcher:
                 )
                 try:
                     reply = _head_of(response, time.monotonic() - began)
-                    if _is_wanted(reply, request):
-                        reply.body = await _body_of(response, request.max_body)
+                    if request.policy.takes(reply.status, reply.content_type):
+                        reply.body = await _body_of(response, request.policy)
                     elif reply.status >= 300:
                         reply.body = await _start_of(response)
                 finally:
@@ -107,6 +106,7 @@ def _head_of(response: aiohttp.ClientResponse, seconds: float) -> Reply:
         link=_plain(", ".join(headers.getall("Link"))) if "Link" in headers else None,
         set_cookies=tuple(headers.getall("Set-Cookie", ())),
         seconds=seconds,
+        headers=response.raw_headers,
     )
 
 
@@ -116,22 +116,16 @@ def _plain(header: str | None) -> str | None:
     return quote(header, PRINTABLE_ASCII, errors="surrogateescape")
 
 
-def _is_wanted(reply: Reply, request: Request) -> bool:
-    if not 200 <= reply.status < 300:
-        return False
-    kind = (reply.content_type or "").lower()
-    return not kind or kind.startswith(_HTML) or (request.any_type and not kind.startswith(_MEDIA))
-
-
 async def _start_of(response: aiohttp.ClientResponse) -> bytes:
     """The short body of an error or redirect: it may say why, and reading it saves the connection."""
     try:
-        return await _body_of(response, 64 * 1024)
+        return await _body_of(response, _SHORT_BODY)
     except (aiohttp.ClientPayloadError, InvalidValue, _Refused):
         return b""
 
 
-async def _body_of(response: aiohttp.ClientResponse, limit: int) -> bytes:
+async def _body_of(response: aiohttp.ClientResponse, policy: Policy) -> bytes:
+    limit = policy.max_body
     coding = response.headers.get("Content-Encoding", "").strip().lower()
     if coding in ("br", "zstd", "compress") or "," in coding:
         raise _Refused(f"the body is compressed as {coding}, which was not asked for")
@@ -144,7 +138,7 @@ async def _body_of(response: aiohttp.ClientResponse, limit: int) -> bytes:
         pieces.append(await stream.readany())
         size += len(pieces[-1])
         if size > limit:
-            raise _too_large(limit)
+            raise _Refused(policy.too_large)
     if error := stream.exception():
         raise error
     body = b"".join(pieces)
@@ -154,7 +148,7 @@ async def _body_of(response: aiohttp.ClientResponse, limit: int) -> bytes:
         return inflate(body, limit)
     except InvalidValue as error:
         if error.reason is Reason.OUT_OF_RANGE:
-            raise _too_large(limit) from None
+            raise _Refused(policy.too_large) from None
         raise
 
 
@@ -164,17 +158,13 @@ def _is_part(content_range: str) -> bool:
     return span is not None and (int(span[1]) > 0 or span[3] != str(int(span[2]) + 1))
 
 
-def _too_large(limit: int) -> _Refused:
-    return _Refused(f"the body is larger than max_body ({limit:,} bytes)")
-
-
-def _as_failure(error: Exception, request: Request) -> Failure:
+def _as_failure(error: Exception, request: Outgoing) -> Failure:
     """Never quote aiohttp's own message: it may hold the proxy's password."""
     match error:
         case _Refused():
             return Failure(str(error), transient=False)
         case TimeoutError():
-            why = f"no whole reply within {request.timeout:g} s"
+            why = f"no whole reply within {request.policy.timeout:g} s"
         case aiohttp.ClientConnectorCertificateError():
             cause = getattr(error.certificate_error, "verify_message", "it could not be verified")
             return Failure(f"the TLS certificate is not trusted: {cause}", transient=False)

@@ -4,16 +4,21 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from siftwell.fetch.policy import Policy
 
-class Request(Struct):
-    url: str  # normalised, with no fragment
+RawHeaders = tuple[tuple[bytes, bytes], ...]
+
+
+class Outgoing(Struct):
+    """A request as it is sent."""
+
+    url: str
     headers: dict[str, str]  # complete: User-Agent, Cookie and the recipe's own
-    timeout: float
-    max_body: int
-    body: bytes | None = None  # makes it a POST
+    policy: Policy
+    method: str = "GET"
+    body: bytes | None = None
     proxy: str | None = None
-    public_only: bool = False  # refuse a host that is, or resolves to, a private address
-    any_type: bool = False  # read the body even when it is not HTML
+    render: bool = False  # in the browser, where the crawl has one
 
 
 class Reply(Struct):
@@ -29,6 +34,7 @@ class Reply(Struct):
     link: str | None = None
     set_cookies: tuple[str, ...] = ()
     seconds: float = 0.0
+    headers: RawHeaders = ()
 
 
 class Failure(Struct):
@@ -39,6 +45,6 @@ class Failure(Struct):
 
 
 class Fetcher(Protocol):
-    async def fetch(self, request: Request) -> Reply | Failure: ...
+    async def fetch(self, request: Outgoing) -> Reply | Failure: ...
 
     async def close(self) -> None: ...

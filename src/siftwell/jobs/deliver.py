@@ -1,5 +1,6 @@
 """From page results to output, in one pass."""
 
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Sequence
 from os import PathLike, fspath
 from pathlib import Path
@@ -7,8 +8,7 @@ from pathlib import Path
 from siftwell.base.columns import PROVENANCE, Row, Table
 from siftwell.errors import UsageError
 from siftwell.export.output import Output, Written
-from siftwell.extraction.ledger import Ledger, Settled
-from siftwell.extraction.results import PageResult
+from siftwell.extraction.ledger import Settled
 from siftwell.verdict.summary import Summary
 
 StrPath = str | PathLike[str]
@@ -43,23 +43,22 @@ def output_for(
 
 
 def deliver(
-    pages: Iterable[PageResult], ledger: Ledger, output: Output | None, judge: Callable[[], Summary]
+    pages: Iterable[Settled], output: Output | None, judge: Callable[[], Summary]
 ) -> tuple[Summary, list[Written]]:
     """`judge` is called once every page is counted, and decides whether an earlier output is replaced."""
     if output is None:
-        for page in pages:
-            ledger.settle(page)
+        deque(pages, maxlen=0)
         return judge(), []
     with output:
-        for page in pages:
-            for settled in ledger.settle(page):
+        for settled in pages:
+            if settled.is_written:
                 output.write(settled.name, rows_with_provenance(settled))
-                if settled.rejections:
-                    output.reject(
-                        [
-                            (r.set, r.source, r.item, r.line, r.field, r.reason.value, r.raw, r.detail)
-                            for r in settled.rejections
-                        ]
-                    )
+            if settled.rejections:
+                output.reject(
+                    [
+                        (r.set, r.source, r.item, r.line, r.field, r.reason.value, r.raw, r.detail)
+                        for r in settled.rejections
+                    ]
+                )
         summary = judge()
         return summary, output.commit(trusted=summary.ok and summary.finished)

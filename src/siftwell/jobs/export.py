@@ -1,15 +1,13 @@
 """A stored run's rows, or its pages, written out again."""
 
-from collections.abc import Iterator
-from datetime import UTC, datetime
 from pathlib import Path
 
 from siftwell.errors import UsageError
 from siftwell.export.files import check_writable, whole_file
 from siftwell.export.output import Written
 from siftwell.jobs.deliver import deliver, output_for
-from siftwell.sources.warc_writer import Archived, Use, write_warc
-from siftwell.store.model import Outcome, Style
+from siftwell.sources.warc_writer import replies_of, write_warc
+from siftwell.steps.outcomes import Outcome
 from siftwell.store.state import StateFile
 from siftwell.store.stored_run import StoredRun
 from siftwell.verdict.judge import verdict_of
@@ -26,14 +24,14 @@ def export_rows(
     """A run that was not to be trusted, or is not finished, replaces no earlier output here either."""
     with StateFile(path) as state:
         stored = StoredRun(state, state.run(run))
-        if stored.run.style is Style.ITERATOR:
+        if not stored.recipe.records:
             raise UsageError(
                 f"{path} holds a SiteCrawler's pages and no records. "
                 "Export it to .warc.gz, or apply a recipe with `siftwell extract`."
             )
         ledger = stored.ledger()
-        target = output_for(stored.tables, output, rejected, [path])
-        return deliver(stored.results(), ledger, target, lambda: verdict_of(stored, ledger.tallies))
+        target = output_for(stored.recipe.written(stored.tables), output, rejected, [path])
+        return deliver(ledger.walk(stored.results()), target, lambda: verdict_of(stored, ledger.tallies))
 
 
 def export_warc(path: str, output: str, run: int | None) -> int:
@@ -41,20 +39,5 @@ def export_warc(path: str, output: str, run: int | None) -> int:
     check_writable(Path(output))
     with StateFile(path) as state, whole_file(output) as stream:
         stored = StoredRun(state, state.run(run))
-        write_warc(stream, _replies(stored))
+        write_warc(stream, replies_of(stored))
         return stored.outcomes().get(Outcome.FETCHED, 0)
-
-
-def _replies(stored: StoredRun) -> Iterator[Archived]:
-    began = datetime.fromtimestamp(stored.run.started_at, UTC)
-    for page in stored.pages(Outcome.FETCHED, Outcome.REDIRECTED):
-        status = page.status or 200
-        if page.body is not None:
-            saved = stored.saved(page)
-            assert isinstance(saved.body, bytes)
-            use = Use.NONE if not page.gives_rows else Use.DETAIL if page.detail_only else None
-            yield Archived(
-                page.url, status, page.content_type, saved.body, saved.fetched_at or began, use=use
-            )
-        elif status >= 300:
-            yield Archived(page.url, status, None, None, began, page.location)

@@ -1,32 +1,40 @@
 """Extraction from saved pages, with the same ledger and checks as a crawl. No network."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
-from urllib.parse import quote, unquote, urljoin
+from datetime import date
+from functools import partial
 
 from msgspec.structs import asdict
 
 from siftwell.errors import UsageError
 from siftwell.export.output import Written
-from siftwell.extraction.extractor import Extractor
-from siftwell.extraction.ledger import Ledger, Tally
-from siftwell.extraction.results import ItemTrace, PageResult, SavedPage, SetResult
-from siftwell.extraction.wanted import wanted_by
-from siftwell.jobs import spread
+from siftwell.extraction.ledger import Ledger
+from siftwell.extraction.results import PageResult
+from siftwell.extraction.tally import Tally
+from siftwell.extraction.wanted import Wanted, wanted_by
 from siftwell.jobs.deliver import StrPath, deliver, output_for
+from siftwell.parallel.pool import Pool
 from siftwell.parallel.workers import can_travel
 from siftwell.recipe.recipe import Recipe
-from siftwell.sources.shelf import Shelf, Shelved, Stowed, check_some_exist
-from siftwell.steps.scope import Scope, absolute
+from siftwell.recipe.steps import CRAWL
+from siftwell.sources.pages import SourcePage, Sources, StoredPage, check_some_exist
+from siftwell.sources.replay import Replay, SavedReader, SavedReading, Tracer
+from siftwell.sources.saved import Unreadable
+from siftwell.steps.edges import Way
+from siftwell.steps.scope import absolute
 from siftwell.store.model import Stage
 from siftwell.verdict.checks import check_bad_pages, check_sets
 from siftwell.verdict.judge import survey
-from siftwell.verdict.summary import Cause, Summary, Urls
+from siftwell.verdict.summary import Loss, Summary, Urls
 
-Tracer = Callable[[SavedPage, ItemTrace], None]
+AnyPage = SourcePage | StoredPage
+_BATCH_BYTES = 512 * 1024
+_BATCH_PAGES = 64
+_BACKLOG = 3
 
 
 @dataclass(frozen=True)
@@ -39,85 +47,126 @@ class ExtractOptions:
     trace: Tracer | None = None
 
 
-class PageExtractor:
-    """What runs on each page, here or in another process."""
+def open_sources(
+    recipe: Recipe, sources: Sequence[str], url: str | None, *, findable: bool = False
+) -> Sources:
+    if url and (url := absolute(written := url, url)) is None:
+        raise UsageError(f'--url must be a whole http or https URL, not "{written}"')
+    check_some_exist(sources)
+    steps = recipe.steps.steps.values()
+    wanted: Wanted = wanted_by(
+        recipe.records, json=any(entry.json for step in steps for entry in step.follow)
+    )
+    return Sources(sources, url=url, wanted=wanted, findable=findable or any(step.parent for step in steps))
 
-    def __init__(self, recipe: Recipe, trace: Tracer | None = None) -> None:
-        self._recipe = recipe
-        self._trace = trace
-        self._extractor = Extractor(recipe)
-        self._normalise = Scope(recipe.crawl, ()).normalise
-        self.has_details = any(record_set.detail for record_set in recipe.records)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._recipe,)
-
-    def __call__(self, shelved: Shelved | Stowed) -> PageResult:
-        page = shelved.page
-        result = self._extract(page, named_only=shelved.detail_only and self.has_details)
-        for found in result.sets:
-            found.links = [link and self._address(page, link) for link in found.links]
-        return result
-
-    def detail(self, shelf: Shelf, name: str, link: str) -> SetResult | str:
-        page = shelf.find(link)
-        return (
-            page if isinstance(page, str) else self._extract(page, details=[name], named_only=True).details[0]
-        )
-
-    def _extract(self, page: SavedPage, **options: Any) -> PageResult:
-        tracer = self._trace
-        return self._extractor.extract(page, trace=tracer and (lambda item: tracer(page, item)), **options)
-
-    def _address(self, page: SavedPage, link: str) -> str:
-        """In a folder of saved pages, a relative link leads to a neighbouring file."""
-        if page.url or "://" in link:
-            return self._normalise(page.url or link, link) or link
-        return urljoin(Path(page.source).resolve().as_uri(), quote(unquote(link.partition("#")[0])))
+def reader_for(recipe: Recipe, sources: Sources, trace: Tracer | None = None) -> SavedReader:
+    today = sources.runs[-1].run.day if sources.runs else date.today()
+    return SavedReader(recipe, sources.origins, today, trace)
 
 
 def extract_sources(
-    recipe: Recipe, sources: Sequence[str], options: ExtractOptions
+    recipe: Recipe, paths: Sequence[str], options: ExtractOptions
 ) -> tuple[Summary, list[Written]]:
-    if options.url and absolute(options.url, options.url) is None:
-        raise UsageError(f'--url must be a whole http or https URL, not "{options.url}"')
-    check_some_exist(sources)
-    tables = recipe.tables()
-    output = output_for(tables, options.output, options.rejected, sources)
-    extract = PageExtractor(recipe, options.trace)
-    with Shelf(
-        sources,
-        url=options.url,
-        wanted=wanted_by(recipe.records, json=any(follow.json for follow in recipe.crawl.follow or ())),
-        findable=extract.has_details,
-    ) as shelf:
-        ledger = Ledger(recipe.records, tables, lambda name, link: extract.detail(shelf, name, link))
-        pages = _results(extract, shelf, options)
-        return deliver(pages, ledger, output, lambda: _judge(recipe, shelf, ledger.tallies))
+    output = output_for(
+        recipe.written(recipe.tables()), options.output, options.rejected, [*paths, *recipe.files]
+    )
+    with open_sources(recipe, paths, options.url) as sources:
+        reader = reader_for(recipe, sources, options.trace)
+        replay = Replay(reader, sources)
+        ledger = Ledger(recipe, replay.find)
+        errors: list[Unreadable] = []
+
+        def results() -> Iterator[PageResult]:
+            for reading in _readings(reader, own_pages(recipe, sources), options):
+                if reading.fault:
+                    errors.append(Unreadable(reading.result.source, reading.fault))
+                yield replay.begin(reading)
+
+        return deliver(
+            ledger.walk(results()), output, lambda: _judge(recipe, sources, errors, ledger.tallies)
+        )
 
 
-def _results(extract: PageExtractor, shelf: Shelf, options: ExtractOptions) -> Iterator[PageResult]:
-    if options.trace or not can_travel(extract):
-        return map(extract, shelf)
-    if options.cluster:
-        return spread.on_cluster(extract, shelf, options.cluster)
-    return spread.in_processes(extract, shelf.unopened(), options.workers)
+def own_pages(recipe: Recipe, sources: Sources) -> Iterator[AnyPage]:
+    """The pages to start from. Files do not say which step they belong to, so a first walk finds that out."""
+    pages = partial(
+        sources.unopened, [key for key in recipe.steps[CRAWL].carried if recipe.steps.variable_of(key)]
+    )
+    if not sources.files_read or not any(each.from_ for each in recipe.records):
+        return pages()
+    reader = reader_for(recipe, sources)
+    replay = Replay(reader, sources)
+    ledger = Ledger(recipe, replay.find, keyed=False)
+    of_steps: set[str] = set()
+    for reading in map(reader, pages()):
+        reached = {each.source for each in ledger.walk([replay.begin(reading)])}
+        of_steps |= reached - {reading.result.source}
+    return (
+        each
+        for each in pages()
+        if isinstance(each, StoredPage) or each.way > Way.LINK or each.page.source not in of_steps
+    )
 
 
-def _judge(recipe: Recipe, shelf: Shelf, tallies: dict[str, Tally]) -> Summary:
+def _readings(
+    reader: SavedReader, pages: Iterable[AnyPage], options: ExtractOptions
+) -> Iterator[SavedReading]:
+    if options.trace or not can_travel(reader):
+        yield from map(reader, pages)
+    elif options.cluster:
+        yield from _on_cluster(reader, pages, options.cluster)
+    else:
+        with closing(Pool(reader, options.workers, _BACKLOG)) as pool:
+            yield from pool.in_order(_batches(pages))
+
+
+def _on_cluster(reader: SavedReader, pages: Iterable[AnyPage], address: str) -> Iterator[SavedReading]:
+    from siftwell.parallel.cluster import Cluster
+
+    opened = (each.opened() if isinstance(each, StoredPage) else each for each in pages)
+    with Cluster(address) as cluster:
+        waiting: deque[Future[list[SavedReading]]] = deque()
+        for batch in _batches(opened, scale=4):
+            waiting.append(cluster.submit(partial(_read_all, reader, batch)))
+            if len(waiting) > _BACKLOG * cluster.threads:
+                yield from waiting.popleft().result()
+        for answer in waiting:
+            yield from answer.result()
+
+
+def _read_all(reader: SavedReader, batch: list[AnyPage]) -> list[SavedReading]:
+    return list(map(reader, batch))
+
+
+def _batches(pages: Iterable[AnyPage], scale: int = 1) -> Iterator[list[AnyPage]]:
+    batch, size = [], 0
+    for each in pages:
+        batch.append(each)
+        size += len(each.page.body) if isinstance(each, SourcePage) else 0
+        if size >= _BATCH_BYTES * scale or len(batch) >= _BATCH_PAGES * scale:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _judge(recipe: Recipe, sources: Sources, errors: list[Unreadable], tallies: dict[str, Tally]) -> Summary:
     """Pages that a state file's crawl lost, or has yet to fetch, are missing from these rows too."""
-    unreadable = shelf.unreadable_count
-    urls = Counter(found=shelf.files_read + unreadable, fetched=shelf.files_read, failed=unreadable)
+    unreadable, failed = sources.unreadable + errors, sources.unreadable_count + len(errors)
+    found = sources.files_read + sources.unreadable_count
+    urls = Counter(found=found, fetched=found - failed, failed=failed)
     summary = Summary(True, Urls(), tallies)
-    summary.causes = [Cause("failed", each.why, 1, each.source) for each in shelf.unreadable]
-    for stored in shelf.runs:
-        crawled = survey(stored, stored.recipe.crawl, {}, finished=stored.run.stage is Stage.FINISHED)
+    summary.causes = [Loss("failed", each.why, 1, each.source) for each in unreadable]
+    summary.notes = list(map(str, sources.passed_over))
+    for stored in sources.runs:
+        crawled = survey(stored, {}, finished=stored.run.stage is Stage.FINISHED)
         urls.update(asdict(crawled.urls))
         summary.finished &= crawled.finished or not crawled.urls.pending
         summary.problems += crawled.problems
         summary.causes += crawled.causes
     summary.urls = Urls(**urls)
-    check_bad_pages(summary, unreadable, str(shelf.unreadable[0]) if unreadable else None)
+    check_bad_pages(summary, failed, str(unreadable[0]) if unreadable else None)
     if summary.urls.fetched or summary.ok:
-        summary.problems += check_sets(recipe.records, summary)
+        check_sets(recipe.records, summary, shows_losses=bool(sources.runs))
     return summary

@@ -1,58 +1,77 @@
-"""One page, fetched with all of a crawl's manners, and kept if asked."""
+"""Single pages, fetched as politely as in a crawl, and kept if asked."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from siftwell.crawl.setup import Setup, with_settings
+from siftwell.crawl.reader import CrawlReader
+from siftwell.crawl.settings import with_settings
+from siftwell.crawl.setup import Setup
+from siftwell.document import Document
 from siftwell.errors import SiftwellError
-from siftwell.extraction.results import SavedPage
-from siftwell.recipe.crawl_plan import Crawl
+from siftwell.extraction.results import Absent, SavedPage
 from siftwell.recipe.recipe import Recipe
+from siftwell.steps.edges import Way
+from siftwell.steps.reading import Job, Reading
 from siftwell.store.journal import Journal
-from siftwell.store.model import Stage, Style
+from siftwell.store.model import Stage
 from siftwell.store.state import StateFile
 from siftwell.store.stored_run import StoredRun
 
-_DEFAULTS = Crawl()
+_NO_RECIPE = Recipe(records=())
 
 
 def fetch_page(
-    url: str, crawl: Crawl = _DEFAULTS, *, cache: Path | None = None, refresh: bool = False
+    url: str, recipe: Recipe = _NO_RECIPE, *, cache: Path | None = None, refresh: bool = False
 ) -> SavedPage:
-    """`crawl` lends its headers, login, browser and limits. `cache` is a state file of its own."""
-    moved = with_settings(Recipe(records=(), crawl=crawl), start=url).crawl
-    alone = replace(moved, follow=(), paginate=None, sitemaps=False, max_pages=None, allow=(), deny=())
-    setup = Setup(Recipe(records=(), crawl=alone), Style.ITERATOR, reads_data=True)
+    """`recipe` lends its headers, body, login, browser and limits. `cache` is a state file of its own."""
+    crawl = replace(recipe.crawl, follow=(), sitemaps=False, max_pages=None, allow=(), deny=(), fail_if=())
+    setup = Setup(with_settings(Recipe(records=(), crawl=crawl, vars=recipe.vars), start=url), is_trial=True)
     with StateFile(cache, write=True, create=True) as state:
         for run in () if refresh else reversed(state.runs()):
             if run.fetch_digest == setup.fetch_digest:
-                page = _page_of(StoredRun(state, run), setup)
+                page = _first_page(StoredRun(state, run), setup)
                 if isinstance(page, SavedPage):
                     return page
         journal, _ = setup.open_run(state)
-        _crawl(setup, journal)
+        crawl_path(setup, journal, ())
         state.set_stage(journal.run.id, Stage.FINISHED)
         journal.commit()
-        page = _page_of(StoredRun(state, journal.run), setup)
-    if isinstance(page, str):
-        raise SiftwellError(f"cannot fetch {setup.first_start}: {page}")
+        page = _first_page(StoredRun(state, journal.run), setup)
+    if isinstance(page, Absent):
+        raise SiftwellError(f"cannot fetch {setup.first_start}: {page.why}")
     return page
 
 
-def _crawl(setup: Setup, journal: Journal) -> None:
+class _PathReader(CrawlReader):
+    """Leads on only by the first item of each page, and only into the steps on one path."""
+
+    steps: Collection[str] = ()
+
+    def read(self, job: Job, document: Document) -> Reading:
+        reading = super().read(job, document)
+        edges = [edge for edge in reading.edges if edge.way is Way.FIRST and edge.step in self.steps]
+        reading.links = []
+        reading.edges = list({edge.step: edge for edge in reversed(edges)}.values())
+        return reading
+
+
+def crawl_path(setup: Setup, journal: Journal, steps: Collection[str]) -> None:
+    """Fetch the first start page and, below it, one page of each of these steps."""
     # Imported here, so that a page from the cache does not wait for the HTTP client to load.
     from siftwell.crawl.engine import Engine
     from siftwell.crawl.loops import run_to_end
-    from siftwell.crawl.reader import Reader
-    from siftwell.crawl.visitors import LocalVisitor
+    from siftwell.crawl.visitors import Visitor, new_fetcher
 
-    reader = Reader(setup.recipe, journal.start_hosts)
-    engine = Engine(setup, journal, reader, lambda fetcher, _: LocalVisitor(fetcher, reader, 0, int))
+    scope = setup.scope(journal)
+    reader = _PathReader(setup.recipe, scope, journal.run.day)
+    reader.steps = steps
+    engine = Engine(setup, journal, Visitor(new_fetcher(setup.crawl, scope), reader))
     if problems := run_to_end(engine.crawl()).problems:
         raise SiftwellError(problems[0])
 
 
-def _page_of(stored: StoredRun, setup: Setup) -> SavedPage | str:
-    page = stored.arrival(setup.first_start)
-    return page if isinstance(page, str) else stored.saved(page)
+def _first_page(stored: StoredRun, setup: Setup) -> SavedPage | Absent:
+    page = stored.arrival(stored.visit_of(setup.first.url, setup.first.variant))
+    return page if isinstance(page, Absent) else stored.saved(page)

@@ -2,25 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from siftwell.document import PARSER, Document
-from siftwell.errors import SiftwellError, UsageError
+from siftwell.errors import SiftwellError
 from siftwell.export.redaction import Redactor
-from siftwell.extraction.extractor import Extractor
+from siftwell.extraction.ledger import Ledger
 from siftwell.extraction.results import SavedPage
-from siftwell.extraction.wanted import wanted_by
 from siftwell.fixtures import files as fixtures
 from siftwell.fixtures.expectations import Observer, differences
 from siftwell.fixtures.files import Fixture
 from siftwell.fixtures.picking import Picker
 from siftwell.jobs.deliver import StrPath
-from siftwell.jobs.extract import PageExtractor
+from siftwell.jobs.extract import open_sources, own_pages, reader_for
 from siftwell.recipe.recipe import Recipe
-from siftwell.sources.shelf import Shelf, check_some_exist
-from siftwell.steps.scope import absolute
+from siftwell.recipe.steps import CRAWL, StepKind
+from siftwell.sources.pages import Sources
+from siftwell.sources.replay import Replay
+from siftwell.steps.edges import Way
 from siftwell.store.history import PastRun
 
 PICKED = 12
@@ -41,8 +42,8 @@ class Checked(NamedTuple):
 
 class _FixturePage(NamedTuple):
     page: SavedPage
-    detail_of: list[str]
-    detail_only: bool
+    steps: list[str]
+    context: dict[str, Any]
 
 
 def snapshot(
@@ -54,52 +55,54 @@ def snapshot(
     limit: int | None = None,
 ) -> list[Taken]:
     """Files are all taken, unless there is a `limit`. A state file or an archive gives a varied pick."""
-    if url and absolute(url, url) is None:
-        raise UsageError(f'--url must be a whole http or https URL, not "{url}"')
-    check_some_exist(sources)
-    extract = PageExtractor(recipe)
-    taken = []
-    with Shelf(
-        sources,
-        url=url and absolute(url, url),
-        wanted=wanted_by(recipe.records, json=any(follow.json for follow in recipe.crawl.follow or ())),
-        findable=True,
-    ) as shelf:
-        if shelf.unreadable:
-            raise SiftwellError(f"{shelf.unreadable[0]}. No fixture was written.")
-        chosen = _chosen(recipe, _candidates(recipe, extract, shelf), limit)
-        redactor = Redactor(
-            [recipe.crawl], [header for run in shelf.runs for header in PastRun.of(run).cookie_headers()]
-        )
+    with open_sources(recipe, sources, url) as saved:
         observer = Observer(recipe)
+        cookies = [header for run in saved.runs for header in PastRun.of(run).cookie_headers()]
+        chosen = list(_chosen(recipe, observer, _candidates(recipe, saved), limit))
+        if saved.unreadable:
+            raise SiftwellError(f"{saved.unreadable[0]}. No fixture was written.")
+        redactor = Redactor(recipe, cookies)
         names: set[str] = set()
-        for candidate in chosen:
-            taken.append(_take(candidate, Path(folder), observer, redactor, names))
+        taken = [_take(candidate, Path(folder), observer, redactor, names) for candidate in chosen]
     if not taken:
         raise SiftwellError(f"there is no page in {', '.join(sources)} to make a fixture of")
     return taken
 
 
-def _candidates(recipe: Recipe, extract: PageExtractor, shelf: Shelf) -> Iterator[_FixturePage]:
-    detail_of: dict[str, list[str]] = {}
-    for shelved in shelf if extract.has_details else ():
-        for found in extract(shelved).sets:
-            for link in filter(None, found.links):
-                if not isinstance(page := shelf.find(link), str):
-                    detail_of[page.source] = sorted({*detail_of.get(page.source, ()), found.name})
-    for page, detail_only in shelf:
-        yield _FixturePage(page, detail_of.get(page.source, []), detail_only and extract.has_details)
+def _candidates(recipe: Recipe, sources: Sources) -> Iterator[_FixturePage]:
+    """A first walk finds out which steps read each page, and with which values."""
+    reader, tree = reader_for(recipe, sources), recipe.steps
+    wanted = {
+        slot.key for fields in tree.computed.values() for _, template in fields for slot in template.slots
+    }
+    steps: dict[str, dict[str, None]] = {}
+    contexts: dict[str, dict[str, Any]] = {}
+    if wanted or any(step.parent for step in tree.steps.values()):
+        replay = Replay(reader, sources)
+        replay.on_page = lambda job, page: steps.setdefault(page.source, {}).setdefault(job.step)
+        for settled in Ledger(recipe, replay.find).walk(
+            map(replay.begin, map(reader, own_pages(recipe, sources)))
+        ):
+            if values := {key: value for key, value in settled.values.items() if key in wanted}:
+                contexts.setdefault(settled.source, values)
+    for source in sources:
+        page, own = source.page, list(steps.get(source.page.source, ()))
+        is_of_a_step = source.way <= Way.LINK and any(StepKind.of(step) is StepKind.FROM for step in own)
+        if reader.way_of(source) is Way.LINK and not is_of_a_step:
+            own.insert(0, CRAWL)
+        if own or source.detail_only:
+            yield _FixturePage(page, own, contexts.get(page.source, {}))
 
 
-def _chosen(recipe: Recipe, candidates: Iterator[_FixturePage], limit: int | None) -> Iterator[_FixturePage]:
-    extractor = Extractor(recipe)
-    picker: Picker[_FixturePage] = Picker(recipe.tables())
+def _chosen(
+    recipe: Recipe, observer: Observer, candidates: Iterator[_FixturePage], limit: int | None
+) -> Iterator[_FixturePage]:
+    picker: Picker[_FixturePage] = Picker(recipe)
     for each in candidates:
         if limit is None and each.page.fetched_at is None:  # a file, which the user has picked already
             yield each
         else:
-            result = extractor.extract(each.page, details=each.detail_of, named_only=each.detail_only)
-            picker.offer(each, each.page.url, result)
+            picker.offer(each, each.page.url, observer.results(each.page, each.steps))
     yield from picker.picked(limit or PICKED)
 
 
@@ -115,7 +118,8 @@ def _take(
     if name in names:
         name = fixtures.name_for(source, source + fixtures.digest_of(body))
     names.add(name)
-    expected = observer.observe(page, candidate.detail_of, candidate.detail_only)
+    context = {key: redactor.text(v) if isinstance(v, str) else v for key, v in candidate.context.items()}
+    expected = observer.observe(page, candidate.steps, context)
     fixture = Fixture(
         page=f"{name}.page.{Document(body).format.ending}",
         sha256=fixtures.digest_of(body),
@@ -123,8 +127,8 @@ def _take(
         content_type=page.content_type,
         fetched_at=page.fetched_at,
         parser=PARSER,
-        detail_of=candidate.detail_of,
-        detail_only=candidate.detail_only,
+        steps=[step or fixtures.START_STEP for step in candidate.steps],
+        context=context,
         expected=expected,
     )
     path = folder / f"{name}{fixtures.ENDING}"
@@ -151,17 +155,25 @@ def fixtures_in(folder: StrPath) -> list[Path]:
 def check_fixtures(recipe: Recipe, paths: Sequence[Path], *, update: bool = False) -> Iterator[Checked]:
     """With `update`, what the recipe gives now becomes what is expected."""
     observer = Observer(recipe)
-    detailed = [record_set.name for record_set in recipe.records if record_set.detail]
     for path in paths:
         fixture, page = fixtures.read_fixture(path)
-        # Where its record set was renamed, a detail page is still one.
-        detail_of = [name for name in fixture.detail_of if name in detailed]
-        detail_of = detail_of or (detailed if fixture.detail_of else [])
-        got = observer.observe(page, detail_of, fixture.detail_only)
+        steps = _steps_now(recipe, fixture.steps)
+        got = observer.observe(page, steps, fixture.context)
         found = list(differences(fixture.expected, got))
         if found and update:
-            fixtures.write_fixture(path, replace(fixture, expected=got, parser=PARSER, detail_of=detail_of))
+            named = [step or fixtures.START_STEP for step in steps]
+            fixtures.write_fixture(path, replace(fixture, expected=got, parser=PARSER, steps=named))
         yield Checked(path, fixture.url, found, fixture.parser)
+
+
+def _steps_now(recipe: Recipe, names: list[str]) -> list[str]:
+    """Where its record set was renamed, a page is still read by the steps of that kind."""
+    known = recipe.steps.steps
+    steps = [CRAWL] if fixtures.START_STEP in names else []
+    for kind in (StepKind.FROM, StepKind.DETAIL):
+        if named := [name for name in names if name.startswith(kind.named(""))]:
+            steps += [name for name in named if name in known] or [n for n in known if known[n].kind is kind]
+    return steps
 
 
 def explained(checked: Checked, most: int | None = None) -> list[str]:

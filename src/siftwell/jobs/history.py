@@ -13,7 +13,7 @@ from siftwell.export.output import BATCH_ROWS, Output, Written
 from siftwell.report.story import Story, story_of
 from siftwell.report.timeline import RunLine, timeline
 from siftwell.store.history import PastRun, RunPair, drop_runs, good_runs_before, is_good
-from siftwell.store.model import Run, Stage, Style
+from siftwell.store.model import Run, Stage
 from siftwell.store.state import StateFile
 
 _DAY = 24 * 60 * 60
@@ -74,7 +74,7 @@ def diff(path: str, output: str, *, run: int | None, against: int | None, key: S
     target = Output(output, [CHANGES], with_rejections=False, protect=[Path(path)])
     with StateFile(path) as state, target:
         new = state.run(run)
-        if new.style is Style.ITERATOR:
+        if not PastRun(state, new).recipe.records:
             raise UsageError(f"{path} holds a SiteCrawler's pages, and no records to compare")
         earlier = good_runs_before(state, new.id) if against is None else [state.run(against)]
         if not earlier:

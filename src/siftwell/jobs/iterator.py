@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from threading import RLock
 from typing import Any, Literal, Self
+from urllib.parse import urljoin
 
 import msgspec
 from msgspec import Struct
@@ -19,15 +20,15 @@ from siftwell.errors import StateError, UsageError
 from siftwell.export.files import write_whole
 from siftwell.jobs.deliver import StrPath
 from siftwell.jobs.run import conclude, warn_of
-from siftwell.recipe.crawl_loader import crawl_to_dict, parse_crawl
 from siftwell.recipe.recipe import Recipe
+from siftwell.recipe.templates import has_braces, with_stand_ins
 from siftwell.steps.scope import absolute
 from siftwell.store.journal import Journal
-from siftwell.store.model import Cookie, PageProgress, Style
+from siftwell.store.model import Cookie, Listed, Visit
 from siftwell.store.receipts import Receipts
 from siftwell.store.state import StateFile
 
-SAVED_FORMAT = 1
+SAVED_FORMAT = 2
 _RECEIPTS_HELD = 1000
 
 
@@ -35,22 +36,32 @@ class SavedState(Struct):
     siftwell: Literal["SiteCrawler"]
     format: int
     crawl: dict[str, Any]
-    pages: list[PageProgress]
+    visits: list[Visit]
     cookies: list[Cookie]
+    listed: list[Listed] = []
+    vars: dict[str, Any] = {}
 
 
-def site_setup(url: str, start: str | Sequence[str] | None, style: Style, settings: dict[str, Any]) -> Setup:
+def site_setup(
+    url: str, start: str | Sequence[str] | None, settings: dict[str, Any], *, has_records: bool
+) -> Setup:
     """The plan of a crawl that has no recipe. `start` is relative to `url`."""
-    if absolute(url, url) is None:
+    if absolute(with_stand_ins(url), "") is None:
         raise UsageError(
             f'"{url}" is not an http or https URL; write it as https://{url.rpartition("://")[2]}'
         )
     if "paginate" in settings:
         raise UsageError("`paginate` needs a recipe, whose items tell where the pages end")
     written = [start] if isinstance(start, str) else list(start or ())
-    starts = [each if "://" in each else absolute(url, each) or each for each in written] or [url]
+    starts = [each if "://" in each else _joined(url, each) for each in written] or [url]
     given = {key: value for key, value in settings.items() if value is not None}
-    return Setup(Recipe(records=(), crawl=parse_crawl({**given, "start": starts})), style)
+    plan = {"vars": given.pop("vars", {}), "crawl": {**given, "start": starts}}
+    return Setup(Recipe.for_code(plan, has_records=has_records).checked())
+
+
+def _joined(url: str, path: str) -> str:
+    """A URL parser would escape a template's braces."""
+    return urljoin(url, path) if has_braces(url + path) else absolute(url, path) or path
 
 
 class SiteCrawler:
@@ -70,7 +81,7 @@ class SiteCrawler:
         retry_failed: bool = False,
         **crawl: Any,
     ) -> None:
-        self._setup = site_setup(url, start, Style.ITERATOR, {**crawl, "delay": delay})
+        self._setup = site_setup(url, start, {**crawl, "delay": delay}, has_records=False)
         self._path = state
         self._temporary = StateFile(None) if state is None else None
         self._retry_failed = retry_failed
@@ -113,21 +124,30 @@ class SiteCrawler:
         write_whole(path, msgspec.json.encode(saved), private=True)
 
     def _saved(self, journal: Journal) -> SavedState:
-        crawl = crawl_to_dict(self._setup.crawl)
-        return SavedState("SiteCrawler", SAVED_FORMAT, crawl, journal.dump_progress(), journal.cookies())
+        plan, (visits, listed) = self._setup.recipe.to_dict(), journal.dump()
+        return SavedState(
+            "SiteCrawler",
+            SAVED_FORMAT,
+            plan["crawl"],
+            visits,
+            journal.cookies(),
+            listed,
+            plan.get("vars", {}),
+        )
 
     @classmethod
     def load_state(cls, path: StrPath, **crawl: Any) -> Self:
         """A crawler that goes on from `save_state`. Keywords replace the saved settings."""
         saved = _read_saved(Path(path))
-        settings = {**saved.crawl, **crawl}
+        settings = {**saved.crawl, "vars": saved.vars, **crawl}
         retry_failed = settings.pop("retry_failed", False)
         crawler = cls(settings["start"][0], **settings)
         with crawler._open() as state:
             if state.runs():
                 raise StateError(f"{state.path} already holds a crawl; load the saved state into a new file")
             journal, _ = crawler._setup.open_run(state)
-            journal.restore_progress(saved.pages, saved.cookies)
+            journal.restore(saved.visits, saved.listed, saved.cookies)
+            crawler._setup.add_starts(journal)
             journal.commit()
         crawler._retry_failed = retry_failed
         return crawler
@@ -138,8 +158,12 @@ def _read_saved(path: Path) -> SavedState:
         data = json.loads(path.read_bytes())
         if isinstance(data, dict) and isinstance(data.get("format"), int) and data["format"] > SAVED_FORMAT:
             raise StateError(f"{path} was saved by a newer siftwell; upgrade to load it")
+        if isinstance(data, dict) and data.get("format") == 1:
+            from siftwell.store.format1 import saved_state
+
+            data = saved_state(data)
         saved = msgspec.convert(data, SavedState)
-        if not saved.crawl.get("start") or any(absolute(page.url, page.url) is None for page in saved.pages):
+        if not saved.crawl.get("start") or any(absolute(page.url, page.url) is None for page in saved.visits):
             raise ValueError("it lacks a start URL, or holds a broken one")
     except OSError as error:
         raise StateError(f"cannot read {path}: {error.strerror}") from error
@@ -203,13 +227,13 @@ class _Pass:
         receipts = self._receipts
         if self._in_hand:
             if receipts:
-                receipts.add(self._in_hand.page.url)
+                receipts.add(_receipt(self._in_hand))
             self.handover.done(self._in_hand)
             self._in_hand = None
             if receipts and receipts.added >= _RECEIPTS_HELD:
                 self.handover.between_visits(self._settle_receipts)
         while offer := self.handover.next():
-            if not offer.again and not (receipts and offer.page.url in receipts):
+            if not offer.visit.was_read and not (receipts and _receipt(offer) in receipts):
                 self._in_hand = offer
                 return offer.page
             self.handover.done(offer)
@@ -218,6 +242,10 @@ class _Pass:
         self._finalizer()
         warn_of(result.problems)
         return None
+
+
+def _receipt(offer: Offer) -> str:
+    return f"{offer.visit.url} {offer.visit.variant}".rstrip()
 
 
 class _AsyncPass:

@@ -15,7 +15,7 @@ from siftwell.inference.repair.mend import mend
 from siftwell.inference.repair.pages import Side, name_of
 from siftwell.inference.repair.rewrite import rewritten
 from siftwell.recipe.recipe import Recipe
-from siftwell.sources.shelf import Shelf, Shelved, check_some_exist, split_run
+from siftwell.sources.pages import SourcePage, Sources, check_some_exist, split_run
 from siftwell.store.connection import is_state_file
 from siftwell.store.state import StateFile
 
@@ -28,7 +28,7 @@ _TITLE = re.compile(rb"<title[^<>]{0,200}>([^<]{1,300})", re.I)
 @dataclass(frozen=True)
 class PageDraw:
     source: str
-    pages: list[Shelved]
+    pages: list[SourcePage]
     total: int
 
 
@@ -77,8 +77,8 @@ def _sample(recipe: Recipe, sources: Sequence[str], option: str, wanted: Collect
 
     A kind's pages are drawn by a hash of their names, so both sides draw the same ones.
     """
-    kinds: dict[object, list[tuple[int, int, Shelved]]] = {}
-    matched: dict[str, tuple[int, Shelved]] = {}
+    kinds: dict[object, list[tuple[int, int, SourcePage]]] = {}
+    matched: dict[str, tuple[int, SourcePage]] = {}
     total = 0
     for total, shelved in enumerate(_pages(sources, option), 1):
         for key in _keys(shelved.page) if wanted else ():
@@ -102,12 +102,12 @@ def _sample(recipe: Recipe, sources: Sequence[str], option: str, wanted: Collect
     return PageDraw(", ".join(sources), [chosen[position] for position in sorted(chosen)], total)
 
 
-def _pages(sources: Sequence[str], option: str) -> Iterator[Shelved]:
+def _pages(sources: Sequence[str], option: str) -> Iterator[SourcePage]:
     for source in sources:
         if Path(source).is_dir() and is_fixture_folder(source):
-            yield from map(Shelved, read_fixture_pages(source))
+            yield from map(SourcePage, read_fixture_pages(source))
             continue
-        with Shelf([source]) as shelf:
+        with Sources([source]) as shelf:
             pages = iter(shelf)
             first = next(pages, None)
             if first is None:
@@ -122,7 +122,7 @@ def _keys(page: SavedPage) -> list[str]:
     return [name_of(page), *([f"<title>{title[1].strip()!r}"] if title else [])]
 
 
-def _kind_of(recipe: Recipe, shelved: Shelved) -> object:
+def _kind_of(recipe: Recipe, shelved: SourcePage) -> object:
     """A guess from its address, so that a few listings are not lost among thousands of products."""
     page = shelved.page
     named = tuple(

@@ -21,5 +21,5 @@ def write_report(path: StrPath, output: StrPath, run: int | None = None) -> Repo
     with StateFile(path) as state:
         stored = PastRun(state, state.run(run))
         report = gather(stored, Path(path).stem)
-        write_whole(output, render(report, Redactor([stored.recipe.crawl], stored.cookie_headers())))
+        write_whole(output, render(report, Redactor(stored.recipe, stored.cookie_headers())))
     return report

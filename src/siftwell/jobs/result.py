@@ -85,7 +85,11 @@ class Result:
 
 
 def _table(stored: StoredRun, name: str | None) -> Table:
-    found = [table for table in stored.tables if name in (None, table.name)]
+    found = (
+        [table for table in stored.tables if table.name == name]
+        if name
+        else stored.recipe.written(stored.tables)
+    )
     if len(found) != 1:
         raise UsageError(f"name one of the record sets: {', '.join(table.name for table in stored.tables)}")
     return found[0]

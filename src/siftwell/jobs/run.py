@@ -10,13 +10,13 @@ from typing import Any
 from siftwell.base.terminal import printable
 from siftwell.crawl.engine import Engine, Stop
 from siftwell.crawl.loops import run_to_end
-from siftwell.crawl.reader import Reader
-from siftwell.crawl.recorder import Progress
-from siftwell.crawl.setup import Setup, with_settings
-from siftwell.crawl.visitors import LocalVisitor, Visitor
+from siftwell.crawl.progress import Progress
+from siftwell.crawl.reader import CrawlReader
+from siftwell.crawl.settings import with_settings
+from siftwell.crawl.setup import Setup
+from siftwell.crawl.visitors import PoolVisitor, Visitor, new_fetcher
 from siftwell.errors import UsageError
 from siftwell.export.output import Output
-from siftwell.fetch.messages import Fetcher
 from siftwell.jobs.deliver import StrPath, deliver, output_for
 from siftwell.jobs.result import Result
 from siftwell.parallel.workers import can_travel
@@ -52,6 +52,7 @@ def run(
     output: StrPath | None = None,
     rejected: StrPath | None = None,
     start: str | Sequence[str] | None = None,
+    vars: Mapping[str, Any] | None = None,
     max_pages: int | None = None,
     retry_failed: bool = False,
     accept: bool = False,
@@ -64,7 +65,7 @@ def run(
     With no `state` nothing can be resumed. A run that is not to be trusted gives a warning.
     """
     options = RunOptions(state, output, rejected, max_pages, retry_failed, accept, workers, cluster)
-    result = run_recipe(with_settings(as_recipe(recipe), start=start, **crawl), options)
+    result = run_recipe(with_settings(as_recipe(recipe), start=start, vars=vars, **crawl), options)
     if isinstance(recipe, type):
         result.build = partial(build, recipe)
     warn_of(result.problems)
@@ -86,20 +87,17 @@ def run_recipe(recipe: Recipe, options: RunOptions) -> Result:
             raise UsageError(f"{name} must be {least} or more")
     setup = Setup(recipe)
     output = output_for(
-        recipe.tables(), options.output, options.rejected, [options.state, recipe.crawl.start_file]
+        recipe.written(recipe.tables()), options.output, options.rejected, [options.state, *recipe.files]
     )
     with ExitStack() as stack:
         state = stack.enter_context(StateFile(options.state, write=True, create=True))
         journal, news = setup.open_run(state, retry_failed=options.retry_failed)
         if news and options.on_news:
             options.on_news(news)
-        reader = Reader(recipe, journal.start_hosts)
-        new_visitor = _visitor_factory(reader, recipe, options, stack)
         engine = Engine(
             setup,
             journal,
-            reader,
-            new_visitor,
+            _visitor(setup, journal, options, stack),
             pause_after=options.max_pages,
             on_progress=options.on_progress,
         )
@@ -122,7 +120,7 @@ def conclude(
     ledger = stored.ledger()
 
     def verdict() -> Summary:
-        summary = judge(stored, setup.crawl, ledger.tallies, finished=stop.finished, problems=stop.problems)
+        summary = judge(stored, ledger.tallies, finished=stop.finished, problems=stop.problems)
         if good := good_runs_before(stored.state, stored.run.id):
             # Imported here, as a first run has no use for it.
             from siftwell.drift.alarms import check_drift
@@ -130,18 +128,16 @@ def conclude(
             check_drift(stored, good, summary, accept=accept)
         return summary
 
-    summary, written = deliver(stored.results(), ledger, output(stored), verdict)
+    summary, written = deliver(ledger.walk(stored.results()), output(stored), verdict)
     journal.state.end_run(journal.run.id, summary.to_json(), finished=summary.finished, good=summary.ok)
     return Result(journal.state, summary, written, setup.recipe)
 
 
-def _visitor_factory(
-    reader: Reader, recipe: Recipe, options: RunOptions, stack: ExitStack
-) -> Callable[[Fetcher, Progress], Visitor]:
+def _visitor(setup: Setup, journal: Journal, options: RunOptions, stack: ExitStack) -> Visitor:
+    recipe, scope = setup.recipe, setup.scope(journal)
+    reader = CrawlReader(recipe, scope, journal.run.day)
     if options.cluster is None:
-        return lambda fetcher, progress: LocalVisitor(
-            fetcher, reader, options.workers, lambda: progress.found - progress.done
-        )
+        return PoolVisitor(new_fetcher(recipe.crawl, scope), reader, options.workers)
     if recipe.crawl.browser or options.workers or not can_travel(reader):
         raise UsageError(
             "a cluster does not go with workers, [crawl.browser], or own types that cannot be pickled"
@@ -150,4 +146,4 @@ def _visitor_factory(
     from siftwell.parallel.cluster import Cluster
 
     cluster = stack.enter_context(Cluster(options.cluster))
-    return lambda fetcher, _: ClusterVisitor(cluster, fetcher, reader)
+    return ClusterVisitor(cluster, new_fetcher(recipe.crawl, scope), reader)

@@ -12,18 +12,20 @@ import msgspec
 from siftwell.base.columns import PROVENANCE
 from siftwell.crawl.handover import Handover, Offer
 from siftwell.crawl.page import Page
+from siftwell.crawl.request import DEFAULT_CALLBACK, Request
 from siftwell.errors import InvalidValue, Reason, UsageError
-from siftwell.extraction.results import PageResult, Rejection, SetResult
+from siftwell.extraction.results import PageResult, Rejection, SetResult, encode_result
 from siftwell.jobs.deliver import StrPath, output_for
 from siftwell.jobs.iterator import site_setup
 from siftwell.jobs.result import Result
 from siftwell.jobs.run import conclude, warn_of
-from siftwell.store.codec import encode_result
-from siftwell.store.model import Style
+from siftwell.recipe.recipe import CODED_SET
+from siftwell.recipe.steps import CRAWL
+from siftwell.steps.edges import Way
+from siftwell.steps.outcomes import Cause, Fault
 from siftwell.store.state import StateFile
-from siftwell.store.stored_run import SCRAPER_TABLE
 
-Extracted = Mapping[str, Any] | Iterable[Mapping[str, Any]] | None
+Extracted = Mapping[str, Any] | Request | Iterable[Mapping[str, Any] | Request] | None
 _decode = msgspec.json.Decoder(float_hook=Decimal).decode
 _RESERVED = frozenset(column.name for column in PROVENANCE)
 
@@ -64,7 +66,7 @@ class WebScraper:
             raise TypeError(f"{type(self).__name__}.extract_data must be a plain method, not an async one")
 
     def extract_data(self, page: Page) -> Extracted:
-        """Give a dict, several dicts or None. Raise `siftwell.Reject("why")` to record a rejection."""
+        """Give dicts, Requests or None. Raise `siftwell.Reject("why")` to record a rejection."""
         raise NotImplementedError
 
     def extract_links(self, page: Page) -> Iterable[str] | None:
@@ -79,10 +81,10 @@ class WebScraper:
         settings = {
             name: value() if callable(value) else value for name, value in own.items()
         } | self.__settings
-        setup = site_setup(self.url, self.start, Style.SCRAPER, settings)
+        setup = site_setup(self.url, self.start, settings, has_records=True)
         if max_pages is not None and max_pages < 1:
             raise UsageError("max_pages must be 1 or more")
-        output_for([SCRAPER_TABLE._replace(columns=())], self.output, self.__rejected, [self.state])
+        output_for(setup.recipe.tables(), self.output, self.__rejected, [self.state])
         with StateFile(self.state, write=True, create=True) as state:
             journal, _ = setup.open_run(state, retry_failed=retry_failed)
             handover = Handover(setup, journal, pause_after=max_pages)
@@ -104,39 +106,56 @@ class WebScraper:
 
 
 def _store_records(scraper: WebScraper, offer: Offer) -> None:
-    found = SetResult(SCRAPER_TABLE.name)
-    url, item = offer.page.url, 0
+    """Call the page's method, and put what it gives into the page's reading."""
+    found = SetResult(CODED_SET.name)
+    result = PageResult(offer.visit.source, [found])
+    name = offer.visit.step.partition(":")[2] or DEFAULT_CALLBACK
+    item = 0
 
     def reject(error: Exception) -> None:
-        reason, detail = (
-            (error.reason, error.detail) if isinstance(error, InvalidValue) else (Reason.ERROR, _told(error))
-        )
+        if isinstance(error, InvalidValue):
+            reason, detail = error.reason, error.detail
+        else:
+            reason, detail = Reason.ERROR, _told(error)
         detail = str(detail).encode(errors="backslashreplace").decode()
-        found.rejections.append(Rejection(found.name, url, item, None, None, reason, None, detail))
+        found.rejections.append(Rejection(found.name, result.source, item, None, None, reason, None, detail))
 
     try:
-        extracted: Any = scraper.extract_data(offer.page)
+        extracted: Any = getattr(scraper, name)(offer.page)
+        if inspect.iscoroutine(extracted) or inspect.isasyncgen(extracted):
+            raise TypeError(f"{name} must be a plain method, not an async one")
         is_several = isinstance(extracted, Iterable) and not isinstance(extracted, Mapping | str | bytes)
-        for record in extracted if is_several else [extracted]:
-            if record is None:
-                continue
-            item += 1
-            try:
-                found.rows.append((_storable(record),))
-                found.items.append(item)
-            except Exception as error:
-                reject(error)
-    except Exception as error:  # the records that a generator gave before it raised are kept
+        for given in extracted if is_several else [extracted]:
+            if isinstance(given, Request):
+                if (url := offer.page.resolve(given.url)) is None:
+                    raise ValueError(f'a Request needs an http or https URL, not "{given.url[:100]}"')
+                offer.reading.edges.append(edge := given.edge(url, scraper, offer.visit.http_request()))
+                result.requests.append((edge.step, edge.address))
+            elif given is not None:
+                item += 1
+                try:
+                    found.rows.append((_storable(given),))
+                    found.items.append(item)
+                except Exception as error:
+                    reject(error)
+    except Exception as error:  # what a generator gave before it raised is kept
         item += 1
         reject(error)
-    if item:
-        offer.reading.result = encode_result(PageResult(url, [found]))
+        if not isinstance(error, InvalidValue):  # nobody knows how much more the page held
+            found.broken = f"{name} raised {found.rejections[-1].detail.partition(chr(10))[0]}"
+    # One form that follows from another carries the same search on, and several each begin their own.
+    onward = [edge for edge in offer.reading.edges if edge.way is Way.FIRST and edge.request.uses_session]
+    if len(onward) == 1 and offer.visit.http_request().uses_session:
+        onward[0].continues = True
+    if item or result.requests:
+        result.sets = result.sets if item else []
+        offer.reading.result = encode_result(result)
         offer.reading.selected, offer.reading.accepted = item, len(found.rows)
 
 
 def _storable(record: object) -> Any:
     if not isinstance(record, Mapping):
-        raise TypeError(f"extract_data must give dicts, not {type(record).__name__}")
+        raise TypeError(f"a scraper's method must give dicts or Requests, not {type(record).__name__}")
     if reserved := _RESERVED.intersection(record):
         raise TypeError(f"the column {min(reserved)} is siftwell's own; give yours another name")
     # What cannot be read back must fail now, as one rejection, and not when the output is written.
@@ -144,7 +163,7 @@ def _storable(record: object) -> Any:
 
 
 def _own_links(scraper: WebScraper, offer: Offer) -> list[str] | None:
-    if type(scraper).extract_links is WebScraper.extract_links:
+    if type(scraper).extract_links is WebScraper.extract_links or offer.visit.step != CRAWL:
         return None
     try:
         links = scraper.extract_links(offer.page) or ()
@@ -154,7 +173,7 @@ def _own_links(scraper: WebScraper, offer: Offer) -> list[str] | None:
                 f'extract_links must give strings such as link["href"], not {type(wrong[0]).__name__}'
             )
     except Exception as error:
-        offer.reading.unreadable = f"extract_links raised {error!r}"
+        offer.reading.fault = Fault(Cause.UNREADABLE, f"extract_links raised {error!r}")
         return []
     return hrefs
 

@@ -14,7 +14,7 @@ from siftwell.extraction.results import SavedPage
 from siftwell.inference.propose import Miss, propose
 from siftwell.inference.trial import Sample
 from siftwell.recipe.recipe import Recipe
-from siftwell.sources.shelf import Shelf, check_some_exist
+from siftwell.sources.pages import Sources, check_some_exist
 from siftwell.steps.scope import absolute
 from siftwell.verdict.summary import Summary, Urls
 
@@ -79,7 +79,7 @@ def _pages(pages: Sequence[str], url: str | None, notes: list[str]) -> Iterator[
         sources = list(group)
         for source in sources:
             check_some_exist([source])
-        with Shelf(sources, url=url) as shelf:
+        with Sources(sources, url=url) as shelf:
             yield from (shelved.page for shelved in shelf)
             if shelf.unreadable and not shelf.files_read:
                 raise SiftwellError(str(shelf.unreadable[0]))
@@ -107,7 +107,7 @@ def _preview(text: str, samples: Sequence[Sample], notes: list[str]) -> Preview 
     """What is checked is the text itself, as `run` will load it."""
     recipe = Recipe.from_dict(tomllib.loads(text))
     extractor, (table,) = Extractor(recipe), recipe.tables()
-    ledger = Ledger(recipe.records, [table])
+    ledger = Ledger(recipe)
     rows = [
         row
         for saved, document in samples

@@ -2,26 +2,37 @@
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date
 from itertools import islice
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from siftwell.base.urls import host_of
-from siftwell.crawl.reader import Reader
-from siftwell.crawl.visit import Job
+from siftwell.base.urls import origin_of
+from siftwell.crawl.settings import with_settings
 from siftwell.document import Document
 from siftwell.errors import SiftwellError, UsageError
 from siftwell.extraction.extractor import Extractor
-from siftwell.extraction.ledger import Ledger, Tally
-from siftwell.extraction.results import ItemTrace, PageResult, SavedPage, SetResult
-from siftwell.extraction.wanted import HTML_ONLY
+from siftwell.extraction.ledger import Ledger, Settled
+from siftwell.extraction.results import Absent, FieldTrace, ItemTrace, SavedPage, SetResult
+from siftwell.extraction.tally import Tally
+from siftwell.recipe.hints import unknown
+from siftwell.recipe.layout import whole_table
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.recipe import Recipe
+from siftwell.recipe.steps import CRAWL, Step, StepKind
 from siftwell.sources.files import read_pages
+from siftwell.steps.edges import Edge, Way
+from siftwell.steps.firsts import FirstRequests, step_origins, written_origins
+from siftwell.steps.follow import hrefs_of
+from siftwell.steps.reader import Reader, wanted_for
+from siftwell.steps.reading import Job
+from siftwell.steps.request import HttpRequest
 from siftwell.steps.scope import Scope, absolute
-from siftwell.store.model import Role
+from siftwell.steps.secrets import Secrets
 
 _WHOLE_URL = re.compile(r"[a-z][a-z0-9+.-]*://", re.I)
 
@@ -52,6 +63,7 @@ class LinkTrial:
 @dataclass(frozen=True)
 class PageTrial:
     page: SavedPage
+    fault: str | None  # why a crawl would not take it for a page
     sets: list[SetTrial]
     links: list[LinkTrial]
     is_script_shell: bool
@@ -61,21 +73,84 @@ class PageTrial:
         """A page that only leads to others is sound. One that gives neither items nor links is not."""
         expected = [one for one in self.sets if one.applies and not one.result.marked_empty]
         gives = any(one.items or one.as_detail for one in self.sets) or any(one.urls for one in self.links)
-        return any(one.is_broken for one in self.sets) or bool(expected and not gives)
+        return bool(self.fault) or any(one.is_broken for one in self.sets) or bool(expected and not gives)
 
 
-def cache_beside(recipe: Path) -> Path:
-    return recipe.with_name(f".{recipe.stem}.try.siftwell")
+class TriedPage(NamedTuple):
+    page: SavedPage
+    job: Job | None = None  # the visit that it answers, where a walk down the steps found it
+    values: Mapping[str, Any] | None = None  # its ancestors'
 
 
-def page_for(recipe: Recipe, target: str, *, cache: Path, url: str | None, refresh: bool) -> SavedPage:
+def cache_beside(recipe: Path, *, for_walk: bool = False) -> Path:
+    return recipe.with_name(f".{recipe.stem}{'.steps' if for_walk else ''}.try.siftwell")
+
+
+def step_named(recipe: Recipe, name: str | None, *, detail: bool) -> Step | None:
+    """The step whose pages a record set reads, or its detail step. None leaves the choice to the page."""
+    tree = recipe.steps
+    if name is not None and name not in tree.sets:
+        raise UsageError(f"--step: {unknown('record set', name, list(tree.sets))}")
+    if not detail:
+        return None if name is None else tree.step_of(tree.sets[name])
+    detailed = [each.name for each in recipe.records if each.detail and name in (None, each.name)]
+    if not detailed:
+        raise UsageError(
+            f"--detail needs a record set with [records.NAME.detail]; {name or 'the recipe'} has none"
+        )
+    return tree[StepKind.DETAIL.named(detailed[0])]
+
+
+def walk_to(recipe: Recipe, step: Step, *, cache: Path, refresh: bool) -> TriedPage:
+    """Fetch the first start page, and go down to a page of the step by the first item of each page."""
+    from siftwell.crawl.setup import Setup
+    from siftwell.jobs.fetch_one import crawl_path
+    from siftwell.store.model import Stage
+    from siftwell.store.state import StateFile
+    from siftwell.store.stored_run import StoredRun
+
+    tree, path = recipe.steps, {step.name}
+    for each in tree.lines[step.parent.name] if step.parent else ():
+        path |= {tree.step_of(each).name, StepKind.DETAIL.named(each.name)}
+    setup = Setup(replace(recipe, crawl=replace(recipe.crawl, sitemaps=False, max_pages=None)), is_trial=True)
+    with StateFile(cache, write=True, create=True) as state:
+        # A run that is left unfinished lends its replies to the next.
+        for run in state.runs() if refresh else ():
+            state.set_stage(run.id, Stage.FINISHED)
+        journal, _ = setup.open_run(state)
+        crawl_path(setup, journal, path)
+        stored = StoredRun(state, journal.run, recipe)
+        visits = list(stored.visits(f"page.way = {Way.FIRST}"))
+        first = min(
+            (each for each in visits if each.step == step.name), key=lambda each: each.id, default=None
+        )
+        last = first or max(visits, key=lambda each: each.id)
+        if isinstance(page := stored.arrival(last), Absent):
+            raise SiftwellError(f"cannot fetch {last.source}: {page.why}")
+        if first is None:
+            raise SiftwellError(
+                f"no item on {page.source} leads to a page of {step.title}. Try the step before, or "
+                "give a URL"
+            )
+        values = next((each.values for each in stored.settled() if each.visit == page.id), None)
+        job = Job(
+            page.http_request(), page.step, page.way, page.context, page.label, page.paging(), link=page.link
+        )
+        return TriedPage(stored.saved(page), job, values)
+
+
+def page_for(
+    recipe: Recipe, target: str, step: Step | None, *, cache: Path, url: str | None, refresh: bool
+) -> SavedPage:
     """The page at a URL, fetched at most once, or the one in a saved file."""
     if _WHOLE_URL.match(target):
         from siftwell.jobs.fetch_one import fetch_page
 
         if url:
             raise UsageError("--url says where a saved file came from; leave it out when you give a URL")
-        return fetch_page(target, recipe.crawl, cache=cache, refresh=refresh)
+        if step and step.parent:  # the body is for start pages
+            recipe = replace(recipe, crawl=replace(recipe.crawl, post=None))
+        return fetch_page(target, recipe, cache=cache, refresh=refresh)
     if url and absolute(url, url) is None:
         raise UsageError(f'--url must be a whole http or https URL, not "{url}"')
     if target != "-" and not os.path.lexists(target):
@@ -88,70 +163,125 @@ def page_for(recipe: Recipe, target: str, *, cache: Path, url: str | None, refre
     return first
 
 
-def try_page(recipe: Recipe, page: SavedPage, *, as_detail: bool = False) -> PageTrial:
-    document = Document(page.body, url=page.url, content_type=page.content_type)
-    sets = [_try_set(recipe, plan, page, document, as_detail) for plan in recipe.records]
+def try_page(recipe: Recipe, tried: TriedPage, step: Step | None = None) -> PageTrial:
+    """With no `step`, it is read as a start page, unless only a later step finds records on it."""
+    page, tree = tried.page, recipe.steps
+    document = Extractor(recipe).document(page)
+
+    def sets_of(step: Step) -> list[SetTrial]:
+        return [_try_set(recipe, plan, tried, document, step.kind is StepKind.DETAIL) for plan in step.sets]
+
+    chosen = step or tree[CRAWL]
+    sets = sets_of(chosen)
+    if step is None and not any(one.tally.accepted for one in sets):
+        later = ((each, sets_of(each)) for each in tree.steps.values() if each.kind is StepKind.FROM)
+        chosen, sets = next((pair for pair in later if pair[1][0].tally.accepted), (chosen, sets))
     is_shell = not any(one.tally.accepted for one in sets) and document.is_script_shell()
-    return PageTrial(page, sets, _links(recipe, page, document), is_shell)
+    fault, links = _links(recipe, tried, chosen, document)
+    return PageTrial(page, fault, sets, links, is_shell)
 
 
-def _try_set(recipe: Recipe, plan: RecordSet, page: SavedPage, document: Document, forced: bool) -> SetTrial:
+def _try_set(recipe: Recipe, plan: RecordSet, tried: TriedPage, document: Document, forced: bool) -> SetTrial:
+    page = tried.page
     applies = not (plan.pages and page.url) or bool(re.search(plan.pages, page.url))
-    alone = replace(recipe, records=(plan if applies else replace(plan, pages=None),))
+    if not applies:
+        recipe = replace(
+            recipe, records=tuple(replace(s, pages=None) if s is plan else s for s in recipe.records)
+        )
+    extractor, step = Extractor(recipe), recipe.steps.step_of(plan).name
     traces: list[ItemTrace] = []
-    read = Extractor(alone).extract(page, document=document, details=[plan.name], trace=traces.append)
-    result = read.sets[0]
-    detail = next((item for item in traces if item.is_detail), None)
-    if detail and not forced and (result.rows or not any(field.matches for field in detail.fields)):
+    read = extractor.extract(page, step, document=document, only=plan.name, trace=traces.append)
+    as_detail: list[ItemTrace] = []
+    if plan.detail:
+        extractor.extract(page, StepKind.DETAIL.named(plan.name), document=document, trace=as_detail.append)
+    detail = next(iter(as_detail), None)
+    if detail and not forced and (read.sets[0].rows or not any(field.matches for field in detail.fields)):
         detail = None
-
-    # The detail pages are not at hand, so a key that needs them cannot be checked.
-    has_key = set(plan.key) <= {field.name for field in plan.fields}
-    cards = replace(plan, detail=None, key=plan.key if has_key else ())
-    ledger = Ledger([cards], replace(recipe, records=(cards,)).tables())
-    (settled,) = ledger.settle(PageResult(page.source, [result]))
+    ledger = Ledger(recipe, None)
+    (settled,) = ledger.settle(read, tried.values)
     rejections = {rejection.item: rejection for rejection in settled.rejections}
-    items = [replace(item, rejection=rejections.get(item.item)) for item in traces if not item.is_detail]
-    return SetTrial(plan, applies, items, ledger.tallies[plan.name], result, detail)
+    items = [
+        replace(
+            each,
+            fields=each.fields + _values(recipe, plan, settled, each.item),
+            rejection=rejections.get(each.item),
+        )
+        for each in traces
+    ]
+    return SetTrial(plan, applies, items, ledger.tallies[plan.name], read.sets[0], detail)
 
 
-def _links(recipe: Recipe, page: SavedPage, document: Document) -> list[LinkTrial]:
-    crawl = recipe.crawl
-    follows = crawl.follow or ()
-    hrefs = [document.hrefs(str(one)) if one.css or one.xpath else None for one in follows]
+def _values(recipe: Recipe, plan: RecordSet, settled: Settled, item: int) -> tuple[FieldTrace, ...]:
+    """An item's `value` fields, which no page holds."""
+    fields = [field for field in plan.fields if field.value is not None]
+    if not fields:
+        return ()
+    row = settled.whole_rows[settled.items.index(item)] if item in settled.items else ()
+    record: dict[str, Any] = {}
+    for column, value in zip(whole_table(plan, recipe.types).columns, row, strict=False):
+        record.setdefault(column.field, value)
+    values = ((field, record.get(field.name)) for field in fields)
+    return tuple(
+        FieldTrace(field.name, f'value "{field.value}"', int(value is not None), field.value, value, None)
+        for field, value in values
+    )
+
+
+def _links(
+    recipe: Recipe, tried: TriedPage, step: Step, document: Document
+) -> tuple[str | None, list[LinkTrial]]:
+    """Why a crawl would fail on the page, if it would, and what the page leads to."""
+    page = tried.page
+    hrefs = [hrefs_of(entry, document) if entry.selector else None for entry in step.follow]
     if page.url is None:  # with nothing to resolve them against, links are shown as written
-        if crawl.follows_everything:
-            return [LinkTrial("every link in scope", None, list(dict.fromkeys(document.hrefs())))]
-        return [
-            LinkTrial(f'follow "{follow}"', len(found), list(dict.fromkeys(found)))
-            for follow, found in zip(follows, hrefs, strict=True)
+        if step.follows_everything:
+            return None, [LinkTrial("every link in scope", None, list(dict.fromkeys(document.hrefs())))]
+        return None, [
+            LinkTrial(f'follow "{entry}"', len(found), list(dict.fromkeys(found)))
+            for entry, found in zip(step.follow, hrefs, strict=True)
             if found is not None
         ]
 
-    hosts = frozenset(host_of(whole) for url in crawl.start if (whole := absolute(url, url)))
-    if not Scope(crawl, hosts).has_host(page.url):  # as under `run --start`
-        hosts = frozenset([host_of(page.url)])
-    body = page.body if isinstance(page.body, bytes) else page.body.encode()
-    roles = Role.PAGE | (Role.NEXT if crawl.paginate else 0) | (Role.POST if crawl.post else 0)
-    fetched_at = page.fetched_at.timestamp() if page.fetched_at else 0
-    job = Job(page.url, roles, page.url, fetched_at, body=body, content_type=page.content_type)
-    reader = Reader(recipe, hosts, keep_bodies=False)
-    reading = reader.read(job, document)
+    origins = written_origins(recipe.crawl.start) | step_origins(recipe)
+    if not Scope(recipe.crawl, origins).has_host(page.url):  # as under `run --start`
+        origins = written_origins([origin_of(page.url)])
+    scope = Scope(recipe.crawl, origins, Secrets(recipe))
+    job = tried.job or _job_for(recipe, step, page.url, scope)
+    job.body = page.body if isinstance(page.body, bytes) else page.body.encode()
+    _, reading = Reader(recipe, scope, date.today()).read(job, page, document)
 
-    found: list[LinkTrial] = []
-    for links in sorted(reading.links, key=lambda links: links.roles):
-        urls = [url for url in dict.fromkeys(links.urls) if not reader.scope.why_skip(url, HTML_ONLY)]
-        if links.via is not None:
-            written = hrefs[links.via]
-            matches = None if written is None else len(written)
-            found.append(LinkTrial(f'follow "{follows[links.via]}"', matches, urls))
-        elif links.roles == Role.PAGE:
-            found.append(LinkTrial("every link in scope", None, urls))
-        else:
-            plan = recipe.records[(links.roles // Role.DETAIL).bit_length() - 1]
-            found.append(LinkTrial(f"detail pages of {plan.name}", None, urls))
-    if reading.next_pages:
-        found.append(LinkTrial("the next page", None, reading.next_pages))
+    groups: dict[str, tuple[int | None, dict[str, None]]] = {}
+    if step.follows_everything:
+        groups["every link in scope"] = None, {}
+    for entry, written in zip(step.follow, hrefs, strict=True):
+        groups[f'follow "{entry}"'] = None if written is None else len(written), {}
+    for edge in [links.edge(url) for links in reading.links for url in links.urls] + reading.edges:
+        if edge.way > Way.NAMED and not scope.why_skip(edge.request.url, wanted_for(recipe.steps[edge.step])):
+            groups.setdefault(_origin_of(edge, recipe), (None, {}))[1][_shown(edge)] = None
+    found = [LinkTrial(origin, matches, list(urls)) for origin, (matches, urls) in groups.items()]
     if reading.refresh:
         found.append(LinkTrial("the page's meta refresh", None, [reading.refresh]))
-    return found
+    return reading.fault and reading.fault.note, found
+
+
+def _job_for(recipe: Recipe, step: Step, url: str, scope: Scope) -> Job:
+    """The visit that a page at this URL would answer."""
+    edge = Edge(HttpRequest(url), step.name, Way.FIRST)
+    if step.kind is StepKind.CRAWL and recipe.crawl.post:
+        alone = with_settings(Recipe(records=(), crawl=recipe.crawl, vars=recipe.vars), start=url)
+        edge = next(FirstRequests(alone, scope, date.today()).starts())
+    return Job(edge.request, step.name, Way.FIRST, edge.context, edge.label, edge.position)
+
+
+def _origin_of(edge: Edge, recipe: Recipe) -> str:
+    step = recipe.steps[edge.step]
+    if edge.via is not None:
+        return f'follow "{step.follow[edge.via]}"'
+    if edge.way is Way.FIRST:
+        return f"{'detail pages' if step.kind is StepKind.DETAIL else 'pages'} of {step.title}"
+    return "the next page" if edge.way is Way.NEXT else "every link in scope"
+
+
+def _shown(edge: Edge) -> str:
+    method = edge.request.method
+    return f"{'' if method == 'GET' else f'{method} '}{edge.request.url}{edge.label}"

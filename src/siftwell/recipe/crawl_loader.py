@@ -1,6 +1,5 @@
 """From `[crawl]` as it was written to its plan, and back."""
 
-import os
 import re
 from collections.abc import Mapping
 from decimal import Decimal
@@ -10,8 +9,10 @@ from typing import Any
 import msgspec
 
 from siftwell.recipe import syntax
-from siftwell.recipe.crawl_plan import VARIABLE, Browser, Crawl, Follow, Login, Paginate, Post
-from siftwell.recipe.section import Reader, Section, flag, number, one_of, plain, several, shown, text, whole
+from siftwell.recipe.crawl_plan import Browser, Crawl, FailIf, Login
+from siftwell.recipe.request_loader import form_values, page_readers, url_template
+from siftwell.recipe.section import Reader, Section, file_path, flag, number, several, shown, text, whole
+from siftwell.recipe.templates import SECRET
 
 _SECONDS: dict[str, Decimal | int] = {
     "": 1,
@@ -23,7 +24,6 @@ _SECONDS: dict[str, Decimal | int] = {
     "min": 60,
 }
 _BYTES = {"": 1, "b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
 def parse_crawl(options: Mapping[str, Any]) -> Crawl:
@@ -42,12 +42,13 @@ def read_crawl(section: Section, folder: Path) -> Crawl:
     crawl = Crawl(
         **section.read(
             {
-                "start": several(syntax.web_url),
-                "start_file": lambda value: _path(value, folder),
+                "start": several(lambda value: url_template(value, syntax.web_url)),
+                "start_file": lambda value: file_path(value, folder),
                 "sitemaps": _sitemaps,
-                "follow": lambda value: _follow(value, section.where("follow")),
-                "paginate": lambda value: _paginate(value, section.where("paginate")),
-                "post": lambda _: _post(section.table("post")),
+                **page_readers(section),
+                "fail_if": several(lambda value: _fail_if(value, section.where("fail_if"))),
+                "accept_status": several(_error_status),
+                "encoding": _encoding,
                 "hosts": several(_host),
                 "allow": several(syntax.regex),
                 "deny": several(syntax.regex),
@@ -61,16 +62,16 @@ def read_crawl(section: Section, folder: Path) -> Crawl:
                 "max_depth": whole(0),
                 "max_body": _size,
                 "max_barren": whole(1),
-                "headers": lambda _: _headers(section.table("headers")),
                 "proxy": _proxy,
                 "login": lambda _: _login(section.table("login")),
                 "browser": lambda value: _browser(value, section.where("browser")),
             }
         )
     )
-    for key in section.given("start", "sitemaps", "post"):
-        if VARIABLE.search(str(section.data[key])):
-            section.fail(key, "${NAME} reads the environment only in headers, proxy and login")
+    if SECRET.search(str(crawl.sitemaps)):
+        section.fail("sitemaps", "${NAME} is not read here; give the sitemap as a start URL")
+    if crawl.browser and crawl.encoding:
+        section.fail(None, "encoding and browser cannot go together: a browser decodes pages by itself")
     if crawl.browser and crawl.post:
         section.fail(None, "post and browser cannot go together: a browser opens pages by GET")
     if crawl.paginate and crawl.paginate.param in crawl.ignore_params:
@@ -80,77 +81,31 @@ def read_crawl(section: Section, folder: Path) -> Crawl:
     return crawl
 
 
-def _part(section: Section, readers: Mapping[str, Reader[Any]]) -> dict[str, Any]:
-    section.allow(readers)
-    return section.read(readers)
-
-
-def _path(value: object, folder: Path) -> str:
-    written = text(os.fspath(value) if isinstance(value, os.PathLike) else value)
-    if re.match(r"(?i)https?://", written):
-        raise ValueError("expected a file's name; a list of URLs on the web goes under sitemaps")
-    return str((folder / os.path.expanduser(written)).absolute())  # noqa: PTH111 (Path's raises for ~$a.csv)
-
-
 def _sitemaps(value: object) -> bool | tuple[str, ...]:
     if isinstance(value, str) and value.casefold() in ("true", "false", "yes", "no"):
         return flag(value)
     return value if isinstance(value, bool) else several(syntax.url_or_path)(value) or False
 
 
-def _follow(value: object, path: str) -> tuple[Follow, ...]:
-    def entry(written: object) -> Follow:
-        if isinstance(written, str):
-            written = {"xpath" if syntax.looks_like_xpath(written) else "css": written}
-        if not isinstance(written, Mapping):
-            raise ValueError(f'expected selectors of links, such as ["a.next"], not {shown(written)}')
-        readers = {
-            "css": syntax.css,
-            "xpath": syntax.xpath,
-            "json": syntax.json_path,
-            "header": one_of("Link"),
-        }
-        section = Section(written, path)
-        if len(ways := _part(section, readers)) != 1:
-            section.fail(None, "each entry takes exactly one of css, xpath, json and header")
-        return Follow(**ways)
-
-    return () if value is False else several(entry)(value)
+def _fail_if(value: object, path: str) -> FailIf:
+    section = Section({"css": value} if isinstance(value, str) else value, path)
+    if len(keys := section.only({"css": syntax.css_or_xpath, "json": syntax.json_path})) != 1:
+        section.fail(None, 'expected a selector such as ".error", or { json = "isErrored" }')
+    return FailIf(**keys)
 
 
-def _paginate(value: object, path: str) -> Paginate:
-    section = Section({"param": value} if isinstance(value, str) else value, path)
-    keys = _part(section, {"param": text, "first": whole(0), "step": whole(1), "cursor": syntax.json_path})
-    section.require("param", '"page"')
-    for counting in ("first", "step"):
-        section.at_most_one("cursor", counting, because="a cursor is read from each page, not counted")
-    return Paginate(**keys)
+def _error_status(value: object) -> int:
+    if not 400 <= (status := whole(0)(value)) <= 599:
+        raise ValueError(f"expected the status of an error, from 400 to 599, not {status}")
+    return status
 
 
-def _post(section: Section) -> Post:
-    keys = _part(
-        section,
-        {"json": _json_body, "form": lambda _: _form_values(section.table("form"))},
-    )
-    if len(keys) != 1:
-        section.fail(None, "give the body as either json = { ... } or form = { ... }")
-    return Post(**keys)
+def _encoding(value: object) -> str:
+    from siftwell.document import standard_encoding
 
-
-def _json_body(value: object) -> Any:
-    if not isinstance(value, Mapping):
-        raise ValueError(f'expected a table such as {{ query = "flats" }}, not {shown(value)}')
-    return plain(value)
-
-
-def _form_values(section: Section) -> dict[str, str]:
-    return section.read(dict.fromkeys(section, _text_or_number))
-
-
-def _text_or_number(value: object) -> str:
-    if isinstance(value, bool) or not isinstance(value, str | int | float | Decimal):
-        raise ValueError("expected text in quotes")  # the value may be a secret
-    return str(value)
+    if standard_encoding(label := text(value).strip()) is None:
+        raise ValueError(f'{shown(label)} is no encoding of the web; write one such as "windows-1257"')
+    return label
 
 
 def _host(value: object) -> str:
@@ -192,16 +147,6 @@ def _size(value: object) -> int:
     return size
 
 
-def _headers(section: Section) -> dict[str, str]:
-    headers = _form_values(section)
-    for name, value in headers.items():
-        if not _HEADER_NAME.fullmatch(name):
-            section.fail(name, "is not a header's name; write it without spaces or a colon")
-        if re.search(r"[\x00-\x08\x0a-\x1f\x7f]", value):
-            section.fail(name, "a header's value must be one line with no control characters")
-    return headers
-
-
 def _proxy(value: object) -> str:
     proxy = text(value).strip()
     try:
@@ -212,11 +157,10 @@ def _proxy(value: object) -> str:
 
 
 def _login(section: Section) -> Login:
-    keys = _part(
-        section,
+    keys = section.only(
         {
             "url": lambda value: value if "${" in text(value) else syntax.url_or_path(value),
-            "fields": lambda _: _form_values(section.table("fields")),
+            "fields": lambda _: form_values(section.table("fields")),
             "success": syntax.css,
             "form": syntax.css,
         },
@@ -236,4 +180,4 @@ def _browser(value: object, path: str) -> Browser | None:
         "click": syntax.css,
         "executable": text,
     }
-    return Browser(**_part(Section(value, path), readers))
+    return Browser(**Section(value, path).only(readers))

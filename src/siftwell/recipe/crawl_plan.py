@@ -1,23 +1,42 @@
 """The `[crawl]` part of a recipe. Attribute names are the TOML keys."""
 
-import re
 from typing import Any
 
 from siftwell.recipe.part import Part
 
-VARIABLE = re.compile(r"\$\{(\w+)\}")  # ${NAME}, which reads the environment
+FormValues = dict[str, str | list[str]]
 
 
 class Follow(Part, frozen=True, kw_only=True):
-    """One kind of link to follow; exactly one attribute is set."""
+    """One kind of link to follow; exactly one of css, xpath, json, header and form is set."""
 
     css: str | None = None
     xpath: str | None = None
     json: str | None = None
     header: str | None = None  # "Link": its rel="next"
+    attr: str | None = None
+    regex: str | None = None
+    form: str | None = None
+    fields: FormValues = {}
+    submit: str | None = None
 
     def __str__(self) -> str:
-        return self.css or self.xpath or self.json or f"{self.header} header"
+        if self.form:
+            return f"{self.form} by {self.submit}" if self.submit else self.form
+        written = self.css or self.xpath or self.json or f"{self.header} header"
+        return f"{written} @{self.attr}" if self.attr else written
+
+    @property
+    def selector(self) -> str | None:
+        """Spelled so that it is known for CSS or XPath by its first character."""
+        return self.css or (self.xpath and f"({self.xpath})")
+
+
+class FailIf(Part, frozen=True, kw_only=True):
+    """What marks a reply as an error, though its status says otherwise; exactly one attribute is set."""
+
+    css: str | None = None
+    json: str | None = None
 
 
 class Paginate(Part, frozen=True, kw_only=True):
@@ -30,10 +49,10 @@ class Paginate(Part, frozen=True, kw_only=True):
 
 
 class Post(Part, frozen=True, kw_only=True):
-    """The body sent to start pages and their next pages; exactly one attribute is set."""
+    """The body sent to a step's first pages and their next pages; exactly one attribute is set."""
 
-    json: dict[str, Any] | None = None
-    form: dict[str, str] | None = None
+    json: Any = None
+    form: FormValues | None = None
 
 
 class Login(Part, frozen=True, kw_only=True):
@@ -79,6 +98,6 @@ class Crawl(Part, frozen=True, kw_only=True):
     login: Login | None = None
     browser: Browser | None = None
 
-    @property
-    def follows_everything(self) -> bool:
-        return self.follow is None and not (self.start_file or self.paginate or self.sitemaps)
+    fail_if: tuple[FailIf, ...] = ()
+    accept_status: tuple[int, ...] = ()
+    encoding: str | None = None

@@ -7,12 +7,13 @@ from siftwell.recipe.field import Field
 from siftwell.recipe.plan import SET_KEYS, Checks
 
 _HOMES = {
-    "at the top of the recipe, before any [table]": ("locale", "crawl", "records", "words"),
+    "at the top of the recipe, before any [table]": ("locale", "crawl", "records", "vars", "words"),
     "under [crawl]": Crawl.__struct_fields__,
     "under [records.NAME]": SET_KEYS,
     "inside a field's { }, under [records.NAME.fields]": Field.__struct_fields__[1:],
     "under [records.NAME.checks]": Checks.__struct_fields__,
     "under [records.NAME.detail]": ("link",),
+    "inside a record set's from = { }": ("set", "form", "submit"),
     "under [crawl.login]": Login.__struct_fields__,
     "under [crawl.browser]": Browser.__struct_fields__,
     "inside paginate = { }": Paginate.__struct_fields__,
@@ -47,6 +48,8 @@ _ELSEWHERE = {
     "price": ["money"],
     "attribute": ["attr"],
     "rows": ["each"],
+    "parent": ["from", "set"],
+    "variables": ["vars"],
     "selector": ["css", "each"],
     "start_url": ["start"],
     "start_urls": ["start"],

@@ -1,11 +1,30 @@
-"""The columns of a record set's rows."""
+"""The columns of a record set's rows, on their way from pages to the output."""
 
-from siftwell.base.columns import Table
-from siftwell.recipe.field import OwnTypes
+from collections.abc import Iterable
+
+from siftwell.base.columns import Column, Table
+from siftwell.recipe.field import Field, OwnTypes
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.shape import columns_of
 
 
+def columns_for(fields: Iterable[Field], types: OwnTypes) -> tuple[Column, ...]:
+    return tuple(column for field in fields for column in columns_of(field, types))
+
+
+def read_columns(record_set: RecordSet, types: OwnTypes, *, on_detail_page: bool) -> tuple[Column, ...]:
+    """What a row holds as it comes from one page: the fields that are found there."""
+    fields = record_set.detail.fields if on_detail_page and record_set.detail else record_set.fields
+    return columns_for((field for field in fields if field.value is None), types)
+
+
+def whole_table(record_set: RecordSet, types: OwnTypes) -> Table:
+    """Every column, with those of the fields that only serve others."""
+    return Table(record_set.name, columns_for(record_set.all_fields, types), record_set.key)
+
+
 def table_of(record_set: RecordSet, types: OwnTypes) -> Table:
-    columns = tuple(column for field in record_set.all_fields for column in columns_of(field, types))
-    return Table(record_set.name, columns, record_set.key)
+    """The columns that are written. A key that is not all among them is no key of the output."""
+    columns = columns_for((field for field in record_set.all_fields if field.output), types)
+    has_key = set(record_set.key) <= {column.name for column in columns}
+    return Table(record_set.name, columns, record_set.key if has_key else ())

@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 
+from siftwell.recipe.crawl_plan import Follow, FormValues, Paginate, Post
 from siftwell.recipe.field import Field
 from siftwell.recipe.item_source import ItemKeys
 from siftwell.recipe.part import Part
@@ -10,6 +11,22 @@ from siftwell.recipe.part import Part
 class Detail(Part, frozen=True, kw_only=True):
     link: Field  # of type url; a bare string in the recipe is its `css` (`json` in a JSON record set)
     fields: tuple[Field, ...]
+    required: bool = True  # if false, a card whose page is gone keeps its row
+
+
+class From(Part, frozen=True, kw_only=True):
+    """The request that each record of another set makes; exactly one of link, url and form is set."""
+
+    set: str
+    link: Field | None = None
+    url: str | None = None
+    form: str | None = None
+    fields: FormValues = {}
+    submit: str | None = None
+    post: Post | None = None
+    headers: dict[str, str] = {}
+    paginate: Paginate | None = None
+    follow: tuple[Follow, ...] = ()
 
 
 class Checks(Part, frozen=True, kw_only=True):
@@ -25,10 +42,17 @@ class RecordSet(ItemKeys, frozen=True, kw_only=True):
     key: tuple[str, ...] = ()
     detail: Detail | None = None
     checks: Checks = Checks()
+    from_: From | None = None
+    output: bool = True
+
+    @property
+    def is_coded(self) -> bool:
+        """Whether its records come from the user's own code, which declares no fields."""
+        return not self.fields
 
     @property
     def all_fields(self) -> tuple[Field, ...]:
         return self.fields + (self.detail.fields if self.detail else ())
 
 
-SET_KEYS = tuple(key for key in RecordSet.__struct_fields__ if key != "name")
+SET_KEYS = tuple(key.rstrip("_") for key in RecordSet.__struct_fields__ if key != "name")

@@ -1,10 +1,13 @@
 """A whole recipe: from what was written to its plan, and back."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
+from datetime import date
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, NoReturn
+
+from msgspec.structs import replace
 
 from siftwell import values
 from siftwell.base.columns import Table
@@ -14,19 +17,26 @@ from siftwell.recipe.crawl_loader import crawl_to_dict, read_crawl
 from siftwell.recipe.crawl_plan import Crawl
 from siftwell.recipe.field import OwnTypes
 from siftwell.recipe.field_loader import Setting, locale, timezone
+from siftwell.recipe.grids import Grids
 from siftwell.recipe.layout import table_of
 from siftwell.recipe.part import Part
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.section import Section, plain, several, shown, text
-from siftwell.recipe.set_loader import read_set, set_to_dict
+from siftwell.recipe.set_loader import read_from, read_set, set_to_dict
+from siftwell.recipe.steps import StepTree
 from siftwell.recipe.toml_file import read_toml
+from siftwell.recipe.variable_loader import read_variables, variable_to_dict
+from siftwell.recipe.variables import Variable
+
+CODED_SET = RecordSet(name="records", fields=())  # what a WebScraper's own code gives
 
 
-class Recipe(Part, frozen=True, kw_only=True):
+class Recipe(Part, frozen=True, kw_only=True, dict=True):
     """What to crawl and what to extract. Make one with `load` or `from_dict`."""
 
     records: tuple[RecordSet, ...]
     crawl: Crawl = Crawl()
+    vars: dict[str, Variable] = {}
     locale: str | None = None
     timezone: str | None = None
     words: dict[str, Any] = {}
@@ -37,13 +47,18 @@ class Recipe(Part, frozen=True, kw_only=True):
         """Read a TOML recipe. `types` adds field types of your own, as functions of the text."""
         file = Path(path)
         try:
-            return _read_recipe(Section(read_toml(file)), file.parent, types or {})
+            return _read_recipe(Section(read_toml(file)), file.parent, types or {}).checked()
         except RecipeError as error:
             raise RecipeError(printable(f"{file}: {error}")) from None
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any], *, types: OwnTypes | None = None) -> "Recipe":
         """Build a recipe from a mapping shaped like the TOML file."""
+        return cls.from_stored(data, types).checked()
+
+    @classmethod
+    def from_stored(cls, data: Mapping[str, Any], types: OwnTypes | None = None) -> "Recipe":
+        """The same, without a look at the files that it names, which may be gone by now."""
         section = Section(data)
         # A stored recipe names its own types, so that its rows can be exported without their code.
         named = section.read({"own_types": several(text)}).get("own_types", ())
@@ -58,10 +73,46 @@ class Recipe(Part, frozen=True, kw_only=True):
             "timezone": self.timezone,
             "words": plain(self.words),
             "own_types": list(self.types),
+            "vars": {name: variable_to_dict(variable) for name, variable in self.vars.items()},
             "crawl": crawl_to_dict(self.crawl),
-            "records": {record_set.name: set_to_dict(record_set) for record_set in self.records},
+            "records": {
+                record_set.name: set_to_dict(record_set) for record_set in self.records if record_set.fields
+            },
         }
         return {key: value for key, value in data.items() if value}
+
+    @classmethod
+    def for_code(cls, data: Mapping[str, Any], *, has_records: bool) -> "Recipe":
+        """The plan of a crawl whose pages go to the user's own code, from its `crawl` and `vars`."""
+        section = Section(data)
+        return cls(
+            records=(CODED_SET,) if has_records else (),
+            crawl=read_crawl(section.table("crawl"), Path()),
+            vars=read_variables(section.table("vars"), Path()),
+        )
+
+    @property
+    def is_coded(self) -> bool:
+        """Whether its records come from the user's own code."""
+        return self.records == (CODED_SET,)
+
+    @cached_property
+    def steps(self) -> StepTree:
+        return StepTree(self.records, self.crawl, self.vars, self.types)
+
+    def checked(self) -> "Recipe":
+        """Raise RecipeError for a template that cannot be filled, or a grid that is too large."""
+        Grids(self.vars, self.steps, date.today()).check_sizes(dict.fromkeys(self.crawl.start))
+        return self
+
+    @property
+    def files(self) -> list[str]:
+        """Those that it reads."""
+        return list(filter(None, [self.crawl.start_file, *(each.file for each in self.vars.values())]))
+
+    def written(self, tables: Sequence[Table]) -> list[Table]:
+        """Of the record sets' tables, those that go to the output."""
+        return [table for each, table in zip(self.records, tables, strict=True) if each.output]
 
     def tables(self) -> tuple[Table, ...]:
         """Each record set's columns: its fields, then its detail fields, a currency after each price."""
@@ -73,7 +124,7 @@ def _absent_type(name: str, _text: str) -> NoReturn:
 
 
 def _read_recipe(section: Section, folder: Path, types: OwnTypes) -> Recipe:
-    section.allow(["locale", "timezone", "crawl", "records", "words"])
+    section.allow(["locale", "timezone", "crawl", "records", "vars", "words"])
     for name, function in types.items():
         if name in values.KINDS or not callable(function):
             section.fail(None, f"types: {shown(name)} must be a new name, for a function of the text")
@@ -82,6 +133,7 @@ def _read_recipe(section: Section, folder: Path, types: OwnTypes) -> Recipe:
     setting = Setting(top.get("locale"), top.get("words", {}), types)
     return Recipe(
         crawl=read_crawl(section.table("crawl"), folder),
+        vars=read_variables(section.table("vars"), folder),
         records=_record_sets(section, setting),
         types=dict(types),
         **top,
@@ -111,4 +163,12 @@ def _record_sets(recipe: Section, setting: Setting) -> tuple[RecordSet, ...]:
             section.fail(name, "the record set needs a name: write [records.NAME] and [records.NAME.fields]")
         if (twin := seen.setdefault(name.casefold(), name)) != name:
             section.fail(name, f'differs from "{twin}" only in case, which files and tables ignore')
-    return tuple(read_set(section.table(name), name, setting) for name in section)
+    sets = {name: read_set(section.table(name), name, setting) for name in section}
+    if not any(each.output for each in sets.values()):
+        recipe.fail("records", "every record set has output = false, so nothing would be written")
+    return tuple(
+        replace(each, from_=read_from(section.table(name).table("from"), sets, setting))
+        if "from" in section.table(name)
+        else each
+        for name, each in sets.items()
+    )

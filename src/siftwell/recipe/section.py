@@ -1,10 +1,12 @@
 """One table of a recipe as it was written, read key by key with errors that say where and what to do."""
 
 import json
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
+from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from siftwell.base.terminal import printable
@@ -76,6 +78,11 @@ class Section:
     def read(self, readers: Mapping[str, Reader[Any]]) -> dict[str, Any]:
         """The values of those keys that are there."""
         return {key: self.get(key, reader) for key, reader in readers.items() if key in self.data}
+
+    def only(self, readers: Mapping[str, Reader[Any]]) -> dict[str, Any]:
+        """The same, where no other key is allowed."""
+        self.allow(readers)
+        return self.read(readers)
 
     def table(self, key: str) -> "Section":
         return Section(self.data.get(key, {}), self.where(key))
@@ -163,3 +170,10 @@ def plain(value: object, depth: int = 0) -> Any:
         case list() | tuple():
             return [plain(member, depth + 1) for member in value]
     raise ValueError(f"{shown(value)} is no JSON value; write it as text in quotes")
+
+
+def file_path(value: object, folder: Path) -> str:
+    written = text(os.fspath(value) if isinstance(value, os.PathLike) else value)
+    if re.match(r"(?i)https?://", written):
+        raise ValueError("expected a file's name; a list of URLs on the web goes under sitemaps")
+    return str((folder / os.path.expanduser(written)).absolute())  # noqa: PTH111 (Path's raises for ~$a.csv)

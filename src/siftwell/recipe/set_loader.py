@@ -1,6 +1,7 @@
 """From one `[records.NAME]` as it was written to its plan, and back."""
 
 import re
+from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -15,15 +16,17 @@ from siftwell.recipe.field_loader import Setting, field_to_dict, read_field
 from siftwell.recipe.hints import unknown
 from siftwell.recipe.item_loader import read_item_keys
 from siftwell.recipe.item_source import ItemKeys, ItemSource
-from siftwell.recipe.layout import table_of
-from siftwell.recipe.plan import SET_KEYS, Checks, Detail, RecordSet
-from siftwell.recipe.section import Reader, Section, number, several, shown, text, whole
+from siftwell.recipe.layout import whole_table
+from siftwell.recipe.plan import SET_KEYS, Checks, Detail, From, RecordSet
+from siftwell.recipe.request_loader import form_readers, page_readers, url_template
+from siftwell.recipe.section import Reader, Section, flag, number, several, shown, text, whole
 from siftwell.recipe.shape import columns_of
 
 _KEYS: dict[str, Reader[Any]] = {
     "pages": syntax.regex,
     "empty": syntax.css_or_xpath,
     "key": several(text),
+    "output": flag,
 }
 
 
@@ -42,20 +45,34 @@ def read_set(section: Section, name: str, setting: Setting) -> RecordSet:
     keys["fields"] = _fields(section, setting, taken)
     if "detail" in section:
         keys["detail"] = _detail(section.table("detail"), setting, taken)
+    if "key" in keys:  # a range has no column of its own name, so both its ends stand for it
+        ranges = {field.name for field in keys["fields"] if field.range}
+        ends = ((f"{name}_min", f"{name}_max") if name in ranges else (name,) for name in keys["key"])
+        keys["key"] = tuple(column for columns in ends for column in columns)
     record_set = RecordSet(name=name, checks=_checks(section.table("checks")), **asdict(items), **keys)
     _check_key(section, record_set, setting)
+    if record_set.output and not any(field.output for field in record_set.all_fields):
+        section.fail("fields", "every field has output = false; write that for the record set itself")
     return record_set
 
 
 def set_to_dict(record_set: RecordSet) -> dict[str, Any]:
     keys = ("pages", *ItemKeys.__struct_fields__, "empty", "key")
-    data = {
+    data: dict[str, Any] = {
         key: list(value) if key == "key" else value for key in keys if (value := getattr(record_set, key))
     }
     data["fields"] = {field.name: field_to_dict(field) for field in record_set.fields}
     if detail := record_set.detail:
         fields = {field.name: field_to_dict(field) for field in detail.fields}
         data["detail"] = {"link": field_to_dict(detail.link), "fields": fields}
+        if not detail.required:
+            data["detail"]["required"] = False
+    if origin := record_set.from_:
+        data["from"] = msgspec.json.decode(msgspec.json.encode(msgspec.structs.replace(origin, link=None)))
+        if origin.link:
+            data["from"]["link"] = field_to_dict(origin.link)
+    if not record_set.output:
+        data["output"] = False
     if record_set.checks != Checks():
         data["checks"] = msgspec.to_builtins(record_set.checks)
     return data
@@ -97,7 +114,32 @@ def _detail(section: Section, setting: Setting, taken: dict[str, str]) -> Detail
     link = read_field(section, "link", setting, default_type="url")
     if link.type != "url" or link.many:
         section.fail("link", "must give one URL; leave out type and many")
-    return Detail(link=link, fields=_fields(section, setting._replace(items=ItemSource.DETAIL), taken))
+    fields = _fields(section, setting._replace(items=ItemSource.DETAIL), taken)
+    return Detail(link=link, fields=fields, **section.read({"required": flag}))
+
+
+def read_from(section: Section, sets: Mapping[str, RecordSet], setting: Setting) -> From:
+    """Read once all the record sets are known, since `link` is a field of the parent's items."""
+    section.allow(From.__struct_fields__)
+    section.require("set", '"regions", the record set whose records lead here')
+    if (parent := sets.get(name := section.get("set", text))) is None:
+        section.fail("set", unknown("record set", name, list(sets)))
+    if len(section.given("link", "url", "form")) != 1:
+        section.fail(None, "give the request as exactly one of link, url and form")
+    section.at_most_one("form", "post", because="a form sends its own fields; set them with fields = { ... }")
+    keys = section.read(
+        {
+            "url": lambda value: url_template(value, syntax.url_or_path),
+            **form_readers(section),
+            **page_readers(section),
+        }
+    )
+    if "link" in section:
+        of_parent = setting._replace(items=parent.source, regex=parent.regex)
+        keys["link"] = link = read_field(section, "link", of_parent, default_type="url")
+        if link.type != "url" or link.value is not None:
+            section.fail("link", 'must find a URL in the item; to make one from fields, write url = "..."')
+    return From(set=name, **keys)
 
 
 def _checks(section: Section) -> Checks:
@@ -114,7 +156,7 @@ def _share(value: object) -> Decimal:
 
 
 def _check_key(section: Section, record_set: RecordSet, setting: Setting) -> None:
-    columns = {column.name: column for column in table_of(record_set, setting.types).columns}
+    columns = {column.name: column for column in whole_table(record_set, setting.types).columns}
     for name in record_set.key:
         if name not in columns:
             section.fail("key", unknown("field", name, list(columns)))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from siftwell.base.columns import Row
 from siftwell.export.cells import is_number, text_of
-from siftwell.extraction.ledger import is_empty
+from siftwell.extraction.tally import is_empty
 
 SAMPLE_SIZE = 10_000
 _BINS = 24

@@ -9,13 +9,14 @@ from siftwell.base.columns import Table
 from siftwell.diff.changes import Change, Changes, Fate
 from siftwell.drift.counterparts import items_of, selector_of
 from siftwell.errors import Reason
-from siftwell.extraction.ledger import Tally
-from siftwell.extraction.results import ItemTrace, Rejection
+from siftwell.extraction.results import Rejection
+from siftwell.extraction.tally import Tally
 from siftwell.recipe.plan import RecordSet
+from siftwell.recipe.steps import StepKind
 from siftwell.report.distributions import Commonest, Histogram, Reservoir, distribution
 from siftwell.report.timeline import RunLine, Standing, standing_of, timeline
 from siftwell.store.history import PastRun, RunPair, good_runs_before
-from siftwell.store.model import Run
+from siftwell.store.model import Run, Visit
 from siftwell.store.rereading import Rereader
 from siftwell.verdict.judge import verdict_of
 from siftwell.verdict.summary import Summary
@@ -38,7 +39,8 @@ class FieldReport(NamedTuple):
 
 class RejectionExample(NamedTuple):
     rejection: Rejection
-    markup: str | None
+    visit: int | None
+    markup: str | None = None
 
 
 class RejectionGroup(Struct):
@@ -86,7 +88,7 @@ def gather(run: PastRun, title: str) -> Report:
         name = table.name
         commonest = sorted(groups[name].values(), key=lambda group: -group.count)
         for group in commonest[:_GROUPS_WITH_MARKUP]:
-            group.examples = [RejectionExample(each, _markup(run, each)) for each, _ in group.examples]
+            group.examples = [each._replace(markup=_markup(run, each)) for each in group.examples]
         fields = _fields(record_set, table, tallies[name], samples[name], commonest)
         sampled = len(samples[name].rows)
         sets.append(SetReport(name, items_of(record_set), tallies[name], sampled, fields, commonest))
@@ -102,37 +104,37 @@ def _read_through(run: PastRun) -> tuple[dict[str, Tally], dict[str, Reservoir],
     ledger = run.ledger()
     samples = {table.name: Reservoir() for table in run.tables}
     groups: dict[str, _Groups] = {table.name: {} for table in run.tables}
-    for page in run.results():
-        for settled in ledger.settle(page):
-            samples[settled.name].add(settled.rows)
-            known = groups[settled.name]
-            for rejection in settled.rejections:
-                kind = rejection.reason, rejection.field
-                group = known.get(kind) or known.setdefault(kind, RejectionGroup(*kind))
-                group.count += 1
-                group.several += group.reason is Reason.AMBIGUOUS and " | " in (rejection.raw or "")
-                if len(group.examples) < _EXAMPLES:
-                    group.examples.append(RejectionExample(rejection, None))
+    for settled in ledger.walk(run.results()):
+        samples[settled.name].add(settled.rows)
+        known = groups[settled.name]
+        for rejection in settled.rejections:
+            kind = rejection.reason, rejection.field
+            group = known.get(kind) or known.setdefault(kind, RejectionGroup(*kind))
+            group.count += 1
+            group.several += group.reason is Reason.AMBIGUOUS and " | " in (rejection.raw or "")
+            if len(group.examples) < _EXAMPLES:
+                group.examples.append(RejectionExample(rejection, settled.visit))
     return ledger.tallies, samples, groups
 
 
-def _markup(run: PastRun, rejection: Rejection) -> str | None:
+def _markup(run: PastRun, example: RejectionExample) -> str | None:
     """Of the item, or of its detail page where the fault lay there."""
-    page = run.page(rejection.source or "")
-    traces = Rereader(run).traces(page) if page else []
-    wanted = rejection.set, rejection.item, False
-    trace = next((each for each in traces if (each.set, each.item, each.is_detail) == wanted), None)
-    if trace and not trace.rejection and rejection.reason is not Reason.DUPLICATE and page:
+    rejection = example.rejection
+    if example.visit is None:
+        return None
+    page, rereader = run.visit(example.visit), Rereader(run)
+    trace = next(
+        (t for t in rereader.traces(page) if (t.set, t.item) == (rejection.set, rejection.item)), None
+    )
+    if trace and not trace.rejection and rejection.reason is not Reason.DUPLICATE:
         found = next(each for each in run.result(page).sets if each.name == rejection.set)
-        link = dict(zip(found.items, found.links, strict=False)).get(rejection.item)
-        trace = (link and _detail_trace(run, rejection.set, link)) or trace
+        step = StepKind.DETAIL.named(found.name)
+        targets = dict(zip(found.items, found.edges.get(step, ()), strict=False)).get(rejection.item)
+        detail = (
+            run.arrival(run.visit_at(step, targets[0])) if targets and isinstance(targets, list) else None
+        )
+        trace = next(iter(rereader.traces(detail)), trace) if isinstance(detail, Visit) else trace
     return trace.markup if trace else None
-
-
-def _detail_trace(run: PastRun, name: str, link: str) -> ItemTrace | None:
-    page = run.arrival(link)
-    traces = [] if isinstance(page, str) else Rereader(run).traces(page)
-    return next((each for each in traces if each.set == name and each.is_detail), None)
 
 
 def _fields(
@@ -146,8 +148,8 @@ def _fields(
         reports.append(
             FieldReport(
                 name,
-                types.get(name, "currency" if types else column.kind.value),
-                selector_of(record_set, name) if name in types else "",
+                column.part if column.is_unit and column.part else types.get(column.field, column.kind.value),
+                selector_of(record_set, name) if types and not column.is_unit else "",
                 tally.accepted - tally.unfilled.get(name, 0),
                 tally.varied.get(name, 0) + ambiguous.get(name, 0),
                 tally.blanked.get(name, 0),

@@ -1,5 +1,6 @@
 """What happened to one URL in one run, in lines of text."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -10,14 +11,20 @@ from siftwell.base.urls import host_of
 from siftwell.drift.pages import links_to, way_to
 from siftwell.errors import UsageError
 from siftwell.extraction.ledger import Settled
-from siftwell.extraction.results import ItemTrace, Rejection
+from siftwell.extraction.results import Absent, ItemTrace, Rejection, SetResult, first_url
+from siftwell.recipe.plan import RecordSet
+from siftwell.recipe.steps import SITEMAP, StepKind
+from siftwell.steps.edges import Way
+from siftwell.steps.outcomes import Outcome
 from siftwell.steps.scope import Scope
+from siftwell.steps.secrets import Secrets
 from siftwell.store.history import PastRun
-from siftwell.store.model import Outcome, PageRow, Role, Style
-from siftwell.store.rereading import Rereader, detail_sets
+from siftwell.store.model import Visit
+from siftwell.store.rereading import Rereader
 
 _STEPS_SHOWN = 8
 _RUNS_SEARCHED = 30
+_REQUESTS_LISTED = 8
 
 
 class ItemStory(NamedTuple):
@@ -36,104 +43,146 @@ class Story(NamedTuple):
 
 
 def story_of(run: PastRun, written: str) -> Story:
-    """`written` may be a path, which is taken from the first start URL's host."""
-    scope = Scope(run.recipe.crawl, run.start_hosts())
+    """`written` may be a path, which is taken from the first start URL's host, or a row's `_source`."""
+    scope = Scope(run.recipe.crawl, run.state.origins(run.run.id), Secrets(run.recipe))
     # An address bar leaves the scheme out.
     has_bare_host = bool(run.origin) and written.removeprefix("www.").startswith(host_of(run.origin))
-    url = scope.normalise(run.origin or written, f"//{written}" if has_bare_host else written)
+    url = scope.normalise(run.origin or written, f"//{written}" if has_bare_host else written, is_ours=True)
     if url is None:
         raise UsageError(f'"{written}" is neither an http or https URL nor a path')
-    page = run.page(written) or run.page(url)
-    if page is None:
+    _, mark, label = written.partition("#")
+    visits = run.named(url, mark + label) or run.named(url, None)
+    if not visits:
         return Story(url, list(_why_absent(run, scope, url)), [])
-    lines = [_outcome(run, page), *_way(run, page)]
-    if page.outcome == Outcome.REDIRECTED:
-        arrived = run.arrival(page.url)
-        if isinstance(arrived, str):
-            return Story(page.url, [*lines, f"Its redirects end at no page: {arrived}."], [])
-        lines.append(f"Its redirects end at {arrived.url}, which the rest is about.")
-        url, page = page.url, arrived
-    if page.outcome != Outcome.FETCHED:
-        return Story(url, lines, [])
-    return Story(url, [*lines, *_yield(run, page)], list(_items(run, page)))
+    first = visits[0]
+    lines = [_outcome(run, first), *_others(run, first), *_way(run, first)]
+    page = run.arrival(first)
+    if first.outcome is Outcome.REDIRECTED:
+        if isinstance(page, Absent):
+            return Story(first.source, [*lines, f"Its redirects end at no page: {page.why}."], [])
+        lines.append(f"Its redirects end at {page.source}, which the rest is about.")
+    if isinstance(page, Absent):
+        return Story(first.source, lines, [])
+    read = [each for each in run.named(page.url, page.label) if each.request == page.request]
+    read = [each for each in read if each.outcome is Outcome.FETCHED]
+    return Story(first.source, [*lines, *_yield(run, read)], list(_items(run, read)))
 
 
-def _outcome(run: PastRun, page: PageRow) -> str:
+def _outcome(run: PastRun, page: Visit) -> str:
     if page.outcome is None:
         return f"Pending in run {run.run.id}: it was found, and the run stopped before its turn."
     status = f"HTTP {page.status}" if page.status and f"HTTP {page.status}" not in (page.note or "") else None
+    method = page.http_request().method
     facts = [status, page.content_type, page.note, page.location and f"to {page.location}"]
+    facts.append(None if method == "GET" else f"asked for by {method}")
     if page.body is not None:
         since = datetime.fromtimestamp(run.state.body(page.body)[1], UTC)
         facts.append(f"this body was first fetched on {since:%Y-%m-%d at %H:%M} UTC")
     return f"{page.outcome.capitalize()} in run {run.run.id}: {'; '.join(filter(None, facts))}."
 
 
-def _way(run: PastRun, page: PageRow) -> Iterator[str]:
+def _others(run: PastRun, page: Visit) -> Iterator[str]:
+    others = {each.request: each for each in run.named(page.url, None) if each.request != page.request}
+    if others:
+        yield f"The run made {counted(len(others), 'more request')} to this URL. Name one as it stands here:"
+        shown = list(others.values())[:_REQUESTS_LISTED]
+        yield from (f"  {each.source} ({each.outcome or 'pending'})" for each in shown)
+
+
+def _way(run: PastRun, page: Visit) -> Iterator[str]:
     lineage = run.lineage(page)
     if len(lineage) == 1:
         yield (
-            "It is a sitemap that the crawl began with."
-            if page.roles & Role.SITEMAP
-            else "It is a start page."
+            "It is a sitemap that the crawl began with." if page.step == SITEMAP else "It is a start page."
         )
         return
     yield "How the crawl came to it:"
-    steps = [f"  {way_to(run, each)} led to {each.url}" for each in lineage[-2::-1]]
+    steps = [f"  {way_to(run, each)} led to {each.source}" for each in lineage[-2::-1]]
     if (skipped := len(steps) - _STEPS_SHOWN) > 1:
         steps[_STEPS_SHOWN // 2 : -_STEPS_SHOWN // 2] = [f"  ... {skipped:,} more steps"]
-    yield f"  it started at {lineage[-1].url}"
+    yield f"  it started at {lineage[-1].source}"
     yield from steps
 
 
-def _yield(run: PastRun, page: PageRow) -> Iterator[str]:
-    offspring = run.offspring(page)
+def _yield(run: PastRun, visits: list[Visit]) -> Iterator[str]:
+    """`visits` are those of one request, for each step and context that it served."""
+    of_steps = list({each.step: each for each in reversed(visits)}.values())[::-1]
+    offspring: Counter[str | None] = Counter()
+    for page in visits[:_REQUESTS_LISTED]:
+        offspring.update(run.offspring(page))
     fates = ", ".join(f"{count:,} {outcome or 'pending'}" for outcome, count in offspring.items())
-    yield f"It led to {counted(sum(offspring.values()), 'new URL')}{f' ({fates})' if fates else ''}."
-    for position, entry in enumerate(run.recipe.crawl.follow or () if page.roles & Role.PAGE else ()):
-        if not run.follow_matched(page, position):
-            yield f'The follow entry "{entry}" matches nothing here.'
-    results = {found.name: found for found in run.result(page).sets}
-    for record_set in run.recipe.records:
-        name, found = record_set.name, results.get(record_set.name)
-        if found is None:
-            if name in detail_sets(run, page):
-                yield f"{name}: it is a detail page."
-            elif record_set.pages and not page.note:
-                yield f"{name}: does not apply, as the URL does not match pages = '{record_set.pages}'."
-            else:
-                yield f"{name}: no items."
-        elif found.broken:
-            yield f"{name}: the page is broken: {found.broken}."
-        else:
-            empty = ", as the page is marked empty" if found.marked_empty else ""
-            yield f"{name}: {counted(len(found.rows) + len(found.rejections), 'item')}{empty}."
+    yield f"It led to {counted(offspring.total(), 'new URL')}{f' ({fates})' if fates else ''}."
+    for page in of_steps:
+        step = run.recipe.steps[page.step]
+        for place, entry in enumerate(step.follow if page.way > Way.NAMED else ()):
+            if not page.matched >> place & 1:
+                yield f'The follow entry "{step.name_of(entry)}" matches nothing here.'
+        if step.kind is StepKind.DETAIL:
+            yield f"{step.title}: it is a detail page."
+            continue
+        results = {found.name: found for found in run.result(page).sets}
+        for record_set in run.recipe.records if run.recipe.is_coded else step.sets:
+            yield _told(record_set, results.get(record_set.name), page)
 
 
-def _items(run: PastRun, page: PageRow) -> Iterator[ItemStory]:
-    """Duplicates depend on the pages before, so the run is settled up to this page, or to its card."""
-    traces = {(t.set, t.item, t.is_detail): t for t in Rereader(run).traces(page)}
-    own_items = any(found.rows or found.rejections for found in run.result(page).sets)
-    completes = set(detail_sets(run, page))
-    aliases = {each.url for each in run.lineage(page) if each is page or each.location}
-    is_settled_alone = not completes and run.run.style is Style.RECIPE and not any(t.key for t in run.tables)
+def _told(record_set: RecordSet, found: SetResult | None, page: Visit) -> str:
+    name = record_set.name
+    if found is None:
+        if record_set.pages and not page.note:
+            return f"{name}: does not apply, as the URL does not match pages = '{record_set.pages}'."
+        return f"{name}: no items."
+    if found.broken:
+        return f"{name}: the page is broken: {found.broken}."
+    empty = ", as the page is marked empty" if found.marked_empty else ""
+    return f"{name}: {counted(len(found.rows) + len(found.rejections), 'item')}{empty}."
+
+
+def _items(run: PastRun, visits: list[Visit]) -> Iterator[ItemStory]:
+    """Duplicates and ancestors depend on other pages, so the run is settled up to this one or its card."""
+    rereader, recipe = Rereader(run), run.recipe
+    traces = {
+        (t.set, t.item, t.is_detail): t
+        for page in {v.step: v for v in visits}.values()
+        for t in rereader.traces(page)
+    }
+    details = [each for each in visits if StepKind.of(each.step) is StepKind.DETAIL]
+    own = {
+        (each.id, found.name)
+        for each in visits
+        for found in (() if each in details else run.result(each).sets)
+        if found.rows or found.rejections
+    }
+    # For each record set that this page completes: the page of the first card that led here, and its link.
+    cards = {}
+    for each in details:
+        asked = run.visit(each.origin or each.id)
+        cards[asked.parent, recipe.steps[each.step].title] = asked.url
+    is_alone = (
+        not cards and len(visits) == 1 and not visits[0].step and not any(s.key for s in recipe.records)
+    )
     ledger = run.ledger()
-    for result in [run.result(page)] if is_settled_alone else run.results():
-        if not own_items and not completes:
+    for settled in ledger.settle(run.result(visits[0]), {}) if is_alone else ledger.walk(run.results()):
+        if not own and not cards:
             return
-        for found, settled in zip(result.sets, ledger.settle(result), strict=True):
-            if result.source == page.url:
-                own_items = False
-                for item, record, rejection in _fates(run, settled):
-                    trace = traces.get((found.name, item, False))
-                    yield ItemStory(found.name, item, None, record, rejection, trace)
-            if found.name in completes and not aliases.isdisjoint(found.links):
-                completes.remove(found.name)
-                cards = {item for item, link in zip(found.items, found.links, strict=True) if link in aliases}
-                for item, record, rejection in _fates(run, settled):
-                    if item in cards:
-                        trace = traces.get((found.name, 1, True))
-                        yield ItemStory(found.name, item, result.source, record, rejection, trace)
+        place = settled.visit, settled.name
+        if place in own:
+            own.remove(place)
+            for item, record, rejection in _fates(run, settled):
+                yield ItemStory(
+                    settled.name, item, None, record, rejection, traces.get((settled.name, item, False))
+                )
+        if place in cards:
+            url = cards.pop(place)
+            found = next(
+                each for each in run.result(run.visit(settled.visit or 0)).sets if each.name == settled.name
+            )
+            links = zip(found.items, found.edges[StepKind.DETAIL.named(found.name)], strict=True)
+            linking = {item for item, targets in links if first_url(targets) == url}
+            for item, record, rejection in _fates(run, settled):
+                if item in linking:
+                    yield ItemStory(
+                        found.name, item, settled.source, record, rejection, traces.get((found.name, 1, True))
+                    )
 
 
 def _fates(run: PastRun, settled: Settled) -> list[tuple[int, dict[str, Any] | None, Rejection | None]]:
@@ -157,23 +206,27 @@ def _why_absent(run: PastRun, scope: Scope, url: str) -> Iterator[str]:
     elif crawl.max_depth is not None and referrer.depth >= crawl.max_depth:
         yield f"{referrer.url} links to it, from the depth at which max_depth stops."
     else:
-        chooser = "no follow entry matches" if run.run.style is Style.RECIPE else "the crawl did not take"
+        chooser = (
+            "no follow entry matches"
+            if run.recipe.records and not run.recipe.is_coded
+            else "the crawl did not take"
+        )
         yield f"{referrer.url} links to it, but {chooser} that link."
     for twin in (url.rstrip("/"), f"{url}/", url.partition("?")[0]):
-        if twin != url and run.page(twin):
+        if twin != url and run.visit_of(twin):
             yield f"The run does have {twin}."
             break
     for earlier in [each for each in run.state.runs()[::-1] if each.id < run.run.id][:_RUNS_SEARCHED]:
-        if page := PastRun(run.state, earlier).page(url):
+        if page := PastRun(run.state, earlier).visit_of(url):
             yield f"It was last {page.outcome or 'found'} in run {earlier.id}; --run {earlier.id} tells more."
             break
 
 
-def _page_linking_to(run: PastRun, url: str) -> PageRow | None:
+def _page_linking_to(run: PastRun, url: str) -> Visit | None:
     """Only the pages that hold the URL's last word are parsed."""
     words = [word for word in unquote(url).replace("?", "/").replace("&", "/").split("/")[3:] if word]
     last = words[-1] if words and words[-1].isascii() and words[-1] in url else ""
-    for page in run.pages(Outcome.FETCHED):
+    for page in run.visits("page.outcome = 'fetched'"):
         if (
             page.body is not None
             and last.encode() in run.state.body(page.body)[0]

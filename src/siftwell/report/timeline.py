@@ -5,7 +5,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from siftwell.store.model import Outcome, Run, Stage
+from siftwell.steps.outcomes import Outcome
+from siftwell.store.model import Run, Stage
 from siftwell.store.state import StateFile
 from siftwell.store.stored_run import StoredRun
 from siftwell.verdict.summary import Summary

@@ -1,9 +1,8 @@
 """Writes a run's replies as a WARC archive."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from enum import StrEnum
 from http import HTTPStatus
 from string import punctuation
 from typing import BinaryIO, NamedTuple
@@ -14,13 +13,9 @@ from warcio.statusandheaders import StatusAndHeaders
 from siftwell import __version__
 from siftwell.base.urls import without_credentials
 from siftwell.sources.saved import USE_HEADER
-
-
-class Use(StrEnum):
-    """What a crawl made of a reply that gave no items of its own, so that its archive gives the same rows."""
-
-    DETAIL = "detail"
-    NONE = "none"  # a sitemap, or a page past the end of its series
+from siftwell.sources.uses import use_of
+from siftwell.steps.outcomes import Outcome
+from siftwell.store.stored_run import StoredRun
 
 
 class Archived(NamedTuple):
@@ -30,7 +25,28 @@ class Archived(NamedTuple):
     body: bytes | None  # decompressed
     fetched_at: datetime
     location: str | None = None
-    use: Use | None = None
+    use: str = ""
+
+
+def replies_of(stored: StoredRun) -> Iterator[Archived]:
+    """With what each was fetched for, so that the archive gives the same rows as the run."""
+    began = datetime.fromtimestamp(stored.run.started_at, UTC)
+    # Of the requests that items made, the archive must also tell which gave no page.
+    kept = "page.outcome IN ('fetched', 'redirected') OR page.outcome NOT NULL AND page.step LIKE '%:%'"
+    for visit in stored.visits(f"({kept}) AND (page.step != '' OR {stored.own_pages})"):
+        status, use = visit.status or 599, use_of(visit)
+        if visit.outcome is Outcome.REDIRECTED:
+            yield Archived(
+                visit.url, status if status >= 300 else 303, None, None, began, visit.location, use
+            )
+        elif visit.outcome is not Outcome.FETCHED:
+            yield Archived(visit.url, status if status >= 400 else 599, None, None, began, use=use)
+        elif visit.body is not None:
+            saved = stored.saved(visit)
+            assert isinstance(saved.body, bytes)
+            yield Archived(
+                visit.url, status, visit.content_type, saved.body, saved.fetched_at or began, use=use
+            )
 
 
 def write_warc(stream: BinaryIO, replies: Iterable[Archived]) -> None:
@@ -48,7 +64,7 @@ def write_warc(stream: BinaryIO, replies: Iterable[Archived]) -> None:
         moment = reply.fetched_at.astimezone(UTC) if reply.fetched_at.tzinfo else reply.fetched_at
         about = {"WARC-Date": f"{moment.replace(tzinfo=None).isoformat()}Z"}
         if reply.use:
-            about[USE_HEADER] = reply.use.value
+            about[USE_HEADER] = reply.use
         record = writer.create_warc_record(
             _one_line(without_credentials(reply.url)).replace(" ", "%20"),
             "response",

@@ -4,16 +4,20 @@ import fnmatch
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from urllib.parse import quote, unquote_plus, urlsplit
+from functools import partial
+from urllib.parse import quote, unquote, unquote_plus, urljoin
 
 from ada_url import join_url
 
 from siftwell.base.urls import PRINTABLE_ASCII, host_of, origin_of, without_port
+from siftwell.document import Document
 from siftwell.extraction.wanted import Wanted
 from siftwell.recipe.crawl_plan import Crawl
+from siftwell.steps.outcomes import Cause, Fault
+from siftwell.steps.secrets import Secrets
 
 MAX_URL_LENGTH = 8000
-SIGN_OUT_LINK = "the sign-out link"
+SIGN_OUT_LINK = Fault(Cause.SIGN_OUT_LINK, "the sign-out link")
 _TRACKING = ("utm_*", "gclid", "gbraid", "wbraid", "dclid", "fbclid", "msclkid", "yclid", "ttclid", "twclid")
 _SIGN_OUT_WORDS = (
     r"log[-_ ]?(?:out|off)|sign[-_ ]?(?:out|off)|abmelden|ausloggen|d[eé]connexion|atsijungti|wyloguj|iziet"
@@ -23,8 +27,11 @@ SIGN_OUT = re.compile(rf"(?<![^\W\d_])(?:{_SIGN_OUT_WORDS})(?![^\W\d_])|(?-i:Log
 
 
 class Scope:
-    def __init__(self, crawl: Crawl, start_hosts: Iterable[str]) -> None:
-        self._start_hosts = frozenset(start_hosts)
+    def __init__(self, crawl: Crawl, origins: Iterable[str], secrets: Secrets | None = None) -> None:
+        """`origins` are those that the crawl starts from, each as a scheme and a `host_of`."""
+        self.secrets = secrets or Secrets()
+        self.origins = frozenset(origins)
+        self._start_hosts = frozenset(origin.partition("//")[2] for origin in self.origins)
         named = [
             host if host.startswith("*.") else host_of(join_url(f"http://{host}", "/"))
             for host in crawl.hosts
@@ -35,13 +42,21 @@ class Scope:
         self._deny = [re.compile(pattern) for pattern in crawl.deny]
         self._ignored = re.compile("|".join(map(fnmatch.translate, (*_TRACKING, *crawl.ignore_params))), re.I)
         # A site on an unusual port cannot move to https without changing its port too.
-        plain = [urlsplit(url) for url in crawl.start if url.startswith("http://")]
-        self._secured = tuple(f"https://{url.hostname}:" for url in plain if url.port not in (None, 80))
+        plain = (re.match(r"http://(?:[^/@]*@)?([^/?#]+:)(?!80\b)\d+(?:[/?#]|$)", url) for url in crawl.start)
+        self._secured = tuple(f"https://{found[1].lower()}" for found in plain if found)
         self._signed_in = crawl.login is not None
 
-    def normalise(self, base: str, href: str, encoding: str | None = None) -> str | None:
-        """The one spelling of the URL that a link means; None if it is broken or not HTTP."""
-        url = absolute(base, href, encoding)
+    def normalise(
+        self, base: str, href: str, encoding: str | None = None, *, is_ours: bool = False
+    ) -> str | None:
+        """The one spelling of the URL that a link means; None if it is broken or not HTTP.
+
+        A link that `is_ours` comes from the recipe, and so may name secrets.
+        """
+        if self.secrets:
+            url = self.secrets.joined(partial(absolute, encoding=encoding), base, href, is_ours)
+        else:
+            url = absolute(base, href, encoding)
         if url is None or "?" not in url:
             return url
         address, _, query = url.partition("?")
@@ -49,6 +64,12 @@ class Scope:
             pair for pair in query.split("&") if not self._ignored.match(unquote_plus(pair.split("=")[0]))
         ]
         return f"{address}?{'&'.join(kept)}" if any(kept) else address
+
+    def locate(self, base: str, link: str, encoding: str | None = None) -> str:
+        """Where an item's link leads. From a saved file, a relative one leads to a neighbouring file."""
+        if base.startswith("file:") and "://" not in link:
+            return urljoin(base, quote(unquote(link.partition("#")[0])))
+        return self.normalise(link if base.startswith("file:") else base, link, encoding) or link
 
     def has_host(self, url: str) -> bool:
         """Whether the URL's host may be crawled, and so be sent the recipe's headers."""
@@ -58,6 +79,12 @@ class Scope:
         name = without_port(host)
         return name in self._hosts or name.endswith(self._domains) or url.startswith(self._secured)
 
+    def is_downgrade(self, url: str) -> bool:
+        """Whether a request would go in clear to a host that the crawl was told to reach by https."""
+        if url.startswith("https:") or f"http://{(host := host_of(url))}" in self.origins:
+            return False
+        return host in self._start_hosts or any(origin.startswith("https:") for origin in self.origins)
+
     def admits(self, url: str, *, by_link: bool = True) -> bool:
         """`allow` narrows the links that are followed, not the pages that the recipe asks for outright."""
         return (
@@ -66,13 +93,19 @@ class Scope:
             and not (by_link and self._allow and not any(pattern.search(url) for pattern in self._allow))
         )
 
-    def why_skip(self, url: str, wanted: Wanted) -> str | None:
+    def why_outside(self, url: str) -> Fault | None:
+        """Why a request that the recipe or the user's code made outright is not sent."""
+        if not self.has_host(url):
+            return Fault(Cause.OUT_OF_SCOPE, "its host is out of scope; crawl.hosts can add it")
+        return None if self.admits(url, by_link=False) else Fault(Cause.DENIED, "crawl.deny matches it")
+
+    def why_skip(self, url: str, wanted: Wanted | None) -> Fault | None:
         """Why a URL that a page led to is not worth a request."""
         if len(url) > MAX_URL_LENGTH:
-            return f"the URL is longer than {MAX_URL_LENGTH:,} characters"
+            return Fault(Cause.URL_TOO_LONG, f"the URL is longer than {MAX_URL_LENGTH:,} characters")
         path = url[len(origin_of(url)) :]
-        if not wanted.by_name(path.partition("?")[0]):
-            return "not a page"
+        if wanted and not wanted.by_name(path.partition("?")[0]):
+            return Fault(Cause.NOT_A_PAGE, "not a page")
         if self._signed_in and _is_sign_out(path):
             return SIGN_OUT_LINK
         return None
@@ -82,6 +115,11 @@ def _is_sign_out(path: str) -> bool:
     """A whole step of the path or query, so that /blog/how-to-log-out-of-anything stays a page."""
     steps = re.split(r"[/?&=.;]", unquote_plus(path))
     return any(len(step) <= 20 and SIGN_OUT.search(step) for step in steps)
+
+
+def base_of(url: str, document: Document) -> str:
+    """What the links of the page at a URL are relative to."""
+    return (document.base_href and absolute(url, document.base_href)) or url
 
 
 def absolute(base: str, href: str, encoding: str | None = None) -> str | None:

@@ -1,44 +1,39 @@
-"""A page's results as the JSON that the state file holds."""
+"""A page's results, from the JSON that the state file holds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
 
 import msgspec
 
-from siftwell.base.columns import PYTHON_TYPES, Column, Table
+from siftwell.base.columns import PYTHON_TYPES, Column
 from siftwell.extraction.results import PageResult
 
-encode_result = msgspec.json.Encoder(decimal_format="number", enc_hook=str).encode
+decode_result = msgspec.json.Decoder(PageResult, float_hook=Decimal).decode
 
 
 class ResultDecoder:
     """JSON has no dates, and no line between 5 and Decimal(5); the columns restore both."""
 
-    def __init__(self, tables: Sequence[Table]) -> None:
-        self._decode = msgspec.json.Decoder(PageResult, float_hook=Decimal).decode
-        self._columns = {table.name: table.columns for table in tables}
-        self._row_types: dict[tuple[str, int], Any] = {}
+    def __init__(self, columns_of: Callable[[str, str], Sequence[Column]]) -> None:
+        """`columns_of` takes the names of a step and of a record set."""
+        self._columns_of = columns_of
+        self._row_types: dict[tuple[str, str], Any] = {}
 
-    def __call__(self, data: bytes) -> PageResult:
-        page = self._decode(data)
-        # A card's row holds its table's first columns, and a detail page's row the last.
-        for found, sign in ((page.sets, 1), (page.details, -1)):
-            for each in found:
-                if each.rows:
-                    each.rows = msgspec.convert(
-                        [each.rows], self._row_type(each.name, sign * len(each.rows[0]))
-                    ).rows
+    def __call__(self, data: bytes, step: str) -> PageResult:
+        page = decode_result(data)
+        for found in page.sets:
+            if found.rows:
+                found.rows = msgspec.convert([found.rows], self._row_type(step, found.name)).rows
         return page
 
-    def _row_type(self, name: str, width: int) -> Any:
-        if (name, width) not in self._row_types:
-            columns = self._columns[name]
-            cells = tuple(map(_cell_type, columns[:width] if width >= 0 else columns[width:]))
+    def _row_type(self, step: str, name: str) -> Any:
+        if (step, name) not in self._row_types:
+            cells = tuple(map(_cell_type, self._columns_of(step, name)))
             rows = list[tuple[cells]]  # type: ignore[valid-type]
             # In a Struct, because msgspec studies any other type anew on every call.
-            self._row_types[name, width] = msgspec.defstruct("Rows", [("rows", rows)], array_like=True)
-        return self._row_types[name, width]
+            self._row_types[step, name] = msgspec.defstruct("Rows", [("rows", rows)], array_like=True)
+        return self._row_types[step, name]
 
 
 def _cell_type(column: Column) -> Any:

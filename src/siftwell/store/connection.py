@@ -6,8 +6,9 @@ from contextlib import closing
 from pathlib import Path
 
 from siftwell.errors import StateError
+from siftwell.store.visits import visit_tables
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"sift")
 # Reading every block of a larger file would delay a resume; its damage is reported where it is met.
 FULL_CHECK_BYTES = 128 * 1024 * 1024
@@ -18,31 +19,19 @@ PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 BEGIN;
 CREATE TABLE runs (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, style TEXT NOT NULL, stage TEXT NOT NULL,
+    id INTEGER PRIMARY KEY AUTOINCREMENT, driver TEXT NOT NULL, stage TEXT NOT NULL,
     started_at REAL NOT NULL, ended_at REAL, recipe TEXT NOT NULL, own_types TEXT NOT NULL,
     plan_digest TEXT NOT NULL, fetch_digest TEXT NOT NULL, reuse_from INTEGER NOT NULL,
-    start_hosts TEXT NOT NULL DEFAULT '[]', summary TEXT, good INTEGER NOT NULL DEFAULT 0
+    origins TEXT NOT NULL DEFAULT '[]', summary TEXT, good INTEGER NOT NULL DEFAULT 0
 );
-CREATE TABLE pages (
-    id INTEGER PRIMARY KEY, run INTEGER NOT NULL, url TEXT NOT NULL, host TEXT NOT NULL,
-    roles INTEGER NOT NULL, depth INTEGER NOT NULL, hops INTEGER NOT NULL, series INTEGER, via INTEGER,
-    parent INTEGER, start_rank INTEGER,
-    outcome TEXT, note TEXT, status INTEGER, retry INTEGER, location TEXT,
-    body INTEGER, content_type TEXT, etag TEXT, last_modified TEXT, link TEXT, matched INTEGER
-);
-CREATE UNIQUE INDEX pages_by_url ON pages (run, url);
-CREATE INDEX pending_pages ON pages (run, host) WHERE outcome IS NULL;
 CREATE TABLE bodies (
     id INTEGER PRIMARY KEY, digest BLOB NOT NULL, fetched_at REAL NOT NULL, zstd BLOB NOT NULL
 );
-CREATE TABLE results (page INTEGER PRIMARY KEY, json BLOB NOT NULL);
-CREATE TABLE series_pages (
-    run INTEGER, series INTEGER, digest BLOB, page INTEGER NOT NULL, PRIMARY KEY (run, series, digest)
-) WITHOUT ROWID;
 CREATE TABLE cookies (
     origin TEXT, name TEXT, url TEXT NOT NULL, header TEXT NOT NULL, PRIMARY KEY (origin, name)
 );
 CREATE TABLE pauses (host TEXT PRIMARY KEY, until REAL NOT NULL);
+{";".join(visit_tables())};
 COMMIT;
 """
 
@@ -68,14 +57,17 @@ def create(path: Path) -> None:
     draft.replace(path)
 
 
-def connect(path: Path | None, *, check: bool) -> sqlite3.Connection:
+def connect(path: Path | None, *, write: bool) -> sqlite3.Connection:
     """With no path, a database that vanishes when it is closed."""
     db = sqlite3.connect(path or "", check_same_thread=False)
     try:
         if path is None:
             db.executescript(SCHEMA)
         else:
-            _refuse_unsound(db, path, check)
+            if _checked_version(db, path, write) < FORMAT_VERSION:
+                from siftwell.store.format1 import migrate
+
+                migrate(db, in_place=write)
         # In WAL mode this survives a killed process, and a power cut loses only the last commits.
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA cache_size = -16000")
@@ -86,7 +78,7 @@ def connect(path: Path | None, *, check: bool) -> sqlite3.Connection:
     return db
 
 
-def _refuse_unsound(db: sqlite3.Connection, path: Path, check: bool) -> None:
+def _checked_version(db: sqlite3.Connection, path: Path, check: bool) -> int:
     (version,) = db.execute("PRAGMA user_version").fetchone()
     if version > FORMAT_VERSION:
         raise StateError(
@@ -97,6 +89,7 @@ def _refuse_unsound(db: sqlite3.Connection, path: Path, check: bool) -> None:
         (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
         if verdict != "ok":
             raise sqlite3.DatabaseError("its integrity check failed")
+    return int(version)
 
 
 def explain(error: Exception, path: Path | None) -> StateError:

@@ -10,16 +10,23 @@ from msgspec import Raw, Struct
 
 from siftwell.base.urls import origin_of
 from siftwell.extraction.ledger import Ledger
-from siftwell.extraction.results import PageResult
-from siftwell.store.model import Outcome, PageRow, Run, Stage, Style
+from siftwell.recipe.steps import StepKind
+from siftwell.steps.edges import Way
+from siftwell.steps.outcomes import Cause
+from siftwell.store.model import VISIT, Run, Stage, Visit
 from siftwell.store.state import StateFile
 from siftwell.store.stored_run import StoredRun
 
 Record = dict[str, Any]
 
-# The URL in the later run of the earlier run's page `old`.
-_MOVED = "iif(substr(old.url, 1, length(:was)) = :was, :now || substr(old.url, length(:was) + 1), old.url)"
-_TWIN = f"new.run = :new AND new.url = {_MOVED}"
+
+def _twin(old: str) -> str:
+    """In SQL, the id of the later run's visit for a visit of the earlier run."""
+    url = f"{old}.url"
+    moved = f"iif(substr({url}, 1, length(:was)) = :was, :now || substr({url}, length(:was) + 1), {url})"
+    same = f"SELECT min(id) FROM visited WHERE url = {moved} AND variant = {old}.variant AND run = :new"
+    # A record set that was renamed has renamed its steps.
+    return f"coalesce(({same} AND step = {old}.step), ({same} AND (step = '') = ({old}.step = '')))"
 
 
 def good_runs_before(state: StateFile, run: int) -> list[Run]:
@@ -51,54 +58,50 @@ class PastRun(StoredRun):
     def of(cls, stored: StoredRun) -> "PastRun":
         return cls(stored.state, stored.run, stored.recipe)
 
-    def result(self, page: PageRow) -> PageResult:
-        return self._result(page.id)
-
-    def records(self, page: PageRow) -> dict[str, list[Record]]:
+    def records(self, page: Visit) -> dict[str, list[Record]]:
         """A page's valid items by record set, with their detail pages joined."""
-        result = self.result(page)
-        if self.run.style is Style.SCRAPER:
-            return {found.name: [record for (record,) in found.rows] for found in result.sets}
         names = {table.name: [column.name for column in table.columns] for table in self.tables}
         return {
             each.name: [dict(zip(names[each.name], row, strict=True)) for row in each.rows]
-            for each in self.keyless_ledger().settle(result)
+            for each in self._keyless.settle(self.result(page))
         }
 
-    def keyless_ledger(self) -> Ledger:
-        """It joins detail pages and looks for no duplicates, so it takes pages in any order."""
-        tables = [table._replace(key=()) for table in self.tables]
-        return Ledger(self.recipe.records, tables, self._find_detail)
+    @cached_property
+    def _keyless(self) -> Ledger:
+        return self.ledger(keyed=False)
 
-    def sample(self, name: str, limit: int) -> Iterator[PageRow]:
+    def sample(self, name: str, limit: int) -> Iterator[Visit]:
         """Pages with valid items of a record set, picked by their paths, so that two runs pick alike."""
         self._db.create_function("scatter", 1, _scatter, deterministic=True)
         rows = self._db.execute(
-            "SELECT id FROM pages JOIN results ON page = id WHERE run = ? AND instr(json, ?)"
-            " ORDER BY scatter(url), url LIMIT ?",
+            "SELECT id FROM visited JOIN readings ON visit = id WHERE run = ? AND step NOT LIKE "
+            f"'{StepKind.DETAIL}:%'"
+            " AND instr(json, ?) ORDER BY scatter(url || label), url, label, variant LIMIT ?",
             (self.run.id, msgspec.json.encode({"name": name, "rows": 0}).removesuffix(b"0}"), limit),
         )
-        return (self.page_by_id(page) for (page,) in rows.fetchall())
+        return (self.visit(page) for (page,) in rows.fetchall())
 
-    def lineage(self, page: PageRow) -> list[PageRow]:
+    def named(self, url: str, label: str | None) -> list[Visit]:
+        """The visits of a URL, by any request or with that label."""
+        query = f"{VISIT} WHERE url = ?1 AND run = ?2 AND label = coalesce(?3, label) ORDER BY step != '', id"
+        return list(map(Visit.of, self._db.execute(query, (url, self.run.id, label))))
+
+    def page(self, source: str) -> Visit | None:
+        """The visit that a row's `_source` names."""
+        url, mark, label = source.partition("#")
+        return next((each for each in self.named(url, mark + label) if each.body is not None), None)
+
+    def lineage(self, page: Visit) -> list[Visit]:
         """The page, the one that led to it, and so on back to a start page."""
         pages = [page]
         while pages[-1].parent is not None:
-            pages.append(self.page_by_id(pages[-1].parent))
+            pages.append(self.visit(pages[-1].parent))
         return pages
 
-    def offspring(self, page: PageRow) -> dict[str | None, int]:
-        """The URLs that were first found on a page, counted by outcome."""
-        query = "SELECT outcome, count(*) FROM pages WHERE run = ? AND parent = ? GROUP BY outcome"
+    def offspring(self, page: Visit) -> dict[str | None, int]:
+        """The requests that were first made for a page, counted by outcome."""
+        query = "SELECT outcome, count(*) FROM visits WHERE run = ? AND parent = ? GROUP BY outcome"
         return dict(self._db.execute(query, (self.run.id, page.id)))
-
-    def follow_matched(self, page: PageRow, position: int) -> bool:
-        query = "SELECT matched >> ? & 1 FROM pages WHERE id = ?"
-        return bool(self._db.execute(query, (position, page.id)).fetchone()[0])
-
-    def start_hosts(self) -> list[str]:
-        query = "SELECT DISTINCT host FROM pages WHERE run = ? AND start_rank IS NOT NULL"
-        return [host for (host,) in self._db.execute(query, (self.run.id,))]
 
     def cookie_headers(self) -> list[str]:
         return [header for (header,) in self._db.execute("SELECT header FROM cookies")]
@@ -106,9 +109,9 @@ class PastRun(StoredRun):
     @cached_property
     def origin(self) -> str:
         """Of the first start URL, with its slash."""
-        query = "SELECT url FROM pages WHERE run = ? AND start_rank = 0 LIMIT 1"
-        starts = self.recipe.crawl.start or self._db.execute(query, (self.run.id,)).fetchone()
-        return origin_of(starts[0].rstrip("/") + "/") + "/" if starts else ""
+        query = "SELECT url FROM visited WHERE id = (SELECT min(id) FROM visits WHERE run = ?)"
+        first = self._db.execute(query, (self.run.id,)).fetchone()
+        return origin_of(first[0]) + "/" if first else ""
 
 
 def _scatter(url: str) -> int:
@@ -129,16 +132,23 @@ class RunPair:
         was = self.old.origin
         return self.new.origin + url[len(was) :] if url.startswith(was) else url
 
-    def earlier_page(self, url: str) -> PageRow | None:
-        """The earlier run's page for a URL of the later one."""
-        return self.old.page(self.old.origin + url.removeprefix(self.new.origin)) or self.old.page(url)
+    def later(self, old: Visit) -> Visit | None:
+        """The later run's visit of the same request."""
+        return self.new.visit_of(self.moved(old.url), old.variant, old.step)
+
+    def earlier(self, new: Visit) -> Visit | None:
+        was = self.old.origin + new.url.removeprefix(self.new.origin)
+        return self.old.visit_of(was, new.variant, new.step) or self.old.visit_of(
+            new.url, new.variant, new.step
+        )
 
     def shared_starts(self) -> float:
-        """The share of the longer list of start URLs that both runs have."""
-        starts = "SELECT count(*) FROM pages WHERE start_rank IS NOT NULL AND run ="
+        """The share of the longer list of start pages that both runs have."""
+        starts = "SELECT count(*) FROM visits WHERE parent IS NULL AND run ="
         shared, longer = self._db.execute(
-            f"SELECT count(*), max(({starts} :old), ({starts} :new)) FROM pages old JOIN pages new ON {_TWIN}"
-            " WHERE old.run = :old AND old.start_rank IS NOT NULL AND new.start_rank IS NOT NULL",
+            f"SELECT count(*), max(({starts} :old), ({starts} :new)) FROM visited old"
+            f" JOIN visits new ON new.id = {_twin('old')}"
+            " WHERE old.run = :old AND old.parent IS NULL AND new.parent IS NULL",
             self._names,
         ).fetchone()
         return float(shared / max(longer, 1))
@@ -147,55 +157,59 @@ class RunPair:
         """Pages that gave items, and now arrive with none and no `empty` mark: both ids, and how many."""
         decode = msgspec.json.Decoder(_PageYield).decode
         rows = self._db.execute(
-            "SELECT old.id, new.id, was.json, now.json FROM pages old"
-            f" JOIN pages new ON {_TWIN} JOIN results was ON was.page = old.id"
-            " LEFT JOIN results now ON now.page = new.id"
-            " WHERE old.run = :old AND new.outcome = :fetched AND new.note IS NULL"
-            " AND was.json IS NOT now.json ORDER BY old.url",
-            {**self._names, "fetched": Outcome.FETCHED},
+            "SELECT old.id, new.id, was.json, now.json FROM visited old JOIN readings was ON "
+            "was.visit = old.id"
+            f" JOIN visits new ON new.id = {_twin('old')} LEFT JOIN readings now ON now.visit = new.id"
+            f" WHERE old.run = :old AND new.cause = '{Cause.READ}' AND old.step NOT LIKE "
+            f"'{StepKind.DETAIL}:%'"
+            " AND was.json IS NOT now.json ORDER BY old.url, old.id",
+            self._names,
         )
         for old, new, was, now in rows:
             found = [each for each in decode(now or b"{}").sets if each.name == new_name]
             if any(each.items or each.rejections or each.marked_empty for each in found):
                 continue
             # A record set that is not among a page's results was not applied to it, by the recipe's choice.
-            applied = found or self.new.run.style is Style.SCRAPER
+            applied = found or self.new.recipe.is_coded
             if applied and (had := sum(len(s.items) for s in decode(was).sets if s.name == old_name)):
                 yield old, new, had
 
     def dropped_links(
-        self, old_position: int, new_position: int, *, unvisited: bool, limit: int
-    ) -> list[tuple[PageRow, PageRow, PageRow]]:
+        self, old_step: str, old_place: int, new_place: int, *, unvisited: bool, limit: int
+    ) -> list[tuple[Visit, Visit, Visit]]:
         """Pages on which a `follow` entry lost a link: each then and now, and the page that it led to.
 
         Where the entry still matches other links, only a lost page that led on to further ones counts.
         """
         rows = self._db.execute(
-            "SELECT old.id, new.id, min(child.id) FROM pages child"
-            f" JOIN pages old ON old.id = child.parent JOIN pages new ON {_TWIN}"
-            " WHERE child.run = :old AND child.via = :was_at AND child.hops = 0"
+            "SELECT old.id, new.id, min(child.id) FROM visited child"
+            f" JOIN visited old ON old.id = child.parent JOIN visits new ON new.id = {_twin('old')}"
+            " WHERE child.run = :old AND child.step = :step AND child.via = :was_at AND child.hops = 0"
             " AND child.outcome IN ('fetched', 'redirected')"
-            " AND new.outcome = 'fetched' AND new.body IS NOT NULL"
+            f" AND new.outcome = 'fetched' AND new.body IS NOT NULL AND new.way > {Way.NAMED}"
             " AND (NOT new.matched >> :now_at & 1"
-            "  OR child.id IN (SELECT parent FROM pages WHERE run = :old AND hops = 0))"
-            " AND NOT (:unvisited AND EXISTS (SELECT 1 FROM pages"
-            f"  WHERE run = :new AND url = {_MOVED.replace('old.', 'child.')}))"
+            "  OR child.message IS NULL AND child.id IN (SELECT parent FROM visits WHERE run = :old "
+            "AND hops = 0))"
+            f" AND NOT (:unvisited AND {_twin('child')} IS NOT NULL)"
             " GROUP BY old.id ORDER BY old.url LIMIT :limit",
-            {**self._names, "was_at": old_position, "now_at": new_position}
+            {**self._names, "step": old_step, "was_at": old_place, "now_at": new_place}
             | {"unvisited": unvisited, "limit": limit},
         )
-        old_page, new_page = self.old.page_by_id, self.new.page_by_id
-        return [(old_page(old), new_page(new), old_page(child)) for old, new, child in rows.fetchall()]
+        return [
+            (self.old.visit(old), self.new.visit(new), self.old.visit(child))
+            for old, new, child in rows.fetchall()
+        ]
 
-    def lost_page(self) -> PageRow | None:
+    def lost_page(self) -> Visit | None:
         """A page that the earlier run fetched and the later did not, as near the start as can be."""
         row = self._db.execute(
-            f"SELECT old.id FROM pages old LEFT JOIN pages new ON {_TWIN} WHERE old.run = :old"
+            f"SELECT old.id FROM visited old LEFT JOIN visits new ON new.id = {_twin('old')} WHERE "
+            "old.run = :old"
             " AND old.outcome = 'fetched' AND new.outcome IS NOT 'fetched'"
-            " ORDER BY old.depth, old.url LIMIT 1",
+            " ORDER BY old.step != '', old.depth, old.url LIMIT 1",
             self._names,
         ).fetchone()
-        return self.old.page_by_id(row[0]) if row else None
+        return self.old.visit(row[0]) if row else None
 
 
 def drop_runs(state: StateFile, numbers: Collection[int]) -> None:
@@ -206,11 +220,13 @@ def drop_runs(state: StateFile, numbers: Collection[int]) -> None:
         "SELECT id FROM runs WHERE stage = ? AND id < coalesce(?, id + 1)", (Stage.REPLACED, needed)
     ).fetchall()
     dropped = [(number,) for number in numbers] + replaced
-    db.executemany("DELETE FROM results WHERE page IN (SELECT id FROM pages WHERE run = ?)", dropped)
-    db.executemany("DELETE FROM pages WHERE run = ?", dropped)
-    db.executemany("DELETE FROM series_pages WHERE run = ?", dropped)
+    db.executemany("DELETE FROM readings WHERE visit IN (SELECT id FROM visits WHERE run = ?)", dropped)
+    db.executemany("DELETE FROM listed WHERE listing IN (SELECT id FROM visits WHERE run = ?)", dropped)
+    db.executemany("DELETE FROM visits WHERE run = ?", dropped)
+    db.executemany("DELETE FROM sessions WHERE run = ?", dropped)
+    db.execute("DELETE FROM requests WHERE id NOT IN (SELECT request FROM visits)")
     db.executemany("DELETE FROM runs WHERE id = ?", dropped)
-    db.execute("DELETE FROM bodies WHERE id NOT IN (SELECT body FROM pages WHERE body IS NOT NULL)")
+    db.execute("DELETE FROM bodies WHERE id NOT IN (SELECT body FROM visits WHERE body IS NOT NULL)")
     db.commit()
     if db.execute("PRAGMA freelist_count").fetchone()[0]:
         db.execute("VACUUM")

@@ -5,33 +5,43 @@ import re
 import time
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from typing import NamedTuple
 
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from siftwell.base.urls import host_of, origin_of
-from siftwell.store.model import (
-    ROBOTS_UNREADABLE,
-    Cookie,
-    Ending,
-    Kept,
-    Outcome,
-    PageProgress,
-    Role,
-    Run,
-    Task,
-)
+from siftwell.recipe.steps import SITEMAP
+from siftwell.steps.edges import Edge, Way
+from siftwell.steps.outcomes import LIFE, Cause, Fault, Outcome, Round
+from siftwell.store.model import VISIT, Cookie, Ending, Kept, Listed, Run, Visit, encode_blob
 from siftwell.store.state import StateFile
+from siftwell.store.visits import insert_visits, request_id
 
-# `pages.retry` is 1 while a page is due another go at the end, and one of these once it has been given that.
-_ONE_ATTEMPT, _USUAL_ATTEMPTS = -1, -2
-_TASK = (
-    "SELECT id, url, roles, depth, hops, coalesce(series, id), via, status IS NOT NULL,"
-    f" retry IS {_ONE_ATTEMPT} FROM pages"
-)
-_PROGRESS = PageProgress.__struct_fields__
 _COOKIE_PATH = re.compile(r";\s*path=([^;]*)", re.I)
 # How far back to look for a page's last reply. A page that was absent for longer is fetched whole.
 _RUNS_SEARCHED = 10
+_ENDING = Ending.__struct_fields__
+_END = f"UPDATE visits SET outcome = ?, {' = ?, '.join(_ENDING)} = ? WHERE id = ?"
+_SHARED = ", ".join(f"'{cause}'" for cause, rule in LIFE.items() if rule.is_shared)
+_KEPT = f"""
+SELECT digest, fetched_at, {", ".join(_ENDING)} FROM visits LEFT JOIN bodies ON bodies.id = body
+WHERE run = ?1 AND request = ?2 AND iif(
+    run < ?3, body IS NOT NULL,
+    round >= ?4 AND (coalesce(body, location) NOT NULL OR outcome = 'gone' OR ?5 AND cause IN ({_SHARED}))
+)"""
+# A page that was skipped by one of these may be wanted by a higher way.
+_BY_WAY = (Cause.NOT_A_PAGE, Cause.SET_ASIDE)
+
+
+class Ancestry(NamedTuple):
+    """What a new visit takes from the one that led to it."""
+
+    parent: int | None = None
+    rank: int | None = None
+    depth: int = 0
+    hops: int = 0
+    listing: int | None = None
+    origin: int | None = None
 
 
 class Journal:
@@ -40,12 +50,12 @@ class Journal:
         self.run = run
         self._db = state.db
         self._id = run.id
-        self._widened: set[int] = set()  # pending pages whose Task may be out of date
+        self._raised: set[int] = set()  # pending visits whose copy in memory may be out of date
         earlier = self._db.execute(
             "SELECT id FROM runs WHERE id < ? AND fetch_digest = ? ORDER BY id DESC",
             (run.id, run.fetch_digest),
         )
-        self._earlier = [
+        self._searched = [run.id] + [
             number
             for age, (number,) in enumerate(earlier)
             if age < _RUNS_SEARCHED or number >= run.reuse_from
@@ -54,214 +64,231 @@ class Journal:
     def commit(self) -> None:
         self._db.commit()
 
-    def add_starts(self, starts: Iterable[tuple[str, str, int]]) -> None:
-        """Add (url, host, roles), ranked in the order given."""
-        self._db.executemany(
-            "INSERT OR IGNORE INTO pages (run, url, host, roles, depth, hops, start_rank)"
-            " VALUES (?, ?, ?, ?, 0, 0, ?)",
-            ((self._id, *start, rank) for rank, start in enumerate(starts)),
-        )
-        hosts = json.dumps(list(self.pending_hosts()))
-        self._db.execute("UPDATE runs SET start_hosts = ? WHERE id = ?", (hosts, self._id))
+    # Adding visits
+
+    def add_starts(self, starts: Iterable[Edge], origins: Iterable[str]) -> None:
+        """They are ranked in the order given. Their origins, and those given, are the run's scope."""
+        known = set(origins)
+        for rank, edge in enumerate(starts):
+            host = host_of(edge.request.url)
+            known.add(f"{edge.request.url.partition('//')[0]}//{host}")
+            self.add(edge, host, Ancestry(rank=rank))
+        self._db.execute("UPDATE runs SET origins = ? WHERE id = ?", (json.dumps(sorted(known)), self._id))
 
     @cached_property
-    def start_hosts(self) -> frozenset[str]:
-        (hosts,) = self._db.execute("SELECT start_hosts FROM runs WHERE id = ?", (self._id,)).fetchone()
-        return frozenset(json.loads(hosts))
+    def origins(self) -> frozenset[str]:
+        return self.state.origins(self._id)
 
-    def add(self, url: str, host: str, roles: int, depth: int, hops: int, via: int | None, by: Task) -> bool:
-        """Add a URL that `by` led to; False if the run has it already."""
+    def add(self, edge: Edge, host: str, ancestry: Ancestry) -> bool:
+        """False if the run has this visit already."""
+        position = edge.position and encode_blob(edge.position)
+        own = (host, edge.way.value, edge.label, position, edge.item, edge.via, *ancestry)
         return bool(
             self._db.execute(
-                "INSERT OR IGNORE INTO pages (run, url, host, roles, depth, hops, series, via, parent)"
-                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (self._id, url, host, roles, depth, hops, by.series, via, by.id),
+                "INSERT OR IGNORE INTO visits (run, request, step, context, host, way, label, "
+                "position, item, via,"
+                " parent, rank, depth, hops, listing, origin) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+                (*self._key(edge), *own),
             ).rowcount
         )
 
-    def widen(self, url: str, roles: int, depth: int | None) -> Task | None:
-        """Give a known URL more roles or a shorter path. If its visit must be redone, return it."""
-        changed = self._db.execute(
-            "UPDATE pages SET roles = roles | :roles, depth = min(depth, coalesce(:depth, depth))"
-            " WHERE run = :run AND url = :url AND (roles | :roles != roles OR depth > :depth)"
-            " RETURNING id, outcome IS NULL, (body IS NOT NULL OR location IS NOT NULL"
-            f" OR outcome = 'skipped' AND :roles & {Role.SITEMAP})",
-            {"run": self._id, "url": url, "roles": roles, "depth": depth},
-        ).fetchall()
-        for page, is_pending, has_reply in changed:
-            if is_pending:
-                self._widened.add(page)
-            elif has_reply:
-                return self.reopen(page)
-        return None
+    def _key(self, edge: Edge) -> tuple[int, int, str, str]:
+        request = edge.request
+        variant = request.variant
+        stored = request_id(self._db, request.url, variant, encode_blob(request) if variant else None)
+        return self._id, stored, edge.step, edge.context
 
-    def reopen(self, page: int) -> Task:
-        """Make a page pending again, to be read from its kept reply."""
-        self._db.execute("UPDATE pages SET outcome = NULL WHERE id = ?", (page,))
-        return Task(*self._db.execute(f"{_TASK} WHERE id = ?", (page,)).fetchone())
+    def find(self, edge: Edge) -> Visit:
+        query = f"{VISIT} WHERE run = ? AND request = ? AND step = ? AND context = ?"
+        return Visit.of(self._db.execute(query, self._key(edge)).fetchone())
 
-    def forget_reply(self, url: str) -> Task:
-        """Make a page pending again, to be asked for anew."""
-        ((page,),) = self._db.execute(
-            "UPDATE pages SET status = NULL, location = NULL WHERE run = ? AND url = ? RETURNING id",
-            (self._id, url),
-        ).fetchall()
-        return self.reopen(page)
+    def is_start(self, url: str) -> bool:
+        query = "SELECT 1 FROM visited WHERE url = ? AND variant = '' AND run = ? AND parent IS NULL"
+        return self._db.execute(query, (url, self._id)).fetchone() is not None
+
+    def raise_to(self, edge: Edge, ancestry: Ancestry, *, by_depth: bool) -> Visit | None:
+        """Give a known visit a higher way, an earlier rank or a shorter path, whichever edge came first.
+
+        If it must be read again for that, return it.
+        """
+        was = self.find(edge)
+        is_higher = edge.way > was.way
+        # A start page keeps its own place, though an earlier one links to it.
+        may_move = ancestry.rank is not None and (was.way < Way.FIRST or edge.way is Way.FIRST)
+        is_earlier = may_move and (was.rank is None or (ancestry.rank or 0) < was.rank)
+        if not (is_higher or is_earlier or (by_depth and ancestry.depth < was.depth)):
+            return None
+        self._db.execute(
+            "UPDATE visits SET rank = ?, depth = min(depth, ?) WHERE id = ?",
+            (ancestry.rank if is_earlier else was.rank, ancestry.depth, was.id),
+        )
+        if is_higher:
+            position = edge.position and encode_blob(edge.position)
+            self._db.execute(
+                "UPDATE visits SET way = ?, label = ?, position = ?, listing = ?, origin = ? WHERE id = ?",
+                (edge.way.value, edge.label, position, ancestry.listing, ancestry.origin, was.id),
+            )
+        if was.cause is None:
+            self._raised.add(was.id)
+            return None
+        has_reply = was.body is not None or was.location is not None
+        return self.reopen(was.id) if has_reply or was.cause in _BY_WAY else None
+
+    # Asking again
+
+    def visit(self, visit: int) -> Visit:
+        return Visit.of(self._db.execute(f"{VISIT} WHERE id = ?", (visit,)).fetchone())
+
+    def reopen(self, visit: int) -> Visit:
+        """Make a visit pending again, to be read from its kept reply."""
+        self._db.execute(
+            "UPDATE visits SET outcome = NULL, cause = NULL, target = NULL WHERE id = ?", (visit,)
+        )
+        return self.visit(visit)
+
+    def forget_reply(self, visit: Visit) -> Visit:
+        """Make a visit pending again, to be asked for anew."""
+        self._db.execute(
+            "UPDATE visits SET status = NULL, location = NULL, target = NULL, body = NULL"
+            " WHERE run = ? AND request = ? AND location IS NOT NULL",
+            (self._id, visit.request),
+        )
+        return self.reopen(visit.id)
 
     def reopen_failed(self) -> int:
-        return self._ask_again("outcome = 'failed'", retry="NULL")
+        return self._ask_again("outcome = 'failed'", Round.FIRST)
 
-    def reopen_for_retry(self, *, failures: bool, redirects: bool) -> int:
-        """Reopen the pages that are due another go at the end. No page gets two."""
-        has_had_retries = f"outcome = 'failed' AND NOT instr(note, '{ROBOTS_UNREADABLE}')"
-        return self._ask_again(
-            f"retry > 0 AND iif(outcome = 'failed', {failures:d}, {redirects:d})",
-            retry=f"iif({has_had_retries}, {_ONE_ATTEMPT}, {_USUAL_ATTEMPTS})",
-        )
+    def begin_last_round(self, *, failures: bool, has_cookies: bool) -> int:
+        """Reopen the visits whose cause earns them a second round."""
+        count = 0
+        for last in (Round.ONE_ATTEMPT, Round.ALL_ATTEMPTS):
+            due = [
+                f"'{cause}'"
+                for cause, rule in LIFE.items()
+                if rule.at_end is last and (has_cookies if rule.needs_cookies else failures)
+            ]
+            if due:
+                count += self._ask_again(f"round = {Round.FIRST} AND cause IN ({', '.join(due)})", last)
+        return count
 
-    def _ask_again(self, condition: str, *, retry: str) -> int:
-        query = (
-            f"UPDATE pages SET outcome = NULL, status = NULL, location = NULL, retry = {retry}"
-            f" WHERE run = ? AND {condition}"
+    def _ask_again(self, condition: str, round_: Round) -> int:
+        anew = (
+            "UPDATE visits SET outcome = NULL, cause = NULL, status = NULL, location = NULL, target = NULL,"
+            f" body = NULL, round = {round_} WHERE outcome IS NOT NULL AND"
         )
-        return self._db.execute(query, (self._id,)).rowcount
+        again = self._db.execute(
+            f"{anew} run = ? AND {condition} RETURNING listing, request", (self._id,)
+        ).fetchall()
+        count = len(again)
+        # The site has forgotten a search by now, so it is made again before the pages that depend on it.
+        for listing in {listing for listing, _ in again if listing is not None}:
+            if self.visit(listing).http_request().uses_session:
+                count += self._db.execute(f"{anew} id = ?", (listing,)).rowcount
+        return count
+
+    # What is pending
 
     def totals(self) -> tuple[int, int]:
-        """How many URLs the run has found, and how many of them are pending. Both are read off an index."""
-        count = "SELECT count(*) FROM pages WHERE run = ?1"
+        """How many visits the run has, and how many of them are pending. Both are read off an index."""
+        count = "SELECT count(*) FROM visits WHERE run = ?1"
         found, pending = self._db.execute(
             f"SELECT ({count}), ({count} AND outcome IS NULL)", (self._id,)
         ).fetchone()
         return found, pending
 
     def fetched(self) -> int:
-        query = "SELECT count(*) FROM pages WHERE run = ? AND outcome = 'fetched' AND roles & ? = 0"
-        return int(self._db.execute(query, (self._id, Role.SITEMAP)).fetchone()[0])
-
-    def first_asked(self, task: Task) -> str:
-        """The URL whose redirects led to this one."""
-        url, page = task.url, task.id
-        for _ in range(task.hops):
-            query = "SELECT url, id FROM pages WHERE id = (SELECT parent FROM pages WHERE id = ?)"
-            url, page = self._db.execute(query, (page,)).fetchone() or (url, page)
-        return url
+        query = (
+            "SELECT count(DISTINCT request) FROM visits WHERE run = ? AND outcome = 'fetched' AND step != ?"
+        )
+        return int(self._db.execute(query, (self._id, SITEMAP)).fetchone()[0])
 
     def pending_hosts(self) -> Iterator[str]:
         # One index probe for each host, where DISTINCT would read every pending URL.
         host = ""
         while host := self._db.execute(
-            "SELECT min(host) FROM pages WHERE run = ? AND host > ? AND outcome IS NULL", (self._id, host)
+            "SELECT min(host) FROM visits WHERE run = ? AND host > ? AND outcome IS NULL", (self._id, host)
         ).fetchone()[0]:
             yield host
 
-    def pending(self, host: str, after: int, limit: int) -> list[Task]:
+    def pending(self, host: str, after: int, limit: int) -> list[Visit]:
         rows = self._db.execute(
-            f"{_TASK} INDEXED BY pending_pages"
-            " WHERE run = ? AND host = ? AND outcome IS NULL AND id > ? ORDER BY id LIMIT ?",
+            f"{VISIT} WHERE id IN (SELECT id FROM visits INDEXED BY pending_visits"
+            " WHERE run = ? AND host = ? AND outcome IS NULL AND id > ? ORDER BY id LIMIT ?) ORDER BY id",
             (self._id, host, after, limit),
         )
-        return [Task(*row) for row in rows]
+        return list(map(Visit.of, rows))
 
-    def end(self, task: Task, ending: Ending, result: bytes | None) -> bool:
-        """Record a visit. False if the page was widened in the meantime."""
-        self._db.execute(
-            "UPDATE pages SET outcome = ?, note = ?, status = ?, retry = iif(retry < 0, retry, ?),"
-            " location = ?, body = ?, content_type = ?, etag = ?, last_modified = ?, link = ?, matched = ?"
-            " WHERE id = ?",
-            (
-                ending.outcome.value,
-                ending.note,
-                ending.status,
-                int(ending.retry),
-                ending.location,
-                ending.body,
-                ending.content_type,
-                ending.etag,
-                ending.last_modified,
-                ending.link,
-                ending.matched,
-                task.id,
-            ),
+    def is_open(self, listing: int) -> bool:
+        """Whether a page of the listing is pending."""
+        pending = "SELECT 1 FROM visits WHERE outcome IS NULL AND"
+        return bool(
+            self._db.execute(f"{pending} id = ?1 UNION ALL {pending} listing = ?1", (listing,)).fetchone()
         )
+
+    def has_ended(self, url: str, variant: str) -> bool:
+        query = "SELECT 1 FROM visited WHERE url = ? AND variant = ? AND run = ? AND outcome IS NOT NULL"
+        return self._db.execute(query, (url, variant, self._id)).fetchone() is not None
+
+    # Ending visits
+
+    def end(self, visit: Visit, ending: Ending, result: bytes | None) -> bool:
+        """Record a visit. False if it was raised in the meantime."""
+        cause, *rest = astuple(ending)
+        self._db.execute(_END, (LIFE[cause].outcome.value, cause.value, *rest, visit.id))
         if result is not None:
-            self._db.execute("INSERT OR REPLACE INTO results VALUES (?, ?)", (task.id, result))
-        elif task.seen:
-            self._db.execute("DELETE FROM results WHERE page = ?", (task.id,))
-        if task.id not in self._widened:
+            self._db.execute("INSERT OR REPLACE INTO readings VALUES (?, ?)", (visit.id, result))
+        elif visit.was_read or visit.round:
+            self._db.execute("DELETE FROM readings WHERE visit = ?", (visit.id,))
+        if visit.id not in self._raised:
             return True
-        self._widened.remove(task.id)
-        now = self._db.execute("SELECT roles, depth FROM pages WHERE id = ?", (task.id,)).fetchone()
-        return bool(now == (task.roles, task.depth))
+        self._raised.remove(visit.id)
+        now = self.visit(visit.id)
+        return (now.way, now.rank, now.depth) == (visit.way, visit.rank, visit.depth)
 
-    def fail(self, urls: Iterable[str], note: str) -> None:
+    def set_target(self, visit: int, target: int) -> None:
+        self._db.execute("UPDATE visits SET target = ? WHERE id = ?", (target, visit))
+
+    def fail(self, visits: Iterable[int], fault: Fault) -> None:
         self._db.executemany(
-            "UPDATE pages SET outcome = ?, note = ?, location = NULL WHERE run = ? AND url = ?",
-            [(Outcome.FAILED, note, self._id, url) for url in urls],
+            "UPDATE visits SET outcome = ?, cause = ?, note = ?, location = NULL, target = NULL WHERE id = ?",
+            [(Outcome.FAILED, *fault, visit) for visit in visits],
         )
 
-    def skip(self, urls: Iterable[str], note: str) -> int:
+    def skip(self, urls: Iterable[str], fault: Fault) -> int:
         """Skip those that are pending, start pages aside, and give their number."""
         return self._db.executemany(
-            "UPDATE pages SET outcome = ?, note = ?"
-            " WHERE run = ? AND url = ? AND outcome IS NULL AND start_rank IS NULL",
-            [(Outcome.SKIPPED, note, self._id, url) for url in urls],
+            "UPDATE visits SET outcome = ?, cause = ?, note = ? WHERE run = ? AND outcome IS NULL"
+            " AND parent IS NOT NULL AND request = (SELECT id FROM requests WHERE url = ? AND variant = '')",
+            [(Outcome.SKIPPED, *fault, self._id, url) for url in urls],
         ).rowcount
-
-    def has_ended(self, url: str) -> bool:
-        query = "SELECT 1 FROM pages WHERE run = ? AND url = ? AND outcome IS NOT NULL"
-        return self._db.execute(query, (self._id, url)).fetchone() is not None
-
-    def redirect_of(self, url: str) -> str | None:
-        row = self._db.execute(
-            "SELECT location FROM pages WHERE run = ? AND url = ? AND outcome = 'redirected'", (self._id, url)
-        ).fetchone()
-        return row[0] if row else None
 
     def keep_body(self, digest: bytes, fetched_at: float, packed: bytes) -> int | None:
         return self._db.execute(
             "INSERT INTO bodies VALUES (NULL, ?, ?, ?)", (digest, fetched_at, packed)
         ).lastrowid
 
-    def kept(self, task: Task) -> Kept | None:
-        """The newest reply that is kept for this URL."""
-        for run in [self._id, *self._earlier] if task.seen else self._earlier:
-            row = self._db.execute(
-                "SELECT run, status, location, content_type, etag, last_modified, link, body,"
-                " digest, fetched_at FROM pages LEFT JOIN bodies ON bodies.id = body"
-                " WHERE run = ? AND url = ?"
-                " AND (body IS NOT NULL OR run >= ? AND (location IS NOT NULL OR outcome = 'gone'))",
-                (run, task.url, self.run.reuse_from),
-            ).fetchone()
-            if row:
-                return Kept(*row)
+    def kept(self, visit: Visit) -> Kept | None:
+        """The newest reply to this request. One from before the last round does not answer a visit in it."""
+        for run in self._searched:
+            given = (run, visit.request, self.run.reuse_from, min(visit.round, 1), run == self._id)
+            if row := self._db.execute(_KEPT, given).fetchone():
+                digest, fetched_at, cause, *rest = row
+                return Kept(run, Ending(Cause(cause or Cause.READ), *rest), digest, fetched_at)
         return None
 
-    def repeats_in_series(self, task: Task, digest: bytes) -> bool:
-        """Note what a page of a series holds; True if another page of it held the same."""
-        ((first,),) = self._db.execute(
-            "INSERT INTO series_pages VALUES (?, ?, ?, ?)"
-            " ON CONFLICT DO UPDATE SET page = page RETURNING page",
-            (self._id, task.series, digest, task.id),
-        ).fetchall()
-        return bool(first != task.id)
+    def listing_of(self, visit: Visit) -> "StoredListing":
+        return StoredListing(self.state, visit.listing_id, visit.id)
 
-    def displace_sibling(self, task: Task, digest: bytes, note: str) -> bool:
-        """Of two like pages that were asked for together, let the first stand, whichever arrived first."""
-        series = (self._id, task.series, digest)
-        later = self._db.execute(
-            "UPDATE pages SET note = ?5 WHERE id > ?4 AND parent = (SELECT parent FROM pages WHERE id = ?4)"
-            " AND id = (SELECT page FROM series_pages WHERE run = ?1 AND series = ?2 AND digest = ?3)"
-            " RETURNING id",
-            (*series, task.id, note),
-        ).fetchall()
-        if later:
-            self._db.execute("DELETE FROM results WHERE page = ?", later[0])
-            self._db.execute("INSERT OR REPLACE INTO series_pages VALUES (?, ?, ?, ?)", (*series, task.id))
-        return bool(later)
+    # What outlives a call
 
-    def series_holds(self, task: Task, digest: bytes) -> bool:
-        query = "SELECT 1 FROM series_pages WHERE run = ? AND series = ? AND digest = ?"
-        return self._db.execute(query, (self._id, task.series, digest)).fetchone() is not None
+    def sessions(self) -> dict[str, int]:
+        """By host, the listing whose search the site's session holds."""
+        held = self._db.execute("SELECT host, listing FROM sessions WHERE run = ?", (self._id,)).fetchall()
+        return {host: listing for host, listing in held if self.is_open(listing)}
+
+    def keep_session(self, host: str, listing: int) -> None:
+        self._db.execute("INSERT OR REPLACE INTO sessions VALUES (?, ?, ?)", (self._id, host, listing))
+        self.commit()  # before the search is sent, or a resumed run would page on in the one before it
 
     def cookies(self) -> list[Cookie]:
         """Oldest first."""
@@ -282,15 +309,38 @@ class Journal:
         self._db.execute("INSERT OR REPLACE INTO pauses VALUES (?, ?)", (host, time.time() + seconds))
         self.commit()  # at once: a wait is just when people kill a run and start it again
 
-    def dump_progress(self) -> list[PageProgress]:
-        query = f"SELECT {', '.join(_PROGRESS)} FROM pages WHERE run = ? ORDER BY id"
-        return [PageProgress(*row) for row in self._db.execute(query, (self._id,))]
+    def dump(self) -> tuple[list[Visit], list[Listed]]:
+        """The run's visits without their replies."""
+        rows = self._db.execute(f"{VISIT} WHERE run = ? ORDER BY id", (self._id,))
+        bare = {"request": 0, "host": "", "body": None, "etag": None, "last_modified": None, "link": None}
+        visits = [replace(Visit.of(row), content_type=None, **bare) for row in rows]
+        query = "SELECT listed.* FROM listed JOIN visits ON id = listed.listing WHERE run = ?"
+        return visits, [Listed(*row) for row in self._db.execute(query, (self._id,))]
 
-    def restore_progress(self, pages: Iterable[PageProgress], cookies: Iterable[Cookie]) -> None:
-        self._db.executemany(
-            f"INSERT OR REPLACE INTO pages (run, host, {', '.join(_PROGRESS)})"
-            f" VALUES (?, ?{', ?' * len(_PROGRESS)})",
-            ((self._id, host_of(page.url), *astuple(page)) for page in pages),
-        )
+    def restore(self, visits: Iterable[Visit], listed: Iterable[Listed], cookies: Iterable[Cookie]) -> None:
+        """Into a file with no other run, in place of its start pages."""
+        self._db.execute("DELETE FROM visits")
+        insert_visits(self._db, self._id, (replace(visit, host=host_of(visit.url)) for visit in visits))
+        self._db.executemany("INSERT OR IGNORE INTO listed VALUES (?, ?, ?)", listed)
         for cookie in cookies:
             self.keep_cookie(cookie)
+
+
+class StoredListing:
+    """What a listing's pages have shown, as one visit sees it."""
+
+    def __init__(self, state: StateFile, listing: int, visit: int) -> None:
+        self._db = state.db
+        self._listing = listing
+        self._visit = visit
+
+    def claim(self, mark: bytes) -> bool:
+        ((first,),) = self._db.execute(
+            "INSERT INTO listed VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET visit = visit RETURNING visit",
+            (self._listing, mark, self._visit),
+        ).fetchall()
+        return bool(first == self._visit)
+
+    def has(self, mark: bytes) -> bool:
+        query = "SELECT 1 FROM listed WHERE listing = ? AND mark = ?"
+        return self._db.execute(query, (self._listing, mark)).fetchone() is not None

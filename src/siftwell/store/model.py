@@ -1,25 +1,20 @@
 """The rows of the state file, as values."""
 
+from datetime import date
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import msgspec
 from msgspec import Struct
 
-# Notes on URLs that the checks look for.
-PAST_THE_END = "past the last page"
-ROBOTS_UNREADABLE = "robots.txt cannot be read"
-SET_ASIDE = "set aside as endless: "
-SIGN_OUT_LINK = "the sign-out link"
+from siftwell.steps.edges import Position, Way
+from siftwell.steps.outcomes import LIFE, Cause, Outcome, Round
+from siftwell.steps.request import HttpRequest
 
-
-class Outcome(StrEnum):
-    """How a URL ended. One that has not is pending."""
-
-    FETCHED = "fetched"
-    REDIRECTED = "redirected"
-    SKIPPED = "skipped"
-    GONE = "gone"
-    FAILED = "failed"
+encode_blob = msgspec.msgpack.Encoder().encode
+_decode_request = msgspec.msgpack.Decoder(HttpRequest).decode
+_decode_position = msgspec.msgpack.Decoder(Position).decode
+_WAYS, _CAUSES = {way.value: way for way in Way}, {None: None} | {cause.value: cause for cause in Cause}
 
 
 class Stage(StrEnum):
@@ -28,28 +23,17 @@ class Stage(StrEnum):
     REPLACED = "replaced"  # its recipe was edited in mid-run; it only lends its pages to the next run
 
 
-class Style(StrEnum):
-    """What drove a run."""
+class Driver(StrEnum):
+    """What a run was started by."""
 
     RECIPE = "recipe"
     SCRAPER = "scraper"
     ITERATOR = "iterator"
 
 
-class Role:
-    """Bits that say why a URL is wanted. Plain integers, because IntFlag costs a microsecond a test."""
-
-    PAGE = 1  # extract its items and follow its links
-    START = 2
-    NEXT = 4  # one of a series of pages that ends when it is empty or repeats
-    SITEMAP = 8
-    POST = 16  # asked for with the recipe's `post` body
-    DETAIL = 32  # shifted left by the record set's position in the recipe
-
-
 class Run(NamedTuple):
     id: int
-    style: Style
+    driver: Driver
     stage: Stage
     started_at: float
     ended_at: float | None
@@ -61,76 +45,109 @@ class Run(NamedTuple):
     summary: str | None  # JSON
     good: bool
 
+    @property
+    def day(self) -> date:
+        """What "today" means in its variables."""
+        return date.fromtimestamp(self.started_at)
 
-class Task(Struct):
-    """A URL that waits for its visit."""
+
+class Visit(Struct, omit_defaults=True):
+    """A request made for one step in one run: what led to it, and what came of it.
+
+    Visits of one request, for other steps or with other contexts, share its reply.
+    """
 
     id: int
     url: str
-    roles: int
-    depth: int
-    hops: int  # redirects that led here
-    series: int  # the id of the start page that it descends from
-    via: int | None  # the position of the `follow` entry that found it
-    seen: bool  # read before in this run, for other roles or at a greater depth
-    last_try: bool  # it has used up its retries, and this is its one attempt at the end of the run
-
-
-class Ending(Struct):
-    """What is recorded of a visit."""
-
-    outcome: Outcome
+    variant: str = ""
+    message: bytes | None = None  # the whole request, unless it is a plain GET
+    request: int = 0  # its id
+    host: str = ""
+    step: str = ""
+    way: Way = Way.LINK
+    context: str = ""
+    label: str = ""
+    position: bytes | None = None
+    # The edge that led here first.
+    parent: int | None = None
+    item: int | None = None
+    via: int | None = None
+    rank: int | None = None  # of a start page, in the order given; it passes along redirects and in a grid
+    depth: int = 0
+    hops: int = 0  # redirects that led here
+    listing: int | None = None  # the visit of its listing's first page, if that is another
+    origin: int | None = None  # the visit whose redirects led here
+    # What came of it.
+    round: int = Round.FIRST
+    cause: Cause | None = None  # None while it is pending
     note: str | None = None
     status: int | None = None
-    retry: bool = False  # worth one more attempt at the end of the run
+    location: str | None = None
+    target: int | None = None  # the visit that it redirects to
+    body: int | None = None
+    content_type: str | None = None
+    etag: str | None = None
+    last_modified: str | None = None
+    link: str | None = None
+    matched: int = 0
+
+    @classmethod
+    def of(cls, row: tuple[Any, ...]) -> "Visit":
+        visit = cls(*row)
+        visit.way, visit.cause = _WAYS[visit.way], _CAUSES[visit.cause]
+        return visit
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return None if self.cause is None else LIFE[self.cause].outcome
+
+    @property
+    def source(self) -> str:
+        """What `_source` says. A label that is no fragment is the name of a saved file."""
+        return self.url + self.label if self.label[:1] in ("", "#") else self.label[1:]
+
+    @property
+    def listing_id(self) -> int:
+        return self.listing or self.id
+
+    @property
+    def was_read(self) -> bool:
+        """Of a pending visit: whether this run has read it before, by a lower way or a longer path."""
+        return self.status is not None
+
+    def http_request(self) -> HttpRequest:
+        return HttpRequest(self.url) if self.message is None else _decode_request(self.message)
+
+    def paging(self) -> Position | None:
+        return None if self.position is None else _decode_position(self.position)
+
+
+VISIT = f"SELECT {', '.join(Visit.__struct_fields__)} FROM visited"
+
+
+class Ending(Struct, array_like=True):
+    """What is recorded of a visit."""
+
+    cause: Cause
+    note: str | None = None
+    status: int | None = None
     location: str | None = None
     body: int | None = None
     content_type: str | None = None
     etag: str | None = None
     last_modified: str | None = None
     link: str | None = None
+    headers: bytes | None = None  # all of the reply's, where the user's own code may ask for them
     matched: int = 0  # a bit for each `follow` entry that matched on the page
 
 
 class Kept(NamedTuple):
-    """An earlier reply to the same URL."""
+    """How an earlier visit of the same request ended."""
 
     run: int
-    status: int
-    location: str | None
-    content_type: str | None
-    etag: str | None
-    last_modified: str | None
-    link: str | None
-    body: int | None
-    digest: bytes | None
+    ending: Ending
+    digest: bytes | None  # of its body
     fetched_at: float | None
-
-
-class PageRow(NamedTuple):
-    """A URL's place in a run, and what came of it."""
-
-    id: int
-    url: str
-    roles: int
-    depth: int
-    via: int | None
-    parent: int | None
-    outcome: str | None
-    note: str | None
-    status: int | None
-    location: str | None
-    body: int | None
-    content_type: str | None
-
-    @property
-    def gives_rows(self) -> bool:
-        """Of a fetched page, which has a note only when it lies past the end of its series."""
-        return not self.note and not self.roles & Role.SITEMAP
-
-    @property
-    def detail_only(self) -> bool:
-        return not self.roles & Role.PAGE
 
 
 class Cookie(NamedTuple):
@@ -138,15 +155,9 @@ class Cookie(NamedTuple):
     header: str  # Set-Cookie, as it came
 
 
-class PageProgress(Struct, omit_defaults=True):
-    """A URL as SiteCrawler.save_state writes it."""
+class Listed(NamedTuple):
+    """Something that a listing's page showed, and the first visit that did."""
 
-    url: str
-    roles: int = Role.PAGE
-    depth: int = 0
-    hops: int = 0
-    outcome: Outcome | None = None
-    note: str | None = None
-    status: int | None = None
-    retry: int | None = None
-    location: str | None = None
+    listing: int
+    mark: bytes
+    visit: int

@@ -1,7 +1,8 @@
 """The pages that the user's loop has finished with since the last commit.
 
 A commit for every page would halve a SiteCrawler's speed. A line in a side file survives a kill as well,
-and keeps those pages from being yielded twice when they are fetched again.
+and keeps those pages from being yielded twice when they are fetched again. A line names a request by its URL
+and, after a space, any variant.
 """
 
 from pathlib import Path
@@ -37,7 +38,7 @@ class Receipts:
 
     def settle(self) -> None:
         """Forget the pages that the state file knows to be done. It must have nothing uncommitted."""
-        self._urls = {url for url in self._urls if not self._journal.has_ended(url)}
+        self._urls = {url for url in self._urls if not self._journal.has_ended(*url.partition(" ")[::2])}
         self.added = 0
         self._file.truncate(0)
         for url in self._urls:

@@ -1,5 +1,6 @@
 """An open state file, and its runs."""
 
+import json
 import sqlite3
 import time
 import weakref
@@ -14,7 +15,7 @@ import zstandard
 
 from siftwell.errors import StateError
 from siftwell.store import connection
-from siftwell.store.model import Run, Stage, Style
+from siftwell.store.model import Driver, Run, Stage
 
 
 class StateFile:
@@ -33,7 +34,7 @@ class StateFile:
             try:
                 if self.path:
                     self._prepare(self.path, opened, write=write, create=create)
-                self.db = connection.connect(self.path, check=write)
+                self.db = connection.connect(self.path, write=write)
                 if self.path and not write:
                     self.db.execute("BEGIN")  # one view of the file, though a crawl may be writing to it
             except (OSError, sqlite3.Error) as error:
@@ -88,7 +89,7 @@ class StateFile:
         return found[-1]
 
     def begin_run(
-        self, style: Style, recipe: str, own_types: str, plan_digest: str, fetch_digest: str
+        self, driver: Driver, recipe: str, own_types: str, plan_digest: str, fetch_digest: str
     ) -> Run:
         """Start a run in place of any unfinished one, whose replies it reuses if they still serve."""
         previous = self.runs()[-1:]
@@ -101,12 +102,17 @@ class StateFile:
             self.db.execute("DELETE FROM cookies")
         number = self.db.execute(
             "INSERT INTO runs"
-            " (style, stage, started_at, recipe, own_types, plan_digest, fetch_digest, reuse_from)"
+            " (driver, stage, started_at, recipe, own_types, plan_digest, fetch_digest, reuse_from)"
             " VALUES (?, ?, ?, ?, ?, ?, ?, 0)",
-            (style, Stage.CRAWLING, time.time(), recipe, own_types, plan_digest, fetch_digest),
+            (driver, Stage.CRAWLING, time.time(), recipe, own_types, plan_digest, fetch_digest),
         ).lastrowid
         self.db.execute("UPDATE runs SET reuse_from = coalesce(?, id) WHERE id = ?", (reuse_from, number))
         return self.run(number)
+
+    def origins(self, run: int) -> frozenset[str]:
+        """Those that the run started from, each as a scheme and a `host_of`."""
+        (origins,) = self.db.execute("SELECT origins FROM runs WHERE id = ?", (run,)).fetchone()
+        return frozenset(json.loads(origins))
 
     def set_stage(self, run: int, stage: Stage) -> None:
         self.db.execute("UPDATE runs SET stage = ? WHERE id = ?", (stage, run))
@@ -134,12 +140,15 @@ class StateFile:
 
 @lru_cache(maxsize=4)
 def _opened_in_worker(path: Path) -> StateFile:
-    return StateFile(path)
+    """Only bodies are read there, which every format holds alike, so an old one is not migrated again."""
+    state = StateFile(None)
+    state.db = sqlite3.connect(path)
+    return state
 
 
 def _as_run(row: tuple[Any, ...]) -> Run:
     run = Run(*row)
-    return run._replace(style=Style(run.style), stage=Stage(run.stage), good=bool(run.good))
+    return run._replace(driver=Driver(run.driver), stage=Stage(run.stage), good=bool(run.good))
 
 
 def _lock(path: Path, opened: ExitStack) -> None:

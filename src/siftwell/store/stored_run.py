@@ -1,41 +1,48 @@
-"""Reads one run back: its URLs, its kept pages and its rows, always in the same order."""
+"""Reads one run back: its visits, its kept pages and its rows, always in the same order."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cached_property
+from typing import Any
 
 from siftwell.base.columns import Column, Kind, Table
 from siftwell.base.ordering import natural_key
+from siftwell.document import Document
 from siftwell.extraction.ledger import Ledger, Settled
-from siftwell.extraction.results import PageResult, SavedPage, SetResult
-from siftwell.recipe.crawl_loader import parse_crawl
-from siftwell.recipe.plan import RecordSet
-from siftwell.recipe.recipe import Recipe
+from siftwell.extraction.results import Absence, Absent, Address, PageResult, SavedPage
+from siftwell.recipe.layout import read_columns
+from siftwell.recipe.recipe import CODED_SET, Recipe
+from siftwell.recipe.steps import CRAWL, StepKind
+from siftwell.steps.edges import LISTING_KEY, Way
+from siftwell.steps.outcomes import Cause, Outcome
+from siftwell.steps.request import MAX_REDIRECTS, redirect_chain
 from siftwell.store.codec import ResultDecoder
-from siftwell.store.model import Outcome, PageRow, Run, Style
+from siftwell.store.model import VISIT, Driver, Run, Visit
 from siftwell.store.state import StateFile
 
-MAX_REDIRECTS = 10
-# A WebScraper declares no columns, so each of its stored rows is one whole dict.
-SCRAPER_TABLE = Table("records", (Column("record", Kind.ANY),))
-
-_PAGE = f"SELECT {', '.join(PageRow._fields)} FROM pages"
-# A start page's rank passes along its redirects to the page that they end at.
+# Start pages as given, then other URLs in natural order, each followed by the later pages of its listing.
 _IN_ORDER = f"""
-WITH RECURSIVE moved (url, start_rank, hops) AS (
-    SELECT location, start_rank, 1 FROM pages
-    WHERE run = :run AND start_rank IS NOT NULL AND outcome = 'redirected'
-    UNION ALL
-    SELECT location, moved.start_rank, moved.hops + 1 FROM moved
-    JOIN pages ON run = :run AND pages.url = moved.url AND outcome = 'redirected'
-    WHERE moved.hops < {MAX_REDIRECTS}
-), landed (target, moved_rank) AS MATERIALIZED (SELECT url, min(start_rank) FROM moved GROUP BY url)
-SELECT id FROM pages LEFT JOIN landed ON target = url WHERE run = :run AND {{condition}}
-ORDER BY min(coalesce(start_rank, 1e18), coalesce(moved_rank, 1e18)), natural_key(url), url
+SELECT {{columns}} FROM visits page
+JOIN visits first ON first.id = coalesce(page.listing, page.id) JOIN requests ON requests.id = first.request
+WHERE page.run = :run AND {{condition}}
+ORDER BY page.step != '', coalesce(page.rank, 1e18), page.way != {Way.FIRST}, natural_key(url), url, variant,
+    first.step, first.context, coalesce(page.origin, page.id), page.id
+"""
+# Where every link is followed, the pages of a `from` step are met as links too, and are not read as such.
+_NOT_OF_A_STEP = f"""(page.way > {Way.LINK} OR NOT EXISTS (
+    SELECT 1 FROM visits WHERE run = :run AND request = page.request AND step LIKE '{StepKind.FROM}:%'
+    AND parent != page.id
+))"""
+# A request's outcome is that of one of its visits: the first of these that any of them has.
+_TELLING = (Outcome.FAILED, None, Outcome.FETCHED, Outcome.REDIRECTED, Outcome.GONE, Outcome.SKIPPED)
+_PLACES = " ".join(f"WHEN '{outcome or ''}' THEN {place}" for place, outcome in enumerate(_TELLING))
+_BY_REQUEST = f"""
+SELECT min(CASE coalesce(outcome, '') {_PLACES} END), id, outcome FROM visits WHERE run = ? GROUP BY request
 """
 _KINDS = {str: Kind.TEXT, int: Kind.INTEGER, Decimal: Kind.DECIMAL, bool: Kind.BOOLEAN}
+_OUT_OF_SCOPE = Absent(Absence.UNASKED, "it is out of scope")
 
 
 class StoredRun:
@@ -50,137 +57,212 @@ class StoredRun:
     @cached_property
     def recipe(self) -> Recipe:
         """The run's recipe. The user's own types are there by name only, so do not extract with them."""
-        if self.run.style is not Style.RECIPE:
-            sets = (RecordSet(name=SCRAPER_TABLE.name, fields=()),) if self.run.style is Style.SCRAPER else ()
-            return Recipe(records=sets, crawl=parse_crawl(json.loads(self.run.recipe)["crawl"]))
-        stand_ins = dict.fromkeys(json.loads(self.run.own_types), str)
-        return self._recipe or Recipe.from_dict(json.loads(self.run.recipe), types=stand_ins)
+        if self._recipe:
+            return self._recipe
+        stored = json.loads(self.run.recipe)
+        if self.run.driver is Driver.RECIPE:
+            return Recipe.from_stored(stored, dict.fromkeys(json.loads(self.run.own_types), str))
+        return Recipe.for_code(stored, has_records=self.run.driver is Driver.SCRAPER)
+
+    # Rows
 
     @cached_property
     def tables(self) -> tuple[Table, ...]:
-        if self.run.style is not Style.SCRAPER:
+        """The user's own code declares no columns, so they are those that its records have."""
+        if not self.recipe.is_coded:
             return self.recipe.tables()
         kinds: dict[str, set[Kind]] = {}
-        for page in self._stored_results():
+        for page in self._called_results():
             for (record,) in page.sets[0].rows:
                 for name, value in record.items():
                     seen = kinds.setdefault(name, set())
                     if value is not None:
                         seen.add(_KINDS.get(type(value), Kind.ANY))
         columns = (Column(name, seen.pop() if len(seen) == 1 else Kind.ANY) for name, seen in kinds.items())
-        return (Table(SCRAPER_TABLE.name, tuple(columns)),)
+        return (Table(CODED_SET.name, tuple(columns)),)
 
-    def ledger(self) -> Ledger:
-        return Ledger(self.recipe.records, self.tables, self._find_detail)
+    def ledger(self, *, keyed: bool = True) -> Ledger:
+        return Ledger(self.recipe, self._find, tables=self.tables, keyed=keyed)
 
     def settled(self) -> Iterator[Settled]:
         """The final records and rejections, page by page."""
-        ledger = self.ledger()
-        for page in self.results():
-            yield from ledger.settle(page)
+        return self.ledger().walk(self.results())
 
     def results(self) -> Iterator[PageResult]:
-        """What each page gave, before a ledger has settled it."""
-        if self.run.style is not Style.SCRAPER:
-            yield from self._stored_results()
-            return
-        names = [column.name for column in self.tables[0].columns]
-        for page in self._stored_results():
-            page.sets[0].rows = [tuple(map(record.get, names)) for (record,) in page.sets[0].rows]
-            yield page
+        """What the pages gave from which a ledger's walk starts."""
+        if self.recipe.is_coded:
+            return map(self._in_columns, self._called_results())
+        return self._results_where(f"page.step = '' AND {self.own_pages}")
 
-    def _stored_results(self) -> Iterator[PageResult]:
-        for page in self._ids_in_order("EXISTS (SELECT 1 FROM results WHERE page = id)"):
-            yield self._result(page)
+    @property
+    def own_pages(self) -> str:
+        """In SQL, whether `page`, a visit of the start pages' step, is read by that step's record sets."""
+        tree = self.recipe.steps
+        is_mixed = tree[CRAWL].follows_everything and any(each.from_ for each in self.recipe.records)
+        return _NOT_OF_A_STEP if is_mixed else "1"
+
+    def result(self, page: Visit) -> PageResult:
+        found = self._result(page.id, page.step, page.context) or PageResult(page.source)
+        return self._in_columns(found) if self.recipe.is_coded else found
+
+    def _in_columns(self, page: PageResult) -> PageResult:
+        names = [column.name for column in self.tables[0].columns]
+        for found in page.sets:
+            found.rows = [tuple(map(record.get, names)) for (record,) in found.rows]
+        return page
+
+    def _called_results(self) -> Iterator[PageResult]:
+        """Each page of the user's own code once, followed by what its requests led to."""
+        done: set[int | None] = set()
+        for first in self._results_where("1"):
+            waiting: list[Iterator[PageResult | Absent]] = [iter([first])]
+            while waiting:
+                page = next(waiting[-1], None)
+                if page is None:
+                    waiting.pop()
+                elif isinstance(page, PageResult) and page.visit not in done:
+                    done.add(page.visit)
+                    waiting.append(found for request in page.requests for found in self._find(*request))
+                    yield from [page] if page.sets else ()
+
+    def _results_where(self, condition: str, **given: Any) -> Iterator[PageResult]:
+        has_result = "EXISTS (SELECT 1 FROM readings WHERE visit = page.id)"
+        for row in self._in_order(
+            "page.id, page.step, page.context", f"{condition} AND {has_result}", **given
+        ):
+            yield self._result(*row) or PageResult("")
 
     @cached_property
     def _decode(self) -> ResultDecoder:
-        return ResultDecoder([SCRAPER_TABLE] if self.run.style is Style.SCRAPER else self.tables)
+        def columns_of(step: str, name: str) -> Sequence[Column]:
+            if self.recipe.is_coded:  # each of its rows is one whole dict
+                return [Column("record", Kind.ANY)]
+            is_detail = StepKind.of(step) is StepKind.DETAIL
+            return read_columns(self.recipe.steps.sets[name], self.recipe.types, on_detail_page=is_detail)
 
-    def _result(self, page: int) -> PageResult:
-        row = self._db.execute("SELECT json FROM results WHERE page = ?", (page,)).fetchone()
-        return self._decode(row[0]) if row else PageResult("")
+        return ResultDecoder(columns_of)
 
-    def _find_detail(self, name: str, link: str) -> SetResult | str:
-        page = self.arrival(link)
-        if isinstance(page, str):
-            return page
-        return next(
-            (found for found in self._result(page.id).details if found.name == name), "it was not read"
-        )
+    def _result(self, visit: int, step: str, context: str) -> PageResult | None:
+        row = self._db.execute("SELECT json FROM readings WHERE visit = ?", (visit,)).fetchone()
+        if row is None:
+            return None
+        page = self._decode(row[0], step)
+        page.visit, page.context = visit, "" if self.recipe.is_coded else context
+        return page
 
-    def arrival(self, url: str) -> PageRow | str:
-        """The fetched page that a URL ends at, or why there is none."""
-        for _ in range(MAX_REDIRECTS + 1):
-            page = self.page(url)
-            if page is None:
-                return "it is out of scope"
-            if page.outcome == Outcome.FETCHED:
-                return page
-            if page.outcome != Outcome.REDIRECTED or page.location is None:
-                return f"{page.outcome} ({page.note})" if page.outcome else "it is not fetched yet"
-            url = page.location
-        return f"more than {MAX_REDIRECTS} redirects"
+    def _find(self, step: str, address: Address) -> Iterator[PageResult | Absent]:
+        first = self.arrival(self.visit_at(step, address))
+        if isinstance(first, Absent):
+            yield first
+        elif LISTING_KEY in address.context:
+            same = "page.step = :step AND page.context = :context AND page.context != ''"
+            yield from self._results_where(same, step=step, context=address.context)
+        else:
+            yield self._result(first.id, step, first.context) or Absent(Absence.LOST, "it was not read")
 
-    def page(self, url: str) -> PageRow | None:
-        row = self._db.execute(f"{_PAGE} WHERE run = ? AND url = ?", (self.run.id, url)).fetchone()
-        return PageRow(*row) if row else None
+    # Visits
 
-    def page_by_id(self, page: int) -> PageRow:
-        return PageRow(*self._db.execute(f"{_PAGE} WHERE id = ?", (page,)).fetchone())
+    def visit(self, visit: int) -> Visit:
+        return Visit.of(self._db.execute(f"{VISIT} WHERE id = ?", (visit,)).fetchone())
 
-    def pages(self, *outcomes: Outcome) -> Iterator[PageRow]:
-        """The pages that ended so, in the order of the output."""
-        condition = f"outcome IN ({', '.join(repr(outcome.value) for outcome in outcomes)})"
-        return map(self.page_by_id, self._ids_in_order(condition))
+    def visit_at(self, step: str, address: Address) -> Visit | None:
+        row = self._db.execute(
+            f"{VISIT} WHERE url = ? AND variant = ? AND run = ? AND step = ? AND context = ?",
+            (address.url, address.variant, self.run.id, step, address.context),
+        ).fetchone()
+        return row and Visit.of(row)
 
-    def saved(self, page: PageRow) -> SavedPage:
+    def visit_of(self, url: str, variant: str = "", step: str = CRAWL) -> Visit | None:
+        """A visit of the request: that of `step` if there is one, and else one that has its reply."""
+        row = self._db.execute(
+            f"{VISIT} WHERE url = ? AND variant = ? AND run = ? ORDER BY step != ?, body IS NULL, id LIMIT 1",
+            (url, variant, self.run.id, step),
+        ).fetchone()
+        return row and Visit.of(row)
+
+    def arrival(self, first: Visit | None) -> Visit | Absent:
+        """The fetched page at which a visit's redirects end, or why there is none."""
+        if first is None:
+            return _OUT_OF_SCOPE
+        return page_or_absence(self.last_hop(first))
+
+    def last_hop(self, first: Visit) -> Visit:
+        return redirect_chain(first, lambda each: self.visit(each.target) if each.target else None)[-1]
+
+    def visits(self, condition: str = "1") -> Iterator[Visit]:
+        """In the order of the output. In the SQL `condition`, the visit is `page`."""
+        return (self.visit(visit) for (visit,) in self._in_order("page.id", condition))
+
+    def _in_order(self, columns: str, condition: str, **given: Any) -> Iterator[Any]:
+        query = _IN_ORDER.format(columns=columns, condition=condition)
+        return self._db.execute(query, {"run": self.run.id, **given})
+
+    def saved(self, page: Visit) -> SavedPage:
         return saved_page(self.state, page)
 
-    def _ids_in_order(self, condition: str) -> Iterator[int]:
-        rows = self._db.execute(_IN_ORDER.format(condition=condition), {"run": self.run.id})
-        return (page for (page,) in rows)
+    def document(self, page: Visit) -> Document:
+        saved, encoding = self.saved(page), self.recipe.crawl.encoding
+        return Document(saved.body, url=saved.url, content_type=saved.content_type, encoding=encoding)
+
+    # Counts
 
     def outcomes(self) -> dict[str | None, int]:
-        """How many URLs ended in each way; None counts the pending ones."""
-        query = "SELECT outcome, count(*) FROM pages WHERE run = ? GROUP BY outcome"
+        """How many requests ended in each way; None counts the pending ones."""
+        query = f"SELECT outcome, count(*) FROM ({_BY_REQUEST}) GROUP BY outcome"
         return dict(self._db.execute(query, (self.run.id,)))
 
     def notes(self, limit: int) -> list[tuple[str, str, int, str]]:
-        """The commonest (outcome, note) among URLs that gave no page, with a count and an example."""
+        """The commonest (outcome, note) among requests that gave no page, with a count and an example."""
         return self._db.execute(
-            "SELECT outcome, note, count(*), min(url) FROM pages WHERE run = ?"
-            " AND outcome IN ('skipped', 'gone', 'failed') GROUP BY 1, 2 ORDER BY 3 DESC, 4 LIMIT ?",
+            "SELECT outcome, note, count(DISTINCT request), min(url || label) FROM visited lost WHERE run = ?"
+            " AND (outcome IN ('gone', 'failed') OR outcome = 'skipped' AND NOT EXISTS (SELECT 1 FROM visits"
+            "  WHERE run = lost.run AND request = lost.request AND outcome IS NOT 'skipped'))"
+            " GROUP BY 1, 2 ORDER BY 3 DESC, 4 LIMIT ?",
             (self.run.id, limit),
         ).fetchall()
 
-    def follow_matches(self, position: int) -> tuple[int, str | None]:
+    def follow_matches(self, step: str, place: int) -> tuple[int, str | None]:
         """On how many pages a `follow` entry matched, and one of them."""
-        query = "SELECT count(*), min(url) FROM pages WHERE run = ? AND matched >> ? & 1"
-        pages, example = self._db.execute(query, (self.run.id, position)).fetchone()
+        query = "SELECT count(*), min(url) FROM visited WHERE run = ? AND step = ? AND matched >> ? & 1"
+        pages, example = self._db.execute(query, (self.run.id, step, place)).fetchone()
         return pages, example
 
-    def dead_ends(self) -> Iterator[tuple[PageRow, PageResult]]:
+    def dead_ends(self) -> Iterator[Visit]:
         """Pages along a chain of one `follow` entry's links on which no entry matched."""
         rows = self._db.execute(
-            "SELECT page.id FROM pages page JOIN pages parent ON parent.id = page.parent"
-            " WHERE page.run = ? AND page.outcome = 'fetched' AND page.matched = 0"
+            "SELECT page.id FROM visited page JOIN visits parent ON parent.id = page.parent"
+            f" WHERE page.run = ? AND page.cause = '{Cause.READ}' AND page.way = {Way.LINK} AND "
+            "page.matched = 0"
             " AND page.via = coalesce(parent.via, page.via) ORDER BY page.url",
             (self.run.id,),
         )
-        return ((self.page_by_id(page), self._result(page)) for (page,) in rows)
+        return (self.visit(page) for (page,) in rows)
 
-    def fetched_with_offspring(self) -> Iterator[tuple[str, int | None, bool]]:
-        """Each fetched URL, the `follow` entry that found it, and whether it led to a new URL."""
+    def fetched_with_offspring(self) -> Iterator[tuple[str, str, int | None, bool]]:
+        """Each fetched URL, its step, the `follow` entry that found it, and whether it led to a new visit."""
         yield from self._db.execute(
-            "SELECT url, via, id IN (SELECT parent FROM pages WHERE run = ?1 AND parent IS NOT NULL)"
-            " FROM pages WHERE run = ?1 AND outcome = 'fetched'",
+            "SELECT url, step, via, id IN (SELECT parent FROM visits WHERE run = ?1 AND parent IS NOT NULL)"
+            " FROM visited WHERE run = ?1 AND outcome = 'fetched'",
             (self.run.id,),
         )
 
 
-def saved_page(state: StateFile, page: PageRow) -> SavedPage:
-    """A fetched page with its kept body."""
+def page_or_absence(last: Visit) -> Visit | Absent:
+    """Of the visit at the end of a chain of redirects."""
+    if last.outcome is Outcome.FETCHED:
+        return last
+    if last.outcome is None:
+        return Absent(Absence.PENDING, "it is not fetched yet")
+    if last.outcome is Outcome.REDIRECTED:
+        return Absent(Absence.UNASKED, f"its redirects do not end within {MAX_REDIRECTS} hops")
+    is_gone = last.outcome is Outcome.GONE or last.cause is Cause.PAST_THE_END
+    return Absent(Absence.GONE if is_gone else Absence.LOST, f"{last.outcome} ({last.note})")
+
+
+def saved_page(state: StateFile, page: Visit) -> SavedPage:
+    """A fetched page with its kept body. One that came from a file may have no URL and no time."""
     assert page.body is not None
     body, fetched_at = state.body(page.body)
-    return SavedPage(page.url, body, page.url, page.content_type, datetime.fromtimestamp(fetched_at, UTC))
+    url = None if page.url.startswith("file:") else page.url
+    moment = datetime.fromtimestamp(fetched_at, UTC) if fetched_at else None
+    return SavedPage(page.source, body, url, page.content_type, moment)

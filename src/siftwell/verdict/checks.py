@@ -4,42 +4,62 @@ from collections.abc import Iterator, Sequence
 
 from siftwell.base.terminal import counted
 from siftwell.errors import Reason
-from siftwell.extraction.ledger import Tally
+from siftwell.extraction.results import Absence
+from siftwell.extraction.tally import Parents, Tally
 from siftwell.recipe.plan import RecordSet
 from siftwell.verdict.summary import Summary
 
 BAD_PAGE_SHARE = 0.01
+_GONE_SHARE = 0.5  # some sites answer 404 for a parent with no children, but a wrong URL does so for most
 _SHELL_HINT = " The pages are little more than scripts, so JavaScript may build them: try [crawl.browser]."
 
 
-def check_sets(sets: Sequence[RecordSet], summary: Summary) -> Iterator[str]:
+def check_sets(sets: Sequence[RecordSet], summary: Summary, *, shows_losses: bool = True) -> None:
+    """With `shows_losses`, the requests that failed have been reported already."""
     for record_set in sets:
         tally = summary.tallies[record_set.name]
-        if summary.finished:
-            yield from _too_few(record_set, tally)
-        yield from _too_many_rejected(record_set, tally, stopped_early=summary.urls.pending > 0)
+        # Where its parents have no items, that says all there is to say.
+        if summary.finished and not (record_set.from_ and not summary.tallies[record_set.from_.set].accepted):
+            summary.problems += _too_few(record_set, tally)
+        summary.problems += _too_many_rejected(record_set, tally, stopped_early=summary.urls.pending > 0)
+        if record_set.from_:
+            _check_parents(record_set.name, record_set.from_.set, tally.parents, summary, shows_losses)
+
+
+def _check_parents(name: str, parent: str, parents: Parents, summary: Summary, shows_losses: bool) -> None:
+    for kind, count in parents.absent.items():
+        sentence = f"{name}: {count:,} of the {counted(parents.requests, 'request')} from {parent} "
+        example = parents.examples[kind].rstrip(".")
+        if kind is Absence.GONE:
+            told = summary.problems if count > _GONE_SHARE * parents.requests else summary.notes
+            told.append(f"{sentence}found no page, such as {example}.")
+        elif kind is Absence.UNASKED or (kind is Absence.LOST and not shows_losses):
+            summary.problems.append(f"{sentence}gave no page, so rows may be missing. For one, {example}.")
+    if parents.idle:
+        summary.notes.append(
+            f"{name}: {counted(parents.idle, 'record')} of {parent} made no request, for want of a "
+            "link or a value."
+        )
 
 
 def _too_few(record_set: RecordSet, tally: Tally) -> Iterator[str]:
     name, least = record_set.name, record_set.checks.min_records
     if not tally.selected and not tally.empty_pages:
-        selector = record_set.each or record_set.table or record_set.regex or record_set.json
+        selector = record_set.selection
         if tally.first_broken:
             why = tally.first_broken
         elif record_set.pages:
             why = f"no page's URL matched pages = '{record_set.pages}'"
         else:
-            why = f'"{selector}" matched on no page' if selector else "no page gave one"
+            why = f"{selector} matched on no page" if selector else "no page gave one"
         yield f"{name} has no items: {why.rstrip('.')}.{_SHELL_HINT if tally.script_shells else ''}"
     elif least is not None and tally.accepted < least:
         yield f"{name} has {counted(tally.accepted, 'record')}, and min_records asks for {least:,}."
 
 
 def _too_many_rejected(record_set: RecordSet, tally: Tally, *, stopped_early: bool) -> Iterator[str]:
-    # A table's totals are no failures, nor are cards whose detail pages lie beyond a page limit.
-    excused = (
-        tally.repeats + tally.totals + (tally.reasons.get(Reason.DETAIL_FAILED, 0) if stopped_early else 0)
-    )
+    # Cards whose detail pages lie beyond a page limit are no failures.
+    excused = tally.excused + (tally.reasons.get(Reason.DETAIL_FAILED, 0) if stopped_early else 0)
     rejected, selected = tally.rejected - excused, tally.selected - excused
     allowed = record_set.checks.max_rejected
     if rejected > allowed * selected:

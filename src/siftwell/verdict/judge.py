@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 
-from siftwell.extraction.ledger import Tally
-from siftwell.recipe.crawl_plan import Crawl
+from siftwell.extraction.tally import Tally
 from siftwell.store.model import Stage
 from siftwell.store.stored_run import StoredRun
 from siftwell.verdict.checks import check_sets
 from siftwell.verdict.losses import check_losses
-from siftwell.verdict.summary import Cause, Matches, Summary, Urls
+from siftwell.verdict.summary import Loss, Matches, Summary, Urls
 
 _CAUSES_KEPT = 20
 
 
-def survey(stored: StoredRun, crawl: Crawl, tallies: dict[str, Tally], *, finished: bool) -> Summary:
+def survey(stored: StoredRun, tallies: dict[str, Tally], *, finished: bool) -> Summary:
     """A run's URLs by outcome, and the problems among its pages."""
     outcomes = {outcome or "pending": count for outcome, count in stored.outcomes().items()}
     summary = Summary(
@@ -21,26 +20,29 @@ def survey(stored: StoredRun, crawl: Crawl, tallies: dict[str, Tally], *, finish
         Urls(sum(outcomes.values()), **outcomes),
         tallies,
         stored.run.id,
-        causes=[Cause(*row) for row in stored.notes(_CAUSES_KEPT)],
-        follow={str(entry): Matches(*stored.follow_matches(n)) for n, entry in enumerate(crawl.follow or ())},
+        causes=[Loss(*row) for row in stored.notes(_CAUSES_KEPT)],
+        follow={
+            step.name_of(entry): Matches(*stored.follow_matches(step.name, place))
+            for step in stored.recipe.steps.steps.values()
+            for place, entry in enumerate(step.follow)
+        },
     )
-    check_losses(stored, crawl, summary)
+    check_losses(stored, summary)
     return summary
 
 
 def judge(
     stored: StoredRun,
-    crawl: Crawl,
     tallies: dict[str, Tally],
     *,
     finished: bool,
     problems: Sequence[str] = (),
 ) -> Summary:
     """`problems` are those that the engine met."""
-    summary = survey(stored, crawl, tallies, finished=finished)
+    summary = survey(stored, tallies, finished=finished)
     summary.problems[:0] = problems
     if summary.urls.fetched or summary.ok:  # with no page at all, an empty record set is no news
-        summary.problems += check_sets(stored.recipe.records, summary)
+        check_sets(stored.recipe.records, summary)
     if finished and summary.urls.fetched:
         summary.notes += [
             f'The follow entry "{entry}" matched on no page.'
@@ -54,4 +56,4 @@ def verdict_of(stored: StoredRun, tallies: dict[str, Tally]) -> Summary:
     """The verdict that a run ended with or, if it has not ended, how it stands."""
     if stored.run.stage is Stage.FINISHED and stored.run.summary:
         return Summary.from_json(stored.run.summary)
-    return judge(stored, stored.recipe.crawl, tallies, finished=False)
+    return judge(stored, tallies, finished=False)

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from siftwell.extraction.ledger import Tally
+from siftwell.extraction.tally import Tally
 
 
 class Urls(Struct):
@@ -20,7 +20,7 @@ class Urls(Struct):
     pending: int = 0
 
 
-class Cause(Struct):
+class Loss(Struct):
     """Why some URLs gave no page."""
 
     outcome: str
@@ -58,7 +58,7 @@ class Summary(Struct):
     run: int | None = None  # None for saved pages, whose files are counted as its URLs
     problems: list[str] = []  # each makes the result untrustworthy
     notes: list[str] = []
-    causes: list[Cause] = []
+    causes: list[Loss] = []
     follow: dict[str, Matches] = {}
     compared_with: int | None = None  # the good run that drift was measured against
     alarms: list[str] = []  # those of the problems that are drift, which --accept would silence

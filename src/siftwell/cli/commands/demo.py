@@ -44,7 +44,7 @@ def main(arguments: Namespace) -> int:
 
 def _crawl(folder: Path, url: str) -> int:
     from siftwell.cli.ledger import close_with, say
-    from siftwell.crawl.setup import with_settings
+    from siftwell.crawl.settings import with_settings
     from siftwell.demo.site import recipe_text
     from siftwell.export.files import blaming, write_whole
     from siftwell.jobs.report import write_report

@@ -2,7 +2,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
-from siftwell.cli.options import add_output, add_scaling
+from siftwell.cli.options import add_output, add_scaling, add_variables, load_recipe
 
 if TYPE_CHECKING:
     from siftwell.extraction.results import ItemTrace, SavedPage
@@ -19,15 +19,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_output(parser)
     parser.add_argument("--url", metavar="URL", help="where the files came from, to resolve their links")
     parser.add_argument("-v", "--verbose", action="store_true", help="show each field's raw text and value")
+    add_variables(parser)
     add_scaling(parser)
 
 
 def main(arguments: Namespace) -> int:
     from siftwell.cli.ledger import check_summary_path, close_with
     from siftwell.jobs.extract import ExtractOptions, extract_sources
-    from siftwell.recipe.recipe import Recipe
 
-    recipe = Recipe.load(arguments.recipe)
+    recipe = load_recipe(arguments)
     others = [arguments.recipe, arguments.output, arguments.rejected, *arguments.sources]
     check_summary_path(arguments.summary, others)
     options = ExtractOptions(

@@ -2,7 +2,7 @@ import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from siftwell.cli.options import add_output, add_scaling, at_least
+from siftwell.cli.options import add_output, add_scaling, add_variables, at_least, load_recipe
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,6 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="append",
         help="start here instead; the scope follows. May be repeated",
     )
+    add_variables(parser)
     add("--delay", metavar="S", type=float, help="mean seconds between requests to one host")
     add("--concurrency", metavar="N", type=at_least(1), help="requests in flight to one host")
     add(
@@ -32,12 +33,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def main(arguments: Namespace) -> int:
     from siftwell.cli.ledger import check_summary_path, close_with, say
     from siftwell.cli.progress import ProgressLine
-    from siftwell.crawl.setup import with_settings
     from siftwell.jobs.run import RunOptions, run_recipe
-    from siftwell.recipe.recipe import Recipe
 
-    recipe = with_settings(
-        Recipe.load(arguments.recipe),
+    recipe = load_recipe(
+        arguments,
         start=arguments.start,
         delay=arguments.delay,
         concurrency=arguments.concurrency,

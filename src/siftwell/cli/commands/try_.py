@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from siftwell.base.terminal import counted, printable
+from siftwell.cli.options import add_variables, load_recipe
 
 if TYPE_CHECKING:
     from siftwell.extraction.results import ItemTrace
@@ -16,7 +17,15 @@ _LINKS_SHOWN = 5
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("recipe", metavar="RECIPE", help="a TOML recipe")
-    parser.add_argument("page", metavar="URL", help="the page: a URL, fetched once and kept, or a saved file")
+    parser.add_argument(
+        "page",
+        metavar="URL",
+        nargs="?",
+        help="a URL, fetched once and kept, or a saved file (default: the first page of the step)",
+    )
+    parser.add_argument("--step", metavar="SET", help="read it as a page of this record set's `from`")
+    parser.add_argument("--start", metavar="URL", help="with no URL: start here instead")
+    add_variables(parser)
     parser.add_argument("--refresh", action="store_true", help="fetch the page again")
     parser.add_argument("--all", action="store_true", help="show every item and link, not just the first few")
     parser.add_argument("--detail", action="store_true", help="read the page as a detail page")
@@ -25,18 +34,20 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(arguments: Namespace) -> int:
     from siftwell.cli.ledger import UNTRUSTED
-    from siftwell.errors import UsageError
-    from siftwell.jobs.trial import cache_beside, page_for, try_page
-    from siftwell.recipe.recipe import Recipe
+    from siftwell.jobs.trial import TriedPage, cache_beside, page_for, step_named, try_page, walk_to
+    from siftwell.recipe.steps import CRAWL
 
-    recipe = Recipe.load(arguments.recipe)
-    if arguments.detail and not any(plan.detail for plan in recipe.records):
-        raise UsageError(
-            f"--detail needs a record set with [records.NAME.detail]; {arguments.recipe} has none"
+    recipe = load_recipe(arguments, start=arguments.start)
+    step = step_named(recipe, arguments.step, detail=arguments.detail)
+    cache = cache_beside(Path(arguments.recipe), for_walk=arguments.page is None)
+    if arguments.page is None:
+        step = step or recipe.steps[CRAWL]
+        page = walk_to(recipe, step, cache=cache, refresh=arguments.refresh)
+    else:
+        page = TriedPage(
+            page_for(recipe, arguments.page, step, cache=cache, url=arguments.url, refresh=arguments.refresh)
         )
-    cache = cache_beside(Path(arguments.recipe))
-    page = page_for(recipe, arguments.page, cache=cache, url=arguments.url, refresh=arguments.refresh)
-    trial = try_page(recipe, page, as_detail=arguments.detail)
+    trial = try_page(recipe, page, step)
     print("\n".join(map(printable, _lines(trial, arguments.all))))
     return UNTRUSTED if trial.is_broken else 0
 
@@ -46,6 +57,8 @@ def _lines(trial: "PageTrial", show_all: bool) -> Iterator[str]:
     yield f"Page: {page.source}"
     if page.fetched_at and page.url:
         yield f"  as of {page.fetched_at:%Y-%m-%d %H:%M} UTC; --refresh fetches it again"
+    if trial.fault:
+        yield f"  A run would count it as failed: {trial.fault}"
     is_wanted = any(one.applies or one.as_detail for one in trial.sets)
     for one in trial.sets:
         yield ""
@@ -70,8 +83,7 @@ def _lines(trial: "PageTrial", show_all: bool) -> Iterator[str]:
 
 def _set_lines(source: str, one: "SetTrial", show_all: bool) -> Iterator[str]:
     plan, tally = one.plan, one.tally
-    keys = ("each", "table", "regex", "script", "json")
-    written = " with ".join(f'{key} = "{value}"' for key in keys if (value := getattr(plan, key)))
+    written = plan.selection
     found = f"{written} matches {counted(len(one.items), 'item')}" if written else "the page is one item"
     yield f"{plan.name}: {found}"
     if one.result.marked_empty:

@@ -3,16 +3,20 @@
 import asyncio
 import random
 import time
+from collections.abc import Callable
 
 from siftwell.base.urls import host_of, origin_of
+from siftwell.crawl.attempt import describe, is_transient
 from siftwell.crawl.frontier import Frontier, Lane
 from siftwell.crawl.politeness import robots
 from siftwell.crawl.politeness.pacing import MAX_WAIT, retry_after_seconds, retry_wait
 from siftwell.crawl.politeness.robots import Robots
-from siftwell.crawl.recorder import REDIRECTS, Progress, describe, is_transient
+from siftwell.crawl.progress import Progress
 from siftwell.crawl.session.client import Client
-from siftwell.fetch.messages import Failure, Fetcher, Reply, Request
+from siftwell.fetch.messages import Failure, Fetcher, Outgoing, Reply
 from siftwell.recipe.crawl_plan import Crawl
+from siftwell.steps.outcomes import Cause, Fault
+from siftwell.steps.request import MAX_REDIRECTS, REDIRECTS, HttpRequest
 from siftwell.steps.scope import absolute
 from siftwell.store.journal import Journal
 
@@ -21,19 +25,19 @@ _ERRORS_BEFORE_DOUBT = 10
 _ROBOTS_LIFE = 24 * 3600
 
 
-class Manners:
+class Hosts:
     def __init__(
         self,
         crawl: Crawl,
         client: Client,
-        http: Fetcher,
+        fetcher: Fetcher,
         journal: Journal,
         frontier: Frontier,
         progress: Progress,
     ) -> None:
         self._crawl = crawl
         self._client = client
-        self._http = http
+        self._fetcher = fetcher
         self._journal = journal
         self._frontier = frontier
         self._progress = progress
@@ -50,12 +54,20 @@ class Manners:
         rules, expires = self._robots.get(origin_of(url), (None, 0.0))
         return rules if now < expires else self._unread
 
+    def refusal(self, rules: Robots, url: str) -> Fault | None:
+        if rules.unreachable:
+            why = f"{origin_of(url)}/robots.txt cannot be read ({rules.unreachable}), which forbids the site"
+            return Fault(Cause.ROBOTS_UNREADABLE, why)
+        if self._crawl.robots and not rules.allows(url):
+            return Fault(Cause.FORBIDDEN_BY_ROBOTS, "robots.txt forbids it")
+        return None
+
     def forget_outages(self) -> None:
         self._robots = {origin: known for origin, known in self._robots.items() if not known[0].unreachable}
 
     async def load_robots(self, url: str, lane: Lane) -> None:
         origin = origin_of(url)
-        rules = await self._fetch_robots(f"{origin}/robots.txt", retries=self._crawl.retries)
+        rules = await self._fetch_robots(f"{origin}/robots.txt")
         if not self._crawl.robots and lane.pace.errors_in_a_row < _ERRORS_BEFORE_DOUBT:
             rules.unreachable = None
         self._robots[origin] = rules, time.monotonic() + _ROBOTS_LIFE
@@ -69,22 +81,40 @@ class Manners:
         lane.held = lane.host in self.closed_hosts
         self._frontier.wake(lane)
 
-    async def _fetch_robots(self, url: str, retries: int) -> Robots:
-        for _ in range(robots.MAX_REDIRECTS + 1):
-            request = self._client.request(url)
-            request.max_body = max(request.max_body, 8 * robots.MAX_BYTES)
-            reply = await self.errand(request, retries)
-            if isinstance(reply, Failure) or reply.status >= 500:
-                return Robots(unreachable=describe(reply))
-            target = reply.status in REDIRECTS and reply.location and absolute(url, reply.location)
-            if not target:
-                body = reply.body if reply.status < 300 else None
-                return Robots(body or b"", user_agent=self._client.user_agent)
-            url = target
-        return Robots()
+    async def _fetch_robots(self, url: str) -> Robots:
+        _, reply = await self.errand(HttpRequest(url), self._crawl.retries, least_body=8 * robots.MAX_BYTES)
+        if isinstance(reply, Failure) or reply.status >= 500:
+            return Robots(unreachable=describe(reply))
+        return Robots((reply.status < 300 and reply.body) or b"", user_agent=self._client.user_agent)
 
-    async def errand(self, request: Request, retries: int) -> Reply | Failure:
-        """Send a request of the crawler's own, which is no page of the run."""
+    async def errand(
+        self,
+        request: HttpRequest,
+        retries: int,
+        *,
+        least_body: int = 0,
+        check: Callable[[HttpRequest], None] = lambda _: None,
+        refresh_in: Callable[[str, Reply], str | None] = lambda *_: None,
+    ) -> tuple[HttpRequest, Reply | Failure]:
+        """Send a request of the crawler's own, which is no page of the run, and follow its redirects.
+
+        `check` sees each request before it goes, and `refresh_in` may find a redirect in a page.
+        Gives the last request and its reply, which is still a redirect where they do not end.
+        """
+        for _ in range(MAX_REDIRECTS + 1):
+            check(request)
+            reply = await self._send(
+                self._client.for_errand(request, least_body), 0 if request.body else retries
+            )
+            if isinstance(reply, Failure):
+                break
+            moved = reply.location if reply.status in REDIRECTS else refresh_in(request.url, reply)
+            if not (target := moved and absolute(request.url, moved)):
+                break
+            request = request.redirected(302 if reply.status == 301 else reply.status, target)
+        return request, reply
+
+    async def _send(self, request: Outgoing, retries: int) -> Reply | Failure:
         lane = self._frontier.lane(host_of(request.url))
         attempts = 0
         while True:
@@ -93,14 +123,14 @@ class Manners:
                     return Failure(self.closed_hosts[lane.host], transient=False)
                 await asyncio.sleep(min(wait, 0.05))
             lane.pace.begin(time.monotonic(), random.random())
-            reply = await self._http.fetch(request)
-            self.heard(lane, request.url, reply)
+            reply = await self._fetcher.fetch(request)
+            self.heard(lane, request, reply)
             attempts += 1
-            if not is_transient(reply) or attempts > retries:
+            if not is_transient(reply, request.policy) or attempts > retries:
                 return reply
             await asyncio.sleep(retry_wait(attempts, random.random()))
 
-    def heard(self, lane: Lane, url: str, reply: Reply | Failure) -> None:
+    def heard(self, lane: Lane, request: Outgoing, reply: Reply | Failure) -> None:
         """End a request's turn, and learn from its reply."""
         pace = lane.pace
         pace.end(time.monotonic())
@@ -109,13 +139,13 @@ class Manners:
             if reply.transient:
                 pace.erred(overloaded=True)
             return
-        if is_transient(reply):
+        if is_transient(reply, request.policy):
             pace.erred(overloaded=reply.status in (429, 503))
         else:
             pace.answered(reply.seconds)
             self._progress.waiting = None
         if reply.set_cookies:
-            self._client.take_cookies(url, reply)
+            self._client.take_cookies(request.url, reply)
         if (
             reply.retry_after
             and reply.status >= 300

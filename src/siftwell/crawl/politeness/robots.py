@@ -6,7 +6,6 @@ from protego import Protego
 
 AGENT = "siftwell"
 MAX_BYTES = 512 * 1024
-MAX_REDIRECTS = 5
 _TOKEN = r"[A-Za-z_-]+"
 _AGENT_LINE = re.compile(rf"(?<![^\r\n])[ \t]*user[- ]?agent[ \t]*:[ \t]*({_TOKEN})[^\r\n]*", re.I)
 _BYTE_ORDER_MARK = re.compile(rb"\A\xef(?:\xbb\xbf?)?")

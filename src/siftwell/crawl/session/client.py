@@ -1,4 +1,4 @@
-"""What each request carries: headers, cookies and a proxy, and which hosts may see them."""
+"""What each request carries: headers, cookies, secrets and a proxy, and which hosts may see them."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -6,96 +6,137 @@ from urllib.parse import unquote
 from urllib.request import getproxies, proxy_bypass
 
 from aiohttp import CookieJar
+from msgspec.structs import replace
 from yarl import URL
 
 from siftwell import __version__
 from siftwell.base.urls import host_of, origin_of, without_port
-from siftwell.crawl.session.credentials import Credentials, checked_proxy
-from siftwell.crawl.visit import SITEMAP_BYTES
+from siftwell.crawl.session.credentials import checked_proxy
+from siftwell.crawl.setup import Setup
 from siftwell.fetch.addresses import is_private, resolves_private
-from siftwell.fetch.messages import Reply, Request
-from siftwell.recipe.crawl_plan import Crawl
-from siftwell.steps.paging import post_body
+from siftwell.fetch.messages import Outgoing, Reply
+from siftwell.fetch.policy import Policy
+from siftwell.recipe.steps import CRAWL, SITEMAP
+from siftwell.steps.edges import Way
+from siftwell.steps.making import CREDENTIAL_NAME, is_withheld
+from siftwell.steps.reader import SITEMAP_BYTES
+from siftwell.steps.request import HttpRequest
 from siftwell.steps.scope import Scope
 from siftwell.store.journal import Journal
-from siftwell.store.model import Cookie, Kept, Role, Task
+from siftwell.store.model import Cookie, Kept, Visit
 
 USER_AGENT = f"siftwell/{__version__}"
 
 
 class Client:
-    def __init__(
-        self, crawl: Crawl, credentials: Credentials, scope: Scope, journal: Journal, *, reads_data: bool
-    ) -> None:
-        """`reads_data`: whether replies other than HTML are pages too."""
-        self._crawl = crawl
-        self._credentials = credentials
+    def __init__(self, setup: Setup, scope: Scope, journal: Journal) -> None:
+        self._setup = setup
+        self._crawl = setup.crawl
+        self._credentials = credentials = setup.credentials
         self._scope = scope
         self._journal = journal
-        self._reads_data = reads_data
         self._proxies = {} if credentials.proxy else getproxies()
         self._routes: dict[str, tuple[dict[str, str], str | None, bool]] = {}
+        self._policies: dict[tuple[str, Way, bool], Policy] = {}
+        self._withheld = {
+            step.name: {name.title(): text for name, text in step.headers.items() if is_withheld(name, text)}
+            for step in setup.recipe.steps.steps.values()
+        }
         self._private_starts: frozenset[str] = frozenset()
         self._guarded = True
         self.has_cookies = False
         self.user_agent = credentials.headers.get("User-Agent", USER_AGENT)
 
-    async def prepare(self, start: str, start_hosts: frozenset[str]) -> None:
+    async def prepare(self) -> None:
         """Restore the cookies, and learn whether the crawl starts on the public web."""
         for url, header in self._journal.cookies():
             self._remember(url, [header])
-        self._private_starts = frozenset(host for host in start_hosts if is_private(without_port(host)))
+        hosts = (origin.partition("//")[2] for origin in self._scope.origins)
+        self._private_starts = frozenset(host for host in hosts if is_private(without_port(host)))
+        start = self._setup.first_start
         name = without_port(start.split("/", 3)[2])
         self._guarded = not (is_private(name) if self._proxy_for(start) else await resolves_private(name))
 
-    def request(self, url: str, *, any_type: bool = True) -> Request:
+    def policy(self, visit: Visit) -> Policy:
+        key = visit.step, visit.way, self._is_public_only(visit.host)
+        if key not in self._policies:
+            crawl, is_sitemap = self._crawl, visit.step == SITEMAP
+            max_body = max(crawl.max_body, SITEMAP_BYTES * is_sitemap)
+            accepted = () if is_sitemap else crawl.accept_status
+            self._policies[key] = Policy(crawl.timeout, max_body, key[2], self._setup.wanted(visit), accepted)
+        return self._policies[key]
+
+    def _is_public_only(self, host: str) -> bool:
+        return self._guarded and host not in self._private_starts
+
+    def for_errand(self, request: HttpRequest, least_body: int) -> Outgoing:
+        max_body = max(self._crawl.max_body, least_body)
+        return self._outgoing(
+            request, Policy(self._crawl.timeout, max_body, self._is_public_only(host_of(request.url)))
+        )
+
+    def for_visit(
+        self, visit: Visit, request: HttpRequest, policy: Policy, kept: Kept | None, spelled: str | None
+    ) -> Outgoing:
+        """`spelled` is the URL as a redirect wrote it, ignored parameters and all."""
+        if withheld := self._withheld.get(visit.step):
+            request = replace(request, headers=(*request.headers, *withheld.items()))
+        outgoing = self._outgoing(replace(request, url=spelled) if spelled else request, policy)
+        headers = outgoing.headers
+        if request.method != "GET":
+            if (
+                visit.step == CRAWL
+                and self._crawl.post
+                and (own := self._credentials.headers.get("Content-Type"))
+            ):
+                headers["Content-Type"] = own
+            return outgoing
+        outgoing.render = visit.step != SITEMAP
+        if kept and kept.ending.body is not None:
+            if kept.ending.etag:
+                headers["If-None-Match"] = kept.ending.etag
+            elif kept.ending.last_modified:
+                headers["If-Modified-Since"] = kept.ending.last_modified
+        return outgoing
+
+    def _outgoing(self, stored: HttpRequest, policy: Policy) -> Outgoing:
+        request = self._scope.secrets.revealed(stored)
+        url = request.url
         origin = origin_of(url)
         if origin not in self._routes:
             self._routes[origin] = self._route(url)
-        common, proxy, public_only = self._routes[origin]
+        common, proxy, is_downgrade = self._routes[origin]
         headers = common.copy()
+        for (name, value), (_, written) in zip(request.headers, stored.headers, strict=True):
+            is_secret = value != written or CREDENTIAL_NAME.search(name)
+            if not (is_downgrade and is_secret) and name not in ("Accept-Encoding", "Content-Length"):
+                headers[name] = value
         if self.has_cookies and (cookies := self._cookies_for(url)):
             # A cookie that the site has set since replaces the recipe's one of that name.
             given = dict(
                 pair.strip().partition("=")[::2] for pair in headers.get("Cookie", "").split(";") if pair
             )
             headers["Cookie"] = "; ".join(f"{name}={value}" for name, value in (given | cookies).items())
-        crawl = self._crawl
-        return Request(
-            url.partition("#")[0], headers, crawl.timeout, crawl.max_body, None, proxy, public_only, any_type
-        )
-
-    def request_for(self, task: Task, kept: Kept | None, spelled: str | None = None) -> Request:
-        """`spelled` is the URL as a redirect wrote it, ignored parameters and all."""
-        request = self.request(
-            spelled or task.url, any_type=self._reads_data or bool(task.roles & Role.SITEMAP)
-        )
-        if task.roles & Role.SITEMAP:
-            request.max_body = max(request.max_body, SITEMAP_BYTES)
-        if task.roles & Role.POST and self._crawl.post:
-            request.body, content_type = post_body(task.url, self._crawl.post, self._crawl.paginate)
-            request.headers.setdefault("Content-Type", content_type)
-        elif kept and kept.body is not None:
-            if kept.etag:
-                request.headers["If-None-Match"] = kept.etag
-            elif kept.last_modified:
-                request.headers["If-Modified-Since"] = kept.last_modified
-        return request
+        return Outgoing(url, headers, policy, request.method, request.body, proxy)
 
     def _route(self, url: str) -> tuple[dict[str, str], str | None, bool]:
+        """What every request to the URL's origin carries, its proxy, and whether it would go in clear."""
         headers = {"User-Agent": USER_AGENT, "Accept": "*/*"}
-        host = host_of(url)
-        if host in self._credentials.basic:
-            headers["Authorization"] = self._credentials.basic[host]
+        credentials = self._credentials
+        if basic := credentials.basic.get(host_of(url)):
+            headers["Authorization"] = basic
         if self._scope.has_host(url):
-            headers |= self._credentials.headers
+            headers |= credentials.headers
+        if is_downgrade := self._scope.is_downgrade(url):
+            private = credentials.private_headers.union(filter(CREDENTIAL_NAME.search, headers))
+            headers = {name: value for name, value in headers.items() if name not in private}
         # Headers copied from a browser offer Brotli, which could not be unpacked, and a length of their own.
         if headers.get("Accept-Encoding") != "identity":
             headers["Accept-Encoding"] = "gzip, deflate"
         headers.pop("Content-Length", None)
         if len(self._routes) > 500:  # an idle connection to each of so many hosts would use up the file limit
             headers["Connection"] = "close"
-        return headers, self._proxy_for(url), self._guarded and host not in self._private_starts
+        return headers, self._proxy_for(url), is_downgrade
 
     def _proxy_for(self, url: str) -> str | None:
         scheme, _, host = origin_of(url).partition("://")
@@ -108,7 +149,8 @@ class Client:
         self._remember(url, reply.set_cookies)
         for header in reply.set_cookies:
             if header.isprintable() and not any(
-                secret in unquote(header) for secret in self._credentials.secrets
+                secret in unquote(header)
+                for secret in (*self._credentials.secrets, *self._scope.secrets.telling)
             ):
                 self._journal.keep_cookie(Cookie(url.partition("?")[0], header))
 

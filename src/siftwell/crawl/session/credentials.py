@@ -3,22 +3,14 @@
 import os
 import re
 from base64 import b64encode
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from siftwell.base.urls import host_of
 from siftwell.errors import UsageError
-from siftwell.recipe.crawl_plan import VARIABLE, Crawl
+from siftwell.recipe.crawl_plan import Crawl
+from siftwell.recipe.templates import SECRET
 from siftwell.steps.scope import absolute
-
-_SHORTEST_SECRET = 6  # a shorter value turns up in cookies by chance
-
-
-def expand(text: str, where: str) -> str:
-    """Fill in ${NAME} from the environment."""
-    for name in VARIABLE.findall(text):
-        if name not in os.environ:
-            raise UsageError(f"{where} needs the environment variable {name}, which is not set")
-    return VARIABLE.sub(lambda found: os.environ[found[1]], text)
+from siftwell.steps.secrets import SHORTEST_SECRET, expand, with_host
 
 
 class Credentials:
@@ -32,19 +24,20 @@ class Credentials:
         for name, value in self.headers.items():
             if re.search(r"[\x00-\x08\x0a-\x1f]", value):
                 raise UsageError(f"crawl.headers.{name} has a line break or control character in its value")
+        self.private_headers = {name.title() for name, value in crawl.headers.items() if SECRET.search(value)}
         self.proxy = crawl.proxy and checked_proxy(expand(crawl.proxy, "crawl.proxy"), "crawl.proxy")
         fields = crawl.login.fields if crawl.login else {}
         self.login = {name: expand(value, f"crawl.login.fields.{name}") for name, value in fields.items()}
         self.login_url = expand(crawl.login.url, "crawl.login.url") if crawl.login else ""
         written = " ".join([*crawl.headers.values(), crawl.proxy or "", *fields.values()])
-        values = [os.environ[name] for name in VARIABLE.findall(written)]
-        self.secrets = [value for value in values if len(value) >= _SHORTEST_SECRET]
+        values = [os.environ[name] for name in SECRET.findall(written)]
+        self.secrets = [value for value in values if len(value) >= SHORTEST_SECRET]
         self.basic: dict[str, str] = {}  # for a start URL written as user:password@host
         for start in crawl.start:
-            parts = urlsplit(start)
-            if parts.username and (url := absolute(start, start)):
-                pair = unquote(f"{parts.username}:{parts.password or ''}")
-                self.basic[host_of(url)] = f"Basic {b64encode(pair.encode()).decode()}"
+            found = re.match(r"(https?://)([^/?#]+)@([^/?#]*)", start, re.I)
+            if found and (url := absolute(with_host(found[1] + found[3]), "/")):
+                user, _, password = expand(unquote(found[2]), "crawl.start").partition(":")
+                self.basic[host_of(url)] = f"Basic {b64encode(f'{user}:{password}'.encode()).decode()}"
 
 
 def checked_proxy(proxy: str, where: str) -> str:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from siftwell.base.terminal import counted
 from siftwell.document import visible_text
 from siftwell.extraction.extractor import Extractor
-from siftwell.extraction.results import SetResult
+from siftwell.extraction.results import SetResult, first_url
 from siftwell.inference.repair.containers import Fit, Tracks
 from siftwell.inference.repair.content import pair_up
 from siftwell.inference.repair.fields import FieldRepair, Pairs
@@ -212,7 +212,9 @@ class SetRepair:
         where = f"{self._where}.detail.fields"
         page_plan = RecordSet(name=self._plan.name, fields=fields)
         listings = {old for old, result in self._olds.items() if result.rows}
-        linked = {link for result in self._olds.values() for link in result.links}
+        linked = {
+            first_url(to) for result in self._olds.values() for links in result.edges.values() for to in links
+        }
         pages = [
             old
             for old in self._sides.before

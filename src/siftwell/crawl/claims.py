@@ -1,0 +1,65 @@
+"""Visits that must not be under way together take turns.
+
+- Visits of one request: the first fetches it, and the others then read its reply.
+- The later pages of one listing, so that which of two like pages stands does not depend on timing.
+- Listings that submit forms to one host. A site may keep a search in its session, so each such listing is
+  walked to its end before the next one begins.
+"""
+
+from collections import deque
+from collections.abc import Hashable
+
+from siftwell.steps.edges import Way
+from siftwell.store.journal import Journal
+from siftwell.store.model import Visit
+
+
+class Claims:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        # A claim is a request's id, a listing's id negated, or a host. A visit holds one, or for a host a
+        # listing.
+        self._holders: dict[Hashable, int] = {}
+        self._sessions: dict[int, set[str]] = {}  # by listing, the hosts that it holds
+        self._waiting: dict[Hashable, deque[int]] = {}
+        for host, listing in journal.sessions().items():
+            self._holders[host] = listing
+            self._sessions.setdefault(listing, set()).add(host)
+
+    def take(self, visit: Visit) -> tuple[bool, list[int]]:
+        """Take all of a visit's claims, or make it wait. Also gives the visits that need wait no longer."""
+        wanted: dict[Hashable, int] = {visit.request: visit.id}
+        if visit.way is Way.NEXT:
+            wanted[-visit.listing_id] = visit.id
+        if visit.message is not None and visit.http_request().uses_session:
+            wanted[visit.host] = visit.listing_id
+        for claim, holder in wanted.items():
+            if self._holders.get(claim, holder) != holder:
+                self._waiting.setdefault(claim, deque()).append(visit.id)
+                # It may have been woken for a claim that is free, which then passes to the next in line.
+                return False, self._next_for([each for each in wanted if each not in self._holders])
+        if visit.host in wanted and visit.host not in self._holders:
+            self._sessions.setdefault(visit.listing_id, set()).add(visit.host)
+            self._journal.keep_session(visit.host, visit.listing_id)
+        self._holders.update(wanted)
+        return True, []
+
+    def release(self, visit: Visit) -> list[int]:
+        """Call it once the visit and all that it led to are recorded. Gives the visits whose turn it is."""
+        freed: list[Hashable] = [
+            claim for claim in (visit.request, -visit.listing_id) if self._holders.get(claim) == visit.id
+        ]
+        if visit.listing_id in self._sessions and not self._journal.is_open(visit.listing_id):
+            freed += self._sessions.pop(visit.listing_id)
+        for claim in freed:
+            del self._holders[claim]
+        return self._next_for(freed) if self._waiting else []
+
+    def _next_for(self, claims: list[Hashable]) -> list[int]:
+        woken = []
+        for claim in claims:
+            if line := self._waiting.get(claim):
+                woken.append(line.popleft())
+                if not line:
+                    del self._waiting[claim]
+        return woken

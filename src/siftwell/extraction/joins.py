@@ -1,0 +1,118 @@
+"""Makes whole rows of one page's items, by joining detail pages and filling in `value` fields."""
+
+from collections.abc import Callable, Iterable, Mapping
+from operator import attrgetter, itemgetter
+from typing import Any
+
+from siftwell.base.columns import Row
+from siftwell.errors import Reason
+from siftwell.extraction.computed import ComputedFields
+from siftwell.extraction.results import Absence, Absent, Address, PageResult, Rejection, SetResult, Targets
+from siftwell.recipe.layout import read_columns, whole_table
+from siftwell.recipe.plan import RecordSet
+from siftwell.recipe.recipe import Recipe
+from siftwell.recipe.steps import StepKind
+
+# Given a step and one of an item's requests: the pages that it led to in that step, in order.
+FindPages = Callable[[str, Address], Iterable[PageResult | Absent]]
+Why = tuple[str | None, Reason, str | None, str]  # a rejection's field, reason, raw text and detail
+NOT_SAVED = Absent(Absence.UNASKED, "it is not among the saved pages")
+
+
+class Join:
+    def __init__(self, plan: RecordSet, recipe: Recipe, find: FindPages | None) -> None:
+        """With nothing to `find` pages by, cards stay cards, and their detail fields are null."""
+        self._plan = plan
+        self._find = find
+        self.detail_step = StepKind.DETAIL.named(plan.name)
+        self._computed = ComputedFields(plan, recipe)
+        of_detail = read_columns(plan, recipe.types, on_detail_page=True) if plan.detail else ()
+        self._no_detail = (None,) * len(of_detail)
+        read = read_columns(plan, recipe.types, on_detail_page=False) + (of_detail if find else ())
+        self._read_keys = [f"{plan.name}.{column.name}" for column in read]
+        self.keys = [f"{plan.name}.{column.name}" for column in whole_table(plan, recipe.types).columns]
+
+    def __call__(
+        self, found: SetResult, page: PageResult, values: Mapping[str, Any], *, lenient: bool
+    ) -> tuple[SetResult, list[tuple[SetResult, str]]]:
+        """The whole rows, and each detail page that completed one with its URL.
+
+        `values` are those of the variables and of the page's ancestors.
+        """
+        details: list[tuple[SetResult, str]] = []
+        if self._plan.detail and found.rows and self._find:
+            found = self._with_details(found, page.source, self._find, details)
+        elif self._plan.detail:
+            found, lenient = (
+                without(found, [row + self._no_detail for row in found.rows], {}, page.source),
+                True,
+            )
+        if self._computed and found.rows:
+            found = self._with_values(found, page, values, lenient)
+        return found, details
+
+    def _with_details(
+        self, cards: SetResult, source: str, find: FindPages, details: list[tuple[SetResult, str]]
+    ) -> SetResult:
+        rows: list[Row] = []
+        failed: dict[int, Why] = {}
+        later: dict[str, list[Targets]] = {}  # the requests that are made from detail fields
+        for index, (row, targets) in enumerate(zip(cards.rows, cards.edges[self.detail_step], strict=True)):
+            rest: Row = self._no_detail  # where the recipe made the link or the page optional
+            for address in () if isinstance(targets, str) else targets:
+                page = next(iter(find(self.detail_step, address)))
+                link = address.url
+                if isinstance(page, Absent):
+                    if page.kind is not Absence.GONE or (self._plan.detail and self._plan.detail.required):
+                        why = f"the detail page {link} gave nothing: {page.why}"
+                        failed[index] = None, Reason.DETAIL_FAILED, link, why
+                elif (detail := page.sets[0]).rejections:
+                    cause = detail.rejections[0]
+                    why = f"on the detail page {link}: {cause.detail}"
+                    failed[index] = cause.field, cause.reason, cause.raw, why
+                else:
+                    rest = detail.rows[0]
+                    details.append((detail, link))
+                    for step, (onward,) in detail.edges.items():
+                        later.setdefault(step, [[]] * len(cards.rows))[index] = onward
+            rows.append(row + rest)
+        return without(cards, rows, failed, source, later)
+
+    def _with_values(
+        self, found: SetResult, page: PageResult, values: Mapping[str, Any], lenient: bool
+    ) -> SetResult:
+        records = [{**values, **dict(zip(self._read_keys, row, strict=False))} for row in found.rows]
+        problems, blanked = self._computed.fill(records, page.facts, lenient=lenient)
+        failed = {
+            index: (name, problem.reason, problem.raw, f"{name}: {problem.detail}")
+            for index, (name, problem) in problems.items()
+        }
+        whole = without(found, [tuple(map(each.get, self.keys)) for each in records], failed, page.source)
+        for name in (name for index in blanked.keys() - failed.keys() for name in blanked[index]):
+            whole.blanked[name] = whole.blanked.get(name, 0) + 1
+        return whole
+
+
+def without(
+    found: SetResult,
+    rows: list[Row],
+    failed: Mapping[int, Why],
+    source: str,
+    more_edges: Mapping[str, list[Targets]] = {},
+) -> SetResult:
+    """The result with these rows, less those that failed."""
+    edges = {**found.edges, **more_edges}
+    left = SetResult(found.name, rows, found.items, found.lines, edges, found.rejections, dict(found.blanked))
+    left.varied = found.varied
+    if failed:
+        kept = [index for index in range(len(rows)) if index not in failed]
+        left.rows = [rows[index] for index in kept]
+        left.items = [found.items[index] for index in kept]
+        left.lines = [found.lines[index] for index in kept]
+        left.edges = {step: [column[index] for index in kept] for step, column in edges.items()}
+        rejections = [
+            Rejection(found.name, source, found.items[index], found.lines[index], *why)
+            for index, why in sorted(failed.items(), key=itemgetter(0))
+        ]
+        left.rejections = sorted(found.rejections + rejections, key=attrgetter("item"))
+    return left

@@ -1,0 +1,123 @@
+"""One record set's account of its items, counted page by page."""
+
+from typing import NamedTuple
+
+from msgspec import Struct, field
+
+from siftwell.base.columns import Row, Table
+from siftwell.errors import Reason
+from siftwell.extraction.results import Absence, PageResult, Rejection, SetResult
+from siftwell.recipe.plan import RecordSet
+
+
+class Parents(Struct):
+    """What became of the requests that lead to a record set with `from`."""
+
+    requests: int = 0
+    idle: int = 0  # records that made none, for want of a link or a value
+    absent: dict[Absence, int] = {}
+    examples: dict[Absence, str] = {}
+
+
+class RejectionKind(Struct):
+    count: int
+    first: Rejection
+
+
+class Tally(Struct):
+    """One record set's account. selected = accepted + rejected."""
+
+    selected: int = 0
+    accepted: int = 0
+    rejected: int = 0
+    reasons: dict[str, int] = {}
+    repeats: int = 0  # duplicates that equal their record in every field
+    totals: int = 0  # rejections that are a table's total and heading rows
+    rejected_fields: dict[str, int] = {}
+    examples: dict[str, Rejection] = {}  # for each field, the first rejection of its commonest kind
+    kinds: dict[str, RejectionKind] = {}  # by reason and field, repeats aside
+    blanked: dict[str, int] = {}
+    varied: dict[str, int] = {}
+    first_varied: dict[str, str] = {}  # per field, a page where its matches differed
+    unfilled: dict[str, int] = {}  # for each field that may be empty, the records in which it is
+    emptiest: dict[str, tuple[int, str]] = {}  # per field, the most such records on one page, and the page
+    pages: int = 0  # pages with items
+    empty_pages: int = 0  # pages marked as having none
+    broken_pages: int = 0
+    first_page: str | None = None
+    first_broken: str | None = None
+    script_shells: int = 0
+    parents: Parents = field(default_factory=Parents)
+
+    @property
+    def excused(self) -> int:
+        """The rejections that are no fault: exact repeats, a table's totals, and what the recipe skips."""
+        return self.repeats + self.totals + self.reasons.get(Reason.SKIPPED, 0)
+
+
+def count_page(tally: Tally, found: SetResult, page: PageResult) -> None:
+    """`found` is the set's result as it came from the page."""
+    selected = len(found.rows) + len(found.rejections)
+    tally.selected += selected
+    tally.totals += found.totals
+    if selected:
+        tally.pages += 1
+        tally.first_page = tally.first_page or page.source
+    tally.empty_pages += found.marked_empty
+    tally.script_shells += page.script_shell
+    if found.broken:
+        tally.broken_pages += 1
+        tally.first_broken = tally.first_broken or f"{page.source}: {found.broken}"
+
+
+def count_unfilled(tally: Tally, optional: list["OptionalColumn"], rows: list[Row], source: str) -> None:
+    for name, index, is_container in optional:
+        if is_container:
+            count = len([1 for row in rows if not row[index] and is_empty(row[index])])
+        else:
+            count = len([1 for row in rows if row[index] is None])
+        tally.unfilled[name] = tally.unfilled.get(name, 0) + count
+        if count and (name not in tally.emptiest or count > tally.emptiest[name][0]):
+            tally.emptiest[name] = count, source
+
+
+def is_empty(value: object) -> bool:
+    """Zero and false are values."""
+    return value is None or (isinstance(value, str | list | dict) and not value)
+
+
+class OptionalColumn(NamedTuple):
+    name: str
+    position: int
+    is_container: bool  # it may be empty without being null
+
+
+def optional_columns(table: Table, record_set: RecordSet) -> list[OptionalColumn]:
+    """With no fields, the columns come from the user's own code, and any may be empty."""
+    fields = record_set.all_fields
+    optional = {f.name for f in fields if not f.required or f.many or f.on_invalid == "null"}
+    if record_set.detail and not (record_set.detail.link.required and record_set.detail.required):
+        optional.update(f.name for f in record_set.detail.fields)
+    return [
+        OptionalColumn(column.name, position, column.many or not fields)
+        for position, column in enumerate(table.columns)
+        if column.name in optional or column.part or not fields
+    ]
+
+
+def count_kind(tally: Tally, rejection: Rejection) -> None:
+    name = rejection.field or ""
+    tally.rejected_fields[name] = tally.rejected_fields.get(name, 0) + 1
+    kind = tally.kinds.setdefault(f"{rejection.reason}/{name}", RejectionKind(0, rejection))
+    kind.count += 1
+    shown = tally.examples.setdefault(name, rejection)
+    if shown is not kind.first and kind.count > tally.kinds[f"{shown.reason}/{name}"].count:
+        tally.examples[name] = kind.first
+
+
+def count_fields(tally: Tally, found: SetResult, source: str) -> None:
+    for name, count in found.blanked.items():
+        tally.blanked[name] = tally.blanked.get(name, 0) + count
+    for name, count in found.varied.items():
+        tally.varied[name] = tally.varied.get(name, 0) + count
+        tally.first_varied.setdefault(name, source)

@@ -1,0 +1,97 @@
+"""Worker processes for one function: when to start them, and which of them gets a batch."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from typing import Generic, TypeVar
+
+from siftwell.parallel.workers import Worker, WorkerLost, can_travel, workers_wanted
+
+Given = TypeVar("Given")
+Made = TypeVar("Made")
+
+_WATCH_SECONDS = 0.05
+_WORTH_A_WORKER_SECONDS = 0.15
+
+
+class Pool(Generic[Given, Made]):
+    """This process does whatever no worker is free to take, and starts one when that keeps it busy."""
+
+    def __init__(
+        self,
+        function: Callable[[Given], Made],
+        workers: int | None,
+        backlog: int,
+        pending: Callable[[], float] = lambda: math.inf,
+    ) -> None:
+        """`workers`: how many to start now; None starts them as they prove useful.
+
+        `backlog` is how many batches may wait at each, and `pending` tells how many values are yet to come.
+        """
+        self._function = function
+        self._backlog = backlog
+        self._pending = pending
+        wanted = workers_wanted(workers)
+        self._most = wanted if wanted and can_travel(function) else 0
+        self.workers = [Worker(function) for _ in range(self._most if workers else 0)]
+        self._watched_since = time.perf_counter()
+        self._seconds_working = 0.0
+        self._done = 0
+
+    @property
+    def has_room(self) -> bool:
+        return any(worker.ready and worker.backlog < self._backlog for worker in self.workers)
+
+    def submit(self, batch: list[Given]) -> Future[list[Made]]:
+        """The future raises WorkerLost if the worker dies."""
+        return min(self.workers, key=lambda worker: (not worker.ready, worker.backlog)).submit(batch)
+
+    def here(self, value: Given) -> Made:
+        began = time.perf_counter()
+        made = self._function(value)
+        if len(self.workers) < self._most:
+            self._consider_starting(began, time.perf_counter())
+        return made
+
+    def in_order(self, batches: Iterable[list[Given]]) -> Iterator[Made]:
+        waiting: deque[tuple[list[Given], Future[list[Made]]]] = deque()
+
+        def oldest() -> list[Made]:
+            batch, answer = waiting.popleft()
+            try:
+                return answer.result()
+            except WorkerLost:
+                return list(map(self.here, batch))
+
+        for batch in batches:
+            if self.has_room:
+                answer = self.submit(batch)
+            else:
+                answer = Future()
+                answer.set_result(list(map(self.here, batch)))
+            waiting.append((batch, answer))
+            while waiting and (waiting[0][1].done() or len(waiting) > 4 * self._backlog * self._most):
+                yield from oldest()
+        while waiting:
+            yield from oldest()
+
+    def _consider_starting(self, began: float, now: float) -> None:
+        self._seconds_working += now - began
+        self._done += 1
+        watched = now - self._watched_since
+        if watched < _WATCH_SECONDS:
+            return
+        share = self._seconds_working / watched
+        work_left = self._pending() * self._seconds_working / self._done
+        is_starting = any(worker.alive and not worker.ready for worker in self.workers)
+        if share > 0.2 and work_left > _WORTH_A_WORKER_SECONDS and not is_starting:
+            # A process that does little else could keep them all busy.
+            count = self._most - len(self.workers) if share > 0.7 else 1
+            self.workers += [Worker(self._function) for _ in range(count)]
+        self._watched_since, self._seconds_working, self._done = now, 0.0, 0
+
+    def close(self) -> None:
+        for worker in self.workers:
+            worker.close()

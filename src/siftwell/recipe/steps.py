@@ -1,0 +1,307 @@
+"""A recipe as a tree of steps. A step is a kind of request, with the record sets that read its replies.
+
+    start pages, their next pages and links  reads regions
+    └─ from:stores                           one request for each region; reads stores
+       ├─ detail:stores                      one for each store, joined to it
+       └─ from:stock                         one for each store; reads stock
+
+A request may need values from far up the tree, as in `/stock/{regions.code}/{id}`. Each step therefore knows
+which keys its visits must carry for the steps below it.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from enum import StrEnum
+from graphlib import CycleError, TopologicalSorter
+
+from msgspec import Struct
+
+from siftwell.errors import RecipeError
+from siftwell.recipe.crawl_plan import Crawl, Follow, Paginate, Post
+from siftwell.recipe.field import Field, OwnTypes
+from siftwell.recipe.hints import nearest
+from siftwell.recipe.layout import columns_for
+from siftwell.recipe.plan import RecordSet
+from siftwell.recipe.templates import Lookup, Template, strings_in
+from siftwell.recipe.variables import Variable
+
+PAGE_KEY = "#page"  # of the value that `paginate` counts. No field or variable can be named so.
+MAX_DEPTH = 50
+
+
+class StepKind(StrEnum):
+    CRAWL = ""
+    SITEMAP = "sitemap"
+    DETAIL = "detail"
+    FROM = "from"
+    CALLBACK = "callback"
+
+    def named(self, name: str) -> str:
+        """The name by which such a step is stored."""
+        return f"{self}:{name}"
+
+    @classmethod
+    def of(cls, step: str) -> "StepKind":
+        return cls(step.partition(":")[0])
+
+
+CRAWL, SITEMAP = StepKind.CRAWL.value, StepKind.SITEMAP.value
+
+
+class Step(Struct):
+    name: str
+    kind: StepKind
+    sets: tuple[RecordSet, ...] = ()
+    parent: RecordSet | None = None  # whose items make the requests
+    link: Field | None = None
+    follow: tuple[Follow, ...] = ()
+    follows_everything: bool = False
+    paginate: Paginate | None = None
+    post: Post | None = None
+    headers: dict[str, str] = {}
+    templates: dict[str, Template] = {}  # for each text in its URLs, bodies, headers and form fields
+    asked_on: str = CRAWL  # the step whose pages make its requests: the parent's, or its detail step
+    carried: frozenset[str] = frozenset()
+
+    @property
+    def keys(self) -> set[str]:
+        """Those that its own requests are made from."""
+        return {slot.key for template in self.templates.values() for slot in template.slots} - {PAGE_KEY}
+
+    @property
+    def title(self) -> str:
+        """For messages, as in "the pages of ..."."""
+        name = self.name.partition(":")[2]
+        return {StepKind.CRAWL: "the crawl", StepKind.CALLBACK: f"{name}()"}.get(self.kind, name or self.name)
+
+    def name_of(self, entry: Follow) -> str:
+        """What the summary calls one of its `follow` entries."""
+        return str(entry) if self.kind is StepKind.CRAWL else f"{self.title}: {entry}"
+
+
+class StepTree:
+    """Making one checks every template. Raises RecipeError."""
+
+    def __init__(
+        self, sets: Sequence[RecordSet], crawl: Crawl, variables: Mapping[str, Variable], types: OwnTypes
+    ) -> None:
+        self.sets = {each.name: each for each in sets}
+        self._variables = variables
+        self._columns = {  # by record set, the field that fills each column
+            each.name: {c.name: field for field in each.all_fields for c in columns_for([field], types)}
+            for each in sets
+        }
+        self.lines = {each.name: self._line_of(each) for each in sets}  # each set, then its ancestors
+        self.steps = {CRAWL: self._crawl_step(crawl), SITEMAP: Step(SITEMAP, StepKind.SITEMAP)}
+        # For each record set, its `value` fields in the order in which they can be filled in.
+        self.computed: dict[str, list[tuple[Field, Template]]] = {}
+        parents_first = sorted(sets, key=lambda each: len(self.lines[each.name]))
+        for each in parents_first:
+            self._add_steps(each)
+        for each in parents_first:
+            self.computed[each.name] = self._computed(each)
+        for step in reversed(self.steps.values()):
+            if step.kind in (StepKind.CRAWL, StepKind.FROM):
+                self._settle_carried(step)
+
+    def __getitem__(self, name: str) -> Step:
+        """A callback's step is known only by its name."""
+        return self.steps.get(name) or Step(name, StepKind.of(name))
+
+    def step_of(self, record_set: RecordSet) -> Step:
+        return self.steps[StepKind.FROM.named(record_set.name) if record_set.from_ else CRAWL]
+
+    def children(self, record_set: RecordSet) -> list[Step]:
+        """The steps that its items lead to. The detail step, if any, comes first."""
+        return [step for step in self.steps.values() if step.parent and step.parent.name == record_set.name]
+
+    def variable_of(self, key: str) -> str | None:
+        name, dot, _ = key.partition(".")
+        return name if name in self._variables and bool(dot) == self._variables[name].has_columns else None
+
+    def variables_in(self, keys: Iterable[str]) -> list[str]:
+        """In the order of `[vars]`."""
+        named = set(map(self.variable_of, keys))
+        return [name for name in self._variables if name in named]
+
+    def all_keys(self) -> set[str]:
+        templates = (template for fields in self.computed.values() for _, template in fields)
+        return {slot.key for each in templates for slot in each.slots}.union(
+            *(step.keys for step in self.steps.values())
+        )
+
+    def field_of(self, key: str) -> Field | None:
+        name, _, column = key.partition(".")
+        return self._columns.get(name, {}).get(column)
+
+    def sources_of(self, record_set: RecordSet, keys: Iterable[str]) -> set[str]:
+        """The keys, and all that the set's `value` fields among them are made from."""
+        found = set(keys)
+        for field, template in reversed(self.computed[record_set.name]):
+            if any(self._owns(record_set, key) and self.field_of(key) is field for key in found):
+                found.update(slot.key for slot in template.slots)
+        return found
+
+    def _owns(self, record_set: RecordSet, key: str) -> bool:
+        return key.partition(".")[0] == record_set.name and self.variable_of(key) is None
+
+    # Building the steps
+
+    def _line_of(self, record_set: RecordSet) -> list[RecordSet]:
+        """The set, its parent, and so on up."""
+        line = [record_set]
+        while origin := line[-1].from_:
+            names = [each.name for each in line]
+            if origin.set in names:
+                circle = " → ".join([*names[names.index(origin.set) :], origin.set])
+                raise RecipeError(
+                    f"records.{origin.set}.from: goes round in a circle ({circle}); "
+                    "one record set must be read from the start pages"
+                )
+            if len(line) > MAX_DEPTH:
+                raise RecipeError(f"records.{record_set.name}.from: is more than {MAX_DEPTH} steps deep")
+            line.append(self.sets[origin.set])
+        return line
+
+    def _crawl_step(self, crawl: Crawl) -> Step:
+        roots = tuple(each for each in self.sets.values() if not each.from_)
+        step = Step(CRAWL, StepKind.CRAWL, roots, follow=crawl.follow or ())
+        step.paginate, step.post = crawl.paginate, crawl.post
+        self._compile(step, "crawl", [], {"start": crawl.start})
+        # A variable with one value only spares writing it out.
+        self.is_grid = any(len(self._variables[name].values) != 1 for name in self.variables_in(step.keys))
+        is_listed = crawl.start_file or crawl.paginate or crawl.sitemaps or self.is_grid
+        step.follows_everything = crawl.follow is None and not is_listed
+        return step
+
+    def _add_steps(self, record_set: RecordSet) -> None:
+        name = record_set.name
+        if origin := record_set.from_:
+            parent = self.sets[origin.set]
+            step = Step(StepKind.FROM.named(name), StepKind.FROM, (record_set,), parent, origin.link)
+            step.follow, step.paginate, step.post = origin.follow, origin.paginate, origin.post
+            step.headers, step.asked_on = origin.headers, self.step_of(parent).name
+            texts = {"url": origin.url, "fields": origin.fields, "headers": origin.headers}
+            self._compile(step, f"records.{name}.from", self.lines[name][1:], texts)
+            self.steps[step.name] = step
+        if record_set.detail:
+            step = Step(StepKind.DETAIL.named(name), StepKind.DETAIL, (record_set,), record_set)
+            step.link, step.asked_on = record_set.detail.link, self.step_of(record_set).name
+            self.steps[step.name] = step
+
+    def _compile(self, step: Step, path: str, line: list[RecordSet], texts: Mapping[str, object]) -> None:
+        page = step.paginate.param if step.paginate else None
+        if page in self._variables:
+            raise RecipeError(f'{path}.paginate: "{page}" is counted by paginate, so take it out of [vars]')
+        body = step.post and (step.post.form or step.post.json)
+        for key, value in {**texts, "follow": [each.fields for each in step.follow], "post": body}.items():
+            lookup = self._lookup(f"{path}.{key}", line, page, is_strict=key != "post")
+            step.templates |= {text: Template(text, lookup) for text in strings_in(value)}
+
+    def _computed(self, record_set: RecordSet) -> list[tuple[Field, Template]]:
+        line, made = self.lines[record_set.name], {}
+        fixed = {name for each in line for name in self.variables_in(self.step_of(each).keys)}
+        for field in record_set.all_fields:
+            if field.value is not None:
+                path = f"records.{record_set.name}.fields.{field.name}.value"
+                template = Template(field.value, self._lookup(path, line, but=field), has_secrets=False)
+                made[field.name] = field, template
+                for name in self.variables_in(slot.key for slot in template.slots):
+                    if name not in fixed and len(self._variables[name].values) != 1:
+                        raise RecipeError(
+                            f"{path}: {{{name}}} has several values, and no request on the way to "
+                            f"{record_set.name} names it, so a record has none of its own"
+                        )
+        needs = {
+            name: [
+                source.name
+                for slot in template.slots
+                if self._owns(record_set, slot.key) and (source := self.field_of(slot.key))
+            ]
+            for name, (_, template) in made.items()
+        }
+        try:
+            return [made[name] for name in TopologicalSorter(needs).static_order() if name in made]
+        except CycleError as error:
+            circle = " → ".join(reversed(error.args[1]))
+            raise RecipeError(
+                f"records.{record_set.name}.fields: these values need each other: {circle}"
+            ) from None
+
+    def _lookup(
+        self,
+        path: str,
+        line: list[RecordSet],
+        page: str | None = None,
+        *,
+        but: Field | None = None,
+        is_strict: bool = True,
+    ) -> Lookup:
+        """A bare name is a column of the first set in `line`, or else a variable."""
+        keys = {}
+        for name, variable in self._variables.items():
+            if not variable.has_columns:
+                keys[name] = name
+            elif variable.values:
+                keys |= {f"{name}.{column}": f"{name}.{column}" for column in variable.values[0]}
+        for each in line:
+            if each.name in self._variables and self._variables[each.name].has_columns:
+                raise RecipeError(f"vars.{each.name}: a record set has this name too; rename one of them")
+            for column, field in self._columns[each.name].items():
+                if field is not but:
+                    keys[f"{each.name}.{column}"] = key = f"{each.name}.{column}"
+                    keys |= {column: key} if each is line[0] else {}
+        keys |= {page: PAGE_KEY} if page else {}
+
+        def lookup(name: str) -> str | None:
+            owner, dot, _ = name.partition(".")
+            variable = self._variables.get(owner)
+            if name in keys or (dot and variable and variable.file):  # a file's columns are checked with it
+                return keys.get(name, name)
+            if not is_strict and not variable and not (dot and owner in self.sets):
+                return None
+            raise RecipeError(f"{path}: {self._why_unknown(name, list(keys))}")
+
+        return lookup
+
+    def _why_unknown(self, name: str, known: list[str]) -> str:
+        owner, dot, _ = name.partition(".")
+        if name in self._variables:
+            return f"{{{name}}} is a row; name one of its columns, as in {{{name}.COLUMN}}"
+        if dot and owner in self.sets and not any(each.startswith(f"{owner}.") for each in known):
+            return f"{{{name}}}: the record set {owner} is not one that leads here"
+        if close := next((each for each in known if each.endswith(f".{name}")), None) or nearest(name, known):
+            return f"{{{name}}} names no field or variable (did you mean {{{close}}}?)"
+        hint = f'add it to [vars], or write paginate = "{name}" to count it'
+        return f"{{{name}}} names no field or variable; {hint}. A URL's own braces are written %7B and %7D"
+
+    def _settle_carried(self, step: Step) -> None:
+        """Called for the steps below this one first."""
+        forms = (step.templates[text] for each in step.follow for text in strings_in(each.fields))
+        carried = {slot.key for template in forms for slot in template.slots} - {PAGE_KEY}
+        for record_set in step.sets:
+            slots = (slot for _, template in self.computed[record_set.name] for slot in template.slots)
+            carried.update(slot.key for slot in slots if self.variable_of(slot.key))
+            for child in self.children(record_set):
+                if child.kind is StepKind.FROM:
+                    needed = self.sources_of(record_set, child.keys | child.carried)
+                    carried.update(key for key in needed if not self._owns(record_set, key))
+                    self._ask_on_detail_page(record_set, child, needed)
+        step.carried = frozenset(carried)
+
+    def _ask_on_detail_page(self, parent: RecordSet, child: Step, needed: set[str]) -> None:
+        """A request that needs a detail field is made on that page, so the card's values go there."""
+        fields = {key: self.field_of(key) for key in needed if self._owns(parent, key)}
+        computed = {key for key, field in fields.items() if field and field.value is not None}
+        late = {key for key, field in fields.items() if field not in parent.fields} - computed
+        if not late:
+            return
+        origin = child.sets[0].from_
+        if origin and origin.url is None:
+            raise RecipeError(
+                f"records.{child.title}.from: {{{min(late)}}} is read on a detail page, which comes "
+                "after the "
+                "page with the link or form; make the request with url"
+            )
+        detail = self.steps[StepKind.DETAIL.named(parent.name)]
+        detail.carried |= needed - late - computed
+        child.asked_on = detail.name

@@ -1,0 +1,183 @@
+"""`[vars]`: lists, ranges and files of values, and the grid of their combinations."""
+
+import re
+from calendar import monthrange
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date, timedelta
+from decimal import Decimal
+from typing import Any
+
+from siftwell.errors import InvalidValue, RecipeError
+from siftwell.recipe.part import Part
+
+_PERIOD = r"(?P<count>-?\d{1,6}) *(?P<unit>day|week|month|year)s?"
+_RELATIVE = re.compile(rf"(?:in )?{_PERIOD}(?P<ago> ago)?")
+_NAMED_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:[.,]\d+)?")  # 01234 is a postcode, and stays text
+
+
+class Variable(Part, frozen=True, kw_only=True):
+    """One of `values`, `file` and the range is set."""
+
+    values: tuple[Any, ...] = ()  # text, numbers and booleans, or tables of them
+    file: str | None = None
+    # Numbers; or for dates, text such as "2026-01-31" or "30 days ago", and a step such as "1 month".
+    first: Decimal | str | None = None
+    last: Decimal | str | None = None
+    step: Decimal | str | None = None
+
+    @property
+    def has_columns(self) -> bool:
+        return self.file is not None or (bool(self.values) and isinstance(self.values[0], Mapping))
+
+
+class Axis:
+    """A variable's values on one day, each as a mapping of keys to values. It can be iterated again."""
+
+    def __init__(self, name: str, variable: Variable, today: date, columns: Sequence[str] = ()) -> None:
+        """`columns` are those of a file that the recipe names."""
+        self.name = name
+        self._variable = variable
+        self._columns = columns
+        self._numbers: set[str] = set()
+        if variable.file:
+            self.count = self._survey_file()
+        elif variable.first is None:
+            self.count = len(variable.values)
+        else:
+            self._range = range_of(variable, today)
+            self.count = len(self._range)
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        name, variable = self.name, self._variable
+        if variable.file:
+            rows: Any = (
+                {key: _number(cell) if key in self._numbers else cell for key, cell in row.items()}
+                for row in self._rows()
+            )
+        else:
+            rows = variable.values if variable.first is None else self._range
+        if variable.has_columns:
+            return ({f"{name}.{column}": value for column, value in row.items()} for row in rows)
+        return ({name: value} for value in rows)
+
+    def _rows(self) -> Iterator[dict[str, str]]:
+        from siftwell.document.delimited import read_records
+
+        path = self._variable.file or ""
+        try:
+            for line, row in read_records(path, self._columns):
+                if blank := [column for column in self._columns if not row.get(column)]:
+                    raise InvalidValue(
+                        f'line {line} has nothing under "{blank[0]}"; fill it in, or delete the row'
+                    )
+                yield row
+        except (InvalidValue, OSError) as error:
+            why = error.detail if isinstance(error, InvalidValue) else error.strerror
+            raise RecipeError(f"vars.{self.name}: {path}: {why}") from None
+
+    def _survey_file(self) -> int:
+        """Count the rows, and find the columns that hold only numbers."""
+        self._numbers = set(self._columns)
+        commas: dict[str, list[str]] = {column: [] for column in self._columns}
+        decimal_commas, count = set(), 0
+        for row in self._rows():
+            count += 1
+            for column in list(self._numbers):
+                cell = row[column]
+                if not _NUMBER.fullmatch(cell):
+                    self._numbers.remove(column)
+                elif "," in cell:
+                    commas[column] = commas[column] or [cell]
+                    if not re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell):
+                        decimal_commas.add(column)
+        for column in sorted(self._numbers - decimal_commas):
+            for cell in commas[column]:
+                raise RecipeError(
+                    f'vars.{self.name}: in the column "{column}", the comma of {cell} may mark thousands or '
+                    "decimals; save the file with a decimal point and no thousands marks"
+                )
+        if not count:
+            raise RecipeError(f"vars.{self.name}: {self._variable.file} has no rows below its header")
+        return count
+
+
+def _number(cell: str) -> int | Decimal:
+    return int(cell) if cell.lstrip("-").isdigit() else Decimal(cell.replace(",", "."))
+
+
+def grid(axes: Sequence[Axis]) -> Iterator[dict[str, Any]]:
+    """Every combination, the first axis slowest. Unlike itertools.product it holds no axis in memory."""
+    if not axes:
+        yield {}
+        return
+    for slow in axes[0]:
+        for rest in grid(axes[1:]):
+            yield slow | rest
+
+
+class Progression(Sequence[Any]):
+    """The values of a range, each made when it is asked for."""
+
+    def __init__(self, first: Any, last: Any, step: Any, months: int = 0) -> None:
+        self.first, self.last, self._step, self._months = first, last, step, months
+        if months:
+            # The month or year of the last day counts, though the range may have begun on a later day of one.
+            apart = 12 * (last.year - first.year) + (last.month - first.month) * (months % 12 != 0)
+            self._count = max(0, apart // months + 1)
+        else:
+            self._count = int((last - first) // step) + 1 if (last >= first) == (step > 0 * step) else 0
+        self._count = self._count or first == last
+
+    def __len__(self) -> int:
+        return min(self._count, 2**62)
+
+    def __getitem__(self, index: Any) -> Any:
+        if not 0 <= index < self._count:
+            raise IndexError(index)
+        if self._months:
+            return (min if self._months > 0 else max)(_months_on(self.first, index * self._months), self.last)
+        return self.first + index * self._step
+
+
+def range_of(variable: Variable, today: date) -> Progression:
+    first, last, step = variable.first, variable.last, variable.step
+    if isinstance(first, str):
+        days, months = period_of(str(step or "1 day"))
+        return Progression(day_of(first, today), day_of(str(last), today), timedelta(days), months)
+    low, high, by = (Decimal(number or 0) for number in (first, last, step or 1))
+    if all(number.as_tuple().exponent == 0 for number in (low, high, by)):
+        return Progression(int(low), int(high), int(by))
+    return Progression(low, high, by)
+
+
+def period_of(written: str) -> tuple[int, int]:
+    """Days and months, from text such as "2 weeks"."""
+    found = re.fullmatch(_PERIOD, written.strip().lower())
+    if found is None or not (count := int(found["count"])):
+        raise ValueError(f'expected a step such as "1 day", "2 weeks" or "1 month", not "{written[:60]}"')
+    return {"day": (count, 0), "week": (7 * count, 0), "month": (0, count), "year": (0, 12 * count)}[
+        found["unit"]
+    ]
+
+
+def day_of(written: str, today: date) -> date:
+    text = written.strip().lower()
+    try:
+        if text in _NAMED_DAYS:
+            return today + timedelta(_NAMED_DAYS[text])
+        if (found := _RELATIVE.fullmatch(text)) and bool(found["ago"]) != text.startswith("in"):
+            sign = -1 if found["ago"] else 1
+            days, months = period_of(f"{sign * int(found['count'])} {found['unit']}")
+            return _months_on(today, months) + timedelta(days)
+        return date.fromisoformat(text)
+    except (ValueError, OverflowError):
+        raise ValueError(
+            'expected a date such as 2026-01-31, "today", "30 days ago" or "in 2 weeks", not '
+            f'"{written[:60]}"'
+        ) from None
+
+
+def _months_on(day: date, months: int) -> date:
+    year, month = divmod(12 * day.year + day.month - 1 + months, 12)
+    return date(year, month + 1, min(day.day, monthrange(year, month + 1)[1]))

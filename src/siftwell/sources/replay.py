@@ -1,0 +1,166 @@
+"""Reads saved pages as a crawl would, finding each request's reply among them in place of fetching it."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from datetime import date
+from functools import partial
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from siftwell.base.ordering import natural_key
+from siftwell.extraction.context import pack, unpack
+from siftwell.extraction.results import Absence, Absent, Address, ItemTrace, PageResult, SavedPage
+from siftwell.recipe.recipe import Recipe
+from siftwell.recipe.steps import CRAWL, StepKind
+from siftwell.sources.pages import Landing, SourcePage, Sources, StoredPage, address_of
+from siftwell.steps.edges import Edge, Position, Way
+from siftwell.steps.firsts import step_origins
+from siftwell.steps.listings import is_wanted, why_spent
+from siftwell.steps.reader import Reader
+from siftwell.steps.reading import Job, Reading
+from siftwell.steps.request import HttpRequest
+from siftwell.steps.scope import Scope
+from siftwell.steps.secrets import Secrets
+
+Tracer = Callable[[SavedPage, ItemTrace], None]
+_NO_URL = Absent(Absence.UNASKED, "a saved file has no URL from which to find its next pages")
+
+
+class SavedReading(NamedTuple):
+    result: PageResult
+    edges: list[Edge]
+    fault: str | None = None
+
+
+class SavedReader:
+    """What runs on each page, here or in another process."""
+
+    def __init__(self, recipe: Recipe, origins: set[str], today: date, trace: Tracer | None = None) -> None:
+        self._arguments = recipe, origins, today
+        self.recipe = recipe
+        self._trace = trace
+        self._reader = Reader(
+            recipe, Scope(recipe.crawl, origins | step_origins(recipe), Secrets(recipe)), today
+        )
+        self._kinds = {step.kind for step in recipe.steps.steps.values()}
+        self._carried = recipe.steps[CRAWL].carried
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._arguments
+
+    def way_of(self, source: SourcePage) -> Way | None:
+        """How the record sets of the start pages read it. None where it is only another step's."""
+        if source.detail_only and StepKind.DETAIL in self._kinds:
+            return Way.NAMED
+        return (
+            None if StepKind.of(source.step) is StepKind.FROM and StepKind.FROM in self._kinds else Way.LINK
+        )
+
+    def __call__(self, given: SourcePage | StoredPage) -> SavedReading:
+        source = given.opened() if isinstance(given, StoredPage) else given
+        page, way = source.page, self.way_of(source)
+        if way is None:
+            return SavedReading(PageResult(page.source), [])
+        context = source.context and pack(
+            {k: v for k, v in unpack(source.context).items() if k in self._carried}
+        )
+        has_steps = len(self._kinds) > 2
+        result, reading = self.read(
+            Job(HttpRequest(address_of(page) if has_steps else ""), CRAWL, way, context), page
+        )
+        return SavedReading(result, reading.edges, reading.fault and reading.fault.note)
+
+    def read(self, job: Job, page: SavedPage, *, leads_on: bool = False) -> tuple[PageResult, Reading]:
+        document = self._reader.extractor.document(page)
+        trace = self._trace and partial(self._trace, page)
+        result, reading = self._reader.read(job, page, document, leads_on=leads_on, trace=trace)
+        result.context = job.context
+        return result, reading
+
+
+class _Listing:
+    def __init__(self, url: str) -> None:
+        self.url = url
+        self._marks: set[bytes] = set()
+
+    def claim(self, mark: bytes) -> bool:
+        is_new = mark not in self._marks
+        self._marks.add(mark)
+        return is_new
+
+    def has(self, mark: bytes) -> bool:
+        return mark in self._marks
+
+
+class Replay:
+    """Gives a ledger the pages that items lead to."""
+
+    def __init__(self, reader: SavedReader, sources: Sources) -> None:
+        self._reader = reader
+        self._sources = sources
+        self._edges: dict[tuple[str, Address], Edge] = {}
+        self.on_page: Callable[[Job, SavedPage], None] = lambda *_: None
+
+    def begin(self, reading: SavedReading) -> PageResult:
+        """Call it for each of the start pages' step, before the ledger settles that."""
+        self._edges.clear()
+        self._note(reading.edges)
+        return reading.result
+
+    def _note(self, edges: list[Edge]) -> None:
+        self._edges |= {(edge.step, edge.address): edge for edge in edges if edge.way is Way.FIRST}
+
+    def find(self, step: str, address: Address) -> Iterator[PageResult | Absent]:
+        """A step's first page, and those that it leads to within the step, in a crawl's order."""
+        first = self._edges[step, address]
+        plan = self._reader.recipe.steps[step]
+        # Next pages go first, since a page that is linked as well is read as a next page.
+        nexts: deque[tuple[Edge, _Listing | None]] = deque([(first, None)])
+        links: deque[tuple[Edge, _Listing | None]] = deque()
+        seen: set[HttpRequest] = set()
+        pages: list[tuple[tuple[bool, str, str], PageResult]] = []
+        while nexts or links:
+            edge, listing = (nexts or links).popleft()
+            landing = self._sources.find(edge.request, step)
+            if isinstance(landing, Absent):
+                if edge is first or landing.kind is Absence.UNASKED:
+                    yield (
+                        landing
+                        if edge is first
+                        else replace(landing, why=f"{edge.request.url}: {landing.why}")
+                    )
+                continue
+            if landing.request in seen:
+                continue
+            seen.add(landing.request)
+            leads_on = bool(plan.paginate or plan.follow)
+            if leads_on and landing.page.url is None:
+                yield _NO_URL
+            job = _job(edge, landing)
+            page = replace(landing.page, source=job.source) if landing.page.url else landing.page
+            result, reading = self._reader.read(job, page, leads_on=leads_on and page.url is not None)
+            if reading.fault:
+                yield Absent(Absence.UNASKED, reading.fault.note)
+                continue
+            listing = listing or _Listing((edge if edge is first else landing).request.url)
+            if why_spent(listing, edge.way, reading):
+                continue
+            self.on_page(job, page)
+            self._note(reading.edges)
+            pages.append(((edge is not first, natural_key(listing.url), listing.url), result))
+            onward = [each.edge(url) for each in reading.links for url in each.urls] + reading.edges
+            for each in onward:
+                if each.step == step and each.request not in seen and is_wanted(listing, each):
+                    is_next = each.way is Way.NEXT
+                    (nexts if is_next else links).append((each, listing if is_next else None))
+        yield from (result for _, result in sorted(pages, key=lambda pair: pair[0]))
+
+
+def _job(edge: Edge, landing: Landing) -> Job:
+    request, page, position = landing.request, landing.page, edge.position
+    if request != edge.request:
+        position = replace(position or Position(), asked=edge.request)
+    label = edge.label if request.method == edge.request.method else ""
+    body = page.body if isinstance(page.body, bytes) else page.body.encode()
+    return Job(request, edge.step, edge.way, edge.context, label, position, body=body, link=landing.link)

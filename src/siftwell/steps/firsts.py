@@ -1,0 +1,210 @@
+"""The first request of each listing: the start pages, and those that a page's items lead to."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date
+from functools import partial
+from typing import Any
+
+from siftwell.base.urls import host_of
+from siftwell.document import Document, Element, Format, find_form, read_form
+from siftwell.errors import UsageError
+from siftwell.extraction.computed import ComputedFields
+from siftwell.extraction.context import pack
+from siftwell.extraction.results import PageResult, SetResult, Targets
+from siftwell.recipe.grids import Grids
+from siftwell.recipe.layout import read_columns
+from siftwell.recipe.plan import From, RecordSet
+from siftwell.recipe.recipe import Recipe
+from siftwell.recipe.steps import CRAWL, PAGE_KEY, SITEMAP, Step, StepKind
+from siftwell.recipe.templates import NoValue, Values, has_braces
+from siftwell.steps.edges import LISTING_KEY, Edge, Position, Way
+from siftwell.steps.forms import submission
+from siftwell.steps.making import RequestMaker
+from siftwell.steps.paging import Pager
+from siftwell.steps.request import HttpRequest
+from siftwell.steps.scope import Scope, absolute, base_of
+from siftwell.steps.secrets import with_host
+
+_SITEMAP_NAME = re.compile(r"sitemap[^/]*\.(?:xml|txt)(?:\.gz)?(?:\?|$)", re.I)
+_SITEMAP_ENDING = re.compile(r"\.(?:xml|txt|gz)(?:\?|$)", re.I)
+_ORIGIN = re.compile(r"https?://[^/?#]*", re.I)
+
+
+def written_origins(urls: Iterable[str | None]) -> set[str]:
+    """Those that the URLs or templates spell out in full, each as a scheme and a `host_of`."""
+    origins = (_ORIGIN.match(with_host(url)) for url in urls if url)
+    whole = (absolute(found[0], "/") for found in origins if found and not has_braces(found[0]))
+    return {f"{url.partition('//')[0]}//{host_of(url)}" for url in whole if url}
+
+
+def step_origins(recipe: Recipe) -> set[str]:
+    """A host that a `from` names outright is in scope, as a start URL's is."""
+    return written_origins(each.from_.url for each in recipe.records if each.from_)
+
+
+class FirstRequests:
+    def __init__(self, recipe: Recipe, scope: Scope, today: date) -> None:
+        self._recipe = recipe
+        self._tree = tree = recipe.steps
+        self._scope = scope
+        self._grids = Grids(recipe.vars, tree, today)
+        self.makers = {name: RequestMaker(step, recipe, scope) for name, step in tree.steps.items()}
+        self.pagers = {
+            name: Pager(step.paginate, self.makers[name])
+            for name, step in tree.steps.items()
+            if step.paginate
+        }
+        # By the step whose pages make them and the record set whose items do.
+        self._children: dict[tuple[str, str], list[tuple[Step, ComputedFields]]] = {}
+        for step in tree.steps.values():
+            if step.parent:
+                needed = tree.sources_of(step.parent, step.keys | step.carried)
+                computed = ComputedFields(step.parent, recipe, needed if step.kind is StepKind.FROM else ())
+                self._children.setdefault((step.asked_on, step.parent.name), []).append((step, computed))
+
+    def starts(self) -> Iterator[Edge]:
+        """In their order. Raises UsageError for one that cannot be made."""
+        crawl, step = self._recipe.crawl, self._tree[CRAWL]
+        first = None
+        shared = {
+            s.key for text, each in step.templates.items() if text not in crawl.start for s in each.slots
+        }
+        for written in self._written_starts():
+            template = step.templates.get(written)
+            keys = shared | {slot.key for slot in template.slots} if template else shared
+            for values in self._grids.combinations(keys) if keys else [{}]:
+                try:
+                    edge = self._edge(step, values, written)
+                except ValueError as error:
+                    raise UsageError(f'cannot start at "{written}": {error}') from None
+                url = edge.request.url
+                first = first or url
+                if _SITEMAP_NAME.search(url) or (crawl.sitemaps and _SITEMAP_ENDING.search(url)):
+                    edge = Edge(HttpRequest(url), SITEMAP, Way.FIRST)
+                yield edge
+        for written in () if isinstance(crawl.sitemaps, bool) else crawl.sitemaps:
+            if listed := self._scope.normalise(first or written, written):
+                yield Edge(HttpRequest(listed), SITEMAP, Way.FIRST)
+
+    def _written_starts(self) -> Iterator[str]:
+        crawl = self._recipe.crawl
+        yield from crawl.start
+        if crawl.start_file:
+            from siftwell.steps.start_file import read_start_file
+
+            yield from read_start_file(crawl.start_file)
+
+    def of_items(
+        self, step: Step, url: str, document: Document, result: PageResult, values: Values
+    ) -> list[Edge]:
+        """The requests that a page's items make. Each result's edges become their addresses.
+
+        `url` is the page's own, and `values` are those that its visit carries.
+        """
+        edges: list[Edge] = []
+        for found in result.sets:
+            for child, computed in self._children.get((step.name, found.name), ()) if found.rows else ():
+                records = self._records(step, child, found, values)
+                failed = computed.fill(records, result.facts).problems if computed else {}
+                ask = self._asker(child, url, document, found)
+                column: list[Targets] = []
+                for index, record in enumerate(records):
+                    try:
+                        # An item whose `value` field fails will be rejected, so it asks for nothing.
+                        made = [] if index in failed else list(ask(index, record))
+                    except NoValue:
+                        made = []
+                    except ValueError as error:
+                        column.append(str(error))
+                        continue
+                    for edge in made:
+                        edge.item = found.items[index]
+                    column.append([edge.address for edge in made])
+                    edges += made
+                found.edges[child.name] = column
+        return edges
+
+    def _records(self, step: Step, child: Step, found: SetResult, values: Values) -> list[dict[str, Any]]:
+        if not (child.keys or child.carried):
+            return [{}] * len(found.rows)
+        plan = self._tree.sets[found.name]
+        columns = read_columns(plan, self._recipe.types, on_detail_page=step.kind is StepKind.DETAIL)
+        keys = [f"{plan.name}.{column.name}" for column in columns]
+        return [{**values, **dict(zip(keys, row, strict=True))} for row in found.rows]
+
+    def _asker(
+        self, step: Step, url: str, document: Document, found: SetResult
+    ) -> Callable[[int, Values], Iterator[Edge]]:
+        """What gives the requests of one of the page's items, from its index and its values."""
+        assert step.parent
+        origin = step.sets[0].from_ if step.kind is StepKind.FROM else None
+        links, base, keys = found.edges.get(step.name), base_of(url, document), step.keys
+        items = _elements(step.parent, document) if origin and origin.form else []
+
+        def ask(index: int, record: Values) -> Iterator[Edge]:
+            free = [key for key in keys if key not in record]
+            for fixed in self._grids.combinations(free) if free else [{}]:
+                values = {**record, **fixed}
+                if links is not None:
+                    for link in links[index]:
+                        assert not isinstance(link, str)
+                        whole = self._scope.locate(url, link.url, document.encoding)
+                        yield self._edge(step, values, make=partial(self.makers[step.name].request, whole))
+                elif origin and origin.form:
+                    item = items[found.items[index] - 1] if items else None
+                    yield self._edge(
+                        step, values, make=partial(self._form, step, origin, url, document, item)
+                    )
+                elif origin:
+                    yield self._edge(step, values, origin.url, base)
+
+        return ask
+
+    def _form(
+        self, step: Step, origin: From, url: str, document: Document, item: Element | None, values: Values
+    ) -> HttpRequest:
+        element = find_form(document, origin.form or "form", item)
+        if element is None:
+            raise ValueError(f'no form matches "{origin.form}"')
+        if (form := read_form(document, element, origin.submit or True)) is None:
+            raise ValueError(f'the form has no button "{origin.submit}"')
+        maker = self.makers[step.name]
+        fields = maker.pairs(origin.fields, values)
+        request = submission(form, fields, url, document, self._scope, may_be_multipart=not step.paginate)
+        return maker.with_headers(request, values)
+
+    def _edge(
+        self,
+        step: Step,
+        values: Values,
+        url: str | None = None,
+        base: str | None = None,
+        make: Callable[[Values], HttpRequest] | None = None,
+    ) -> Edge:
+        """The request comes from `make`, or else from the template `url`."""
+        maker, pager = self.makers[step.name], self.pagers.get(step.name)
+        if pager:
+            values = {**values, PAGE_KEY: pager.first}
+        request = make(values) if make else maker.request(maker.url(url or "", base, values), values)
+        carried = {key: values[key] for key in step.carried if key in values}
+        if step.kind is StepKind.FROM and (step.paginate or step.follow):
+            carried[LISTING_KEY] = hashlib.sha256(f"{request.url} {request.variant}".encode()).hexdigest()[
+                :24
+            ]
+        edge = Edge(request, step.name, Way.FIRST, pack(carried), maker.label(request, values))
+        own = values if step.kind is StepKind.CRAWL else {key: values[key] for key in step.keys}
+        if pager:
+            edge.position = pager.position(url, base, own)
+        elif own and step.kind is StepKind.CRAWL:  # an edited recipe may want them for the kept pages
+            edge.position = Position(pack(own))
+        return edge
+
+
+def _elements(plan: RecordSet, document: Document) -> Sequence[Element]:
+    """The items, where each is an element and so may have a form of its own."""
+    from siftwell.extraction.formats import items_of
+
+    members = items_of(plan, document).members if document.format is Format.HTML else ()
+    return members if all(isinstance(member, Element) for member in members) else ()

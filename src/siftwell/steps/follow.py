@@ -1,0 +1,136 @@
+"""What a step's `follow` entries find on a page: links, next pages and forms."""
+
+import re
+from typing import Any
+
+from msgspec.structs import replace
+
+from siftwell.document import Document, Form, Format, compiled_selector, find_form, read_form
+from siftwell.errors import InvalidValue
+from siftwell.extraction.context import shared_values
+from siftwell.recipe.crawl_plan import Follow
+from siftwell.recipe.steps import Step, StepKind
+from siftwell.steps.bodies import Pairs
+from siftwell.steps.edges import Edge, Links, Way
+from siftwell.steps.forms import Postback, postback_form, submission
+from siftwell.steps.links import LinkResolver
+from siftwell.steps.making import RequestMaker
+from siftwell.steps.paging import next_in_link_header
+from siftwell.steps.reading import Job, Reading
+from siftwell.steps.scope import Scope, base_of
+
+
+def hrefs_of(entry: Follow, document: Document) -> list[str]:
+    """The targets, as written, of an entry with a selector."""
+    selector = entry.selector or ""
+    if entry.attr:
+        found = (element.attr(entry.attr) or "" for element in document.select(selector))
+    elif entry.regex:  # a script's text may hold the URL, as well as a link's href
+        matches = compiled_selector(selector).find(document.root)
+        found = (each if isinstance(each, str) else each.attr("href") or each.text for each in matches)
+    else:
+        return [href for href in document.hrefs(selector) if href or not entry.xpath]
+    if entry.regex is None:
+        return [text for text in found if text]
+    pattern = re.compile(entry.regex)
+    cuts = (match[min(pattern.groups, 1)] for text in found for match in pattern.finditer(text))
+    return [cut for cut in cuts if cut]
+
+
+def search_json(expression: str, document: Document) -> Any:
+    """None where the reply is not JSON or lacks the path. Raises InvalidValue where the path itself fails."""
+    from siftwell.extraction.json_paths import MISSING, compiled
+
+    try:
+        data = document.json
+    except InvalidValue:
+        return None
+    found = compiled(expression).search(data)
+    return None if found is MISSING else found
+
+
+class Follower:
+    def __init__(self, scope: Scope, makers: dict[str, RequestMaker]) -> None:
+        self._scope = scope
+        self._makers = makers
+        self.resolver = LinkResolver(scope)
+
+    def links(self, job: Job, document: Document, hrefs: list[str]) -> list[str]:
+        """The distinct URLs in scope."""
+        return self.resolver.resolve(base_of(job.request.url, document), hrefs, document.encoding)
+
+    def follow(self, step: Step, job: Job, document: Document, reading: Reading) -> None:
+        """Add what the page leads to. Raises ValueError for a way on that cannot be taken."""
+        if step.follows_everything:
+            hrefs = document.hrefs() + next_in_link_header(job.link) if job.link else document.hrefs()
+            # A page that an item asks for belongs to that step.
+            asked = {edge.request.url for edge in reading.edges if StepKind.of(edge.step) is StepKind.FROM}
+            urls = self.links(job, document, hrefs)
+            urls = [url for url in urls if url not in asked] if asked else urls
+            reading.links.append(Links(urls, step.name, Way.LINK, job.context))
+        for place, entry in enumerate(step.follow):
+            before = len(reading.edges)
+            if entry.form:
+                matched = self._submit(step, entry, job, document, reading)
+            elif entry.selector:
+                matched = self._follow_hrefs(step, place, hrefs_of(entry, document), job, document, reading)
+            else:
+                matched = self._follow_data(step, place, entry, job, document, reading)
+            reading.matched |= matched << place
+            for edge in reading.edges[before:]:
+                edge.via = place
+
+    def _follow_data(
+        self, step: Step, place: int, entry: Follow, job: Job, document: Document, reading: Reading
+    ) -> bool:
+        found = search_json(entry.json, document) if entry.json else next_in_link_header(job.link)
+        hrefs = [
+            each for each in (found if isinstance(found, list) else [found]) if isinstance(each, str) and each
+        ]
+        is_next = entry.header or not isinstance(found, list)
+        if not is_next or job.way < Way.NEXT:
+            return self._follow_hrefs(step, place, hrefs, job, document, reading)
+        for href in hrefs:
+            if (url := self._scope.normalise(job.request.url, href)) is None:
+                raise ValueError(f'its next link ("{entry}") is not an HTTP URL')
+            reading.edges.append(Edge(replace(job.request, url=url), step.name, Way.NEXT, job.context))
+        return bool(hrefs)
+
+    def _follow_hrefs(
+        self, step: Step, place: int, hrefs: list[str], job: Job, document: Document, reading: Reading
+    ) -> bool:
+        for postback in filter(None, map(Postback.of, dict.fromkeys(hrefs))):
+            if (form := postback_form(document)) is None:
+                raise ValueError(f"its link {postback.label[1:]} submits a form, and the page has none")
+            edge = self._submission(step, form, postback.pairs, job, document, postback.label)
+            edge.once = postback.label if postback.names_its_page else None
+            reading.edges.append(edge)
+        urls = self.links(
+            job, document, [href for href in hrefs if "PostBack" not in href or not Postback.of(href)]
+        )
+        request = job.request
+        is_search = step.sets and step.sets[0].from_ and step.sets[0].from_.form and request.uses_session
+        if not step.headers and not is_search:
+            reading.links.append(Links(urls, step.name, Way.LINK, job.context, place))
+            return bool(hrefs)
+        for url in urls:
+            onward = request.onward(url, after=request.search_for(url) if is_search else "")
+            reading.edges.append(Edge(onward, step.name, Way.NEXT if onward.after else Way.LINK, job.context))
+        return bool(hrefs)
+
+    def _submit(self, step: Step, entry: Follow, job: Job, document: Document, reading: Reading) -> bool:
+        element = find_form(document, entry.form or "form") if document.format is Format.HTML else None
+        if element is None or (form := read_form(document, element, entry.submit or True)) is None:
+            return False
+        fields = self._makers[step.name].pairs(entry.fields, shared_values(job.context))
+        reading.edges.append(self._submission(step, form, fields, job, document, job.label))
+        return True
+
+    def _submission(
+        self, step: Step, form: Form, fields: Pairs, job: Job, document: Document, label: str
+    ) -> Edge:
+        request = submission(form, fields, job.request.url, document, self._scope)
+        if step.headers:
+            headers = dict(job.request.onward("").headers) | dict(request.headers)
+            request = replace(request, headers=tuple(sorted(headers.items())))
+        return Edge(request, step.name, Way.NEXT, job.context, label if request.body else "")

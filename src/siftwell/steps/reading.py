@@ -1,0 +1,51 @@
+"""What is read, and what reading gives. Both can be pickled, so a reply can be read anywhere."""
+
+from msgspec import Struct
+
+from siftwell.steps.edges import Edge, Links, Position, Way
+from siftwell.steps.outcomes import Fault
+from siftwell.steps.request import HttpRequest
+
+
+class Job(Struct):
+    """A reply, and the visit that it answers."""
+
+    request: HttpRequest
+    step: str
+    way: Way
+    context: str = ""
+    label: str = ""
+    position: Position | None = None
+    now: float = 0.0
+    known_digest: bytes | None = None  # of the body that is kept for this request
+    known_since: float | None = None
+    body: bytes = b""
+    content_type: str | None = None
+    link: str | None = None  # the Link header
+
+    @property
+    def source(self) -> str:
+        return self.request.url + self.label
+
+
+class Reading(Struct):
+    """All that a reply gives. It depends on nothing but the job and the recipe."""
+
+    selected: int = 0
+    accepted: int = 0
+    links: list[Links] = []
+    edges: list[Edge] = []
+    matched: int = 0  # a bit for each `follow` entry that matched
+    in_listing: bool = False
+    listed: bytes | None = None  # a digest of what a listing's page lists; None if it lists nothing
+    refresh: str | None = None  # where a meta refresh sends the reader
+    fault: Fault | None = None
+    # The rest is for keeping the page, and only a crawl fills it in.
+    digest: bytes = b""
+    fetched_at: float = 0.0
+    packed: bytes | None = None  # the compressed body, unless the same one is kept already
+    result: bytes | None = None
+    record_hashes: list[int] = []
+    sign_outs: list[str] = []
+    shows_login_form: bool = False
+    shows_signed_in: bool = False

@@ -1,0 +1,74 @@
+"""A request as it is stored, and where a redirect takes it."""
+
+import hashlib
+from collections.abc import Callable
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+
+T = TypeVar("T")
+
+MAX_REDIRECTS = 10
+REDIRECTS = (301, 302, 303, 307, 308)
+FORM, MULTIPART, JSON = "application/x-www-form-urlencoded", "multipart/form-data", "application/json"
+_OF_THE_BODY = ("Content-Type", "Origin")
+
+
+class HttpRequest(Struct, frozen=True, array_like=True, omit_defaults=True):
+    """Equal requests are fetched once. `${NAME}` stands for a secret until the request is sent."""
+
+    url: str  # normalised, with no fragment
+    method: str = "GET"
+    body: bytes | None = None
+    headers: tuple[tuple[str, str], ...] = ()  # its own, besides those of the whole crawl
+    # A site may keep a search in its session, and show any search's results at one URL. Such a page is told
+    # from the others by the variant of the request that made the search.
+    after: str = ""
+
+    @property
+    def is_plain(self) -> bool:
+        return self.method == "GET" and not self.headers and not self.after
+
+    @property
+    def variant(self) -> str:
+        """Tells requests to one URL apart."""
+        if self.is_plain:
+            return ""
+        rest = msgspec.msgpack.encode((self.method, self.body, self.headers, self.after))
+        return hashlib.sha256(rest).hexdigest()[:24]
+
+    @property
+    def content_type(self) -> str:
+        return dict(self.headers).get("Content-Type", "").lower()
+
+    @property
+    def uses_session(self) -> bool:
+        """Whether it may change, or depend on, what the site remembers of a search."""
+        return bool(self.after) or self.content_type.startswith((FORM, MULTIPART))
+
+    def search_for(self, url: str) -> str:
+        """The `after` of a link on its page. A pager may leave it to the session which search is meant."""
+        is_pager = self.uses_session and url.partition("?")[0] == self.url.partition("?")[0]
+        return (self.after or self.variant) if is_pager else ""
+
+    def onward(self, url: str, *, after: str = "") -> "HttpRequest":
+        """A GET of another URL, with the headers that say nothing of a body."""
+        dropped = (*_OF_THE_BODY, "Referer")
+        return HttpRequest(url, headers=tuple(h for h in self.headers if h[0] not in dropped), after=after)
+
+    def redirected(self, status: int, target: str) -> "HttpRequest":
+        """A status of 200 stands for a meta refresh. A 301 keeps a POST, as a move to https must."""
+        if self.method != "GET" and status in (200, 302, 303):
+            return self.onward(target, after=self.variant)
+        return msgspec.structs.replace(self, url=target)
+
+
+def redirect_chain(first: T, target_of: Callable[[T], T | None]) -> list[T]:
+    """`first`, and where each leads. It ends early on the first one that comes again, or past the limit."""
+    chain = [first]
+    while len(chain) <= MAX_REDIRECTS + 1 and (target := target_of(chain[-1])) is not None:
+        chain.append(target)
+        if target in chain[:-1]:
+            break
+    return chain

@@ -1,0 +1,62 @@
+"""The tables of requests and visits, and writing whole visits into them."""
+
+import sqlite3
+from collections.abc import Iterable
+
+from msgspec.structs import astuple
+
+from siftwell.store.model import Visit
+
+_TABLES = """
+CREATE TABLE {db}requests (id INTEGER PRIMARY KEY, url TEXT NOT NULL, variant TEXT NOT NULL, message BLOB);
+CREATE UNIQUE INDEX {db}requests_by_url ON requests (url, variant);
+CREATE TABLE {db}visits (
+    id INTEGER PRIMARY KEY, run INTEGER NOT NULL, request INTEGER NOT NULL, host TEXT NOT NULL,
+    step TEXT NOT NULL, way INTEGER NOT NULL, context TEXT NOT NULL, label TEXT NOT NULL, position BLOB,
+    parent INTEGER, item INTEGER, via INTEGER, rank INTEGER, depth INTEGER NOT NULL, hops INTEGER NOT NULL,
+    listing INTEGER, origin INTEGER, round INTEGER NOT NULL DEFAULT 0,
+    outcome TEXT, cause TEXT, note TEXT, status INTEGER, location TEXT, target INTEGER, body INTEGER,
+    content_type TEXT, etag TEXT, last_modified TEXT, link TEXT, headers BLOB,
+    matched INTEGER NOT NULL DEFAULT 0
+);
+CREATE UNIQUE INDEX {db}visits_by_request ON visits (run, request, step, context);
+CREATE INDEX {db}visits_by_context ON visits (run, step, context) WHERE context != '';
+CREATE INDEX {db}pending_visits ON visits (run, host) WHERE outcome IS NULL;
+CREATE INDEX {db}pending_in_listing ON visits (listing) WHERE outcome IS NULL AND listing IS NOT NULL;
+CREATE VIEW {db}visited AS
+    SELECT visits.*, url, variant, message FROM visits JOIN requests ON requests.id = visits.request;
+CREATE TABLE {db}readings (visit INTEGER PRIMARY KEY, json BLOB NOT NULL);
+CREATE TABLE {db}listed (
+    listing INTEGER, mark BLOB, visit INTEGER NOT NULL, PRIMARY KEY (listing, mark)
+) WITHOUT ROWID;
+CREATE TABLE {db}sessions (run INTEGER, host TEXT, listing INTEGER NOT NULL, PRIMARY KEY (run, host))
+"""
+_OWN_COLUMNS = Visit.__struct_fields__[Visit.__struct_fields__.index("request") :]
+_INSERT = (
+    f"INSERT OR IGNORE INTO visits (id, run, outcome, {', '.join(_OWN_COLUMNS)})"
+    f" VALUES (?, ?, ?{', ?' * len(_OWN_COLUMNS)})"
+)
+
+
+def visit_tables(*, temporary: bool = False) -> list[str]:
+    return _TABLES.format(db="temp." if temporary else "").split(";")
+
+
+def request_id(db: sqlite3.Connection, url: str, variant: str, message: bytes | None) -> int:
+    """A request is stored once, for all of the runs."""
+    added = db.execute("INSERT OR IGNORE INTO requests VALUES (NULL, ?, ?, ?)", (url, variant, message))
+    if added.rowcount and added.lastrowid:
+        return added.lastrowid
+    return int(
+        db.execute("SELECT id FROM requests WHERE url = ? AND variant = ?", (url, variant)).fetchone()[0]
+    )
+
+
+def insert_visits(db: sqlite3.Connection, run: int, visits: Iterable[Visit]) -> int:
+    """Write visits that have their ids already, and count those that were new."""
+    count = 0
+    for visit in visits:
+        visit.request = request_id(db, visit.url, visit.variant, visit.message)
+        own = astuple(visit)[-len(_OWN_COLUMNS) :]
+        count += db.execute(_INSERT, (visit.id, run, visit.outcome, *own)).rowcount
+    return count
