@@ -279,3 +279,20 @@ def test_records_of_words_are_not_taken_for_a_merged_header(read, header):
 )
 def test_a_files_columns_can_be_listed(body, columns):
     assert largest_table_columns(grids_of(Document(body))) == columns
+
+
+@pytest.mark.parametrize(
+    "body", ["Goods\nName;Cost\nJug;4\n", "<table><tr><td>Name<td>Cost<tr><td>Jug<td>4</table>"]
+)
+def test_any_of_a_fields_alternatives_tells_the_header(read, body):
+    fields = {
+        "price": [{"column": "Price"}, {"column": "Cost"}],
+        "stock": {"column": "Stock", "default": "0"},
+    }
+    got = read(body, fields, table=True)
+    assert (got.rows, got.result.broken) == ([("4", "0")], None)
+
+
+def test_a_cells_line_breaks_are_kept_when_asked_for(read):
+    fields = {"a": {"column": "About"}, "b": {"column": "About", "read": "lines"}}
+    assert read('N,About\n1,"one\r\ntwo"\n', fields, table=True).rows == [("one two", "one\ntwo")]

@@ -68,10 +68,15 @@ def grids_of(document: Document, fields: Sequence[Field] = (), sheet: str | None
     if document.format is Format.WORKBOOK and isinstance(document.body, bytes):
         from siftwell.document.workbook import read_workbook
 
-        return read_workbook(document.body, sheet, with_links=any(field.type == "url" for field in fields))
+        return read_workbook(
+            document.body,
+            sheet,
+            with_links=any(way.type == "url" for field in fields for way in (field, *field.alternatives)),
+        )
     from siftwell.document.delimited import read_grid
 
-    return [read_grid(document.source, column_names(fields), lambda name: caption(name[:200]).name)]
+    names = [name for spellings in column_names(fields) for name in spellings]
+    return [read_grid(document.source, names, lambda name: caption(name[:200]).name)]
 
 
 def _page(plan: RecordSet, document: Document, fields: Sequence[Field]) -> Items:

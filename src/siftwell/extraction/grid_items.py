@@ -6,14 +6,14 @@ from decimal import Decimal
 from itertools import repeat
 from typing import Any
 
-from siftwell.document import Element, Text
+from siftwell.document import Element, Text, storable
 from siftwell.document.cells import CellGrid, cell_value
 from siftwell.errors import Reason
 from siftwell.extraction.captions import with_unit
 from siftwell.extraction.grid import Remark
 from siftwell.extraction.grid_layout import OTHER_TABLE, GridTable
 from siftwell.extraction.grid_rows import GridRow
-from siftwell.extraction.headers import Header
+from siftwell.extraction.headers import ColumnNames, Header
 from siftwell.extraction.items import Items, Matches, OneValue
 from siftwell.extraction.results import Problem
 from siftwell.extraction.sections import (
@@ -92,7 +92,7 @@ def largest_table_columns(grids: list[CellGrid]) -> list[str | int]:
 
 
 def _with_continuations(
-    tables: list[GridTable], surveyed: list[SurveyedTable], names: list[str]
+    tables: list[GridTable], surveyed: list[SurveyedTable], names: ColumnNames
 ) -> list[SurveyedTable]:
     """The data tables. In a PDF, one goes on in a table with no header at the top of the next page."""
     wanted = set(data_tables(surveyed, names))
@@ -140,6 +140,8 @@ def _texts(cells: list[Any], field: Field) -> list[str] | None:
     joined = " ".join(cells if kinds == {str} else [cell for cell in cells if type(cell) is str])
     if not kinds <= _SOUND_KINDS or _UNDRAWN in joined or _DIVIDED_BY_ZERO in joined:
         return None
+    if field.read not in ("text", "own"):  # its line breaks or its markup are wanted
+        return [storable(cell) if type(cell) is str else _text_of(cell) for cell in cells]
     if kinds == {str} and joined.isprintable() and "  " not in joined:
         return list(map(str.strip, cells))
     if float in kinds and field.decimal:  # that is said of the sheet's texts, not of its numbers

@@ -8,7 +8,6 @@ Blanks beside a group's name imply a merged header, as when a sheet is saved as 
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -16,7 +15,7 @@ from siftwell.document.cells import CellGrid, Merge
 from siftwell.extraction.captions import LONGEST_CAPTION, caption
 from siftwell.extraction.grid import Remark
 from siftwell.extraction.grid_rows import NUMERIC, GridCells, GridRow
-from siftwell.extraction.headers import Header, find_header
+from siftwell.extraction.headers import ColumnNames, Header, find_header
 from siftwell.extraction.sections import HEADING, SurveyedTable
 
 _TOP = 25  # rows within which a header is sought
@@ -32,14 +31,14 @@ class GridTable:
         self.rows = self._cells.rows()
         self.width = self._cells.width
 
-    def survey(self, names: Sequence[str]) -> SurveyedTable:
+    def survey(self, names: ColumnNames) -> SurveyedTable:
         rows: list[Any] = self.rows
         at = self._header_rows(names)
         self._remark_on(at)
         self._cells.fill_merged(below=rows[at.stop - 1].index if at else -1)
         return SurveyedTable(rows, self.width, Header(rows[at.start : at.stop]), at)
 
-    def _header_rows(self, names: Sequence[str]) -> range:
+    def _header_rows(self, names: ColumnNames) -> range:
         """Those that the layout shows, unless others hold more of the names."""
         rows: list[Any] = self.rows
 
@@ -56,7 +55,7 @@ class GridTable:
         bottom = max((one.bottom for one in self.grid.merges if one.top == rows[at.start].index), default=0)
         return range(at.start, max(at.stop, sum(row.index <= bottom for row in rows[: at.start + 6])))
 
-    def _implied_header(self, names: Sequence[str]) -> range:
+    def _implied_header(self, names: ColumnNames) -> range:
         """Rows of words over the first row with a number, where the upper ones group the lowest's columns."""
         rows = self.rows[:_TOP]
         lowest = next((at for at in range(1, len(rows) - 1) if _is_over_number(rows[at], rows[at + 1])), 0)
@@ -155,10 +154,10 @@ def _is_over_number(row: GridRow, below: GridRow) -> bool:
     return row.count > 1 and not any(map(row.is_numeric, columns)) and any(map(below.is_numeric, columns))
 
 
-def _has_all(row: GridRow, names: Sequence[str]) -> bool:
+def _has_all(row: GridRow, names: ColumnNames) -> bool:
     """By its values, since elements that were made now would miss the merges yet to be implied."""
     texts = {caption(str(cell)[:LONGEST_CAPTION]).name for cell in row.values}
-    return all(caption(name).name in texts for name in names)
+    return all(any(caption(name).name in texts for name in spellings) for spellings in names)
 
 
 def _groups(upper: GridRow, lower: GridRow) -> bool:

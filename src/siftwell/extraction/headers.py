@@ -14,6 +14,9 @@ _DEEPEST_START = 25  # rows of titles and notes that may stand above a header
 _MOST_ROWS = 6
 _RAISED_MARK = re.compile(r"[(\[][⁰¹²³⁴-⁹,]+[)\]]")  # of a footnote, in a PDF
 
+# For each field that names a column: that name, and those of its alternatives.
+ColumnNames = Sequence[tuple[str, ...]]
+
 
 class Header:
     """The headings above each column, from the top down."""
@@ -46,8 +49,8 @@ class Header:
             self._found[name] = ranked[min(ranked)] if ranked else []
         return self._found[name]
 
-    def count(self, names: Sequence[str]) -> int:
-        return sum(bool(self.columns(name)) for name in names)
+    def count(self, names: ColumnNames) -> int:
+        return sum(any(map(self.columns, spellings)) for spellings in names)
 
     def locate(self, name: str | int, *, many: bool) -> list[int] | Problem:
         if isinstance(name, int):
@@ -92,7 +95,7 @@ class Header:
         return ", ".join(f'"{name}"' for name in names if name)
 
 
-def find_header(rows: Sequence[Row], names: Sequence[str], width: int) -> range:
+def find_header(rows: Sequence[Row], names: ColumnNames, width: int) -> range:
     """Which rows make up the header. The names that the recipe asks for help to tell."""
     candidates = [index for index, row in enumerate(rows[:_DEEPEST_START]) if not row.is_banner(width)]
     if not candidates:
@@ -110,12 +113,12 @@ def find_header(rows: Sequence[Row], names: Sequence[str], width: int) -> range:
     return range(start, stop)
 
 
-def named_in(row: Row, names: Sequence[str]) -> int:
+def named_in(row: Row, names: ColumnNames) -> int:
     """How many of the names stand in the row."""
     return Header([row]).count(names) if names else 0
 
 
-def _best_named(rows: Sequence[Row], candidates: list[int], names: Sequence[str]) -> int | None:
+def _best_named(rows: Sequence[Row], candidates: list[int], names: ColumnNames) -> int | None:
     best, most = None, 0
     for index in candidates:
         count = named_in(rows[index], names)
@@ -153,7 +156,7 @@ def _groups(row: Row) -> bool:
     return row.has_wide_cell() or (row.is_headings() and len(row.filled()) > 1)
 
 
-def _continues(header: Sequence[Row], row: Row, names: Sequence[str]) -> bool:
+def _continues(header: Sequence[Row], row: Row, names: ColumnNames) -> bool:
     above = header[-1]
     if row.is_banner(len(above.cells)):
         return False

@@ -12,7 +12,7 @@ from siftwell.errors import Reason
 from siftwell.extraction.captions import takes_unit
 from siftwell.extraction.fields import cut
 from siftwell.extraction.grid import Remark, Row, is_blank, word_of
-from siftwell.extraction.headers import Header, find_header, named_in
+from siftwell.extraction.headers import ColumnNames, Header, find_header, named_in
 from siftwell.extraction.items import Items
 from siftwell.extraction.results import Problem
 from siftwell.recipe.field import Field
@@ -43,11 +43,16 @@ class TableSection(NamedTuple):
         return self.header.unit(column) if is_whole else None
 
 
-def column_names(fields: Sequence[Field]) -> list[str]:
-    return list(dict.fromkeys(field.column for field in fields if isinstance(field.column, str)))
+def column_names(fields: Sequence[Field]) -> ColumnNames:
+    named = (tuple(way.column for way in _ways(field) if isinstance(way.column, str)) for field in fields)
+    return list(dict.fromkeys(filter(None, named)))
 
 
-def data_tables(tables: list[SurveyedTable], names: Sequence[str]) -> list[int]:
+def _ways(field: Field) -> Sequence[Field]:
+    return field.alternatives or [field]
+
+
+def data_tables(tables: list[SurveyedTable], names: ColumnNames) -> list[int]:
     """Which of a reply's tables `table = true` means: those with the most of the named columns.
 
     One of the same width with most of them counts too, so that a renamed column is noticed. With no names,
@@ -66,10 +71,10 @@ def data_tables(tables: list[SurveyedTable], names: Sequence[str]) -> list[int]:
     ]
 
 
-def headers_hint(tables: list[SurveyedTable], names: Sequence[str]) -> str | None:
+def headers_hint(tables: list[SurveyedTable], names: ColumnNames) -> str | None:
     """For a reply with no data table: a column that its likeliest table lacks, and what that has."""
     best = max(tables, key=lambda one: (one.header.count(names), len(one.rows) * one.width), default=None)
-    missing = [name for name in names if best and not best.header.columns(name)]
+    missing = [spellings[0] for spellings in names if best and not best.header.count([spellings])]
     if not best or not missing:
         return None
     header = (
@@ -91,7 +96,9 @@ class TableSections(list[TableSection]):
             self._take_rows(table, waiting if waiting and is_continued else table.header)
             is_empty = not any(section.rows for section in self[before:])
             waiting = table.header if table.header_rows and is_empty else None
-        may_unfold = self._names and not any(field.many or type(field.column) is int for field in fields)
+        may_unfold = self._names and not any(
+            way.many or type(way.column) is int for field in fields for way in _ways(field)
+        )
         self[:] = [_unfolded(section) if may_unfold else section for section in self if section.rows]
 
     def account_for(self, items: Items) -> None:
@@ -108,13 +115,11 @@ class TableSections(list[TableSection]):
     def _column_fault(self) -> str | None:
         for section in self:
             for field in self._fields:
-                if isinstance(field.column, int):
-                    if field.required and all(len(row.cells) < field.column for row in section.rows):
-                        return f"{field.name}: the table has no column {field.column}"
-                elif field.column is not None:
-                    found = section.header.locate(field.column, many=field.many)
-                    if isinstance(found, Problem) and (field.required or found.reason is Reason.AMBIGUOUS):
-                        return f"{field.name}: {found.detail}"
+                problems = [_missing(way, section) for way in _ways(field)]
+                is_needed = field.required and field.default is None and all(problems)
+                for problem in filter(None, problems):
+                    if is_needed or problem.reason is Reason.AMBIGUOUS:
+                        return f"{field.name}: {problem.detail}"
         return None
 
     def _take_rows(self, table: SurveyedTable, header: Header) -> None:
@@ -162,6 +167,13 @@ class TableSections(list[TableSection]):
         if remark:
             section.remarks[len(section.rows)] = remark
         section.rows.append(row)
+
+
+def _missing(field: Field, section: TableSection) -> Problem | None:
+    if isinstance(field.column, int) and all(len(row.cells) < field.column for row in section.rows):
+        return Problem(Reason.MISSING_ELEMENT, f"the table has no column {field.column}")
+    found = section.header.locate(field.column, many=field.many) if field.column else None
+    return found if isinstance(found, Problem) else None
 
 
 def _unfolded(section: TableSection) -> TableSection:

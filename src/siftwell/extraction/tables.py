@@ -7,7 +7,7 @@ from itertools import repeat
 from siftwell.document import Element, fragment
 from siftwell.extraction.captions import with_unit
 from siftwell.extraction.grid import Row, is_blank, rows_of
-from siftwell.extraction.headers import Header, find_header
+from siftwell.extraction.headers import ColumnNames, Header, find_header
 from siftwell.extraction.items import ElementItems, Matches, OneEach
 from siftwell.extraction.results import Problem
 from siftwell.extraction.sections import (
@@ -45,7 +45,7 @@ class TableItems(ElementItems):
         return sections[0] if len(sections) == 1 else [cells for section in sections for cells in section]
 
 
-def _survey(element: Element, within: set[Element], names: list[str]) -> SurveyedTable:
+def _survey(element: Element, within: set[Element], names: ColumnNames) -> SurveyedTable:
     rows = [row for row in rows_of(element) if (row.own and row.own[0].text.strip()) or not row.is_blank()]
     width = max((len(row.cells) for row in rows if len(row.own) > 1), default=1)
     at = find_header(rows, names, width)
@@ -54,7 +54,7 @@ def _survey(element: Element, within: set[Element], names: list[str]) -> Surveye
     return SurveyedTable(rows, width, Header(rows[at.start : at.stop]), at)
 
 
-def _plausible(tables: dict[Element, SurveyedTable], names: list[str]) -> list[SurveyedTable]:
+def _plausible(tables: dict[Element, SurveyedTable], names: ColumnNames) -> list[SurveyedTable]:
     """Leave out the tables that are plainly about something else, such as the page's layout."""
     named = {element: table for element, table in tables.items() if table.header.count(names)}
     widths = {table.width for table in named.values()}
@@ -66,7 +66,7 @@ def _plausible(tables: dict[Element, SurveyedTable], names: list[str]) -> list[S
     ]
 
 
-def _chosen(tables: dict[Element, SurveyedTable], names: list[str]) -> list[SurveyedTable]:
+def _chosen(tables: dict[Element, SurveyedTable], names: ColumnNames) -> list[SurveyedTable]:
     """The data tables, each with the headerless tables that carry it on."""
     holders = {above for element in tables for above in element.ancestors}
     found = [table for element, table in tables.items() if names or element not in holders]
