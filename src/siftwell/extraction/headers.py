@@ -16,6 +16,7 @@ _RAISED_MARK = re.compile(r"[(\[][⁰¹²³⁴-⁹,]+[)\]]")  # of a footnote, i
 
 # For each field that names a column: that name, and those of its alternatives.
 ColumnNames = Sequence[tuple[str, ...]]
+_Names = Sequence[str | tuple[str, ...]]
 
 
 class Header:
@@ -49,8 +50,8 @@ class Header:
             self._found[name] = ranked[min(ranked)] if ranked else []
         return self._found[name]
 
-    def count(self, names: ColumnNames) -> int:
-        return sum(any(map(self.columns, spellings)) for spellings in names)
+    def count(self, names: _Names) -> int:
+        return sum(any(map(self.columns, [name] if isinstance(name, str) else name)) for name in names)
 
     def locate(self, name: str | int, *, many: bool) -> list[int] | Problem:
         if isinstance(name, int):
@@ -95,7 +96,7 @@ class Header:
         return ", ".join(f'"{name}"' for name in names if name)
 
 
-def find_header(rows: Sequence[Row], names: ColumnNames, width: int) -> range:
+def find_header(rows: Sequence[Row], names: _Names, width: int) -> range:
     """Which rows make up the header. The names that the recipe asks for help to tell."""
     candidates = [index for index, row in enumerate(rows[:_DEEPEST_START]) if not row.is_banner(width)]
     if not candidates:
@@ -113,12 +114,12 @@ def find_header(rows: Sequence[Row], names: ColumnNames, width: int) -> range:
     return range(start, stop)
 
 
-def named_in(row: Row, names: ColumnNames) -> int:
+def named_in(row: Row, names: _Names) -> int:
     """How many of the names stand in the row."""
     return Header([row]).count(names) if names else 0
 
 
-def _best_named(rows: Sequence[Row], candidates: list[int], names: ColumnNames) -> int | None:
+def _best_named(rows: Sequence[Row], candidates: list[int], names: _Names) -> int | None:
     best, most = None, 0
     for index in candidates:
         count = named_in(rows[index], names)
@@ -156,7 +157,7 @@ def _groups(row: Row) -> bool:
     return row.has_wide_cell() or (row.is_headings() and len(row.filled()) > 1)
 
 
-def _continues(header: Sequence[Row], row: Row, names: ColumnNames) -> bool:
+def _continues(header: Sequence[Row], row: Row, names: _Names) -> bool:
     above = header[-1]
     if row.is_banner(len(above.cells)):
         return False
