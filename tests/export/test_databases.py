@@ -5,6 +5,7 @@ import sqlite3
 import subprocess
 import tempfile
 from contextlib import closing
+from datetime import time
 from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
@@ -187,6 +188,14 @@ def test_postgres_keeps_every_kind_even_after_an_export_with_no_rows(postgres, e
     export(postgres.target, every_kind)
     expected = [(*row[:7], row[7] and str(row[7]), *row[8:]) for row in rows]
     assert postgres("SELECT * FROM things ORDER BY _item") == expected
+
+
+def test_postgres_keeps_times_of_day_and_nested_records(postgres, export):
+    nested = Column("offers", Kind.ANY, True, members=(Column("n", Kind.INTEGER),))
+    table = Table("t", (Column("at", Kind.TIME), nested), ("at",))
+    for _ in range(2):
+        export(postgres.target, {table: [(time(9, 30), [{"n": 1}])]})
+    assert postgres("SELECT * FROM t") == [(time(9, 30), '[{"n":1}]')]
 
 
 def test_postgres_gets_a_mark_in_place_of_a_nul(postgres, export):

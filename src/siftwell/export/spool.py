@@ -14,7 +14,7 @@ from typing import Any
 
 import msgspec
 
-from siftwell.base.columns import Column, Kind, Row, Table
+from siftwell.base.columns import Column, Kind, Row, Table, python_type
 from siftwell.export.cells import encodable, text_of, texts_of
 
 INT64 = range(-(2**63), 2**63)
@@ -56,9 +56,11 @@ def machine_number(text: str) -> int | float | None:
 class Survey:
     """What has been seen in one column."""
 
-    def __init__(self, column: Column) -> None:
-        self.column = column
-        self.members = [Survey(member) for member in column.members]
+    def __init__(self, column: Column, has_structs: bool = False) -> None:
+        self.is_json = bool(column.members) and not has_structs  # nested records are then one JSON text
+        self.column = column = Column(column.name) if self.is_json else column
+        self.members = [Survey(member, has_structs) for member in column.members]
+        self.cells: Any = column.members and list[python_type(column)]  # type: ignore[misc]
         self.whole_digits = 0
         self.places = 0
         self.fits_machine = True  # `machine_number` holds every value
@@ -116,34 +118,27 @@ class Spool:
         has_structs: bool = False,
     ) -> None:
         self.table = table
-        # With no structs, nested records are one JSON text.
-        self.surveys = [
-            Survey(Column(one.name) if one.members and not has_structs else one) for one in table.columns
-        ]
-        self._as_json = [bool(one.members) and not has_structs for one in table.columns]
+        self.surveys = [Survey(column, has_structs) for column in table.columns]
         self._lists_as_json = lists_as_json
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
 
     def add(self, rows: Sequence[Row]) -> None:
-        columns = [
-            self._spelled(
-                survey, [cell if cell is None else text_of(cell) for cell in cells] if as_json else cells
-            )
-            for survey, as_json, cells in zip(
-                self.surveys, self._as_json, zip(*rows, strict=True), strict=True
-            )
-        ]
+        columns = list(map(self._spelled, self.surveys, zip(*rows, strict=True)))
         self._file.write(msgspec.json.encode(columns) + b"\n")
 
     def _spelled(self, survey: Survey, values: Sequence[Any]) -> Sequence[Any]:
         column = survey.column
         texts: Sequence[Any]
+        if survey.is_json:
+            values = [value if value is None else text_of(value) for value in values]
         if not column.many:
             texts = texts_of(column, values)
             survey.add(values, texts)
             return texts
         if self._lists_as_json:
             return texts_of(column, values)
+        if survey.members:  # those that come from JSON may still have their dates as text
+            values = msgspec.convert(values, survey.cells)
         members = [member for value in values for member in value or ()]
         if survey.members:
             names = [inner.column.name for inner in survey.members]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, time
+from functools import partial
 from itertools import islice, repeat
 from typing import Any
 
@@ -11,12 +12,12 @@ from msgspec.structs import replace
 from siftwell.document import Element
 from siftwell.errors import InvalidValue, Reason
 from siftwell.extraction.finding import Finder, Labels
-from siftwell.extraction.items import Items, Matches, OneEach, OneValue, PageContext
+from siftwell.extraction.items import Items, Matches, OneEach, OneValue, PageContext, WholePage
 from siftwell.extraction.narrowing import Narrower
 from siftwell.extraction.nested import first_with_value, nested_records, objects_at
 from siftwell.extraction.outcomes import (
     ABSENCES,
-    Absent,
+    AbsentValue,
     FieldValues,
     Read,
     Unmatched,
@@ -82,7 +83,8 @@ class CompiledField:
             outcome = FieldValues(found, self._read_all(found, items, page))
             if self._refuses_struck:
                 refuse_struck(outcome)
-            context = Context(page.lang, page.fetched_at, page.base_url, lambda: self._peers(outcome.reads))
+            peers = partial(self._peers, outcome.reads)
+            context = Context(page.lang, page.fetched_at, page.base_url, peers, isinstance(items, WholePage))
             self._convert_all(outcome, context)
         if self._default is not None:
             self._fill_in(outcome)
@@ -193,7 +195,7 @@ class CompiledField:
                     append(self._value_of(read, context, outcome, index))
             except Exception as error:  # a type of the user's own may raise anything
                 append(None)
-                if not (isinstance(error, Absent) and not self.field.required):
+                if not (isinstance(error, AbsentValue) and not self.field.required):
                     self._settle(problem_of(error, shown(read)), outcome, index)
 
     def _value_of(self, read: Read, context: Context, outcome: FieldValues, index: int) -> Any:
@@ -201,7 +203,7 @@ class CompiledField:
             is_absent = read.reason in (Reason.MISSING_ELEMENT, Reason.MISSING_ATTRIBUTE)
             if is_absent and self.field.many:
                 return []
-            raise (Absent if is_absent else InvalidValue)(read.detail, read.reason)
+            raise (AbsentValue if is_absent else InvalidValue)(read.detail, read.reason)
         raws: Sequence[Raw] = [read] if isinstance(read, str) else read
         if self.field.many:
             return self._all_values(raws, context, outcome, index)
@@ -232,7 +234,7 @@ class CompiledField:
             if not values or (type(values[0]) in _PRICES and values[0].currency is None):
                 values = [value]
         if not values:
-            raise absent or Absent(f"{self._finder.description} is empty", Reason.EMPTY)
+            raise absent or AbsentValue(f"{self._finder.description} is empty", Reason.EMPTY)
         return values[0]
 
     def _all_values(

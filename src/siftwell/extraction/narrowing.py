@@ -3,7 +3,7 @@
 import re
 
 from siftwell.errors import InvalidValue, Reason
-from siftwell.extraction.outcomes import Absent, Unmatched, quoted
+from siftwell.extraction.outcomes import AbsentValue, Unmatched, quoted
 from siftwell.extraction.reading import Raw, as_text
 from siftwell.recipe.field import Field
 from siftwell.values import MachineText
@@ -54,9 +54,9 @@ class Narrower:
     def _filled(self, raw: str) -> str:
         text = raw.strip()
         if not text:
-            raise Absent(f"{self._subject} is empty", Reason.EMPTY)
+            raise AbsentValue(f"{self._subject} is empty", Reason.EMPTY)
         if self._nulls and _null_key(text) in self._nulls:
-            raise Absent(f"{quoted(text)} means empty; add required = false to allow that", Reason.EMPTY)
+            raise AbsentValue(f"{quoted(text)} means empty; add required = false to allow that", Reason.EMPTY)
         return text
 
 

@@ -44,7 +44,7 @@ class FieldValues:
         return outcome
 
 
-class Absent(InvalidValue):
+class AbsentValue(InvalidValue):
     """There is no value, as opposed to one that cannot be read."""
 
 
@@ -63,7 +63,7 @@ def cut(text: str, longest: int = _LONGEST_RAW) -> str:
 
 
 def is_absence(error: InvalidValue) -> bool:
-    return isinstance(error, Absent) or error.reason is Reason.EMPTY
+    return isinstance(error, AbsentValue) or error.reason is Reason.EMPTY
 
 
 def shown(read: Read | Sequence[Raw]) -> str | None:

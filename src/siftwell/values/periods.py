@@ -130,7 +130,8 @@ def _moments(reader: MomentReader, left: str, right: str, context: Context) -> R
         first, last = cast(tuple[date, date], _days(reader, left_rest, right_rest, context))
     else:
         first = reader.read_date(right_rest if NUMBERS.search(right_rest) else left_rest, context)
-        last = first + timedelta(days=high.replace(tzinfo=None) < low.replace(tzinfo=None))
+        is_overnight = high.replace(tzinfo=None) < low.replace(tzinfo=None) and first < date.max
+        last = first + timedelta(days=is_overnight)
     zone = reader.settings.zone
     return _in_order(in_zone(datetime.combine(first, low), zone), in_zone(datetime.combine(last, high), zone))
 

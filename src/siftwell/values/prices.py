@@ -359,4 +359,9 @@ def money_amounts(settings: Settings) -> AmountReader:
 
 def money_reader(settings: Settings) -> Converter:
     amounts = money_amounts(settings)
-    return amounts.quickened(of_one_rate(amounts.read, settings), is_money=settings.per is not True)
+    read_any = amounts.quickened(amounts.read)
+    return (
+        read_any
+        if settings.per is True
+        else amounts.quickened(of_one_rate(read_any, settings), is_money=True)
+    )

@@ -128,6 +128,9 @@ def of_one_rate(read: Converter, settings: Settings) -> Converter:
         if wanted and rate != wanted:
             raise Refusal(f"is a price per {rate}, not per {wanted}; per = true keeps every rate").of(raw)
         if not wanted and rate != PIECE:
+            mend = f'set per = true for a column that says which, or per = "{rate}"'
+            if context.is_one_record:
+                raise doubt(f"is a price per {rate}, and other pages may have other rates; {mend}").of(raw)
             if context.rates is None:
                 texts = {peer for peer in context.peers() if isinstance(peer, str)} if context.peers else ()
                 context.rates = frozenset(one for text in texts for one in shown(text, context))
@@ -135,7 +138,6 @@ def of_one_rate(read: Converter, settings: Settings) -> Converter:
                 among = " and ".join(
                     "totals" if other == PIECE else f"prices per {other}" for other in others
                 )
-                mend = f'set per = true for a column that says which, or per = "{rate}"'
                 raise doubt(f"is a price per {rate} among {among}; {mend}").of(raw)
         if type(value) is Range:
             return Range(*(end and end.money for end in value))

@@ -27,7 +27,7 @@ _SEEN_THROUGH = frozenset(["price", "taxes", "links", "area_labels", "money", "c
 _SEEN_THROUGH |= {"per", "measures", "rates"}
 _JOINTS = frozenset(["ranges", "or", "and", "of"])
 _SIGN = re.compile(rf"[{ANY_DASH}]\s*$")
-_OPEN_END = re.compile(rf"\+(?![^\W\d])|\s?\+\s*$|\s*[{ANY_DASH}~〜…]+\s*$|\s*\.\.\.?\s*$")
+_OPEN_END = re.compile(rf"%?\+(?![^\W\d])|\s?\+\s*$|\s*[{ANY_DASH}~〜…]+\s*$|\s*\.\.\.?\s*$")
 _COMPASS = re.compile(r"\s?[°º]\s?(?:[SWOZЮЗ]\b|south|west|süd|sud|sur|o[uv]?est|юж|зап)", re.I)
 # The letters of the languages in languages/. A word in any other script cannot be in one of them.
 _HELD_SCRIPTS = re.compile("[\x00-\u052f\u0590-\u06ff\u0900-\u097f\u0e00-\u0e7f\u1e00-\u9fff\uac00-\uffff]*")
@@ -176,7 +176,7 @@ def _check_word(placed: _Placed, speech: Speech, money: bool, is_share: bool) ->
             raise doubt(
                 f'has "{phrase.written}", so it may be {what}; if not, {how_to_allow(phrase.written, speech)}'
             )
-    elif "signs" in roles and not placed.distance:
+    elif "signs" in roles and (not placed.distance or (placed.distance < 2 and FOLLOWS in roles)):
         raise doubt(f'has "{phrase.written}", which may stand for a minus; narrow it with regex')
     elif "scales" in roles and placed.reaches and not _is_other_word(phrase):
         raise _changed_by(phrase, f"if it does not, {how_to_allow(phrase.written, speech)}")
