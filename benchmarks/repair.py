@@ -21,9 +21,9 @@ from redesigns import KINDS, Redesign, change_value, html_of
 import siftwell
 from siftwell.document import Document, Element, value_text
 from siftwell.extraction.results import SavedPage
-from siftwell.inference.repair.items import ReadColumn, all_items
 from siftwell.inference.repair.mend import mend
-from siftwell.inference.repair.pages import Side
+from siftwell.inference.samples import Sample
+from siftwell.inference.trial import Trial
 
 STARS = {"One": 1, "Two": 2, "Three": 3, "Four": 4, "Five": 5}
 RATING = {"attr": "class", "regex": r"rating (\w+)", "type": "choice", "choices": STARS}
@@ -165,12 +165,12 @@ def saved(site, number, html):
 
 def with_new_data(site, recipe, html, rng, fate):
     """A fifth of the values change. `fate` says what becomes of the site's removable field."""
-    side = Side(SavedPage("page", html))
-    items = all_items([side], recipe.records[0])
-    columns = [(field, ReadColumn(recipe, items).read(field)) for field in recipe.records[0].fields]
-    for field, cells in columns:
-        for cell in cells.values():
-            for element in cell.elements[:1] if cell.is_filled else ():
+    side = Sample(SavedPage("page", html))
+    items = Trial([side], recipe.records[0], recipe)
+    for probe in [items.read(field) for field in recipe.records[0].fields]:
+        field = probe.field
+        for value, found in zip(probe.values, probe.found, strict=True):
+            for element in [one for one in found if isinstance(one, Element)][: value not in (None, [])]:
                 if field.name == site.removable and fate == "removed":
                     element.clear()
                     element.attrs.pop("class", None)
@@ -200,7 +200,9 @@ def trial(site, kind, seed, fate, view):
     changed = [saved(site, n, with_new_data(site, recipe, old.body, rng, fate)) for n, old in enumerate(olds)]
     news = [saved(site, n, redesign.apply(page.body, site.groups)) for n, page in enumerate(changed)]
     started = time.process_time()
-    repair = mend(recipe, *([Side(page) for page in pages] for pages in VIEWS[view](olds, news, site.shown)))
+    repair = mend(
+        recipe, *([Sample(page) for page in pages] for pages in VIEWS[view](olds, news, site.shown))
+    )
     seconds = time.process_time() - started
     notes = [
         f"{one.status} {one.where} {one.now} {one.evidence}"

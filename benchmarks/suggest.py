@@ -13,16 +13,16 @@ import json
 import re
 import tarfile
 import tempfile
-import tomllib
 from collections import defaultdict
 from decimal import Decimal
 from pathlib import Path
 from urllib.parse import urljoin
 
 import siftwell
-from siftwell.document import Document
-from siftwell.inference.paging import next_link
-from siftwell.jobs.suggest import suggest
+from siftwell.extraction.results import SavedPage
+from siftwell.inference.paging import PagerLinks
+from siftwell.inference.samples import Sample
+from siftwell.jobs.suggest import NothingFound, suggest
 
 SITES_ASIDE = ("movie-yahoo", "university-collegeboard")
 LEARNING_PAGES = 3
@@ -68,8 +68,10 @@ def agrees(got, label):
 
 
 def recipe_for(pages, examples=None, url=None):
-    preview = suggest([str(page) for page in pages], examples or {}, url).preview
-    return preview and siftwell.Recipe.from_dict(tomllib.loads(preview.text))
+    try:
+        return suggest(pages, examples, url=url).recipe
+    except NothingFound:
+        return None
 
 
 def records_of(recipe, page, url=None):
@@ -102,7 +104,8 @@ def listings(folder, part):
     for number, label in enumerate(labels(folder)):
         if not label["next"] or part not in (None, "aside" if number % 3 == 2 else "tuned"):
             continue
-        document = Document((folder / label["file"]).read_bytes(), url=label["url"])
+        sample = Sample(SavedPage(label["file"], (folder / label["file"]).read_bytes(), label["url"]))
+        document = sample.document
 
         def targets(selector, document=document):
             return (
@@ -111,7 +114,7 @@ def listings(folder, part):
 
         is_newer = any(NEWER.search(link.text) for link in document.select(label["next"]))
         wanted = targets(label["prev"] if is_newer else label["next"])
-        got = targets(next_link(document))
+        got = targets(PagerLinks(sample).next_link())
         if wanted:
             score.add(label["file"], got or None, bool(got) and got <= wanted, wanted)
     return [score]

@@ -166,7 +166,7 @@ def test_a_page_of_layout_tables_is_read_by_its_words(suggested):
             "price": Decimal("15.99"),
             "price_currency": "$",
             "publisher": "Bath Press",
-            "published": "May 6, 2009",
+            "published": date(2009, 5, 6),
             "isbn": "9780000000005",
             "pages": 105,
         }

@@ -1,7 +1,21 @@
 import pytest
 
 from siftwell.document import Document
-from siftwell.inference.paging import next_link, numbered_links
+from siftwell.extraction.results import SavedPage
+from siftwell.inference.paging import PagerLinks
+from siftwell.inference.samples import Sample
+
+
+def pager_of(document):
+    return PagerLinks(Sample(SavedPage("page", document.body, document.url)))
+
+
+def next_link(document):
+    return pager_of(document).next_link()
+
+
+def numbered_links(document):
+    return pager_of(document).numbered_links()
 
 
 def numbers(at, link='<a href="/list/{n}">{n}</a>', current="<b>{n}</b>", gap=" "):

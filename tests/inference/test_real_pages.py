@@ -14,7 +14,7 @@ from siftwell.jobs.suggest import suggest
     ],
 )
 def test_real_listings_give_their_items_with_no_examples(real_data, archive, page, count, name, price):
-    preview = suggest([str(real_data(archive) / page)], {}).preview
+    preview = suggest(real_data(archive) / page)
     records = [
         dict(zip((one.name for one in preview.table.columns), row, strict=True)) for row in preview.rows
     ]

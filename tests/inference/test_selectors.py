@@ -2,8 +2,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from siftwell.document import Document, Selector
-from siftwell.inference.selectors import field_selectors, is_generated, item_selectors, label_of
+from siftwell.document import Selector
+from siftwell.extraction.results import SavedPage
+from siftwell.inference import selectors
+from siftwell.inference.markers import is_generated
+from siftwell.inference.samples import Item, Sample
+from siftwell.inference.spots import Spot
+
+
+def sample(markup):
+    return Sample(SavedPage("page", f"<body>{markup}"))
+
+
+def field_selectors(page, element, item):
+    boxes = page.outline.box_of
+    return (one.css for one in selectors.field_selectors(boxes[element], boxes.get(item, page.outline.root)))
 
 
 @pytest.mark.parametrize(
@@ -31,14 +44,16 @@ def test_meaningful_names(name):
     ],
 )
 def test_the_best_field_selector_is_the_meaningful_one(markup, best):
-    document = Document(f"<article>{markup}</article>")
+    page = sample(f"<article>{markup}</article>")
+    document = page.document
     (element,) = document.select("//*[text()='X']")
-    assert next(field_selectors(element, document.select("article")[0])) == best
+    assert next(field_selectors(page, element, document.select("article")[0])) == best
 
 
 def test_item_selectors_leave_out_lookalikes():
-    document = Document('<ul class="menu"><li>a<li>b</ul><ul class="results"><li>c<li>d</ul>')
-    assert next(item_selectors(document.select(".results li"))) == ".results li"
+    page = sample('<ul class="menu"><li>a<li>b</ul><ul class="results"><li>c<li>d</ul>')
+    members = [page.outline.box_of[one] for one in page.document.select(".results li")]
+    assert next(selectors.list_selectors(members, page.outline)).css == ".results li"
 
 
 @pytest.mark.parametrize(
@@ -51,7 +66,8 @@ def test_item_selectors_leave_out_lookalikes():
     ],
 )
 def test_labels(markup, label):
-    assert label_of(Document(markup).select("i")[0]) == label
+    page = sample(markup)
+    assert Spot(Item(page, None), page.outline.box_of[page.document.select("i")[0]]).label == label
 
 
 NAMES = st.sampled_from(["", "a", "price", "1x", "w-1/2", "it's", "a\\b", "item-12", "é"])
@@ -70,8 +86,9 @@ TREES = st.recursive(
 
 @given(TREES)
 def test_every_element_has_a_selector_that_finds_it_first(markup):
-    document = Document(f"<main>{markup}{markup}</main>")
+    page = sample(f"<main>{markup}{markup}</main>")
+    document = page.document
     (item,) = document.select("main")
     for element in item.select("*")[-3:]:
-        assert Selector(next(field_selectors(element, item))).elements(item)[0] == element
-        assert document.select(next(field_selectors(element, None)))[0] == element
+        assert Selector(next(field_selectors(page, element, item))).elements(item)[0] == element
+        assert document.select(next(field_selectors(page, element, None)))[0] == element

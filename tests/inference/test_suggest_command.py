@@ -36,7 +36,8 @@ def test_a_missing_example_is_named_and_the_rest_is_printed(cli):
     [
         (["plain.html"], 1, "found no items"),
         (["plain.html", "--example", "title"], 2, "NAME=VALUE"),
-        (["plain.html", "-e", "a=Hello", "-e", "a=there"], 2, "twice"),
+        (["plain.html", "--each", "p["], 2, "--each"),
+        (["plain.html", "--each", ".card"], 1, "matches nothing"),
         (["plain.html", "--url", "shop.test"], 2, "whole http"),
         (["plain.html", "gone.html"], 2, "gone.html"),
     ],

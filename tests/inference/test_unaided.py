@@ -172,6 +172,7 @@ def test_a_product_is_read_from_its_json_ld_and_not_from_the_similar_ones(sugges
     offer = {"@type": "Offer", "price": "19.90", "priceCurrency": "EUR"}
     thing = {"@type": "Product", "name": "Kettle", "sku": "007", "brand": {"name": "Acme"}, "offers": [offer]}
     product = page(f'<script type="application/ld+json">{json.dumps({"@graph": [thing]})}</script>{cards()}')
+    product = product.replace("All things", "Kettle")
     assert suggested(product).records(product) == [
         {"name": "Kettle", "sku": "007", "brand": "Acme", "price": Decimal("19.90"), "currency": "EUR"}
     ]

@@ -1,33 +1,48 @@
 """Items in a JSON reply, or in the JSON of a page's scripts."""
 
 import json
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec.structs import replace
 
-from siftwell.document import Document, Element, read_embedded_json
+from siftwell.document import Element, read_embedded_json
 from siftwell.errors import InvalidValue
 from siftwell.extraction.linked_data import is_linked_data, nodes_of
+from siftwell.inference.kinds import main_look
+from siftwell.inference.looks import PATTERNS, Look, is_wordy, look_of
 from siftwell.inference.markers import css_string
-from siftwell.inference.names import slug, words_of
-from siftwell.inference.selectors import field_selectors, root_of
+from siftwell.inference.names import meanings, slug, words_of
+from siftwell.inference.samples import Sample
+from siftwell.inference.scoring import Choice, Features, Scored, mean
+from siftwell.inference.selectors import field_selectors
 from siftwell.inference.trial import Trial, spread
 from siftwell.recipe.field import Field
 from siftwell.recipe.plan import RecordSet
 
 LINKED_DATA = "script[type='application/ld+json']"
-# The schema.org types of which a page describes one, best first.
+# The schema.org types of which a page describes one.
+_ARTICLES = ("NewsArticle", "BlogPosting", "Article")
 _THINGS = (
     *("Product", "ProductGroup", "Car", "Vehicle", "Book", "Recipe", "JobPosting", "Event", "Movie"),
-    *("Course", "RealEstateListing", "Apartment", "House", "SoftwareApplication", "Restaurant", "Hotel"),
-    *("NewsArticle", "BlogPosting", "Article"),
+    *(
+        "Course",
+        "RealEstateListing",
+        "Apartment",
+        "House",
+        "SoftwareApplication",
+        "Restaurant",
+        "Hotel",
+        *_ARTICLES,
+    ),
 )
-_NO_DATA = re.compile(
-    r"menu|nav|breadcrumb|footer|header|locale|language|translat|route|facet|filter|countr", re.I
+_FRAME = re.compile(
+    r"menu|nav|breadcrumb|footer|header|locale|language|translat|route|facet|filter|countr|categor|track|analytic|config",
+    re.I,
 )
 _ASIDES = (
     "review",
@@ -38,110 +53,165 @@ _ASIDES = (
     "isRelatedTo",
     "isSimilarTo",
 )
-_WRAPPERS = ("offers", "item", "node", "attributes", "aggregate", "fields")
-_URL = re.compile(r"(?:https?:)?/\S+")
-_NEXT_KEY = re.compile(r"(?:^|\.)next(?:_?page)?(?:_?(?:url|link))?(?:\.(?:href|url))?$", re.I)
+_WRAPPERS = ("offers", "item", "node", "attributes", "attribute", "aggregate", "fields", "value", "values")
+_PAIR_NAMES = ("name", "label", "key", "code")
+_ASSIGNMENT = re.compile(r"\s*(?:var |let |const )?[\w$.]+\s*=\s*(?:[{\[]|JSON)")
 _DEEPEST = 12
-_MOST_FIELDS = 30
+_DEEPEST_LEAF = 5
+_MOST_KEYS = 200
+_MOST_PAIRS = 80
+_MOST_FIELDS = 40
+_SAMPLED = 12
+_FULL_PAGE = 3000  # characters
 
 
-class Listed(NamedTuple):
-    source: RecordSet
-    rating: float
-
-
-def reply_source(document: Document) -> RecordSet | None:
-    data = document.json
-    best = max(_lists(data, ""), key=lambda found: found[1], default=None)
-    if best is None and not isinstance(data, dict):
-        return None
-    return RecordSet(name=_set_name(best[0] if best else ""), json=(best and best[0]) or "@", fields=())
-
-
-def reply_next(document: Document) -> str | None:
-    """The JMESPath to the URL of a reply's next page."""
-    found = (path for path, value in leaves(document.json) if _NEXT_KEY.search(path) and _is_url(value))
-    return next(found, None)
-
-
-def script_list(document: Document) -> Listed | None:
-    """The best list of objects in the page's scripts."""
-    found = [
-        (rating, path, script)
-        for script, data in blocks_of(document)
-        for node in (nodes_of(data) if is_linked_data(script) else [data])
-        if not (isinstance(node, dict) and node.get("@type") in ("BreadcrumbList", *_THINGS))
-        for path, rating in _lists(node, "")
-    ]
-    if not found:
-        return None
-    rating, path, script = max(found, key=lambda one: one[0])
-    selector = _script_selector(script)
-    if is_linked_data(script) and path == "itemListElement":
-        path = "[?\"@type\"=='ItemList'].itemListElement[]"
-    source = RecordSet(name=_set_name(path), script=selector, json=path or "@", fields=())
-    return Listed(source, rating) if selector else None
-
-
-def described_thing(document: Document) -> RecordSet | None:
-    """The one product, job or article that the page's JSON-LD describes."""
-    nodes = [
-        node for script, data in blocks_of(document) if is_linked_data(script) for node in nodes_of(data)
-    ]
-    for kind in _THINGS:
-        same = [node for node in nodes if node.get("@type") == kind]
-        listed = [node for node in nodes if isinstance(node.get("@type"), list) and kind in node["@type"]]
-        things = same or listed
-        if things and (kind == "Product" or any(_is_in_title(thing, document) for thing in things)):
-            test = f"\"@type\"=='{kind}'" if same else f"contains(to_array(\"@type\"), '{kind}')"
-            is_one = len({str(thing.get("name")) for thing in things}) == 1
-            fullest = max(range(len(things)), key=lambda at: len(things[at]))
-            path = f"[?{test}]" + (f" | [{fullest}]" if is_one and len(things) > 1 else "")
-            return RecordSet(name=f"{slug(kind)}s", script=LINKED_DATA, json=path, fields=())
-    return None
-
-
-def _is_in_title(thing: dict[str, Any], document: Document) -> bool:
-    """A site may declare its own sale as an event on every page."""
-    own = set(words_of(str(thing.get("name") or thing.get("headline") or thing.get("title") or "")))
-    shown = set(words_of(" ".join(one.text for one in document.root.select("head > title,h1"))))
-    return not shown or len(own & shown) * 3 >= len(own) * 2
+def json_sources(sample: Sample) -> Iterator[Scored[RecordSet]]:
+    """Each list of objects in the reply or the page's scripts, and each thing that its JSON-LD describes."""
+    if not sample.is_markup:
+        data = sample.document.json
+        for path, members in _lists(data, ""):
+            source = RecordSet(name=_set_name(path), json=path or "@", fields=())
+            yield Choice.LIST.rate(source, {**_features(path, members), "reply": 1})
+        if isinstance(data, dict):
+            yield Choice.LIST.rate(RecordSet(name="items", json="@", fields=()), {"whole_reply": 1})
+        return
+    nodes: list[dict[str, Any]] = []
+    in_script = {"script": 1, "beside_text": min(sample.outline.size(sample.outline.root) / _FULL_PAGE, 1)}
+    for script, data in _blocks(sample):
+        own = list(nodes_of(data)) if is_linked_data(script) else []
+        nodes += own
+        for node in own or [data]:
+            kind = node.get("@type") if own else None
+            for path, members in () if kind in ("BreadcrumbList", "FAQPage", *_THINGS) else _lists(node, ""):
+                if len(members) > 1 and (selector := _script_selector(script, sample)):
+                    written = (
+                        f"[?\"@type\"=='{kind}'].{path}[]"
+                        if path and isinstance(kind, str) and kind.isalpha()
+                        else path
+                    )
+                    source = RecordSet(name=_set_name(path), script=selector, json=written or "@", fields=())
+                    yield Choice.LIST.rate(source, {**_features(path, members), **in_script})
+    yield from _things(nodes, sample, in_script)
 
 
 def json_fields(trial: Trial) -> list[Field]:
     """A field for each path that the items fill with a text, a number or a list of texts."""
     is_linked = trial.source.script == LINKED_DATA
-    paths = Counter(path for item in spread(trial.members, 60) for path in dict(leaves(item, is_linked)))
     fields = []
-    for path in paths:
-        keys = re.findall(r"\w+", path)
-        if "@" in path or "__" in path or len(keys) > 3 or (is_linked and keys and keys[0] in _ASIDES):
+    for path, keys in paths_of(trial).items():
+        if "@" in path or "__" in path or (is_linked and keys[0] in _ASIDES):
             continue
-        name = slug(" ".join([key for key in keys[:-1] if key not in _WRAPPERS] + keys[-1:]))
+        name = slug(" ".join([key for key in keys if key not in _WRAPPERS] or keys[-1:])) or "value"
         name = re.sub(r"(?<=.)_name$|^aggregate_rating_", "", name) if is_linked else name
-        reading = trial.read(Field(name=name.replace("price_currency", "currency") or "value", json=path))
-        if reading.coverage >= 0.15 and not reading.unreadable:
-            fields.append(_typed(reading.field, [value for found in reading.found for value in found], trial))
-    return sorted(fields, key=lambda field: (field.json or "").count(".") > 1)[:_MOST_FIELDS]
+        probe = trial.read(Field(name=name.replace("price_currency", "currency"), json=path))
+        if probe.fill > 1 / _SAMPLED and not probe.unreadable:
+            field = _typed(probe.field, [value for found in probe.found for value in found], trial)
+            is_usual = (
+                bool(meanings(words_of(name)))
+                or name in ("id", "url")
+                or main_look(trial.texts(field).filled[:1] * (not field.many)) in PATTERNS
+            )
+            fields.append(((probe.variety == 0, not is_usual, len(keys) > 2, name.count("_")), field))
+    kept = {field for _, field in sorted(fields, key=lambda pair: pair[0])[:_MOST_FIELDS]}
+    return [field for _, field in fields if field in kept]
 
 
-def leaves(data: Any, is_linked: bool = False, path: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
-    """Each plain value with its JMESPath. In JSON-LD a list of one object is that object."""
+def paths_of(trial: Trial) -> dict[str, tuple[str, ...]]:
+    """The JMESPath to each plain value of the items, with the words that name it."""
+    is_linked = trial.source.script == LINKED_DATA
+    return {
+        path: keys
+        for item in spread(trial.items, 5 * _SAMPLED)
+        for path, keys, _ in leaves(item.member, is_linked)
+    }
+
+
+def leaves(
+    data: Any, is_linked: bool = False, path: str = "", keys: tuple[str, ...] = ()
+) -> Iterator[tuple[str, tuple[str, ...], Any]]:
+    """In JSON-LD a list of one object is that object. Name and value pairs are told by their names."""
     if isinstance(data, dict):
-        for key, value in islice(data.items(), 200) if depth < 5 else ():
-            yield from leaves(value, is_linked, _step(path, key), depth + 1)
-    elif isinstance(data, list):
-        first = data[0] if data else None
-        if first is not None and not isinstance(first, list) and (is_linked or not isinstance(first, dict)):
-            yield from leaves(first, is_linked, path, depth + 1)
-    elif data is not None and path:
-        yield path, data
+        for key, value in islice(data.items(), _MOST_KEYS) if len(keys) < _DEEPEST_LEAF else ():
+            yield from leaves(value, is_linked, _step(path, key), (*keys, key))
+    elif isinstance(data, list) and data:
+        first = data[0]
+        if isinstance(first, dict) and (
+            held := next((key for key in ("value", "values") if key in first), None)
+        ):
+            for at, pair in enumerate(one for one in data[:_MOST_PAIRS] if isinstance(one, dict)):
+                key = next(
+                    (key for key in _PAIR_NAMES if re.fullmatch(r"\w[\w .()/²-]*", str(pair.get(key) or ""))),
+                    None,
+                )
+                is_named = key is not None and isinstance(pair[key], str)
+                step = f"[?{key}=='{pair[key]}'].{held}[]" if is_named else f"[{at}].{held}"
+                if not isinstance(pair.get(held), dict):
+                    yield from leaves(
+                        pair.get(held), is_linked, path + step, (pair[key],) if is_named else keys
+                    )
+        elif not isinstance(first, list) and (is_linked or not isinstance(first, dict)):
+            yield from leaves(first, is_linked, path, keys)
+    elif data is not None and data != [] and path:
+        yield path, keys, data
 
 
-def blocks_of(document: Document) -> Iterator[tuple[Element, Any]]:
-    for script in document.root.select("script:not([src])"):
-        is_data = "json" in (script.attr("type") or "").lower()
-        if is_data or re.match(r"\s*(?:var |let |const )?[\w$.]+\s*=\s*(?:[{\[]|JSON)", script.text[:200]):
+def _features(path: str, members: list[Any]) -> dict[str, float]:
+    """In the terms that describe a list of elements, as far as they apply."""
+    rows = [{path: str(value) for path, _, value in leaves(one)} for one in spread(members, _SAMPLED)]
+    counts = Counter(key for row in rows for key in row)
+    usual = {key for key, count in counts.items() if 2 * count > len(rows)}
+    varying = {key: texts for key in usual if len(texts := {row[key] for row in rows if key in row}) > 1}
+    phrases = [
+        mean(len(text) for text in texts)
+        for texts in varying.values()
+        if all(" " in text and is_wordy(text) for text in list(texts)[:2])
+    ]
+    named = meanings(word for key in varying for word in words_of(key))
+    return {
+        "count": math.log(min(len(members), 60)),
+        "few": len(members) < 4,
+        "parts": math.log(1 + min(len(varying), 8)),
+        "one_part": len(varying) < 2,
+        "title_length": math.log(1 + min(max(phrases, default=0), 40)),
+        "even": mean(len(usual & row.keys()) / max(len(usual | row.keys()), 1) for row in rows),
+        "links": any(look_of(min(texts)) is Look.URL for texts in varying.values()),
+        "headings": bool(named & {"title", "name"}),
+        "prices": "price" in named,
+        "maybe_frame": bool(_FRAME.search(path)),
+    }
+
+
+def _things(nodes: list[dict[str, Any]], sample: Sample, in_script: Features) -> Iterator[Scored[RecordSet]]:
+    shown = set(words_of(" ".join(one.text for one in sample.document.select("head > title,h1"))))
+    for kind in _THINGS:
+        same = [node for node in nodes if node.get("@type") == kind]
+        things = same or [
+            node for node in nodes if isinstance(node.get("@type"), list) and kind in node["@type"]
+        ]
+        if not things:
+            continue
+        test = f"\"@type\"=='{kind}'" if same else f"contains(to_array(\"@type\"), '{kind}')"
+        names = {
+            str(thing.get("name") or thing.get("headline") or thing.get("title") or "") for thing in things
+        }
+        fullest = max(range(len(things)), key=lambda at: len(things[at]))
+        path = f"[?{test}]" + (f" | [{fullest}]" if len(names) == 1 < len(things) else "")
+        source = RecordSet(name=f"{slug(kind)}s", script=LINKED_DATA, json=path, fields=())
+        offers = things[fullest].get("offers")
+        features = {
+            "thing": 1,
+            "article": kind in _ARTICLES,
+            "in_title": mean(word in shown for word in words_of(min(names))) if shown else 1,
+            "summary": isinstance(offers, dict) and "price" not in offers and "sku" not in things[fullest],
+        }
+        yield Choice.LIST.rate(
+            source, features if len(names) == 1 else {**_features("", things), **in_script}
+        )
+
+
+def _blocks(sample: Sample) -> Iterator[tuple[Element, Any]]:
+    for script in sample.document.select("script:not([src])"):
+        if "json" in (script.attr("type") or "").lower() or _ASSIGNMENT.match(script.text[:200]):
             try:
                 yield from ((script, data) for data in read_embedded_json(script.text))
             except InvalidValue:
@@ -152,16 +222,13 @@ def _typed(field: Field, values: list[Any], trial: Trial) -> Field:
     values = [value for value in values if value not in (None, "")]
     if all(isinstance(value, bool) for value in values):
         field = replace(field, type="boolean")
-    elif all(map(_is_url, values)) and "schema.org" not in str(values[0]):
+    elif all(
+        isinstance(value, str) and look_of(value) is Look.URL and "schema.org" not in value
+        for value in values
+    ):
         field = replace(field, type="url")
-    if trial.read(replace(field, many=True)).several:
-        is_repeated = all(len(set(map(str, found))) <= 1 for found in trial.read(field).found)
-        return field if is_repeated else replace(field, many=True)
-    return field
-
-
-def _is_url(value: Any) -> bool:
-    return isinstance(value, str) and bool(_URL.fullmatch(value))
+    is_list = any(len(set(map(str, found))) > 1 for found in trial.read(field).found)
+    return replace(field, many=is_list)
 
 
 def _step(path: str, key: str) -> str:
@@ -169,39 +236,27 @@ def _step(path: str, key: str) -> str:
     return f"{path}.{quoted}" if path else quoted
 
 
-def _lists(data: Any, path: str, depth: int = 0) -> Iterator[tuple[str, float]]:
-    """Each list of objects, rated by its length and by how many of their values vary."""
-    if depth > _DEEPEST:
-        return
-    if isinstance(data, dict):
+def _lists(data: Any, path: str, depth: int = 0) -> Iterator[tuple[str, list[Any]]]:
+    if isinstance(data, dict) and depth < _DEEPEST:
         for key, value in data.items():
-            if isinstance(value, dict | list) and not _NO_DATA.search(key):
+            if isinstance(value, dict | list):
                 yield from _lists(value, _step(path, key), depth + 1)
-    elif isinstance(data, list):
-        objects = [one for one in spread(data, 12) if isinstance(one, dict)]
-        values = [dict(leaves(one)) for one in objects]
-        keys = {key for one in values for key in one}
-        varied = sum(
-            len({str(one[key]) for one in values if key in one}) * 2 > len(values) + 1 for key in keys
-        )
-        if len(objects) > 1 and varied:
-            yield path, len(data) ** 0.6 * min(varied, 10) ** 1.5
-        elif objects and depth < 2 and not path.endswith("]"):
-            yield path, 0
-        if len(data) <= 3:  # a list that only wraps
-            for index, member in enumerate(data):
-                yield from _lists(member, f"{path}[{index}]", depth + 2)
+    elif isinstance(data, list) and data and isinstance(data[0], dict) and depth < _DEEPEST:
+        yield path, data
+        for index, member in enumerate(data if len(data) <= 3 else ()):  # a list that only wraps
+            yield from (pair for pair in _lists(member, f"{path}[{index}]", depth + 2) if len(pair[1]) > 3)
 
 
-def _script_selector(script: Element) -> str | None:
+def _script_selector(script: Element, sample: Sample) -> str | None:
     if is_linked_data(script):
         return LINKED_DATA
     if name := script.attr("id"):
         return f"script[id={css_string(name)}]" if re.search(r"[^\w-]|^\d", name) else f"script#{name}"
     if "json" in (kind := script.attr("type") or ""):
         return f"script[type={css_string(kind)}]"
-    page = root_of(script)
-    return next((css for css in field_selectors(script, None) if len(page.select(css)) == 1), None)
+    box = sample.outline.box_of.get(script)
+    found = (one.css for one in field_selectors(box, sample.outline.root)) if box else ()
+    return next((css for css in found if len(sample.document.select(css)) == 1), None)
 
 
 def _set_name(path: str) -> str:

@@ -1,219 +1,221 @@
-"""A field from one example: every way to reach it is run on the other items, and the steadiest is kept."""
+"""A field from its examples: every route to every spot that holds one is run on the other items.
 
-import re
+Given `floor=1`, the first card may have a 1 beside "Floor", in a hidden `<meta itemprop=position>`, and in
+its picture's URL. All three give the example back. The features tell them apart: the first is shown, has a
+caption like the field's name, and gives values of the same shape in the other cards.
+"""
+
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from siftwell.document import Element, Text
-from siftwell.inference.cards import strangers
-from siftwell.inference.kinds import amount_of
-from siftwell.inference.leads import Lead, obscurity, with_variants
-from siftwell.inference.names import affinity, is_title, words_of
-from siftwell.inference.narrowing import ANY_WORDS, Narrowing, narrowings
-from siftwell.inference.places import Example, plain
-from siftwell.inference.selectors import label_of
-from siftwell.inference.shapes import likeness
+from siftwell.inference.candidates import Candidate
+from siftwell.inference.cuts import cuts
+from siftwell.inference.embedded import paths_of
+from siftwell.inference.examples import Example, plain
+from siftwell.inference.kinds import settled
+from siftwell.inference.looks import DATE, Look, has_digit, likeness, look_of
+from siftwell.inference.names import affinity, is_title, may_be_several, words_of
+from siftwell.inference.routes import Route, routes_to_part
+from siftwell.inference.samples import Item
+from siftwell.inference.scoring import Choice, Features, Scored, mean, ranked
+from siftwell.inference.spots import Spot
 from siftwell.inference.trial import Probe, Trial
-from siftwell.inference.wording import MARKED
 from siftwell.recipe.field import Field
 
-_NARROWINGS = 40
-_CHECKED = 25
-_THOUSANDS_GAP = re.compile(r"(?<=\d)[ '’]\d{3}(?![\d-])")
+_ROUTES = 5
+_MOST_SPOTS = 16
+_CHECKED = 12
+_MENU = 5  # entries; breadcrumbs have fewer
+_PROSE = 30  # words
 
 
-class _Candidate(NamedTuple):
-    doubt: float
-    field: Field
-    origin: object  # candidates from different places bear each other out
-    values: tuple[str | None, ...]
+def learnt(examples: Sequence[Example], trial: Trial, whole: Trial, main: Item | None) -> Field | None:
+    """The best field that gives all of the examples.
 
-
-def learn(example: Example, leads: Sequence[Lead], trial: Trial, index: int) -> Field | None:
-    """The best field that gives the example for the trial's item at `index`."""
-    leads = with_variants(example, leads, trial)
-    candidates = [one for lead in leads for one in _candidates(example, lead, trial, index)]
-    votes = _votes(candidates)
-    ranked = sorted(candidates, key=lambda one: one.doubt - _support(one, votes, index))
-    for candidate in ranked[:_CHECKED]:
-        if example.equals(trial.read(candidate.field).values[index]):
-            return candidate.field
+    `main` is the item that shows most of the other fields'.
+    """
+    first = examples[0]
+    for score, field, _ in rated_fields(first, trial, main)[: _CHECKED * len(examples) ** 3]:
+        if score > 0 and all(any(map(one.equals, whole.texts(field).values)) for one in examples):
+            named = replace(field, name=first.name)
+            for final in (settled(named, whole), named):
+                if all(any(map(one.equals, whole.read(final).values)) for one in examples):
+                    return final
     return None
 
 
-def _candidates(example: Example, lead: Lead, trial: Trial, index: int) -> Iterator[_Candidate]:
-    reading = trial.read(replace(lead.field, first=lead.field.type != "text"))
-    own = reading.values[index]
-    if not isinstance(own, str) or (lead.must_vary and reading.distinct < 2):
-        return
-    doubt = lead.cost + _unsteadiness(example, lead, reading, index)
-    # Three pages may well share a maker or a team; but a menu shows every one of them on every page.
-    constant_cost = 6 if lead.place and _is_in_menu(lead.place.element) else 1.2
-    best: dict[tuple[str | None, ...], _Candidate] = {}
-    ways = (
-        [Narrowing(0, type="url")]
-        if lead.field.type == "url"
-        else sorted(narrowings(own, example), key=lambda one: one.cost)
-    )
-    for way in ways[:_NARROWINGS]:
-        if lead.field.regex and way.regex:
-            continue
-        field = replace(lead.field, name=example.name, regex=way.regex or lead.field.regex, type=way.type)
-        field = replace(field, first=way.type != "text" and bool(reading.several))
-        shown = [_kept(text, way.regex) for text in reading.values]
-        values = tuple(text and plain(text) for text in shown)
-        if way.type != "text":
-            typed = trial.read(field).values
-            if not example.equals(typed[index]):
-                continue
-            pairs = zip(shown, typed, strict=True)
-            values = tuple(None if None in pair else str(amount_of(pair[1])) for pair in pairs)
-        if not (field.label or field.column or field.json) and _is_chance(shown, index):
-            continue
-        is_cut_from_template = bool(way.regex) and reading.distinct == 1
-        misfit = _misfit(shown, values, index, constant_cost + 2 * is_cut_from_template)
-        candidate = _Candidate(
-            doubt + way.cost + 3 * _cuts_lines(example, lead, way) + misfit,
-            field,
-            _witness(lead),
-            values,
+def rated_fields(example: Example, trial: Trial, main: Item | None) -> list[Scored[Field]]:
+    if trial.source.json:
+        return ranked(_in_json(example, trial))
+    candidates = list(_candidates(example, trial, main))
+    # Spots that go on agreeing in the other items bear each other out. Hidden copies have one voice together.
+    voices = {
+        (at, plain(value), None if one.steadiness["hidden"] else one.spot.start)
+        for one in candidates
+        for at, value in enumerate(one.probe.values)
+        if value
+    }
+    votes = Counter((at, value) for at, value, _ in voices)
+    return ranked(Choice.EXAMPLE.rate(one.field, _features(example, one, votes, main)) for one in candidates)
+
+
+def holding(example: Example, spots: Sequence[Spot]) -> list[Spot]:
+    """The spots that have the example, without those that have it only through one of the others."""
+    found = [
+        spot
+        for spot in spots
+        if spot.attr != "class" or not has_digit(example.text)
+        if example.spans(spot.text)
+    ]
+    texts = [spot for spot in found if not spot.attr][: 8 * _MOST_SPOTS]
+
+    def is_around_another(spot: Spot) -> bool:
+        is_whole = example.spans(spot.text)[0] == (0, len(spot.text))
+        return not is_whole and any(
+            one.box is not spot.box and spot.box.holds(one.box) and one.overlaps(spot) for one in texts
         )
-        if values not in best or candidate.doubt < best[values].doubt:
-            best[values] = candidate
-    yield from best.values()
+
+    return [spot for spot in texts if not is_around_another(spot)] + [spot for spot in found if spot.attr]
 
 
-def _witness(lead: Lead) -> object:
-    """The title, the metas and the tooltips are mostly copies of one text, so they have one vote."""
-    origin = lead.origin
-    if origin is not None and (origin.attr or origin.element.tag == "title"):
-        return "markup"
-    return origin or lead.field.json
+def _candidates(example: Example, trial: Trial, main: Item | None) -> Iterator[Candidate]:
+    items = [item for item in trial.items if item.sample is trial.samples[0]]
+    spots = [spot for item in items for spot in holding(example, trial.spots(item))]
+
+    def promise(spot: Spot) -> tuple[bool, bool, int]:
+        return spot.item is not main, bool(spot.attr) and not example.equals(spot.text), len(spot.text)
+
+    tried: set[Field] = set()
+    for spot in sorted(spots, key=promise)[:_MOST_SPOTS]:
+        at = trial.items.index(spot.item)
+        for span in example.spans(spot.text):
+            for route in [*_by_column(spot, span, trial), *routes_to_part(spot, span, _ROUTES)]:
+                if spot.attr in ("href", "src") and route.value.regex is None:
+                    route = route._replace(value=replace(route.value, type="url", attr=None))
+                if route.value not in tried and example.equals(trial.texts(route.value).values[at]):
+                    tried.add(route.value)
+                    candidate = Candidate(route, spot, trial)
+                    yield from (
+                        one
+                        for one in (candidate, *candidate.refined())
+                        if example.equals(one.probe.values[at])
+                    )
 
 
-def _cuts_lines(example: Example, lead: Lead, way: Narrowing) -> bool:
-    """Whether a regex guesses at the edges of a value that the markup already sets apart."""
-    if lead.place is None or lead.place.attr or not any(body in (way.regex or "") for body in ANY_WORDS):
-        return False
-    return any(
-        isinstance(node, Text) and example.is_all_of(node.data) for node in lead.place.element.descendants
+def _by_column(spot: Spot, span: tuple[int, int], trial: Trial) -> Iterator[Route]:
+    """In a table, the cell's header in place of a selector."""
+    at = trial.items.index(spot.item)
+    for column in () if spot.attr else trial.source.fields:
+        text = trial.texts(column).values[at] or ""
+        if (
+            spot.box.element.closest("td,th") in trial.texts(column).found[at]
+            and (start := text.find(spot.text[slice(*span)])) >= 0
+        ):
+            end = start + span[1] - span[0]
+            regexes = (
+                [Scored(0.0, None, {})] if end - start == len(text) else cuts(text, start, end)[:_ROUTES]
+            )
+            yield from (
+                Route(score, replace(column, name="", regex=regex), {}) for score, regex, _ in regexes
+            )
+
+
+def _features(
+    example: Example, one: Candidate, votes: Counter[tuple[int, str]], main: Item | None
+) -> Features:
+    spot, field = one.spot, one.field
+    at = one.trial.items.index(spot.item)
+    own: str = one.probe.values[at]
+    others = [(number, value) for number, value in enumerate(one.probe.values) if number != at]
+    written = " ".join(
+        str(part) for part in (field.label, field.css, field.xpath, field.column, field.regex) if part
+    )
+    is_window = spot.box.tag in ("title", "meta") and is_title(example.name)  # so called whatever it holds
+    words = () if is_window else (*words_of(written), *words_of(spot.caption or ""), *spot.words)
+    is_part = own != spot.text and field.type != "url" and not (field.label and not field.regex)
+    return {
+        **one.steadiness,
+        **_against_others(one.probe, at),
+        "name": affinity(example.name, words),
+        "name_in_route": affinity(example.name, () if is_window else words_of(written)),
+        "exact_caption": words_of(example.name) == words_of(spot.caption or ""),
+        "other_caption": bool(spot.caption) and not affinity(example.name, words),
+        "heading": is_title(example.name) and spot.is_heading,
+        "votes": mean(min(votes[number, plain(value)] - 1, 3) if value else 0 for number, value in others),
+        "made_of_example": len(example.text) > 3
+        and affinity(example.text, words_of(field.css or field.xpath or "")) == 1,
+        "in_url": is_part and look_of(spot.text) is Look.URL,
+        "in_code": is_part
+        and has_digit(own)
+        and (
+            " " not in spot.text or any(own in date[0] for date in DATE.finditer(spot.text) if date[0] != own)
+        ),
+        "in_prose": is_part and len(spot.text.split()) > _PROSE,
+        "amid_prose": not spot.attr and _is_amid_prose(spot),
+        "in_menu": one.probe.variety == 0 and _is_in_menu(spot),
+        "former": one.former if has_digit(own) and not spot.is_former else 0,
+        "more_entries": mean(
+            _entries(other) > _entries(spot) == 1 for other in one.spots if other.item is not spot.item
+        ),
+        "first_of_many": may_be_several(example.name)
+        and "descendant-or-self::text()" in (field.xpath or "")
+        and spot.link is not None,
+        "other_item": main is not None and spot.item is not main,
+        "counts_items": one.probe.counts_items,
+    }
+
+
+def _is_amid_prose(spot: Spot) -> bool:
+    """Whether it is a link or a word in bold within a paragraph."""
+    around = spot.wrappers[-1].parent
+    lines = spot.outline.lines_in(around)[:_PROSE] if around else []
+    return sum(len(line.text.split()) for line in lines if line.box is around) > _PROSE
+
+
+def _is_in_menu(spot: Spot) -> bool:
+    entry = spot.wrappers[-1]
+    return (
+        spot.link is not None
+        and entry.parent is not None
+        and len(entry.parent.element.select(":scope > :is(a,li)")) > _MENU
     )
 
 
-def _is_chance(shown: list[str | None], index: int) -> bool:
-    """Whether the other items give values, none of the example's kind. Better no field than that."""
-    others = [text for at, text in enumerate(shown) if text and at != index]
-    return len(others) > 1 and not any(likeness(shown[index] or "", text) for text in others)
+def _entries(spot: Spot) -> int:
+    """How many links or list entries it is."""
+    return len(spot.box.element.select("a,li:not(:has(a))")) or int(spot.link is not None)
 
 
-def _is_in_menu(element: Element) -> bool:
-    entry = element.closest("li,option") or element.closest("a")
-    if entry is None or entry.parent is None or entry.text.strip() != element.text.strip():
-        return False
-    return len(entry.parent.select(":scope > :is(a,option,li:has(a))")) > 5
+def _against_others(probe: Probe, at: int) -> dict[str, float]:
+    own, others = str(probe.values[at]), [value for number, value in enumerate(probe.values) if number != at]
+    present = [str(value) for value in others if value is not None]
+    return {
+        "absent": mean(value is None for value in others),
+        "alone": bool(others) and not present,
+        "unlike": mean(1 - likeness(own, value) for value in present),
+        "constant": min(len(present) / _MENU, 1) if set(present) == {own} else 0,
+    }
 
 
-def _kept(text: str | None, regex: str | None) -> str | None:
-    if text is None or regex is None:
-        return text
-    found = re.search(regex, text)
-    if not found or any(_THOUSANDS_GAP.match(text, edge) for edge in (found.start(1) - 1, found.end(1))):
-        return None  # 200 is no part of "1 200"
-    return found[1].strip() or None
-
-
-def _unsteadiness(example: Example, lead: Lead, reading: Probe, index: int) -> float:
-    """Signs that the way leads to something else in other items; less what its name says for it."""
-    field = lead.field
-    named = " ".join(
-        str(part) for part in (field.label, field.css, field.xpath, field.json, field.column) if part
-    )
-    if lead.place and is_title(example.name) and lead.place.element.tag in ("title", "meta"):
-        named = ""  # the window's title is so called whatever it holds
-    # The example's own item is no guide to which of several matches is wanted in the others.
-    is_crowded = len(reading.found[index]) == 1 and reading.several > 0
-    doubt = reading.several + 2 * is_crowded - 2.5 * affinity(example.name, named)
-    if len(example.text) > 3 and affinity(example.text, named) == 1:
-        doubt += 6  # a class or id that is made of the value will change with it
-    labels = [field.label] if field.label else re.findall(r"\(\)='([^']*)'", field.xpath or "")
-    if words_of(example.name) in map(words_of, labels):
-        doubt -= 2  # "Phone", and not "Admissions phone", though both show one number
-    if lead.place is None:
-        return doubt
-    is_marked = field.label and lead.origin and lead.cost - obscurity(lead.origin) < 2 * MARKED
-    if len(reading.filled) == 1 < len(reading.values) and not is_marked:
-        doubt += 3  # words that no other item has are more likely data than the template's
-    if field.label and example.is_all_of(reading.values[index]):
-        doubt += 5 * _lists_more(reading, index)
-    element = lead.place.element
-    label = label_of(element)
-    if label and (label in example.text or element.closest("h1")):  # a title may have a colon in it
-        label = None
-    if field.css:
-        doubt += 6 * strangers(reading, element) + 6 * _displaced(reading, element)
-        others = [one for one in reading.elements[:12] if one != element]
-        if label and others:
-            doubt += 8 * sum(label_of(one) != label for one in others) / len(others)
-            doubt -= 1.5 * affinity(example.name, label)
-    return doubt
-
-
-def _lists_more(reading: Probe, index: int) -> bool:
-    """Whether the label has one link or entry in the example's item, and several in another."""
-    counts = [
-        len(found[0].select("a,li:not(:has(a))")) + found[0].matches("a") if found else 0
-        for found in reading.found
-    ]
-    return counts[index] == 1 < max(counts)
-
-
-def _displaced(reading: Probe, element: Element) -> float:
-    """The share of the other matches that stand in other surroundings than the element."""
-
-    def surroundings(one: Element) -> list[str]:
-        return [above.tag for above in islice(one.ancestors, 4) if isinstance(above, Element)]
-
-    own = surroundings(element)
-    others = [one for one in reading.elements[:12] if one != element]
-    return sum(surroundings(one) != own for one in others) / max(len(others), 1) / 2
-
-
-def _misfit(
-    shown: list[str | None], values: tuple[str | None, ...], index: int, constant_cost: float
-) -> float:
-    """How far the other items' values are from being like the example, yet not the same."""
-    own = shown[index] or ""
-    others = [
-        text if value else None
-        for at, (text, value) in enumerate(zip(shown, values, strict=True))
-        if at != index
-    ]
-    if not others:
-        return 0
-    present = [text for text in others[:20] if text]
-    absent = sum(text is None for text in others) / len(others)
-    unlike = sum(1 - likeness(own, text) for text in present) / max(len(present), 1)
-    is_constant = all(text == own for text in present)
-    return 7 * absent + 6 * unlike + constant_cost * is_constant
-
-
-def _votes(candidates: Sequence[_Candidate]) -> Counter[tuple[int, str]]:
-    """For each other item and value, how many places of the page show it."""
-    shown = {(at, value, one.origin) for one in candidates for at, value in enumerate(one.values) if value}
-    return Counter((at, value) for at, value, _ in shown)
-
-
-def _support(candidate: _Candidate, votes: Counter[tuple[int, str]], index: int) -> float:
-    """The example's own value counts for less on another page, where it may be the template's."""
-    own = candidate.values[index]
-
-    def weight(at: int, value: str | None) -> float:
-        others = votes[at, value] - 1 if value else 0
-        return min(0.35 * others, 2.5) if value == own else min(0.6 * others, 1.8)
-
-    weights = [weight(at, value) for at, value in enumerate(candidate.values) if at != index]
-    return sum(weights) / max(len(weights), 1)
+def _in_json(example: Example, trial: Trial) -> Iterator[Scored[Field]]:
+    for path, keys in paths_of(trial).items():
+        whole = Field(name="", json=path)
+        texts = trial.texts(whole).values
+        at, text = next(
+            ((at, text) for at, text in enumerate(texts) if text and example.spans(text)), (0, "")
+        )
+        for span in example.spans(text):
+            regexes = [Scored(0.0, None, {})] if span == (0, len(text)) else cuts(text, *span)[:_ROUTES]
+            for score, regex, _ in regexes:
+                is_link = look_of(text) is Look.URL
+                field = replace(whole, regex=regex, type="url" if is_link and not regex else "text")
+                features = {
+                    **_against_others(trial.texts(field), at),
+                    "route": score,
+                    "name": affinity(example.name, words_of(" ".join(keys))),
+                    "in_url": is_link and bool(regex),
+                    "counts_items": trial.texts(field).counts_items,
+                }
+                yield Choice.EXAMPLE.rate(field, features)

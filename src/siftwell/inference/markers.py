@@ -1,25 +1,20 @@
-"""The names by which one element can be told, each with what it costs to rely on it."""
+"""The names by which one element can be told, and which of them a tool made up."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from siftwell.document import Element
+from siftwell.inference.outline import Box
+from siftwell.inference.scoring import Choice
 
-# Costs. A selector's is the sum of its steps', and the lowest is what a careful person would write.
-DECLARED = 0.5  # itemprop and test ids say what the element is
-NAMED = 1.0
-PARTLY_NAMED = 2.0  # the steady part of a generated name
-BARE_TAG = 2.5
-STYLED = 4.5  # a utility class, which the next redesign may change
-POSITION = 6.0
-HASHED = 9.0
-
-_TAG_COSTS = {"h1": 0.6, "title": 1.5, "article": 1.2, "main": 1.5, "div": 3.2, "span": 3.0}
-_TAG_COSTS |= dict.fromkeys(("h2", "h3", "h4", "h5", "h6", "time", "address"), 1.2)
-_TAG_COSTS |= dict.fromkeys(("a", "img", "del", "ins", "s", "blockquote", "figcaption"), 2.0)
-_DECLARING = ("itemprop", "data-testid", "data-test", "data-test-id", "data-qa", "data-cy", "data-field")
-_DESCRIBING = ("property", "data-label", "data-th", "data-title", "data-name", "data-role", "rel", "role")
+DECLARING = ("itemprop", "data-testid", "data-test", "data-test-id", "data-qa", "data-cy", "data-field")
+_DESCRIBING = ("property", "name", "data-label", "data-th", "data-role", "data-type", "rel", "role")
+_TELLING_TAGS = ("h1", "h2", "h3", "h4", "h5", "h6", "article", "main", "time", "address", "title")
+_PLAIN_TAGS = ("div", "span")
+_MOST_CLASSES = 8
+_LONGEST_NAME = 50
+_SECTION = re.compile(r"[/?&][a-z_-]{3,}[/=]")
 
 _UTILITY = re.compile(
     r"""-?(?:[mp][trblxyse]?|[wh]|gap|z|g[xy]?|fs|fw|lh|space-[xy]|(?:min|max)-[wh]|top|left|order)
@@ -27,12 +22,14 @@ _UTILITY = re.compile(
     |(?:col|span|grid|offset|push|pull|small|medium|large|xs|sm|md|lg|xl|cols?|column|width)[-_]?(?:[a-z]{1,3}-)?\d.*
     |(?:d|bg|font|flex|justify|align|items|self|border|rounded|shadow|float|pull|overflow|leading|tracking
         |position|hidden|visible|opacity|cursor|whitespace|object|grid-cols|line-clamp|transition|duration
-        |uk|u|is|has|fa|glyphicon|ng|col|w3|pure)-.*
+        |uk|u|is|has|ng|col|w3|pure|tw|gap|aspect|basis|shrink|grow|inset|ring|fill|break|list-none|no)-.*
+    |Mui.*|elementor-(?:element|widget|column|section).*
     |text-(?:x?s|sm|base|md|lg|\d?xl|left|right|center|muted|white|black|dark|primary|secondary|success|danger
         |info|warning|nowrap|truncate|uppercase|bold|[a-z]+-\d+)
     |flex|grid|block|inline|inline-block|inline-flex|relative|absolute|fixed|hidden|truncate|border|rounded
     |shadow|underline|uppercase|italic|bold|clear|clearfix|cf|left|right|center|fl|fr|row|col|columns?|small
     |large|odd|even|first|last|alt|active|selected|nowrap|group|fa|lazy|lazyload(?:ed)?|img-responsive|img-fluid
+    |capitalize|lowercase|grow|shrink|ellipsis|antialiased|contents|static|sticky|visible|peer
     |container(?:-fluid)?|transition|red|green|blue|gr[ae]y|black|white""",
     re.X,
 )
@@ -41,7 +38,6 @@ _STYLED_BY_TOOL = re.compile(
 )
 _MODULE = re.compile(r"([A-Za-z][A-Za-z_-]{2,}?)(_{1,3}|--?)([\w-]{5,10})", re.A)
 _NUMBERED = re.compile(r"([A-Za-z][A-Za-z_-]*?[_-]?)\d{2,}\w*", re.A)
-_COUNTED = re.compile(r"[_-]\d+$")  # section-6 is a position by another name
 _SERVER_ID = re.compile(r".*ctl\d+.*?(_[A-Za-z]{4,})")
 _IDENTIFIER = re.compile(r"-?[^\W\d][\w-]*")
 _PART = re.compile(r"[^\W_]+")
@@ -52,8 +48,81 @@ _NO_VOWELS = re.compile(r"[b-df-hj-np-tv-xz]{6}")
 
 
 class Marker(NamedTuple):
-    cost: float
+    """CSS, with the score of relying on it. A selector's score is the sum of its steps'."""
+
+    score: float
     css: str
+
+    def then(self, combinator: str, inner: "Marker") -> "Marker":
+        score = self.score + inner.score + Choice.ROUTE.weight("sibling" if "+" in combinator else "step")
+        return Marker(score, f"{self.css}{combinator}{inner.css}")
+
+
+def marker(css: str, *features: str) -> Marker:
+    return Marker(sum(map(Choice.ROUTE.weight, features)), css)
+
+
+def markers_of(box: Box) -> list[Marker]:
+    """The compound selectors that match the box, best first."""
+    kind = "telling_tag" if box.tag in _TELLING_TAGS else "plain_tag" if box.tag in _PLAIN_TAGS else "tag"
+    found = [*_by_attribute(box), *_by_class(tag_of(box), box.classes), marker(tag_of(box), kind)]
+    return sorted(found, key=lambda one: -one.score)
+
+
+def _by_class(tag: str, classes: tuple[str, ...]) -> Iterator[Marker]:
+    for name in classes[:_MOST_CLASSES]:
+        if not is_generated(name):
+            yield marker(f".{name}", "named", *_numbered(name))
+        elif stem := steady_part(name):
+            yield marker(f"[class*={css_string(stem)}]", "partly_named")
+        elif _IDENTIFIER.fullmatch(name):
+            yield marker(f"{tag}.{name}", "styled" if is_utility(name) else "hashed")
+    if usable := [name for name in classes if _IDENTIFIER.fullmatch(name)][:_MOST_CLASSES]:
+        is_named = not any(map(is_generated, usable))
+        if is_named or len(usable) > 1:
+            yield marker(
+                ".".join([tag, *usable]), "named" if is_named else "styled", "compound", *_numbered(usable[0])
+            )
+
+
+def _by_attribute(box: Box) -> Iterator[Marker]:
+    for name in box.element.attrs:
+        value = box.element.attr(name) or ""
+        if name == "id" and value:
+            if not is_generated(value):
+                yield marker(f"#{value}", "named", *_numbered(value))
+            elif server := _SERVER_ID.fullmatch(value):
+                yield marker(f"[id$={css_string(server[1])}]", "partly_named")
+            elif stem := numbered_stem(value):
+                yield marker(f"[id^={css_string(stem)}]", "partly_named")
+            elif _IDENTIFIER.fullmatch(value):
+                yield marker(f"#{value}", "hashed")
+        elif name in DECLARING or name in _DESCRIBING:
+            if 0 < len(value) < _LONGEST_NAME and not re.search(r"\d\d|nofollow|noopener|noreferrer", value):
+                css = f"{'meta' * (box.tag == 'meta')}[{name}={css_string(value)}]"
+                yield marker(css, "declared" if name in DECLARING else "described")
+        elif name == "itemtype" and (kind := value.rpartition("/")[2]).isalpha():
+            yield marker(f"[itemtype$={css_string('/' + kind)}]", "described")
+        elif name == "href":
+            for section in _SECTION.findall(value)[:1]:
+                yield marker(f"{tag_of(box)}[href*={css_string(section)}]", "target")
+        elif name.startswith("data-") and value and not is_generated(name):
+            yield marker(f"{tag_of(box)}[{name}]", "has_attribute")
+
+
+def _numbered(name: str) -> list[str]:
+    """`section-6` is a position by another name, and `price-v2` is not."""
+    return ["numbered"] if re.search(r"(?<!v)\d$", name) else []
+
+
+def tag_of(box: Box) -> str:
+    return box.tag if _IDENTIFIER.fullmatch(box.tag) else "*"
+
+
+def written_classes(box: Box) -> list[str]:
+    """What a person wrote of its classes."""
+    names = (steady_part(name) if is_generated(name) else name for name in box.classes)
+    return [name for name in names if name]
 
 
 def is_utility(name: str) -> bool:
@@ -95,6 +164,7 @@ def _is_words(letters: str) -> bool:
     )
 
 
+@lru_cache(maxsize=8192)
 def steady_part(name: str) -> str | None:
     """What a person wrote of a generated name: `Card_title__` of `Card_title__3xK9a`."""
     if is_utility(name) or _STYLED_BY_TOOL.fullmatch(name):
@@ -112,10 +182,6 @@ def numbered_stem(name: str) -> str | None:
     return found[1] if found and not _STYLED_BY_TOOL.fullmatch(name) else None
 
 
-def classes_of(element: Element) -> list[str]:
-    return (element.attr("class") or "").split()
-
-
 def css_string(text: str) -> str:
     """An attribute's value as CSS reads it."""
     if text.isascii() and _IDENTIFIER.fullmatch(text):
@@ -123,54 +189,10 @@ def css_string(text: str) -> str:
     return "'" + re.sub(r"['\\\x00-\x1f\x7f]", lambda found: f"\\{ord(found[0]):x} ", text) + "'"
 
 
-def tag_of(element: Element) -> str:
-    return element.tag if _IDENTIFIER.fullmatch(element.tag) else "*"
-
-
-def markers_of(element: Element) -> list[Marker]:
-    """The compound selectors that match the element, cheapest first."""
-    tag = tag_of(element)
-    found = [Marker(_TAG_COSTS.get(tag, BARE_TAG), tag), *_attribute_markers(element)]
-    if name := element.attr("id"):
-        found += _id_markers(name)
-    classes = classes_of(element)[:12]
-    for place, name in enumerate(classes):
-        later = place / 100
-        if not is_generated(name):
-            cost = (
-                NAMED + later + (3 if _COUNTED.search(name) else 0.6 * (len(name) < 3 or name[-1].isdigit()))
-            )
-            found += [Marker(cost, f".{name}"), Marker(cost + 0.3, f"{tag}.{name}")]
-        elif stem := steady_part(name):
-            found.append(Marker(PARTLY_NAMED + later, f"[class*={css_string(stem)}]"))
-        elif _IDENTIFIER.fullmatch(name):
-            found.append(Marker((STYLED if is_utility(name) else HASHED) + later, f"{tag}.{name}"))
-    named = [name for name in classes if not is_generated(name)]
-    if len(named) > 1:
-        found.append(Marker(NAMED + 0.8, "." + ".".join(named[:2])))
-    return sorted(found)
-
-
-def _id_markers(name: str) -> list[Marker]:
-    if not is_generated(name):
-        return [Marker(NAMED + (0.9 if name[-1].isdigit() else -0.05), f"#{name}")]
-    if server := _SERVER_ID.fullmatch(name):
-        return [Marker(NAMED + 0.4, f"[id$={css_string(server[1])}]")]
-    stem = numbered_stem(name)
-    return [Marker(PARTLY_NAMED, f"[id^={css_string(stem)}]")] if stem else []
-
-
-def _attribute_markers(element: Element) -> list[Marker]:
-    found = []
-    for name in element.attrs:
-        is_meta_name = name == "name" and element.tag in ("meta", "input")
-        if name in _DECLARING or name in _DESCRIBING or is_meta_name:
-            value = element.attr(name) or ""
-            if 0 < len(value) < 40 and not re.search(r"\d\d", value) and value != "nofollow":
-                cost = DECLARED if name in _DECLARING else NAMED + 0.7
-                found.append(
-                    Marker(cost, f"{'meta' if element.tag == 'meta' else ''}[{name}={css_string(value)}]")
-                )
-        elif name == "itemtype" and (kind := (element.attr(name) or "").rpartition("/")[2]).isalpha():
-            found.append(Marker(NAMED + 0.2, f"[itemtype$={css_string('/' + kind)}]"))
-    return found
+def xpath_string(text: str) -> str:
+    """Text as an XPath literal, which has no escapes."""
+    if "'" not in text:
+        return f"'{text}'"
+    if '"' not in text:
+        return f'"{text}"'
+    return "concat('" + text.replace("'", "', \"'\", '") + "')"

@@ -1,67 +1,71 @@
-"""Names for fields, from labels, item properties and classes."""
+"""Names for fields: from captions, units, looks, and the classes that a person wrote."""
 
 import re
-from collections.abc import Collection, Iterator
-from itertools import count, islice
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import count
 
 from msgspec.structs import replace
 
-from siftwell.document import Element
-from siftwell.inference.shapes import named_classes
 from siftwell.recipe.field import Field
 from siftwell.recipe.shape import columns_of
 from siftwell.values import fold
 
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 # What sites call the usual fields.
 _USUAL = {
-    "price": "price prices cost kaina cena preis prix precio prezzo prijs pris цена",
-    "title": "title headline heading titel titre titulo",
+    "price": "price prices cost kaina cena preis kaufpreis prix precio preco prezzo prijs pris цена",
+    "title": "title headline heading titel titre titulo titolo",
     "address": "address adress addr adresas adrese adresse",
     "description": "description desc excerpt summary teaser snippet",
     "author": "author byline",
-    "date": "date published pubdate posted",
+    "date": "date published pubdate posted datum fecha",
     "availability": "availability stock",
     "rating": "rating stars",
-    "rooms": "rooms room roomnum",
-    "floor": "floor floors",
+    "rooms": "rooms room zimmer zi kambariai kamb istabas pokoje pieces комнат",
+    "floor": "floor floors etage aukstas stavs pietro этаж",
     "tags": "tag tags",
-}
-_USUAL |= {
-    name: name
-    for name in (
-        "name",
-        "location",
-        "brand",
-        "category",
-        "company",
-        "salary",
-        "sku",
-        "area",
-        "status",
-        "year",
-    )
+    **{name: name for name in _words("name location brand category company salary sku area status year")},
 }
 _MEANING = {word: name for name, words in _USUAL.items() for word in words.split()}
-_FILLER = frozenset(
-    """item items list listing card product post entry result results row cell col box wrap wrapper container
-    inner outer content block field value info detail details meta js el td span div label link main color
-    overall data views grid tile pod""".split()  # noqa: SIM905
+# Words of layout and style, which say nothing of what a value is.
+_FILLER = _words(
+    """item items list listing card product post entry result results row cell col box wrap wrapper
+    container inner outer content block field value info detail details meta js el td span div label
+    link main color overall data views grid tile pod num text txt body typography root font bold small
+    medium large sm md lg xl xs primary secondary left right top bottom middle center flex inline btn
+    button icon style styles styled module component element widget section wp ui default regular light
+    dark muted caption subtitle base line clamp ellipsis truncate mobile desktop search header footer
+    first last semibold normal size gray grey black white red green blue"""
 )
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\dA-Z_]*|\d+")
+FORMER = _words(
+    """old was before previous previously former formerly orig original originally rrp srp msrp uvp
+    listprice compare strike strikethrough struck crossed oldprice wasprice statt vorher ancien avant
+    antes sena buvo veca stara старая было"""
+)
+OTHER_COST = _words(
+    "ship shipping delivery postage unit per tax vat save saving savings fee deposit discount bonus"
+)
+_WORD = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[^\W\d_][^\W\dA-Z_]*|\d+")
 _IDENTIFYING = re.compile(
-    r"(?:^|_)(?:id|uuid|sku|upc|ean|gtin\d*|isbn\d*|asin|mpn|vin|ref|reference|cert)(?:_?\d\d)?$"
+    r"(?:^|_)(?:id|uuid|sku|upc|ean|gtin|isbn|asin|mpn|vin|ref|reference|cert)(?:_?\d+)?$"
 )
-_NOT_A_QUANTITY = re.compile(
-    r"(?:^|_)(?:zip|postcode|postal|phone|tel|fax|code|version|model|title|name)(?:_|$)"
+_NOT_A_QUANTITY = _words("zip postcode postal phone tel fax code version model title name")
+_OFTEN_SEVERAL = _words(
+    "actor artist author category cuisine director editor genre producer subject tag writer"
 )
-_OFTEN_SEVERAL = frozenset(
-    "actor artist author category cuisine director editor genre producer subject tag writer".split()  # noqa: SIM905
-)
+_STEM = 5  # letters, which "director" shares with "directed"
 _LONGEST = 40
 
 
-def words_of(name: str) -> list[str]:
-    return [fold(word) for word in _WORD.findall(name)]
+@lru_cache(maxsize=8192)
+def words_of(name: str) -> tuple[str, ...]:
+    return tuple(fold(word) for word in _WORD.findall(name))
 
 
 def slug(text: str) -> str:
@@ -70,27 +74,37 @@ def slug(text: str) -> str:
     return name if len(name) <= _LONGEST else name[:_LONGEST].rpartition("_")[0] or name[:_LONGEST]
 
 
-def meanings(text: str) -> set[str]:
-    """The usual fields that the text's words name."""
-    return {_MEANING[word] for word in words_of(text) if word in _MEANING}
+def meanings(words: Iterable[str]) -> set[str]:
+    """The usual fields that the words name."""
+    return {_MEANING[word] for word in words if word in _MEANING}
 
 
-def affinity(name: str, text: str) -> float:
-    """The share of a field name's words that a label or a selector has too."""
-    wanted = {_MEANING.get(word, word) for word in words_of(name)}
-    present = {_MEANING.get(word, word) for word in words_of(text)}
-    shared = [word for word in wanted if word in present or (len(word) > 3 and word in fold(text))]
+def usual(text: str) -> str:
+    """A caption as a name: the usual one, if it is a single word that has one."""
+    name = slug(text)
+    return _MEANING.get(name, name) if _MEANING.get(name) in ("price", "rooms", "floor", "date") else name
+
+
+def affinity(name: str, words: Iterable[str]) -> float:
+    """The share of a field name's words that are among these."""
+    present = {_MEANING.get(word, word) for word in words}
+    wanted = [_MEANING.get(word, word) for word in words_of(name)]
+    shared = [
+        word
+        for word in wanted
+        if word in present or (len(word) > 3 and any(word[:_STEM] in one for one in present))
+    ]
     return len(shared) / max(len(wanted), 1)
+
+
+def is_title(name: str) -> bool:
+    """Whether the field says what its record is called."""
+    return slug(name) in ("title", "name", "model", "headline")
 
 
 def may_be_several(name: str) -> bool:
     """Whether the name is of one thing, of which a record often has more."""
     return not _OFTEN_SEVERAL.isdisjoint(words_of(name))
-
-
-def is_title(name: str) -> bool:
-    """Whether the field says what its record is called."""
-    return slug(name) == "model" or bool(meanings(name) & {"title", "name"})
 
 
 def is_identifying(name: str) -> bool:
@@ -99,34 +113,42 @@ def is_identifying(name: str) -> bool:
 
 def is_quantity(name: str) -> bool:
     """False for a field whose digits are not there to be counted with."""
-    return not (is_identifying(name) or _NOT_A_QUANTITY.search(slug(name)))
+    return not is_identifying(name) and _NOT_A_QUANTITY.isdisjoint(words_of(name))
 
 
-def name_of(element: Element, item: Element | None) -> str | None:
-    """What the markup calls the element, or the wrapper that holds nothing else."""
-    names = list(_names_at(element, item))
-    usual = (name for name in names if meanings(name))
-    return next(usual, None) or next(iter(names), None)
+def name_in_markup(names: Sequence[str], item_classes: Sequence[str] = ()) -> str | None:
+    """`price` of `product-card__price`. A usual field's name comes before any other."""
+    found = []
+    of_item = "".join(item_classes).lower()  # `job-title` in a `job-card` is a title
+    for written in names:
+        last_part = written.strip("_-").rpartition("__")[2].partition("--")[0]
+        words = [
+            word for word in words_of(last_part) if word not in _FILLER and len(word) > 1 and word.isalpha()
+        ]
+        words = [word for word in words[:-1] if word not in of_item] + words[-1:]
+        if len("".join(words)) > 2 or words == ["id"]:
+            found.append(_MEANING.get(words[0], words[0]) if len(words) == 1 else "_".join(words[-2:]))
+    return next((name for name in found if meanings(name.split("_"))), found[0] if found else None)
 
 
-def _names_at(element: Element, item: Element | None) -> Iterator[str]:
-    text = element.text.strip()
-    for node in (element, *islice(element.ancestors, 2)):
-        if node == item or not isinstance(node, Element) or node.text.strip() != text:
-            return
-        declared = [node.attr(name) for name in ("itemprop", "data-testid", "data-label", "data-field")]
-        for written in [*filter(None, declared), *named_classes(node)]:
-            last_part = written.strip("_-").rpartition("__")[2].partition("--")[0]
-            words = [word for word in words_of(last_part) if word not in _FILLER and len(word) > 1]
-            words = [word for word in words if not word.isdigit() and word != "num"]
-            if len(words) == 1 and words[0] in _MEANING:
-                yield _MEANING[words[0]]
-            elif len("".join(words)) > 2:
-                yield "_".join(words[-3:])
+def unit_of(texts: Sequence[str]) -> str | None:
+    """`beds` for "1 bed" and "3 beds": the word that follows the number in all of them. A town is none."""
+    matches = [re.fullmatch(r"(?!\d{4,5} [A-Z])[\d.,' ]*\d ?([^\W\d]{2,})\.?", text) for text in texts]
+    units = Counter(match[1] for match in matches if match)
+    is_one = all(matches) and len({unit[:3].casefold() for unit in units}) == 1
+    return usual(max(units, key=len)) if is_one else None
 
 
-def unused(field: Field, taken: Collection[str]) -> Field:
-    """The field, with its name numbered until none of its columns is taken."""
-    name = f"{field.name}_value" if field.name in ("key", "each") else field.name  # else taken for a slip
-    numbered = (replace(field, name=name if number == 1 else f"{name}_{number}") for number in count(1))
-    return next(one for one in numbered if not any(column.name in taken for column in columns_of(one, {})))
+def uniquely_named(fields: Iterable[Field]) -> list[Field]:
+    """Each field with its name numbered until none of its columns is taken."""
+    named, taken = [], set[str]()
+    for field in fields:
+        name = f"{field.name}_value" if field.name in ("key", "each") else field.name  # else taken for a slip
+        for number in count(1):
+            renamed = replace(field, name=name if number == 1 else f"{name}_{number}")
+            columns = {column.name.casefold() for column in columns_of(renamed, {})}
+            if taken.isdisjoint(columns):
+                break
+        named.append(renamed)
+        taken |= columns
+    return named

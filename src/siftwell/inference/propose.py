@@ -1,23 +1,26 @@
-"""From pages, and perhaps examples, to a recipe's text."""
+"""From pages, and perhaps examples, to a recipe and the reasons to doubt it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 
-from siftwell.document import Document, Format
-from siftwell.errors import InvalidValue
-from siftwell.inference.aided import Lesson
-from siftwell.inference.draft import SetDraft
-from siftwell.inference.embedded import reply_next
-from siftwell.inference.paging import next_link, numbered_links
-from siftwell.inference.places import Example
-from siftwell.inference.trial import Sample
-from siftwell.inference.unaided import draft_unaided
-from siftwell.inference.writing import recipe_text
-from siftwell.recipe.crawl_plan import Crawl, Follow
+from msgspec.structs import replace
+
+from siftwell.inference.doubts import Doubt, Rival, doubts_of, rivals_of
+from siftwell.inference.drafts import SetDraft, aided, unaided
+from siftwell.inference.examples import Example
+from siftwell.inference.lists import Group
+from siftwell.inference.paging import way_on
+from siftwell.inference.samples import Sample
+from siftwell.inference.scoring import Scored
+from siftwell.inference.sources import PageSources, Source
+from siftwell.recipe.crawl_plan import Crawl
+from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.recipe import Recipe
 from siftwell.values.locales import find_locale
 
 _LANGUAGE_METAS = "meta[http-equiv=content-language i],meta[property='og:locale'],meta[name=language i]"
+_MOST_TRIED = 4
 
 
 @dataclass(frozen=True)
@@ -29,60 +32,86 @@ class Miss:
     nearest: str | None
     is_shown: bool  # it is on the first page, where nothing marks its place
 
+    def __str__(self) -> str:
+        example = f'the example {self.name}="{self.value}"'
+        if self.is_shown:
+            return f"Left out: {example} is on the page, but nothing marks its place in other pages or items"
+        return f"Not found: {example}" + (f'; the nearest text is "{self.nearest}"' if self.nearest else "")
+
 
 @dataclass(frozen=True)
 class Proposal:
-    text: str | None  # the recipe as TOML; None if nothing sound was found
+    recipe: Recipe | None  # None if nothing sound was found
+    draft: SetDraft | None = None
     misses: tuple[Miss, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
+    rivals: tuple[Rival, ...] = ()
 
 
-def propose(samples: Sequence[Sample], examples: Mapping[str, str]) -> Proposal:
+def propose(
+    samples: Sequence[Sample], examples: Mapping[str, Sequence[str]], each: str | None = None
+) -> Proposal:
     """The examples are values on the first page. The other pages tell template from data.
 
     Raises InvalidValue if the first page starts like JSON and is not.
     """
-    document = samples[0].document
-    locale = None if document.format is Format.JSON else _locale(document)
-    misses: list[Miss] = []
-    if examples:
-        wanted = [Example(name, value) for name, value in examples.items()]
-        lesson = Lesson(samples, wanted, locale)
-        draft = lesson.draft()
-        learnt = {field.name for field in draft.record_set.fields} if draft else set()
-        misses = [
-            Miss(one.name, one.text, lesson.nearest(one), lesson.is_shown(one))
-            for one in wanted
-            if one.name not in learnt
-        ]
-    else:
-        draft = draft_unaided(samples, locale)
-    if draft is None:
-        return Proposal(None, tuple(misses))
-    recipe = Recipe(records=(draft.record_set,), crawl=_crawl(samples, draft), locale=locale)
-    return Proposal(recipe_text(recipe, is_cautious=draft.is_cautious), tuple(misses))
+    recipe = Recipe(records=(), locale=locale_of(samples[0]))
+    wanted = {
+        name: [Example(name, text, recipe.locale) for text in texts] for name, texts in examples.items()
+    }
+    page = PageSources(samples, recipe, [one for own in wanted.values() for one in own])
+    sources = [_given(each, samples[0])] if each else page.rated()
+
+    def drafts() -> Iterator[tuple[Scored[Source], SetDraft | None]]:
+        for source in sources[:_MOST_TRIED]:
+            if wanted:
+                yield source, aided(source.value, samples, recipe, wanted, page.spots)
+            elif source.score > 0:
+                yield source, unaided(source.value, samples, recipe)
+
+    source, draft = next((pair for pair in drafts() if pair[1]), (None, None))
+    learnt = {field.name for field in draft.record_set.fields} if draft else set()
+    misses = tuple(_miss(own, page, samples[0]) for name, own in wanted.items() if name not in learnt)
+    if source is None or draft is None:
+        return Proposal(None, misses=misses)
+    rivals = rivals_of(source, sources)
+    recipe = replace(recipe, records=(draft.record_set,), crawl=_crawl(samples, draft))
+    return Proposal(recipe, draft, misses, tuple(doubts_of(draft, source, rivals)), tuple(rivals))
+
+
+def locale_of(sample: Sample) -> str | None:
+    if not sample.is_markup:
+        return None
+    metas = sample.document.select(_LANGUAGE_METAS)
+    declared = list(
+        filter(None, map(find_locale, [sample.document.lang, *(meta.attr("content") for meta in metas)]))
+    )
+    fuller = (one for one in declared if one.startswith(f"{declared[0]}_"))
+    return next(fuller, declared[0]).replace("_", "-") if declared else None
+
+
+def _given(each: str, sample: Sample) -> Scored[Source]:
+    """The user's own choice of items, which nothing rivals."""
+    boxes = sample.outline.box_of
+    members = [boxes[element] for element in sample.document.select(each) if element in boxes]
+    record_set = RecordSet(name="items", each=each, fields=())
+    return Scored(float("inf"), Source(record_set, Group(members, sample.outline) if members else None), {})
+
+
+def _miss(examples: Sequence[Example], page: PageSources, sample: Sample) -> Miss:
+    example = next((one for one in examples if not page.spots[one]), examples[0])
+    texts = [line.text for line in sample.outline.lines] if sample.is_markup else []
+    texts += (
+        [title for one in sample.document.select("[title]") if (title := one.attr("title"))] if texts else []
+    )
+    nearest = get_close_matches(
+        example.text, [text for text in dict.fromkeys(texts) if len(text) < 4 * len(example.text)], 1
+    )
+    return Miss(example.name, example.text, nearest[0] if nearest else None, bool(page.spots[example]))
 
 
 def _crawl(samples: Sequence[Sample], draft: SetDraft) -> Crawl:
-    urls = list(dict.fromkeys(sample.saved.url for sample in samples if sample.saved.url))
-    follows = (_follow(sample.document) for sample in samples[:3]) if draft.is_listing else ()
-    follow = next(filter(None, follows), None)
-    return Crawl(start=tuple(urls[:1] if follow else urls), follow=(follow,) if follow else ())
-
-
-def _follow(document: Document) -> Follow | None:
-    if document.format is Format.JSON:
-        try:
-            path = reply_next(document)
-        except InvalidValue:
-            return None
-        return Follow(json=path) if path else None
-    selector = next_link(document) or numbered_links(document)
-    if selector is None:
-        return None
-    return Follow(xpath=selector) if selector.startswith("/") else Follow(css=selector)
-
-
-def _locale(document: Document) -> str | None:
-    declared = [document.lang, *(meta.attr("content") for meta in document.root.select(_LANGUAGE_METAS))]
-    found = next(filter(None, map(find_locale, declared)), None)
-    return found and found.replace("_", "-")
+    urls = tuple(dict.fromkeys(sample.saved.url for sample in samples if sample.saved.url))
+    ways = (way_on(sample) for sample in samples[:3]) if draft.is_listing else ()
+    way = next(filter(None, ways), None)
+    return replace(way, start=urls[:1]) if way else Crawl(start=urls, follow=())

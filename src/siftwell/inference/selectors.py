@@ -1,209 +1,168 @@
-"""Selectors as a careful person writes them: on meaningful names first, on positions last."""
+"""CSS for a box within its item, and for a list's items within their page.
 
-import heapq
+Candidates are the box's own markers, alone, under a marker of a box around it, after one of the box before
+it, and by position. For the price in `<div class="buy"><b class="mt-2">£5</b></div>` they include `.buy b`,
+`b.mt-2` and `.buy > b:nth-of-type(1)`, in that order, as a careful person would prefer them.
+"""
+
 import math
-from collections import Counter
+import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from siftwell.document import UNSEEN, Element, Scope, Selector, Text, tidy, visible_text
-from siftwell.inference.markers import POSITION, STYLED, Marker, is_generated, markers_of, tag_of
+from siftwell.document import Element
+from siftwell.inference.markers import Marker, marker, markers_of, tag_of
+from siftwell.inference.outline import Box, Outline
+from siftwell.inference.scoring import Choice
 
-__all__ = ["field_selectors", "is_generated", "item_selectors", "label_of"]
-
-LONGEST_LABEL = 40
-_ANCESTORS = 8
-_MOST_TRIED = 120
-_ONE_OF_SEVERAL = 1.8  # the cost of relying on being the first match
-_COLONS = (":", "：")
-
-
-def field_selectors(element: Element, item: Element | None) -> Iterator[str]:
-    """CSS whose first match, within the item or else the page, is the element. Best first."""
-    return (marker.css for marker in costed_field_selectors(element, item))
+_OWN_MARKERS = 6
+_OUTER_MARKERS = 2
+_ANCESTORS = 6
+_MOST_TRIED = 80
+_MOST_PARTS = 60
 
 
-def costed_field_selectors(element: Element, item: Element | None) -> Iterator[Marker]:
-    if element == item:
-        yield Marker(0, ":scope")
-        return
-    scope = item if item is not None else root_of(element)
-    shared: list[Marker] = []  # a heap of those that match more elements after this one
-    counts: Counter[int] = Counter()
-    for marker in _paths_to(element, item):
-        while shared and shared[0].cost <= marker.cost:
-            yield heapq.heappop(shared)
-        found = Selector(marker.css).elements(scope)
-        if found == [element]:
-            yield marker
-        elif found[:1] == [element] and counts[len(found)] < 3:  # more would only respell the same matches
-            counts[len(found)] += 1
-            crowding = _ONE_OF_SEVERAL + min(math.log2(len(found)), 5) / 2
-            heapq.heappush(shared, Marker(marker.cost + crowding, marker.css))
-    yield from sorted(shared)
+def best_first(markers: Sequence[Marker]) -> list[Marker]:
+    return sorted(dict.fromkeys(markers), key=lambda one: -one.score)
 
 
-def item_selectors(elements: Sequence[Element]) -> Iterator[str]:
-    """CSS that matches all of the elements. Those that match nothing else come first."""
-    return (marker.css for marker in costed_item_selectors(elements))
+def field_selectors(box: Box, item: Box, *, first_only: bool = True) -> Iterator[Marker]:
+    """CSS that matches the box within the item, best first. With `first_only`, it is the first match."""
+    shared: list[Marker] = []  # these match more, so they wait their turn
+    for path in _paths(box, item):
+        while shared and shared[0].score >= path.score:
+            yield shared.pop(0)
+        found = item.element.select(f":scope {path.css}")
+        if found == [box.element]:
+            yield path
+        elif box.element in (found[:1] if first_only else found):
+            crowd = Choice.ROUTE.score({"one_of_several": 1, "crowd": math.log(len(found))})
+            shared = best_first([*shared, Marker(path.score + crowd, path.css)])
+    yield from shared
 
 
-def costed_item_selectors(elements: Sequence[Element]) -> Iterator[Marker]:
-    if not elements:
-        return
-    root, wanted = root_of(elements[0]), set(elements)
-    probes = [*elements[:3], elements[len(elements) // 2], elements[-1]]
-    wider: list[tuple[int, Marker]] = []
-    for marker in _paths_to_all(elements[0], probes):
-        found = root.select(marker.css)
-        if len(found) >= len(wanted) and wanted.issubset(found):
-            if len(found) == len(wanted):
-                yield marker
+def list_selectors(members: Sequence[Box], outline: Outline, *, exact: bool = True) -> Iterator[Marker]:
+    """CSS that matches all of the boxes, best first. With `exact`, it matches nothing else."""
+    wanted = {box.element for box in members}
+    probes = [box.element for box in (*members[:3], members[len(members) // 2], members[-1])]
+
+    def common(markers: Sequence[Marker]) -> list[Marker]:
+        return [one for one in best_first(markers) if all(probe.matches(one.css) for probe in probes)]
+
+    first = members[0]
+    own = common(markers_of(first))[:_OWN_MARKERS]
+    above = list(first.lineage(outline.root))[1:]
+    paths = _under(above, own) + _placed(above, own[:2]) + _child_paths(above, own[0:1])
+    paths = common([_anchored(path, is_in_page=True) for path in paths])[:_MOST_TRIED]
+    near: list[tuple[int, Marker, list[Element]]] = []
+    found_exact = []
+    for path in paths:
+        found = outline.root.element.select(path.css)
+        if wanted.issubset(found):
+            if len(found) == len(wanted) or not exact:
+                found_exact.append(path)
+                if path.score > Choice.ROUTE.weight("position"):
+                    yield found_exact.pop()
             else:
-                wider.append((len(found), marker))
-    for count, marker in sorted(wider):
-        yield Marker(marker.cost + 2 * POSITION * count / len(wanted), marker.css)
+                near.append((len(found), path, [one for one in found if one not in wanted]))
+    fewest = min(near, key=lambda one: one[0], default=None)
+    narrowed = [
+        Marker(path.score + test.score, path.css + test.css)
+        for _, path, strays in ([near[0], fewest] if fewest else [])
+        for test in _tests(members, strays, outline)
+    ]
+    yield from best_first(found_exact + narrowed)
 
 
-def label_of(element: Element) -> str | None:
-    """The words that name the element's value: its th or dt, or "Label:" before it or at its start."""
-    own, colon, rest = visible_text(element).replace("：", ":").partition(":")
-    if colon and rest.strip() and is_wording(own) and not rest.startswith("//") and not own[-1].isdigit():
-        return own.strip()
-    before = text_before(element)
-    if before is None:
-        return None
-    node, text = before
-    holder = node if isinstance(node, Element) else None
-    is_marked = text.endswith(_COLONS) or (
-        holder is not None
-        and (
-            holder.matches("th,dt,label,[class*=label i]")
-            or (holder.tag == "td" and holder.parent is not None and len(children_of(holder.parent)) == 2)
-        )
+def _tests(members: Sequence[Box], strays: list[Element], outline: Outline) -> Iterator[Marker]:
+    """What all of the members have and no stray has, or the other way round."""
+    extra = Choice.ROUTE.weight("filter")
+    parts = outline.inside(members[0])[1:_MOST_PARTS]
+    tests = [Marker(one.score + extra, f":has({one.css})") for part in parts for one in markers_of(part)[:2]]
+    if stray := outline.box_of.get(strays[0]):
+        tests += [Marker(one.score + extra, f":not({one.css})") for one in markers_of(stray)]
+        for other in list(stray.lineage(outline.root))[1 : _ANCESTORS + 1]:
+            tests += [Marker(one.score + 2 * extra, f":not({one.css} *)") for one in markers_of(other)[:1]]
+    if members[0].tag == "tr":
+        tests += [marker(f":has(> td:nth-child({len(list(outline.children(members[0])))}))", "position")]
+    fitting = (
+        test
+        for test in best_first(tests)
+        if not any(one.matches(test.css) for one in strays)
+        and all(box.element.matches(test.css) for box in members)
     )
-    label = text.rstrip(":： ")
-    return label if is_marked and is_wording(label) else None
+    return islice(fitting, 2)
 
 
-def text_before(element: Element | Text) -> tuple[Element | Text, str] | None:
-    """The nearest earlier sibling with words, of the element or of a wrapper that starts with it."""
-    node: Scope | None = element
-    for _ in range(4):
-        if node is None or (isinstance(node, Element) and node.tag in ("tr", "body")):
-            break
-        mark = ""
-        for sibling in islice(node.previous_siblings, 8):
-            if isinstance(sibling, Text) or (isinstance(sibling, Element) and sibling.tag not in UNSEEN):
-                text = tidy(sibling.data) if isinstance(sibling, Text) else visible_text(sibling)
-                if text in _COLONS:
-                    mark = ":"
-                elif text:
-                    return sibling, text + mark
-        node = node.parent
-    return None
+def _paths(box: Box, item: Box) -> list[Marker]:
+    own = markers_of(box)[:_OWN_MARKERS]
+    if (tag := tag_of(box)) not in [one.css for one in own]:
+        own += [one for one in markers_of(box) if one.css == tag]
+    above = list(box.lineage(item))[1:]
+    paths = _under(above, own)
+    if not above:
+        paths += [marker("", "child").then("> ", one) for one in own]
+    before = next((one for one in box.element.previous_siblings if isinstance(one, Element)), None)
+    if before is not None:
+        paths += [one.then(" + ", own[0]) for one in markers_of(Box(before, None, 0, 0))[:_OUTER_MARKERS]]
+    for distance, ancestor in enumerate(above[:2]):  # as in `.facts th a`
+        paths += best_first(_under(above[distance + 1 :], [markers_of(ancestor)[0].then(" ", own[0])]))[1:4]
+    paths = best_first(paths)[:_MOST_TRIED]
+    return best_first(
+        [
+            _anchored(path, is_in_page=item.parent is None)
+            for path in paths
+            + _under(above[:2], _positions(box))
+            + _placed(above, own[:2])
+            + _child_paths(above, _positions(box)[:1], "> " * bool(item.parent))
+        ]
+    )
 
 
-def is_wording(text: str) -> bool:
-    """Whether the text is short, and mostly letters, as a label is."""
-    return 0 < len(text) <= LONGEST_LABEL and sum(map(str.isalpha, text)) * 2 > len(text)
+def _anchored(path: Marker, *, is_in_page: bool) -> Marker:
+    """A selector of bare tags may match anything that a page adds."""
+    is_bare = not re.search(r"[.#[]|\b(?:h[1-6]|article|time|title)\b", path.css)
+    return Marker(
+        path.score + Choice.ROUTE.score({"bare": is_bare, "bare_in_page": is_bare and is_in_page}), path.css
+    )
 
 
-def root_of(element: Element) -> Scope:
-    return [element, *element.ancestors][-1]
-
-
-def children_of(parent: Scope) -> list[Element]:
-    return [child for child in parent if isinstance(child, Element)]
-
-
-def _above(element: Element, item: Element | None) -> list[Element]:
-    """The ancestors, nearest first, that lie inside the item or the page's body."""
-    found = []
-    for ancestor in element.ancestors:
-        if ancestor == item or not isinstance(ancestor, Element) or ancestor.tag in ("html", "body"):
-            break
-        found.append(ancestor)
-    return found
-
-
-def _join(outer: Marker, combinator: str, inner: Marker, extra: float = 0) -> Marker:
-    return Marker(outer.cost + inner.cost + extra, f"{outer.css}{combinator}{inner.css}")
-
-
-def _within(above: Sequence[Element], own: Sequence[Marker]) -> list[Marker]:
-    """The markers alone, and under each of the named ancestors."""
+def _under(above: Sequence[Box], own: Sequence[Marker]) -> list[Marker]:
+    """The markers alone, and under each of the nearest boxes around."""
     paths = list(own)
     for distance, ancestor in enumerate(above[:_ANCESTORS]):
-        for outer in markers_of(ancestor)[:3]:
-            for inner in own:
-                paths.append(_join(outer, " ", inner, distance / 10 - 0.3))
-                if distance == 0:
-                    paths.append(_join(outer, " > ", inner, -0.1))
+        for outer in markers_of(ancestor)[:_OUTER_MARKERS]:
+            paths += [outer.then(" ", inner) for inner in own]
+            paths += [outer.then(" > ", inner) for inner in own if distance == 0]
     return paths
 
 
-def _position(element: Element) -> Marker:
-    earlier = [one.tag for one in element.previous_siblings if isinstance(one, Element)]
-    if (tag := tag_of(element)) == "*":
-        return Marker(POSITION, f":nth-child({len(earlier) + 1})")
-    return Marker(POSITION, f"{tag}:nth-of-type({earlier.count(tag) + 1})")
+def _placed(above: Sequence[Box], own: Sequence[Marker]) -> list[Marker]:
+    """The markers under a box that is told by its position."""
+    return [
+        path
+        for distance, ancestor in enumerate(above[:_ANCESTORS])
+        for inner in own
+        for path in _under(above[distance + 1 : distance + 2], [_positions(ancestor)[0].then(" ", inner)])
+    ]
 
 
-def _paths_to(element: Element, item: Element | None) -> list[Marker]:
-    own, above = markers_of(element)[:7], _above(element, item)
-    paths = _within(above, own)
-    if item is not None and not above:
-        paths += [Marker(marker.cost + 0.7, f"> {marker.css}") for marker in own]
-    if before := next((one for one in element.previous_siblings if isinstance(one, Element)), None):
-        paths += [_join(first, " + ", inner, 1) for first in markers_of(before)[:2] for inner in own[:2]]
-    paths = sorted(set(paths))[:_MOST_TRIED]
-    for distance, ancestor in enumerate(above[:2]):  # as in `.facts th a`
-        pair = _join(markers_of(ancestor)[0], " ", own[0], -0.6)
-        paths += sorted(_within(above[distance + 1 :], [pair]))[1:5]
-    placed = [_position(element)]
-    if not any(isinstance(one, Element) for one in element.next_siblings):
-        placed.append(Marker(POSITION + 0.2, f"{tag_of(element)}:last-child"))
-    paths += sorted(_within(above, placed))[:24]
-    for distance, ancestor in enumerate(above[:4]):
-        inside = [_join(_position(ancestor), " ", inner, distance / 10) for inner in own[:2]]
-        paths += sorted(_within(above[distance + 1 :], inside))[:12]
-    return sorted({*paths, *_paths_by_position(element, above, item)})
+def _child_paths(above: Sequence[Box], own: Sequence[Marker], top: str = "") -> list[Marker]:
+    """Child by child from each box around. The last goes by position all the way, so it always serves."""
+    paths = []
+    for by_tag in own:
+        by_position = by_tag
+        for ancestor in above[: 3 * _ANCESTORS]:
+            paths += [markers_of(ancestor)[0].then(" > ", path) for path in (by_tag, by_position)]
+            by_tag = marker(tag_of(ancestor), "step").then(" > ", by_tag)
+            by_position = _positions(ancestor)[0].then(" > ", by_position)
+        paths += [Marker(path.score, top + path.css) for path in (by_tag, by_position)]
+    return paths
 
 
-def _paths_by_position(element: Element, above: list[Element], item: Element | None) -> Iterator[Marker]:
-    """Child by child from each ancestor. The last of them always finds the element."""
-    path = _position(element)
-    for distance, ancestor in enumerate(above):
-        if distance < 2 * _ANCESTORS:
-            yield _join(markers_of(ancestor)[0], " > ", path, distance)
-        path = Marker(path.cost + 1, f"{_position(ancestor).css} > {path.css}")
-    top = above[-1] if above else element
-    start = "" if item is not None else f"{top.parent.tag} " if isinstance(top.parent, Element) else None
-    yield path if start is None else Marker(path.cost + 1, f"{start}> {path.css}")
-
-
-def _paths_to_all(first: Element, probes: Sequence[Element]) -> list[Marker]:
-    own = [one for one in markers_of(first) if all(probe.matches(one.css) for probe in probes)][:6]
-    tag = tag_of(first)
-    parts = (marker for inside in islice(first.select("*"), 40) for marker in markers_of(inside)[:1])
-    telling = [Marker(3 + part.cost, f"{tag}:has({part.css})") for part in dict.fromkeys(parts)]
-    telling = [one for one in sorted(telling) if all(probe.matches(one.css) for probe in probes)][:3]
-    above = _above(first, None)
-    paths = _within(above, own + telling)
-    if above:
-        paths += _within(above[1:], [_join(Marker(0.5, tag_of(above[0])), " > ", one) for one in own[:2]])
-        paths += _within(above[1:3], [_join(_position(above[0]), " > ", one) for one in own[:1]])
-    else:
-        paths += [_join(Marker(STYLED, "body"), " > ", one) for one in own]
-    fitting = (path for path in sorted(set(paths)) if all(probe.matches(path.css) for probe in probes))
-    return list(islice(fitting, _MOST_TRIED))
-
-
-def xpath_string(text: str) -> str:
-    """Text as an XPath literal, which has no escapes."""
-    if "'" not in text:
-        return f"'{text}'"
-    if '"' not in text:
-        return f'"{text}"'
-    return "concat('" + text.replace("'", "', \"'\", '") + "')"
+def _positions(box: Box) -> list[Marker]:
+    earlier = box.element.xpath_path().rpartition("/")[2].partition("[")[2].rstrip("]") or "1"
+    found = [marker(f"{tag_of(box)}:nth-of-type({earlier})", "position")]
+    if box.parent and box.last == box.parent.last:
+        found.append(marker(f"{tag_of(box)}:last-child", "position", "compound"))
+    return found

@@ -1,19 +1,25 @@
-"""The fields of a page that is one record, found with no examples."""
+"""With no examples: the fields of a page that is one record."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from siftwell.document import Document, Element, is_struck, visible_text
-from siftwell.inference.cards import text_parts
-from siftwell.inference.markers import POSITION
-from siftwell.inference.names import name_of, slug
-from siftwell.inference.repeats import PageSurvey
-from siftwell.inference.selectors import costed_field_selectors, label_of
-from siftwell.inference.shapes import is_price
+from msgspec.structs import replace
+
+from siftwell.inference.lists import Group
+from siftwell.inference.looks import Look, has_digit, look_of
+from siftwell.inference.names import OTHER_COST, meanings, slug, words_of
+from siftwell.inference.outline import Box
+from siftwell.inference.routes import routes_to
+from siftwell.inference.samples import Item, Sample
+from siftwell.inference.scoring import Features, ranked
+from siftwell.inference.spots import Spot
 from siftwell.inference.trial import Trial
 from siftwell.recipe.field import Field
 
-_THING = ",".join(f"[itemtype$='/{kind}' i]" for kind in ("Product", "Book", "Recipe", "JobPosting", "Movie"))
+_THING = ",".join(
+    f"[itemtype$='/{kind}' i] h1" for kind in ("Product", "Book", "Recipe", "JobPosting", "Movie")
+)
+_DECLARED = f"meta[property='og:type'][content*=product i]:not([content*=group i]),{_THING}"
 _PROPERTIES = "price priceCurrency sku mpn gtin13 isbn brand availability ratingValue author datePublished"
 _METAS = {
     "price": "product:price:amount og:price:amount",
@@ -22,86 +28,134 @@ _METAS = {
     "availability": "product:availability og:availability",
     "image": "og:image",
 }
-_MOST_PARTS = 600
+_FRAME = ("nav", "footer", "aside")
+_MOST_LINES = 600
 _MOST_LABELS = 16
 _LONGEST_VALUE = 120
+_ROUTES = 3
 
 
-def declares_one_thing(document: Document) -> bool:
-    """Whether the page's own markup says that it is about one product or the like."""
-    root = document.root
-    if root.select_one("meta[property='og:type'][content*=product i]:not([content*=group i])") is not None:
-        return True
-    return any(thing.select_one("h1") is not None for thing in root.select(_THING)[:50])
+class PageRecord:
+    """What the page says outside its frame and its lists of cards."""
+
+    def __init__(self, sample: Sample, card_lists: Sequence[Group]) -> None:
+        self._sample = sample
+        self._item = Item(sample, sample.document.root)
+        outline = sample.outline
+        title = set(words_of(" ".join(one.text for one in sample.document.select("head > title"))))
+        headings = [box for box in outline.boxes if box.tag == "h1" and box.end > box.start]
+        # A site's name may be an h1 too; the page's own shares more with its title.
+        self.headline = max(
+            headings, key=lambda box: len(title.intersection(words_of(box.element.text))), default=None
+        )
+        cards = {
+            box
+            for group in card_lists
+            for box in group.members
+            if not (self.headline and box.holds(self.headline))
+        }
+        self._foreign = {
+            box
+            for top in cards.union(box for box in outline.boxes if box.tag in _FRAME)
+            for box in outline.inside(top)
+        }
+        start = self.headline.start if self.headline else 0
+        lines = islice(enumerate(outline.lines), start, start + _MOST_LINES)
+        self._spots = [
+            self._spot(at, line.box)
+            for at, line in lines
+            if line.box not in self._foreign and not line.box.is_hidden
+        ]
+        self._labels = list(
+            dict.fromkeys(
+                spot.label for spot in self._spots if spot.label and len(spot.text) < _LONGEST_VALUE
+            )
+        )
+        self._price = next(self._prices(), None)
+
+    @property
+    def features(self) -> Features:
+        return {
+            "record": 1,
+            "declared": self._sample.document.root.select_one(_DECLARED) is not None,
+            "own_price": bool(self.headline and self._price),
+            "facts": min(len(self._labels), 4) / 4 * bool(self.headline),
+        }
+
+    def fields(self, trial: Trial) -> list[Field]:
+        """The heading, the declared properties, the price and the labelled values. A name is used once."""
+        fields: dict[str, Field] = {}
+        seen = []
+        for field in self._candidates():
+            probe = trial.read(field)
+            is_sound = probe.values[0] is not None and probe.fill >= 0.5
+            if (
+                field.name
+                and field.name not in fields
+                and is_sound
+                and (field.label or probe.values not in seen)
+            ):
+                fields[field.name] = field
+                seen.append(probe.values)
+        return list(fields.values())
+
+    def _spot(self, line: int, box: Box) -> Spot:
+        return Spot(self._item, box, line=line if box.end - box.start > 1 else None)
+
+    def _prices(self) -> Iterator[Spot]:
+        """Only where the markup calls it so: a basket has a total too."""
+        for part in self._spots:
+            for box in islice(part.box.lineage(), 3) if has_digit(part.text) and not part.is_former else ():
+                spot = Spot(self._item, box)
+                words = {*spot.words, *part.words, *words_of(box.element.attr("id") or "")}
+                is_named = "price" in meanings(words) and OTHER_COST.isdisjoint(words) and not spot.is_former
+                if is_named and box.end - box.start < 5 and look_of(spot.text) is Look.PRICE:
+                    yield spot
+
+    def _candidates(self) -> Iterator[Field]:
+        outline = self._sample.outline
+        if self.headline:
+            shown = [
+                at
+                for at in range(self.headline.start, self.headline.end)
+                if not outline.lines[at].box.is_hidden
+            ]
+            is_padded = len(shown) == 1 < self.headline.end - self.headline.start
+            yield from _fields_at(
+                self._spot(shown[0], outline.lines[shown[0]].box)
+                if is_padded
+                else Spot(self._item, self.headline),
+                "title",
+            )
+        for name in _PROPERTIES.split():
+            boxes = (
+                outline.box_of.get(one.select_one("[itemprop=name]") or one)
+                for one in self._sample.document.select(f"[itemprop={name}]")
+            )
+            for box in islice((box for box in boxes if box and box not in self._foreign), 1):
+                attr = next(
+                    (one for one in ("content", "datetime") if box.element.attr(one)),
+                    "href" if box.tag == "link" else None,
+                )
+                yield from _fields_at(
+                    Spot(self._item, box, attr=attr), slug(name).replace("price_currency", "currency")
+                )
+        for name, properties in _METAS.items():
+            for written in properties.split():
+                kind = "url" if name == "image" else "text"
+                yield Field(
+                    name=name,
+                    css=f"meta[property='{written}']",
+                    attr="content",
+                    type=kind,
+                    first=kind == "url",
+                )
+        if self._price:
+            yield from _fields_at(self._price, "price")
+        yield from (Field(name=slug(label), label=label) for label in self._labels[:_MOST_LABELS])
 
 
-def page_fields(document: Document, survey: PageSurvey, trial: Trial) -> list[Field]:
-    """The heading, the declared properties, the price and the labelled values. A name is used once."""
-    fields: dict[str, Field] = {}
-    seen = []
-    for field in _candidates(document, survey):
-        reading = trial.read(field)
-        is_sound = reading.values[0] is not None and reading.coverage >= 0.5
-        if field.name not in fields and is_sound and (field.label or reading.values not in seen):
-            fields[field.name] = field
-            seen.append(reading.values)
-    return list(fields.values())
-
-
-def _candidates(document: Document, survey: PageSurvey) -> Iterator[Field]:
-    root = document.root
-    listed = {one for group in survey.groups[:8] if _is_list_of_cards(group.members) for one in group.members}
-
-    def is_own(element: Element) -> bool:
-        return listed.isdisjoint(element.ancestors) and not survey.is_chrome(element)
-
-    headings = [one for one in root.select("h1") if visible_text(one)]
-    heading = max(headings, key=lambda one: _share_of_title(one, document), default=None)
-    if heading is not None:
-        yield from _fields_at(heading, "title")
-    for name in _PROPERTIES.split():
-        for element in islice(filter(is_own, root.select(f"[itemprop={name}]")[:20]), 1):
-            inner = element.select_one("[itemprop=name]") or element
-            attr = next((one for one in ("content", "datetime") if inner.attr(one)), None)
-            attr = attr or ("href" if inner.tag == "link" else None)
-            yield from _fields_at(inner, slug(name).replace("price_currency", "currency"), attr)
-    for name, properties in _METAS.items():
-        for written in properties.split():
-            kind = "url" if name == "image" else "text"
-            css = f"meta[property='{written}']"
-            yield Field(name=name, css=css, attr="content", type=kind, first=kind == "url")
-    body = root.select_one("main") or root.select_one("body")
-    parts = list(filter(is_own, islice(text_parts(body), _MOST_PARTS))) if body is not None else []
-    yield from _price(parts, heading)
-    labelled = (
-        label for part in parts if len(part.text.strip()) < _LONGEST_VALUE and (label := label_of(part))
-    )
-    for label in islice(dict.fromkeys(labelled), _MOST_LABELS):
-        if name := slug(label):
-            yield Field(name=name, label=label)
-
-
-def _price(parts: list[Element], heading: Element | None) -> Iterator[Field]:
-    """Only where the markup calls it so, and it is the first after the heading: a basket has a total too."""
-    start = heading.source_line or 0 if heading is not None else 0
-    for part in parts:
-        if (part.source_line or 0) >= start and is_price(visible_text(part)) and not is_struck(part):
-            if name_of(part, None) == "price":
-                yield from _fields_at(part, "price")
-            return
-
-
-def _fields_at(element: Element, name: str, attr: str | None = None) -> Iterator[Field]:
-    for cost, css in islice(costed_field_selectors(element, None), 3):
-        if cost < POSITION:
-            yield Field(name=name, css=css, attr=attr)
-
-
-def _is_list_of_cards(members: list[Element]) -> bool:
-    return all(one.select_one("a img,h2 a,h3 a") and not one.select_one("h1") for one in members[:5])
-
-
-def _share_of_title(heading: Element, document: Document) -> int:
-    """A site's name may be an h1 too; the page's own shares more with its title."""
-    title = document.root.select_one("title")
-    return len(set(visible_text(heading).split()) & set(title.text.split() if title is not None else ()))
+def _fields_at(spot: Spot, name: str) -> Iterator[Field]:
+    for route in ranked(routes_to(spot, _ROUTES)):
+        if ":nth-" not in (route.value.css or "") and "neighbour" not in route.features:
+            yield replace(route.value, name=name)

@@ -1,30 +1,31 @@
 """Running a candidate field on the pages, with the extractor's own parts."""
 
-from collections.abc import Sequence
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from functools import cached_property
+from itertools import groupby, pairwise
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from siftwell.document import Document, Element
-from siftwell.errors import InvalidValue
+from siftwell.document import Document, Element, tidy
 from siftwell.extraction.fields import CompiledField
 from siftwell.extraction.finding import Labels
-from siftwell.extraction.items import ElementItems, Items, Matches, PageContext, WholePage
-from siftwell.extraction.json_items import reply_items, script_items
-from siftwell.extraction.results import Problem, SavedPage
-from siftwell.extraction.tables import TableItems
+from siftwell.extraction.formats import items_of, page_as_item
+from siftwell.extraction.items import Items, Matches, PageContext
+from siftwell.extraction.results import Problem
+from siftwell.inference.samples import Item, Sample
+from siftwell.inference.spots import Spot, spots_in
 from siftwell.recipe.field import Field
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.recipe import Recipe
 
-SAMPLED = 60  # items that choose among selectors; types are then checked on all of them
 T = TypeVar("T")
-
-
-class Sample(NamedTuple):
-    saved: SavedPage
-    document: Document
+_DEEPEST = 12
+_SHOWN = "as shown"  # a type that keeps the text which a converter would be given
 
 
 @dataclass(frozen=True)
@@ -36,35 +37,37 @@ class Probe:
     found: list[Sequence[Any]]
     unreadable: int
 
-    @property
+    @cached_property
     def filled(self) -> list[Any]:
         return [value for value in self.values if value is not None and value != []]
 
     @property
-    def coverage(self) -> float:
+    def fill(self) -> float:
         return len(self.filled) / max(len(self.values), 1)
 
     @property
-    def distinct(self) -> int:
-        return len(set(map(str, self.filled)))
+    def variety(self) -> float:
+        """0 where all values are the same, and 1 where no two are."""
+        return (len(set(map(str, self.filled))) - 1) / (len(self.filled) - 1) if len(self.filled) > 1 else 0
+
+    @property
+    def counts_items(self) -> bool:
+        """Whether the values go up by one from each item to the next, as a position in the list does."""
+        numbers = [int(value) for value in self.values[:5] if re.fullmatch(r"[0-9]{1,9}", str(value))]
+        return len(numbers) > 3 and all(after == before + 1 for before, after in pairwise(numbers))
 
     @property
     def several(self) -> float:
         """The share of the items in which the field has more than one match."""
         return sum(len(found) > 1 for found in self.found) / max(len(self.found), 1)
 
-    @property
-    def elements(self) -> list[Element]:
-        """The first match in each item that has one."""
-        return [found[0] for found in self.found if found and isinstance(found[0], Element)]
 
-
-class _Some(Items):
+class _SomeItems(Items):
     """Some of a page's items, which read as they do among the rest."""
 
     def __init__(self, items: Items, indexes: list[int]) -> None:
-        self._items, self._indexes = items, [at for at in indexes if at not in items.faults]
-        self.members = [items.members[at] for at in self._indexes]
+        self._items, self._indexes = items, indexes
+        self.members = [items.members[at] for at in indexes]
         self.elements, self.nested, self.are_json = items.elements, items.nested, items.are_json
 
     def parts(self, field: Field) -> list[Matches] | None:
@@ -73,55 +76,128 @@ class _Some(Items):
 
 
 class Trial:
-    """One record set's items on all of the pages. With `sampled`, only some of them, and `keep`."""
+    """One record set's items on the pages."""
 
-    def __init__(
-        self,
-        samples: Sequence[Sample],
-        source: RecordSet,
-        locale: str | None,
-        *,
-        sampled: bool = False,
-        keep: object = None,
-    ) -> None:
+    def __init__(self, samples: Sequence[Sample], source: RecordSet, recipe: Recipe) -> None:
+        self.samples = samples
         self.source = source
-        self._recipe = Recipe(records=(), locale=locale)
-        self._sheets: list[tuple[Items, PageContext, Labels]] = []
-        self._readings: dict[str, Probe] = {}
-        self.members: list[Any] = []
-        self.pages: list[int] = []  # the number of each member's page
-        for number, (saved, document) in enumerate(samples):
-            items = _items(source, document)
-            if sampled:
-                some = set(spread(range(len(items.members)), max(SAMPLED // len(samples), 10)))
-                items = _Some(
-                    items, [at for at, one in enumerate(items.members) if at in some or one == keep]
-                )
-            is_reply = source.json is not None and source.script is None
-            self._sheets.append((items, PageContext(document, saved.fetched_at, is_json=is_reply), {}))
-            self.members += [one for index, one in enumerate(items.members) if index not in items.faults]
-            self.pages += [number] * (len(self.members) - len(self.pages))
+        self.recipe = recipe
+        self._reading = replace(recipe, types={**recipe.types, _SHOWN: tidy})
+        self._found = {sample: _items(source, sample.document) for sample in samples}
+        self._spots: dict[Item, list[Spot]] = {}
+        self._matched: dict[tuple[Item, object, str | None], Spot | None] = {}
+        self._take(
+            Item(sample, member, at, items.elements, items.members[-1])
+            for sample, items in self._found.items()
+            for at, member in enumerate(items.members)
+            if at not in items.faults
+        )
+
+    def only(self, items: Iterable[Item]) -> "Trial":
+        """The same, with only these of its items. They keep their order."""
+        some, wanted = copy(self), set(items)
+        some._take(item for item in self.items if item in wanted)
+        return some
+
+    def _take(self, items: Iterable[Item]) -> None:
+        self.items = list(items)
+        self._probes: dict[str, Probe] = {}
+        self._counts: Counter[str] | None = None
+        self._pages: list[tuple[Items, PageContext, Labels]] = []
+        for sample, own in groupby(self.items, lambda item: item.sample):
+            numbers, found = [item.number for item in own], self._found[sample]
+            page = PageContext(sample.document, sample.saved.fetched_at)
+            self._pages.append(
+                (found if len(numbers) == len(found.members) else _SomeItems(found, numbers), page, {})
+            )
+
+    def spots(self, item: Item) -> list[Spot]:
+        if item not in self._spots:
+            self._spots[item] = spots_in(item)
+        return self._spots[item]
+
+    def share_with(self, text: str) -> float:
+        """The share of the items that have the text. What most have is the template's wording."""
+        if self._counts is None:
+            self._counts = Counter(
+                text for item in self.items for text in {spot.text for spot in self.spots(item)}
+            )
+        return self._counts[text] / len(self.items) if len(self.items) > 1 else 0
+
+    def spot_at(self, item: Item, match: Element | str, attr: str | None) -> Spot | None:
+        """The spot that a field matched. A label or an XPath may give only its text."""
+        key = (item, match, attr)
+        if key not in self._matched:
+            self._matched[key] = self._spot_at(item, match, attr)
+        return self._matched[key]
+
+    def _spot_at(self, item: Item, match: Element | str, attr: str | None) -> Spot | None:
+        outline = item.sample.outline
+        if isinstance(match, Element) and (box := outline.box_of.get(match)):
+            if attr and match.attr(attr) is None:
+                box = next((one for one in outline.inside(box) if one.element.attr(attr) is not None), box)
+            inner = () if attr else outline.inside(box)[:_DEEPEST]
+            return Spot(
+                item,
+                [box, *(one for one in inner if (one.start, one.end) == (box.start, box.end))][-1],
+                attr=attr,
+            )
+        text = tidy(match.text if isinstance(match, Element) else match)
+        holding = (
+            [spot for spot in self.spots(item) if spot.attr == attr and text in spot.text] if text else []
+        )
+        return min(holding, key=lambda spot: len(spot.text), default=None)
+
+    def texts(self, field: Field) -> Probe:
+        """The field's first match in each item, as the text that a type would read."""
+        if field.type == "url":
+            return self.read(replace(field, first=not field.many))
+        shown = replace(
+            field,
+            name="",
+            type=_SHOWN,
+            min=None,
+            max=None,
+            choices=None,
+            range=False,
+            per=False,
+            factor=None,
+            default=None,
+        )
+        if field.regex is None or field.many:
+            return self.read(replace(shown, first=not field.many))
+        # Many regexes are tried on one route, which is searched only once.
+        whole, search = self.read(replace(shown, regex=None, many=True)), re.compile(field.regex).search
+        matches = [next(filter(None, map(search, texts or ())), None) for texts in whole.values]
+        return Probe(
+            field,
+            [match and (match[match.lastindex or 0].strip() or None) for match in matches],
+            whole.found,
+            0,
+        )
 
     def read(self, field: Field) -> Probe:
-        if (key := repr(field)) not in self._readings:
-            self._readings[key] = self._read(field)
-        return self._readings[key]
+        if (key := repr(field)) not in self._probes:
+            self._probes[key] = self._read(field)
+        return self._probes[key]
 
     def _read(self, field: Field) -> Probe:
-        lenient = replace(field, required=False, on_invalid="reject")
-        compiled = CompiledField(lenient, self._recipe, self.source.script)
+        compiled = CompiledField(
+            replace(field, required=False, on_invalid="reject"), self._reading, self.source.script
+        )
         values: list[Any] = []
         found: list[Sequence[Any]] = []
         unreadable = 0
-        for items, page, labels in self._sheets:
-            if not items.members:
-                continue
-            outcome = compiled.evaluate(items, page, labels)
-            for index, (value, matches) in enumerate(zip(outcome.values, outcome.found, strict=True)):
-                if index not in items.faults:
-                    values.append(value)
-                    found.append(() if isinstance(matches, Problem) else matches)
-                    unreadable += index in outcome.problems
+        for items, page, labels in self._pages:
+            if field.scope == "page":
+                outcome = compiled.evaluate(page_as_item(page.document), page, labels).repeated(
+                    len(items.members)
+                )
+            else:
+                outcome = compiled.evaluate(items, page, labels)
+            values += outcome.values
+            found += [() if isinstance(matches, Problem) else matches for matches in outcome.found]
+            unreadable += len(outcome.problems)
         return Probe(field, values, found, unreadable)
 
 
@@ -135,15 +211,7 @@ def spread(things: Sequence[T], count: int) -> list[T]:
 
 
 def _items(source: RecordSet, document: Document) -> Items:
-    if source.each:
-        return ElementItems(document.select(source.each))
-    if source.table:
-        return TableItems(document.select(source.table), source.fields)
-    if source.script:
-        return script_items(document.select(source.script), source.json or "@")
-    if source.json:
-        try:
-            return reply_items(document.json, source.json)
-        except InvalidValue:
-            return Items()
-    return WholePage(document)
+    try:
+        return items_of(source, document)
+    except ValueError:  # a page of another format, or one on which the path fails
+        return Items()

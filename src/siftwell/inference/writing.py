@@ -5,6 +5,7 @@ from typing import Any
 
 import tomlkit
 
+from siftwell.recipe.crawl_loader import crawl_to_dict
 from siftwell.recipe.field import Field
 from siftwell.recipe.field_loader import field_to_dict
 from siftwell.recipe.plan import RecordSet
@@ -24,7 +25,9 @@ def recipe_text(recipe: Recipe, *, is_cautious: bool = False) -> str:
     )
     follow = [{"json": one.json} if one.json else str(one) for one in crawl.follow or ()]
     remark = "the next page" if follow else "add the selectors of links to follow"
-    parts.append(["[crawl]", start, f"{_line('follow', follow)}  # {remark}"])
+    others = {key: value for key, value in crawl_to_dict(crawl).items() if key not in ("start", "follow")}
+    onward = [] if crawl.paginate else [f"{_line('follow', follow)}  # {remark}"]
+    parts.append(["[crawl]", start, *onward, *(_line(*pair) for pair in others.items())])
     for record_set in recipe.records:
         heading = f"records.{tomlkit.key(record_set.name).as_string()}"
         if settings := _settings(record_set):

@@ -12,8 +12,9 @@ from siftwell.extraction.results import SavedPage
 from siftwell.fixtures.files import is_fixture_folder, read_fixture_pages
 from siftwell.inference.repair.findings import Repair
 from siftwell.inference.repair.mend import mend
-from siftwell.inference.repair.pages import Side, name_of
+from siftwell.inference.repair.pairing import name_of
 from siftwell.inference.repair.rewrite import rewritten
+from siftwell.inference.samples import Sample
 from siftwell.recipe.recipe import Recipe
 from siftwell.sources.pages import SourcePage, Sources, check_some_exist, split_run
 from siftwell.store.connection import is_state_file
@@ -50,7 +51,7 @@ def repair_recipe(path: Path, before: Sequence[str], after: Sequence[str]) -> Re
         before = [_earlier_run(before[0], after[0])]
     new = _sample(recipe, after, "--after")
     old = _sample(recipe, before, "--before", {key for one in new.pages for key in _keys(one.page)})
-    sides = ([Side(one.page, detail_only=one.detail_only) for one in sample.pages] for sample in (old, new))
+    sides = ([Sample(one.page, detail_only=one.detail_only) for one in sample.pages] for sample in (old, new))
     repair = mend(recipe, *sides)
     text = rewritten(path.read_bytes().decode("utf-8-sig"), recipe, repair.recipe)
     return Repaired(text, repair, old, new)

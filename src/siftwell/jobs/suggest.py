@@ -4,15 +4,19 @@ import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
+from os import PathLike, fspath
 
 from siftwell.base.columns import PROVENANCE, Row, Table
-from siftwell.document import Document, Format
+from siftwell.document import Format, check_selector
 from siftwell.errors import InvalidValue, SiftwellError, UsageError
 from siftwell.extraction.extractor import Extractor
 from siftwell.extraction.ledger import Ledger
 from siftwell.extraction.results import SavedPage
-from siftwell.inference.propose import Miss, propose
-from siftwell.inference.trial import Sample
+from siftwell.inference.doubts import Doubt, Rival, doubts_of_run
+from siftwell.inference.propose import Miss, Proposal, propose
+from siftwell.inference.samples import Sample
+from siftwell.inference.scoring import mean
+from siftwell.inference.writing import recipe_text
 from siftwell.recipe.recipe import Recipe
 from siftwell.sources.pages import Sources, check_some_exist
 from siftwell.steps.scope import absolute
@@ -21,62 +25,93 @@ from siftwell.verdict.summary import Summary, Urls
 MOST_PAGES = 20
 _MOST_BYTES = 8 * 2**20  # no further page is read past this
 
-
-@dataclass(frozen=True)
-class Preview:
-    """The recipe, and what it gives on the pages that it was made from."""
-
-    text: str
-    table: Table
-    rows: list[Row]
-    summary: Summary
+Given = str | bytes | PathLike[str] | SavedPage
+Examples = Mapping[str, object]
 
 
 @dataclass(frozen=True)
 class Suggestion:
-    preview: Preview | None
+    """A recipe, the reasons to check it, and what it gives on the pages that it was made from."""
+
+    recipe: Recipe
+    text: str
+    doubts: tuple[Doubt, ...]
+    rivals: tuple[Rival, ...]
     misses: tuple[Miss, ...]
-    first_page: str
-    is_script_shell: bool
+    table: Table
+    rows: list[Row]
+    summary: Summary
+    first_page: SavedPage
+
+    @property
+    def fill_rates(self) -> dict[str, float]:
+        """For each field, the share of the rows in which it has a value."""
+        places = {column.name: at for at, column in enumerate(self.table.columns)}
+        names = [field.name for field in self.recipe.records[0].all_fields if field.name in places]
+        return {name: mean(row[places[name]] not in (None, []) for row in self.rows) for name in names}
 
 
-def suggest(pages: Sequence[str], examples: Mapping[str, str], url: str | None = None) -> Suggestion:
-    """Each of `pages` is a URL to fetch or a SOURCE. `url` is where the saved files came from."""
+class NothingFound(SiftwellError):
+    """The page has no items, table or record."""
+
+
+def suggest(
+    pages: Given | Sequence[Given],
+    examples: Examples | None = None,
+    *,
+    url: str | None = None,
+    each: str | None = None,
+) -> Suggestion:
+    """A page is HTML or JSON text, a URL to fetch, or the path of a source. `url` is where saved pages came
+    from.
+
+    An example is a value on the first page, or a list of such values. Raises NothingFound if there is no
+    recipe.
+    """
     if url and absolute(url, url) is None:
         raise UsageError(f'--url must be a whole http or https URL, not "{url}"')
-    _check_names(examples)
+    wanted = _checked(examples or {})
     notes: list[str] = []
-    samples = _samples(_pages(pages, url, notes), notes)
+    listed = [pages] if isinstance(pages, str | bytes | PathLike | SavedPage) else pages
+    samples = _samples(_pages(listed, url, notes), notes)
     first = samples[0]
+    if each is not None:
+        _check_each(each, first)
     try:
-        proposal = propose(samples, examples)
+        proposal = propose(samples, wanted, each)
     except InvalidValue as error:
         raise SiftwellError(f"{first.saved.source} cannot be read: {error.detail}") from None
-    preview = _preview(proposal.text, samples, notes) if proposal.text else None
-    is_shell = preview is None and first.document.is_script_shell()
-    return Suggestion(preview, proposal.misses, first.saved.source, is_shell)
+    return _tried(proposal, samples, notes)
 
 
-def _check_names(examples: Mapping[str, str]) -> None:
+def _checked(examples: Examples) -> dict[str, list[str]]:
     taken = {column.name for column in PROVENANCE}
-    for name in examples:
-        if name.casefold() in taken or not name.isprintable():
+    wanted = {}
+    for name, given in examples.items():
+        if name.casefold() in taken or not name.isprintable() or not name:
             raise UsageError(f'--example: a field cannot be called "{name}"; choose another name')
         taken.add(name.casefold())
+        wanted[name] = [str(one).strip() for one in (given if isinstance(given, list | tuple) else [given])]
+        if not wanted[name] or not all(wanted[name]):
+            raise UsageError(f'--example: "{name}" needs a value from the first page')
+    return wanted
 
 
-def _is_url(page: str) -> bool:
-    return page.lower().startswith(("http://", "https://"))
+def _check_each(each: str, first: Sample) -> None:
+    try:
+        check_selector(each, xpath=each.lstrip().startswith(("/", "(")))
+    except ValueError as error:
+        raise UsageError(f"--each: {error}") from None
+    if not first.is_markup or not first.document.select(each):
+        raise SiftwellError(f'--each "{each}" matches nothing on {first.saved.source}')
 
 
-def _pages(pages: Sequence[str], url: str | None, notes: list[str]) -> Iterator[SavedPage]:
-    for are_urls, group in groupby(pages, _is_url):
-        if are_urls:
-            from siftwell.jobs.fetch_one import fetch_page
-
-            yield from map(fetch_page, group)
+def _pages(pages: Sequence[Given], url: str | None, notes: list[str]) -> Iterator[SavedPage]:
+    for are_sources, group in groupby(pages, _is_source):
+        if not are_sources:
+            yield from (_page(page, url) for page in group)
             continue
-        sources = list(group)
+        sources = [fspath(page) for page in group if isinstance(page, str | PathLike)]
         for source in sources:
             check_some_exist([source])
         with Sources(sources, url=url) as shelf:
@@ -86,6 +121,31 @@ def _pages(pages: Sequence[str], url: str | None, notes: list[str]) -> Iterator[
             notes += map(str, shelf.unreadable[:5])
 
 
+def _is_url(page: Given) -> bool:
+    return isinstance(page, str) and page[:8].lower().startswith(("http://", "https://"))
+
+
+def _is_source(page: Given) -> bool:
+    if isinstance(page, str):
+        return (
+            not _is_url(page)
+            and "<" not in page
+            and "\n" not in page
+            and not page.lstrip().startswith(('{"', "[{"))
+        )
+    return isinstance(page, PathLike)
+
+
+def _page(page: Given, url: str | None) -> SavedPage:
+    if isinstance(page, SavedPage):
+        return page
+    if _is_url(page):
+        from siftwell.jobs.fetch_one import fetch_page
+
+        return fetch_page(str(page))
+    return SavedPage(url or "the page", page if isinstance(page, bytes) else str(page), url)
+
+
 def _samples(pages: Iterator[SavedPage], notes: list[str]) -> list[Sample]:
     samples: list[Sample] = []
     size = 0
@@ -93,28 +153,46 @@ def _samples(pages: Iterator[SavedPage], notes: list[str]) -> list[Sample]:
         if len(samples) == MOST_PAGES or size > _MOST_BYTES:
             notes.append(f"the recipe is made from the first {len(samples)} of the pages")
             break
-        document = Document(page.body, url=page.url, content_type=page.content_type)
-        if document.format is Format.UNKNOWN:
+        samples.append(Sample(page))
+        if samples[-1].document.format is Format.UNKNOWN:
             raise SiftwellError(f"{page.source} is blank or is not text")
-        samples.append(Sample(page, document))
         size += len(page.body)
     if not samples:
         raise SiftwellError("there is no page in what was given")
     return samples
 
 
-def _preview(text: str, samples: Sequence[Sample], notes: list[str]) -> Preview | None:
+def _tried(proposal: Proposal, samples: Sequence[Sample], notes: list[str]) -> Suggestion:
     """What is checked is the text itself, as `run` will load it."""
+    if proposal.recipe is None or proposal.draft is None:
+        raise NothingFound(_why_nothing(proposal, samples[0]))
+    text = recipe_text(proposal.recipe, is_cautious=proposal.draft.is_cautious)
     recipe = Recipe.from_dict(tomllib.loads(text))
     extractor, (table,) = Extractor(recipe), recipe.tables()
     ledger = Ledger(recipe)
-    rows = [
-        row
-        for saved, document in samples
-        for settled in ledger.settle(extractor.extract(saved, document=document))
-        for row in settled.rows
-    ]
+    results = (extractor.extract(sample.saved, document=sample.document) for sample in samples)
+    by_page = [[row for settled in ledger.settle(result) for row in settled.rows] for result in results]
+    rows = [row for own in by_page for row in own]
+    if not rows:
+        raise NothingFound(_why_nothing(proposal, samples[0]))
     summary = Summary(True, Urls(found=len(samples), fetched=len(samples)), ledger.tallies, notes=notes)
     if barren := len(samples) - ledger.tallies[table.name].pages:
         notes.append(f"{barren} of the pages gave no item")
-    return Preview(text, table, rows, summary) if rows else None
+    # Later pages may well repeat the first one's items.
+    selected = sum(item.sample is samples[0] for item in proposal.draft.trial.items)
+    doubts = (*proposal.doubts, *doubts_of_run(selected, len(by_page[0])))
+    return Suggestion(
+        recipe, text, doubts, proposal.rivals, proposal.misses, table, rows, summary, samples[0].saved
+    )
+
+
+def _why_nothing(proposal: Proposal, first: Sample) -> str:
+    if first.is_markup and first.document.is_script_shell():
+        advice = (
+            "Scripts seem to build the page: try --browser, or save it from a browser once it has loaded."
+        )
+    elif proposal.misses:
+        advice = " ".join(f"{miss}." for miss in proposal.misses) + " Copy each example from the first page."
+    else:
+        advice = 'Show what you want with --example NAME="a value on the page".'
+    return f"found no items, table or record on {first.saved.source}. {advice}"

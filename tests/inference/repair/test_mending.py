@@ -5,7 +5,7 @@ import pytest
 import siftwell
 from siftwell.extraction.results import SavedPage
 from siftwell.inference.repair.mend import mend
-from siftwell.inference.repair.pages import Side
+from siftwell.inference.samples import Sample
 
 MONEY = {"css": ".price", "type": "money"}
 CARD = '<li class=card><h2><a href="/lamp/{n}">{name}</a></h2><p class=price>£{price}</p>{more}</li>'
@@ -36,7 +36,7 @@ def repaired(record_set, before, after, follow=()):
     )
     sides = (
         [
-            Side(SavedPage(f"{name}{n}", page))
+            Sample(SavedPage(f"{name}{n}", page))
             for n, page in enumerate([pages] if isinstance(pages, str) else pages)
         ]
         for name, pages in (("old", before), ("new", after))
@@ -247,7 +247,7 @@ def test_followed_links_are_found_again_but_a_page_number_is_no_next_link():
     before = listing(CARD, lamps(), PAGER + '<a class=next href="/p2">Next</a>')
     after = listing(CARD.replace("card", "tile"), lamps(2), PAGER + '<a class=on href="/p2">More ›</a>')
     repair = repaired(cards(), before, after, follow=["a.next", ".card a"])
-    document = Side(SavedPage("new", after)).document
+    document = Sample(SavedPage("new", after)).document
     onward, items = (document.select(str(follow)) for follow in repair.recipe.crawl.follow)
     assert [link.text for link in onward] == ["More ›"]
     assert [link.attr("href") for link in items] == [f"/lamp/{n}" for n in range(2, 12)]

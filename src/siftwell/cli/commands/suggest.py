@@ -2,8 +2,6 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING
 
-from siftwell.errors import SiftwellError, UsageError
-
 if TYPE_CHECKING:
     from siftwell.base.columns import Row, Table
     from siftwell.jobs.suggest import Suggestion
@@ -25,36 +23,53 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=_example,
         action="append",
         default=[],
-        help="a field to find, with its value on the first page; repeat it for each field",
+        help="a field to find, with its value on the first page; repeat it for more fields or values",
     )
     parser.add_argument("--url", metavar="URL", help="where the saved pages came from")
+    parser.add_argument("--each", metavar="CSS", help="the items, where it should not choose a list itself")
 
 
 def main(arguments: Namespace) -> int:
-    from siftwell.cli.ledger import close_with, say
+    from siftwell.cli.ledger import close_with
     from siftwell.jobs.suggest import suggest
 
-    examples = dict(arguments.example)
-    if len(examples) < len(arguments.example):
-        raise UsageError("--example names a field twice; give each field one value, from the first page")
-    suggestion = suggest(arguments.pages, examples, arguments.url)
-    if preview := suggestion.preview:
-        sys.stdout.buffer.write(preview.text.encode())  # TOML is UTF-8, whatever the terminal's encoding
-        sys.stdout.flush()
-        _show_rows(preview.table, preview.rows[:_ROWS_SHOWN])
-        close_with(preview.summary, [])
+    suggestion = suggest(
+        arguments.pages, examples_of(arguments.example), url=arguments.url, each=arguments.each
+    )
+    sys.stdout.buffer.write(suggestion.text.encode())  # TOML is UTF-8, whatever the terminal's encoding
+    sys.stdout.flush()
+    _show_rows(suggestion.table, suggestion.rows[:_ROWS_SHOWN])
+    close_with(suggestion.summary, [])
+    explain(suggestion)
+    return 3 if suggestion.doubts else 0
+
+
+def examples_of(pairs: list[tuple[str, str]]) -> dict[str, list[str]]:
+    examples: dict[str, list[str]] = {}
+    for name, value in pairs:
+        examples.setdefault(name, []).append(value)
+    return examples
+
+
+def explain(suggestion: "Suggestion") -> None:
+    """Say how full each field is, what was passed over, and why the recipe needs a look."""
+    from shlex import quote
+
+    from siftwell.base.terminal import counted
+    from siftwell.cli.ledger import say
+
+    # Rounded down, so that 100% means every row.
+    say("Filled: " + ", ".join(f"{name} {int(100 * rate)}%" for name, rate in suggestion.fill_rates.items()))
+    if suggestion.rivals:
+        say("Other lists on the page:")
+    for rival in suggestion.rivals:
+        say(f'  --each {quote(rival.each)}  gives {counted(rival.count, "item")}, such as "{rival.example}"')
     for miss in suggestion.misses:
-        if miss.is_shown:
-            say(
-                f'Left out: the example {miss.name}="{miss.value}" is on {suggestion.first_page}, but '
-                "nothing marks its place on other pages or items; write that field by hand"
-            )
-            continue
-        nearest = f'; the nearest text is "{miss.nearest}"' if miss.nearest else ""
-        say(f'Not found: the example {miss.name}="{miss.value}" on {suggestion.first_page}{nearest}')
-    if preview is None:
-        raise SiftwellError(_why_nothing(suggestion))
-    return 0
+        say(str(miss))
+    for doubt in suggestion.doubts:
+        say(f"Unsure: {doubt}.")
+    if suggestion.doubts:
+        say("Check the rows. To settle it, give --each, or an --example or two of each field.")
 
 
 def _example(text: str) -> tuple[str, str]:
@@ -76,15 +91,3 @@ def _show_rows(table: "Table", rows: "list[Row]") -> None:
         shown = len(table.columns) - len(hidden)
         table, rows = table._replace(columns=table.columns[shown:]), [row[shown:] for row in rows]
     print(file=sys.stderr)
-
-
-def _why_nothing(suggestion: "Suggestion") -> str:
-    if suggestion.is_script_shell:
-        advice = (
-            "Scripts seem to build the page: save it from a browser once it has loaded, and give that file."
-        )
-    elif suggestion.misses:
-        advice = "Copy each example from the first page."
-    else:
-        advice = 'Show what you want with --example NAME="a value on the page".'
-    return f"found no items, table or record on {suggestion.first_page}. {advice}"

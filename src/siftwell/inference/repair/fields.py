@@ -1,370 +1,397 @@
-"""Whether one field still reads what it read, and if not, which field would."""
+"""Whether one field still reads what it read, and if not, which field would.
 
-import math
-from collections import Counter
+The field as it is competes with every route to the successors of its old spots. Each is run on the new items.
+The evidence for it is that it gives the old values, or stands under the old label or name, or is the only
+value of its shape. Against it: values that are lost, marked as former ones, or that the old item had as
+something else.
+"""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
 from functools import cached_property
-from typing import NamedTuple
+from statistics import median
+from typing import Any
 
 from msgspec.structs import replace
 
-from siftwell.base.terminal import counted
-from siftwell.document import tidy
-from siftwell.extraction.fields import cut
-from siftwell.inference.repair.content import has_words, shape_of
+from siftwell.base.terminal import counted, shortened
+from siftwell.document import is_struck
+from siftwell.inference.candidates import Candidate
+from siftwell.inference.cuts import escaped
+from siftwell.inference.examples import Example
+from siftwell.inference.looks import Look, has_digit, likeness, look_of
+from siftwell.inference.names import OTHER_COST
 from siftwell.inference.repair.findings import Finding, Status
-from siftwell.inference.repair.items import Cell, Item, ReadColumn
-from siftwell.inference.repair.spellings import Costed, findings_for, regexes_for, spelled
-from siftwell.inference.repair.witness import Places, Sought, Witness, is_same_value
+from siftwell.inference.repair.pairing import Pairs
+from siftwell.inference.repair.successors import Succession, is_headline, is_in_teaser, is_same_value, kinship
+from siftwell.inference.routes import Route, routes_to, routes_to_part
+from siftwell.inference.samples import Item
+from siftwell.inference.scoring import Choice, Scored, mean, ranked
+from siftwell.inference.spots import Spot
+from siftwell.inference.tables import columns_in, tables_of
+from siftwell.inference.trial import Probe, Trial, spread
 from siftwell.recipe.field import Field
-from siftwell.recipe.recipe import Recipe
+from siftwell.values import Money
 
-Pairs = dict[Item, Item]  # each new item's old self
-
-_MOST_TRACED = 30  # items in which the value is looked for; a candidate is then run on all
-_MOST_TRACED_PAGES = 10
-_EXAMPLES = 4
-_MOST_CANDIDATES = 60
-_FEW = 5
-_SHOWN = 40  # characters of a value
-
-
-class Score(NamedTuple):
-    """One candidate, run on the new items."""
-
-    field: Field
-    cost: float
-    cells: dict[Item, Cell]
-    hits: int  # targets that it reads
-    kept: int  # targets whose value it reads, there or at a place that repeats it
-    agreed: int  # paired items where it reads the old value
-    lost: int  # items where it reads nothing or fails, beyond what the field always did
-    fault: str | None  # why it cannot be the field
+_MOST_TRACED = 12  # items in which the value is looked for; a candidate is then run on all
+_MODELS = 4
+_ROUTES = 6
+_TELLING = 5  # characters of distinct values that do not turn up by chance
+_OFTEN = 0.4  # the share of the old values that must be there for their evidence to be whole
+_AKIN = 4
+_SHOWN = 40
+_FINDING_KEYS = ("column", "json", "css", "xpath", "label", "attr", "regex")
+_OBJECTIONS = {
+    "stale": "it reads a value that is crossed out, hidden or marked as a former one",
+    "undercut": "a new, lower price stands beside the one that it reads",
+    "borrowed": "it reads what the old items had as something else",
+    "resized": "its amounts are of another size than the old ones",
+    "other_label": "its values stand under another label",
+}
 
 
 class FieldRepair:
-    def __init__(
-        self, field: Field, recipe: Recipe, old: ReadColumn, new: ReadColumn, pairs: Pairs, places: Places
-    ):
+    def __init__(self, field: Field, old: Trial, new: Trial, pairs: Pairs) -> None:
         self._field = field
+        self._old = old
         self._new = new
+        self._probe = old.read(field)
+        self._before = dict(zip(old.items, self._probe.values, strict=True))
+        self._filled = [item for item, value in self._before.items() if _is_filled(value)]
+        self._is_constant = self._probe.variety == 0 and len(self._filled) > 2
         self._pairs = pairs
-        self._before = old.read(field)
-        self._witness = Witness(field, recipe, self._before, places)
-        self._known = {new: old for new, old in pairs.items() if self._before[old].is_filled}
-        self._filled = [item for item, cell in self._before.items() if cell.is_filled]
-        self._targets: dict[Item, Sought] = {}
-        self._by_value = True
-        self._objection: str | None = None  # to the candidate that came nearest
+        self._traced: dict[Item, Succession | None] = {}
+        self._known = {new: old for new, old in pairs.items() if _is_filled(self._before[old])}
 
     def settle(self, where: str) -> tuple[Field, Finding]:
         field = self._field
         if not self._filled:
             return field, Finding(where, Status.UNCHECKED, "it read no value from the old pages")
-        current = self._score(field, 0)
-        if self._known and current.agreed == len(self._known) and not current.lost and not current.fault:
-            return field, Finding(where, Status.SOUND, self._evidence(current))
-        if field.json is not None or field.source is not None:
-            if current.lost * 5 > len(current.cells):
-                return field, Finding(where, Status.UNSURE, f"{self._complaint(current)}; mend it by hand")
-            return field, Finding(where, Status.SOUND, self._evidence(current))
-        self._find_targets()
-        current = self._score(field, 0)
-        if self._is_right(current, leeway=0) and not current.lost:
-            return field, Finding(where, Status.SOUND, self._evidence(current))
-        best = self._best()
-        if self._still_serves(current, best):
-            return field, Finding(where, Status.SOUND, self._evidence(current))
-        if best is None:
-            return field, self._failure(where, current)
-        if doubt := self._doubt(current, best):
-            return field, Finding(where, Status.UNSURE, doubt)
-        evidence = f"{self._complaint(current)}; now {self._evidence(best)}"
-        return best.field, Finding(where, Status.MENDED, evidence, spelled(field), spelled(best.field))
-
-    # Where the values stand now
-
-    def _find_targets(self) -> None:
-        traced = self._spread(list(self._known))
-        found = {new: self._witness.target_by_value(self._known[new], new) for new in traced}
-        self._targets = {new: target for new, target in found.items() if target}
-        needed = len(traced) * (0.3 if self._is_telling() else 0.5)
-        if self._targets and len(self._targets) >= needed and not self._is_chance():
-            return
-        # Many items that all lost their value are no case for guessing.
-        self._by_value = False
-        may_guess = not self._known
-        traced = traced or self._spread(list(self._new.items))
-        roles = {
-            new: self._target_by_price(new)
-            or self._witness.target_by_role(self._known.get(new, self._filled[0]), new, may_guess=may_guess)
-            for new in traced[:_MOST_TRACED_PAGES]
-        }
-        self._targets = {new: target for new, target in roles.items() if target}
-        if len(self._targets) < 0.6 * len(roles) * len(self._filled) / len(self._before):
-            self._targets = {}
-
-    def _target_by_price(self, new: Item) -> Sought | None:
-        if self._field.type != "money" or self._field.many or new not in self._known:
-            return None
-        target = self._witness.target_on_sale(self._known[new], new)
-        # One or two prices may well have changed; where many all did, something else stands there.
-        return target or (
-            self._witness.target_in_place(self._known[new], new) if len(self._known) < 3 else None
+        if field.json or field.source or field.above or field.alternatives or field.fields or field.join:
+            is_lost = self._lost(self._new.read(field)) > 0.2
+            why = f"{self._evidence(field)}{'; mend it by hand' * is_lost}"
+            return field, Finding(where, Status.UNSURE if is_lost else Status.SOUND, why)
+        current = self._rated(Route(0, field, {}))
+        is_exact = current.features.get("agreed") == 1 and not current.features.get("lost")
+        best = (
+            current
+            if is_exact and current.score > 0
+            else ranked([current, *map(self._rated, self._routes())])[0]
         )
-
-    def _spread(self, items: list[Item]) -> list[Item]:
-        if self._field.scope == "page":
-            items = list({item.side: item for item in items}.values())
-        is_large = self._field.scope == "page" or any(len(item.phrases) > 100 for item in items[:1])
-        most = _MOST_TRACED_PAGES if is_large else _MOST_TRACED
-        return items[:: max(1, math.ceil(len(items) / most))]
-
-    def _is_telling(self) -> bool:
-        """Whether the values are long and varied enough not to turn up by chance."""
-        pieces = [target.piece for target in self._targets.values()]
-        is_varied = len(set(pieces)) == len(pieces)
-        return all(len(piece) >= 5 and (is_varied or piece[:3].isalpha()) for piece in pieces)
-
-    def _is_chance(self) -> bool:
-        """One or two values may be another item's, and a "3" any number, unless they stand as they did."""
-        strayed = [own.is_in_teaser < place.is_in_teaser for own, place, _ in self._targets.values()]
-        if len(strayed) < 3 and all(strayed):
-            return True
-        if sum(len(piece) for piece in {target.piece for target in self._targets.values()}) >= 4:
-            return False
-        if len({target.piece for target in self._targets.values()}) > 2:
-            return False
-        return not all(
-            own.kinship(place) >= 8 or (own.text == place.text and len(own.text) > 3) or own.attr == "class"
-            for own, place, _ in self._targets.values()
-        )
+        if best.score <= 0:
+            return field, self._failure(where, current, best)
+        if best is current:
+            return field, Finding(where, Status.SOUND, self._evidence(field))
+        evidence = f"{self._complaint(current)}; now {self._evidence(best.value)}"
+        evidence += "; told by its label, name or form, not by its values" * (not best.features["agreed"])
+        return best.value, Finding(where, Status.MENDED, evidence, spelled(field), spelled(best.value))
 
     # Candidates
 
-    def _best(self) -> Score | None:
-        scores = [self._score(field, cost) for cost, field in self._candidates()]
-        right = [score for score in scores if self._is_right(score, leeway=len(self._targets) // 8)]
-        if not right:
-            self._objection = max(scores, key=lambda score: score.hits).fault if scores else None
-            return None
-        least = min(score.lost for score in right)
-        if least > len(self._new.items) // 10:
-            return None
-        right = [score for score in right if score.lost == least]
-        return min(right, key=self._rank)
-
-    def _rank(self, score: Score) -> tuple[int, int, int, bool, float]:
-        # The first of several values is right by luck, unless the recipe always took the first.
-        is_crowded = _has_several(score.cells) and not _has_several(self._before)
-        return -score.hits, -score.agreed, self._distance(score), is_crowded, score.cost
-
-    def _distance(self, score: Score) -> int:
-        """How far its texts are from the old ones in length. A wrapper takes in more on some items."""
-        pairs = [(score.cells[new], self._before[old]) for new, old in self._pairs.items()]
-        if self._field.type != "text":
-            return sum(now.is_filled != was.is_filled for now, was in pairs)
-        return sum(abs(len(str(now.value or "")) - len(str(was.value or ""))) // 4 for now, was in pairs)
-
-    def _candidates(self) -> list[Costed]:
-        targets = list(self._targets.values())
-        kinds = {(t.place.attr, t.place.element.tag, t.place.element.attr("class")): t for t in targets}
-        examples = [*targets[:1], *targets[-1:], *kinds.values()][:_EXAMPLES]
-        costs: dict[str, Costed] = {}
-        for target in examples:
-            for cost, field in findings_for(self._field, target.place):
-                # .Three finds the stars of only those items that have three.
-                is_data = target.place.attr and target.piece in (field.css or "")
-                if not is_data and cost < costs.get(spelled(field), (math.inf,))[0]:
-                    costs[spelled(field)] = cost, field
-        ranked = sorted(costs.values(), key=lambda costed: costed[0])[:_MOST_CANDIDATES]
-        regexes = [*regexes_for(self._field, [(target.piece, target.place.text) for target in targets])]
-        others = [None] * (self._field.regex is not None) + regexes
-        return ranked + [
-            (cost + 3 + rank, replace(field, regex=regex))
-            for rank, regex in enumerate(others)
-            for cost, field in ranked[:20]
-        ]
-
-    def _score(self, field: Field, cost: float) -> Score:
-        cells = self._new.read(field)
-        agrees = {
-            new
-            for new, old in self._known.items()
-            if cells[new].is_filled and is_same_value(self._before[old].value, cells[new].value)
-        }
-        hits = sum(
-            (new in agrees or not self._by_value)
-            and cells[new].is_filled
-            and self._reads(new, field, cells[new], target)
-            for new, target in self._targets.items()
-        )
-        is_hopeless = cost > 0 and hits * 2 < len(self._targets)
-        fault = None if is_hopeless else self._fault(field, cells, agrees)
-        kept = len(agrees & self._targets.keys()) if self._by_value else hits
-        return Score(field, cost, cells, hits, kept, len(agrees), self._lost(cells), fault)
-
-    def _reads(self, new: Item, field: Field, cell: Cell, target: Sought) -> bool:
-        text = " ".join(cell.texts[0].split())
-        if not self._by_value and not (text in target.place.text or field.many):
-            return False
-        if field.label or not cell.elements:  # it may read a run of text, and no element of the page
-            return True
-        return target.place.is_at(cell.elements if field.many or field.type != "text" else cell.elements[:1])
-
-    def _lost(self, cells: dict[Item, Cell]) -> int:
-        lost = sum(
-            not cells[new].is_filled
-            if self._before[old].is_filled
-            else bool(cells[new].problem) > bool(self._before[old].problem)
-            for new, old in self._pairs.items()
-        )
-        strangers = [cell for item, cell in cells.items() if item not in self._pairs]
-        unfilled = sum(not cell.is_filled for cell in strangers)
-        usual = 1 - len(self._filled) / len(self._before)
-        allowed = len(strangers) * min(1.5 * usual, (1 + usual) / 2) + 2 * (usual > 0)
-        return lost + max(0, unfilled - round(allowed))
-
-    # Values that are valid, but are not this field's
-
-    def _fault(self, field: Field, cells: dict[Item, Cell], agrees: set[Item]) -> str | None:
-        filled = {item: cell for item, cell in cells.items() if cell.is_filled}
-        fault = self._stale(field, filled) or self._misread(field, cells, agrees)
-        fault = fault or self._borrowed(filled, agrees)
-        values = [cell.value for cell in filled.values()]
-        is_in_range = self._witness.is_in_range(values, strictly=field is not self._field)
-        if not fault and len(agrees) * 2 < len(filled) and not is_in_range:
-            return "its amounts are of another size than the old ones"
-        return fault
-
     @cached_property
-    def _usual_signs(self) -> set[str]:
-        signs = (self._witness.stale_signs(item, self._field, self._before[item]) for item in self._filled)
-        return set().union(*signs)
+    def _successions(self) -> dict[Item, Succession]:
+        traced = spread(list(self._known) or self._new.items, _MOST_TRACED)
+        return {new: found for new in traced if (found := self._succession(new))}
 
-    def _stale(self, field: Field, filled: dict[Item, Cell]) -> str | None:
-        is_amount = field.type != "text" or "9" in shape_of(self._before[self._filled[0]].texts[0])
-        for item, cell in filled.items() if is_amount else ():
-            if signs := self._witness.stale_signs(item, field, cell) - self._usual_signs:
-                return f"{_quoted(cell)} is {min(signs)}, so it is not the current value"
-        return None
-
-    def _misread(self, field: Field, cells: dict[Item, Cell], agrees: set[Item]) -> str | None:
-        is_new = field is not self._field
-        if is_new and field.type == "url":
-            # Links agree by their paths. A copy of a site changes the host of all; another link, of some.
-            exact = {cells[new].value == self._before[self._known[new]].value for new in agrees}
-            if len(exact) > 1:
-                return "some of its links differ from the old ones in host or scheme"
-        for new, target in self._targets.items() if self._by_value else ():
-            cell, value = cells[new], target.piece[:_SHOWN]
-            if new in agrees:
-                if is_new and (lower := self._witness.undercut(self._known[new], target)):
-                    return f'"{value}" now has "{lower}" beside it, so it may be an old price'
-            elif target.place.text == target.own.text and not field.many:
-                if is_new and not cell.is_filled:
-                    return f'no selector reads "{value}" and the other values too'
-                if cell.is_filled and target.place.is_at(cell.elements[:1]):
-                    return f'it reads {_quoted(cell)} where the value is "{value}"'
-        return None
-
-    def _borrowed(self, filled: dict[Item, Cell], agrees: set[Item]) -> str | None:
-        """It reads a neighbour: in most items, or in those that had no value."""
-        blanks = [new for new, old in self._pairs.items() if self._before[old].is_blank]
-        for group in (list(self._known), blanks):
-            differing = [new for new in group if new in filled and new not in agrees]
-            tried = self._spread(differing)[:_MOST_TRACED_PAGES] if len(differing) * 2 > len(group) else []
-            moved = [
-                new for new in tried if self._witness.stood_elsewhere(self._pairs[new], filled[new].value)
-            ]
-            if len(moved) * 2 > len(tried):
-                return f"it reads {_quoted(filled[moved[0]])}, which the old item had as something else"
-        return None
-
-    # The verdict
-
-    def _is_right(self, score: Score, leeway: int) -> bool:
-        wanted = len(self._targets)
-        return score.fault is None and score.hits * 2 > wanted and score.kept >= wanted - leeway
-
-    def _still_serves(self, current: Score, best: Score | None) -> bool:
-        """With nothing better in sight, a field that reads values like the old ones is left alone."""
-        if current.fault or current.lost > len(current.cells) // 5:
-            return False
-        if not self._known and not current.lost and self._looks_as_before(current):
-            return best is None or "nth-" not in (self._field.css or "") or current.hits > 0
-        if best is not None:
-            return current.lost <= best.lost and (
-                current.agreed >= best.agreed and current.hits * 2 > best.hits
+    def _succession(self, new: Item) -> Succession | None:
+        """A new item that was not seen before is held against an old one that has a value."""
+        if new not in self._traced:
+            old = self._known.get(new, self._filled[0])
+            at = self._old.items.index(old)
+            own, text = (
+                _spot_read(self._old, self._field, at),
+                self._old.texts(replace(self._field, many=False)).values[at],
             )
-        if current.agreed * 2 > len(self._known):
+            self._traced[new] = None
+            if own and text:
+                value = Example("", own.text if self._field.type == "url" else text, self._old.recipe.locale)
+                self._traced[new] = Succession(
+                    own,
+                    value,
+                    self._old.spots(old),
+                    self._new.spots(new),
+                    may_recur=new in self._known or self._is_constant,
+                )
+        return self._traced[new]
+
+    def _routes(self) -> Iterator[Route]:
+        heirs = [(one, one.heir) for one in self._successions.values() if one.heir]
+        heirs.sort(key=lambda pair: pair[0].holds_value(pair[1]))
+        kinds = {(spot.attr, spot.box.path, spot.box.classes): (one, spot) for one, spot in heirs}
+        tried = {spelled(self._field)}
+        for succession, spot in list(kinds.values())[::-1][:_MODELS]:
+            for route in ranked(self._routes_to(spot, succession)):
+                is_data = spot.attr and succession.value.text in (
+                    route.value.css or ""
+                )  # `.Three` finds only three stars
+                if (written := spelled(route.value)) not in tried and not is_data:
+                    tried.add(written)
+                    yield route
+
+    def _routes_to(self, spot: Spot, succession: Succession) -> Iterator[Route]:
+        """They keep the field's type and checks, and its manner where they can."""
+        field = self._field
+        plain = [*self._by_column(spot), *routes_to(spot, _ROUTES * (4 if spot.attr == "class" else 1))]
+        if field.column is None:
+            plain.append(Route(0, replace(field, attr=spot.attr, regex=None), {}))
+        cell = spot.wrappers[-1]
+        if cell.tag == "td" and cell.parent is spot.item.box and _is_placed(field) and field.column is None:
+            number = 1 + list(spot.outline.children(spot.item.box)).index(cell)
+            plain.append(Route(0, Field(name="", css=f"td:nth-child({number})"), {}))
+        regexes = dict.fromkeys([field.regex, None])
+        if field.choices:
+            regexes[rf"\b({'|'.join(map(escaped, sorted(field.choices, key=len, reverse=True)))})\b"] = None
+        routes = [
+            route._replace(value=replace(route.value, regex=regex)) for regex in regexes for route in plain
+        ]
+        for span in succession.value.spans(spot.text)[:1] if spot.text != succession.own.text else ():
+            routes += routes_to_part(spot, span, _ROUTES // 2)
+        for score, found, features in routes:
+            keys = {key: getattr(found, key) for key in _FINDING_KEYS}
+            if field.type == "url" and keys["attr"] in ("href", "src") and field.attr is None:
+                keys["attr"] = None
+            is_new_manner = any(
+                (getattr(found, key) is None) != (getattr(field, key) is None)
+                for key in ("label", "column", "xpath")
+            )
+            is_by_words = not {"label", "caption", "neighbour"}.isdisjoint(features)
+            if (
+                is_by_words
+                and is_new_manner
+                and not field.label
+                and ("label" not in features or len(self._new.items) < 3)
+            ):
+                continue  # those words may be data
+            yield Route(
+                score + Choice.ROUTE.weight("new_manner") * is_new_manner, replace(field, **keys), features
+            )
+
+    def _by_column(self, spot: Spot) -> Iterator[Route]:
+        at, cell = self._new.items.index(spot.item), spot.box.element.closest("td,th")
+        names = [one.column for one in self._new.source.fields if isinstance(one.column, str)]
+        columns = columns_in(tables_of([spot.item.box])[0], names) if self._new.source.table else ()
+        for number, column in enumerate(columns, 1):
+            for name in (
+                dict.fromkeys([column.column, number])
+                if cell in self._new.read(Field(name="", column=number)).found[at]
+                else ()
+            ):
+                score = Choice.ROUTE.weight("new_manner") * (
+                    isinstance(name, int) != isinstance(self._field.column, int)
+                )
+                for css in dict.fromkeys([self._field.css, None, spot.box.tag if spot.attr else None]):
+                    yield Route(score, Field(name="", column=name, css=css, attr=spot.attr), {})
+
+    # Evidence
+
+    def _rated(self, route: Route) -> Scored[Field]:
+        field = route.value
+        probe = self._new.read(field)
+        values = dict(zip(self._new.items, probe.values, strict=True))
+        agrees = {new for new, old in self._known.items() if is_same_value(self._before[old], values[new])}
+        features: dict[str, float] = {
+            "route": route.score,
+            "unchanged": field is self._field,
+            "lost": self._lost(probe) ** 0.5,
+        }
+        features["agreed"] = len(agrees) / max(len(self._known), 1)
+        read = {
+            new: spot
+            for new in self._successions
+            if _is_filled(values[new]) and (spot := _spot_read(self._new, field, self._new.items.index(new)))
+        }
+        if not read:
+            return Choice.NEW_FIELD.rate(field, {**features, "unplaced": not agrees})
+        per_item = [
+            self._describe(self._successions[new], spot, new in agrees, values[new], field is self._field)
+            for new, spot in read.items()
+        ]
+        features |= {name: mean(one[name] for one in per_item) for name in per_item[0]}
+        # The words around a value tell too, and so does each further item in which a short one comes back.
+        same = [(self._successions[new], spot) for new, spot in read.items() if new in agrees]
+        distinct = {spot.text if spot.text == one.own.text else one.value.text for one, spot in same}
+        letters = sum(map(len, distinct)) + len(same) / 2 * (len(distinct) > 1)
+        differing = [new for new in self._known if new not in agrees]
+        blanks = [new for new, old in self._pairs.items() if not _is_filled(self._before[old])]
+        steadiness = Candidate(route, next(iter(read.values())), self._new).steadiness
+        features |= {
+            "telling": min(features.pop("agrees_there") / _OFTEN, 1) * min(letters / _TELLING, 1) ** 2,
+            "stale": features["stale"] ** 0.5,
+            "misread": not field.many
+            and any(self._is_misread(new, field, values[new]) for new in differing[:_MOST_TRACED]),
+            "undercut": features["undercut"] ** 0.5 * (field is not self._field),
+            "borrowed": max(0, 2 * features["borrowed"] - 1),
+            "fills_blanks": mean(_is_filled(values[new]) for new in blanks),
+            "resized": 2 * len(agrees) < len(probe.filled)
+            and self._is_resized(probe.filled, field is not self._field),
+            "several": steadiness["several"] * (not self._probe.several),
+            "displaced": steadiness["displaced"],
+        }
+        return Choice.NEW_FIELD.rate(field, features)
+
+    def _describe(
+        self, succession: Succession, spot: Spot, agrees: bool, value: Any, is_current: bool
+    ) -> dict[str, float]:
+        own, heir = succession.own, succession.heir
+        is_heir = heir is not None and (
+            heir.overlaps(spot) or (self._field.type == "url" and heir.text == spot.text)
+        )
+        akin = kinship(own, spot)
+        # One or two values may well have changed. Where many all did, something else stands there.
+        is_few = len(self._known) < 3
+        label = spot.header if self._new.source.table else spot.label
+        is_known = spot.item in self._known
+        is_priced = look_of(own.text) is Look.PRICE
+        return {
+            "agrees_there": agrees and is_heir,
+            "not_heir": not is_heir
+            and (heir is not None or agrees)
+            and (is_known or not is_current or _is_placed(self._field)),
+            "teaser": not is_known and is_in_teaser(spot) and not is_in_teaser(own),
+            "named": is_heir and bool(akin["same_caption"] or akin["names"] >= 0.5),
+            "alone": is_heir
+            and is_few
+            and (not self._known or has_digit(own.text) or own.is_heading)
+            and self._is_alone(succession, spot),
+            "in_place": is_heir and is_few and is_priced and akin["neighbours"] == 1,
+            "neighbours": is_heir and akin["neighbours"],
+            "constant": is_heir
+            and not is_known
+            and self._is_constant
+            and spot.text == own.text
+            and len(own.text) >= _TELLING,
+            "on_sale": is_heir and is_priced and succession.is_on_sale,
+            "unlike": 0 if agrees else 1 - likeness(own.text, spot.text),
+            "other_label": not agrees and label not in (None, own.header or own.label),
+            "other_cost": is_priced and not agrees and bool(OTHER_COST & (spot.words - own.words)),
+            "stale": succession.is_stale(spot),
+            "undercut": is_priced
+            and agrees
+            and any(_is_lower(one, value) for one in succession.new_beside(spot)),
+            "borrowed": is_known and not agrees and succession.is_borrowed(spot.text),
+        }
+
+    def _is_misread(self, new: Item, field: Field, value: Any) -> bool:
+        """Whether the old value still stands in its place, and the field does not give it."""
+        succession = self._succession(new)
+        heir = succession and succession.heir
+        if (
+            not succession
+            or not heir
+            or heir.text != succession.own.text
+            or (field.type == "text" and not field.regex and heir.text != self._before[self._known[new]])
+        ):
+            return False
+        spot = _spot_read(self._new, field, self._new.items.index(new)) if _is_filled(value) else None
+        return spot.overlaps(heir) if spot else Choice.KINSHIP.score(kinship(succession.own, heir)) > _AKIN
+
+    def _is_alone(self, succession: Succession, spot: Spot) -> bool:
+        """Any words look alike, so a text must keep its tag too."""
+        own = succession.own
+        if is_headline(own) and is_headline(spot):
             return True
-        # Prices and counts may all change overnight. Names and descriptions do not.
-        texts = {self._before[old].texts[0] for old in self._known.values()}
-        is_steady = len(texts) > 2 and all(len(text) > 25 or shape_of(text) == "a" for text in texts)
-        return not self._targets and not is_steady and self._looks_as_before(current)
+        is_plain = look_of(own.text) is Look.WORDS and not has_digit(own.text) and not own.attr
+        return succession.is_alone and (not is_plain or bool(own.tags & spot.tags - {"div", "span"}))
 
-    def _looks_as_before(self, score: Score) -> bool:
-        new = next((item for item, cell in score.cells.items() if cell.is_filled), None)
-        if new is None:
-            return False
-        own = self._witness.own_place(self._known.get(new, self._filled[0]))
-        place = self._witness.place_of(new, score.field, score.cells[new])
-        if own is None or place is None:
-            return False
-        labels = {one.label for item in self._filled[:_FEW] if (one := self._witness.own_place(item))}
-        if own.label and place.label and own.label != place.label and len(labels) == 1:
-            return False
-        shapes = Counter(shape_of(self._before[item].texts[0]) for item in self._filled)
-        texts = [cell.texts[0] for cell in score.cells.values() if cell.is_filled]
-        is_varied = "a" in shapes or len(own.text) > 25 or max(shapes.values()) * 2 <= shapes.total()
-        is_placed_alike = own.tags == place.tags or bool(own.tags & place.tags)
-        is_free = score.field.type == "text" and is_placed_alike and is_varied and has_words(own.text)
-        alike = [shape_of(text) in shapes or (is_free and has_words(text)) for text in texts]
-        return sum(alike) * 2 >= len(alike) or (len(self._filled) < _FEW and own.names == place.names)
+    def _lost(self, probe: Probe) -> float:
+        """The share of the items that lack a value, beyond what the field always lacked."""
+        filled = {
+            item for item, value in zip(self._new.items, probe.values, strict=True) if _is_filled(value)
+        }
+        strangers = [item for item in self._new.items if item not in self._pairs]
+        usual = 1 - self._probe.fill
+        allowed = len(strangers) * min(1.5 * usual, (1 + usual) / 2) + 2 * (usual > 0)
+        lost = len(self._known.keys() - filled) + max(
+            0, sum(item not in filled for item in strangers) - allowed
+        )
+        return lost / max(len(self._known) + len(strangers), 1)
 
-    def _doubt(self, current: Score, best: Score) -> str | None:
-        """Plausible new amounts where the old ones were, and the old ones nearby: a sale looks like that."""
-        is_plausible = not current.fault and not current.lost and current.agreed * 2 < best.agreed
-        if is_plausible and self._by_value and self._field.type == "money" and self._looks_as_before(current):
-            return f"it reads other amounts than before; those at {spelled(best.field)} may be old prices"
-        return None
+    def _is_resized(self, values: list[Any], strictly: bool) -> bool:
+        olds, news = _amounts(self._probe.filled), _amounts(values)
+        margin = 2 if strictly and (len(olds) >= 8 or self._known) else 10
+        return bool(olds and news) and not (
+            min(olds[len(olds) // 4], median(olds) / margin)
+            <= median(news)
+            <= max(olds[len(olds) * 3 // 4], median(olds) * margin)
+        )
 
-    def _failure(self, where: str, current: Score) -> Finding:
-        example = _quoted(self._before[next(iter(self._known.values()), self._filled[0])])
-        status = Status.UNSURE
-        if self._targets:
-            seen = next(iter(self._targets.values())).place.text[:_SHOWN]
-            why = self._objection or f'"{seen}" is there, but no selector reads it in every item'
+    # Words
+
+    def _failure(self, where: str, current: Scored[Field], best: Scored[Field]) -> Finding:
+        example = shortened(str(next((one.value.text for one in self._successions.values()), "")), _SHOWN)
+        is_there = any(one.heir and one.holds_value(one.heir) for one in self._successions.values())
+        if is_there:
+            why = (
+                self._objection(best)
+                or f'values such as "{example}" are there, but no selector reads them in every item'
+            )
         elif self._known:
-            why = f"nothing has taken the place of values such as {example}"
-            status = Status.GONE if len(self._known) > 2 else status
+            why = f'nothing has taken the place of values such as "{example}"'
         else:
-            why = f"no item that had a value is on the new pages, and nothing is plainly like {example}"
+            why = f'no item that had a value is on the new pages, and nothing is plainly like "{example}"'
+        status = Status.GONE if len(self._known) > 2 and not is_there else Status.UNSURE
         return Finding(where, status, "; ".join(dict.fromkeys([self._complaint(current), why])))
 
-    def _complaint(self, current: Score) -> str:
-        if current.fault:
-            return current.fault
-        if current.lost:
-            unfilled = [cell for cell in current.cells.values() if not cell.is_filled]
-            why = next((f" ({cell.problem.detail[:100]})" for cell in unfilled if cell.problem), "")
-            return f"it gave no value in {len(unfilled):,} of {counted(len(current.cells), 'item')}{why}"
-        if not self._known:
-            return "its values are unlike the old ones"
-        return f"it read the old value in {current.agreed:,} of {counted(len(self._known), 'item')}"
+    @staticmethod
+    def _objection(rated: Scored[Field]) -> str | None:
+        return next((why for name, why in _OBJECTIONS.items() if rated.features.get(name, 0) > 0.2), None)
 
-    def _evidence(self, score: Score) -> str:
-        filled = [cell for cell in score.cells.values() if cell.is_filled]
-        text = f"it reads {len(filled):,} of {counted(len(score.cells), 'item')}"
-        text += f", such as {_quoted(filled[0])}" if filled else ""
-        if self._known:
-            text += f"; {score.agreed:,} of {len(self._known):,} seen before have their old value"
-        return text if self._by_value else f"{text}; told by its label, name or form, not by its values"
+    def _complaint(self, current: Scored[Field]) -> str:
+        probe = self._new.read(self._field)
+        if current.features["lost"]:
+            lacking = len(probe.values) - len(probe.filled)
+            return f"it gave no value in {lacking:,} of {counted(len(probe.values), 'item')}"
+        agreed = round(current.features["agreed"] * len(self._known))
+        seen = f"it read the old value in {agreed:,} of {counted(len(self._known), 'item')}"
+        return self._objection(current) or (seen if self._known else "its values are unlike the old ones")
+
+    def _evidence(self, field: Field) -> str:
+        probe = self._new.read(field)
+        values = dict(zip(self._new.items, probe.values, strict=True))
+        text = f"it reads {len(probe.filled):,} of {counted(len(probe.values), 'item')}"
+        for first in self._new.texts(replace(field, many=False)).filled[:1]:
+            text += f', such as "{shortened(first, _SHOWN)}"'
+        agreed = sum(is_same_value(self._before[old], values[new]) for new, old in self._known.items())
+        return text + f"; {agreed:,} of {len(self._known):,} seen before have their old value" * bool(
+            self._known
+        )
 
 
-def _has_several(cells: dict[Item, Cell]) -> bool:
-    return any(len(set(cell.texts)) > 1 for cell in cells.values())
+def spelled(field: Field) -> str:
+    """How the field finds its text, as a recipe would say it."""
+    steps = [f"{key} = {value!r}" for key in _FINDING_KEYS if (value := getattr(field, key)) is not None]
+    return ", ".join(steps) or "the item itself"
 
 
-def _quoted(cell: Cell) -> str:
-    return f'"{cut(tidy(cell.texts[0]), _SHOWN)}"'
+def _spot_read(trial: Trial, field: Field, at: int) -> Spot | None:
+    attr = field.attr or ("href" if field.type == "url" else None)
+    spots = [trial.spot_at(trial.items[at], match, attr) for match in trial.read(field).found[at][:_MODELS]]
+    shown = [spot for spot in spots if spot and (not field.regex or re.search(field.regex, spot.text))]
+    # A typed field passes over what is crossed out.
+    return next(
+        (spot for spot in shown if field.type == "text" or not is_struck(spot.box.element)),
+        shown[0] if shown else None,
+    )
+
+
+def _is_placed(field: Field) -> bool:
+    return isinstance(field.column, int) or ":nth-" in (field.css or "")
+
+
+def _is_filled(value: Any) -> bool:
+    return value is not None and value != []
+
+
+def _amounts(values: list[Any]) -> list[Decimal]:
+    plain = (value.amount if isinstance(value, Money) else value for value in values)
+    return sorted(
+        Decimal(one) for one in plain if isinstance(one, int | Decimal) and not isinstance(one, bool)
+    )
+
+
+def _is_lower(spot: Spot, value: Any) -> bool:
+    """Whether it could be the sale price of that amount."""
+    amounts = _amounts([Example("", spot.text, None).value]), _amounts([value])
+    is_price = OTHER_COST.isdisjoint(spot.words) and not spot.label
+    return is_price and all(amounts) and amounts[1][0] * 2 / 5 <= amounts[0][0] < amounts[1][0]

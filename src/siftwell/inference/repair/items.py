@@ -1,141 +1,163 @@
-"""A record set's items on several pages, and what a field reads from each, by the extractor's own parts."""
+"""Finding the items again.
 
-from collections.abc import Iterable, Sequence
-from functools import cached_property
-from itertools import islice, takewhile
-from typing import Any, NamedTuple
+The candidates are the recipe's own selector, and selectors for those of the new page's lists whose members
+hold what the old items held. Each is run on the new pages, and described by how its items answer to the old
+ones. With none of the old data in sight, the shapes of their texts must do: a name, a price and a link, as
+before.
+"""
 
-from siftwell.document import Element, Scope, Selector
-from siftwell.extraction.fields import CompiledField
-from siftwell.extraction.finding import Labels
-from siftwell.extraction.items import ElementItems, Items, WholePage, select_items
-from siftwell.extraction.results import Problem
-from siftwell.extraction.tables import TableItems
-from siftwell.inference.repair.content import phrases_of
-from siftwell.inference.repair.pages import Side
-from siftwell.recipe.field import Field
+from collections import Counter
+from collections.abc import Iterator, Sequence, Set
+from itertools import islice
+
+from msgspec.structs import replace
+
+from siftwell.inference.lists import Group, all_groups, rated_groups
+from siftwell.inference.looks import shape_of
+from siftwell.inference.outline import Box
+from siftwell.inference.repair.pairing import Sides, overlap
+from siftwell.inference.samples import Item, Sample
+from siftwell.inference.scoring import Choice, Features, Scored, mean, ranked
+from siftwell.inference.selectors import list_selectors
+from siftwell.inference.tables import tables_of
+from siftwell.inference.trial import Trial, spread
 from siftwell.recipe.plan import RecordSet
-from siftwell.recipe.recipe import Recipe
 
-_SIBLINGS = 4
-
-
-class Item:
-    def __init__(self, side: Side, scope: Scope, items: Items) -> None:
-        self.side = side
-        self.scope = scope
-        self.items = items
-
-    @property
-    def element(self) -> Element | None:
-        """None where the whole page is the item."""
-        return self.scope if isinstance(self.scope, Element) else None
-
-    @cached_property
-    def phrases(self) -> frozenset[str]:
-        return frozenset(self.side.holders) if self.element is None else phrases_of(self.scope)
-
-    @cached_property
-    def beside(self) -> list[Element]:
-        """The siblings between it and the next item, which a selector such as `+ tr` reaches."""
-        if self.element is None or len(self.items.members) < 2:
-            return []
-        following = (one for one in self.element.next_siblings if isinstance(one, Element))
-        return list(islice(takewhile(lambda one: one not in self.items.elements, following), _SIBLINGS))
-
-    @cached_property
-    def whole_page(self) -> "Item":
-        return Item(self.side, self.side.document.root, WholePage(self.side.document))
+_MOST_GROUPS = 16
+_SELECTORS = 3
+_MOST_TRACED = 60
+_MOST_PAGES = 4
+_MODELS = 5
+_MOSTLY = 0.6
 
 
-class Cell(NamedTuple):
-    """One field of one item."""
+class ItemRepair:
+    def __init__(self, old: Trial, news: Sequence[Sample], others: Sequence[Sample], sides: Sides) -> None:
+        """`others` are new pages of another kind, where the old selector found nothing."""
+        self._old = old
+        self._news = spread(news, _MOST_PAGES)
+        self._others = spread(others, _MOST_PAGES)
+        self._sides = sides
+        self._inside = Counter(phrase for item in old.items for phrase in sides.phrases(item))
+        self._outside = {
+            phrase for page in sides.before for phrase in sides.on_page(page)
+        } - self._inside.keys()
+        self._is_single = len(old.items) == len({item.sample for item in old.items})
+        self._shown = {new: [item for item in old.items if self._is_shown(item, new)] for new in self._news}
+        self.traced = len({item for items in self._shown.values() for item in items})
 
-    value: Any
-    texts: tuple[str, ...]  # what was read, before the regex
-    elements: tuple[Element, ...]
-    problem: Problem | None
+    def current(self) -> list[Scored[RecordSet]]:
+        return [self._rated(self._old.source, {"unchanged": 1})]
 
-    @property
-    def is_filled(self) -> bool:
-        return self.problem is None and not self.is_blank
+    def candidates(self) -> list[Scored[RecordSet]]:
+        """Best first, and one for each way to cut the page into items."""
+        page = max(self._news, key=lambda new: len(self._shown[new]))
+        best: dict[Group, Scored[RecordSet]] = {}
+        seen: set[str] = set()
+        for group in self._groups(page):
+            fresh = [(score, plan) for score, plan in self._plans(group) if plan.selection not in seen]
+            seen.update(plan.selection for _, plan in fresh)
+            for one in ranked(self._rated(plan, {"selector": score}) for score, plan in fresh)[:1]:
+                best[group] = one
+        return ranked(best.values())
 
-    @property
-    def is_blank(self) -> bool:
-        """Whether the item has no value, and needs none."""
-        return self.problem is None and (self.value is None or self.value == [])
+    def _own(self, item: Item) -> set[str]:
+        return {phrase for phrase in self._sides.phrases(item) if self._inside[phrase] == 1}
 
+    def _is_shown(self, item: Item, new: Sample) -> bool:
+        if self._is_single and not self._sides.pairs([Item(item.sample, None)], [Item(new, None)]):
+            return False
+        own = self._own(item)
+        return 2 * sum(map(len, own & self._sides.on_page(new))) > sum(map(len, own))
 
-_NOTHING = Cell(None, (), (), None)
+    def _groups(self, page: Sample) -> list[Group]:
+        outline = page.outline
+        owners = {
+            phrase: item for item in spread(self._shown[page], _MOST_TRACED) for phrase in self._own(item)
+        }
+        held: dict[Box, Counter[Item]] = {}
+        for text, box in [
+            *((line.text, line.box) for line in outline.lines),
+            *((box.element.attr("href"), box) for box in outline.boxes),
+        ]:
+            if text in owners:
+                held.setdefault(box, Counter())[owners[text]] += 1
+        for box in reversed(outline.boxes):  # what a box holds, those around it hold too
+            if box in held and box.parent:
+                held.setdefault(box.parent, Counter()).update(held[box])
+        if self._is_single and not held:
+            headline = next((box for box in outline.boxes if box.tag in ("h1", "h2")), outline.root)
+            return [Group([box], outline) for box in headline.lineage() if box.depth > 1][:_MOST_GROUPS]
+        if self._is_single:
+            fullest = sorted(held, key=lambda box: (-held[box].total() // 2, box.last - box.first))
+            return [Group([box], outline) for box in fullest if box.depth > 1][:_MOST_GROUPS]
+        if not held:
+            return [one.value for one in rated_groups(outline)[:_MOST_GROUPS]]
 
+        def worth(group: Group) -> tuple[int, int]:
+            tops = [held[box].most_common(1)[0] for box in group.members if box in held]
+            return len({item for item, _ in tops}), sum(dict(tops).values()) - len(group.members) // 2
 
-def card_of(plan: RecordSet) -> list[Field]:
-    return [*plan.fields, plan.detail.link] if plan.detail else list(plan.fields)
+        groups = sorted(all_groups(outline), key=worth, reverse=True)[:_MOST_GROUPS]
+        return groups + [kept for group in groups if (kept := self._without_strays(group, page)) is not group]
 
-
-def items_on(side: Side, plan: RecordSet) -> Items:
-    try:
-        if plan.table:
-            return TableItems(Selector(plan.table).elements(side.document.root), card_of(plan))
-        found = select_items(Selector(plan.each), side.document) if plan.each else WholePage(side.document)
-    except ValueError:  # an XPath can fail on the page that it meets
-        return Items()
-    return found if isinstance(found, ElementItems | WholePage) else Items()
-
-
-def all_items(sides: Iterable[Side], plan: RecordSet) -> list[Item]:
-    found = []
-    for side in sides:
-        items = items_on(side, plan)
-        found += [
-            Item(side, one, items) for index, one in enumerate(items.members) if index not in items.faults
+    def _without_strays(self, group: Group, page: Sample) -> Group:
+        kept = [
+            box for box in group.members if not self._is_stray(Item(page, box.element, 0, group.elements))
         ]
-    return found
+        return Group(kept, group.outline) if 0 < len(kept) < len(group.members) else group
+
+    def _plans(self, group: Group) -> Iterator[tuple[float, RecordSet]]:
+        plan = self._old.source
+        if plan.table and group.members[0].tag == "tr":
+            for score, css in islice(list_selectors(tables_of(group.members), group.outline), _SELECTORS):
+                yield score, replace(plan, table=css)
+            return
+        for score, css in islice(list_selectors(group.members, group.outline), _SELECTORS):
+            yield score, replace(plan, table=None, each=css)
+
+    def _rated(self, plan: RecordSet, features: Features) -> Scored[RecordSet]:
+        items = Trial(self._news, plan, self._old.recipe).items
+        shown = list(dict.fromkeys(item for own in self._shown.values() for item in own))
+        pairs = self._sides.pairs(shown, items) if shown and items else {}
+        extras = [item for item in items if item not in pairs]
+        taken = {phrase for old in pairs.values() for phrase in self._own(old)}
+        models = [self._shapes(item) for item in spread(self._old.items, _MODELS)]
+        phrases = self._sides.phrases
+        found = {
+            "none": not items,
+            "missed": (1 - len(pairs) / len(shown)) ** 0.5 if shown else 0,
+            "fullness": mean(
+                overlap(self._known(phrases(new)), self._known(phrases(old))) for new, old in pairs.items()
+            ),
+            "shapes": mean(
+                max(_likeness(self._shapes(item), one) for one in models)
+                for item in spread(items, _MOST_TRACED)
+            )
+            * (not shown),
+            "count": min(len(items) / len(self._news) / (len(self._old.items) / len(self._old.samples)), 1)
+            * (not shown),
+            "strays": (sum(self._is_stray(item, taken) for item in extras) / max(len(items), 1)) ** 0.5,
+            "new_items": len(extras) / max(len(items), 1) * bool(shown),
+            "on_other_pages": bool(self._others and Trial(self._others, plan, self._old.recipe).items),
+            "other_kind": bool(plan.table) != bool(self._old.source.table),
+        }
+        return Choice.NEW_ITEMS.rate(plan, {**features, **found})
+
+    def _known(self, phrases: frozenset[str]) -> set[str]:
+        return {phrase for phrase in phrases if phrase in self._inside or phrase in self._outside}
+
+    def _is_stray(self, item: Item, taken: Set[str] = frozenset()) -> bool:
+        """Whether it was on the old pages and was no item, or repeats one of the items that are `taken`."""
+        own = [phrase for phrase in self._sides.phrases(item) if self._inside[phrase] < 2]
+        return sum(
+            len(phrase) for phrase in own if phrase in self._outside or phrase in taken
+        ) > _MOSTLY * sum(map(len, own))
+
+    def _shapes(self, item: Item) -> Counter[str]:
+        return Counter(map(shape_of, self._sides.phrases(item)))
 
 
-class ReadColumn:
-    """Reads any field from a fixed list of items."""
-
-    def __init__(self, recipe: Recipe, items: Sequence[Item]) -> None:
-        self.items = items
-        self._recipe = recipe
-        self._labels: Labels = {}
-        self._pages: dict[Side, list[Item]] = {}
-        for item in items:
-            self._pages.setdefault(item.side, []).append(item)
-
-    def read(self, field: Field) -> dict[Item, Cell]:
-        compiled = CompiledField(field, self._recipe)
-        cells = {}
-        for side, wanted in self._pages.items():
-            if field.scope == "page":
-                (cell,) = cells_of(compiled, wanted[0].whole_page.items, side, self._labels)
-                cells.update(dict.fromkeys(wanted, cell))
-            else:
-                items = _narrowed(wanted)
-                found = dict(zip(items.members, cells_of(compiled, items, side, self._labels), strict=True))
-                cells.update({item: found.get(item.scope, _NOTHING) for item in wanted})
-        return cells
-
-
-def cells_of(compiled: CompiledField, items: Items, side: Side, labels: Labels) -> list[Cell]:
-    outcome = compiled.evaluate(items, side.page, labels)
-    cells = []
-    for index, value in enumerate(outcome.values):
-        found, read = outcome.found[index], outcome.reads[index]
-        elements = () if isinstance(found, Problem) else [one for one in found if isinstance(one, Element)]
-        texts = () if isinstance(read, Problem) else [read] if isinstance(read, str) else map(str, read)
-        problem = outcome.problems.get(index) or outcome.blanked.get(index)
-        cells.append(Cell(value, tuple(filter(str.strip, texts)), tuple(elements), problem))
-    return cells
-
-
-def _narrowed(wanted: Sequence[Item]) -> Items:
-    """Only the sampled items of a long page, which still know their neighbours."""
-    items = wanted[0].items
-    if type(items) is not ElementItems or len(wanted) == len(items.members):
-        return items
-    few = ElementItems([])
-    few.members = [item.element for item in wanted if item.element is not None]
-    few.elements, few.nested = items.elements, items.nested
-    return few
+def _likeness(one: Counter[str], other: Counter[str]) -> float:
+    shared = (one & other).total()
+    return shared and shared / (one.total() + other.total() - shared)

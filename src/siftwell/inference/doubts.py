@@ -1,0 +1,78 @@
+"""The lists that were passed over, and the reasons to check a recipe before trusting it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from siftwell.base.terminal import counted, shortened
+from siftwell.inference.drafts import SetDraft
+from siftwell.inference.kinds import mixed_looks
+from siftwell.inference.scoring import WEIGHTS, Scored
+from siftwell.inference.sources import Source
+
+_MOST_RIVALS = 3
+_SHOWN = 60  # characters of a rival's first item
+
+
+class DoubtKind(StrEnum):
+    CLOSE_CHOICE = "close_choice"
+    WEAK_LIST = "weak_list"
+    MIXED_COLUMN = "mixed_column"
+    LEFT_OUT = "left_out"
+    REJECTIONS = "rejections"
+
+
+@dataclass(frozen=True)
+class Doubt:
+    kind: DoubtKind
+    message: str
+
+    def __str__(self) -> str:
+        return self.message
+
+
+@dataclass(frozen=True)
+class Rival:
+    """A list that would give other rows than the one that was chosen."""
+
+    each: str
+    count: int
+    example: str  # the start of its first item
+    gap: float  # by how much it scored lower
+
+
+def rivals_of(chosen: Scored[Source], sources: Sequence[Scored[Source]]) -> list[Rival]:
+    groups = [chosen.value.group] if chosen.value.group else []
+    rivals = []
+    for score, source, _ in sources:
+        group = source.group
+        if group and score > 0 and group.selector and not any(group.gives_rows_of(one) for one in groups):
+            groups.append(group)
+            text = " ".join(line.text for line in group.outline.lines_in(group.members[0])[:_SHOWN])
+            rivals.append(
+                Rival(group.selector.css, len(group.members), shortened(text, _SHOWN), chosen.score - score)
+            )
+    return rivals[:_MOST_RIVALS]
+
+
+def doubts_of(draft: SetDraft, chosen: Scored[Source], rivals: Sequence[Rival]) -> Iterator[Doubt]:
+    limits = WEIGHTS["doubt"]
+    if rivals and rivals[0].gap < limits["least_lead"]:
+        why = f"another list, of {counted(rivals[0].count, 'item')}, is nearly as likely to be the data"
+        yield Doubt(DoubtKind.CLOSE_CHOICE, why)
+    elif chosen.value.group and chosen.score < limits["least_score"]:
+        yield Doubt(DoubtKind.WEAK_LIST, "the list does not look much like data")
+    if (left_out := chosen.features.get("left_out", 0) ** 2) > limits["most_lost"]:
+        yield Doubt(DoubtKind.LEFT_OUT, f"{left_out:.0%} of what looks like an item is not selected")
+    for field in draft.record_set.fields:
+        if not field.many and (looks := mixed_looks(draft.trial.texts(field).filled)):
+            yield Doubt(
+                DoubtKind.MIXED_COLUMN,
+                f'the column "{field.name}" mixes {" and ".join(look.value for look in looks)}',
+            )
+
+
+def doubts_of_run(selected: int, accepted: int) -> Iterator[Doubt]:
+    """From the recipe's run on the very pages that it was made from."""
+    if selected - accepted > max(1, WEIGHTS["doubt"]["most_lost"] * selected):
+        yield Doubt(DoubtKind.REJECTIONS, f"only {accepted:,} of {counted(selected, 'item')} become records")

@@ -1,0 +1,37 @@
+"""What the links of a pager say and are called. The words are folded: in lower case, with no accents."""
+
+import re
+
+NEXT = re.compile(
+    r"\b(?:next|weiter|nachste\w*|vor(?:warts)?$|suivante?s?|suiv|siguientes?|sig$|proxim[ao]s?|seguinte|seguent"
+    r"|successiv[aoie]|avanti|prossim[ao]|volgende|nasta|n[æe]ste|seuraava\w*|jargmi\w+|nakam\w+|talak|kitas|sekantis"
+    r"|toliau|pirmyn|nastepn\w+|dalej|dalsi\w*|nasledujuc\w+|nasledujici|naslednj\w+|naprej|slj?edec\w+|kovetkezo"
+    r"|tovabb|urmato\w+|inainte|sonraki|ileri|berikutnya|selanjutnya|tiep|trang sau|след\w*"
+    r"|далее|дальше|впер[её]д"
+    r"|наступн\w+|дал[іi]|напред|επομεν\w+|הבא|التالي\w*|بعدی)\b"
+    r"|下一?[页頁]|后一?页|次へ|次の|次ページ|다음|ถัดไป|अगल"
+)
+OLDER = re.compile(
+    r"\b(?:older|earlier|altere\w*|ancien\w*|antigu[ao]s|antig[ao]s|vecchi|oudere?|[aæe]ldre|vanhemm\w+|starsi|starsze"
+    r"|senesni|vecak\w+|regebbi|старые|παλαιοτερ\w+|(?:previous|past) (?:posts|entries|articles)"
+    r"|(?:entradas|articulos) anteriores|articoli (?:precedenti|meno recenti)"
+    r"|предыдущие (?:записи|посты|статьи)"
+    r"|(?:articles|billets|messages) precedents|fruhere\w*|tidigare|wczesniejsze|eski)\b"
+    r"|過去の|古い投稿|[较較][早旧舊]"
+)
+NEXT_OTHER = re.compile(r"\bnext (?:topic|thread|story|product|item|image|photo|day|week|month|year)\b")
+MORE = re.compile(r"(?:(?:load|show|view|see) )?more(?: (?:results|posts|items|products|articles))?")
+BACK = re.compile(
+    r"\b(?:prev\w*|newer|back|first|last|zuruck|vorherige\w*|neuere\w*|erste|letzte|ende?$|precedent\w*|derni\w+"
+    r"|recent\w*|reciente\w*|anterior|ultim[ao]|vorige|laatste|poprzedni\w*|ostatni\w*|nowsze|predchozi|novejsi"
+    r"|posledni|atgal|paskutinis|ieprieks\w+|пред\w*|назад|последн\w+|конец)\b|上一?[页頁]|[尾末首]页|前へ|이전"
+)
+ONE_STEP = frozenset(">›→⟩❯▶►▸〉＞⇒➔")
+ARROWS = ONE_STEP | frozenset("»≫⟫-")
+NAMED_NEXT = re.compile(r"next|older|forward|(?:chevron|angle|arrow|caret)[-_]?right|right[-_]?arrow", re.I)
+NAMED_BACK = re.compile(r"prev(?!iew|ent)|last(?![-_]?(?:child|item))|first|disabled|newer", re.I)
+NAMED_PAGER = re.compile(r"pag(?:in|er|es|e[-_]?(?:n[au]|li))|navigation|nav-links", re.I)
+NAMED_OTHER = re.compile(
+    r"carousel|slide|swiper|slick|owl-|gallery|lightbox|calendar|datepicker|comment", re.I
+)
+NAMED_CURRENT = re.compile(r"current|active|selected|this|\bcur\b|\bon\b", re.I)

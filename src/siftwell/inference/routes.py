@@ -1,0 +1,155 @@
+"""The routes to a spot: every way in which a recipe could name it, each with the score of relying on it."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from msgspec.structs import replace
+
+from siftwell.inference.cuts import cuts
+from siftwell.inference.markers import Marker, is_generated, markers_of, tag_of, xpath_string
+from siftwell.inference.outline import Box, Line
+from siftwell.inference.scoring import Choice, Features, Scored
+from siftwell.inference.selectors import best_first, field_selectors
+from siftwell.inference.spots import HEADINGS, Spot, beside, is_caption
+from siftwell.recipe.field import Field
+
+Route = Scored[Field]
+
+_FILLED = "[normalize-space()]"
+_WRAPPERS = 3
+_HOLDERS = 3
+
+
+def routes_to(spot: Spot, count: int) -> list[Route]:
+    """The best `count` by CSS, and those by the words around it."""
+    if spot.line is not None:
+        return [*_by_words(spot), *_by_line(spot)]
+    return [*_by_css(spot, count), *(() if spot.attr else _by_words(spot))]
+
+
+def _sweeps(spot: Spot) -> Iterator[Route]:
+    """Routes that match the spot among others, from which a regex must pick it."""
+    if spot.attr or spot.box is spot.item.box or not spot.item.box.holds(spot.box):
+        return
+    if spot.line is None:
+        for path in islice(field_selectors(spot.box, spot.item.box, first_only=False), _HOLDERS):
+            yield _route({}, path, css=path.css)
+    if spot.end - spot.start == 1:
+        for path, holder in _holders(spot):
+            yield _route({"line": 1}, path, xpath=f"{path.css}{'/' if holder is spot.box else '//'}text()")
+
+
+def routes_to_part(spot: Spot, span: tuple[int, int], count: int) -> list[Route]:
+    """Routes that give this part of the spot's text, or all of it, with a regex wherever that may help."""
+    routes, regexes = routes_to(spot, count), cuts(spot.text, *span)[: 2 * count - 2]
+    found = routes if span == (0, len(spot.text)) else []
+    if spot.label and spot.text[: span[0]].strip(":： ") == spot.label and span[1] == len(spot.text):
+        found = [route for route in routes if route.value.label]
+    return found + [_narrowed(route, regex) for route in [*routes, *_sweeps(spot)] for regex in regexes]
+
+
+def _narrowed(route: Route, regex: Scored[str]) -> Route:
+    return Scored(
+        route.score + regex.score,
+        replace(route.value, regex=regex.value),
+        {**route.features, **regex.features},
+    )
+
+
+def _route(features: Features, path: Marker | None = None, **keys: str | None) -> Route:
+    score = Choice.ROUTE.score(features) + (path.score if path else 0)
+    return Scored(score, replace(Field(name=""), **keys), features)
+
+
+def _by_css(spot: Spot, count: int) -> Iterator[Route]:
+    item = spot.item.box
+    if spot.box is item:
+        yield _route({"named": 1}, attr=spot.attr)
+        return
+    rows = beside(spot.item)
+    row = next((one for one in rows if one.holds(spot.box)), None)
+    paths: list[Marker] = []
+    for at, box in enumerate(spot.wrappers[:_WRAPPERS] + spot.wrappers[_WRAPPERS:][-1:]):
+        if row is None:
+            # A heading is there in every item, and the link inside it may not be.
+            extra = Choice.ROUTE.weight("within_heading") * any(
+                one.tag in HEADINGS for one in spot.wrappers[at + 1 :]
+            )
+            paths += [Marker(one.score + extra, one.css) for one in islice(field_selectors(box, item), count)]
+        elif row.holds(box):
+            start = Marker(0, "").then("+ * " * rows.index(row) + "+ ", markers_of(row)[0])
+            paths += (
+                [start]
+                if box is row
+                else [start.then(" ", one) for one in islice(field_selectors(box, row), count)]
+            )
+    paths = best_first(paths)
+    lasting = [path for path in paths[count:] if ":nth-" in path.css][:1]
+    for path in paths[:count] + lasting:
+        yield _route({}, path, css=path.css, attr=spot.attr)
+
+
+def _by_words(spot: Spot) -> Iterator[Route]:
+    """By a label, or by the words that stand just before or after it in the same box."""
+    if spot.label:
+        yield _route({"label": 1}, label=spot.label)
+    for line, axis in ((spot.before, "following"), (spot.after, "preceding")):
+        if line is None or not is_caption(line.text) or (axis == "preceding" and line.text.endswith(":")):
+            continue
+        words = line.text.rstrip(":： ")
+        is_caption_of_it = words == spot.caption
+        if axis == "following" and not spot.label:
+            yield _route({"caption" if is_caption_of_it else "neighbour": 1}, label=words)
+        is_alone = line.box.end - line.box.start == 1
+        holder = tag_of(line.box.wrappers(spot.item.box)[-1]) if is_alone else "text()"
+        beside_it = f".//{holder}[normalize-space()={xpath_string(_as_written(line))}]/{axis}-sibling::"
+        features: dict[str, float] = {"caption" if is_caption_of_it else "neighbour": 1, "xpath": 1}
+        if spot.line is None:
+            yield _route(features, xpath=f"{beside_it}*[1]")
+        if spot.end - spot.start == 1:
+            first = f"node()/descendant-or-self::text(){_FILLED}[normalize-space()!=':']"
+            nearest = f"({beside_it}{first})[{'1' if axis == 'following' else 'last()'}]"
+            yield _route({**features, "compound": 1}, xpath=nearest)
+
+
+def _by_line(spot: Spot) -> Iterator[Route]:
+    own = [at for at in range(spot.box.start, spot.start + 1) if spot.outline.lines[at].box is spot.box]
+    for path, holder in _holders(spot):
+        steps = "".join(f"/{tag_of(box)}" for box in reversed(list(spot.box.lineage(holder))))
+        features = {"line": 1, "later_line": len(own) > 1, "step": steps.count("/")}
+        yield _route(features, path, xpath=f"{path.css}{steps}/text(){_FILLED}[{len(own)}]")
+
+
+def _holders(spot: Spot) -> Iterator[tuple[Marker, Box]]:
+    """XPaths to the nearest boxes around the spot that have a name, and to the item itself."""
+    item = spot.item.box
+    if not item.holds(spot.box):
+        return
+    found = []
+    for box in spot.box.lineage(item):
+        tests = [
+            ("named", f"@id={xpath_string(name)}")
+            for name in [box.element.attr("id")]
+            if name and not is_generated(name)
+        ]
+        for name in sorted(box.classes, key=is_generated)[:1]:
+            tests.append(
+                ("styled" if is_generated(name) else "named", f"contains(@class, {xpath_string(name)})")
+            )
+        for feature, test in tests[:1]:
+            found.append((Marker(Choice.ROUTE.weight(feature), f".//{tag_of(box)}[{test}]"), box))
+        if box.tag in ("h1", "td") and box.parent:
+            number = f"[{1 + sum(one.first < box.first for one in spot.outline.children(box.parent))}]"
+            is_cell = box.parent is item and box.tag == "td"
+            if is_cell or box.tag == "h1":
+                found.append(
+                    (Marker(Choice.ROUTE.weight("tag"), f"./*{number}" if is_cell else ".//h1"), box)
+                )
+    yield from found[:_HOLDERS]
+    yield Marker(Choice.ROUTE.weight("plain_tag"), "." if item.parent else "/html"), item
+
+
+def _as_written(line: Line) -> str:
+    """The line as XPath's normalize-space gives it, which keeps no-break spaces."""
+    return re.sub(r"[ \t\r\n]+", " ", line.node.data).strip(" ")

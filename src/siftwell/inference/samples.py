@@ -1,0 +1,63 @@
+"""The pages that a recipe is made from, and the items on them."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from siftwell.document import Document, Element, Format
+from siftwell.extraction.results import SavedPage
+from siftwell.inference.outline import Box, Outline
+
+
+class Sample:
+    """One of the pages that a recipe is made from."""
+
+    def __init__(self, saved: SavedPage, *, detail_only: bool = False) -> None:
+        self.saved = saved
+        self.detail_only = detail_only
+        self.document = Document(saved.body, url=saved.url, content_type=saved.content_type)
+        self.is_markup = self.document.format in (Format.HTML, Format.XML, Format.TEXT)
+
+    @cached_property
+    def outline(self) -> Outline:
+        return Outline(self.document)
+
+    @cached_property
+    def base_url(self) -> str | None:
+        return self.document.base_url
+
+    @cached_property
+    def struck(self) -> set[Element]:
+        """What the page's own style sheets cross out."""
+        struck: set[Element] = set()
+        for style in self.document.select("style"):
+            for rule in style.text.split("}") if "line-through" in style.text else ():
+                selector, _, declarations = rule.rpartition("{")
+                with suppress(ValueError):  # a pseudo-class that only a browser knows
+                    struck.update(
+                        self.document.select(selector.rpartition("{")[2])
+                        if "line-through" in declarations
+                        else ()
+                    )
+        return struck
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    sample: Sample
+    member: Any  # an element, the whole page, or a JSON value
+    number: int = 0  # its place among the page's items
+    neighbours: Collection[Element] = ()  # all of the page's items
+    last: Any = None  # of those
+
+    @cached_property
+    def box(self) -> Box:
+        """The whole page, where the item is no element of it."""
+        outline = self.sample.outline
+        return (
+            outline.box_of.get(self.member, outline.root)
+            if isinstance(self.member, Element)
+            else outline.root
+        )

@@ -1,0 +1,67 @@
+"""How every choice of `suggest` and `repair` is made: propose candidates, describe them, add up weights.
+
+A feature is a named number that describes a candidate, most often a share from 0 to 1. A candidate's score is
+the sum of its features, each times its weight in weights.toml. With `size = 2` and `in_menu = -5`, a list
+with size 0.9 that stands in a menu scores 2 * 0.9 - 5 = -3.2. The highest score wins. Where "none of them" is
+an answer too, the table has a `base` weight, which every candidate gets, and a candidate must score above
+zero.
+"""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from enum import StrEnum
+from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
+
+T = TypeVar("T")
+Features = Mapping[str, float]
+
+WEIGHTS: dict[str, dict[str, float]] = tomllib.loads(
+    Path(__file__).with_name("weights.toml").read_text("utf-8")
+)
+
+
+class Choice(StrEnum):
+    """A table of weights.toml."""
+
+    ROUTE = "route"
+    CUT = "cut"
+    LIST = "list"
+    COLUMN = "column"
+    TITLE = "title"
+    PRICE = "price"
+    DATE = "date"
+    LINK = "link"
+    IMAGE = "image"
+    EXAMPLE = "example"
+    NEXT = "next"
+    KINSHIP = "kinship"
+    NEW_ITEMS = "new_items"
+    NEW_FIELD = "new_field"
+
+    def weight(self, feature: str) -> float:
+        return WEIGHTS[self][feature]
+
+    def score(self, features: Features) -> float:
+        weights = WEIGHTS[self]
+        return weights.get("base", 0) + sum(weights[name] * value for name, value in features.items())
+
+    def rate(self, value: T, features: Features) -> "Scored[T]":
+        return Scored(self.score(features), value, features)
+
+
+class Scored(NamedTuple, Generic[T]):
+    score: float
+    value: T
+    features: Features
+
+
+def ranked(candidates: Iterable[Scored[T]]) -> list[Scored[T]]:
+    """Best first. Equal scores keep their order, so the answer is the same each time."""
+    return sorted(candidates, key=lambda candidate: -candidate.score)
+
+
+def mean(values: Iterable[float]) -> float:
+    """The mean, or the share that is true. Zero of none."""
+    listed = list(values)
+    return sum(listed) / len(listed) if listed else 0

@@ -1,0 +1,105 @@
+"""Rows as a `table` record set, with a field for each column."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from siftwell.document import value_text
+from siftwell.extraction.grid import TableTooLarge, rows_of
+from siftwell.extraction.headers import Header, find_header
+from siftwell.inference.kinds import main_look
+from siftwell.inference.lists import Group
+from siftwell.inference.looks import Look
+from siftwell.inference.markers import written_classes
+from siftwell.inference.names import usual
+from siftwell.inference.outline import Box, Outline
+from siftwell.inference.scoring import mean
+from siftwell.inference.selectors import list_selectors
+from siftwell.inference.spots import HEADINGS
+from siftwell.inference.trial import Trial
+from siftwell.recipe.field import Field
+from siftwell.recipe.plan import RecordSet
+
+_MOST_COLUMNS = 100
+_LONGEST_HEADING = 80
+_LONG_TEXT = 20  # characters
+_NAMES_BY_LOOK = {Look.PRICE: "price", Look.DATE: "date", Look.AREA: "area"}
+
+
+def table_source(group: Group) -> RecordSet | None:
+    """The tables that hold these rows, if they have a header and do more than lay out cards."""
+    if group.members[0].tag != "tr" or mean(_is_card(row, group.outline) for row in group.sampled) > 0.5:
+        return None
+    tables = tables_of(group.members)
+    fields, has_header = _read(tables[0])
+    is_every_row = len(tables) == 1 and len(group.members) == len(tables[0].element.select(":scope > * > tr"))
+    selector = next(list_selectors(tables, group.outline), None)
+    if len(fields) < 2 or selector is None or not (has_header or is_every_row):
+        return None
+    return RecordSet(name="rows", table=selector.css, fields=fields)
+
+
+def tables_of(rows: Sequence[Box]) -> list[Box]:
+    return list(
+        dict.fromkeys(next((box for box in row.lineage() if box.tag == "table"), row) for row in rows)
+    )
+
+
+def columns_in(table: Box, names: Sequence[str]) -> tuple[Field, ...]:
+    """A field for each column, by its header where that tells it from the others. `names` tell the header."""
+    return _read(table, names)[0]
+
+
+def _read(table: Box, names: Sequence[str] = ()) -> tuple[tuple[Field, ...], bool]:
+    try:
+        grid = [row for row in rows_of(table.element) if not row.is_blank()]
+    except TableTooLarge:
+        return (), False
+    width = max((len(row.cells) for row in grid if len(row.own) > 1), default=1)
+    at = find_header(grid, [(name,) for name in names], width)
+    header = Header(grid[at.start : at.stop])
+    return tuple(_column(header, number) for number in range(min(width, _MOST_COLUMNS))), bool(header.rows)
+
+
+def column_fields(trial: Trial) -> list[Field]:
+    """The columns that hold something."""
+    fields: list[Field] = []
+    seen = []
+    for field in trial.source.fields:
+        probe = trial.texts(field)
+        if probe.filled and probe.found not in seen:  # a cell may span columns in every row
+            seen.append(probe.found)
+            name = _name_by_content(probe.filled) if isinstance(field.column, int) or not field.name else None
+            name = name or field.name or f"column_{len(fields) + 1}"
+            fields.append(replace(field, name=name))
+    return fields
+
+
+def _name_by_content(texts: Sequence[str]) -> str | None:
+    """For a column that has no heading of its own."""
+    return _NAMES_BY_LOOK.get(main_look(texts), "title" if mean(map(len, texts)) > _LONG_TEXT else None)
+
+
+def _column(header: Header, number: int) -> Field:
+    above = dict.fromkeys(row.cells[number] for row in header.rows if number < len(row.cells))
+    texts = [text for cell in above if cell is not None and (text := value_text(cell))]
+    whole = " ".join(texts)
+    for start in reversed(range(len(texts))):
+        heading = " ".join(texts[start:])
+        if len(heading) <= _LONGEST_HEADING and header.columns(heading) == [number]:
+            return Field(name=usual(whole if len(whole) < 2 * _LONG_TEXT else heading), column=heading)
+    return Field(name=usual(whole), column=number + 1)
+
+
+def _is_card(row: Box, outline: Outline) -> bool:
+    """Whether a cell has several named parts, such as an address and a price."""
+    for cell in outline.children(row):
+        parts = [box for box in outline.inside(cell)[1:] if box.end > box.start and not box.is_hidden]
+        named = [
+            box
+            for box in parts
+            if box.tag in HEADINGS or (box.tag in ("div", "p", "span", "a") and written_classes(box))
+        ]
+        if any(box.tag == "table" for box in parts) or len({box.start for box in named}) > 2:
+            return True
+    return False
