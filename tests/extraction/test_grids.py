@@ -131,6 +131,7 @@ def test_columns_may_be_numbered(read):
         ("Jug", "4"),
         ("Mug", "5"),
     ]
+    assert read("Goods\nName,Price\nJug,4\nMug,5\n", {"name": 1}, table=True).rows == [("Jug",), ("Mug",)]
     assert read("Jug,4\nMug,5\n", {"name": 1}, table=True).rows == [("Jug",), ("Mug",)]
 
 

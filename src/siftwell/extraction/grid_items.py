@@ -80,12 +80,17 @@ class _RowTexts(Sequence[str]):
 
 def largest_table_columns(grids: list[CellGrid]) -> list[str | int]:
     """Each column of the largest table as a recipe would name it: by a heading of its own, or by number."""
-    table = max(map(GridTable, grids), key=lambda one: len(one.rows) * one.width, default=None)
-    if table is None or not table.rows:
+    tables = list(map(GridTable, grids))
+    sizes = [len(table.rows) * table.width for table in tables]
+    for at, grid in reversed(list(enumerate(grids))):
+        if grid.follows is not None:  # its header is where it starts
+            sizes[grid.follows] += sizes[at]
+    if not any(sizes):
         return []
+    table = tables[sizes.index(max(sizes))]
     header = table.survey(()).header
     if not header.rows:
-        first = max(table.rows[:25], key=lambda row: row.count)
+        first = table.rows[table.first_full()]
         header = Header([] if any(map(first.is_numeric, first.columns())) else [first])
     names = [header.name(column) for column in range(table.width)]
     return [name if name and header.columns(name) == [at] else at + 1 for at, name in enumerate(names)]

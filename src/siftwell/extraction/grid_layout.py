@@ -50,10 +50,26 @@ class GridTable:
             found = find_header(rows, names, self.width)
             at = found if not at or count(found) > count(at) else at
         if not at:
-            return range(1 if not names and self.names_over_numbers() else 0)
+            return range(0) if names else self._unnamed_header()
         # A heading that is merged downwards takes in the rows beside it.
         bottom = max((one.bottom for one in self.grid.merges if one.top == rows[at.start].index), default=0)
         return range(at.start, max(at.stop, sum(row.index <= bottom for row in rows[: at.start + 6])))
+
+    def first_full(self) -> int:
+        """The index of the first row that is nearly as full as any, and so is no title."""
+        counts = [row.count for row in self.rows[:_TOP]]
+        return next((at for at, count in enumerate(counts) if count * 3 > max(counts) * 2), 0)
+
+    def _unnamed_header(self) -> range:
+        """With no names to go by: the first full row, if it has words over most columns of numbers."""
+        at = self.first_full()
+        numbers = _number_columns(self.rows[at + 1 :], self.width)
+        words = [
+            column
+            for column in numbers
+            if column in self.rows[at].columns() and not self.rows[at].is_numeric(column)
+        ]
+        return range(at, at + 1) if len(words) * 2 > len(numbers) else range(0)
 
     def _implied_header(self, names: ColumnNames) -> range:
         """Rows of words over the first row with a number, where the upper ones group the lowest's columns."""
