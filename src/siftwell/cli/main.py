@@ -1,11 +1,8 @@
 """The `siftwell` command. Only the module of the command that is named is imported, to start quickly."""
 
 import argparse
-import contextlib
 import difflib
 import gc
-import io
-import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -13,6 +10,7 @@ from importlib import import_module
 
 from siftwell import __version__
 from siftwell.base.terminal import printable
+from siftwell.cli.streams import guard_streams
 from siftwell.errors import SiftwellError
 
 # Each has a module in cli/commands with `add_arguments(parser)` and `main(arguments) -> int`.
@@ -40,6 +38,7 @@ _EXIT_STATUSES = (
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    guard_streams()
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or words[0] not in COMMANDS:
         return _without_command(words)
@@ -48,8 +47,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     # The default suits small scripts: here it would spend a tenth of the time rescanning what imports made.
     gc.set_threshold(50_000, 20, 20)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # under cron the locale may be plain ASCII
-        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = _run(words[0], words[1:])
         sys.stdout.flush()
@@ -62,10 +59,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         how = " Run the same command again to go on." if words[0] == "run" else ""
         print(f"\nInterrupted.{how}", file=sys.stderr)
         return INTERRUPTED
-    except BrokenPipeError:  # as under `| head`
-        with contextlib.suppress(OSError):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     finally:
         gc.freeze()  # so that exiting does not sweep it all once more
     return status
