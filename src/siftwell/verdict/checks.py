@@ -7,6 +7,7 @@ from siftwell.errors import Reason
 from siftwell.extraction.results import Absence
 from siftwell.extraction.tally import Parents, Tally
 from siftwell.recipe.plan import RecordSet
+from siftwell.verdict.fields import check_fields
 from siftwell.verdict.summary import Summary
 
 BAD_PAGE_SHARE = 0.01
@@ -22,6 +23,7 @@ def check_sets(sets: Sequence[RecordSet], summary: Summary, *, shows_losses: boo
         if summary.finished and not (record_set.from_ and not summary.tallies[record_set.from_.set].accepted):
             summary.problems += _too_few(record_set, tally)
         summary.problems += _too_many_rejected(record_set, tally, stopped_early=summary.urls.pending > 0)
+        check_fields(record_set, tally, summary)
         if record_set.from_:
             _check_parents(record_set.name, record_set.from_.set, tally.parents, summary, shows_losses)
 
