@@ -1,5 +1,7 @@
 """`siftwell.extract`: one page that you already have, to records and rejections."""
 
+import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -21,6 +23,16 @@ from siftwell.recipe.recipe import Recipe
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")
 RecipeSource = Recipe | Mapping[str, Any] | str | PathLike[str]
+
+_LONGEST_ADDRESS = 8192
+_URL = re.compile(r"(?:(?:https?|file)://|www\.)[^<>\n]+", re.I)
+_CONTENT = re.compile(r'[<>\n{"]')  # markup, JSON or a table has one of these
+_PATH = re.compile(
+    r".+\.(?:[sx]?html?|xml|rss|atom|jsonl?|js|[ct]sv|txt|xlsx?|ods|pdf|php|aspx?|warc|gz|zip|siftwell)"
+    r"|(?:~|\.\.?|[a-z]:)?[/\\][^*/].*|[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}/\S*",
+    re.I,
+)
+_READ_IT = "pass Path(...).read_bytes()"
 
 
 @overload
@@ -62,7 +74,8 @@ def extract(
     if isinstance(html, bytearray | memoryview):
         html = bytes(html)
     if not isinstance(html, str | bytes):
-        raise UsageError(f"html must be the page as str or bytes, not {type(html).__name__}")
+        mend = f"; {_READ_IT}" if isinstance(html, PathLike) else ""
+        raise UsageError(f"html must be the page as str or bytes, not {type(html).__name__}{mend}")
     if fetched_at is not None and fetched_at.tzinfo is None:
         fetched_at = fetched_at.replace(tzinfo=UTC)
     job = _job(_Same(_recipe_from(recipe)), name)
@@ -70,6 +83,9 @@ def extract(
     result = job.extractor.extract(
         SavedPage(url or "<html>", html, url, None, fetched_at), job.step, only=job.name
     )
+    if len(html) < _LONGEST_ADDRESS and not any(any(map(any, found.rows)) for found in result.sets):
+        # Only where nothing was read, since a regex may be meant for such a text.
+        _refuse_address(html if isinstance(html, str) else html.decode(errors="replace"))
     if not result.sets:
         return [], []
     (settled,) = Ledger(job.extractor.recipe, tables=job.tables).settle(result, context or {})
@@ -78,6 +94,18 @@ def extract(
     if isinstance(recipe, type):
         return [build(recipe, record) for record in records], settled.rejections
     return records, settled.rejections
+
+
+def _refuse_address(text: str) -> None:
+    """A page's URL or path would be read as a page with no items."""
+    text = text.strip()
+    if _URL.fullmatch(text):
+        raise UsageError(
+            "html must be the page itself, and this is a URL. extract() makes no request: "
+            "fetch the page first, or call siftwell.run(recipe, start=url)"
+        )
+    if not _CONTENT.search(text) and (_PATH.fullmatch(text) or os.path.exists(text)):  # noqa: PTH110 (never raises)
+        raise UsageError(f"html must be the page itself, and this is a path; {_READ_IT}")
 
 
 class _Same(Generic[T]):
