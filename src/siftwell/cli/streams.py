@@ -7,7 +7,7 @@ still does its work and ends with its true exit status.
 import io
 import os
 import sys
-from typing import Any, TextIO
+from typing import Any
 
 
 class _Outlet(io.FileIO):
@@ -30,7 +30,7 @@ def guard_streams() -> None:
         sys.stderr = _guarded(sys.stderr, 2, OSError)
 
 
-def _guarded(stream: TextIO | Any, descriptor: int, ignored: type[OSError]) -> TextIO:
+def _guarded(stream: Any, descriptor: int, ignored: type[OSError]) -> Any:
     if stream is None:  # closed, as by `>&-`; the next file to be opened would take its number
         os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
         os.set_inheritable(descriptor, True)
