@@ -42,7 +42,7 @@ def test_each_recipe_reads_its_page(page, number, body, expected):
 
 
 def test_the_parse_rows_sample_holds():
-    (sample,) = samples("tables.md", "python")
+    (sample,) = samples("rows.md", "python")
     names = {}
     exec(sample, names)
     assert len(names["flats"]) == 2

@@ -30,11 +30,6 @@ class Wanted(Struct, frozen=True):
 
     formats: frozenset[Format] = frozenset()  # besides HTML
 
-    @property
-    def data(self) -> bool:
-        """Whether anything but HTML is wanted."""
-        return bool(self.formats)
-
     def has(self, kind: Format | None) -> bool:
         return kind is Format.HTML or kind in self.formats
 
@@ -46,7 +41,7 @@ class Wanted(Struct, frozen=True):
         media, declared = media_type_of(content_type), declared_format(content_type)
         if not media or declared is Format.HTML or declared in _FILES:
             return not media or self.has(declared)
-        return self.data and not media.startswith(_MEDIA)
+        return bool(self.formats) and not media.startswith(_MEDIA)
 
     def by_name(self, path: str) -> bool:
         """Whether a link with this path is worth a request."""

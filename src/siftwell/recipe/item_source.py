@@ -1,7 +1,7 @@
 """The keys of a record set that say where its items come from."""
 
 from enum import StrEnum
-from typing import Any
+from typing import Literal
 
 from siftwell.recipe.part import Part
 
@@ -19,7 +19,7 @@ class ItemSource(StrEnum):
 
 class ItemKeys(Part, frozen=True, kw_only=True):
     each: str | None = None
-    table: str | Any | None = None  # a selector, or True for the data tables of a reply of any format
+    table: str | Literal[True] | None = None  # True: the data tables of a reply of any format
     sheet: str | None = None
     regex: str | None = None
     json: str | None = None
