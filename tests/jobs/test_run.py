@@ -1,8 +1,9 @@
 import tomllib
+from datetime import date
 from decimal import Decimal
 
 import pytest
-from crawling import SHOP_RECIPE, shop
+from crawling import SHOP_RECIPE, crawl, shop
 
 import siftwell
 
@@ -86,3 +87,14 @@ def test_the_public_names():
         ),
         *("SiftwellError", "RecipeError"),
     }
+
+
+def test_nested_records_come_back_from_the_state_file_with_their_types(site):
+    site.pages = {"/": "<h1>Tour</h1><ul><li><b>2026-03-01</b><i>5</i></ul>"}
+    dates = {
+        "each": "li",
+        "fields": {"on": {"css": "b", "type": "date"}, "fee": {"css": "i", "type": "number"}},
+    }
+    (tour,) = crawl(site.url, {"tours": {"fields": {"name": "h1", "dates": dates}}}).records()
+    assert tour["dates"] == [{"on": date(2026, 3, 1), "fee": 5}]
+    assert isinstance(tour["dates"][0]["fee"], Decimal)

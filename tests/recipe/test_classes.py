@@ -127,6 +127,21 @@ def test_a_subclass_adds_replaces_and_leaves_its_base_alone():
     assert recipe_of(Book).records[0].fields[1].type == "money"
 
 
+def test_a_class_has_variables(site):
+    crawl = {"start": site.url + "/{city}", "delay": 0}
+
+    class Event(Record, each="li", vars={"city": ["riga", "kaunas"]}, crawl=crawl):
+        title: str = field()
+        city: str = field(value="{city}")
+
+    site.pages = {"/riga": "<li>Opera", "/kaunas": "<li>Jazz", "/tartu": "<li>Choir"}
+    events = siftwell.run(Event).records()
+    assert [(each.title, each.city) for each in events] == [("Opera", "riga"), ("Jazz", "kaunas")]
+    assert list(siftwell.run(Event, vars={"city": ["tartu"]}).records()) == [
+        Event(title="Choir", city="tartu")
+    ]
+
+
 def test_a_class_can_crawl_and_use_detail_pages():
     class Card(Record, each="li", detail="a", crawl={"start": "https://flats.test/"}):
         name: str = field("a")

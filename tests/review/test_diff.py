@@ -122,3 +122,16 @@ def test_a_first_run_has_nothing_to_be_compared_with(shop, state, diff):
     shop.run(state)
     with pytest.raises(siftwell.SiftwellError, match="no good run before run 1"):
         diff()
+
+
+def test_the_ends_of_a_range_and_the_period_of_a_rate_are_compared(site, state, diff):
+    pay = {"css": "i", "type": "money", "range": True, "per": True}
+    plan = {
+        "locale": "en-GB",
+        "crawl": {"start": site.url, "delay": 0},
+        "records": {"jobs": {"each": "li", "key": "id", "fields": {"id": "b", "pay": pay}}},
+    }
+    for first, second in [("£10 - £12 per hour", "£90 per day"), ("£10 - £14 per hour", "£90 per week")]:
+        site.pages = {"/": f"<li><b>a</b><i>{first}</i><li><b>b</b><i>{second}</i>"}
+        siftwell.run(plan, state)
+    assert diff() == [("a", "changed", "pay_max", 12, 14), ("b", "changed", "pay_per", "day", "week")]

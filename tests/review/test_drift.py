@@ -234,3 +234,22 @@ def test_a_web_scraper_is_watched_too(shop, state, old, new, said):
         assert scraper.crawl().ok
         shop.replace(old, new)
         assert said in " ".join(scraper.crawl().account.alarms)
+
+
+def test_the_ends_of_a_range_are_watched(site, state):
+    pay = {"css": "i", "type": "money", "range": True, "per": True}
+    plan = {
+        "locale": "en-GB",
+        "crawl": {"start": site.url, "delay": 0},
+        "records": {"jobs": {"each": "li", "key": "id", "fields": {"id": "b", "pay": pay}}},
+    }
+
+    def run(factor):
+        site.pages = {
+            "/": "".join(f"<li><b>j{n}</b><i>£{n} - £{n * factor} per hour</i>" for n in range(10, 50))
+        }
+        return siftwell.run(plan, state)
+
+    assert run(2).ok
+    with pytest.warns(RuntimeWarning, match="pay_max .* may now read something else"):
+        run(200)

@@ -20,7 +20,7 @@ from siftwell.recipe.shape import columns_of, kind_of, split_values, whole_value
 from siftwell.recipe.syntax import looks_like_xpath
 from siftwell.values import KINDS, Money, Rate
 
-_RECIPE_OPTIONS = ("locale", "timezone", "crawl", "words")
+_RECIPE_OPTIONS = ("locale", "timezone", "vars", "crawl", "words")
 _SET_OPTIONS = tuple(key for key in RecordSet.__struct_fields__ if key != "fields")
 _ITEM_SOURCES = ({"each"}, {"table"}, {"regex"}, {"json", "script"})
 

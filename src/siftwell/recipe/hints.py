@@ -7,7 +7,14 @@ from siftwell.recipe.field import Field
 from siftwell.recipe.plan import SET_KEYS, Checks
 
 _HOMES = {
-    "at the top of the recipe, before any [table]": ("locale", "crawl", "records", "vars", "words"),
+    "at the top of the recipe, before any [table]": (
+        "locale",
+        "timezone",
+        "crawl",
+        "records",
+        "vars",
+        "words",
+    ),
     "under [crawl]": Crawl.__struct_fields__,
     "under [records.NAME]": SET_KEYS,
     "inside a field's { }, under [records.NAME.fields]": Field.__struct_fields__[1:],

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from siftwell.base.columns import PYTHON_TYPES, Column
+from siftwell.base.columns import Column, python_type
 from siftwell.extraction.results import PageResult
 
 decode_result = msgspec.json.Decoder(PageResult, float_hook=Decimal).decode
@@ -29,13 +29,8 @@ class ResultDecoder:
 
     def _row_type(self, step: str, name: str) -> Any:
         if (step, name) not in self._row_types:
-            cells = tuple(map(_cell_type, self._columns_of(step, name)))
+            cells = tuple(map(python_type, self._columns_of(step, name)))
             rows = list[tuple[cells]]  # type: ignore[valid-type]
             # In a Struct, because msgspec studies any other type anew on every call.
             self._row_types[step, name] = msgspec.defstruct("Rows", [("rows", rows)], array_like=True)
         return self._row_types[step, name]
-
-
-def _cell_type(column: Column) -> Any:
-    single = PYTHON_TYPES[column.kind] | None
-    return list[single] | None if column.many else single  # type: ignore[valid-type]

@@ -32,7 +32,7 @@ from siftwell.inference.spots import Spot
 from siftwell.inference.tables import columns_in, tables_of
 from siftwell.inference.trial import Probe, Trial, spread
 from siftwell.recipe.field import Field
-from siftwell.values import Money
+from siftwell.values import Money, Range, Rate
 
 _MOST_TRACED = 12  # items in which the value is looked for; a candidate is then run on all
 _MODELS = 4
@@ -384,7 +384,8 @@ def _is_filled(value: Any) -> bool:
 
 
 def _amounts(values: list[Any]) -> list[Decimal]:
-    plain = (value.amount if isinstance(value, Money) else value for value in values)
+    ends = (end for value in values for end in (value if isinstance(value, Range) else [value]))
+    plain = (end.amount if isinstance(end, Money | Rate) else end for end in ends)
     return sorted(
         Decimal(one) for one in plain if isinstance(one, int | Decimal) and not isinstance(one, bool)
     )
