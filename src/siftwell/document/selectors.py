@@ -43,7 +43,7 @@ _CSS_HINTS = {
 }
 
 
-class _Step(NamedTuple):
+class _SelectorStep(NamedTuple):
     combinator: str  # " ", ">", "+" or "~"
     compound: str
 
@@ -72,7 +72,7 @@ class Selector:
         self.is_xpath = text.lstrip().startswith(("/", "./", "../", "(")) if xpath is None else xpath
         self._inside = ""  # the alternatives that stay inside an element
         self._anywhere = ""  # the same, for a whole page
-        self._sideways: list[list[_Step]] = []
+        self._sideways: list[list[_SelectorStep]] = []
         self._wants_self = False
         self._by_text = False  # it has :contains()
         if self.is_xpath:
@@ -244,9 +244,9 @@ def _matches(element: Element, compound: str) -> bool:
     return bool(_as_xpath(f":scope:is({compound})")(element))
 
 
-def _alternatives(css: str) -> Iterator[list[_Step]]:
+def _alternatives(css: str) -> Iterator[list[_SelectorStep]]:
     """Split a selector list at its top-level commas and combinators."""
-    steps: list[_Step] = []
+    steps: list[_SelectorStep] = []
     combinator, compound, depth = " ", "", 0
     for token in [*_CSS_TOKEN.findall(css.strip()), None]:
         mark = "," if token is None else token.strip() or " "
@@ -255,7 +255,7 @@ def _alternatives(css: str) -> Iterator[list[_Step]]:
             compound += token
             continue
         if compound:
-            steps.append(_Step(combinator, compound))
+            steps.append(_SelectorStep(combinator, compound))
         elif steps or mark == "," or combinator != " ":
             raise ValueError(f'invalid CSS selector "{css}": a part of it is missing')
         combinator, compound = mark, ""
@@ -264,11 +264,11 @@ def _alternatives(css: str) -> Iterator[list[_Step]]:
             steps, combinator = [], " "
 
 
-def _spelled(steps: list[_Step]) -> str:
+def _spelled(steps: list[_SelectorStep]) -> str:
     return "".join(combinator + compound for combinator, compound in steps)
 
 
-def _beside(scope: Element, steps: list[_Step], items: Collection[Element]) -> list[Element]:
+def _beside(scope: Element, steps: list[_SelectorStep], items: Collection[Element]) -> list[Element]:
     reached = [scope]
     for index, step in enumerate(steps):
         if step.combinator not in "+~":
@@ -278,7 +278,7 @@ def _beside(scope: Element, steps: list[_Step], items: Collection[Element]) -> l
     return reached
 
 
-def _siblings(start: Element, step: _Step, items: Collection[Element]) -> Iterator[Element]:
+def _siblings(start: Element, step: _SelectorStep, items: Collection[Element]) -> Iterator[Element]:
     for sibling in start.next_siblings:
         if isinstance(sibling, Element):
             if sibling in items:  # from here on the values are a neighbour's

@@ -46,7 +46,7 @@ class ExcelWriter(FileWriter):
         # A fixed date, so that the same rows give the same bytes.
         self._book.set_properties({"created": datetime(2000, 1, 1)})
         self._sheets = {
-            table: _Sheet(self._book, name, table, draft.target)
+            table: _SheetWriter(self._book, name, table, draft.target)
             for table, name in zip(tables, _sheet_names(tables), strict=True)
         }
 
@@ -68,7 +68,7 @@ class ExcelWriter(FileWriter):
                 sheet.row_data_fh.close()
 
 
-class _Sheet:
+class _SheetWriter:
     def __init__(self, book: Any, name: str, table: Table, path: Path) -> None:
         self._table, self._path = table, path
         self._sheet = book.add_worksheet(name)

@@ -16,23 +16,23 @@ from siftwell.export.writer import FileWriter
 NAME = "{name}"
 
 
-class Format(NamedTuple):
+class FileFormat(NamedTuple):
     module: str
     writer: str
     needs: tuple[str, str] | None = None  # a library, and the extra that brings it
 
 
 FORMATS = {
-    ".csv": Format("text", "CsvWriter"),
-    ".tsv": Format("text", "TsvWriter"),
-    ".json": Format("text", "JsonWriter"),
-    ".jsonl": Format("text", "JsonLinesWriter"),
-    ".ndjson": Format("text", "JsonLinesWriter"),
-    ".xlsx": Format("excel", "ExcelWriter", ("xlsxwriter", "excel")),
-    ".parquet": Format("parquet", "ParquetWriter", ("pyarrow", "parquet")),
-    ".sqlite": Format("sqlite", "SqliteWriter"),
-    ".sqlite3": Format("sqlite", "SqliteWriter"),
-    ".db": Format("sqlite", "SqliteWriter"),
+    ".csv": FileFormat("text", "CsvWriter"),
+    ".tsv": FileFormat("text", "TsvWriter"),
+    ".json": FileFormat("text", "JsonWriter"),
+    ".jsonl": FileFormat("text", "JsonLinesWriter"),
+    ".ndjson": FileFormat("text", "JsonLinesWriter"),
+    ".xlsx": FileFormat("excel", "ExcelWriter", ("xlsxwriter", "excel")),
+    ".parquet": FileFormat("parquet", "ParquetWriter", ("pyarrow", "parquet")),
+    ".sqlite": FileFormat("sqlite", "SqliteWriter"),
+    ".sqlite3": FileFormat("sqlite", "SqliteWriter"),
+    ".db": FileFormat("sqlite", "SqliteWriter"),
 }
 
 

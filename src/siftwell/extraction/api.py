@@ -123,7 +123,7 @@ class _Same(Generic[T]):
         return isinstance(other, _Same) and other.value is self.value
 
 
-class _Job:
+class _ReadySet:
     """One record set of a recipe, ready to extract."""
 
     def __init__(self, recipe: Recipe, chosen: RecordSet) -> None:
@@ -134,7 +134,7 @@ class _Job:
 
 
 @lru_cache(maxsize=64)
-def _job(key: _Same[Recipe], name: str | None) -> _Job:
+def _job(key: _Same[Recipe], name: str | None) -> _ReadySet:
     recipe = key.value
     sets = {record_set.name: record_set for record_set in recipe.records}
     if name is None and len(sets) != 1:
@@ -145,7 +145,7 @@ def _job(key: _Same[Recipe], name: str | None) -> _Job:
     if name is not None and name not in sets:
         raise UsageError(unknown("record set", name, list(sets)))
     chosen = recipe.records[0] if name is None else sets[name]
-    return _Job(recipe, chosen)
+    return _ReadySet(recipe, chosen)
 
 
 def _recipe_from(source: type[Record] | RecipeSource) -> Recipe:

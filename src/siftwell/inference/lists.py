@@ -154,7 +154,7 @@ def _large_groups(outline: Outline) -> list[Group]:
 
 
 def rated_groups(outline: Outline) -> list[Scored[Group]]:
-    page = _Surroundings(outline)
+    page = _Yardstick(outline)
     own = ranked(Choice.LIST.rate(group, _own_features(group, page)) for group in _large_groups(outline))
     likeliest = own[:_SAMPLED]
     return ranked(
@@ -193,7 +193,7 @@ def _bulk(group: Group) -> float:
     return mean(sizes) * lines * math.sqrt(len(group.members)) / (1 + 3 * group.members[0].is_hidden)
 
 
-class _Setting(NamedTuple):
+class _Enclosure(NamedTuple):
     """What the boxes around a box are, by their tags and names."""
 
     frame: bool = False
@@ -201,7 +201,7 @@ class _Setting(NamedTuple):
     side_dish: bool = False
 
 
-class _Surroundings:
+class _Yardstick:
     """What all lists of a page are measured against."""
 
     def __init__(self, outline: Outline) -> None:
@@ -214,29 +214,29 @@ class _Surroundings:
         headlines = [box for box in outline.boxes if box.tag in ("h1", "main")]
         self.headline = next((box for box in headlines if box.tag == "h1" and box.end > box.start), None)
         self._trunk = {above for box in headlines for above in box.lineage()}
-        self._names: dict[Box, _Setting] = {}
+        self._names: dict[Box, _Enclosure] = {}
         shown = [
             (min(len(line.text), _LONG_LINE), line.box) for line in outline.lines if not line.box.is_hidden
         ]
         self.size = 1 + sum(size for size, _ in shown)
         self.content = 1 + sum(size for size, box in shown if not self.setting(box).frame)
 
-    def setting(self, box: Box) -> _Setting:
+    def setting(self, box: Box) -> _Enclosure:
         """A box that holds the page's headline is no frame, whatever it is called."""
         unknown = []
         for above in box.lineage():
             if above in self._names or above in self._trunk or above.tag == "body":
                 break
             unknown.append(above)
-        outer = self._names.get(above, _Setting())
+        outer = self._names.get(above, _Enclosure())
         for one in reversed(unknown):
             own = _named(one.tag, one.classes, one.element.attr("id"), one.element.attr("role"))
-            outer = _Setting(*(is_outer or is_own for is_outer, is_own in zip(outer, own, strict=True)))
+            outer = _Enclosure(*(is_outer or is_own for is_outer, is_own in zip(outer, own, strict=True)))
             self._names[one] = outer
         return outer
 
 
-def _own_features(group: Group, page: _Surroundings) -> Features:
+def _own_features(group: Group, page: _Yardstick) -> Features:
     members, sampled, outline = group.members, group.sampled, group.outline
     texts = [list(parts.values()) for parts in group.parts]
     insides = [outline.boxes[box.first : min(box.last + 1, box.first + _MOST_BOXES)] for box in sampled]
@@ -296,7 +296,7 @@ def _links(boxes: Sequence[Box]) -> set[str | None]:
     return {box.element.attr("href") for box in boxes if box.tag == "a"}
 
 
-def _among_rivals(group: Group, rivals: Sequence[Scored[Group]], page: _Surroundings) -> Features:
+def _among_rivals(group: Group, rivals: Sequence[Scored[Group]], page: _Yardstick) -> Features:
     count = len(group.members)
     inner = [
         one for one in rivals if len(one.value.members) > 1.5 * count and one.value.share_in(group) > _MOSTLY
@@ -316,7 +316,7 @@ def _as_records(features: Features) -> float:
     )
 
 
-def _lookalikes(group: Group, page: _Surroundings) -> list[Box]:
+def _lookalikes(group: Group, page: _Yardstick) -> list[Box]:
     """Boxes that have the members' parts and setting, and yet are none of them and no copy of one."""
     first, lines = group.members[0], group.outline.lines
     starts = {box.start for box in group.members}
@@ -373,10 +373,10 @@ def _holds(pattern: re.Pattern[str], text: str) -> bool:
 
 
 @lru_cache(maxsize=8192)
-def _named(tag: str, classes: tuple[str, ...], *others: str | None) -> _Setting:
+def _named(tag: str, classes: tuple[str, ...], *others: str | None) -> _Enclosure:
     names = " ".join([*classes, *filter(None, others)]).lower()
     is_frame = tag in _FRAME_TAGS or bool(_FRAME.search(names))
-    return _Setting(is_frame, bool(_MAY_BE_FRAME.search(names)), bool(_SIDE_DISH.search(names)))
+    return _Enclosure(is_frame, bool(_MAY_BE_FRAME.search(names)), bool(_SIDE_DISH.search(names)))
 
 
 @lru_cache(maxsize=8192)

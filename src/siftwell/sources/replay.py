@@ -79,7 +79,7 @@ class SavedReader:
         return result, reading
 
 
-class _Listing:
+class _ReplayedListing:
     def __init__(self, url: str) -> None:
         self.url = url
         self._marks: set[bytes] = set()
@@ -116,8 +116,8 @@ class Replay:
         first = self._edges[step, address]
         plan = self._reader.recipe.steps[step]
         # Next pages go first, since a page that is linked as well is read as a next page.
-        nexts: deque[tuple[Edge, _Listing | None]] = deque([(first, None)])
-        links: deque[tuple[Edge, _Listing | None]] = deque()
+        nexts: deque[tuple[Edge, _ReplayedListing | None]] = deque([(first, None)])
+        links: deque[tuple[Edge, _ReplayedListing | None]] = deque()
         seen: set[HttpRequest] = set()
         pages: list[tuple[tuple[bool, str, str], PageResult]] = []
         while nexts or links:
@@ -143,7 +143,7 @@ class Replay:
             if reading.fault:
                 yield Absent(Absence.UNASKED, reading.fault.note)
                 continue
-            listing = listing or _Listing((edge if edge is first else landing).request.url)
+            listing = listing or _ReplayedListing((edge if edge is first else landing).request.url)
             if why_spent(listing, edge.way, reading):
                 continue
             self.on_page(job, page)

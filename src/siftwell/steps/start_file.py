@@ -29,7 +29,7 @@ _BULLET = re.compile(r"([-*•]|\d+[.):]?)\s+")
 _BETWEEN_URLS = re.compile(r"(?<![\s,;|])[\s,;|]+(?=[\"'<]?https?://)", re.IGNORECASE)
 
 
-class _Row(NamedTuple):
+class _StartRow(NamedTuple):
     line: int
     cells: list[str]
 
@@ -84,11 +84,11 @@ def _urls(lines: Iterator[tuple[int, str]]) -> Iterator[str]:
     return _from_table(chain(sample, lines), separator)
 
 
-def _rows(lines: _Lines, separator: str) -> Iterator[_Row]:
-    return (_Row(line, list(map(_unwrapped, cells))) for line, cells in split_rows(lines, separator))
+def _rows(lines: _Lines, separator: str) -> Iterator[_StartRow]:
+    return (_StartRow(line, list(map(_unwrapped, cells))) for line, cells in split_rows(lines, separator))
 
 
-def _readable_rows(sample: _Lines, separator: str) -> Iterator[_Row]:
+def _readable_rows(sample: _Lines, separator: str) -> Iterator[_StartRow]:
     """A sample may end inside a cell, and a separator on trial may make nonsense of the quotes."""
     with suppress(InvalidValue):
         yield from _rows(sample, separator)
@@ -135,7 +135,7 @@ def _is_commented_url(line: str) -> bool:
     return len(words) > 1 and bool(_URL.match(words[0])) and words[1] == "#"
 
 
-def _shows_columns(row: _Row, line: str, separator: str) -> bool:
+def _shows_columns(row: _StartRow, line: str, separator: str) -> bool:
     """Whether the row could not be one URL that happens to hold the separator."""
     marks = (
         ("\t",) if separator == "\t" else (f"{separator} ", f" {separator}", f'"{separator}', f'{separator}"')
@@ -143,8 +143,8 @@ def _shows_columns(row: _Row, line: str, separator: str) -> bool:
     return row.url_columns[-1] > 0 or any(mark in line for mark in marks) or " " in "".join(row.cells[1:])
 
 
-def _split_at_first_url(rows: Iterator[_Row]) -> tuple[list[_Row], Iterator[_Row]]:
-    above: list[_Row] = []
+def _split_at_first_url(rows: Iterator[_StartRow]) -> tuple[list[_StartRow], Iterator[_StartRow]]:
+    above: list[_StartRow] = []
     for row in rows:
         if row.url_columns:
             return above, chain([row], rows)
@@ -178,7 +178,7 @@ def _from_table(lines: _Lines, separator: str) -> Iterator[str]:
             yield from _in_cell(row.line, cell)
 
 
-def _url_column(sample: list[_Row], header: list[str]) -> int:
+def _url_column(sample: list[_StartRow], header: list[str]) -> int:
     columns = sorted({column for row in sample for column in row.url_columns})
     if len(columns) == 1:
         return columns[0]

@@ -43,11 +43,6 @@ def _patterns(locale: str, name: str) -> Any:
     return _load(locale)._data[name]
 
 
-def likely_script(language: str, territory: str) -> str:
-    likely = _global("likely_subtags")
-    return str(likely.get(f"{language}_{territory}") or likely.get(language, "_")).split("_")[1]
-
-
 @_per_locale
 def number_marks(locale: str) -> tuple[str, str]:
     """The decimal mark, and the marks that group digits."""

@@ -45,11 +45,16 @@ def find_locale(tag: str | None) -> str | None:
     if (whole := "_".join(filter(None, (language, script, territory)))) in known:
         return whole
     if territory and not script:
-        from siftwell.values import cldr
-
-        script = cldr.likely_script(language, territory)
+        script = _likely_script(language, territory)
     nearest = (f"{language}_{script}_{territory}", f"{language}_{script}", language)
     return next((name for name in nearest if name in known), None)
+
+
+def _likely_script(language: str, territory: str) -> str:
+    from babel.core import get_global
+
+    likely = get_global("likely_subtags")
+    return str(likely.get(f"{language}_{territory}") or likely.get(language, "_")).split("_")[1]
 
 
 def language_of(tag: str) -> str:

@@ -22,19 +22,19 @@ _LOOKS_PAGED = re.compile(
 )
 
 
-class _Group(NamedTuple):
+class _LostPages(NamedTuple):
     """Lost pages that are reported together."""
 
     noun: str
     cause: Cause | None = None  # where that has a message of its own
 
 
-_STRAY = _Group("page")  # one that only cost its own rows
+_STRAY = _LostPages("page")  # one that only cost its own rows
 
 
 def check_losses(stored: StoredRun, summary: Summary) -> None:
-    examples: dict[_Group, Visit] = {}
-    requests: dict[_Group, set[int]] = {}
+    examples: dict[_LostPages, Visit] = {}
+    requests: dict[_LostPages, set[int]] = {}
     kinds = _PageKinds(stored)
     for page in stored.visits("page.outcome IN ('failed', 'gone', 'skipped')"):
         if (group := kinds.group_of(page)) is not None:
@@ -64,7 +64,7 @@ def _check_dead_ends(stored: StoredRun, kinds: "_PageKinds", summary: Summary) -
             return
 
 
-def _tell(group: _Group, page: Visit, count: int) -> str:
+def _tell(group: _LostPages, page: Visit, count: int) -> str:
     if group.cause is Cause.SET_ASIDE:
         return (
             f"URLs like {group.noun} kept giving nothing new, so {counted(count, 'URL')} "
@@ -92,24 +92,24 @@ class _PageKinds:
         # A plain list of pages, from which nothing is followed, has no page that leads to others.
         self._starts_lead = not crawl.start_file or bool(crawl.follow or crawl.paginate or crawl.sitemaps)
 
-    def group_of(self, page: Visit) -> _Group | None:
+    def group_of(self, page: Visit) -> _LostPages | None:
         """What kind of loss this is; None for an ordinary dead or skipped link."""
         step, failed = self._tree[page.step], page.outcome is Outcome.FAILED
         if page.cause in (Cause.SET_ASIDE, Cause.ROBOTS_UNREADABLE):
-            return _Group(shape_of(page.url) if page.cause is Cause.SET_ASIDE else "", page.cause)
+            return _LostPages(shape_of(page.url) if page.cause is Cause.SET_ASIDE else "", page.cause)
         if page.cause is Cause.DENIED:
             return None
         if step.kind is StepKind.SITEMAP:
-            return _Group("sitemap")
+            return _LostPages("sitemap")
         is_start = step.kind is StepKind.CRAWL and page.way is Way.FIRST and page.rank is not None
         if is_start and self._starts_lead:
-            return _Group("start page")
+            return _LostPages("start page")
         if page.way >= Way.NEXT and not is_start and step.kind is not StepKind.DETAIL:
             if page.outcome is Outcome.GONE or page.cause is Cause.PAST_THE_END:
                 return None
-            return _Group("next page" if page.way is Way.NEXT else f"request for {step.title}:")
+            return _LostPages("next page" if page.way is Way.NEXT else f"request for {step.title}:")
         if failed and page.way is Way.LINK and self._leads_on(page):
-            return _Group("listing page")
+            return _LostPages("listing page")
         return _STRAY if failed else None
 
     def is_listing(self, page: Visit) -> bool:
