@@ -1,3 +1,4 @@
+import time
 from urllib.parse import parse_qsl
 
 import pytest
@@ -5,6 +6,7 @@ from crawling import crawl, names, page
 from loopback import Answer, Site, redirect
 
 import siftwell
+from siftwell.steps.sign_outs import is_sign_out_path
 
 LOGIN = {"url": "/login", "fields": {"user": "ona", "password": "${PASSWORD}"}, "success": ".account"}
 FORM = """<h1>Sign in</h1><form method="post" action="{action}"><input type="hidden" name="csrf" value="t0k">
@@ -60,9 +62,10 @@ def test_it_signs_in_once_and_never_out(site):
         lambda: page("members only"),
         lambda: Answer(status=403),
         lambda: redirect("/"),
-        lambda: redirect("http://other.test/sso/start"),
+        lambda: redirect("http://127.0.0.2:9/start"),
+        lambda: Answer(status=404),
     ],
-    ids=["redirect", "401", "form in place", "less on the page", "403", "home", "another host"],
+    ids=["redirect", "401", "form in place", "less on the page", "403", "home", "another host", "404"],
 )
 @pytest.mark.parametrize("lasts", [3, 6])
 def test_a_lapsed_session_is_renewed_and_the_login_page_is_never_data(site, stranger, lasts):
@@ -119,3 +122,95 @@ def test_a_new_start_takes_the_login_along(site):
     login = LOGIN | {"url": "https://members.test/login"}
     result = crawl("https://members.test/", login=login, hosts=["members.test"], run={"start": site.url})
     assert names(result) == EVERYTHING
+
+
+def test_a_strangers_page_that_overtakes_the_first_members_page_is_not_kept(site):
+    members = Members(site, 3, lambda: page("members only"))
+
+    def slow_for_members(hit):
+        answer = members.show(hit)
+        if members.logins == 1 and "account" in answer and hit.path != "/":
+            time.sleep(0.15)
+        return answer
+
+    site.fallback = slow_for_members
+    assert names(crawl(site.url, login=LOGIN, concurrency=3)) == EVERYTHING
+
+
+def test_dead_links_cost_no_sign_in_and_hide_no_lapse(site):
+    members = Members(site, stranger=lambda: Answer(status=404))
+    site.pages |= {f"/doc/{n}": Answer(status=404) for n in (0, 1, 2, 11)}
+    alive = ["home", *map(str, range(3, 11))]
+    assert (names(crawl(site.url, login=LOGIN)), members.logins) == (alive, 1)
+    members.lasts = 5
+    result = crawl(site.url, login=LOGIN)
+    assert (names(result), result.summary["urls"]["gone"]) == (alive, 4)
+
+
+class Prices(Members):
+    """No page of the list has the mark, and strangers see the same pages with other values."""
+
+    def __init__(self, site, lasts, mark="on its own page"):
+        super().__init__(site, lasts)
+        self.mark, self.greeted = mark, 0
+
+    def enter(self, hit):
+        moved = super().enter(hit)
+        if self.mark == "in the answer":
+            return Answer('<p class="account">', headers={"Set-Cookie": f"sid={self.logins}"})
+        return moved
+
+    def show(self, hit):
+        is_member, self.left = self.left > 0 and "sid=" in hit.headers.get("Cookie", ""), self.left - 1
+        if hit.path == "/" and self.mark == "for anyone":
+            return '<p class="account">'
+        if hit.path == "/":
+            is_first, self.greeted = self.greeted < self.logins, self.logins
+            return '<p class="account">' if is_member and (is_first or self.mark != "once") else "<p>"
+        if not hit.path.startswith("/list/"):
+            return None
+        n = int(hit.path[6:])
+        return page(f"{'net' if is_member else 'gross'} {n}", *[f"/list/{n + 1}"][: n < 9])
+
+
+NET = [f"net {n}" for n in range(10)]
+
+
+@pytest.mark.parametrize("mark", ["on its own page", "once", "in the answer", "for anyone"])
+@pytest.mark.parametrize("lasts", [4, 7, 999])
+def test_pages_that_never_show_the_mark_are_still_a_members(site, lasts, mark):
+    prices = Prices(site, lasts, mark)
+    result = crawl(f"{site.url}/list/0", login=LOGIN, max_pages=10)
+    assert (names(result), result.ok) == (NET, True)
+    if lasts == 999:
+        assert prices.logins == (1 if mark == "on its own page" else 2)
+        assert sum(path.startswith("/list/") for path in site.paths) <= 11
+
+
+def test_pages_left_unproven_by_a_stop_are_asked_for_again(site, tmp_path, monkeypatch):
+    prices = Prices(site, 4)
+
+    async def stop(_):
+        raise siftwell.SiftwellError("stopped")
+
+    with monkeypatch.context() as patch, pytest.raises(siftwell.SiftwellError, match="stopped"):
+        patch.setattr("siftwell.crawl.engine.COMMIT_PAGES", 1)
+        patch.setattr("siftwell.crawl.session.signin.SignIn._check", stop)
+        crawl(f"{site.url}/list/0", login=LOGIN, state=tmp_path / "s")
+    prices.lasts = 999
+    assert names(crawl(f"{site.url}/list/0", login=LOGIN, state=tmp_path / "s")) == NET
+
+
+WAYS_OUT = """/logout /log-out/ /users/sign_out /Account/LogOff /signoff /sign-off.do /logout.php?next=/
+/wp-login.php?action=logout&_wpnonce=1 /?logout=1 /j_spring_security_logout /doLogout /SSOLogout /dologout
+/index.php?title=Special:UserLogout /acme_logout /AcmeLogOut.aspx /logout-all /logout2 /user-sign-out
+/logmeout /Shibboleth.sso/Logout /logout;jsessionid=1 /logout/a1b2c3 /de/abmelden /d%C3%A9connexion
+/?do=log+out /%D0%B2%D1%8B%D0%B9%D1%82%D0%B8 /LogoutServlet /index.php?option=com_users&task=user.logout"""
+PAGES = """/d/budget-sign-off /d/design-signoff /d/log-out-times /d/sign-off-sheet /equipment-sign-out
+/blog/how-to-log-out /how-to-logout /sign-off/2026-budget /search?q=logout /catalog-outlet /blog-offers
+/d/BudgetSignOff /design-office /logout-bug.html /d/q3_signoff_notes /docs?status=signoff /backlog-out"""
+
+
+def test_sign_out_urls_are_told_from_pages_about_it():
+    assert [path for path in WAYS_OUT.split() if not is_sign_out_path(path)] == []
+    assert [path for path in PAGES.split() if is_sign_out_path(path)] == []

@@ -66,7 +66,7 @@ class Engine:
         self._recorder = Recorder(setup.recipe, scope, journal, self._frontier, self.progress)
         self._client = Client(setup, scope, journal)
         self._hosts = Hosts(crawl, self._client, visitor.fetcher, journal, self._frontier, self.progress)
-        self._session = open_session(setup, scope, self._hosts)
+        self._session = open_session(setup, scope, self._hosts, journal, self._frontier, self.progress)
         self._pages_allowed = math.inf if crawl.max_pages is None else crawl.max_pages - journal.fetched()
         self._active: set[asyncio.Task[None]] = set()
         self._visits = 0
@@ -83,8 +83,8 @@ class Engine:
             while True:
                 self._wakeup.clear()
                 self.record_finished()
-                if not self._active and self._has_work():
-                    await self._session.when_quiet()
+                if not self._active:
+                    await self._session.when_quiet(self._has_work)
                 self._start_visits()
                 if not self._active and not self._has_work() and not self._begin_last_round():
                     break
@@ -275,7 +275,6 @@ class Engine:
             return False
         self.progress.done -= reopened
         self.progress.failed = 0
-        self._session.before_last_round()
         self._hosts.forget_outages()
         self._frontier.load()
         return True

@@ -1,7 +1,6 @@
 """A crawl's reading of a reply: what its step reads, and what it takes to keep the page. No I/O."""
 
 import hashlib
-import re
 import zlib
 from datetime import UTC, date, datetime
 from typing import Any
@@ -16,9 +15,8 @@ from siftwell.recipe.steps import CRAWL, SITEMAP
 from siftwell.steps.edges import Way
 from siftwell.steps.reader import Reader
 from siftwell.steps.reading import Job, Reading
-from siftwell.steps.scope import SIGN_OUT, Scope
-
-_WORDS = re.compile(r"\w(?:.*\w)?")
+from siftwell.steps.scope import Scope
+from siftwell.steps.sign_outs import is_sign_out_caption
 
 
 class CrawlReader:
@@ -70,14 +68,10 @@ class CrawlReader:
         ways_out = [
             link.attr("href") or ""
             for link in document.select("a[href]")
-            if any(map(_says_sign_out, (visible_text(link), link.attr("title"), link.attr("aria-label"))))
+            if any(
+                map(is_sign_out_caption, (visible_text(link), link.attr("title"), link.attr("aria-label")))
+            )
         ]
         reading.sign_outs = [
             url for url in self.reader.follower.links(job, document, ways_out) if url != job.request.url
         ]
-
-
-def _says_sign_out(caption: str | None) -> bool:
-    """As in "Log out", "Log out (ona)" and "Log out »", but not "How to log out"."""
-    words = _WORDS.search((caption or "").partition("(")[0])
-    return words is not None and SIGN_OUT.fullmatch(words[0]) is not None

@@ -15,15 +15,11 @@ from siftwell.extraction.wanted import Wanted
 from siftwell.recipe.crawl_plan import Crawl
 from siftwell.steps.outcomes import Cause, Fault
 from siftwell.steps.secrets import Secrets
+from siftwell.steps.sign_outs import is_sign_out_path
 
 MAX_URL_LENGTH = 8000
 SIGN_OUT_LINK = Fault(Cause.SIGN_OUT_LINK, "the sign-out link")
 _TRACKING = ("utm_*", "gclid", "gbraid", "wbraid", "dclid", "fbclid", "msclkid", "yclid", "ttclid", "twclid")
-_SIGN_OUT_WORDS = (
-    r"log[-_ ]?(?:out|off)|sign[-_ ]?(?:out|off)|abmelden|ausloggen|d[eé]connexion|atsijungti|wyloguj|iziet"
-    r"|выйти|выход"
-)
-SIGN_OUT = re.compile(rf"(?<![^\W\d_])(?:{_SIGN_OUT_WORDS})(?![^\W\d_])|(?-i:Log[Oo]ut|Sign[Oo]ut)", re.I)
 
 
 class Scope:
@@ -106,15 +102,9 @@ class Scope:
         path = url[len(origin_of(url)) :]
         if wanted and not wanted.by_name(path.partition("?")[0]):
             return Fault(Cause.NOT_A_PAGE, "not a page")
-        if self._signed_in and _is_sign_out(path):
+        if self._signed_in and is_sign_out_path(path):
             return SIGN_OUT_LINK
         return None
-
-
-def _is_sign_out(path: str) -> bool:
-    """A whole step of the path or query, so that /blog/how-to-log-out-of-anything stays a page."""
-    steps = re.split(r"[/?&=.;]", unquote_plus(path))
-    return any(len(step) <= 20 and SIGN_OUT.search(step) for step in steps)
 
 
 def base_of(url: str, document: Document) -> str:

@@ -5,6 +5,8 @@ import random
 import time
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from siftwell.base.urls import host_of, origin_of
 from siftwell.crawl.attempt import describe, is_transient
 from siftwell.crawl.frontier import Frontier, Lane
@@ -93,19 +95,22 @@ class Hosts:
         retries: int,
         *,
         least_body: int = 0,
+        cookies: bool = True,
         check: Callable[[HttpRequest], None] = lambda _: None,
         refresh_in: Callable[[str, Reply], str | None] = lambda *_: None,
     ) -> tuple[HttpRequest, Reply | Failure]:
         """Send a request of the crawler's own, which is no page of the run, and follow its redirects.
 
-        `check` sees each request before it goes, and `refresh_in` may find a redirect in a page.
+        `check` sees each request before it goes, and `refresh_in` may find a redirect in a page. Without
+        `cookies`, none is sent or taken.
         Gives the last request and its reply, which is still a redirect where they do not end.
         """
         for _ in range(MAX_REDIRECTS + 1):
             check(request)
-            reply = await self._send(
-                self._client.for_errand(request, least_body), 0 if request.body else retries
-            )
+            outgoing = self._client.for_errand(request, least_body)
+            if not cookies:
+                outgoing.headers.pop("Cookie", None)
+            reply = await self._send(outgoing, 0 if request.body else retries, cookies)
             if isinstance(reply, Failure):
                 break
             moved = reply.location if reply.status in REDIRECTS else refresh_in(request.url, reply)
@@ -114,7 +119,7 @@ class Hosts:
             request = request.redirected(302 if reply.status == 301 else reply.status, target)
         return request, reply
 
-    async def _send(self, request: Outgoing, retries: int) -> Reply | Failure:
+    async def _send(self, request: Outgoing, retries: int, cookies: bool) -> Reply | Failure:
         lane = self._frontier.lane(host_of(request.url))
         attempts = 0
         while True:
@@ -124,6 +129,8 @@ class Hosts:
                 await asyncio.sleep(min(wait, 0.05))
             lane.pace.begin(time.monotonic(), random.random())
             reply = await self._fetcher.fetch(request)
+            if not cookies and isinstance(reply, Reply):
+                reply = replace(reply, set_cookies=())
             self.heard(lane, request, reply)
             attempts += 1
             if not is_transient(reply, request.policy) or attempts > retries:

@@ -1,11 +1,21 @@
-"""Signs in through the site's own form, and notices when the session has lapsed."""
+"""Signs in through the site's own form, and notices when the session has lapsed.
+
+A reply that looks like a refusal is asked for again after a new sign-in. If it comes again straight after
+that, it is the real answer for URLs of its shape. Every other reply without the `success` mark is recorded,
+and stays unproven until the session is shown to have outlasted it: see proofs.py.
+"""
 
 import re
+import time
 from collections import Counter
+from collections.abc import Callable
 
 from siftwell.base.urls import host_of, origin_of, shape_of
-from siftwell.crawl.attempt import Attempt, describe
+from siftwell.crawl.attempt import Attempt, describe, is_transient
+from siftwell.crawl.frontier import Frontier
 from siftwell.crawl.politeness.hosts import Hosts
+from siftwell.crawl.progress import Progress
+from siftwell.crawl.session.proofs import Proofs
 from siftwell.crawl.setup import Setup
 from siftwell.document import Document, find_form, read_form
 from siftwell.errors import SiftwellError
@@ -19,16 +29,18 @@ from siftwell.steps.reader import REFRESH_IS_REDIRECT_SECONDS
 from siftwell.steps.reading import Reading
 from siftwell.steps.request import MAX_REDIRECTS, REDIRECTS, HttpRequest
 from siftwell.steps.scope import Scope, absolute
+from siftwell.store.journal import Journal
 
 _REFUSALS_OF_ONE_PAGE = 1
+_TEMPORARY = (302, 303, 307)
 _WAY_IN = re.compile(r"log[-_]?[io]n|sign[-_]?[io]n|\b(?:o?auth|authorize|sso|expired)\b", re.I)
 
 
 class Session:
     """What the engine asks of a session. This one is for a site that needs no signing in."""
 
-    async def when_quiet(self) -> None:
-        """Called while there is work to do and none under way."""
+    async def when_quiet(self, has_work: Callable[[], bool]) -> None:
+        """Called while no visit is under way. It may make visits pending again."""
 
     def admits(self, under_way: int) -> bool:
         """Whether another visit may start."""
@@ -44,16 +56,21 @@ class Session:
         """Called for each attempt. One that has lapsed is made again, unless this gives up on it."""
         return None
 
-    def before_last_round(self) -> None:
-        pass
+    def suspect(self, attempt: Attempt) -> bool:
+        """For a page that is unlike its peers: whether to ask for it again, after a new sign-in."""
+        return False
 
 
-def open_session(setup: Setup, scope: Scope, hosts: Hosts) -> Session:
-    return SignIn(setup.crawl.login, setup, scope, hosts) if setup.crawl.login else Session()
+def open_session(
+    setup: Setup, scope: Scope, hosts: Hosts, journal: Journal, frontier: Frontier, progress: Progress
+) -> Session:
+    login = setup.crawl.login
+    return SignIn(login, setup, scope, hosts, Proofs(journal, frontier, progress)) if login else Session()
 
 
 class SignIn(Session):
-    def __init__(self, login: Login, setup: Setup, scope: Scope, hosts: Hosts) -> None:
+    def __init__(self, login: Login, setup: Setup, scope: Scope, hosts: Hosts, proofs: Proofs) -> None:
+        self._proofs = proofs
         self._login = login
         self._fields = setup.credentials.login
         self._scope = scope
@@ -70,13 +87,48 @@ class SignIn(Session):
         self._unmarked_shapes: set[str] = set()
         self._refusals: Counter[int] = Counter()
         self._fresh = False  # no page has been asked for since signing in, so the next one goes alone
+        self._first: Attempt | None = None  # of this session
         self._needed = True
+        self._witness: str | None = None  # a page that is asked for to check the session
+        self._witness_is_sound: bool | None = None  # whether it shows the mark to members, and only to them
 
-    async def when_quiet(self) -> None:
+    async def when_quiet(self, has_work: Callable[[], bool]) -> None:
         """Not sooner, since a late reply to the old session could undo the new one."""
-        if not self._needed:
+        is_ending = not has_work() and not self._hosts.closed_hosts
+        if self._proofs and (self._needed or self._proofs.are_due or is_ending):
+            await self._check()
+        if self._needed and has_work():
+            await self._sign_in()
+
+    async def _check(self) -> None:
+        """Prove the unproven replies, or have them asked for again."""
+        proofs = self._proofs
+        holds = not proofs.are_refuted and await self._witness_shows_mark()
+        if self._witness and self._witness_is_sound is None:
+            if holds:
+                self._witness_is_sound = not await self._witness_shows_mark(cookies=False)
+            else:  # the mark may be a greeting that is shown once
+                await self._sign_in()
+                self._witness_is_sound = await self._witness_shows_mark()
+        if holds and self._witness_is_sound:
+            proofs.pass_check(time.time())
             return
-        url, page = await self._open(HttpRequest(self.url))
+        self._needed = not self._fresh
+        if self._witness_is_sound or proofs.are_refuted:
+            proofs.take_back()
+        else:
+            proofs.take_sample()
+
+    async def _witness_shows_mark(self, *, cookies: bool = True) -> bool:
+        if self._witness is None or self._witness_is_sound is False:
+            return False
+        request = HttpRequest(self._witness)
+        last, reply = await self._hosts.errand(request, 2, cookies=cookies, refresh_in=self._refresh_in)
+        return isinstance(reply, Reply) and bool(self._document(last.url, reply).select(self._login.success))
+
+    async def _sign_in(self) -> None:
+        last, page = await self._open(HttpRequest(self.url))
+        url = last.url
         element = find_form(page, self._login.form)
         if element is None and not page.select(self._login.success):
             raise self._error(f'the page has no form that matches "{self._login.form}"; set crawl.login.form')
@@ -87,16 +139,20 @@ class SignIn(Session):
                 request = submission(form, inert(list(self._fields.items())), url, page, self._scope)
             except ValueError as error:
                 raise self._error(str(error)) from None
-            url, page = await self._open(request, has_credentials=True)
+            last, page = await self._open(request, has_credentials=True)
             if not page.select(self._login.success):
                 raise self._error(
                     f'the page that answered the form has no "{self._login.success}". '
                     "Check crawl.login.fields and crawl.login.success"
                 )
-        self._landing = url
+        self._landing = last.url
+        if last.method == "GET" and not self._mark_is_usual:
+            self._witness = last.url
         self._needed, self._fresh = False, True
 
-    async def _open(self, first: HttpRequest, *, has_credentials: bool = False) -> tuple[str, Document]:
+    async def _open(
+        self, first: HttpRequest, *, has_credentials: bool = False
+    ) -> tuple[HttpRequest, Document]:
         def check(request: HttpRequest) -> None:
             if (
                 has_credentials
@@ -115,7 +171,7 @@ class SignIn(Session):
             raise self._error(f"{describe(reply)}{mend}")
         if reply.status in REDIRECTS and reply.location and absolute(last.url, reply.location):
             raise self._error(f"more than {MAX_REDIRECTS} redirects")
-        return last.url, self._document(last.url, reply)
+        return last, self._document(last.url, reply)
 
     def _refresh_in(self, url: str, reply: Reply) -> str | None:
         page = self._document(url, reply)
@@ -151,9 +207,10 @@ class SignIn(Session):
         target = (moved and absolute(visit.url, moved)) or ""
         if reply.status == 401 or self._is_login_page(target):
             return True
-        address = target.partition("?")[0]
+        if target and host_of(target) != visit.host and (reading or reply.status in _TEMPORARY):
+            return self._is_new_refusal(attempt, "another host")
         if reply.status == 403 or (target and self._may_be_gate(visit.url, target)):
-            return self._is_new_refusal((shape_of(visit.url), address or "403"))
+            return self._is_new_refusal(attempt, target.partition("?")[0] or "403")
         if reading is None or moved:
             return False
         lapsed = self._is_for_strangers(visit.url, reply, reading)
@@ -166,15 +223,19 @@ class SignIn(Session):
             _WAY_IN.search(target) and not _WAY_IN.search(url)
         )
 
-    def _is_new_refusal(self, refusal: tuple[str, str]) -> bool:
+    def _is_new_refusal(self, attempt: Attempt, kind: str) -> bool:
         """A refusal that comes straight after signing in has some other cause than the session."""
-        if self._fresh:
+        refusal = shape_of(attempt.visit.url), kind
+        if self._fresh or attempt is self._first:
             self._always_refused.add(refusal)
         return refusal not in self._always_refused
 
-    def before_last_round(self) -> None:
-        """A lapse may have hidden among the refusals that were taken as they came."""
-        self._needed |= bool(self._always_refused)
+    def suspect(self, attempt: Attempt) -> bool:
+        if attempt.replayed or (attempt.reading and attempt.reading.shows_signed_in):
+            return False
+        is_new = self._is_new_refusal(attempt, "unlike its peers")
+        self._needed |= is_new
+        return is_new
 
     def _is_for_strangers(self, url: str, reply: Reply, reading: Reading) -> bool:
         if reading.shows_signed_in:
@@ -192,10 +253,27 @@ class SignIn(Session):
     def after(self, attempt: Attempt) -> Fault | None:
         """Asks for a new sign-in, unless this page keeps being turned away straight after one."""
         was_fresh, self._fresh = self._fresh, self._fresh and attempt.replayed
+        if was_fresh:
+            self._first = attempt
         if not attempt.lapsed:
+            self._weigh(attempt, was_fresh)
             return None
         self._refusals[attempt.visit.id] += was_fresh
         if self._refusals[attempt.visit.id] > _REFUSALS_OF_ONE_PAGE:
             return Fault(Cause.LOCKED_OUT, "it asks to sign in, even when signed in")
         self._needed = True
         return None
+
+    def _weigh(self, attempt: Attempt, is_fresh: bool) -> None:
+        """Take a reply as proof of the session, or as one that needs it."""
+        reply, reading, request = attempt.reply, attempt.reading, attempt.job.request
+        if attempt.replayed or isinstance(reply, Failure) or is_transient(reply, attempt.policy):
+            return
+        self._proofs.compare(attempt, is_fresh)
+        if not (reading and reading.shows_signed_in):
+            if not is_fresh and attempt.visit.step != SITEMAP:
+                self._proofs.add(attempt)
+        elif reading.digest != attempt.job.known_digest:  # a 304 shows the mark of an earlier run
+            self._proofs.prove(attempt.job.now)
+            if request.is_plain and (self._witness is None or self._witness_is_sound is False):
+                self._witness, self._witness_is_sound = request.url, None
