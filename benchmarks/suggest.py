@@ -2,21 +2,24 @@
 
 python benchmarks/suggest.py DATA [--only SET] [--part tuned|aside] [--show]
 
-DATA is the folder of .tar.xz archives. The part `aside` (two detail sites and a third of the listings) was
-kept unseen until the rules were first written. --show lists every value that was not right.
+DATA is the folder of .tar.xz archives. The part `aside` (two detail sites, a third of the lists and listings)
+was kept unseen until the rules were first written. --show lists every value that was not right.
 """
 
 import argparse
 import csv
 import html
 import json
+import random
 import re
+import statistics
 import tarfile
 import tempfile
+import time
 from collections import defaultdict
 from decimal import Decimal
 from pathlib import Path
-from urllib.parse import urljoin
+from urllib.parse import unquote, urljoin
 
 import siftwell
 from siftwell.extraction.results import SavedPage
@@ -120,6 +123,52 @@ def listings(folder, part):
     return [score]
 
 
+def letters(text):
+    return "".join(filter(str.isalnum, text.casefold()))
+
+
+def holds(row, name, wanted, url):
+    values = [one for value in row for one in (value if isinstance(value, list) else [value])]
+    if name == "price":
+        return any(isinstance(one, int | Decimal) and abs(float(one) - wanted) < 0.006 for one in values)
+    if name == "date":
+        return any(str(one).startswith(wanted) for one in values)
+    texts = [one for one in values if isinstance(one, str)]
+    if name == "link":
+        return unquote(urljoin(url, wanted.strip())).split("#")[0] in [
+            unquote(one).split("#")[0] for one in texts
+        ]
+    return any(letters(wanted) in letters(one) and len(one) <= 2 * len(wanted) + 20 for one in texts)
+
+
+def lists(folder, part):
+    """A list is right if its rows number what the label says, give or take a twentieth, and hold its items."""
+    right, sure, values = Score("lists"), Score("lists that raise no doubt"), Score("lists: labelled values")
+    everything = [json.loads(line) for line in (folder / "labels.jsonl").read_bytes().split(b"\n") if line]
+    order = list(range(len(everything)))
+    random.Random(16).shuffle(order)
+    seconds = []
+    for number, label in enumerate(everything):
+        if part not in (None, "aside" if number in order[: len(order) // 3] else "tuned"):
+            continue
+        url, started = label.get("url") or "https://site.example/list", time.process_time()
+        found = suggest(folder / label["file"], url=url)
+        seconds.append(time.process_time() - started)
+        low, high = label["n_items"] if isinstance(label["n_items"], list) else [label["n_items"]] * 2
+        held = [
+            max(([holds(row, *pair, url) for pair in item.items()] for row in found.rows), key=sum)
+            for item in label["items"]
+        ]
+        is_right = 0.95 * low <= len(found.rows) <= 1.05 * high and all(map(any, held))
+        for score in [right] if found.doubts else [right, sure]:
+            score.add(label["file"], len(found.rows), is_right, label["n_items"])
+        for item, own in zip(label["items"], held, strict=True):
+            for wanted, is_held in zip(item.values(), own, strict=True):
+                values.add(label["file"], None, is_right and is_held, wanted)
+    print(f"lists: the median page takes {statistics.median(seconds):.2f} s of CPU")
+    return [right, sure, values]
+
+
 def books(folder, part):
     with (folder / "truth.csv").open(encoding="utf-8", newline="") as file:
         prices = defaultdict(list)
@@ -172,6 +221,7 @@ def tables(folder, part):
 
 
 SETS = {
+    "lists": lists,
     "detail-pages": detail_pages,
     "listings": listings,
     "books": books,

@@ -50,7 +50,7 @@ def is_labelled_list(source, label):
 
 
 def is_one_product(source, label):
-    return bool(source.record or (source.record_set.script and "@type" in source.record_set.json))
+    return bool(source.record or source.record_set.schema or source.record_set.script)
 
 
 def is_table(source, label):

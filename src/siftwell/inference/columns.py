@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from siftwell.inference.candidates import Candidate
 from siftwell.inference.kinds import main_look
-from siftwell.inference.looks import DATE, PATTERNS, PRICE, Look, has_digit, is_wordy, look_of
+from siftwell.inference.looks import DATE, PATTERNS, PRICE, RANGE_MARK, Look, has_digit, is_wordy, look_of
 from siftwell.inference.names import OTHER_COST, meanings, name_in_markup, unit_of, usual, words_of
 from siftwell.inference.routes import Route, routes_to, routes_to_part
 from siftwell.inference.samples import Item
@@ -112,6 +112,8 @@ def name_of(one: Candidate, *, is_extra: bool = False) -> str:
     if _ID_ATTRIBUTE.fullmatch(spot.attr or ""):
         return "sku" if "sku" in (spot.attr or "") else "id"
     written = name_in_markup(spot.names, spot.item.box.classes)
+    if look is Look.URL and "link" in spot.names:
+        return "link"
     if look is Look.PRICE and is_extra and one.former > 0.5:
         return "old_price"
     if look in _NAMES_BY_LOOK:
@@ -165,8 +167,12 @@ def _routes(spot: Spot) -> Iterator[Route]:
                 for found in pattern.finditer(text, 0, 8 * _SHORT)
             ]
             lines = {line.text for line in spot.outline.lines[spot.start : spot.end]} - {text}
+            if look_of(text) in (Look.PRICE, Look.AREA) and RANGE_MARK.search(text):
+                return  # one end of a range is not the value
             for span in spans[:3] or [(0, len(text))] * bool(unit_of([text])):
-                if attr or text[slice(*span)] not in lines:  # else it has a spot of its own
+                part = text[slice(*span)]
+                # A whole line has a spot of its own, and what runs across lines may be two values.
+                if attr or not lines or (part not in lines and any(part in line for line in lines)):
                     yield from (
                         one for one in routes_to_part(spot, span, _ROUTES - 1) if "typed" in one.features
                     )
@@ -220,7 +226,9 @@ def _as_price(one: Candidate) -> Features | None:
         "former": one.former,
         "other_cost": not OTHER_COST.isdisjoint(words)
         or bool(re.search(r"/ ?(?:[mм][²2]|kg)|^[-+]", one.spot.text)),
-        "two_prices": math.sqrt(mean(len(PRICE.findall(text)) > 1 for text in one.texts)),
+        "two_prices": math.sqrt(
+            mean(len(PRICE.findall(text)) > 1 and not RANGE_MARK.search(text) for text in one.texts)
+        ),
         "piece": math.sqrt(mean(map(_is_piece, one.spots))),
         "later_price": bool(one.field.regex)
         and mean(

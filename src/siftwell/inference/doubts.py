@@ -1,5 +1,6 @@
 """The lists that were passed over, and the reasons to check a recipe before trusting it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -62,7 +63,14 @@ def doubts_of(draft: SetDraft, chosen: Scored[Source], rivals: Sequence[Rival]) 
         yield Doubt(DoubtKind.CLOSE_CHOICE, why)
     elif chosen.value.group and chosen.score < limits["least_score"]:
         yield Doubt(DoubtKind.WEAK_LIST, "the list does not look much like data")
-    if (left_out := chosen.features.get("left_out", 0) ** 2) > limits["most_lost"]:
+    left_out = chosen.features.get("left_out", 0) ** 2
+    if named := re.fullmatch(
+        r"(\.[\w-]+):has\(.*", draft.record_set.each or ""
+    ):  # others bear the items' name
+        first = draft.trial.samples[0].document
+        lacking = 1 - len(first.select(named[0])) / len(first.select(named[1]))
+        left_out = max(left_out, lacking * (lacking > limits["most_strays"]))
+    if left_out > limits["most_lost"]:
         yield Doubt(DoubtKind.LEFT_OUT, f"{left_out:.0%} of what looks like an item is not selected")
     for field in draft.record_set.fields:
         if not field.many and (looks := mixed_looks(draft.trial.texts(field).filled)):

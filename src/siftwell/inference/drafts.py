@@ -1,5 +1,6 @@
 """From a source of items to a whole record set."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,8 +8,9 @@ from itertools import chain, islice
 
 from msgspec.structs import replace
 
+from siftwell.inference.between import adverts_in, date_heading, heading_above
 from siftwell.inference.columns import list_fields, unlike_items
-from siftwell.inference.embedded import json_fields
+from siftwell.inference.embedded import json_fields, shortest
 from siftwell.inference.examples import Example
 from siftwell.inference.keys import with_key
 from siftwell.inference.kinds import settled
@@ -20,6 +22,7 @@ from siftwell.inference.spots import Spot
 from siftwell.inference.tables import column_fields
 from siftwell.inference.trial import Trial, spread
 from siftwell.recipe.field import Field
+from siftwell.recipe.item_source import ItemSource
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.recipe import Recipe
 
@@ -34,6 +37,7 @@ class SetDraft:
     record_set: RecordSet
     trial: Trial  # with all of the items
     is_listing: bool
+    main: Item | None = None  # the item that shows most of the examples
 
     @property
     def is_cautious(self) -> bool:
@@ -42,15 +46,17 @@ class SetDraft:
 
 
 def unaided(source: Source, samples: Sequence[Sample], recipe: Recipe) -> SetDraft | None:
-    whole = Trial(samples, source.record_set, recipe)
+    whole = Trial(samples, _refined(source, samples[0]), recipe)
     if not whole.items:
         return None
     if source.record:
         fields = source.record.fields(whole)
-    elif source.record_set.json:
+    elif source.record_set.source is ItemSource.JSON:
         fields = json_fields(whole)
     else:
         fields = list_fields(whole.only(_varied(whole.items, _SAMPLED)), column_fields(whole))
+        if source.group and "date" not in [field.name for field in fields]:
+            fields += filter(None, [date_heading(whole)])
     is_of_cards = bool(source.record_set.each)
     fields = [settled(field, whole, by_unit=is_of_cards) for field in uniquely_named(fields)]
     # A regex was for a type, and is of no use without it. A type may read the same from two texts.
@@ -70,7 +76,7 @@ def aided(
     spots: Mapping[Example, list[Spot]],
 ) -> SetDraft | None:
     """`spots` are those of the first page that hold each example."""
-    whole = Trial(samples, source.record_set, recipe)
+    whole = Trial(samples, _refined(source, samples[0]), recipe)
     trial, main = whole, None
     if source.group and whole.items:
         by_box = {item.box: item for item in whole.items if item.sample is samples[0]}
@@ -91,22 +97,38 @@ def aided(
     for own in examples.values():
         field = learnt(own, trial, whole, main) if whole.items else None
         if field is None and source.record_set is not WHOLE_PAGE and spots[own[0]]:
-            field = _outside(own, trial, whole)
+            field = _outside(own, spots[own[0]], trial, whole)
         fields += [field] if field else []
-    return _finished(fields, whole) if fields else None
+    return dataclasses.replace(_finished(fields, whole), main=main) if fields else None
+
+
+def _refined(source: Source, first: Sample) -> RecordSet:
+    record_set = shortest(source.record_set, first) if source.record_set.variable else source.record_set
+    return (
+        replace(record_set, skip=adverts_in(source.group)) if source.group and record_set.each else record_set
+    )
 
 
 def _varied(items: Sequence[Item], count: int) -> list[Item]:
     return spread(items, count) + unlike_items(spread(items, _MOST_COMPARED), _UNLIKE)
 
 
-def _outside(examples: Sequence[Example], trial: Trial, whole: Trial) -> Field | None:
+def _outside(examples: Sequence[Example], spots: list[Spot], trial: Trial, whole: Trial) -> Field | None:
     """A field for a value that stands on the page, and in none of its items."""
-    if not trial.source.json and any(holding(examples[0], trial.spots(item)) for item in trial.items):
+    if trial.source.source is not ItemSource.JSON and any(
+        holding(examples[0], trial.spots(item)) for item in trial.items
+    ):
         return None
+    above = (
+        heading_above(spot.box, whole) for spot in spots[:_UNLIKE] if trial.source.each and not spot.attr
+    )
+    for field in filter(None, above):
+        named = settled(replace(field, name=examples[0].name), whole)
+        if all(any(map(one.equals, whole.read(named).values)) for one in examples):
+            return named
     page = Trial(trial.samples, WHOLE_PAGE, trial.recipe)
-    field = learnt(examples, page, page, None)
-    return field and replace(field, scope="page")
+    found = learnt(examples, page, page, None)
+    return found and replace(found, scope="page")
 
 
 def _finished(fields: list[Field], trial: Trial) -> SetDraft:

@@ -4,25 +4,24 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
 from msgspec.structs import replace
 
-from siftwell.document import Element, read_embedded_json
-from siftwell.errors import InvalidValue
-from siftwell.extraction.linked_data import is_linked_data, nodes_of
+from siftwell.document import Element
+from siftwell.document.app_data import _flight_rows, _script_values
+from siftwell.document.scripts import NamedValue
 from siftwell.inference.kinds import main_look
 from siftwell.inference.looks import PATTERNS, Look, is_wordy, look_of
-from siftwell.inference.markers import css_string
 from siftwell.inference.names import meanings, slug, words_of
 from siftwell.inference.samples import Sample
 from siftwell.inference.scoring import Choice, Features, Scored, mean
-from siftwell.inference.selectors import field_selectors
 from siftwell.inference.trial import Trial, spread
 from siftwell.recipe.field import Field
 from siftwell.recipe.plan import RecordSet
+from siftwell.recipe.recipe import Recipe
 
 LINKED_DATA = "script[type='application/ld+json']"
 # The schema.org types of which a page describes one.
@@ -55,8 +54,8 @@ _ASIDES = (
 )
 _WRAPPERS = ("offers", "item", "node", "attributes", "attribute", "aggregate", "fields", "value", "values")
 _PAIR_NAMES = ("name", "label", "key", "code")
-_ASSIGNMENT = re.compile(r"\s*(?:var |let |const )?[\w$.]+\s*=\s*(?:[{\[]|JSON)")
-_DEEPEST = 12
+_NO_RECIPE = Recipe(records=())
+_DEEPEST = 30
 _DEEPEST_LEAF = 5
 _MOST_KEYS = 200
 _MOST_PAIRS = 80
@@ -65,7 +64,7 @@ _SAMPLED = 12
 _FULL_PAGE = 3000  # characters
 
 
-def json_sources(sample: Sample) -> Iterator[Scored[RecordSet]]:
+def json_sources(sample: Sample, *, with_code: bool = False) -> Iterator[Scored[RecordSet]]:
     """Each list of objects in the reply or the page's scripts, and each thing that its JSON-LD describes."""
     if not sample.is_markup:
         data = sample.document.json
@@ -75,28 +74,32 @@ def json_sources(sample: Sample) -> Iterator[Scored[RecordSet]]:
         if isinstance(data, dict):
             yield Choice.LIST.rate(RecordSet(name="items", json="@", fields=()), {"whole_reply": 1})
         return
-    nodes: list[dict[str, Any]] = []
     in_script = {"script": 1, "beside_text": min(sample.outline.size(sample.outline.root) / _FULL_PAGE, 1)}
-    for script, data in _blocks(sample):
-        own = list(nodes_of(data)) if is_linked_data(script) else []
-        nodes += own
-        for node in own or [data]:
-            kind = node.get("@type") if own else None
-            for path, members in () if kind in ("BreadcrumbList", "FAQPage", *_THINGS) else _lists(node, ""):
-                if len(members) > 1 and (selector := _script_selector(script, sample)):
-                    written = (
-                        f"[?\"@type\"=='{kind}'].{path}[]"
-                        if path and isinstance(kind, str) and kind.isalpha()
-                        else path
-                    )
-                    source = RecordSet(name=_set_name(path), script=selector, json=written or "@", fields=())
-                    yield Choice.LIST.rate(source, {**_features(path, members), **in_script})
-    yield from _things(nodes, sample, in_script)
+    yield from _things(sample, in_script)
+    scripts = sample.document.select(f"script:not([src],{LINKED_DATA})")
+    # Reading JavaScript is slow, so it is left alone where the page shows a list of its own.
+    scripts = [one for one in scripts if with_code or "json" in (one.attr("type") or "")]
+    for root, data in _all_values(scripts):
+        for path, members in islice(_lists(data, "".join(map(str, root[-1:]))), _MOST_KEYS):
+            if len(members) > 1 and (name := re.search(r"(?:\w+\.){0,3}\w+$", path)):
+                source = RecordSet(name=_set_name(path), variable=name[0], fields=())
+                yield Choice.LIST.rate(source, {**_features(path, members), **in_script})
+
+
+def shortest(source: RecordSet, sample: Sample) -> RecordSet:
+    """With no more of the variable's path than tells it from the others, so that the rest may change."""
+    steps = (source.variable or "").split(".")
+    wanted = [item.member for item in Trial([sample], source, _NO_RECIPE).items] if len(steps) > 1 else []
+    shorter = (replace(source, variable=".".join(steps[-count:])) for count in range(2, len(steps)))
+    same = (
+        one for one in shorter if [item.member for item in Trial([sample], one, _NO_RECIPE).items] == wanted
+    )
+    return next(same, source)
 
 
 def json_fields(trial: Trial) -> list[Field]:
     """A field for each path that the items fill with a text, a number or a list of texts."""
-    is_linked = trial.source.script == LINKED_DATA
+    is_linked = bool(trial.source.schema) or trial.source.script == LINKED_DATA
     fields = []
     for path, keys in paths_of(trial).items():
         if "@" in path or "__" in path or (is_linked and keys[0] in _ASIDES):
@@ -118,7 +121,7 @@ def json_fields(trial: Trial) -> list[Field]:
 
 def paths_of(trial: Trial) -> dict[str, tuple[str, ...]]:
     """The JMESPath to each plain value of the items, with the words that name it."""
-    is_linked = trial.source.script == LINKED_DATA
+    is_linked = bool(trial.source.schema) or trial.source.script == LINKED_DATA
     return {
         path: keys
         for item in spread(trial.items, 5 * _SAMPLED)
@@ -181,41 +184,31 @@ def _features(path: str, members: list[Any]) -> dict[str, float]:
     }
 
 
-def _things(nodes: list[dict[str, Any]], sample: Sample, in_script: Features) -> Iterator[Scored[RecordSet]]:
+def _things(sample: Sample, in_script: Features) -> Iterator[Scored[RecordSet]]:
+    declared = " ".join(one.text for one in sample.document.select(LINKED_DATA))
     shown = set(words_of(" ".join(one.text for one in sample.document.select("head > title,h1"))))
-    for kind in _THINGS:
-        same = [node for node in nodes if node.get("@type") == kind]
-        things = same or [
-            node for node in nodes if isinstance(node.get("@type"), list) and kind in node["@type"]
-        ]
-        if not things:
-            continue
-        test = f"\"@type\"=='{kind}'" if same else f"contains(to_array(\"@type\"), '{kind}')"
-        names = {
-            str(thing.get("name") or thing.get("headline") or thing.get("title") or "") for thing in things
-        }
-        fullest = max(range(len(things)), key=lambda at: len(things[at]))
-        path = f"[?{test}]" + (f" | [{fullest}]" if len(names) == 1 < len(things) else "")
-        source = RecordSet(name=f"{slug(kind)}s", script=LINKED_DATA, json=path, fields=())
-        offers = things[fullest].get("offers")
-        features = {
-            "thing": 1,
-            "article": kind in _ARTICLES,
-            "in_title": mean(word in shown for word in words_of(min(names))) if shown else 1,
-            "summary": isinstance(offers, dict) and "price" not in offers and "sku" not in things[fullest],
-        }
-        yield Choice.LIST.rate(
-            source, features if len(names) == 1 else {**_features("", things), **in_script}
-        )
-
-
-def _blocks(sample: Sample) -> Iterator[tuple[Element, Any]]:
-    for script in sample.document.select("script:not([src])"):
-        if "json" in (script.attr("type") or "").lower() or _ASSIGNMENT.match(script.text[:200]):
-            try:
-                yield from ((script, data) for data in read_embedded_json(script.text))
-            except InvalidValue:
-                continue
+    for kind in (one for one in _THINGS if f'{one}"' in declared):
+        # `schema` also finds the things that lie inside others, such as a product's related ones.
+        test = f"[?contains(to_array(\"@type\"), '{kind}')]"
+        sources = [RecordSet(name=f"{slug(kind)}s", schema=kind, fields=())]
+        sources.append(replace(sources[0], schema=None, script=LINKED_DATA, json=f"{test} | [0]"))
+        for source in sources:
+            things = [item.member for item in Trial([sample], source, _NO_RECIPE).items]
+            if len(things) > 1 and source.schema:
+                yield Choice.LIST.rate(source, {**_features("", things), **in_script})
+            elif len(things) == 1 and isinstance(thing := things[0], dict):
+                name, offers = (
+                    thing.get("name") or thing.get("headline") or thing.get("title"),
+                    thing.get("offers"),
+                )
+                features = {
+                    "thing": 1,
+                    "article": kind in _ARTICLES,
+                    "in_title": mean(word in shown for word in words_of(str(name))) if shown else 1,
+                    "summary": isinstance(offers, dict) and "price" not in offers and "sku" not in thing,
+                }
+                yield Choice.LIST.rate(source, features)
+                break
 
 
 def _typed(field: Field, values: list[Any], trial: Trial) -> Field:
@@ -236,27 +229,26 @@ def _step(path: str, key: str) -> str:
     return f"{path}.{quoted}" if path else quoted
 
 
+def _all_values(scripts: Sequence[Element]) -> Iterator[NamedValue]:
+    chunks = [script for script in scripts if "__next_f" in script.text[:200]]
+    yield from (NamedValue((), row) for row in _flight_rows(chunks))
+    for script in scripts:
+        if script not in chunks and re.search(r"\[\s*\{|^\s*\[", script.text):
+            yield from _script_values(script)[0]
+
+
 def _lists(data: Any, path: str, depth: int = 0) -> Iterator[tuple[str, list[Any]]]:
     if isinstance(data, dict) and depth < _DEEPEST:
         for key, value in data.items():
             if isinstance(value, dict | list):
                 yield from _lists(value, _step(path, key), depth + 1)
-    elif isinstance(data, list) and data and isinstance(data[0], dict) and depth < _DEEPEST:
-        yield path, data
-        for index, member in enumerate(data if len(data) <= 3 else ()):  # a list that only wraps
-            yield from (pair for pair in _lists(member, f"{path}[{index}]", depth + 2) if len(pair[1]) > 3)
-
-
-def _script_selector(script: Element, sample: Sample) -> str | None:
-    if is_linked_data(script):
-        return LINKED_DATA
-    if name := script.attr("id"):
-        return f"script[id={css_string(name)}]" if re.search(r"[^\w-]|^\d", name) else f"script#{name}"
-    if "json" in (kind := script.attr("type") or ""):
-        return f"script[type={css_string(kind)}]"
-    box = sample.outline.box_of.get(script)
-    found = (one.css for one in field_selectors(box, sample.outline.root)) if box else ()
-    return next((css for css in found if len(sample.document.select(css)) == 1), None)
+    elif isinstance(data, list) and data and depth < _DEEPEST:
+        is_of_objects = isinstance(data[0], dict)
+        yield from [(path, data)] * is_of_objects
+        for index, member in enumerate(
+            data if len(data) <= (3 if is_of_objects else 8) else ()
+        ):  # it only wraps
+            yield from (pair for pair in _lists(member, f"{path}[{index}]", depth + 1) if len(pair[1]) > 3)
 
 
 def _set_name(path: str) -> str:

@@ -28,6 +28,7 @@ _CODE = re.compile(r"0\d|\+|\d{10}")  # leading zeros and very long runs of digi
 _MAY_HAVE_FRACTIONS = re.compile(
     r"rating|score|area|weight|height|length|width|size|rate|percent|average|price"
 )
+_DURATION = re.compile(r"PT[\dHMS.]+|(?:\d+ ?(?:h|hrs?|hours?|mins?|minutes?)\b ?)+")
 _MOST_NULLS = 3
 _MOSTLY = 0.9
 _MIXED = 0.15  # the share of a column that a second kind of value must have to count
@@ -35,7 +36,14 @@ _MIXED = 0.15  # the share of a column that a second kind of value must have to 
 
 def settled(field: Field, trial: Trial, *, by_unit: bool = False) -> Field:
     """With the narrowest type that reads its values. With `by_unit`, "3 beds" is a number too."""
-    if field.type == "text" and not field.many:
+    if (
+        field.type == "text"
+        and not field.many
+        and all(re.match(r"https?://\S+$", one) for one in trial.texts(field).filled or ["-"])
+        and field.name in ("link", "url")
+    ):
+        field = replace(field, type="url")
+    elif field.type == "text" and not field.many:
         texts: list[str] = trial.texts(field).filled
         tried = [trial.read(one) for one in _typings(field, texts, trial, by_unit)]
         best = max(tried, key=lambda probe: -probe.unreadable, default=None)
@@ -74,7 +82,7 @@ def _typings(field: Field, texts: list[str], trial: Trial, by_unit: bool) -> Ite
         typed = replace(
             field, type=kind, nulls=nulls, first=bool(trial.texts(field).several) and kind != "money"
         )
-        for one in [typed, *_with_regex(typed, values)]:
+        for one in [typed, *_widened(typed), *_with_regex(typed, values)]:
             for other in _with_conventions(one, values, trial.recipe.locale):
                 yield other
                 if not trial.read(other).unreadable:
@@ -87,6 +95,8 @@ def _types(field: Field, values: list[str], by_unit: bool) -> Iterator[str]:
     named = meanings(words_of(field.name))
     if field.name in ("rooms", "floor"):
         yield field.name
+    if values and all(map(_DURATION.fullmatch, values)):
+        yield "duration"
     look = main_look(values)
     if not values or sum(look_of(value) is look for value in values) < (1 - _MIXED) * len(values):
         return
@@ -107,6 +117,16 @@ def _types(field: Field, values: list[str], by_unit: bool) -> Iterator[str]:
         if not _MAY_HAVE_FRACTIONS.search(field.name) and not any(map(_FRACTION.search, values)):
             yield "integer"
         yield "number"
+
+
+def _widened(field: Field) -> Iterator[Field]:
+    """For "$10 - $20" and "900 € a month"."""
+    if field.type == "money":
+        yield replace(field, per=True)
+    if field.type in ("money", "area") and field.regex is None:
+        yield replace(field, range=True)
+    if field.type == "money" and field.regex is None:
+        yield replace(field, range=True, per=True)
 
 
 def _with_regex(field: Field, values: list[str]) -> Iterator[Field]:

@@ -23,6 +23,7 @@ from siftwell.inference.scoring import Choice, Features, Scored, mean, ranked
 from siftwell.inference.spots import Spot
 from siftwell.inference.trial import Probe, Trial
 from siftwell.recipe.field import Field
+from siftwell.recipe.item_source import ItemSource
 
 _ROUTES = 5
 _MOST_SPOTS = 16
@@ -47,7 +48,7 @@ def learnt(examples: Sequence[Example], trial: Trial, whole: Trial, main: Item |
 
 
 def rated_fields(example: Example, trial: Trial, main: Item | None) -> list[Scored[Field]]:
-    if trial.source.json:
+    if trial.source.source is ItemSource.JSON:
         return ranked(_in_json(example, trial))
     candidates = list(_candidates(example, trial, main))
     # Spots that go on agreeing in the other items bear each other out. Hidden copies have one voice together.

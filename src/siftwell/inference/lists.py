@@ -36,7 +36,7 @@ _MOST_LISTS = 70
 _SAMPLED = 24
 _MOST_LINES = 80  # that are looked at in one member
 _MOST_BOXES = 200
-_MOST_COMPARED = 400
+_MOST_COMPARED = 200
 _MOSTLY = 0.5
 _NEARLY = 0.9
 _ALIKE = 0.7  # the share of the usual parts that makes a box look like a member
@@ -223,6 +223,8 @@ class _Yardstick:
 
     def setting(self, box: Box) -> _Enclosure:
         """A box that holds the page's headline is no frame, whatever it is called."""
+        if box in self._names:
+            return self._names[box]
         unknown = []
         for above in box.lineage():
             if above in self._names or above in self._trunk or above.tag == "body":
@@ -326,9 +328,10 @@ def _lookalikes(group: Group, page: _Yardstick) -> list[Box]:
             *page.kin[first.tag, first.classes[:1]] * (bool(first.classes) or first.tag == "tr"),
         ]
     )
-    others = [box for box in kin if box.start not in starts and page.setting(box) == page.setting(first)][
-        :_MOST_COMPARED
-    ]
+    setting = page.setting(first)
+    others = islice(
+        (box for box in kin if box.start not in starts and page.setting(box) == setting), _MOST_COMPARED
+    )
     alike = [box for box in others if group.fit(box) > _ALIKE] if len(group.usual) > 1 else []
     known = (
         {tuple(line.text for line in lines[box.start : box.end][:_SAMPLED]) for box in group.members}

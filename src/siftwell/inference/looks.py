@@ -14,7 +14,7 @@ CURRENCY = (
 NUMBER = r"\d+(?:[.,'’]\d+| \d{3}(?!\d))*"
 PRICE = re.compile(
     rf"(?P<before>{CURRENCY}\.? ?){NUMBER}"
-    rf"|{NUMBER}(?:[.,][-–]|[⁰¹²³⁴-⁹]{{2}})?(?P<after> ?[万億만]?{CURRENCY})"
+    rf"|{NUMBER}(?:[.,][-–]|[⁰¹²³⁴-⁹]{{2}})?(?P<after> ?[万億만]?{CURRENCY})(?!\d)"
 )
 AREA = re.compile(rf"{NUMBER}(?P<after> ?(?:[mм][²2]|㎡|qm|sqm|kv\.? ?m|кв\.? ?м|sq\.? ?ft|ft²))(?!\w)", re.I)
 # Each is also the regex that a recipe gets, to cut such a date out of a longer text.
@@ -47,6 +47,7 @@ class Look(Enum):
     WORDS = "words"
 
 
+RANGE_MARK = re.compile(r"(?<=[\dkK€$£]) ?(?:[-–—]|to|bis) ?(?=\D{0,4}\d)")
 PATTERNS = {Look.PRICE: PRICE, Look.AREA: AREA, Look.DATE: DATE}
 
 

@@ -19,7 +19,7 @@ def _words(text: str) -> frozenset[str]:
 
 # What sites call the usual fields.
 _USUAL = {
-    "price": "price prices cost kaina cena preis kaufpreis prix precio preco prezzo prijs pris цена",
+    "price": "price prices cost kaina cena preis kaufpreis prix precio precios preco prezzo prijs pris цена",
     "title": "title headline heading titel titre titulo titolo",
     "address": "address adress addr adresas adrese adresse",
     "description": "description desc excerpt summary teaser snippet",

@@ -29,7 +29,7 @@ _PAGE_IN_URL = re.compile(
 )
 _PAGE_SIZE = re.compile(r"per[_-]?page|page[_-]?size", re.I)
 _OFFSET_IN_URL = re.compile(r"[?&](?:\w*start|offset|skip|from|after|cursor|updated-max)=(\d{1,9}\b)?", re.I)
-_COUNTER = re.compile(rf"{_PAGE}|page[_-]?(?:no|num|number|index)|current_?page|start|offset|skip", re.I)
+COUNTER = re.compile(rf"{_PAGE}|page[_-]?(?:no|num|number|index)|current_?page|start|offset|skip", re.I)
 # "2", "[2]", "Page 2", or the items that the page holds: "26-50".
 _NUMBER = re.compile(
     r"\W{0,2}(?:(?:page|seite|p[aá]gina|strona|第)\s?)?(\d{1,5})(?:\s?[-–]\s?(\d{1,5}))?\s?[页頁]?\W{0,2}",
@@ -56,7 +56,7 @@ def way_on(sample: Sample) -> Crawl | None:
 
 def _counted(url: str | None) -> Crawl | None:
     pairs = parse_qsl((url or "").partition("#")[0].partition("?")[2])
-    name = next((name for name, value in pairs if _COUNTER.fullmatch(name) and value.isdecimal()), None)
+    name = next((name for name, value in pairs if COUNTER.fullmatch(name) and value.isdecimal()), None)
     return Crawl(paginate=Paginate(param=name)) if name else None
 
 

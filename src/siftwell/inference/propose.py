@@ -1,26 +1,32 @@
 """From pages, and perhaps examples, to a recipe and the reasons to doubt it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
 from msgspec.structs import replace
 
 from siftwell.inference.doubts import Doubt, Rival, doubts_of, rivals_of
-from siftwell.inference.drafts import SetDraft, aided, unaided
+from siftwell.inference.drafts import SetDraft, aided, lenient, unaided
+from siftwell.inference.endings import no_results_mark
 from siftwell.inference.examples import Example
+from siftwell.inference.learning import learnt
 from siftwell.inference.lists import Group
 from siftwell.inference.paging import way_on
 from siftwell.inference.samples import Sample
 from siftwell.inference.scoring import Scored
-from siftwell.inference.sources import PageSources, Source
+from siftwell.inference.sources import WHOLE_PAGE, PageSources, Source
+from siftwell.inference.trial import Trial
 from siftwell.recipe.crawl_plan import Crawl
-from siftwell.recipe.plan import RecordSet
+from siftwell.recipe.plan import Detail, RecordSet
 from siftwell.recipe.recipe import Recipe
 from siftwell.values.locales import find_locale
 
 _LANGUAGE_METAS = "meta[http-equiv=content-language i],meta[property='og:locale'],meta[name=language i]"
 _MOST_TRIED = 4
+_DETAIL_PAGES = 3
+
+Fetch = Callable[[str], Sample | None]
 
 
 @dataclass(frozen=True)
@@ -49,11 +55,15 @@ class Proposal:
 
 
 def propose(
-    samples: Sequence[Sample], examples: Mapping[str, Sequence[str]], each: str | None = None
+    samples: Sequence[Sample],
+    examples: Mapping[str, Sequence[str]],
+    each: str | None = None,
+    fetch: Fetch | None = None,
 ) -> Proposal:
     """The examples are values on the first page. The other pages tell template from data.
 
-    Raises InvalidValue if the first page starts like JSON and is not.
+    An example that the list lacks is sought on its items' own pages: those given, or else those that `fetch`
+    brings. Raises InvalidValue if the first page starts like JSON and is not.
     """
     recipe = Recipe(records=(), locale=locale_of(samples[0]))
     wanted = {
@@ -70,12 +80,26 @@ def propose(
                 yield source, unaided(source.value, samples, recipe)
 
     source, draft = next((pair for pair in drafts() if pair[1]), (None, None))
-    learnt = {field.name for field in draft.record_set.fields} if draft else set()
-    misses = tuple(_miss(own, page, samples[0]) for name, own in wanted.items() if name not in learnt)
+    found = {field.name for field in draft.record_set.fields} if draft else set()
+    misses = tuple(_miss(own, page, samples[0]) for name, own in wanted.items() if name not in found)
     if source is None or draft is None:
         return Proposal(None, misses=misses)
     rivals = rivals_of(source, sources)
-    recipe = replace(recipe, records=(draft.record_set,), crawl=_crawl(samples, draft))
+    record_set = draft.record_set
+    listed = {item.sample for item in draft.trial.items}
+    bare = [one for one in samples if one not in listed and one.is_markup] if source.value.group else []
+    if unseen := {miss.name: wanted[miss.name] for miss in misses if not miss.is_shown}:
+        record_set = replace(record_set, detail=_detail(source.value, draft, unseen, bare, fetch))
+        misses = tuple(
+            miss for miss in misses if miss.name not in [one.name for one in record_set.all_fields]
+        )
+    if not record_set.detail:
+        record_set = replace(
+            record_set, empty=no_results_mark(bare, [one for one in samples if one in listed])
+        )
+    recipe = replace(
+        recipe, records=(record_set,), crawl=_crawl([one for one in samples if one not in bare], draft)
+    )
     return Proposal(recipe, draft, misses, tuple(doubts_of(draft, source, rivals)), tuple(rivals))
 
 
@@ -88,6 +112,32 @@ def locale_of(sample: Sample) -> str | None:
     )
     fuller = (one for one in declared if one.startswith(f"{declared[0]}_"))
     return next(fuller, declared[0]).replace("_", "-") if declared else None
+
+
+def _detail(
+    source: Source,
+    draft: SetDraft,
+    examples: Mapping[str, Sequence[Example]],
+    given: list[Sample],
+    fetch: Fetch | None,
+) -> Detail | None:
+    trial = draft.trial
+    whole = unaided(source, trial.samples, trial.recipe) if draft.is_listing else None
+    fields = [*draft.record_set.fields, *(whole.record_set.fields if whole else ())]
+    link = next((one for one in fields if one.type == "url" and one.name in ("link", "url")), None)
+    if link is None or not draft.is_listing:
+        return None
+    # The examples are likeliest to be those of the item that shows the others.
+    links = dict(zip(trial.items, trial.read(link).values, strict=True))
+    urls = dict.fromkeys(
+        links[item] for item in sorted(links, key=lambda item: item is not draft.main) if links[item]
+    )
+    pages = given or (list(filter(None, map(fetch, list(urls)[:_DETAIL_PAGES]))) if fetch else [])
+    for first in pages[:_DETAIL_PAGES]:
+        page = Trial([first, *(one for one in pages if one is not first)], WHOLE_PAGE, trial.recipe)
+        if found := [field for own in examples.values() if (field := learnt(own, page, page, None))]:
+            return Detail(link=replace(link, name="link"), fields=tuple(map(lenient, found)))
+    return None
 
 
 def _given(each: str, sample: Sample) -> Scored[Source]:

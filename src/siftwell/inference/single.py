@@ -56,7 +56,11 @@ class PageRecord:
         }
         self._foreign = {
             box
-            for top in cards.union(box for box in outline.boxes if box.tag in _FRAME)
+            for top in cards.union(
+                box
+                for box in outline.boxes
+                if box.tag in _FRAME and not box.element.select_one("[itemprop=price]")
+            )
             for box in outline.inside(top)
         }
         start = self.headline.start if self.headline else 0
@@ -109,6 +113,7 @@ class PageRecord:
                 spot = Spot(self._item, box)
                 words = {*spot.words, *part.words, *words_of(box.element.attr("id") or "")}
                 is_named = "price" in meanings(words) and OTHER_COST.isdisjoint(words) and not spot.is_former
+                is_named &= not part.label or "price" in meanings(words_of(part.label))
                 if is_named and box.end - box.start < 5 and look_of(spot.text) is Look.PRICE:
                     yield spot
 

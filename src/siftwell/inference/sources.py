@@ -15,7 +15,7 @@ from siftwell.inference.lists import Group, rated_groups
 from siftwell.inference.names import is_title
 from siftwell.inference.outline import Box
 from siftwell.inference.samples import Item, Sample
-from siftwell.inference.scoring import Choice, Features, Scored, mean, ranked
+from siftwell.inference.scoring import WEIGHTS, Choice, Features, Scored, mean, ranked
 from siftwell.inference.single import PageRecord
 from siftwell.inference.spots import Spot, spots_in
 from siftwell.inference.tables import table_source
@@ -27,6 +27,7 @@ WHOLE_PAGE = RecordSet(name="pages", fields=())
 _MOST_SPELLED = 8  # lists for which a selector is sought
 _MOST_SPOTS = 30
 _MOST_SEARCHED = 500  # items of a JSON list
+_OUT_OF_REACH = 5  # points behind the best list, which no selector makes up for
 _SOME = 0.25
 _CARDS = 0.7  # the share of the members that have links and pictures or prices of their own
 
@@ -54,11 +55,7 @@ class PageSources:
 
     def rated(self) -> list[Scored[Source]]:
         """Best first. Those that score below zero are here too."""
-        in_json = ranked(json_sources(self._first))[:_MOST_SPELLED]
-        found = [
-            Choice.LIST.rate(Source(one), {**features, **self._examples_in_json(one)})
-            for _, one, features in in_json
-        ]
+        found: list[Scored[Source]] = []
         if self._first.is_markup:
             groups = rated_groups(self._first.outline)
             found += self._lists(groups)
@@ -73,6 +70,12 @@ class PageSources:
                     Source(WHOLE_PAGE, record=record), {**record.features, **self._examples_on_page()}
                 )
             )
+        has_no_list = all(one.score < WEIGHTS["doubt"]["strong_score"] for one in found)
+        is_unseen = not all(self.spots.values())
+        for _, one, features in ranked(json_sources(self._first, with_code=has_no_list or is_unseen))[
+            :_MOST_SPELLED
+        ]:
+            found.append(Choice.LIST.rate(Source(one), {**features, **self._examples_in_json(one)}))
         return ranked(found)
 
     def _lists(self, groups: list[Scored[Group]]) -> Iterator[Scored[Source]]:
@@ -80,7 +83,9 @@ class PageSources:
             Choice.LIST.rate(group, {**features, **self._examples_in(group)}) for _, group, features in groups
         )
         count = 0
-        for _, group, features in groups[: 3 * _MOST_SPELLED]:
+        for score, group, features in groups[: 3 * _MOST_SPELLED]:
+            if count > 1 and score < groups[0].score - _OUT_OF_REACH:
+                return
             table = table_source(group)
             selector = None if table else group.selector
             if count < _MOST_SPELLED and (

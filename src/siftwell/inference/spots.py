@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice, takewhile
 
-from siftwell.document import Element, is_struck, tidy, value_text
+from siftwell.document import Element, Format, is_struck, tidy, value_text
 from siftwell.inference.looks import Look, has_digit, is_wordy, look_of
 from siftwell.inference.markers import DECLARING, written_classes
 from siftwell.inference.names import FORMER, words_of
@@ -136,6 +136,7 @@ class Spot:
     def names(self) -> list[str]:
         """What the markup calls it, nearest first."""
         own = [self.attr] if self.attr and self.attr.startswith("data-") else []
+        own += [self.box.tag] * (self.item.sample.document.format is Format.XML)
         return own + [name for box in self.wrappers[:_WRAPPERS] for name in names_of(box)]
 
     @cached_property

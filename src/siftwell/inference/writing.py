@@ -4,13 +4,16 @@ import re
 from typing import Any
 
 import tomlkit
+from msgspec.structs import replace
 
 from siftwell.recipe.crawl_loader import crawl_to_dict
 from siftwell.recipe.field import Field
 from siftwell.recipe.field_loader import field_to_dict
+from siftwell.recipe.item_source import ItemKeys, ItemSource
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.recipe import Recipe
 
+_CAUTION = "# A few pages cannot show which fields are always there. Require those that are."
 _UNFIT_FOR_LITERAL = re.compile("['\x00-\x1f\x7f]")
 # TOML allows these in a string, but a terminal or an editor would act on them.
 _UNPRINTABLE = re.compile("[\x80-\xa0\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -26,27 +29,33 @@ def recipe_text(recipe: Recipe, *, is_cautious: bool = False) -> str:
     follow = [{"json": one.json} if one.json else str(one) for one in crawl.follow or ()]
     remark = "the next page" if follow else "add the selectors of links to follow"
     others = {key: value for key, value in crawl_to_dict(crawl).items() if key not in ("start", "follow")}
-    onward = [] if crawl.paginate else [f"{_line('follow', follow)}  # {remark}"]
+    onward = [] if crawl.paginate and not follow else [f"{_line('follow', follow)}  # {remark}"]
     parts.append(["[crawl]", start, *onward, *(_line(*pair) for pair in others.items())])
     for record_set in recipe.records:
         heading = f"records.{tomlkit.key(record_set.name).as_string()}"
         if settings := _settings(record_set):
             parts.append([f"[{heading}]", *settings])
-        caution = ["# A few pages cannot show which fields are always there. Require those that are."]
-        lines = [_line(field.name, _written(field, record_set)) for field in record_set.fields]
-        parts.append([f"[{heading}.fields]", *(caution if is_cautious else ()), *lines])
+        usual = {ItemSource.JSON: "json", ItemSource.TABLE: None}.get(record_set.source, "css")
+        lines = [_line(field.name, _written(field, usual)) for field in record_set.fields]
+        parts.append([f"[{heading}.fields]", *[_CAUTION] * is_cautious, *lines])
+        if detail := record_set.detail:
+            parts.append(
+                [f"[{heading}.detail]", _line("link", _written(replace(detail.link, type="text"), usual))]
+            )
+            lines = [_line(field.name, _written(field, "css")) for field in detail.fields]
+            parts.append([f"[{heading}.detail.fields]", _CAUTION, *lines])
     return "\n\n".join("\n".join(lines) for lines in parts) + "\n"
 
 
 def _settings(record_set: RecordSet) -> list[str]:
-    keys = ("each", "table", "script", "json")
+    keys = (*ItemKeys.__struct_fields__, "empty")
     lines = [_line(key, value) for key in keys if (value := getattr(record_set, key))]
     return lines + [_line("key", name) for name in record_set.key]
 
 
-def _written(field: Field, record_set: RecordSet) -> Any:
+def _written(field: Field, usual: str | None) -> Any:
+    """A bare string where it is found in the usual way, and that is all."""
     data = field_to_dict(field)
-    usual = "json" if record_set.json else None if record_set.table else "css"
     return data[usual] if usual and list(data) == [usual] and field.name not in ("key", "each") else data
 
 

@@ -16,6 +16,7 @@ from siftwell.inference.repair.pairing import name_of
 from siftwell.inference.repair.rewrite import rewritten
 from siftwell.inference.samples import Sample
 from siftwell.recipe.recipe import Recipe
+from siftwell.recipe.steps import StepKind
 from siftwell.sources.pages import SourcePage, Sources, check_some_exist, split_run
 from siftwell.store.connection import is_state_file
 from siftwell.store.state import StateFile
@@ -51,10 +52,14 @@ def repair_recipe(path: Path, before: Sequence[str], after: Sequence[str]) -> Re
         before = [_earlier_run(before[0], after[0])]
     new = _sample(recipe, after, "--after")
     old = _sample(recipe, before, "--before", {key for one in new.pages for key in _keys(one.page)})
-    sides = ([Sample(one.page, detail_only=one.detail_only) for one in sample.pages] for sample in (old, new))
-    repair = mend(recipe, *sides)
+    repair = mend(recipe, *([_as_sample(one) for one in draw.pages] for draw in (old, new)))
     text = rewritten(path.read_bytes().decode("utf-8-sig"), recipe, repair.recipe)
     return Repaired(text, repair, old, new)
+
+
+def _as_sample(one: SourcePage) -> Sample:
+    kind, _, name = one.step.partition(":")
+    return Sample(one.page, detail_only=one.detail_only, step_of=name if kind == StepKind.FROM else None)
 
 
 def _earlier_run(before: str, after: str) -> str:
@@ -132,4 +137,11 @@ def _kind_of(recipe: Recipe, shelved: SourcePage) -> object:
     path, _, query = (page.url or page.source).partition("?")
     last = re.sub(r"\d+", "9", path.rstrip("/").rpartition("/")[2])
     is_paging = last.startswith(("page", "index", "list"))
-    return named, shelved.detail_only, path.count("/"), last[:6] if is_paging else "", query.partition("=")[0]
+    return (
+        named,
+        shelved.step,
+        shelved.detail_only,
+        path.count("/"),
+        last[:6] if is_paging else "",
+        query.partition("=")[0],
+    )

@@ -1,12 +1,18 @@
 """Suggesting a recipe: gather the pages, propose, and run the printed text on them."""
 
+import dataclasses
+import time
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby, islice
 from os import PathLike, fspath
 
+from msgspec.structs import replace
+
 from siftwell.base.columns import PROVENANCE, Row, Table
+from siftwell.base.urls import host_of
 from siftwell.document import Format, check_selector
 from siftwell.errors import InvalidValue, SiftwellError, UsageError
 from siftwell.extraction.extractor import Extractor
@@ -17,6 +23,7 @@ from siftwell.inference.propose import Miss, Proposal, propose
 from siftwell.inference.samples import Sample
 from siftwell.inference.scoring import mean
 from siftwell.inference.writing import recipe_text
+from siftwell.recipe.crawl_plan import Browser, Crawl
 from siftwell.recipe.recipe import Recipe
 from siftwell.sources.pages import Sources, check_some_exist
 from siftwell.steps.scope import absolute
@@ -61,6 +68,7 @@ def suggest(
     *,
     url: str | None = None,
     each: str | None = None,
+    browser: bool = False,
 ) -> Suggestion:
     """A page is HTML or JSON text, a URL to fetch, or the path of a source. `url` is where saved pages came
     from.
@@ -73,15 +81,64 @@ def suggest(
     wanted = _checked(examples or {})
     notes: list[str] = []
     listed = [pages] if isinstance(pages, str | bytes | PathLike | SavedPage) else pages
+    if browser:
+        return _by_browser(listed, wanted, each)
     samples = _samples(_pages(listed, url, notes), notes)
     first = samples[0]
     if each is not None:
         _check_each(each, first)
+
+    def fetch(link: str) -> Sample | None:
+        """Only where the list itself was fetched, and only on its host."""
+        with suppress(SiftwellError):
+            if _is_url(listed[0]) and host_of(link) == host_of(first.saved.url or ""):
+                time.sleep(Crawl().delay)
+                return Sample(_page(link, None))
+        return None
+
     try:
-        proposal = propose(samples, wanted, each)
+        proposal = propose(samples, wanted, each, fetch)
     except InvalidValue as error:
         raise SiftwellError(f"{first.saved.source} cannot be read: {error.detail}") from None
     return _tried(proposal, samples, notes)
+
+
+def _by_browser(
+    pages: Sequence[Given], examples: Mapping[str, Sequence[str]], each: str | None
+) -> Suggestion:
+    """A recipe for the API that fed the list, if it answers with no cookie or token.
+
+    Else one for the browser.
+    """
+    from siftwell.inference.apis import feeding_call
+    from siftwell.jobs.fetch_one import fetch_page
+    from siftwell.jobs.watching import watch
+
+    if len(pages) != 1 or not _is_url(pages[0]):
+        raise UsageError("--browser takes one URL")
+    # The plain fetch obeys robots.txt, follows redirects, and says plainly why a page cannot be had.
+    rendered, calls, secrets = watch(fetch_page(str(pages[0])))
+    page, notes = Sample(rendered), list[str]()
+    if each is not None:
+        _check_each(each, page)
+    shown = propose([page], examples, each)
+    if shown.draft and shown.recipe and (call := feeding_call(shown.draft.trial, calls, secrets)):
+        with suppress(SiftwellError):
+            reply = Sample(fetch_page(call.url, Recipe(records=(), crawl=Crawl(post=call.post))))
+            found = propose([reply], examples)
+            is_same = feeding_call(shown.draft.trial, [call._replace(reply=reply)], ()) is not None
+            if is_same and found.recipe and len(found.misses) <= len(shown.misses):
+                crawl = replace(call.with_paging(found.recipe.crawl), start=(call.url,))
+                notes.append("the page takes its list from this API, so a crawl needs no browser")
+                return _tried(
+                    dataclasses.replace(found, recipe=replace(found.recipe, crawl=crawl)), [reply], notes
+                )
+        notes.append("the API that feeds the list does not answer outside the browser")
+    if shown.recipe:
+        items = shown.recipe.records[0]
+        crawl = replace(shown.recipe.crawl, browser=Browser(wait_for=items.each or items.table))
+        shown = dataclasses.replace(shown, recipe=replace(shown.recipe, crawl=crawl))
+    return _tried(shown, [page], notes)
 
 
 def _checked(examples: Examples) -> dict[str, list[str]]:
@@ -156,6 +213,10 @@ def _samples(pages: Iterator[SavedPage], notes: list[str]) -> list[Sample]:
         samples.append(Sample(page))
         if samples[-1].document.format is Format.UNKNOWN:
             raise SiftwellError(f"{page.source} is blank or is not text")
+        if (found := samples[-1].document.format) in (Format.CSV, Format.WORKBOOK, Format.PDF):
+            raise SiftwellError(
+                f"{page.source} is {found.noun}; read it with table = true and a column for each field"
+            )
         size += len(page.body)
     if not samples:
         raise SiftwellError("there is no page in what was given")
@@ -168,15 +229,19 @@ def _tried(proposal: Proposal, samples: Sequence[Sample], notes: list[str]) -> S
         raise NothingFound(_why_nothing(proposal, samples[0]))
     text = recipe_text(proposal.recipe, is_cautious=proposal.draft.is_cautious)
     recipe = Recipe.from_dict(tomllib.loads(text))
-    extractor, (table,) = Extractor(recipe), recipe.tables()
-    ledger = Ledger(recipe)
+    cards = replace(
+        recipe, records=(replace(recipe.records[0], detail=None),)
+    )  # a run joins the detail pages
+    extractor, ledger, (table,) = Extractor(cards), Ledger(cards), cards.tables()
     results = (extractor.extract(sample.saved, document=sample.document) for sample in samples)
     by_page = [[row for settled in ledger.settle(result) for row in settled.rows] for result in results]
     rows = [row for own in by_page for row in own]
     if not rows:
         raise NothingFound(_why_nothing(proposal, samples[0]))
     summary = Summary(True, Urls(found=len(samples), fetched=len(samples)), ledger.tallies, notes=notes)
-    if barren := len(samples) - ledger.tallies[table.name].pages:
+    if detail := recipe.records[0].detail:
+        notes.append(f"a run adds {', '.join(one.name for one in detail.fields)} from each item's own page")
+    elif barren := len(samples) - ledger.tallies[table.name].pages:
         notes.append(f"{barren} of the pages gave no item")
     # Later pages may well repeat the first one's items.
     selected = sum(item.sample is samples[0] for item in proposal.draft.trial.items)

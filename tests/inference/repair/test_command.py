@@ -101,3 +101,32 @@ def test_fixtures_serve_as_the_old_pages(cli, tmp_path):
     assert cli("snapshot", "lamps.toml", "old", "--to", "fixtures").returncode == 0
     done = cli("repair", "lamps.toml", "--before", "fixtures", "--after", "new")
     assert (done.returncode, done.stdout) == (0, '[records.lamps]\neach = ".tile"\nfields.name = "h2"\n')
+
+
+STEPS = """[crawl]
+follow = []
+delay = 0
+
+[records.shelves]
+each = ".card"
+fields = { name = "h2" }
+
+[records.facts]
+from = { set = "shelves", link = "a.more" }   # each lamp's page
+fields = { watts = { label = "Watts", type = "integer" }, lamp = { value = "{shelves.name}" } }
+"""
+
+
+def test_the_link_and_the_fields_of_a_step_are_mended(cli, site, tmp_path):
+    recipe = tmp_path / "lamps.toml"
+    recipe.write_text(STEPS)
+    site.pages.update(shop())
+    run = ("run", recipe, "--start", site.url, "-o", "lamps.sqlite")
+    assert cli(*run).returncode == 0
+    site.pages.update(shop({"more": "open", "Watts": "Power"}))
+    for _ in range(2):
+        assert cli(*run).returncode == 3
+        done = cli("repair", recipe, "--before", "lamps.siftwell", "--after", "lamps.siftwell")
+        assert done.returncode == 0, done.stderr
+        recipe.write_text(done.stdout)
+    assert recipe.read_text() == STEPS.replace("a.more", ".open").replace("Watts", "Power")

@@ -28,13 +28,21 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--url", metavar="URL", help="where the saved pages came from")
     parser.add_argument("--each", metavar="CSS", help="the items, where it should not choose a list itself")
 
+    parser.add_argument(
+        "--browser", action="store_true", help="render the page, and prefer the API that feeds its list"
+    )
+
 
 def main(arguments: Namespace) -> int:
     from siftwell.cli.ledger import close_with
     from siftwell.jobs.suggest import suggest
 
     suggestion = suggest(
-        arguments.pages, examples_of(arguments.example), url=arguments.url, each=arguments.each
+        arguments.pages,
+        examples_of(arguments.example),
+        url=arguments.url,
+        each=arguments.each,
+        browser=arguments.browser,
     )
     sys.stdout.buffer.write(suggestion.text.encode())  # TOML is UTF-8, whatever the terminal's encoding
     sys.stdout.flush()

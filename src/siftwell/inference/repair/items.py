@@ -113,7 +113,8 @@ class ItemRepair:
             for score, css in islice(list_selectors(tables_of(group.members), group.outline), _SELECTORS):
                 yield score, replace(plan, table=css)
             return
-        for score, css in islice(list_selectors(group.members, group.outline), _SELECTORS):
+        exact, wider = (list_selectors(group.members, group.outline, exact=one) for one in (True, False))
+        for score, css in dict.fromkeys([*islice(exact, _SELECTORS), *islice(wider, 1)]):
             yield score, replace(plan, table=None, each=css)
 
     def _rated(self, plan: RecordSet, features: Features) -> Scored[RecordSet]:

@@ -1,11 +1,13 @@
 """A recipe's own text with the mended parts changed, and its comments and layout kept."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import tomlkit
 from tomlkit.items import InlineTable, String, Table
 
+from siftwell.recipe.crawl_plan import Follow
 from siftwell.recipe.field import Field
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.recipe import Recipe
@@ -19,23 +21,29 @@ def rewritten(text: str, old: Recipe, new: Recipe) -> str:
     if old == new:
         return text
     document: Any = tomlkit.parse(re.sub(r"\r\n?", "\n", text))
-    for position, (was, now) in enumerate(zip(old.crawl.follow or (), new.crawl.follow or (), strict=True)):
-        if was != now:
-            entries = document["crawl"]["follow"]
-            if isinstance(entries, list):
-                entries[position] = _string(str(now), entries[position])
-            else:
-                document["crawl"]["follow"] = _string(str(now), entries)
+    _rewrite_follows(document.get("crawl"), old.crawl.follow or (), new.crawl.follow or ())
     for before, after in zip(old.records, new.records, strict=True):
         _rewrite_set(document["records"][before.name], before, after)
     result = _RENAMED_PAIR.sub(lambda pair: bytes.fromhex(pair[1]).decode(), tomlkit.dumps(document))
     return result.replace("\n", "\r\n") if "\r\n" in text else result
 
 
+def _rewrite_follows(owner: Any, old: Sequence[Follow], new: Sequence[Follow]) -> None:
+    for position, (was, now) in enumerate(zip(old, new, strict=True)):
+        if was != now and isinstance(entries := owner["follow"], list):
+            entries[position] = _string(str(now), entries[position])
+        elif was != now:
+            owner["follow"] = _string(str(now), entries)
+
+
 def _rewrite_set(table: Any, old: RecordSet, new: RecordSet) -> None:
     _set_keys(table, old, new, ("table", "each", "empty"))
     for was, now in zip(old.fields, new.fields, strict=True):
         _rewrite_field(table["fields"], was.name, was, now)
+    if old.from_ and new.from_:
+        _rewrite_follows(table["from"], old.from_.follow, new.from_.follow)
+        if old.from_.link and new.from_.link:
+            _rewrite_field(table["from"], "link", old.from_.link, new.from_.link)
     if old.detail and new.detail:
         _rewrite_field(table["detail"], "link", old.detail.link, new.detail.link)
         for was, now in zip(old.detail.fields, new.detail.fields, strict=True):

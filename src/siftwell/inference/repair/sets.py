@@ -51,12 +51,18 @@ class SetRepair:
 
     def _is_named(self, page: Sample) -> bool:
         """Whether a run would read the page for this record set."""
+        own_step = self._plan.name if self._plan.from_ else None
+        # Saved files do not say which step they were fetched for.
+        if page.step_of != own_step and any(one.step_of for one in self._sides.before):
+            return False
         if self._plan.pages and page.saved.url:
             return bool(re.search(self._plan.pages, page.saved.url))
         return not page.detail_only
 
     def _results(self, plan: RecordSet, pages: Sequence[Sample]) -> dict[Sample, SetResult]:
-        extractor = Extractor(replace(self._recipe, records=(replace(plan, pages=None),)))
+        read = tuple(field for field in plan.fields if field.value is None)
+        alone = replace(plan, pages=None, from_=None, key=(), fields=read)
+        extractor = Extractor(replace(self._recipe, records=(alone,)))
         return {page: extractor.extract(page.saved, document=page.document).sets[0] for page in pages}
 
     def _cards(self) -> Outcome:
