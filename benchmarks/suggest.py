@@ -142,7 +142,7 @@ def holds(row, name, wanted, url):
 
 
 def lists(folder, part):
-    """A list is right if its rows number what the label says, give or take a twentieth, and hold its items."""
+    """Right if the rows number what the label says, give or take a twentieth, and hold its items."""
     right, sure, values = Score("lists"), Score("lists that raise no doubt"), Score("lists: labelled values")
     everything = [json.loads(line) for line in (folder / "labels.jsonl").read_bytes().split(b"\n") if line]
     order = list(range(len(everything)))

@@ -251,7 +251,7 @@ def _is_piece(spot: Spot) -> bool:
         spot.before
         and spot.start > around.start
         and re.search(r"\d[.,]?$|^[.,]$", spot.before.text)
-        and len(spot.text) < 4
+        and re.fullmatch(r"[.,]?\d\d", spot.text)
     )
     return bool(
         is_cents or (spot.after and spot.end < around.end and re.fullmatch(r"[.,]\d*|\d\d", spot.after.text))

@@ -133,11 +133,11 @@ class PageRecord:
                 "title",
             )
         for name in _PROPERTIES.split():
-            boxes = (
-                outline.box_of.get(one.select_one("[itemprop=name]") or one)
-                for one in self._sample.document.select(f"[itemprop={name}]")
-            )
-            for box in islice((box for box in boxes if box and box not in self._foreign), 1):
+            found = self._sample.document.select(f"[itemprop={name}]")
+            boxes = (outline.box_of.get(one.select_one("[itemprop=name]") or one) for one in found)
+            for box in islice(
+                (box for box in boxes if box and (len(found) == 1 or box not in self._foreign)), 1
+            ):
                 attr = next(
                     (one for one in ("content", "datetime") if box.element.attr(one)),
                     "href" if box.tag == "link" else None,

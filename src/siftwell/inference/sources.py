@@ -63,6 +63,8 @@ class PageSources:
                 one
                 for _, one, own in groups[:_MOST_SPELLED]
                 if min(own["links"], max(own["pictures"], own["prices"])) > _CARDS
+                and own["even"] > _CARDS
+                and not own["few"]
             ]
             record = PageRecord(self._first, cards)
             found.append(

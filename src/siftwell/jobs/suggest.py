@@ -136,7 +136,10 @@ def _by_browser(
         notes.append("the API that feeds the list does not answer outside the browser")
     if shown.recipe:
         items = shown.recipe.records[0]
-        crawl = replace(shown.recipe.crawl, browser=Browser(wait_for=items.each or items.table))
+        crawl = replace(
+            shown.recipe.crawl,
+            browser=Browser(wait_for=items.each or (str(items.table) if items.table else None)),
+        )
         shown = dataclasses.replace(shown, recipe=replace(shown.recipe, crawl=crawl))
     return _tried(shown, [page], notes)
 

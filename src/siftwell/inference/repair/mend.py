@@ -52,7 +52,7 @@ def _follows(entries: Sequence[Follow], sides: Sides, owner: str) -> tuple[tuple
 def _with_step_links(
     recipe: Recipe, plan: RecordSet, sides: Sides
 ) -> tuple[RecordSet, dict[str, Field], list[Finding]]:
-    """The links of the steps that start from this set are read from its items, so they are mended as its fields."""
+    """The links of steps from this set are read from its items, so they are mended as its fields."""
     links = {
         one.name: one.from_.link
         for one in recipe.records
