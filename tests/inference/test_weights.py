@@ -87,7 +87,7 @@ PAGERS = {
     "says_next": '<a href="/list/on">Next</a>',
     "rel_next": '<div class="pager"><a rel="next" href="/list/on">Go</a></div>',
     "after_current": '<div><b class="current">1</b> <a href="/list/on">2</a></div>',
-    "in_slider": '<div class="carousel"><a class="next" href="/s">Next</a></div><a href="/list/on">Next page</a>',
+    "in_slider": '<p class="slider"><a class="next" href="/s">Next</a></p><a href="/list/on">Next page</a>',
     "says_other": '<a href="/month">Next month</a> <a href="/list/on">Next page</a>',
 }
 

@@ -3,8 +3,8 @@
 import re
 from itertools import islice
 
+from siftwell.inference.groups import Group
 from siftwell.inference.kinds import main_look
-from siftwell.inference.lists import Group
 from siftwell.inference.looks import Look, look_of
 from siftwell.inference.markers import is_generated, markers_of
 from siftwell.inference.outline import Box

@@ -314,7 +314,8 @@ class _Cover:
             (own, pair) for own, pairs in zip(self._read, one.readings, strict=True) for pair in pairs
         ]
         rests = [_unread(*pair, own, even_within or one.field.type == "url") for own, pair in readings]
-        adds_wording = len(set(rests)) == 1 < len({text for _, (text, _) in readings})
+        changed = Counter(rest for rest, (_, (text, _)) in zip(rests, readings, strict=True) if rest != text)
+        adds_wording = 2 * max(changed.values(), default=0) > len(rests)  # to what is taken already
         if (
             adds_wording
             or mean(

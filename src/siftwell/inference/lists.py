@@ -1,25 +1,22 @@
-"""The lists of a page, and how much each looks like the data that the page is there to show.
+"""How much each of a page's lists looks like the data that the page is there to show.
 
-Boxes that share a parent, a chain of tags, a class or a declared name are proposed as a list. A *part* of a
-member is one of its lines, known by its tag, class and depth. Cards have several parts, the same in each
-member, whose texts differ; a menu has one; a page's sections have few in common. Members that lack most of
-the usual parts, such as a header row, are left out of a second proposal.
+The larger groups are described by their own members, by the boxes around them, and by one another: a row of a
+grid holds a better list than itself. Members that lack most of the usual parts, such as a header row, are
+left out of a second proposal.
 """
 
 import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from siftwell.document import ItemSet
+from siftwell.inference.groups import MOST_BOXES, SAMPLED, Group, all_groups
 from siftwell.inference.looks import DATE, PRICE, has_digit
-from siftwell.inference.markers import DECLARING, Marker, numbered_stem
 from siftwell.inference.outline import Box, Outline
 from siftwell.inference.scoring import Choice, Features, Scored, mean, ranked
-from siftwell.inference.selectors import list_selectors
 from siftwell.inference.spots import HEADINGS
 from siftwell.inference.trial import spread
 
@@ -33,109 +30,10 @@ _SIDE_DISH = re.compile(
 )
 _INLINE = ("a", "span", "b", "strong", "i", "em", "font", "td", "th", "p", "label", "button")
 _MOST_LISTS = 70
-_SAMPLED = 24
-_MOST_LINES = 80  # that are looked at in one member
-_MOST_BOXES = 200
 _MOST_COMPARED = 200
 _MOSTLY = 0.5
-_NEARLY = 0.9
 _ALIKE = 0.7  # the share of the usual parts that makes a box look like a member
 _LONG_LINE = 200  # characters; more of them do not make a member more like a record
-
-Part = tuple[str, str, int, int]
-
-
-class Group:
-    """Boxes that may be a list's items."""
-
-    def __init__(self, members: Sequence[Box], outline: Outline) -> None:
-        self.members = members
-        self.outline = outline
-        self.sampled = spread(members, _SAMPLED)
-
-    @cached_property
-    def selector(self) -> Marker | None:
-        return next(list_selectors(self.members, self.outline), None)
-
-    @cached_property
-    def lines(self) -> int:
-        """The lines that it holds, one bit for each."""
-        digits = bytearray(b"0" * (len(self.outline.lines) + 1))
-        for box in self.members:
-            digits[box.start : box.end] = b"1" * (box.end - box.start)
-        return int(digits, 2)
-
-    def share_in(self, other: "Group") -> float:
-        return (self.lines & other.lines).bit_count() / max(self.lines.bit_count(), 1)
-
-    def gives_rows_of(self, other: "Group") -> bool:
-        """Whether the two are all but the same items, taken whole or by a part."""
-        counts = sorted([len(self.members), len(other.members)])
-        return counts[0] >= _NEARLY * counts[1] and max(self.share_in(other), other.share_in(self)) > _NEARLY
-
-    def parts_of(self, member: Box) -> dict[Part, str]:
-        parts: dict[Part, str] = {}
-        counts: dict[tuple[str, str, int], int] = {}
-        for text, _, box in self.outline.lines[member.start : min(member.end, member.start + _MOST_LINES)]:
-            kind = (box.tag, _stem(box.classes) if box is not member else "", box.depth - member.depth)
-            counts[kind] = counts.get(kind, 0) + 1
-            parts[(*kind, counts[kind])] = text
-        return parts
-
-    @cached_property
-    def parts(self) -> list[dict[Part, str]]:
-        return [self.parts_of(member) for member in self.sampled]
-
-    @cached_property
-    def usual(self) -> set[Part]:
-        counts = Counter(part for parts in self.parts for part in parts)
-        return {part for part, count in counts.items() if count > _MOSTLY * len(self.parts)}
-
-    @cached_property
-    def varying(self) -> list[list[str]]:
-        """The texts of each usual part that is not the same throughout."""
-        columns = ([parts[part] for parts in self.parts if part in parts] for part in sorted(self.usual))
-        return [texts for texts in columns if len(set(texts)) > 1]
-
-    def member_with(self, box: Box) -> Box | None:
-        return next((above for above in box.lineage() if above.element in self.elements), None)
-
-    def counts_of(self, box: Box, member: Box) -> list[int]:
-        """How many boxes like this one of the member each of the other members has."""
-        kind = (box.tag, _stem(box.classes), box.depth - member.depth)
-        insides = ((one, self.outline.inside(one)[:_MOST_BOXES]) for one in self.sampled if one is not member)
-        return [
-            sum((part.tag, _stem(part.classes), part.depth - one.depth) == kind for part in inside)
-            for one, inside in insides
-        ]
-
-    @cached_property
-    def elements(self) -> ItemSet:
-        return ItemSet(box.element for box in self.members)
-
-    def fit(self, box: Box) -> float:
-        """The share of the usual parts that the box has."""
-        return len(self.usual.intersection(self.parts_of(box))) / max(len(self.usual), 1)
-
-    def without_strays(self) -> "Group":
-        kinds = {part[:3] for part in self.usual}
-        kept = [
-            box
-            for box in self.members
-            if 3 * len(kinds & {part[:3] for part in self.parts_of(box)}) > len(kinds)
-        ]
-        return Group(kept, self.outline) if 1 < len(kept) < len(self.members) else self
-
-
-def all_groups(outline: Outline) -> list[Group]:
-    """Every list of the page, outermost first. No two have the same members."""
-    found: dict[object, list[Box]] = defaultdict(list)
-    for box in outline.boxes:
-        if box.end > box.start and box.parent and box.tag not in ("td", "th"):
-            for key in _keys(box, box.parent, outline):
-                found[key].append(box)
-    distinct = dict.fromkeys(tuple(members) for members in found.values() if len(members) > 1)
-    return [Group(members, outline) for members in distinct]
 
 
 def _large_groups(outline: Outline) -> list[Group]:
@@ -156,34 +54,11 @@ def _large_groups(outline: Outline) -> list[Group]:
 def rated_groups(outline: Outline) -> list[Scored[Group]]:
     page = _Yardstick(outline)
     own = ranked(Choice.LIST.rate(group, _own_features(group, page)) for group in _large_groups(outline))
-    likeliest = own[:_SAMPLED]
+    likeliest = own[:SAMPLED]
     return ranked(
         Choice.LIST.rate(group, {**features, **_among_rivals(group, likeliest, page)})
         for _, group, features in own
     )
-
-
-def _keys(box: Box, parent: Box, outline: Outline) -> set[object]:
-    keys: set[object] = {
-        (parent.first, box.tag),
-        (box.path, parent.classes[:1]),
-        (box.path, box.classes, parent.classes),
-    }
-    for name in box.classes[:6]:
-        keys.update(((box.tag, name), (box.path, name), (parent.first, box.tag, name)))
-    if box.end - box.start > 1:
-        if box.last > box.first:
-            keys.add(
-                (box.tag, *((one.tag, one.classes[:1]) for one in islice(outline.children(box), _SAMPLED)))
-            )
-        for name in box.element.attrs:
-            if name == "id":
-                keys.add((box.tag, name, numbered_stem(box.element.attr(name) or "") or box.first))
-            elif name in DECLARING or name == "itemtype":
-                keys.add((box.tag, name, box.element.attr(name)))
-            elif name.startswith("data-"):
-                keys.add((box.path, name, None))
-    return keys
 
 
 def _bulk(group: Group) -> float:
@@ -241,13 +116,13 @@ class _Yardstick:
 def _own_features(group: Group, page: _Yardstick) -> Features:
     members, sampled, outline = group.members, group.sampled, group.outline
     texts = [list(parts.values()) for parts in group.parts]
-    insides = [outline.boxes[box.first : min(box.last + 1, box.first + _MOST_BOXES)] for box in sampled]
+    insides = [outline.boxes[box.first : min(box.last + 1, box.first + MOST_BOXES)] for box in sampled]
     tags = [{box.tag for box in inside} for inside in insides]
     links = [_links(inside) for inside in insides]
     beside = {one for _, *others in _with_neighbours(group) for one in others if one}.difference(sampled)
     link_counts = Counter(
         link
-        for own in [*links, *(_links(outline.inside(one)[:_MOST_BOXES]) for one in beside)]
+        for own in [*links, *(_links(outline.inside(one)[:MOST_BOXES]) for one in beside)]
         for link in own
     )
     size = mean(sum(min(len(text), _LONG_LINE) for text in own) for own in texts)
@@ -277,9 +152,7 @@ def _own_features(group: Group, page: _Yardstick) -> Features:
         "headings": headed,
         "lacking": math.sqrt(max((1 - share for share in (linked, headed) if share > _ALIKE), default=0)),
         "pictures": mean("img" in own for own in tags),
-        "prices": mean(
-            any(_holds(PRICE, text) for text in [*own, " ".join(own[:_SAMPLED])]) for own in texts
-        ),
+        "prices": mean(any(_holds(PRICE, text) for text in [*own, " ".join(own[:SAMPLED])]) for own in texts),
         "dates": mean(any(_holds(DATE, text) for text in own) for own in texts),
         "inline": members[0].tag in _INLINE,
         "rows": members[0].tag == "tr",
@@ -334,20 +207,18 @@ def _lookalikes(group: Group, page: _Yardstick) -> list[Box]:
     )
     alike = [box for box in others if group.fit(box) > _ALIKE] if len(group.usual) > 1 else []
     known = (
-        {tuple(line.text for line in lines[box.start : box.end][:_SAMPLED]) for box in group.members}
+        {tuple(line.text for line in lines[box.start : box.end][:SAMPLED]) for box in group.members}
         if alike
         else set()
     )
     return [
-        box
-        for box in alike
-        if tuple(line.text for line in lines[box.start : box.end][:_SAMPLED]) not in known
+        box for box in alike if tuple(line.text for line in lines[box.start : box.end][:SAMPLED]) not in known
     ]
 
 
 def _with_neighbours(group: Group) -> Iterator[tuple[Box, Box | None, Box | None]]:
     members = group.members
-    for at in spread(range(len(members)), _SAMPLED):
+    for at in spread(range(len(members)), SAMPLED):
         yield members[at], members[at - 1] if at else None, members[at + 1] if at + 1 < len(members) else None
 
 
@@ -380,8 +251,3 @@ def _named(tag: str, classes: tuple[str, ...], *others: str | None) -> _Enclosur
     names = " ".join([*classes, *filter(None, others)]).lower()
     is_frame = tag in _FRAME_TAGS or bool(_FRAME.search(names))
     return _Enclosure(is_frame, bool(_MAY_BE_FRAME.search(names)), bool(_SIDE_DISH.search(names)))
-
-
-@lru_cache(maxsize=8192)
-def _stem(classes: tuple[str, ...]) -> str:
-    return re.sub(r"\d+", "", classes[0]) if classes else ""

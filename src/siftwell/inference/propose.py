@@ -10,8 +10,8 @@ from siftwell.inference.doubts import Doubt, Rival, doubts_of, rivals_of
 from siftwell.inference.drafts import SetDraft, aided, lenient, unaided
 from siftwell.inference.endings import no_results_mark
 from siftwell.inference.examples import Example
+from siftwell.inference.groups import Group
 from siftwell.inference.learning import learnt
-from siftwell.inference.lists import Group
 from siftwell.inference.paging import way_on
 from siftwell.inference.samples import Sample
 from siftwell.inference.scoring import Scored

@@ -5,7 +5,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from siftwell.inference.lists import Group
+from siftwell.inference.groups import Group
 from siftwell.inference.looks import Look, has_digit, look_of
 from siftwell.inference.names import OTHER_COST, meanings, slug, words_of
 from siftwell.inference.outline import Box

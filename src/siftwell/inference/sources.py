@@ -10,8 +10,9 @@ from functools import cached_property
 
 from siftwell.inference.embedded import json_sources, leaves
 from siftwell.inference.examples import Example
+from siftwell.inference.groups import Group
 from siftwell.inference.learning import holding
-from siftwell.inference.lists import Group, rated_groups
+from siftwell.inference.lists import rated_groups
 from siftwell.inference.names import is_title
 from siftwell.inference.outline import Box
 from siftwell.inference.samples import Item, Sample

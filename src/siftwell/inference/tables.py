@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from siftwell.document import value_text
 from siftwell.extraction.grid import TableTooLarge, rows_of
 from siftwell.extraction.headers import Header, find_header
+from siftwell.inference.groups import Group
 from siftwell.inference.kinds import main_look
-from siftwell.inference.lists import Group
 from siftwell.inference.looks import Look
 from siftwell.inference.markers import written_classes
 from siftwell.inference.names import usual

@@ -12,7 +12,8 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from siftwell.inference.lists import Group, all_groups, rated_groups
+from siftwell.inference.groups import Group, all_groups
+from siftwell.inference.lists import rated_groups
 from siftwell.inference.looks import shape_of
 from siftwell.inference.outline import Box
 from siftwell.inference.repair.pairing import Sides, overlap
