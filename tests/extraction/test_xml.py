@@ -84,3 +84,9 @@ def test_links_are_relative_to_the_feeds_base(read):
     atom = '<feed xml:base="https://a.test/blog/"><entry><link href="1"/></entry></feed>'
     got = read(atom, {"link": {"css": "link", "type": "url"}}, each="entry", url="https://feeds.test/a")
     assert got.rows == [("https://a.test/blog/1",)]
+
+
+def test_the_html_in_a_feeds_text_can_be_rendered(read):
+    feed = "<rss><item><description><![CDATA[<p>a <b>b</b></p>]]></description></item></rss>"
+    fields = {how: {"css": "description", "read": how} for how in ("lines", "html", "markdown")}
+    assert read(feed, fields, each="item").rows == [("a b", "<p>a <b>b</b></p>", "a **b**")]

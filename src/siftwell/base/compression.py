@@ -7,6 +7,7 @@ from siftwell.errors import InvalidValue, Reason
 
 GZIP_MAGIC = b"\x1f\x8b"
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+CODINGS = ("gzip", "x-gzip", "deflate", "br", "zstd")
 
 _STEP = 16 * 1024
 _ZSTD_STEP = 512  # the library sets no limit on one call's output; this many bytes give at most 16 MiB

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from siftwell.document import Element
+from siftwell.document import Element, Format
 from siftwell.errors import InvalidValue, Reason
 from siftwell.extraction.finding import Finder, Labels
 from siftwell.extraction.items import Items, Matches, OneEach, OneValue, PageContext, WholePage
@@ -139,7 +139,10 @@ class CompiledField:
             matches = current_matches(matches)
         raws: list[Raw] = []
         lacking = None
-        for match in matches:
+        # A feed keeps HTML as an element's text.
+        holds_html = page.document.format is Format.XML and self.field.read in ("lines", "html", "markdown")
+        for found in matches:
+            match = found.text if holds_html and type(found) is Element and found.find() is None else found
             read = self._reader.read(match, items.nested, page.base_url)
             if not isinstance(read, Problem):
                 raws += read

@@ -69,6 +69,7 @@ class CompiledSet:
             result.marked_empty = bool(is_marked or items.marked_empty)
             if not result.marked_empty:
                 result.broken = items.broken or (self._nothing_found(items.hint) if is_named else None)
+                result.hint = items.hint
             return result
         result.broken, result.totals = items.broken, items.totals
         page = PageContext(document, saved.fetched_at)

@@ -46,6 +46,7 @@ class Tally(Struct):
     broken_pages: int = 0
     first_page: str | None = None
     first_broken: str | None = None
+    first_hint: str | None = None
     script_shells: int = 0
     parents: Parents = field(default_factory=Parents)
 
@@ -65,6 +66,7 @@ def count_page(tally: Tally, found: SetResult, page: PageResult) -> None:
         tally.first_page = tally.first_page or page.source
     tally.empty_pages += found.marked_empty
     tally.script_shells += page.script_shell
+    tally.first_hint = tally.first_hint or found.hint
     if found.broken:
         tally.broken_pages += 1
         tally.first_broken = tally.first_broken or f"{page.source}: {found.broken}"

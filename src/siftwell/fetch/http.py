@@ -11,7 +11,7 @@ import aiohttp
 from aiohttp.abc import ResolveResult
 from yarl import URL
 
-from siftwell.base.compression import inflate
+from siftwell.base.compression import CODINGS, decompress
 from siftwell.base.urls import PRINTABLE_ASCII
 from siftwell.errors import InvalidValue, Reason
 from siftwell.fetch.addresses import is_private
@@ -127,7 +127,7 @@ async def _start_of(response: aiohttp.ClientResponse) -> bytes:
 async def _body_of(response: aiohttp.ClientResponse, policy: Policy) -> bytes:
     limit = policy.max_body
     coding = response.headers.get("Content-Encoding", "").strip().lower()
-    if coding in ("br", "zstd", "compress") or "," in coding:
+    if coding == "compress" or "," in coding:
         raise _Refused(f"the body is compressed as {coding}, which was not asked for")
     if response.status == 206 and _is_part(response.headers.get("Content-Range", "")):
         raise InvalidValue("only a part of the body was sent (HTTP 206)")
@@ -142,10 +142,10 @@ async def _body_of(response: aiohttp.ClientResponse, policy: Policy) -> bytes:
     if error := stream.exception():
         raise error
     body = b"".join(pieces)
-    if not body or coding not in ("gzip", "x-gzip", "deflate"):
+    if not body or coding not in CODINGS:
         return body
     try:
-        return inflate(body, limit)
+        return decompress(body, coding, limit)
     except InvalidValue as error:
         if error.reason is Reason.OUT_OF_RANGE:
             raise _Refused(policy.too_large) from None

@@ -12,6 +12,7 @@ from siftwell.inference.between import adverts_in, date_heading, heading_above
 from siftwell.inference.columns import list_fields, unlike_items
 from siftwell.inference.embedded import json_fields, shortest
 from siftwell.inference.examples import Example
+from siftwell.inference.files import shown_columns
 from siftwell.inference.keys import with_key
 from siftwell.inference.kinds import settled
 from siftwell.inference.learning import holding, learnt
@@ -53,6 +54,8 @@ def unaided(source: Source, samples: Sequence[Sample], recipe: Recipe) -> SetDra
         fields = source.record.fields(whole)
     elif source.record_set.source is ItemSource.JSON:
         fields = json_fields(whole)
+    elif source.record_set.table is True:
+        fields = column_fields(whole)
     else:
         fields = list_fields(whole.only(_varied(whole.items, _SAMPLED)), column_fields(whole))
         if source.group and "date" not in [field.name for field in fields]:
@@ -77,6 +80,9 @@ def aided(
 ) -> SetDraft | None:
     """`spots` are those of the first page that hold each example."""
     whole = Trial(samples, _refined(source, samples[0]), recipe)
+    if source.record_set.table is True:
+        columns = [settled(field, whole) for field in shown_columns(whole, examples)]
+        return _finished(columns, whole) if columns else None
     trial, main = whole, None
     if source.group and whole.items:
         by_box = {item.box: item for item in whole.items if item.sample is samples[0]}

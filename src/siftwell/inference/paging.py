@@ -14,6 +14,7 @@ from urllib.parse import parse_qsl, urljoin, urlsplit
 from siftwell.document import tidy
 from siftwell.inference import pager_words as words
 from siftwell.inference.embedded import leaves
+from siftwell.inference.files import FILE_FORMATS
 from siftwell.inference.looks import Look, has_digit, look_of
 from siftwell.inference.markers import Marker, css_string, marker, markers_of, tag_of, xpath_string
 from siftwell.inference.outline import Box
@@ -45,7 +46,7 @@ _NEAR = 4  # boxes around a link, or inside it, whose names count
 def way_on(sample: Sample) -> Crawl | None:
     """The keys of `[crawl]` that lead from this page to the next."""
     if not sample.is_markup:
-        return _way_on_in_json(sample)
+        return None if sample.document.format in FILE_FORMATS else _way_on_in_json(sample)
     pager = PagerLinks(sample)
     if selector := pager.next_link() or pager.numbered_links():
         return Crawl(

@@ -10,6 +10,7 @@ from functools import cached_property
 
 from siftwell.inference.embedded import json_sources, leaves
 from siftwell.inference.examples import Example
+from siftwell.inference.files import FILE_FORMATS, file_source
 from siftwell.inference.groups import Group
 from siftwell.inference.learning import holding
 from siftwell.inference.lists import rated_groups
@@ -56,6 +57,8 @@ class PageSources:
 
     def rated(self) -> list[Scored[Source]]:
         """Best first. Those that score below zero are here too."""
+        if self._first.document.format in FILE_FORMATS:
+            return [Scored(float("inf"), Source(file_source(self._first)), {})]
         found: list[Scored[Source]] = []
         if self._first.is_markup:
             groups = rated_groups(self._first.outline)

@@ -216,10 +216,6 @@ def _samples(pages: Iterator[SavedPage], notes: list[str]) -> list[Sample]:
         samples.append(Sample(page))
         if samples[-1].document.format is Format.UNKNOWN:
             raise SiftwellError(f"{page.source} is blank or is not text")
-        if (found := samples[-1].document.format) in (Format.CSV, Format.WORKBOOK, Format.PDF):
-            raise SiftwellError(
-                f"{page.source} is {found.noun}; read it with table = true and a column for each field"
-            )
         size += len(page.body)
     if not samples:
         raise SiftwellError("there is no page in what was given")

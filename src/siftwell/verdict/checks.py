@@ -54,6 +54,7 @@ def _too_few(record_set: RecordSet, tally: Tally) -> Iterator[str]:
             why = f"no page's URL matched pages = '{record_set.pages}'"
         else:
             why = f"{selector} matched on no page" if selector else "no page gave one"
+            why += f": {tally.first_hint}" if tally.first_hint else ""
         yield f"{name} has no items: {why.rstrip('.')}.{_SHELL_HINT if tally.script_shells else ''}"
     elif least is not None and tally.accepted < least:
         yield f"{name} has {counted(tally.accepted, 'record')}, and min_records asks for {least:,}."
