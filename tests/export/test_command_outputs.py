@@ -55,7 +55,8 @@ def test_the_recipe_in_the_docs_reaches_every_format(cli, site, ending):
     done = cli("run", "books.toml", "--start", f"{site.url}/", "--delay", 0, "-o", f"books.{ending}")
     assert done.returncode == 0, done.stderr
     records = READERS[ending](Path(f"books.{ending}"))
-    assert list(records[0]) == ["title", "price", "price_currency", "_source", "_item"]
+    marks = ["_removed_at"] if ending == "sqlite" else []
+    assert list(records[0]) == ["title", "price", "price_currency", "_source", "_item", *marks]
     prices = {record["title"]: Decimal(str(record["price"])) for record in records}
     assert prices == {"Emma": Decimal("7.5"), "Ulysses": 1200, **dict.fromkeys("ABCD", 1)}
     assert [(row["item"], row["raw"]) for row in delimited(Path("books.rejected.csv"))] == [("3", "ask")]

@@ -1,11 +1,12 @@
 import os
+import random
 import shutil
 import socket
 import sqlite3
 import subprocess
 import tempfile
 from contextlib import closing
-from datetime import time
+from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
@@ -87,8 +88,120 @@ def test_records_are_upserted_by_key_and_all_else_is_left(db, export, books):
     export(db.target, {books: priced(a=1, b=2)})
     db("ALTER TABLE books ADD COLUMN mine text DEFAULT 'kept'")
     export(db.target, {books: priced(b=20, c=3)})
-    assert db("SELECT * FROM books ORDER BY upc") == [("a", 1, "kept"), ("b", 20, "kept"), ("c", 3, "kept")]
+    assert db("SELECT upc, price, mine FROM books ORDER BY upc") == [
+        ("a", 1, "kept"),
+        ("b", 20, "kept"),
+        ("c", 3, "kept"),
+    ]
     assert db("SELECT * FROM notes") == [("mine",)]
+
+
+def removed(db):
+    return dict(db("SELECT upc, _removed_at FROM books WHERE _removed_at IS NOT NULL"))
+
+
+def test_a_row_that_left_is_marked_until_it_returns(db, export, books):
+    export(db.target, {books: priced(a=1, b=2, c=3)})
+    export(db.target, {books: priced(c=3)}, trusted=False)
+    assert removed(db) == {}
+    export(db.target, {books: [*priced(b=2, c=3), (None, Decimal(4))]})
+    assert list(removed(db)) == ["a"]
+    assert datetime.now(UTC) - datetime.fromisoformat(str(removed(db)["a"])) < timedelta(minutes=5)
+    db("UPDATE books SET _removed_at = '2020-06-01' WHERE upc = 'a'")
+    export(db.target, {books: []})
+    assert {upc: str(at).startswith("2020") for upc, at in removed(db).items()} == {
+        "a": True,
+        "b": False,
+        "c": False,
+    }
+    export(db.target, {books: priced(a=1, b=2)})
+    assert list(removed(db)) == ["c"]
+
+
+def test_a_key_of_several_typed_columns_is_matched(db, export, books):
+    pairs = books._replace(key=("price", "upc"))
+    export(db.target, {pairs: priced(a="1.50", b=2)})
+    export(db.target, {pairs: priced(a="1.5", b=3)})
+    assert db("SELECT upc, price FROM books WHERE _removed_at IS NOT NULL") == [("b", 2)]
+
+
+def test_an_older_table_gains_the_mark_and_someone_elses_may_ask_for_it(db, export, books):
+    export(db.target, {books: priced(a=1)})
+    db("ALTER TABLE books DROP COLUMN _removed_at")
+    export(db.target, {books: priced(b=2)})
+    assert list(removed(db)) == ["a"]
+    db("DROP TABLE books")
+    db("CREATE TABLE books (upc text PRIMARY KEY, price numeric, _removed_at timestamptz)")
+    for prices in priced(a=1), priced(b=2):
+        export(db.target, {books: prices})
+    assert list(removed(db)) == ["a"]
+
+
+def test_a_field_may_not_take_the_name_of_the_mark(db):
+    with pytest.raises(UsageError, match="_removed_at"):
+        Output(db.target, [Table("t", (Column("id"), Column("_removed_at")), key=("id",))])
+
+
+@pytest.mark.parametrize("key", [(), ("upc",)])
+def test_rows_that_others_refer_to_are_not_deleted(db, export, books, key):
+    books = books._replace(key=key)
+    export(db.target, {books: [(None, Decimal(1))]})
+    with Output(db.target, [books]) as begun:
+        db("CREATE UNIQUE INDEX prices ON books (price)")
+        db("CREATE TABLE notes (price numeric REFERENCES books (price) ON DELETE CASCADE)")
+        db("INSERT INTO notes VALUES (1)")
+        for attempt in lambda: Output(db.target, [books]), lambda: begun.commit(True):
+            with pytest.raises(OutputError, match='"notes" has a foreign key to "books"'):
+                attempt()
+    assert db("SELECT * FROM notes") == db("SELECT price FROM books") == [(1,)]
+
+
+def test_a_foreign_key_to_the_key_is_welcome(db, export, books):
+    export(db.target, {books: priced(a=1)})
+    db("CREATE TABLE notes (upc text REFERENCES books (upc) ON DELETE CASCADE)")
+    db("INSERT INTO notes VALUES ('a')")
+    export(db.target, {books: priced(b=2)})
+    assert db("SELECT * FROM notes") == [("a",)]
+
+
+def test_postgres_spares_a_table_that_inherits(postgres, export, books):
+    books = books._replace(key=())
+    export(postgres.target, {books: []})
+    postgres("CREATE TABLE archive () INHERITS (books); INSERT INTO archive VALUES ('old', 1)")
+    export(postgres.target, {books: priced(a=1)})
+    assert postgres("SELECT * FROM archive") == [("old", 1)]
+
+
+def test_postgres_names_each_missing_privilege_before_any_work(postgres, export, books):
+    export(postgres.target, {books: priced(a=1)})
+    postgres("ALTER TABLE books DROP _removed_at, ADD id serial")
+    postgres(f"CREATE USER guest PASSWORD '{PASSWORD}'; GRANT USAGE ON SCHEMA public TO guest")
+    postgres("REVOKE TEMP ON DATABASE postgres FROM PUBLIC")
+    guest = postgres.target.replace("//me:", "//guest:")
+    for words in 'GRANT SELECT, INSERT, UPDATE ON "books" .*USAGE ON SEQUENCE', "ADD COLUMN _removed_at":
+        with pytest.raises(OutputError, match=words) as refusal:
+            Output(guest, [books])
+        postgres(str(refusal.value).partition("run: ")[2])
+    export(guest, {books: priced(b=2)})
+    assert list(removed(postgres)) == ["a"]
+
+
+def test_postgres_refuses_a_column_that_nothing_would_fill(postgres, books):
+    postgres("CREATE TABLE books (upc text PRIMARY KEY, price numeric, shelf text NOT NULL)")
+    with pytest.raises(OutputError, match='NOT NULL column "shelf"'):
+        Output(postgres.target, [books])
+
+
+@pytest.mark.parametrize("key", [("upc",), ("price", "upc")])
+@pytest.mark.parametrize("is_new", [True, False])
+def test_postgres_takes_keys_too_long_for_an_index(postgres, export, books, key, is_new):
+    books, long = books._replace(key=key), random.Random(1).randbytes(4000).hex() + "\\ą"
+    if not is_new:
+        export(postgres.target, {books: priced(a=1)})
+    for upcs in [long, f"{long}2"], ["a", long], ["a", long], ["a"]:
+        export(postgres.target, {books: [(upc, Decimal(1)) for upc in upcs]})
+    assert postgres("SELECT count(*) FROM books") == [(3,)]
+    assert removed(postgres).keys() == {long, f"{long}2"}
 
 
 def test_rows_with_no_key_replace_those_of_the_last_export(db, export, books):
@@ -96,7 +209,7 @@ def test_rows_with_no_key_replace_those_of_the_last_export(db, export, books):
     for price in (1, 2):
         export(db.target, {keyless: priced(a=price), books: [(None, Decimal(price))]})
     assert db("SELECT * FROM keyless") == [("a", 2)]
-    assert db("SELECT * FROM books") == [(None, 2)]
+    assert db("SELECT * FROM books") == [(None, 2, None)]
 
 
 def test_a_new_field_becomes_a_new_column(db, export, books):
@@ -134,13 +247,13 @@ def test_a_failure_in_the_last_table_undoes_the_first(db, export, books):
     db("CREATE TABLE cheap (upc text PRIMARY KEY, price numeric CHECK (price < 5))")
     with pytest.raises(OutputError, match=r"(?i)check constraint"):
         export(db.target, {books: priced(a=2), books._replace(name="cheap"): priced(a=9)})
-    assert db("SELECT * FROM books") == [("a", 1)]
+    assert db("SELECT * FROM books") == [("a", 1, None)]
 
 
 def test_doubtful_rows_do_not_reach_a_database(db, export, books):
     export(db.target, {books: priced(a=1)})
     (written,) = export(db.target, {books: priced(a=2)}, trusted=False)
-    assert db("SELECT * FROM books") == [("a", 1)]
+    assert db("SELECT * FROM books") == [("a", 1, None)]
     assert "left as it was" in str(written)
     assert PASSWORD not in repr(written)
 
@@ -169,8 +282,8 @@ def test_sqlite_refuses_to_round_a_number_into_an_earlier_column(sqlite, export,
 def test_sqlite_keeps_every_kind(sqlite, export, every_kind):
     export(sqlite.target, every_kind)
     assert sqlite("SELECT * FROM things")[::2] == [
-        ("007", -3, 51.7, 1, "2024-02-29", "2024-02-29T12:00:00+02:00", "[1.5,2]", "1", "ą", 1),
-        ("none", None, None, None, None, None, None, None, "ą", 3),
+        ("007", -3, 51.7, 1, "2024-02-29", "2024-02-29T12:00:00+02:00", "[1.5,2]", "1", "ą", 1, None),
+        ("none", None, None, None, None, None, None, None, "ą", 3, None),
     ]
 
 
@@ -186,7 +299,7 @@ def test_postgres_keeps_every_kind_even_after_an_export_with_no_rows(postgres, e
     ((table, rows),) = every_kind.items()
     export(postgres.target, {table: []})
     export(postgres.target, every_kind)
-    expected = [(*row[:7], row[7] and str(row[7]), *row[8:]) for row in rows]
+    expected = [(*row[:7], row[7] and str(row[7]), *row[8:], None) for row in rows]
     assert postgres("SELECT * FROM things ORDER BY _item") == expected
 
 
@@ -195,7 +308,7 @@ def test_postgres_keeps_times_of_day_and_nested_records(postgres, export):
     table = Table("t", (Column("at", Kind.TIME), nested), ("at",))
     for _ in range(2):
         export(postgres.target, {table: [(time(9, 30), [{"n": 1}])]})
-    assert postgres("SELECT * FROM t") == [(time(9, 30), '[{"n":1}]')]
+    assert postgres("SELECT * FROM t") == [(time(9, 30), '[{"n":1}]', None)]
 
 
 def test_postgres_gets_a_mark_in_place_of_a_nul(postgres, export):

@@ -1,6 +1,7 @@
 """What SQLite and PostgreSQL share: whose a table is, and how rows are merged into it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from siftwell.base.columns import Table
@@ -9,6 +10,7 @@ from siftwell.errors import OutputError, UsageError
 from siftwell.export.cells import encodable
 
 MARK = "made by siftwell"
+REMOVED_AT = "_removed_at"  # in a keyed table, when an export first lacked the row
 
 
 class Existing(NamedTuple):
@@ -18,6 +20,7 @@ class Existing(NamedTuple):
     is_table: bool
     types: Mapping[str, str]
     unique_keys: Collection[frozenset[str]]
+    referrers: Sequence[str]  # the tables with a foreign key to it
 
 
 def quoted(name: str) -> str:
@@ -34,6 +37,11 @@ def names_of(table: Table) -> list[str]:
 
 def bad_name(name: str, why: str) -> UsageError:
     return UsageError(f'the name "{printable(name)}" {why}; rename it, or write another format')
+
+
+def check_own_column(table: Table) -> None:
+    if table.key and REMOVED_AT in map(str.lower, names_of(table)):
+        raise bad_name(REMOVED_AT, "is for the column that marks rows which have left the site")
 
 
 def refusal(where: str, table: Table, existing: Existing, why: str) -> OutputError:
@@ -62,23 +70,55 @@ def check_reusable(where: str, table: Table, existing: Existing) -> None:
     raise refusal(where, table, existing, why)
 
 
-def table_body(table: Table, types: list[str]) -> str:
+def check_deletable(where: str, table: Table, existing: Existing) -> None:
+    """Refuse to replace rows that other rows may refer to: those would be deleted too, or left astray."""
+    if existing.referrers:
+        mend = (
+            "Make the key's fields required and delete those rows"
+            if table.key
+            else "Give the record set a key and the table a unique index on it"
+        )
+        raise OutputError(
+            printable(
+                f'{where}: "{existing.referrers[0]}" has a foreign key to "{table.name}", whose rows with no '
+                f"key are deleted by each export. Nothing was changed. {mend}, or drop the foreign key"
+            )
+        )
+
+
+def table_body(table: Table, types: list[str], time_type: str) -> str:
     parts = [f"{quoted(name)} {type_}".strip() for name, type_ in zip(names_of(table), types, strict=True)]
     if table.key:
-        parts.append(f"UNIQUE ({listed(table.key)})")
+        parts += [f"{REMOVED_AT} {time_type}", f"UNIQUE ({listed(table.key)})"]
     return ", ".join(parts)
 
 
-def delete_unmatchable(table: Table) -> str:
+def marks_removals(table: Table, existing: Existing | None) -> bool:
+    """Someone else's table asks for it by having the column."""
+    return bool(table.key and existing and (existing.ours or REMOVED_AT in existing.types))
+
+
+def unmatchable(table: Table) -> str:
     """Rows with no whole key cannot be updated, and would double with each export."""
     keyless = " OR ".join(f"{quoted(name)} IS NULL" for name in table.key) or "1 = 1"
-    return f"DELETE FROM {quoted(table.name)} WHERE {keyless}"
+    return f"{quoted(table.name)} WHERE {keyless}"
 
 
-def insert(table: Table, source: str) -> str:
+def insert(table: Table, source: str, *, unmarks: bool, unique: str | None = None) -> str:
+    """`unique` is what the key's index holds, if not its plain columns."""
     statement = f"INSERT INTO {quoted(table.name)} ({listed(names_of(table))}) {source}"
     if not table.key:
         return statement
     others = [quoted(name) for name in names_of(table) if name not in table.key]
-    action = "UPDATE SET " + ", ".join(f"{name} = excluded.{name}" for name in others)
-    return f"{statement} ON CONFLICT ({listed(table.key)}) DO {action if others else 'NOTHING'}"
+    changes = [f"{name} = excluded.{name}" for name in others] + [f"{REMOVED_AT} = NULL"] * unmarks
+    action = f"UPDATE SET {', '.join(changes)}" if changes else "NOTHING"
+    return f"{statement} ON CONFLICT ({unique or listed(table.key)}) DO {action}"
+
+
+def mark_removed(table: Table, present: str) -> str:
+    """`present` selects the keys of this export. A row that is marked already keeps its time."""
+    name, key, now = quoted(table.name), listed(table.key), datetime.now(UTC).isoformat(timespec="seconds")
+    return (
+        f"UPDATE {name} SET {REMOVED_AT} = '{now}' WHERE ({key}) IN"
+        f" (SELECT {key} FROM {name} WHERE {REMOVED_AT} IS NULL EXCEPT {present})"
+    )

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import msgspec
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
@@ -13,18 +14,19 @@ from siftwell.base.columns import Kind, Row, Table
 from siftwell.base.terminal import printable
 from siftwell.errors import OutputError, UsageError
 from siftwell.export import database
-from siftwell.export.database import MARK, Existing, listed, quoted
+from siftwell.export.database import MARK, REMOVED_AT, Existing, listed, quoted
 from siftwell.export.files import blaming
+from siftwell.export.postgres_catalog import Catalog, Connection
 from siftwell.export.spool import Spool, Survey
-
-Connection = psycopg.Connection[Any]
 
 CONNECT_SECONDS = 10
 LOCK_SECONDS = 60
 LONGEST_NAME = 63
+LONGEST_PLAIN_KEY = 2600  # bytes; an index entry holds about 2,700
 
 _SYSTEM_COLUMNS = {"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}
-_INCOMING = 'pg_temp."siftwell incoming"'
+_PARAMETER = "\x00"  # no name holds one
+_INSTANT = "timestamp with time zone"
 _TYPES = {Kind.TEXT: "text", Kind.DECIMAL: "numeric", Kind.BOOLEAN: "boolean", Kind.DATE: "date"}
 _TYPES[Kind.TIME] = "time without time zone"
 # Types that either keep a value exactly or refuse it; numeric(10,2) and real would round.
@@ -50,7 +52,8 @@ class Postgres:
             if read_only:
                 raise OutputError(f"cannot write to {self.where}: the database is read-only")
             for table in tables:
-                if existing := _existing(connection, table):
+                if existing := Catalog(connection, table).existing():
+                    _check_access(connection, self.where, table, existing)
                     _alterations(connection, self.where, table, existing, list(map(Survey, table.columns)))
                 elif not may_create:
                     raise OutputError(
@@ -120,41 +123,121 @@ def _check_names(table: Table) -> None:
     for name in [table.name, *database.names_of(table)]:
         if not 0 < len(name.encode(errors="replace")) <= LONGEST_NAME or "\x00" in name:
             raise database.bad_name(name, f"must be 1 to {LONGEST_NAME} bytes, with no NUL, for PostgreSQL")
+    database.check_own_column(table)
     if reserved := _SYSTEM_COLUMNS.intersection(database.names_of(table)):
         raise database.bad_name(min(reserved), "is reserved by PostgreSQL")
 
 
+def _check_access(connection: Connection, where: str, table: Table, existing: Existing) -> bool:
+    """Refuse a table that this user cannot or must not write. Tell whether it has rows to delete first."""
+    database.check_reusable(where, table, existing)
+    catalog = Catalog(connection, table)
+    lacking = catalog.lacking(["SELECT", "INSERT", "UPDATE"] if table.key else ["INSERT", "DELETE"])
+    deletes = existing.ours and not lacking
+    if deletes and table.key:
+        deletes = bool(connection.execute(f"SELECT FROM ONLY {database.unmatchable(table)} LIMIT 1").rowcount)
+        lacking = catalog.lacking(["DELETE"] * deletes)
+    if lacking:
+        user = quoted(connection.execute("SELECT current_user").fetchall()[0][0])
+        raise _denial(where, "; ".join(f"GRANT {grant} TO {user}" for grant in lacking))
+    if deletes:
+        database.check_deletable(where, table, existing)
+    if names := catalog.unfillable():
+        raise database.refusal(where, table, existing, f"no field fills its NOT NULL column {listed(names)}")
+    return deletes
+
+
+def _denial(where: str, statement: str) -> OutputError:
+    return OutputError(
+        printable(f"cannot write to {where}: permission denied. Have the table's owner run: {statement}")
+    )
+
+
 def _merge(connection: Connection, where: str, spool: Spool) -> None:
     table, name = spool.table, quoted(spool.table.name)
-    existing = _existing(connection, table)
-    if existing is None:
-        body = database.table_body(table, [_type(survey) for survey in spool.surveys])
+    catalog = Catalog(connection, table)
+    if is_new := catalog.existing() is None:
+        body = database.table_body(table, [_type(survey) for survey in spool.surveys], _INSTANT)
         connection.execute(f"CREATE TABLE {name} ({body})")
         connection.execute(f"COMMENT ON TABLE {name} IS '{MARK}'")
     else:
-        # Readers go on; a second export waits, or the rows of both would mix.
-        connection.execute(f"LOCK TABLE {name} IN SHARE ROW EXCLUSIVE MODE")
-        for alteration in _alterations(connection, where, table, existing, spool.surveys):
-            connection.execute(f"ALTER TABLE {name} {alteration}")
-        if existing.ours:
-            connection.execute(database.delete_unmatchable(table))
-    if existing is None or not table.key:
-        _copy(connection, spool, name)
-        return
-    columns = listed(database.names_of(table))
-    connection.execute(f"CREATE TABLE {_INCOMING} AS SELECT {columns} FROM {name} WITH NO DATA")
-    _copy(connection, spool, _INCOMING)
-    connection.execute(database.insert(table, f"SELECT * FROM {_INCOMING}"))
-    connection.execute(f"DROP TABLE {_INCOMING}")
+        _prepare(connection, where, spool)
+    existing = catalog.existing()
+    assert existing is not None
+    if table.key and existing.ours and _has_long_key(spool) and catalog.is_owned():
+        # The plain constraint is kept for as long as it can be, since foreign keys need it.
+        for constraint in catalog.key_constraints():
+            connection.execute(f"ALTER TABLE {name} DROP CONSTRAINT {quoted(constraint)}")
+        if not catalog.has_digested_key():
+            connection.execute(f"CREATE UNIQUE INDEX ON {name} ({_digests(table, existing)})")
+    if is_new or not table.key:
+        with connection.cursor().copy(f"COPY {name} ({listed(database.names_of(table))}) FROM STDIN") as copy:
+            for rows in _batches(spool, database.names_of(table)):
+                for row in rows:
+                    copy.write_row(row)
+    else:
+        _upsert(
+            connection, spool, existing, _digests(table, existing) if catalog.has_digested_key() else None
+        )
 
 
-def _copy(connection: Connection, spool: Spool, into: str) -> None:
-    with connection.cursor().copy(
-        f"COPY {into} ({listed(database.names_of(spool.table))}) FROM STDIN"
-    ) as copy:
-        for columns in spool.batches():
-            for row in zip(*map(_without_nuls, spool.surveys, columns), strict=True):
-                copy.write_row(row)
+def _prepare(connection: Connection, where: str, spool: Spool) -> None:
+    table, name = spool.table, quoted(spool.table.name)
+    # Readers go on; a second export waits, or the rows of both would mix. So does a new foreign key.
+    connection.execute(f"LOCK TABLE {name} IN SHARE ROW EXCLUSIVE MODE")
+    existing = Catalog(connection, table).existing()
+    assert existing is not None
+    deletes = _check_access(connection, where, table, existing)
+    for alteration in _alterations(connection, where, table, existing, spool.surveys):
+        connection.execute(f"ALTER TABLE {name} {alteration}")
+    if deletes:  # ONLY spares the tables that inherit from it
+        connection.execute(f"DELETE FROM ONLY {database.unmatchable(table)}")
+
+
+def _upsert(connection: Connection, spool: Spool, existing: Existing, unique: str | None) -> None:
+    """Rows travel as JSON, because a temporary table would take a privilege of its own."""
+    table, names = spool.table, database.names_of(spool.table)
+
+    def source(columns: Sequence[str]) -> str:
+        typed = ", ".join(f'"{at}" {existing.types[name]}' for at, name in enumerate(columns))
+        return f"SELECT * FROM json_to_recordset({_PARAMETER}::json) AS incoming({typed})"
+
+    def with_parameter(statement: str) -> str:
+        return statement.replace("%", "%%").replace(_PARAMETER, "%s")
+
+    marks = database.marks_removals(table, existing)
+    statement = with_parameter(database.insert(table, source(names), unmarks=marks, unique=unique))
+    for rows in _batches(spool, names):
+        connection.execute(statement, [f"[{_objects(rows)}]"])
+    if marks:
+        keys = ",".join(map(_objects, _batches(spool, table.key)))
+        # The planner takes any JSON for a hundred rows, and might compare each with each.
+        connection.execute("SET LOCAL enable_nestloop = off")
+        connection.execute(with_parameter(database.mark_removed(table, source(table.key))), [f"[{keys}]"])
+        connection.execute("SET LOCAL enable_nestloop TO DEFAULT")
+
+
+def _objects(rows: Iterator[Row]) -> str:
+    return msgspec.json.encode([dict(enumerate(row)) for row in rows])[1:-1].decode()
+
+
+def _batches(spool: Spool, names: Sequence[str]) -> Iterator[Iterator[Row]]:
+    places = list(map(database.names_of(spool.table).index, names))
+    for columns in spool.batches():
+        yield zip(*(_without_nuls(spool.surveys[place], columns[place]) for place in places), strict=True)
+
+
+def _has_long_key(spool: Spool) -> bool:
+    keys = (key for batch in _batches(spool, spool.table.key) for key in batch)
+    return any(len(msgspec.json.encode(key)) > LONGEST_PLAIN_KEY for key in keys)
+
+
+def _digests(table: Table, existing: Existing) -> str:
+    """The key with each text as its SHA-256. An index may not call convert_to, so decode gives the bytes."""
+    digest = "sha256(decode(replace({}, chr(92), chr(92) || chr(92)), 'escape'))".format
+    return ", ".join(
+        digest(quoted(name)) if existing.types[name] == "text" else quoted(name) for name in table.key
+    )
 
 
 def _without_nuls(survey: Survey, cells: list[Any]) -> list[Any]:
@@ -166,34 +249,10 @@ def _without_nuls(survey: Survey, cells: list[Any]) -> list[Any]:
     return [cell and cell.replace("\x00", "\ufffd") for cell in cells]
 
 
-def _existing(connection: Connection, table: Table) -> Existing | None:
-    found = connection.execute(
-        "SELECT oid, relkind IN ('r', 'p'), obj_description(oid, 'pg_class') FROM pg_class"
-        " WHERE oid = to_regclass(%s)",
-        [quoted(table.name)],
-    ).fetchone()
-    if found is None:
-        return None
-    oid, is_table, comment = found
-    types = connection.execute(
-        "SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute"
-        " WHERE attrelid = %s AND attnum > 0 AND NOT attisdropped",
-        [oid],
-    ).fetchall()
-    keys = connection.execute(
-        "SELECT array_agg(attname::text) FROM pg_index"
-        " JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY(indkey)"
-        " WHERE indrelid = %s AND indisunique AND indpred IS NULL AND indexprs IS NULL GROUP BY indexrelid",
-        [oid],
-    ).fetchall()
-    return Existing(MARK in (comment or ""), is_table, dict(types), {frozenset(key) for (key,) in keys})
-
-
 def _alterations(
     connection: Connection, where: str, table: Table, existing: Existing, surveys: list[Survey]
 ) -> list[str]:
     """The changes, none of which loses a value, after which the table takes these columns."""
-    database.check_reusable(where, table, existing)
     changes = []
     for survey in surveys:
         name, needed = quoted(survey.column.name), _type(survey)
@@ -209,6 +268,10 @@ def _alterations(
             changes.append(f"ALTER COLUMN {name} TYPE {needed} USING NULL")
         else:
             raise database.refusal(where, table, existing, f"its column {name} is {present}, not {needed}")
+    if existing.ours and table.key and REMOVED_AT not in existing.types:
+        changes.append(f"ADD COLUMN {REMOVED_AT} {_INSTANT}")
+    if changes and not Catalog(connection, table).is_owned():
+        raise _denial(where, f"ALTER TABLE {quoted(table.name)} {', '.join(changes)}")
     return changes
 
 

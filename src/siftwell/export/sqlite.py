@@ -11,7 +11,7 @@ from siftwell.base.columns import Kind, Row, Table
 from siftwell.base.terminal import printable
 from siftwell.errors import OutputError
 from siftwell.export import database
-from siftwell.export.database import MARK, Existing, quoted
+from siftwell.export.database import MARK, REMOVED_AT, Existing, listed, quoted
 from siftwell.export.files import Draft
 from siftwell.export.spool import Spool, Survey, machine_number
 from siftwell.export.writer import FileWriter
@@ -37,6 +37,7 @@ class SqliteWriter(FileWriter):
         _check_names([table.name for table in tables])
         for table in tables:
             _check_names(database.names_of(table))
+            database.check_own_column(table)
             if table.name.lower().startswith("sqlite_"):
                 raise database.bad_name(table.name, "is reserved by SQLite")
         if path.is_file():
@@ -101,16 +102,38 @@ def _merge(connection: sqlite3.Connection, path: Path, spool: Spool) -> None:
     existing = _existing(connection, path, table, surveys)
     types = [_declared_type(survey) for survey in surveys]
     if existing is None:
-        body = database.table_body(table, types)
+        body = database.table_body(table, types, _TYPES[Kind.DATETIME])
         connection.execute(f"CREATE TABLE {quoted(table.name)} (/* {MARK} */ {body})")
     elif existing.ours:
-        for name, type_ in zip(database.names_of(table), types, strict=True):
+        declared = list(zip(database.names_of(table), types, strict=True))
+        for name, type_ in [*declared, (REMOVED_AT, _TYPES[Kind.DATETIME])] if table.key else declared:
             if name not in existing.types:
                 connection.execute(f"ALTER TABLE {quoted(table.name)} ADD COLUMN {quoted(name)} {type_}")
-        connection.execute(database.delete_unmatchable(table))
-    statement = database.insert(table, f"VALUES ({', '.join('?' * len(surveys))})")
+        connection.execute(f"DELETE FROM {database.unmatchable(table)}")
+    marks = database.marks_removals(table, existing)
+    statement = database.insert(table, _values(len(surveys)), unmarks=marks)
     for columns in spool.batches():
         connection.executemany(statement, zip(*map(_stored, surveys, columns), strict=True))
+    if marks:
+        _mark_removed(connection, spool)
+
+
+def _values(count: int) -> str:
+    return f"VALUES ({', '.join('?' * count)})"
+
+
+def _mark_removed(connection: sqlite3.Connection, spool: Spool) -> None:
+    table = spool.table
+    present = f"temp.{quoted(f'keys of {table.name}')}"
+    places = list(map(database.names_of(table).index, table.key))
+    connection.execute(
+        f"CREATE TABLE {present} AS SELECT {listed(table.key)} FROM {quoted(table.name)} LIMIT 0"
+    )
+    for columns in spool.batches():
+        keys = zip(*(_stored(spool.surveys[place], columns[place]) for place in places), strict=True)
+        connection.executemany(f"INSERT INTO {present} {_values(len(places))}", keys)
+    connection.execute(database.mark_removed(table, f"SELECT * FROM {present}"))
+    connection.execute(f"DROP TABLE {present}")
 
 
 def _existing(
@@ -130,13 +153,21 @@ def _existing(
     indexes = query('SELECT name FROM pragma_index_list(?) WHERE "unique" AND NOT partial', table.name)
     keys = [query("SELECT name FROM pragma_index_info(?)", index) for (index,) in indexes]
     keys.append(query("SELECT name FROM pragma_table_info(?) WHERE pk", table.name))
+    referrers = query(
+        "SELECT name FROM sqlite_master, pragma_foreign_key_list(name)"
+        ' WHERE type = \'table\' AND "table" = ? COLLATE NOCASE AND name != "table"',
+        table.name,
+    )
     existing = Existing(
         ours=f"(/* {MARK} */" in (definition or ""),
         is_table=kind == "table",
         types=dict(query("SELECT name, upper(type) FROM pragma_table_info(?)", table.name)),
         unique_keys={frozenset(name for (name,) in key) for key in keys},
+        referrers=[name for (name,) in referrers],
     )
     database.check_reusable(str(path), table, existing)
+    if existing.ours and connection.execute(f"SELECT 1 FROM {database.unmatchable(table)}").fetchone():
+        database.check_deletable(str(path), table, existing)
     for survey in surveys:
         declared = existing.types.get(survey.column.name)
         if declared is not None and not _keeps_exactly(declared, survey):
