@@ -62,6 +62,7 @@ def soak(command: list[str], rows: int, work: Path, wanted: int, chance: random.
     while stops.total() < wanted:
         for file in [output, *work.glob("soak.siftwell*")]:
             file.unlink()
+        began, stops_before = time.perf_counter(), stops.total()
         while True:
             process = subprocess.Popen(command, cwd=work, stderr=subprocess.PIPE, text=True)
             try:
@@ -81,6 +82,8 @@ def soak(command: list[str], rows: int, work: Path, wanted: int, chance: random.
                 raise SystemExit(f"the output differs after {stops.total()} stops")
             if process.returncode == 0:
                 break
+        if stops.total() == stops_before:  # the first crawl was slower than they are now
+            duration = time.perf_counter() - began
         crawls += 1
     return (
         f"{stops.total()} stops ({dict(stops)}) in {crawls} crawls of {rows:,} rows: every output is "

@@ -9,8 +9,6 @@ from siftwell.errors import InvalidValue, Reason
 from siftwell.extraction.captions import caption
 from siftwell.extraction.items import ElementItems, Items, RegexItems, WholePage, select_items
 from siftwell.extraction.results import Problem
-from siftwell.extraction.sections import column_names
-from siftwell.extraction.tables import TableItems
 from siftwell.recipe.field import Field
 from siftwell.recipe.plan import RecordSet
 
@@ -74,6 +72,7 @@ def grids_of(document: Document, fields: Sequence[Field] = (), sheet: str | None
             with_links=any(way.type == "url" for field in fields for way in (field, *field.alternatives)),
         )
     from siftwell.document.delimited import read_grid
+    from siftwell.extraction.sections import column_names
 
     names = [name for spellings in column_names(fields) for name in spellings]
     return [read_grid(document.source, names, lambda name: caption(name[:200]).name)]
@@ -85,9 +84,17 @@ def _page(plan: RecordSet, document: Document, fields: Sequence[Field]) -> Items
 
 def _elements(plan: RecordSet, document: Document, fields: Sequence[Field]) -> Items:
     if plan.table is True:
-        return TableItems(document.select("table"), fields, choose=True)
+        return _table_rows(document.select("table"), fields, choose=True)
     selector = compiled_selector(plan.each or plan.table or "")
-    return select_items(selector, document) if plan.each else TableItems(selector.find(document.root), fields)
+    return (
+        select_items(selector, document) if plan.each else _table_rows(selector.find(document.root), fields)
+    )
+
+
+def _table_rows(tables: Sequence[Element | str], fields: Sequence[Field], choose: bool = False) -> Items:
+    from siftwell.extraction.tables import TableItems
+
+    return TableItems(tables, fields, choose=choose)
 
 
 def _grid_rows(plan: RecordSet, document: Document, fields: Sequence[Field]) -> Items:
@@ -141,7 +148,7 @@ def _elements_in(values: "JsonItems", plan: RecordSet, fields: Sequence[Field]) 
         raise InvalidValue("it must give strings of HTML, and gives other values")
     selector = compiled_selector(plan.each or ("table" if plan.table is True else plan.table or ""))
     found = [one for value in values.members if value for one in selector.elements(_page_of(fragment(value)))]
-    items = ElementItems(found) if plan.each else TableItems(found, fields, choose=plan.table is True)
+    items = ElementItems(found) if plan.each else _table_rows(found, fields, choose=plan.table is True)
     items.marked_empty = values.marked_empty or (
         bool(values.members) and not any(str(value or "").strip() for value in values.members)
     )

@@ -40,7 +40,10 @@ def refuse_struck(outcome: FieldValues) -> None:
         return
     found = [matches for matches in outcome.found if not isinstance(matches, Problem) and matches]
     first = found[0][0] if found else None
-    if not isinstance(first, Element) or not has_struck_text(first.closest("html") or first):
+    if not isinstance(first, Element):
+        return
+    # For many items, one look at the whole page is quicker than a look at each.
+    if len(found) > 1 and not has_struck_text(first.closest("html") or first):
         return
     struck = [
         index

@@ -216,14 +216,17 @@ def _opens_as_page(head: bytes) -> bool:
 
 def _walk(folder: str) -> Iterator[os.DirEntry[str] | Unreadable]:
     """Depth first, entering each folder once however many links lead to it."""
-    entered: set[str] = set()
+    entered: set[tuple[int, int] | str] = set()
     waiting: list[str | os.DirEntry[str]] = [folder]
     while waiting:
         entry = waiting.pop()
         try:
             if isinstance(entry, str) or entry.is_dir():
-                if (real := os.path.realpath(entry)) not in entered:
-                    entered.add(real)
+                found = os.stat(entry)  # noqa: PTH116
+                # Some network drives number no file.
+                identity = (found.st_dev, found.st_ino) if found.st_ino else os.path.realpath(entry)
+                if identity not in entered:
+                    entered.add(identity)
                     waiting.extend(reversed(_listing(os.fspath(entry))))
             elif entry.is_file() or (_PAGE_NAME.search(entry.name) and not Path(entry).exists()):
                 yield entry

@@ -22,6 +22,10 @@ _CHUNK = 1 << 16
 def unpacked(stream: IO[bytes]) -> tuple[bytes, io.BufferedReader]:
     """The first bytes of the content, and all of it."""
     head = stream.read(HEAD_BYTES)
+    is_packed = head.startswith((GZIP_MAGIC, ZSTD_MAGIC, _DICTIONARY_MAGIC))
+    if not is_packed and isinstance(stream, io.BufferedReader) and stream.seekable():
+        stream.seek(-len(head), io.SEEK_CUR)
+        return head, stream
     whole = _rejoined(head, stream)
     inner: Any
     if head.startswith(GZIP_MAGIC):

@@ -171,6 +171,9 @@ def _scale_word(phrase: str, speech: Speech, money: bool) -> int | None:
         return size
     if speech.find_near("units", phrase) or speech.find_near("harmless", phrase):
         return 1
+    # "22 available)" starts no scale word of another language, and loading them all is slow.
+    if (first := re.match(r"[A-Za-z]{4,}\b", phrase.lstrip())) and speech.find_near("harmless", first[0]):
+        return None
     if wanted == "mil":
         raise doubt('has "mil", a thousand in Spanish but a million in English; set locale')
     # A short word of another language may be anything. It is left for the surroundings to refuse.
