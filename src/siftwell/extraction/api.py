@@ -88,7 +88,7 @@ def extract(
         _refuse_address(html if isinstance(html, str) else html.decode(errors="replace"))
     if not result.sets:
         return [], []
-    (settled,) = Ledger(job.extractor.recipe, tables=job.tables).settle(result, context or {})
+    (settled,) = job.ledger.blank().settle(result, context or {})
     names = job.names
     records = list(map(dict, map(zip, repeat(names), settled.rows)))
     if isinstance(recipe, type):
@@ -128,9 +128,9 @@ class _ReadySet:
 
     def __init__(self, recipe: Recipe, chosen: RecordSet) -> None:
         self.extractor = Extractor(recipe)
-        self.tables = recipe.tables()
+        self.ledger = Ledger(recipe)
         self.name, self.step = chosen.name, recipe.steps.step_of(chosen).name
-        self.names = [column.name for column in self.tables[recipe.records.index(chosen)].columns]
+        self.names = [column.name for column in recipe.tables()[recipe.records.index(chosen)].columns]
 
 
 @lru_cache(maxsize=64)

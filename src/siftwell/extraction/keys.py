@@ -19,7 +19,7 @@ class Keys:
 
     def __init__(self, table: Table) -> None:
         names = [column.name for column in table.columns]
-        self.names = table.key
+        self.table, self.names = table, table.key
         self.key_of = itemgetter(*map(names.index, table.key))
         self._absent = None if len(table.key) == 1 else (None,) * len(table.key)
         self._whole: dict[Any, int] = {}

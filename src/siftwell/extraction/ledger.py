@@ -7,7 +7,7 @@ that two parents share gives its rows to each, and the order in which replies ar
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
-from typing import Any
+from typing import Any, Self
 
 from msgspec import Struct
 
@@ -74,6 +74,11 @@ class _Account:
         )
         self.children = [step for step in recipe.steps.children(plan) if step.kind is StepKind.FROM and find]
 
+    def blank(self) -> Self:
+        account = object.__new__(type(self))
+        vars(account).update(vars(self), tally=Tally(), keys=self.keys and Keys(self.keys.table))
+        return account
+
 
 class Ledger:
     """Give it pages in their final order: the first valid item with a key is the record."""
@@ -96,6 +101,14 @@ class Ledger:
         sets = zip(recipe.records, recipe.tables() if tables is None else tables, strict=True)
         self._accounts = {plan.name: _Account(plan, table, recipe, find, keyed) for plan, table in sets}
         self.tallies = {name: account.tally for name, account in self._accounts.items()}
+
+    def blank(self) -> Self:
+        """One with nothing in it, for the same recipe. That is many times quicker than making a new one."""
+        ledger = object.__new__(type(self))
+        accounts = {name: account.blank() for name, account in self._accounts.items()}
+        tallies = {name: account.tally for name, account in accounts.items()}
+        vars(ledger).update(vars(self), _accounts=accounts, tallies=tallies)
+        return ledger
 
     def walk(self, pages: Iterable[PageResult], above: Mapping[str, Any] = {}) -> Iterator[Settled]:
         """Settle the pages, and after each all that its records lead to."""
