@@ -1,4 +1,5 @@
 import asyncio
+import csv
 import os
 import subprocess
 import sys
@@ -6,7 +7,10 @@ import tomllib
 from contextlib import closing
 from datetime import date
 from itertools import pairwise
+from pathlib import Path
 
+import aspnet
+import chain
 import pytest
 from crawling import SHOP_RECIPE, shop, start_command, wait_until
 
@@ -152,3 +156,27 @@ def test_a_cluster_loses_a_worker_and_then_the_coordinator_but_no_row(site, tmp_
         cli("extract", "shop.toml", "pages.warc.gz", "--cluster", address, "-o", "warc.csv").returncode == 0
     )
     assert (tmp_path / "warc.csv").read_bytes() == (tmp_path / "local.csv").read_bytes()
+
+
+def test_steps_and_forms_give_the_same_bytes_on_a_cluster(site, tmp_path, cli, cluster):
+    def on_both(name, recipe, start):
+        (tmp_path / f"{name}.toml").write_text(recipe)
+        run = ["run", f"{name}.toml", "--start", start, "--delay", 0]
+        assert cli(*run, "--state", "local.siftwell", "-o", "local.csv").returncode == 0
+        (tmp_path / "local.siftwell").unlink()
+        for words in (run, ["extract", f"{name}.toml", f"{name}.siftwell"]):
+            done = cli(*words, "--cluster", cluster[0], "-o", "cluster.csv")
+            assert done.returncode == 0, done.stderr
+            assert (tmp_path / "cluster.csv").read_bytes() == (tmp_path / "local.csv").read_bytes()
+            (tmp_path / "cluster.csv").unlink()
+        with (tmp_path / "local.csv").open(newline="", encoding="utf-8-sig") as file:
+            return list(csv.DictReader(file))
+
+    chain.serve(site)
+    rows = on_both("chain", chain.RECIPE, site.url)
+    assert [(row["region"], int(row["store"]), row["item"]) for row in rows] == chain.expected()
+
+    site.fallback = aspnet.Search()
+    search = Path(__file__).parents[2] / "examples" / "steps" / "court_search.toml"
+    rows = on_both("search", search.read_text(), f"{site.url}/Search.aspx")
+    assert [row["number"] for row in rows] == aspnet.cases(2025, 2026)
