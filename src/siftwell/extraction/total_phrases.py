@@ -11,7 +11,7 @@ from enum import IntEnum
 from functools import cache
 from typing import NamedTuple
 
-from siftwell.extraction.total_words import KINDS, PARTS, Role, Term, singular, term_of, terms_of, words_in
+from siftwell.extraction.total_words import KINDS, PARTS, Lexeme, Role, singular, term_of, terms_of, words_in
 
 _YEARS = range(1950, 2050)
 _PAGE_SLACK = 0.25  # a page's items may differ from its range by this share, as adverts are added or left out
@@ -78,7 +78,7 @@ class Subject:
     def is_named(self, word: str) -> bool:
         return singular(word) == self._own
 
-    def role_of(self, term: Term) -> Role:
+    def role_of(self, term: Lexeme) -> Role:
         """A noun for these items is THINGS, and one for something else is OTHERS."""
         if term.role in (Role.WORD, Role.OTHERS, Role.THINGS) and self.is_named(term.text):
             return Role.THINGS

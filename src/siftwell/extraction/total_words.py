@@ -36,7 +36,7 @@ class Role(StrEnum):
     EDGE = "e"  # an element starts or ends beside an unknown word
 
 
-class Term(NamedTuple):
+class Lexeme(NamedTuple):
     role: Role
     text: str
     kind: str = ""  # its section of the data file
@@ -71,17 +71,17 @@ class _Vocabulary:
     def __init__(self) -> None:
         languages = tomllib.loads(files(__package__).joinpath("total_words.toml").read_text("utf-8"))
         sections = [entry for language in languages.values() for entry in language.items()]
-        self.terms: dict[str, Term] = {}
+        self.terms: dict[str, Lexeme] = {}
         self.starts: set[str] = set()  # the beginnings of phrases
         for section, words in sorted(sections, key=lambda entry: _PRECEDENCE.index(_ROLES[entry[0]])):
             for word in fold(words).split():
                 tokens = (
                     [word] if word.endswith("*") or (word.isascii() and word.isalpha()) else _tokens(word)
                 )
-                self.terms.setdefault(" ".join(tokens), Term(_ROLES[section], word.rstrip("*"), section))
+                self.terms.setdefault(" ".join(tokens), Lexeme(_ROLES[section], word.rstrip("*"), section))
                 self.starts.update(" ".join(tokens[:end]) for end in range(1, len(tokens)))
 
-    def longest(self, tokens: list[str], start: int) -> tuple[Term, int]:
+    def longest(self, tokens: list[str], start: int) -> tuple[Lexeme, int]:
         """The term that starts there, and where it ends."""
         phrase, found = tokens[start], (term_of(tokens[start]), start + 1)
         for end in range(start + 1, min(start + _LONGEST_PHRASE, len(tokens))):
@@ -100,22 +100,22 @@ def _tokens(folded: str) -> list[str]:
 
 
 @lru_cache(maxsize=4096)
-def term_of(token: str) -> Term:
+def term_of(token: str) -> Lexeme:
     """`token` is one folded word, number or sign."""
     if token[0].isdecimal():
         is_whole = len(token) < 14 and re.fullmatch(r"(?:0|[1-9]\d*)(?:(?:\D\d\d)*\D\d{3})*", token)
-        return Term(Role.NUMBER if is_whole else Role.HEDGE, token)
+        return Lexeme(Role.NUMBER if is_whole else Role.HEDGE, token)
     terms = _vocabulary().terms
     stems = (f"{token[:end]}*" for end in range(min(len(token), 20), _SHORTEST_STEM - 1, -1))
     if known := terms.get(token) or next(filter(None, map(terms.get, stems)), None):
         return known._replace(text=token)
-    return Term(Role.WORD if token[0].isalpha() else _SIGNS.get(token, Role.BREAK), token)
+    return Lexeme(Role.WORD if token[0].isalpha() else _SIGNS.get(token, Role.BREAK), token)
 
 
 @lru_cache(maxsize=1024)  # the pages of a site repeat their lines
-def terms_of(line: str) -> tuple[Term, ...]:
+def terms_of(line: str) -> tuple[Lexeme, ...]:
     terms = list(_every_term(_tokens(fold(tidy(line)))))
-    kept: list[Term] = []
+    kept: list[Lexeme] = []
     for term, following in zip(terms, [*terms[1:], None], strict=False):
         beside = (kept[-1].role if kept else None, following and following.role)
         if term.role is not Role.EDGE or (Role.WORD in beside and beside[1] is not Role.EDGE):
@@ -123,7 +123,7 @@ def terms_of(line: str) -> tuple[Term, ...]:
     return tuple(kept)
 
 
-def _every_term(tokens: list[str]) -> Iterator[Term]:
+def _every_term(tokens: list[str]) -> Iterator[Lexeme]:
     at = 0
     while at < len(tokens):
         term, at = _vocabulary().longest(tokens, at)

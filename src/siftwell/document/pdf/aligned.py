@@ -10,7 +10,7 @@ from itertools import pairwise
 from statistics import median
 
 from siftwell.document.pdf.columns import TextColumns
-from siftwell.document.pdf.lines import TextLine
+from siftwell.document.pdf.lines import PrintedLine
 from siftwell.document.pdf.marks import RuleLine
 from siftwell.document.pdf.rows import AlignedTable
 from siftwell.document.pdf.ruled import PageTable
@@ -19,7 +19,7 @@ _MOST_BETWEEN = 3  # lines of headings between two parts of one table
 
 
 def aligned_tables(
-    lines: list[TextLine], across: list[RuleLine], earlier: TextColumns | None
+    lines: list[PrintedLine], across: list[RuleLine], earlier: TextColumns | None
 ) -> list[tuple[PageTable, TextColumns]]:
     """`earlier` has the columns of the table that closed the page before, which may go on here."""
     _note_rules(lines, across)
@@ -44,7 +44,7 @@ def aligned_tables(
     return tables
 
 
-def _note_rules(lines: list[TextLine], across: list[RuleLine]) -> None:
+def _note_rules(lines: list[PrintedLine], across: list[RuleLine]) -> None:
     for above, line in pairwise(lines):
         between = across[
             bisect(across, (above.bottom - above.size / 2,)) : bisect(across, (line.top + line.size / 2,))
@@ -58,7 +58,7 @@ def _note_rules(lines: list[TextLine], across: list[RuleLine]) -> None:
         ) > 0.7 * (right - left)
 
 
-def _blocks(lines: list[TextLine]) -> Iterator[range]:
+def _blocks(lines: list[PrintedLine]) -> Iterator[range]:
     gaps = [below.top - above.bottom for above, below in pairwise(lines)]
     usual = median(
         [gap for gap, line in zip(gaps, lines, strict=False) if len(line.runs) > 1 and gap > 0] or [0]
@@ -79,12 +79,12 @@ def _blocks(lines: list[TextLine]) -> Iterator[range]:
                 yield range(max(first + 1, inside[0] - 2), min(end, inside[-1] + 1 + _MOST_BETWEEN))
 
 
-def _spans(line: TextLine, columns: TextColumns) -> bool:
+def _spans(line: PrintedLine, columns: TextColumns) -> bool:
     placed = columns.place(line) if len(line.runs) == 1 else []
     return len(placed) == 1 and placed[0].first < placed[0].last
 
 
-def _goes_on(lines: Sequence[TextLine], upper: range, lower: range) -> bool:
+def _goes_on(lines: Sequence[PrintedLine], upper: range, lower: range) -> bool:
     above, below = lines[upper.start : upper.stop], lines[lower.start : lower.stop]
     both, own = TextColumns([*above, *below]), TextColumns(below)
     sizes = len(TextColumns(above)), len(own)

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from siftwell.document.pdf.lines import TextLine, TextRun
+from siftwell.document.pdf.lines import PrintedLine, TextRun
 
 
 class PlacedRun(NamedTuple):
@@ -24,7 +24,7 @@ class PlacedRun(NamedTuple):
 
 
 class TextColumns:
-    def __init__(self, lines: Sequence[TextLine]) -> None:
+    def __init__(self, lines: Sequence[PrintedLine]) -> None:
         lines = [line for line in lines if len(line.runs) > 1]
         self.cores: list[tuple[float, float]] = []  # where most of each column's text stands
         self.edges: list[float] = []
@@ -34,7 +34,7 @@ class TextColumns:
     def __len__(self) -> int:
         return len(self.cores)
 
-    def place(self, line: TextLine) -> list[PlacedRun]:
+    def place(self, line: PrintedLine) -> list[PlacedRun]:
         """A run that lies over several columns is cut where its words line up with them."""
         placed = []
         for run in line.runs:
@@ -43,7 +43,7 @@ class TextColumns:
             placed += [PlacedRun(piece, *self._reach(piece)) for piece in pieces]
         return placed
 
-    def fit(self, lines: Sequence[TextLine]) -> bool:
+    def fit(self, lines: Sequence[PrintedLine]) -> bool:
         """Whether nearly all the lines with several runs have each run in a column of its own."""
         placed = [self.place(line) for line in lines if len(line.runs) > 1]
         tidy = sum(len({one.first for one in line if one.first == one.last}) == len(line) for line in placed)
@@ -70,7 +70,7 @@ class TextColumns:
             groups[-1].append(word)
         return list(map(TextRun, groups))
 
-    def _find_hills(self, lines: Sequence[TextLine]) -> None:
+    def _find_hills(self, lines: Sequence[PrintedLine]) -> None:
         steps: Counter[float] = Counter()
         for run in (run for line in lines for run in line.runs):
             steps[run.left] += 1
@@ -94,7 +94,7 @@ class TextColumns:
         high = [(start, end) for start, end, count in hill if count * 2 > peak] or [(0, 0)]
         self.cores.append((high[0][0], high[-1][1]))
 
-    def _join_strays(self, lines: Sequence[TextLine]) -> None:
+    def _join_strays(self, lines: Sequence[PrintedLine]) -> None:
         """A centred heading may stand clear of the short values under it, and so make a hill of its own."""
         filled: list[set[int]] = [set() for _ in self.cores]
         for number, line in enumerate(lines):

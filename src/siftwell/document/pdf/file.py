@@ -13,7 +13,7 @@ import pdfplumber
 
 from siftwell.document.cells import CellGrid
 from siftwell.document.pdf.aligned import aligned_tables
-from siftwell.document.pdf.lines import TextLine, lines_of
+from siftwell.document.pdf.lines import PrintedLine, lines_of
 from siftwell.document.pdf.marks import PageMarks, marks_of
 from siftwell.document.pdf.ruled import PageTable, ruled_tables
 from siftwell.errors import InvalidValue
@@ -125,15 +125,15 @@ class _Margins:
     """Page numbers, and the lines that stand apart at the head or foot of several pages."""
 
     def __init__(self) -> None:
-        self._first: dict[tuple[str, int], TextLine] = {}
+        self._first: dict[tuple[str, int], PrintedLine] = {}
         self._repeated: set[tuple[str, int]] = set()
 
-    def note(self, lines: list[TextLine]) -> None:
+    def note(self, lines: list[PrintedLine]) -> None:
         for line in sum(self._apart(lines), []):  # noqa: RUF017 (a few lines)
             if self._first.setdefault(self._key(line), line) is not line:
                 self._repeated.add(self._key(line))
 
-    def without(self, lines: list[TextLine]) -> list[TextLine]:
+    def without(self, lines: list[PrintedLine]) -> list[PrintedLine]:
         """The first of the repeated heads stays, as it may be the table's header."""
         head, foot = self._apart(lines)
         gone = [line for line in head if self._first[self._key(line)] is not line and len(line.runs) < 4]
@@ -149,11 +149,11 @@ class _Margins:
         return [line for line in lines if line not in gone]
 
     @staticmethod
-    def _key(line: TextLine) -> tuple[str, int]:
+    def _key(line: PrintedLine) -> tuple[str, int]:
         return re.sub(r"\d+", "0", line.text), round(line.top / 4)
 
     @staticmethod
-    def _apart(lines: list[TextLine]) -> tuple[list[TextLine], list[TextLine]]:
+    def _apart(lines: list[PrintedLine]) -> tuple[list[PrintedLine], list[PrintedLine]]:
         gaps = [below.top - above.bottom for above, below in pairwise(lines)]
         usual = median(gaps) if len(gaps) > 2 else 0
         cuts = [at for at, gap in enumerate(gaps, 1) if gap > 1.5 * usual + 0.8 * lines[at].size]

@@ -23,7 +23,7 @@ class TextRun:
         self.text = text_of(words)
 
 
-class TextLine:
+class PrintedLine:
     def __init__(self, words: list[PdfWord], down: Sequence[RuleLine] = ()) -> None:
         self.words = sorted(words, key=lambda word: word.left)
         largest = max(words, key=lambda word: word.size)
@@ -38,7 +38,7 @@ class TextLine:
         return text_of(self.words)
 
 
-def lines_of(words: list[PdfWord], down: Sequence[RuleLine] = ()) -> list[TextLine]:
+def lines_of(words: list[PdfWord], down: Sequence[RuleLine] = ()) -> list[PrintedLine]:
     """Words share a line where their feet are level.
 
     A small raised word is a part of its neighbour's line.
@@ -54,7 +54,7 @@ def lines_of(words: list[PdfWord], down: Sequence[RuleLine] = ()) -> list[TextLi
                 groups[-1].append(word)
                 continue
         groups.append([word])
-    return [TextLine(group, down) for group in reversed(groups)]
+    return [PrintedLine(group, down) for group in reversed(groups)]
 
 
 def _touch(before: PdfWord, after: PdfWord) -> bool:

@@ -14,7 +14,7 @@ from statistics import median
 
 from siftwell.document.cells import Merge
 from siftwell.document.pdf.columns import PlacedRun, TextColumns
-from siftwell.document.pdf.lines import TextLine, is_number, joined
+from siftwell.document.pdf.lines import PrintedLine, is_number, joined
 from siftwell.document.pdf.ruled import PageTable
 
 _YEAR = re.compile(r"(19|20)\d\d\b.{0,6}")
@@ -24,7 +24,7 @@ _MOST_HEADER_LINES = 8
 
 class AlignedTable:
     def __init__(
-        self, lines: Sequence[TextLine], columns: TextColumns, *, may_continue: bool = False
+        self, lines: Sequence[PrintedLine], columns: TextColumns, *, may_continue: bool = False
     ) -> None:
         """With `may_continue`, the columns are those of the page before, so a header needs more evidence."""
         self._lines, self._columns = lines, columns

@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from siftwell.document.cells import Merge
-from siftwell.document.pdf.lines import TextLine, is_number, joined, lines_of
+from siftwell.document.pdf.lines import PrintedLine, is_number, joined, lines_of
 from siftwell.document.pdf.marks import PageMarks, PdfWord, RuleLine
 
 _NEAR = 3.5  # points
@@ -166,7 +166,7 @@ def _covered(rules: list[RuleLine], levels: list[float], crossing: list[float]) 
     }
 
 
-def _hides_columns(lines: dict[Merge, list[TextLine]]) -> bool:
+def _hides_columns(lines: dict[Merge, list[PrintedLine]]) -> bool:
     """Whether most lines of some column, or of the whole, have values side by side."""
     by_column: dict[int, list[bool]] = {}
     for cell, inside in lines.items():
@@ -176,9 +176,9 @@ def _hides_columns(lines: dict[Merge, list[TextLine]]) -> bool:
     return any(sum(parted) > 2 and sum(parted) > 0.6 * len(parted) for parted in by_column.values())
 
 
-def _hides_rows(lines: dict[Merge, list[TextLine]]) -> bool:
+def _hides_rows(lines: dict[Merge, list[PrintedLine]]) -> bool:
     """Whether the cells of some row have many lines that are level with each other, as records are."""
-    by_row: dict[int, list[list[TextLine]]] = {}
+    by_row: dict[int, list[list[PrintedLine]]] = {}
     for cell, inside in lines.items():
         if inside:
             by_row.setdefault(cell.top, []).append(inside)
