@@ -209,3 +209,19 @@ def test_a_number_that_ends_the_title_is_no_price(suggested):
         "GBP",
         "/f/1",
     ]
+
+
+def test_a_feeds_fields_are_named_by_their_tags(suggested):
+    items = "".join(
+        f"<item><title>{name}</title><link>https://x.test/{n}</link><ttl>{5 * n}</ttl></item>"
+        for n, name in enumerate(NAMES)
+    )
+    feed = f'<?xml version="1.0"?><rss><channel>{items}</channel></rss>'
+    assert suggested(feed).records(feed)[1] == {"title": "Garden house", "link": "https://x.test/1", "ttl": 5}
+
+
+def test_a_list_that_may_be_a_menu_is_a_doubt(suggested):
+    entries = "".join(
+        f'<p><a href="/{n}">{name}</a> <i>since {1990 + n}</i></p>' for n, name in enumerate(NAMES)
+    )
+    assert suggested(f'<div class="menu">{entries}</div>').doubts == ["weak_list"]

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
+from siftwell.document import Format
 from siftwell.inference.candidates import Candidate
 from siftwell.inference.kinds import main_look
 from siftwell.inference.looks import DATE, PATTERNS, PRICE, RANGE_MARK, Look, has_digit, is_wordy, look_of
@@ -104,6 +105,8 @@ def unlike_items(items: Sequence[Item], count: int) -> list[Item]:
 def name_of(one: Candidate, *, is_extra: bool = False) -> str:
     """From its caption, or else its markup, look or unit."""
     spot, look = one.spot, main_look(one.texts)
+    if spot.item.sample.document.format is Format.XML and not spot.attr:
+        return usual(spot.box.tag.rpartition(":")[2]) or "text"
     caption = usual(one.steady_caption or "")
     if caption and (
         spot.label or look is not Look.WORDS or not meanings(spot.words - set(words_of(caption)))
@@ -112,8 +115,6 @@ def name_of(one: Candidate, *, is_extra: bool = False) -> str:
     if _ID_ATTRIBUTE.fullmatch(spot.attr or ""):
         return "sku" if "sku" in (spot.attr or "") else "id"
     written = name_in_markup(spot.names, spot.item.box.classes)
-    if look is Look.URL and "link" in spot.names:
-        return "link"
     if look is Look.PRICE and is_extra and one.former > 0.5:
         return "old_price"
     if look in _NAMES_BY_LOOK:

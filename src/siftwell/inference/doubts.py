@@ -8,7 +8,7 @@ from enum import StrEnum
 from siftwell.base.terminal import counted, shortened
 from siftwell.inference.drafts import SetDraft
 from siftwell.inference.kinds import mixed_looks
-from siftwell.inference.scoring import WEIGHTS, Scored
+from siftwell.inference.scoring import WEIGHTS, Features, Scored
 from siftwell.inference.sources import Source
 
 _MOST_RIVALS = 3
@@ -61,7 +61,7 @@ def doubts_of(draft: SetDraft, chosen: Scored[Source], rivals: Sequence[Rival]) 
     if rivals and rivals[0].gap < limits["least_lead"]:
         why = f"another list, of {counted(rivals[0].count, 'item')}, is nearly as likely to be the data"
         yield Doubt(DoubtKind.CLOSE_CHOICE, why)
-    elif chosen.value.group and chosen.score < limits["least_score"]:
+    elif chosen.value.group and chosen.score < _least_score(chosen.features):
         yield Doubt(DoubtKind.WEAK_LIST, "the list does not look much like data")
     left_out = chosen.features.get("left_out", 0) ** 2
     if named := re.fullmatch(
@@ -78,6 +78,13 @@ def doubts_of(draft: SetDraft, chosen: Scored[Source], rivals: Sequence[Rival]) 
                 DoubtKind.MIXED_COLUMN,
                 f'the column "{field.name}" mixes {" and ".join(look.value for look in looks)}',
             )
+
+
+def _least_score(features: Features) -> float:
+    """A list that is a small part of its page, or stands in what may be its frame, must look more like data."""
+    is_aside = max(features.get("frame", 0), features.get("maybe_frame", 0), 1 - features.get("share", 1))
+    limits = WEIGHTS["doubt"]
+    return limits["least_score"] + is_aside * limits["more_if_aside"]
 
 
 def doubts_of_run(selected: int, accepted: int) -> Iterator[Doubt]:

@@ -33,6 +33,7 @@ _MOST_LINES = 600
 _MOST_LABELS = 16
 _LONGEST_VALUE = 120
 _ROUTES = 3
+_PRICE_LINES = 5
 
 
 class PageRecord:
@@ -109,13 +110,13 @@ class PageRecord:
     def _prices(self) -> Iterator[Spot]:
         """Only where the markup calls it so: a basket has a total too."""
         for part in self._spots:
-            for box in islice(part.box.lineage(), 3) if has_digit(part.text) and not part.is_former else ():
-                spot = Spot(self._item, box)
-                words = {*spot.words, *part.words, *words_of(box.element.attr("id") or "")}
-                is_named = "price" in meanings(words) and OTHER_COST.isdisjoint(words) and not spot.is_former
-                is_named &= not part.label or "price" in meanings(words_of(part.label))
-                if is_named and box.end - box.start < 5 and look_of(spot.text) is Look.PRICE:
-                    yield spot
+            near = islice(part.box.lineage(), 3) if has_digit(part.text) else ()
+            for spot in (Spot(self._item, box) for box in near if box.end - box.start < _PRICE_LINES):
+                if look_of(spot.text) is Look.PRICE and not (spot.is_former or part.is_former):
+                    words = {*spot.words, *part.words, *words_of(spot.box.element.attr("id") or "")}
+                    is_other = part.label and "price" not in meanings(words_of(part.label))
+                    if "price" in meanings(words) and OTHER_COST.isdisjoint(words) and not is_other:
+                        yield spot
 
     def _candidates(self) -> Iterator[Field]:
         outline = self._sample.outline

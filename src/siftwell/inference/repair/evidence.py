@@ -130,6 +130,10 @@ class FieldEvidence:
         is_few = len(self.known) < 3
         label = spot.header if self.new.source.table else spot.label
         is_known = spot.item in self.known
+        # A heading is often named only by the box around it.
+        is_named = bool(
+            akin["same_caption"] or akin["names"] >= 0.5 or (akin["heading"] and akin["outer_names"] >= 0.5)
+        )
         is_priced = look_of(own.text) is Look.PRICE
         return {
             "agrees_there": agrees and is_heir,
@@ -137,7 +141,7 @@ class FieldEvidence:
             and (heir is not None or agrees)
             and (is_known or not is_current or is_placed(self.field)),
             "teaser": not is_known and is_in_teaser(spot) and not is_in_teaser(own),
-            "named": is_heir and bool(akin["same_caption"] or akin["names"] >= 0.5),
+            "named": is_heir and is_named,
             "alone": is_heir
             and is_few
             and (not self.known or has_digit(own.text) or own.is_heading)
