@@ -81,7 +81,7 @@ def doubts_of(draft: SetDraft, chosen: Scored[Source], rivals: Sequence[Rival]) 
 
 
 def _least_score(features: Features) -> float:
-    """A list that is a small part of its page, or stands in what may be its frame, must look more like data."""
+    """A list that is a small part of its page, or may be in its frame, must look more like data."""
     is_aside = max(features.get("frame", 0), features.get("maybe_frame", 0), 1 - features.get("share", 1))
     limits = WEIGHTS["doubt"]
     return limits["least_score"] + is_aside * limits["more_if_aside"]

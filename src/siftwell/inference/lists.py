@@ -29,6 +29,18 @@ _SIDE_DISH = re.compile(
     r"related|recommend|similar|carousel|slide|swiper|slick|popular|recent|comment|review|faq|seo"
 )
 _INLINE = ("a", "span", "b", "strong", "i", "em", "font", "td", "th", "p", "label", "button")
+_SOUNDNESS = (
+    "links",
+    "headings",
+    "prices",
+    "pictures",
+    "repeats",
+    "hidden",
+    "frame",
+    "maybe_frame",
+    "side_dish",
+)
+_A_FEW_MORE = 1.25
 _MOST_LISTS = 70
 _MOST_COMPARED = 200
 _MOSTLY = 0.5
@@ -56,7 +68,7 @@ def rated_groups(outline: Outline) -> list[Scored[Group]]:
     own = ranked(Choice.LIST.rate(group, _own_features(group, page)) for group in _large_groups(outline))
     likeliest = own[:SAMPLED]
     return ranked(
-        Choice.LIST.rate(group, {**features, **_among_rivals(group, likeliest, page)})
+        Choice.LIST.rate(group, {**features, **_among_rivals(group, features, likeliest, page)})
         for _, group, features in own
     )
 
@@ -171,7 +183,7 @@ def _links(boxes: Sequence[Box]) -> set[str | None]:
     return {box.element.attr("href") for box in boxes if box.tag == "a"}
 
 
-def _among_rivals(group: Group, rivals: Sequence[Scored[Group]], page: _Yardstick) -> Features:
+def _among_rivals(group: Group, own: Features, rivals: Sequence[Scored[Group]], page: _Yardstick) -> Features:
     count = len(group.members)
     inner = [
         one for one in rivals if len(one.value.members) > 1.5 * count and one.value.share_in(group) > _MOSTLY
@@ -180,8 +192,19 @@ def _among_rivals(group: Group, rivals: Sequence[Scored[Group]], page: _Yardstic
         "holds_lists": max(
             (group.share_in(one.value) * _as_records(one.features) for one in inner), default=0
         ),
+        "has_fuller": any(_is_fuller(one, group, own) for one in rivals),
         "left_out": math.sqrt(len(left := _lookalikes(group, page)) / (count + len(left))),
     }
+
+
+def _is_fuller(rival: Scored[Group], group: Group, own: Features) -> bool:
+    """Whether the rival adds a few whole items, such as a first one that is shown larger."""
+    is_as_sound = all(rival.features[name] == own[name] for name in _SOUNDNESS) and own["links"] == 1
+    return (
+        is_as_sound
+        and 1 < len(rival.value.members) / len(group.members) < _A_FEW_MORE
+        and group.elements < rival.value.elements
+    )
 
 
 def _as_records(features: Features) -> float:
