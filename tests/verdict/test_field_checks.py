@@ -38,7 +38,6 @@ def test_items_that_hold_several_records_are_a_problem(judged, each, more):
     "fields",
     [
         {"tag": "i"},
-        {"title": "h2", "tag": "i"},
         {"title": "h2", "tag": "i", "author": "u"},
         {"tag": "i", "same_tag": "i"},
         {"tag": "i", "author": "u", "price": {"css": ".price", "type": "money"}},
@@ -53,6 +52,11 @@ def test_lists_in_a_card_are_only_noted(judged, fields):
 
 def test_nothing_is_said_where_the_recipe_says_which_match_it_means(judged):
     summary = judged(ROWS, ".row", title={"css": "h2", "first": True}, price={"css": ".price", "many": True})
+    assert summary.problems == summary.notes == []
+
+
+def test_nothing_is_said_of_one_list_beside_a_title(judged):
+    summary = judged(ROWS, ".card", title="h2", tag="i")
     assert summary.problems == summary.notes == []
 
 

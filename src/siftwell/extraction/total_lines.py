@@ -15,7 +15,7 @@ _DEEPEST = 100
 _MOST_ELEMENTS = 20_000
 _DIGIT = re.compile(r"\d")
 _TWO_NUMBERS = re.compile(r"\d\D+\d")
-_LINK = " link | "  # an unknown word, since "<a>Boots</a> 45 products" counts what the link leads to
+_LINK = " | links | "  # another kind of thing, since "<a>Boots</a> (45 results)" counts what it leads to
 _CONTROLS = frozenset(
     {"a", "button", "label", "select", "textarea", "svg", "dialog", "del", "s", "code", "pre"}
 )

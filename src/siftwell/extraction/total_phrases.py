@@ -6,7 +6,7 @@ leave it exact and whole, so "Choose from 5,120 products" and "50 results per pa
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from functools import cache
 from typing import NamedTuple
@@ -36,12 +36,13 @@ class Statement(NamedTuple):
 # The words before and after a number that leave it as it is.
 _OPENING = (
     "(?: ^ | BREAK | COLON | (?<!NUMBER) DASH | PAGE NUMBER (?:OF NUMBER)? | (?P<edge>EDGE) )"
-    "[FOUND TOTAL SHOWING FILLER RESULTS]*"
+    "[FOUND TOTAL SHOWING FILLER BOAST RESULTS]*"
 )
 _UNHEDGED = (
-    "(?! [EDGE ABOUT FILLER FOUND OF SHOWING TO TOTAL]* [HEDGE OTHERS]"
+    "(?! [EDGE ABOUT FILLER FOUND OF SHOWING TO TOTAL]* (?: HEDGE | NUMBER? OTHERS ) | COLON HEDGE BREAK"
     "  | [ABOUT OF]? PAGE (?!COLON? NUMBER) )"
 )
+_OTHER_LABEL = "[HEDGE OTHERS PAGE] WORD{0,2} [EDGE BREAK]? COLON [EDGE SHOWING]* $"  # "Per page: 48 items"
 _CLOSING = "(?= $ | BREAK | EDGE | PAGE COLON? NUMBER)"
 _NOUN = "(?P<noun>[RESULTS THINGS]+) (?![RESULTS THINGS])"
 _TOTAL = "(?P<total>NUMBER)"
@@ -88,59 +89,85 @@ class Subject:
         return term.role
 
 
-def statements_in(line: str, subject: Subject, count: int) -> Iterator[Statement]:
+def statements_in(line: str, subject: Subject, count: int) -> Iterable[Statement]:
     """`count` is the number of items on the page."""
-    terms = terms_of(line)
-    roles = "".join(map(subject.role_of, terms))
+    phrases = _Phrases(terms_of(line), subject, count)
+    if Role.ELSEWHERE in phrases.roles:
+        return []
+    ranged = phrases.range()
+    return [ranged] if ranged else [*phrases.counts(), *phrases.whole_line(), *phrases.rough_counts()]
 
-    def number(found: re.Match[str], group: str) -> int:
-        return number_of(terms[found.start(group)].text)
 
-    def is_year(found: re.Match[str]) -> bool:
-        return terms[found.start("total")].text.isdecimal() and number(found, "total") in _YEARS
+class _Phrases:
+    def __init__(self, terms: tuple[Term, ...], subject: Subject, count: int) -> None:
+        self.roles = "".join(map(subject.role_of, terms))
+        self._terms = terms
+        self._count = count
 
-    is_introduced = Role.SHOWING in roles or Role.FOUND in roles
-    if found := _compiled(_RANGE).search(roles) or _compiled(_SHARE).search(roles):
-        first = number(found, "first") if "first" in found.groupdict() else None
-        last, total = number(found, "last"), number(found, "total")
-        size = last - max(first or 1, 1) + 1
-        before, after = roles[: found.start()], roles[found.end() :]
-        is_other = before.endswith(Role.OTHERS) or _compiled("OTHERS | PAGE (?!COLON? NUMBER)").match(after)
+    def _number(self, found: re.Match[str], group: str = "total") -> int:
+        return int(re.sub(r"\D", "", self._terms[found.start(group)].text))
+
+    def _is_year(self, found: re.Match[str]) -> bool:
+        return self._terms[found.start("total")].text.isdecimal() and self._number(found) in _YEARS
+
+    def range(self) -> Statement | None:
+        """From "1–20 of 312" or "showing 20 of 312", which must fit the items on the page."""
+        found = _compiled(_RANGE).search(self.roles) or _compiled(_SHARE).search(self.roles)
+        if not found:
+            return None
+        has_first = "first" in found.groupdict()
+        last, total = self._number(found, "last"), self._number(found)
+        size = last - max(self._number(found, "first"), 1) + 1 if has_first else last
+        before, after = self.roles[: found.start()], self.roles[found.end() :]
         beside = {*before[-1:], *found[0], *after[:1]}
         is_about_items = not beside.isdisjoint((Role.SHOWING, Role.FOUND, Role.RESULTS, Role.THINGS))
-        is_plain = is_about_items or (first is not None and not is_year(found))
-        if is_plain and not is_other and 0 < size <= last <= total:
-            is_rough = found["rough"] or _compiled("[RESULTS THINGS]* HEDGE").match(after)
-            fits = abs(size - count) <= (_PAGE_SLACK * size if is_about_items else 0)
-            if fits or (first is not None and is_about_items):
-                yield Statement(total, Evidence.RANGE, fits and not is_rough)
-                return
-            if after.startswith((Role.RESULTS, Role.THINGS)):
-                # "The first 200 of 3,000 results", over pages of 20.
-                evidence = Evidence.SEARCH if after[0] == Role.RESULTS else Evidence.NOUN
-                yield Statement(total, evidence, last % count == 0 and not is_rough)
-                return
-    for pattern in _COUNTED:
-        for found in _compiled(pattern).finditer(roles):
-            total, parts = number(found, "total"), found.groupdict()
-            may_be_page = Role.SHOWING in roles and Role.TOTAL not in found[0] and total < 2 * count
-            if may_be_page or (is_year(found) and not is_introduced and Role.TOTAL not in found[0]):
+        is_plain = is_about_items or (has_first and not self._is_year(found) and Role.WORD not in beside)
+        is_other = before.endswith(Role.OTHERS) or _compiled("OTHERS | PAGE (?!COLON? NUMBER)").match(after)
+        if is_other or not is_plain or not 0 < size <= last <= total:
+            return None
+        is_exact = not (found["rough"] or _compiled("[RESULTS THINGS]* HEDGE").match(after))
+        fits = abs(size - self._count) <= (_PAGE_SLACK * size if is_about_items else 0)
+        if fits or (has_first and is_about_items):
+            return Statement(total, Evidence.RANGE, fits and is_exact)
+        if not after.startswith((Role.RESULTS, Role.THINGS)):
+            return None
+        # "The first 200 of 3,000 results" has the total, and "200 of 3,000 products" may be a filter's.
+        evidence = Evidence.SEARCH if after[0] == Role.RESULTS else Evidence.NOUN
+        return Statement(total, evidence, before.endswith(Role.HEDGE) and is_exact)
+
+    def counts(self) -> Iterator[Statement]:
+        """From "312 results", "found 312 lamps" or "Results: 312"."""
+        roles = self.roles
+        is_introduced = Role.SHOWING in roles or Role.FOUND in roles
+        for found in (found for pattern in _COUNTED for found in _compiled(pattern).finditer(roles)):
+            total, parts, before = self._number(found), found.groupdict(), roles[: found.start("total")]
+            may_be_page = Role.SHOWING in roles and total < 2 * self._count
+            may_be_year = self._is_year(found) and not is_introduced
+            if ((may_be_page or may_be_year) and Role.TOTAL not in found[0]) or _has_other_label(before):
                 continue
-            if Role.RESULTS in found[0] or Role.FOUND in roles[found.start() : found.end() + 2]:
+            if Role.FOUND in roles[found.start() : found.end() + 2]:
                 yield Statement(total, Evidence.SEARCH)
-            elif total % 1000:  # a round number of products is a boast
-                is_loose = parts.get("edge") or parts.get("tail") or Role.WORD in roles[: found.start()]
+            elif Role.RESULTS in found[0]:
+                yield Statement(total, Evidence.LOOSE if parts.get("edge") else Evidence.SEARCH)
+            elif total % 1000 and Role.BOAST not in before:  # a round number of products is a boast too
+                is_label = Role.THINGS in before and Role.TOTAL not in before
+                is_loose = is_label or parts.get("tail") or Role.WORD in before or Role.OTHERS in before
                 yield Statement(total, Evidence.LOOSE if is_loose else Evidence.NOUN)
-    # "1,546 Court Opinions". Without the separator, the number might be a model's or a year.
-    found = _compiled(_DESCRIBED).match(roles)
-    if found and not terms[0].text.isdecimal() and number(found, "total") % 100:
-        yield Statement(number(found, "total"), Evidence.NOUN)
-    if (found := _compiled(_BARE).match(roles)) and not is_year(found):
-        yield Statement(number(found, "total"), Evidence.BARE)
-    for pattern in _ROUGH:
-        if (found := _compiled(pattern).search(roles)) and number(found, "total") > 5 * count:
-            yield Statement(number(found, "total"), Evidence.SEARCH, False)
+
+    def whole_line(self) -> Iterator[Statement]:
+        # "1,546 Court Opinions". Without the separator, the number might be a model's or a year.
+        found = _compiled(_DESCRIBED).match(self.roles)
+        if found and not self._terms[0].text.isdecimal() and self._number(found) % 100:
+            yield Statement(self._number(found), Evidence.NOUN)
+        if (found := _compiled(_BARE).match(self.roles)) and not self._is_year(found):
+            yield Statement(self._number(found), Evidence.BARE)
+
+    def rough_counts(self) -> Iterator[Statement]:
+        """From "about 1,200 results". Smaller ones are page sizes, as in "show 50 results"."""
+        for pattern in _ROUGH:
+            if (found := _compiled(pattern).search(self.roles)) and self._number(found) > 5 * self._count:
+                yield Statement(self._number(found), Evidence.SEARCH, False)
 
 
-def number_of(digits: str) -> int:
-    return int(re.sub(r"\D", "", digits))
+def _has_other_label(before: str) -> bool:
+    return _compiled(_OTHER_LABEL).search(before) is not None

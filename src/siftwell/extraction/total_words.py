@@ -16,6 +16,7 @@ ELEMENT_EDGE = "\ue000"  # stands in a line where an inline element starts or en
 class Role(StrEnum):
     """total_words.toml explains those that words have. Each is a letter, for a regex to match."""
 
+    ELSEWHERE = "z"
     HEDGE = "h"
     PAGE = "p"
     OTHERS = "x"
@@ -29,6 +30,7 @@ class Role(StrEnum):
     DASH = "d"
     ABOUT = "b"
     FILLER = "l"
+    BOAST = "v"
     NUMBER = "n"
     WORD = "w"  # an unknown one
     COLON = "c"

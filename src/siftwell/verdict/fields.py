@@ -6,8 +6,6 @@ too, such as tags and authors, but then it has one title. So items are held to b
 field that names a record has several values, most other fields do too, and no typed field has just one.
 """
 
-from collections.abc import Sequence
-
 from siftwell.base.terminal import counted
 from siftwell.errors import Reason
 from siftwell.extraction.tally import Tally
@@ -37,14 +35,17 @@ def _check_width(record_set: RecordSet, tally: Tally, summary: Summary) -> None:
     items = tally.accepted + tally.reasons.get(Reason.DUPLICATE, 0)
     single = [field for field in record_set.fields if _expects_one_match(field)]
     several = [field for field in single if 2 * tally.varied.get(field.name, 0) > items]
-    if not several:
-        return
+    required = [field for field in single if field.required]
+    naming = [field for field in required if field.name in record_set.key] or required[:1]
+    is_name_varied = any(field in several for field in naming)
+    if not is_name_varied and 2 * len(several) <= len(single):
+        return  # a list or two in a card
     names = ", ".join(f"{field.name} ({_place(field)})" for field in several)
     seen = (
         f"{names} {'match' if len(several) > 1 else 'matches'} several different values in most items, "
         f"as on {tally.first_varied[several[0].name]}, and only the first is kept"
     )
-    if _holds_several_records(record_set.key, [field for field in single if field.required], several):
+    if is_name_varied and _holds_several_records(required, several):
         summary.problems.append(
             f"{record_set.name}: {record_set.selection} is too wide, so rows are missing: {seen}. "
             "Select each record by itself, or give these fields first = true if the first is meant."
@@ -56,14 +57,11 @@ def _check_width(record_set: RecordSet, tally: Tally, summary: Summary) -> None:
         )
 
 
-def _holds_several_records(key: Sequence[str], required: list[Field], several: list[Field]) -> bool:
+def _holds_several_records(required: list[Field], several: list[Field]) -> bool:
     varied = {_place(field) for field in required if field in several}
     steady = [field for field in required if field not in several]
-    naming = [field for field in required if field.name in key] or required[:1]
-    return (
-        len(varied) > max(1, len(steady))
-        and any(field in several for field in naming)
-        and all(field.type in _OFTEN_ALIKE or field.choices for field in steady)
+    return len(varied) > max(1, len(steady)) and all(
+        field.type in _OFTEN_ALIKE or field.choices for field in steady
     )
 
 
