@@ -65,6 +65,7 @@ def test_an_aspnet_search_with_postback_paging(site, example):
     rows = example("court_search", "/Search.aspx")
     assert [row["number"] for row in rows] == aspnet.cases(2025, 2026)
     assert all(row["number"].startswith(str(row["year"])) for row in rows)
+    assert rows[-1]["_source"].endswith("/Search.aspx#year=2026;ctl00$grid=Page$4")
 
 
 def test_a_graphql_api_with_a_cursor(site, example, monkeypatch):

@@ -102,7 +102,8 @@ class Follower:
         for postback in filter(None, map(Postback.of, dict.fromkeys(hrefs))):
             if (form := postback_form(document)) is None:
                 raise ValueError(f"its link {postback.label[1:]} submits a form, and the page has none")
-            edge = self._submission(step, form, postback.pairs, job, document, postback.label)
+            label = postback.label_after(job.label, is_first=job.way is Way.FIRST)
+            edge = self._submission(step, form, postback.pairs, job, document, label)
             edge.once = postback.label if postback.names_its_page else None
             reading.edges.append(edge)
         urls = self.links(

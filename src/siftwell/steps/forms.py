@@ -44,6 +44,11 @@ class Postback:
         self.label = f"#{quote(target, '$')}" + (f"={quote(argument, '$')}" if argument else "")
         self.names_its_page = _NUMBERED_PAGE.fullmatch(argument) is not None
 
+    def label_after(self, label: str, *, is_first: bool) -> str:
+        """With the values of the search that it pages, as in "#year=2025;grid=Page$2"."""
+        search = label if is_first else label.rpartition(";")[0]
+        return f"{search};{self.label[1:]}" if search else self.label
+
     @classmethod
     def of(cls, href: str) -> "Postback | None":
         found = _POSTBACK.search(unquote(href)) if "PostBack" in href else None
