@@ -54,10 +54,9 @@ class Request:
             if not HEADER_NAME.fullmatch(name) or CONTROL.search(value) or SECRET.search(value):
                 raise ValueError(f"{name!r} cannot be sent: a header is one line, with no ${{NAME}} in it")
 
-    def edge(self, url: str, scraper: object, parent: HttpRequest) -> Edge:
-        """`url` is its own, resolved, and `parent` asked for the page that made it."""
-        after = parent.search_for(url) if self.method == "GET" else ""
-        request = HttpRequest(url, self.method, self.body, tuple(sorted(self.headers.items())), after)
+    def edge(self, url: str, scraper: object) -> Edge:
+        """`url` is its own, resolved."""
+        request = HttpRequest(url, self.method, self.body, tuple(sorted(self.headers.items())))
         name = _name_of(self.callback or DEFAULT_CALLBACK, scraper)
         # With nothing of its own, it asks for a page like any that a link leads to, which is then read once.
         is_ordinary = name == DEFAULT_CALLBACK and request.is_plain and not self.context
@@ -79,6 +78,9 @@ def pairs_of(form: FormData) -> list[tuple[str, str]]:
 
 def _name_of(callback: Callback, scraper: object) -> str:
     name = callback if isinstance(callback, str) else getattr(callback, "__name__", "")
+    if name.startswith("__") and not hasattr(scraper, name):  # Python keeps it under its class's name
+        stored = (f"_{each.__name__.lstrip('_')}{name}" for each in type(scraper).__mro__)
+        name = next((each for each in stored if getattr(scraper, each, None) == callback), name)
     method = getattr(scraper, name, None)
     if not callable(method) or not (isinstance(callback, str) or method == callback):
         raise TypeError(

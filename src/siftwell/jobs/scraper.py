@@ -20,9 +20,11 @@ from siftwell.jobs.iterator import site_setup
 from siftwell.jobs.result import Result
 from siftwell.jobs.run import conclude, warn_of
 from siftwell.recipe.recipe import CODED_SET
-from siftwell.recipe.steps import CRAWL
-from siftwell.steps.edges import Way
+from siftwell.recipe.steps import CRAWL, StepKind
+from siftwell.steps.edges import Edge
 from siftwell.steps.outcomes import Cause, Fault
+from siftwell.steps.searches import has_same_path, names_a_page
+from siftwell.store.model import Visit
 from siftwell.store.state import StateFile
 
 Extracted = Mapping[str, Any] | Request | Iterable[Mapping[str, Any] | Request] | None
@@ -110,6 +112,7 @@ def _store_records(scraper: WebScraper, offer: Offer) -> None:
     found = SetResult(CODED_SET.name)
     result = PageResult(offer.visit.source, [found])
     name = offer.visit.step.partition(":")[2] or DEFAULT_CALLBACK
+    asked: list[Edge] = []
     item = 0
 
     def reject(error: Exception) -> None:
@@ -129,8 +132,7 @@ def _store_records(scraper: WebScraper, offer: Offer) -> None:
             if isinstance(given, Request):
                 if (url := offer.page.resolve(given.url)) is None:
                     raise ValueError(f'a Request needs an http or https URL, not "{given.url[:100]}"')
-                offer.reading.edges.append(edge := given.edge(url, scraper, offer.visit.http_request()))
-                result.requests.append((edge.step, edge.address))
+                asked.append(given.edge(url, scraper))
             elif given is not None:
                 item += 1
                 try:
@@ -143,14 +145,29 @@ def _store_records(scraper: WebScraper, offer: Offer) -> None:
         reject(error)
         if not isinstance(error, InvalidValue):  # nobody knows how much more the page held
             found.broken = f"{name} raised {found.rejections[-1].detail.partition(chr(10))[0]}"
-    # One form that follows from another carries the same search on, and several each begin their own.
-    onward = [edge for edge in offer.reading.edges if edge.way is Way.FIRST and edge.request.uses_session]
-    if len(onward) == 1 and offer.visit.http_request().uses_session:
-        onward[0].continues = True
+    _carry_search_on(offer.visit, asked)
+    offer.reading.edges += asked
+    result.requests = [(edge.step, edge.address) for edge in asked]
     if item or result.requests:
         result.sets = result.sets if item else []
         offer.reading.result = encode_result(result)
         offer.reading.selected, offer.reading.accepted = item, len(found.rows)
+
+
+def _carry_search_on(visit: Visit, asked: list[Edge]) -> None:
+    """Tie the Requests that turn a search's pages to that search."""
+    search = visit.http_request().search
+    forms = sum(edge.request.uses_session for edge in asked)
+    for edge in asked if search else ():
+        request = edge.request
+        if request.method == "GET":
+            is_pager = edge.step == visit.step or has_same_path(request.url, visit.url)
+            edge.continues = is_pager or names_a_page(request.url)
+        else:  # one form that follows from another goes on with it, and several each begin their own
+            edge.continues = request.uses_session and forms == 1
+        if edge.continues:
+            edge.request = msgspec.structs.replace(request, after=search)
+            edge.step = edge.step or StepKind.CALLBACK.named(DEFAULT_CALLBACK)
 
 
 def _storable(record: object) -> Any:

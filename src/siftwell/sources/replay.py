@@ -153,7 +153,9 @@ class Replay:
             for each in onward:
                 if each.step == step and each.request not in seen and is_wanted(listing, each):
                     is_next = each.way is Way.NEXT
-                    (nexts if is_next else links).append((each, listing if is_next else None))
+                    (nexts if is_next else links).append(
+                        (each, listing if is_next or each.continues else None)
+                    )
         yield from (result for _, result in sorted(pages, key=lambda pair: pair[0]))
 
 

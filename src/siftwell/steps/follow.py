@@ -18,6 +18,7 @@ from siftwell.steps.making import RequestMaker
 from siftwell.steps.paging import next_in_link_header
 from siftwell.steps.reading import Job, Reading
 from siftwell.steps.scope import Scope, base_of
+from siftwell.steps.searches import pagers_among
 
 
 def hrefs_of(entry: Follow, document: Document) -> list[str]:
@@ -109,14 +110,21 @@ class Follower:
         urls = self.links(
             job, document, [href for href in hrefs if "PostBack" not in href or not Postback.of(href)]
         )
-        request = job.request
-        is_search = step.sets and step.sets[0].from_ and step.sets[0].from_.form and request.uses_session
-        if not step.headers and not is_search:
+        request, has_items = job.request, reading.selected > 0
+        if search := request.search:
+            pagers = pagers_among(urls, str(step.follow[place]), request.url, has_items=has_items)
+            # The crawl's own links stay links, which `max_depth` counts.
+            way = Way.NEXT if has_items and step.kind is StepKind.FROM else Way.LINK
+            reading.edges += [
+                Edge(request.onward(url, after=search), step.name, way, job.context, continues=True)
+                for url in pagers
+            ]
+            taken = set(pagers)
+            urls = [url for url in urls if url not in taken]
+        if step.headers:
+            reading.edges += [Edge(request.onward(url), step.name, Way.LINK, job.context) for url in urls]
+        else:
             reading.links.append(Links(urls, step.name, Way.LINK, job.context, place))
-            return bool(hrefs)
-        for url in urls:
-            onward = request.onward(url, after=request.search_for(url) if is_search else "")
-            reading.edges.append(Edge(onward, step.name, Way.NEXT if onward.after else Way.LINK, job.context))
         return bool(hrefs)
 
     def _submit(self, step: Step, entry: Follow, job: Job, document: Document, reading: Reading) -> bool:
@@ -131,6 +139,7 @@ class Follower:
         self, step: Step, form: Form, fields: Pairs, job: Job, document: Document, label: str
     ) -> Edge:
         request = submission(form, fields, job.request.url, document, self._scope)
+        request = replace(request, after=job.request.search)
         if step.headers:
             headers = dict(job.request.onward("").headers) | dict(request.headers)
             request = replace(request, headers=tuple(sorted(headers.items())))

@@ -12,10 +12,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import quote, urlencode
 
+from msgspec.structs import replace
+
 from siftwell.recipe.crawl_plan import FormValues
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.request_loader import CONTROL
-from siftwell.recipe.steps import PAGE_KEY, Step
+from siftwell.recipe.steps import PAGE_KEY, Step, StepKind
 from siftwell.recipe.templates import SECRET, Slot, Template, Values, as_text, has_braces, spelled, strings_in
 from siftwell.steps.bodies import as_bytes, form_body, inert, json_body
 from siftwell.steps.request import HttpRequest
@@ -38,7 +40,10 @@ class RequestMaker:
         self._scope = scope
         self._encoding = recipe.crawl.encoding
         self._headers = {n.title(): text for n, text in step.headers.items() if not is_withheld(n, text)}
-        origin = step.sets[0].from_ if step.sets else None
+        origin = step.sets[0].from_ if step.kind is StepKind.FROM else None
+        # A search by JSON that is answered with a page of links may be kept in the session, as a form's is.
+        has_pager = any(entry.selector or entry.form for entry in step.follow)
+        self._is_search = has_pager and bool(origin or self._tree.is_grid)
         self.fields = origin.fields if origin else {}
         hidden = step.post and (step.post.form or step.post.json), self.fields
         # The slots that no URL shows, and which so tell requests to one URL apart.
@@ -67,7 +72,8 @@ class RequestMaker:
             body, content_type = json_body(self._json(post.json, values))
         else:
             body, content_type = form_body(self.pairs(post.form, values), self._encoding)
-        return self.with_headers(HttpRequest(url, "POST", body, (("Content-Type", content_type),)), values)
+        request = self.with_headers(HttpRequest(url, "POST", body, (("Content-Type", content_type),)), values)
+        return replace(request, after=request.variant) if self._is_search and post.form is None else request
 
     def with_headers(self, request: HttpRequest, values: Values) -> HttpRequest:
         if not self._headers:

@@ -47,10 +47,10 @@ class HttpRequest(Struct, frozen=True, array_like=True, omit_defaults=True):
         """Whether it may change, or depend on, what the site remembers of a search."""
         return bool(self.after) or self.content_type.startswith((FORM, MULTIPART))
 
-    def search_for(self, url: str) -> str:
-        """The `after` of a link on its page. A pager may leave it to the session which search is meant."""
-        is_pager = self.uses_session and url.partition("?")[0] == self.url.partition("?")[0]
-        return (self.after or self.variant) if is_pager else ""
+    @property
+    def search(self) -> str:
+        """The `after` of the requests that turn its pages."""
+        return (self.after or self.variant) if self.uses_session else ""
 
     def onward(self, url: str, *, after: str = "") -> "HttpRequest":
         """A GET of another URL, with the headers that say nothing of a body."""

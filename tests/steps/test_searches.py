@@ -1,0 +1,97 @@
+"""Searches that a site keeps in its session."""
+
+import json
+from urllib.parse import parse_qsl
+
+import pytest
+from loopback import redirect
+
+import siftwell
+
+YEARS = ["2024", "2025", "2026"]
+PAGES = [(f"{year}.{page}", year) for year in YEARS for page in (1, 2, 3)]
+FIELDS = {"name": {}, "year": {"value": "{y}"}}
+ONWARD = {
+    "numbered": '<a href="/results?page={}"></a>',
+    "unnamed": '<a href="/r/{}"></a>',
+    "form": '<form method="post" action="/search"><input name="to" value="{}"></form>',
+}
+
+
+def serve(site, onward, *, redirects=False):
+    kept = {}
+
+    def answer(hit):
+        sent = json.loads(hit.body) if hit.body[:1] == b"{" else dict(parse_qsl(hit.body.decode()))
+        kept.update(sent)
+        if "y" in sent and redirects:
+            return redirect("/r/1", 303)
+        page = 1 if "y" in sent else int(sent.get("to", hit.path[-1]))
+        return f"<li>{kept['y']}.{page}</li>" + ONWARD[onward].format(page + 1) * (page < 3)
+
+    site.pages = {"/": '<h1>Search</h1><form method="post" action="/search"><input name="y"></form>'}
+    site.fallback = answer
+
+
+def found(result):
+    assert result.ok
+    return [(each["name"], each["year"]) for each in result.records()]
+
+
+def recipe_for(site, by, follow):
+    if by == "form":
+        origin = {"form": "form", "fields": {"y": "{y}"}}
+    else:
+        origin = {"url": "/search", "post": {by.split()[1]: {"y": "{y}"}}}
+    items = {"each": "li", "fields": FIELDS}
+    if by.startswith("crawl"):
+        crawl = {"start": f"{site.url}/search", "post": origin["post"], "follow": follow}
+        records = {"items": items}
+    else:
+        crawl = {"start": site.url, "follow": []}
+        items["from"] = {"set": "home", "follow": follow, **origin}
+        records = {"home": {"output": False, "fields": {"h": "h1"}}, "items": items}
+    return {"vars": {"y": YEARS}, "crawl": {"delay": 0, **crawl}, "records": records}
+
+
+@pytest.mark.parametrize("by", ["form", "step form", "step json", "crawl form", "crawl json"])
+@pytest.mark.parametrize(("onward", "redirects"), [("numbered", False), ("unnamed", True), ("form", False)])
+def test_each_search_gets_its_own_later_pages(site, by, onward, redirects):
+    serve(site, onward, redirects=redirects)
+    follow = [{"form": "form"}] if onward == "form" else "a"
+    assert found(siftwell.run(recipe_for(site, by, follow))) == PAGES
+
+
+@pytest.mark.parametrize("onward", ONWARD)
+def test_so_does_each_search_of_a_scraper(site, onward):
+    class Searches(siftwell.WebScraper):
+        def extract_data(self, page):
+            for year in YEARS:
+                yield page.form("form", {"y": year}, callback=self.__results, context={"year": year})
+
+        def __results(self, page):
+            yield {"name": page.select_one("li").text, **page.context}
+            if link := page.select_one("a"):
+                yield siftwell.Request(link["href"], self.__results, page.context)
+            elif page.select("form"):
+                yield page.form(callback=self.__results, context=page.context)
+
+    serve(site, onward)
+    assert found(Searches(site.url, delay=0, follow=[]).crawl()) == PAGES
+
+
+def test_a_page_that_two_searches_list_is_read_once(site):
+    site.pages = {"/search": "<a href=/case/1></a><a href=/case/2></a>"}
+    site.fallback = lambda hit: f"<li>{hit.path}"
+    recipe = recipe_for(site, "crawl form", "a")
+    recipe["records"] = {"items": {"pages": "/case/", "each": "li", "fields": {"name": {}}}}
+    assert [each["name"] for each in siftwell.run(recipe).records()] == ["/case/1", "/case/2"]
+
+
+def test_a_searchs_results_may_have_detail_pages(site):
+    serve(site, "numbered")
+    site.pages["/search"] = lambda hit: f'<li><a href="/case/{hit.body.decode()[2:]}">x</a>'
+    site.fallback = lambda hit: f"<h1>{hit.path}"
+    recipe = recipe_for(site, "form", [])
+    recipe["records"]["items"]["detail"] = {"link": "a", "fields": {"h": "h1"}}
+    assert [each["h"] for each in siftwell.run(recipe).records()] == [f"/case/{year}" for year in YEARS]
