@@ -78,7 +78,9 @@ def without_secrets(recipe: Recipe) -> Recipe:
     """What is stored and compared: a renewed token must neither reach the disk nor restart the run."""
     crawl = recipe.crawl
     headers = {
-        name: _hidden(value) if CREDENTIAL_NAME.search(name) else value
+        name: _hidden(value)
+        if CREDENTIAL_NAME.search(name) and name in recipe.steps.common_headers
+        else value
         for name, value in crawl.headers.items()
     }
     login = crawl.login and replace(

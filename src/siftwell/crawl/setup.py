@@ -39,7 +39,7 @@ class Setup:
         self._driver = (
             Driver.SCRAPER if recipe.is_coded else Driver.RECIPE if recipe.records else Driver.ITERATOR
         )
-        self.credentials = Credentials(crawl)
+        self.credentials = Credentials(crawl, recipe.steps.common_headers)
         self._secrets = Secrets(recipe)
         self._secrets.require()
         self._wanted = {name: wanted_for(step) for name, step in recipe.steps.steps.items()}
@@ -69,10 +69,10 @@ class Setup:
         return islice(starts, 1) if self._is_trial else starts
 
     def add_starts(self, journal: Journal) -> None:
-        journal.add_starts(self._starts(journal.run.day), step_origins(self.recipe))
+        journal.add_starts(self._starts(journal.run.day))
 
     def scope(self, journal: Journal) -> Scope:
-        return Scope(self.crawl, journal.origins, self._secrets)
+        return Scope(self.crawl, journal.origins, self._secrets, step_origins(self.recipe))
 
     def wanted(self, visit: Visit) -> Wanted | None:
         """The formats that a visit can use; None for any at all."""

@@ -31,7 +31,9 @@ def new_fetcher(crawl: Crawl, scope: Scope) -> Fetcher:
     from siftwell.fetch.browser import BrowserFetcher
 
     return BrowserFetcher(
-        crawl.browser, HttpFetcher(), in_scope=lambda url: scope.has_host(url) and not scope.is_downgrade(url)
+        crawl.browser,
+        HttpFetcher(),
+        in_scope=lambda url: scope.is_trusted(url) and not scope.is_downgrade(url),
     )
 
 

@@ -10,19 +10,21 @@ which keys its visits must carry for the steps below it.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
 from enum import StrEnum
 from graphlib import CycleError, TopologicalSorter
 
 from msgspec import Struct
 
 from siftwell.errors import RecipeError
+from siftwell.recipe.braces import Place, check_braces, is_one_name
 from siftwell.recipe.crawl_plan import Crawl, Follow, Paginate, Post
 from siftwell.recipe.field import Field, OwnTypes
 from siftwell.recipe.hints import nearest
 from siftwell.recipe.layout import columns_for
 from siftwell.recipe.plan import RecordSet
-from siftwell.recipe.templates import Lookup, Template, strings_in
-from siftwell.recipe.variables import Variable
+from siftwell.recipe.templates import Lookup, Template, spelled, strings_in
+from siftwell.recipe.variables import Axis, Variable
 
 PAGE_KEY = "#page"  # of the value that `paginate` counts. No field or variable can be named so.
 MAX_DEPTH = 50
@@ -166,12 +168,28 @@ class StepTree:
         roots = tuple(each for each in self.sets.values() if not each.from_)
         step = Step(CRAWL, StepKind.CRAWL, roots, follow=crawl.follow or ())
         step.paginate, step.post = crawl.paginate, crawl.post
-        self._compile(step, "crawl", [], {"start": crawl.start})
+        self._split_headers(step, crawl)
+        self._compile(step, "crawl", [], {"start": crawl.start, "headers": step.headers})
         # A variable with one value only spares writing it out.
         self.is_grid = any(len(self._variables[name].values) != 1 for name in self.variables_in(step.keys))
         is_listed = crawl.start_file or crawl.paginate or crawl.sitemaps or self.is_grid
         step.follows_everything = crawl.follow is None and not is_listed
         return step
+
+    def _split_headers(self, step: Step, crawl: Crawl) -> None:
+        """A header of `[crawl]` that varies belongs to the start pages' step. The others go everywhere."""
+        page = crawl.paginate.param if crawl.paginate else None
+        constants = {name: each.values[0] for name, each in self._variables.items() if len(each.values) == 1}
+        self.common_headers: dict[str, str] = {}
+        for name, text in crawl.headers.items():
+            template = self._template(f"crawl.headers.{name}", text, [], page, Place.BODY)
+            if any(slot.key not in constants for slot in template.slots):
+                step.headers[name] = text
+                continue
+            try:
+                self.common_headers[name] = template.fill(constants)
+            except ValueError as error:
+                raise RecipeError(f"crawl.headers.{name}: {error}") from None
 
     def _add_steps(self, record_set: RecordSet) -> None:
         name = record_set.name
@@ -194,8 +212,25 @@ class StepTree:
             raise RecipeError(f'{path}.paginate: "{page}" is counted by paginate, so take it out of [vars]')
         body = step.post and (step.post.form or step.post.json)
         for key, value in {**texts, "follow": [each.fields for each in step.follow], "post": body}.items():
-            lookup = self._lookup(f"{path}.{key}", line, page, is_strict=key != "post")
-            step.templates |= {text: Template(text, lookup) for text in strings_in(value)}
+            place = {"start": Place.URL, "url": Place.URL, "post": Place.BODY}.get(key, Place.OTHER)
+            for text in strings_in(value):
+                step.templates[text] = self._template(f"{path}.{key}", text, line, page, place)
+
+    def _template(
+        self, path: str, text: str, line: list[RecordSet], page: str | None, place: Place
+    ) -> Template:
+        lenient = self._lookup(path, line, page, is_strict=False)
+        # Where there is nothing to name, braces in a body can only be its own.
+        is_strict = place is not Place.BODY or bool((self._variables or line or page) and is_one_name(text))
+        template = Template(text, self._lookup(path, line, page) if is_strict else lenient)
+        try:
+            check_braces(template, place, lenient)
+            for slot in template.slots:
+                if (variable := self._variables.get(slot.key)) and slot.format:
+                    spelled(slot, {slot.key: next(iter(Axis(slot.key, variable, date.today())))[slot.key]})
+        except ValueError as error:
+            raise RecipeError(f"{path}: {error}") from None
+        return template
 
     def _computed(self, record_set: RecordSet) -> list[tuple[Field, Template]]:
         line, made = self.lines[record_set.name], {}

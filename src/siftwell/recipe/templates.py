@@ -18,6 +18,8 @@ SECRET = re.compile(r"\$\{(\w+)\}")  # ${NAME}, which reads the environment
 # Only these formats count, so that GraphQL's {year:2020} is left as it is.
 _FORMAT = r"0\d{1,2}d?|\.\d{1,2}f|[ds]|[^{}\"]*%-?[A-Za-z][^{}\"]*"
 _BRACES = re.compile(rf"\{{([^\W\d][\w .\[\]-]*)(?<! )(?::({_FORMAT}))?\}}")
+_GRAPHQL = re.compile(r"\s*(?:(?:query|mutation|subscription|fragment)\b[^{}]*)?\{\s*[A-Za-z_][\w\s:,.]*[({]")
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 
 
 class Slot(NamedTuple):
@@ -36,10 +38,11 @@ class Template:
         """With `has_secrets`, `${NAME}` belongs to the environment and is no slot."""
         self.text = text
         self.pieces: list[str | Slot] = []
-        position, before = 0, ""
+        position, before, in_graphql = 0, "", is_graphql(text)
         for found in _BRACES.finditer(text):
             is_secret = has_secrets and text.endswith("$", 0, found.start())
-            if not is_secret and (key := lookup(found[1])) is not None:
+            is_selection = in_graphql and _opens_selection(text[: found.start()])
+            if not (is_secret or is_selection) and (key := lookup(found[1])) is not None:
                 literal = text[position : found.start()]
                 before += literal
                 self.pieces += [literal, Slot(key, found[1], found[2] or "", before)]
@@ -59,6 +62,17 @@ class Template:
                 for piece in self.pieces
             ]
         )
+
+
+def is_graphql(text: str) -> bool:
+    return _GRAPHQL.match(text) is not None
+
+
+def _opens_selection(before: str) -> bool:
+    """Whether a brace after this much GraphQL is its own, as in `owner{id}`."""
+    code = _STRING.sub("", before)
+    is_outside = '"' not in code and code.count("(") == code.count(")")
+    return is_outside and re.search(r"[\w)]\s*\Z", code) is not None
 
 
 def has_braces(text: str) -> bool:

@@ -15,6 +15,7 @@ from siftwell.extraction.results import Absent, ItemTrace, Rejection, SetResult,
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.steps import SITEMAP, StepKind
 from siftwell.steps.edges import Way
+from siftwell.steps.firsts import step_origins
 from siftwell.steps.outcomes import Outcome
 from siftwell.steps.scope import Scope
 from siftwell.steps.secrets import Secrets
@@ -44,7 +45,9 @@ class Story(NamedTuple):
 
 def story_of(run: PastRun, written: str) -> Story:
     """`written` may be a path, which is taken from the first start URL's host, or a row's `_source`."""
-    scope = Scope(run.recipe.crawl, run.state.origins(run.run.id), Secrets(run.recipe))
+    scope = Scope(
+        run.recipe.crawl, run.state.origins(run.run.id), Secrets(run.recipe), step_origins(run.recipe)
+    )
     # An address bar leaves the scheme out.
     has_bare_host = bool(run.origin) and written.removeprefix("www.").startswith(host_of(run.origin))
     url = scope.normalise(run.origin or written, f"//{written}" if has_bare_host else written, is_ours=True)

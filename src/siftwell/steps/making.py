@@ -10,7 +10,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, unquote, urlencode
 
 from msgspec.structs import replace
 
@@ -18,13 +18,22 @@ from siftwell.recipe.crawl_plan import FormValues
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.request_loader import CONTROL
 from siftwell.recipe.steps import PAGE_KEY, Step, StepKind
-from siftwell.recipe.templates import SECRET, Slot, Template, Values, as_text, has_braces, spelled, strings_in
+from siftwell.recipe.templates import SECRET, Slot, Template, Values, as_text, has_braces, is_graphql, spelled
 from siftwell.steps.bodies import as_bytes, form_body, inert, json_body
 from siftwell.steps.request import HttpRequest
 from siftwell.steps.scope import Scope
 from siftwell.steps.secrets import with_host
 
 CREDENTIAL_NAME = re.compile(r"auth|cookie|token|key|secret|session|csrf", re.I)
+# An apostrophe inside a word, as in "McDonald's", opens no string.
+_CLOSED_STRING = re.compile(r'"(?:[^"\\]|\\.)*"' r"|(?<!\w)'[^']*'")
+_IN_SINGLE_QUOTES = re.compile(r"(?<!\w)'[^']*\Z")
+# Stricter than for headers, since a search has a "keyword" or an "author".
+_SECRET_NAME = re.compile(
+    r"auth(?!or(?!iz))|key(?!word)|token|secret|session|[cx]srf|passw|nonce|jwt|sig\b", re.I
+)
+_TOKEN = re.compile(r"^eyJ|(?=[a-zA-Z]*\d)(?=\d*[a-zA-Z])[a-zA-Z\d]{16}")
+_BARE = re.compile(r"[\w.+-]+")
 _IN_HOST = re.compile(r"(?:https?:)?//[^/?#]*", re.I)
 
 
@@ -47,8 +56,12 @@ class RequestMaker:
         self.fields = origin.fields if origin else {}
         hidden = step.post and (step.post.form or step.post.json), self.fields
         # The slots that no URL shows, and which so tell requests to one URL apart.
-        self._hidden = {s.key: s for text in strings_in(hidden) for s in step.templates[text].slots}
-        self.pages_in_body = PAGE_KEY in self._hidden or any(map(self.has_page, self._headers.values()))
+        slots = [(name, slot) for name, text in _named(hidden) for slot in step.templates[text].slots]
+        private = {
+            s.key for name, s in slots if s.key != PAGE_KEY and _SECRET_NAME.search(f"{name} {s.name}")
+        }
+        self._labelled = {slot.key: slot for _, slot in slots if slot.key not in private}
+        self.pages_in_body = PAGE_KEY in self._labelled or any(map(self.has_page, self._headers.values()))
 
     def has_page(self, text: str) -> bool:
         template = self.step.templates.get(text)
@@ -80,20 +93,22 @@ class RequestMaker:
             return request
         headers = dict(request.headers)
         for name, text in self._headers.items():
-            headers[name] = self._filled(self.step.templates[text], values, _in_header).strip()
+            headers[name] = self._filled(self.step.templates[text], values, self._in_header).strip()
         return HttpRequest(request.url, request.method, request.body, tuple(sorted(headers.items())))
 
     def pairs(self, fields: FormValues, values: Values) -> Iterator[tuple[str, str]]:
         for name, texts in fields.items():
             for text in [texts] if isinstance(texts, str) else texts:
-                yield name, self._filled(self.step.templates[text], values, _in_body)
+                yield name, self._filled(self.step.templates[text], values, self._in_body)
 
     def label(self, request: HttpRequest, values: Values, page: Any = None) -> str:
-        """For `_source`: the values that the body holds, and `page` if the URL does not show it."""
+        """For `_source`: the values in the body that are no credentials, and `page` if the URL does not show it."""
         if request.method == "GET":
             return ""
         named = {
-            s.name: as_text(values[key]) for key, s in self._hidden.items() if values.get(key) is not None
+            slot.name: as_text(value)
+            for key, slot in self._labelled.items()
+            if (value := values.get(key)) is not None and (key == PAGE_KEY or not _is_token(value))
         }
         if page is not None and self.step.paginate:
             named[self.step.paginate.param] = as_text(page)
@@ -111,7 +126,7 @@ class RequestMaker:
             if slot.key != PAGE_KEY:  # a first page has no cursor, and sends null
                 spelled(slot, values)
             return inert(values[slot.key])
-        return self._filled(template, values, _in_body)
+        return self._filled(template, values, self._in_body)
 
     @staticmethod
     def _filled(template: Template, values: Values, escape: Any) -> str:
@@ -132,30 +147,60 @@ class RequestMaker:
                 raise ValueError(f'{{{slot.name}}} is "{text[:60]}", which cannot be part of a host')
             return text
         if "?" in slot.before:
-            return quote(as_bytes(_in_quotes(slot, text), self._encoding), safe="")
+            before = unquote(slot.before.partition("?")[2].rpartition("&")[2].partition("=")[2])
+            return quote(as_bytes(self._in_code(slot, text, before), self._encoding), safe="")
         if text in ("", ".", "..") and slot.key != PAGE_KEY:
             raise ValueError(f'{{{slot.name}}} is "{text}", which would lead to another path')
         # A date's own format may spell out a path, as in {month:%Y/%m}.
+        text = self._in_code(slot, text, unquote(slot.before.rpartition("/")[2]))
         return quote(text, safe="/" if "%" in slot.format else "", errors="surrogatepass")
+
+    def _in_body(self, slot: Slot, text: str) -> str:
+        escaped: str = inert(self._in_code(slot, text, slot.before))
+        return escaped
+
+    def _in_header(self, slot: Slot, text: str) -> str:
+        # After "name=", the value is one of several, as in a Cookie header.
+        if CONTROL.search(text) or SECRET.search(text) or (slot.before.endswith("=") and ";" in text):
+            raise ValueError(f'{{{slot.name}}} is "{text[:60]}", which cannot stand in a header')
+        return self._in_code(slot, text, slot.before)
+
+    def _in_code(self, slot: Slot, text: str, before: str) -> str:
+        """For a value inside another language: GraphQL, JSON, or the filters of SQL and OData."""
+        rest = _CLOSED_STRING.sub("x", before)
+        if _IN_SINGLE_QUOTES.search(rest):
+            if "\\" in text:  # some of these languages escape with it, and others do not
+                raise ValueError(f'{{{slot.name}}} is "{text[:60]}", whose \\ cannot stand between quotes')
+            text = text.replace("'", "''")
+        elif '"' not in rest and not self._tree.variable_of(slot.key) and _is_code(before):
+            members = text.split(",") if before.rstrip().endswith("[") else [text]
+            if not all(map(_BARE.fullmatch, members)):
+                raise ValueError(
+                    f'{{{slot.name}}} is "{text[:60]}", which is no number or word; '
+                    f'put it between quotes, as "{{{slot.name}}}"'
+                )
+        return json.dumps(text, ensure_ascii=False)[1:-1] if '"' in rest else text
+
+
+def _named(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
+    """The strings of a body, each with the keys that it stands under."""
+    if isinstance(value, str):
+        yield name, value
+    elif isinstance(value, Mapping):
+        for key, member in value.items():
+            yield from _named(member, f"{name} {key}")
+    elif isinstance(value, list | tuple):
+        for member in value:
+            yield from _named(member, name)
+
+
+def _is_token(value: Any) -> bool:
+    return isinstance(value, str) and _TOKEN.search(value) is not None
+
+
+def _is_code(before: str) -> bool:
+    return is_graphql(before) or re.match(r'\s*[\[{]+\s*"', before) is not None
 
 
 def _as_link(text: str) -> str:
     return text.replace("${", "%24{")
-
-
-def _in_quotes(slot: Slot, text: str) -> str:
-    """Between quotes, the text is a string of GraphQL or JSON, which a quote of its own would end."""
-    is_quoted = len(re.findall(r'(?<!\\)"', slot.before)) % 2
-    return json.dumps(text, ensure_ascii=False)[1:-1] if is_quoted else text
-
-
-def _in_body(slot: Slot, text: str) -> str:
-    escaped: str = inert(_in_quotes(slot, text))
-    return escaped
-
-
-def _in_header(slot: Slot, text: str) -> str:
-    # After "name=", the value is one of several, as in a Cookie header.
-    if CONTROL.search(text) or SECRET.search(text) or (slot.before.endswith("=") and ";" in text):
-        raise ValueError(f'{{{slot.name}}} is "{text[:60]}", which cannot stand in a header')
-    return _in_quotes(slot, text)

@@ -23,11 +23,18 @@ _TRACKING = ("utm_*", "gclid", "gbraid", "wbraid", "dclid", "fbclid", "msclkid",
 
 
 class Scope:
-    def __init__(self, crawl: Crawl, origins: Iterable[str], secrets: Secrets | None = None) -> None:
-        """`origins` are those that the crawl starts from, each as a scheme and a `host_of`."""
+    def __init__(
+        self, crawl: Crawl, origins: Iterable[str], secrets: Secrets | None = None, others: Iterable[str] = ()
+    ) -> None:
+        """`origins` are those that the crawl starts from, each as a scheme and a `host_of`.
+
+        `others` are those that its steps name, which may be a third party's.
+        """
         self.secrets = secrets or Secrets()
-        self.origins = frozenset(origins)
-        self._start_hosts = frozenset(origin.partition("//")[2] for origin in self.origins)
+        starts = frozenset(origins)
+        self.origins = starts.union(others)
+        self._start_hosts = frozenset(origin.partition("//")[2] for origin in starts)
+        self._known_hosts = frozenset(origin.partition("//")[2] for origin in self.origins)
         named = [
             host if host.startswith("*.") else host_of(join_url(f"http://{host}", "/"))
             for host in crawl.hosts
@@ -68,7 +75,11 @@ class Scope:
         return self.normalise(link if base.startswith("file:") else base, link, encoding) or link
 
     def has_host(self, url: str) -> bool:
-        """Whether the URL's host may be crawled, and so be sent the recipe's headers."""
+        """Whether the URL's host may be crawled."""
+        return host_of(url) in self._known_hosts or self.is_trusted(url)
+
+    def is_trusted(self, url: str) -> bool:
+        """Whether the URL's host may be sent the crawl's credentials."""
         host = host_of(url)
         if host in self._start_hosts or host in self._hosts:
             return True
@@ -79,7 +90,7 @@ class Scope:
         """Whether a request would go in clear to a host that the crawl was told to reach by https."""
         if url.startswith("https:") or f"http://{(host := host_of(url))}" in self.origins:
             return False
-        return host in self._start_hosts or any(origin.startswith("https:") for origin in self.origins)
+        return host in self._known_hosts or any(origin.startswith("https:") for origin in self.origins)
 
     def admits(self, url: str, *, by_link: bool = True) -> bool:
         """`allow` narrows the links that are followed, not the pages that the recipe asks for outright."""

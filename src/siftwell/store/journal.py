@@ -66,9 +66,9 @@ class Journal:
 
     # Adding visits
 
-    def add_starts(self, starts: Iterable[Edge], origins: Iterable[str]) -> None:
-        """They are ranked in the order given. Their origins, and those given, are the run's scope."""
-        known = set(origins)
+    def add_starts(self, starts: Iterable[Edge]) -> None:
+        """They are ranked in the order given. Their origins are the run's scope."""
+        known = set()
         for rank, edge in enumerate(starts):
             host = host_of(edge.request.url)
             known.add(f"{edge.request.url.partition('//')[0]}//{host}")

@@ -28,6 +28,10 @@ from siftwell.store.model import Cookie, Kept, Visit
 USER_AGENT = f"siftwell/{__version__}"
 
 
+def _is_public(header: tuple[str, str]) -> bool:
+    return not (CREDENTIAL_NAME.search(header[0]) or "${" in header[1])
+
+
 class Client:
     def __init__(self, setup: Setup, scope: Scope, journal: Journal) -> None:
         self._setup = setup
@@ -81,6 +85,8 @@ class Client:
         """`spelled` is the URL as a redirect wrote it, ignored parameters and all."""
         if withheld := self._withheld.get(visit.step):
             request = replace(request, headers=(*request.headers, *withheld.items()))
+        if request.headers and visit.step == CRAWL and not self._scope.is_trusted(request.url):
+            request = replace(request, headers=tuple(filter(_is_public, request.headers)))
         outgoing = self._outgoing(replace(request, url=spelled) if spelled else request, policy)
         headers = outgoing.headers
         if request.method != "GET":
@@ -127,7 +133,8 @@ class Client:
             headers["Authorization"] = basic
         if self._scope.has_host(url):
             headers |= credentials.headers
-        if is_downgrade := self._scope.is_downgrade(url):
+        is_downgrade = self._scope.is_downgrade(url)
+        if is_downgrade or not self._scope.is_trusted(url):
             private = credentials.private_headers.union(filter(CREDENTIAL_NAME.search, headers))
             headers = {name: value for name, value in headers.items() if name not in private}
         # Headers copied from a browser offer Brotli, which could not be unpacked, and a length of their own.

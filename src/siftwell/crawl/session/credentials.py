@@ -3,6 +3,7 @@
 import os
 import re
 from base64 import b64encode
+from collections.abc import Mapping
 from urllib.parse import unquote
 
 from siftwell.base.urls import host_of
@@ -16,10 +17,9 @@ from siftwell.steps.secrets import SHORTEST_SECRET, expand, with_host
 class Credentials:
     """The recipe's headers, proxy and login fields with the environment filled in. Never stored."""
 
-    def __init__(self, crawl: Crawl) -> None:
+    def __init__(self, crawl: Crawl, headers: Mapping[str, str]) -> None:
         self.headers = {
-            name.title(): expand(value, f"crawl.headers.{name}").strip()
-            for name, value in crawl.headers.items()
+            name.title(): expand(value, f"crawl.headers.{name}").strip() for name, value in headers.items()
         }
         for name, value in self.headers.items():
             if re.search(r"[\x00-\x08\x0a-\x1f]", value):

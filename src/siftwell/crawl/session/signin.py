@@ -191,7 +191,7 @@ class SignIn(Session):
 
     def _may_see_credentials(self, url: str) -> bool:
         downgraded = self.url.startswith("https:") and url.startswith("http:")
-        return not downgraded and (self._scope.has_host(url) or host_of(url) == host_of(self.url))
+        return not downgraded and (self._scope.is_trusted(url) or host_of(url) == host_of(self.url))
 
     def _error(self, why: str) -> SiftwellError:
         return SiftwellError(f"could not sign in at {self._login.url}: {why}.")

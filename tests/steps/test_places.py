@@ -1,0 +1,116 @@
+"""A value reaches the place that its template gives it, and no other."""
+
+import json
+from urllib.parse import unquote
+
+import pytest
+from chain import as_json
+from crawling import crawl, names
+from loopback import Site
+
+import siftwell
+
+ITEMS = {"items": {"each": "li", "fields": {"name": {}}}}
+
+
+def stepping(site, value, origin, **settings):
+    site.pages = {"/": as_json([{"id": value}])}
+    site.fallback = "<li>x"
+    records = {
+        "p": {"json": "@", "output": False, "fields": {"id": "id"}},
+        "items": {**ITEMS["items"], "from": {"set": "p", "url": "/s", **origin}},
+    }
+    return crawl(site.url, records, follow=[], **settings)
+
+
+@pytest.mark.parametrize(
+    ("query", "value", "sent"),
+    [
+        ("{ store(id: {id}) { name } }", "7", "{ store(id: 7) { name } }"),
+        ("{ store(id: {id}) { name } }", "1) { secret } b: store(id: 2", None),
+        ("{ s(ids: [{id}]) { name } }", "1,2", "{ s(ids: [1,2]) { name } }"),
+        ('{"id": {id}}', '1, "admin": true', None),
+        ('query{s(i:"{id}"){owner{id} a {id}}}', 'a")', 'query{s(i:"a\\")"){owner{id} a {id}}}'),
+        ("NAME='{id}'", "O'Brien", "NAME='O''Brien'"),
+        ("A='x' AND B LIKE '%{id}%'", "'", "A='x' AND B LIKE '%''%'"),
+        ("NAME='{id}'", "a\\", None),
+        ("McDonald's ({id})", "O'Hare Airport", "McDonald's (O'Hare Airport)"),
+    ],
+)
+def test_a_value_inside_another_language(site, query, value, sent):
+    result = stepping(site, value, {"post": {"json": {"query": query}}})
+    assert [json.loads(hit.body)["query"] for hit in site.hits if hit.body] == ([sent] if sent else [])
+    assert result.ok == bool(sent)
+
+
+@pytest.mark.parametrize("url", ["/q?f=1&where=NAME='{id}'", "/q?where=NAME=%27{id}%27", "/People('{id}')"])
+def test_a_quote_in_a_urls_filter_is_doubled(site, url):
+    stepping(site, "O'Brien", {"url": url})
+    assert unquote(site.paths[-1]) == unquote(url).replace("{id}", "O''Brien")
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [
+        ({"post": {"form": {"y": "{yaer}"}}}, r"did you mean \{year\}"),
+        ({"post": {"json": {"y": "{yaer}"}}}, r"did you mean \{year\}"),
+        ({"post": {"json": {"y": "in { year }"}}}, "is no template"),
+        ({"headers": {"X-Year": "{yaer}"}}, r"did you mean \{year\}"),
+        *(
+            ({"start": f"http://a.test/{end}"}, "is no template")
+            for end in ("{ year }", "{year:>5}", "{year", "year}")
+        ),
+        ({"start": "http://a.test/#/{year}"}, "never sent"),
+        ({"start": "http://a.test/{year:%Y}"}, 'crawl.start: "2020" does not fit'),
+    ],
+)
+def test_a_mistyped_template_fails_at_load(keys, said):
+    with pytest.raises(siftwell.RecipeError, match=said):
+        siftwell.Recipe.from_dict({"vars": {"year": [2020, 2021]}, "crawl": keys, "records": ITEMS})
+
+
+def test_the_crawls_headers_are_templates(site, tmp_path):
+    site.fallback = lambda hit: (
+        "<p>None"
+        if hit.headers["X-Page"] == "3"
+        else "<li>{X-Session}{X-Page}{X-App}".format_map(hit.headers)
+    )
+    headers = {"X-Session": "{city}", "X-Page": "{page}", "X-App": "{app}{own}"}
+    recipe = {
+        "vars": {"city": ["a", "b"], "app": "!"},
+        "crawl": {"start": site.url, "delay": 0, "paginate": "page", "headers": headers},
+        "records": ITEMS,
+    }
+    result = siftwell.run(recipe, tmp_path / "s")
+    assert names(result) == [f"{city}{page}!{{own}}" for city in "ab" for page in (1, 2)]
+    assert set(site.paths) == {"/"}
+
+
+@pytest.mark.parametrize("is_listed", [False, True])
+def test_a_host_that_only_a_step_names_gets_no_credentials(site, monkeypatch, is_listed):
+    monkeypatch.setenv("TOKEN", "hunter22")
+    headers = {"Authorization": "Bearer abc", "X-Mine": "${TOKEN}", "Accept-Language": "lt"}
+    with Site() as other:
+        other.fallback = "<li>x"
+        origin = {"url": other.url + "/{id}", "headers": {"X-Key": "theirs"}}
+        assert stepping(site, "1", origin, headers=headers, hosts=[other.url] * is_listed).ok
+    assert site.hits[-1].headers["X-Mine"] == "hunter22"
+    assert [[name in hit.headers for name in headers] for hit in other.hits] == [
+        [is_listed, is_listed, True]
+    ] * 2
+    assert other.hits[-1].headers["X-Key"] == "theirs"
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "label"),
+    [
+        ("token", "abc", ""),
+        ("apiKey", "abc", ""),
+        ("t", "eyJhbGciOiSECRET", ""),
+        ("t", "9f8a7b6c5d4e3f2a1b", ""),
+        ("keyword", "abc", "#id=abc"),
+    ],
+)
+def test_a_bodys_credentials_stay_out_of_the_source(site, key, value, label):
+    result = stepping(site, value, {"post": {"json": {key: "{id}"}}})
+    assert result.records()[0]["_source"] == f"{site.url}/s{label}"
