@@ -102,7 +102,7 @@ class RequestMaker:
                 yield name, self._filled(self.step.templates[text], values, self._in_body)
 
     def label(self, request: HttpRequest, values: Values, page: Any = None) -> str:
-        """For `_source`: the values in the body that are no credentials, and `page` if the URL does not show it."""
+        """For `_source`: the body's values but for credentials, and `page` if the URL does not show it."""
         if request.method == "GET":
             return ""
         named = {
