@@ -99,7 +99,7 @@ def statements_in(line: str, subject: Subject, count: int) -> Iterable[Statement
 
 
 class _Phrases:
-    def __init__(self, terms: tuple[Term, ...], subject: Subject, count: int) -> None:
+    def __init__(self, terms: tuple[Lexeme, ...], subject: Subject, count: int) -> None:
         self.roles = "".join(map(subject.role_of, terms))
         self._terms = terms
         self._count = count

@@ -11,7 +11,7 @@ _CLOSED = re.compile(rf"(?<=[/=])({_NAME})\}}")
 _HINT = "write {NAME}, or a format such as {NAME:04d}, {NAME:.2f} or {NAME:%Y}"
 
 
-class Place(Enum):
+class Destination(Enum):
     URL = auto()
     BODY = auto()  # where code may stand, with braces of its own
     OTHER = auto()
@@ -21,17 +21,19 @@ def is_one_name(text: str) -> bool:
     return re.fullmatch(rf"\{{{_NAME}(?::[^{{}}]*)?\}}", text) is not None
 
 
-def check_braces(template: Template, place: Place, lookup: Lookup) -> None:
+def check_braces(template: Template, place: Destination, lookup: Lookup) -> None:
     """Raises ValueError. `lookup` gives None for a name that it does not know."""
-    for slot in template.slots if place is Place.URL else ():
+    for slot in template.slots if place is Destination.URL else ():
         if "#" in slot.before:
             raise ValueError(f"{{{slot.name}}} stands after #, and that part of a URL is never sent")
     if is_graphql(template.text):
         return
     for piece in template.pieces:
         text = SECRET.sub("", piece) if isinstance(piece, str) else ""
-        for found in (*_OPENED.finditer(text), *(_CLOSED.finditer(text) if place is Place.URL else ())):
-            is_code = place is Place.BODY and re.search(r":(?![<>^=,.0%])|,", found[0])  # as in {year: 2020}
+        for found in (*_OPENED.finditer(text), *(_CLOSED.finditer(text) if place is Destination.URL else ())):
+            is_code = place is Destination.BODY and re.search(
+                r":(?![<>^=,.0%])|,", found[0]
+            )  # as in {year: 2020}
             if not is_code and lookup(found[1]):
-                own = ". A URL's own braces are written %7B and %7D" if place is Place.URL else ""
+                own = ". A URL's own braces are written %7B and %7D" if place is Destination.URL else ""
                 raise ValueError(f'"{found[0]}" is no template; {_HINT.replace("NAME", found[1])}{own}')

@@ -17,7 +17,7 @@ from graphlib import CycleError, TopologicalSorter
 from msgspec import Struct
 
 from siftwell.errors import RecipeError
-from siftwell.recipe.braces import Place, check_braces, is_one_name
+from siftwell.recipe.braces import Destination, check_braces, is_one_name
 from siftwell.recipe.crawl_plan import Crawl, Follow, Paginate, Post
 from siftwell.recipe.field import Field, OwnTypes
 from siftwell.recipe.hints import nearest
@@ -182,7 +182,7 @@ class StepTree:
         constants = {name: each.values[0] for name, each in self._variables.items() if len(each.values) == 1}
         self.common_headers: dict[str, str] = {}
         for name, text in crawl.headers.items():
-            template = self._template(f"crawl.headers.{name}", text, [], page, Place.BODY)
+            template = self._template(f"crawl.headers.{name}", text, [], page, Destination.BODY)
             if any(slot.key not in constants for slot in template.slots):
                 step.headers[name] = text
                 continue
@@ -212,16 +212,20 @@ class StepTree:
             raise RecipeError(f'{path}.paginate: "{page}" is counted by paginate, so take it out of [vars]')
         body = step.post and (step.post.form or step.post.json)
         for key, value in {**texts, "follow": [each.fields for each in step.follow], "post": body}.items():
-            place = {"start": Place.URL, "url": Place.URL, "post": Place.BODY}.get(key, Place.OTHER)
+            place = {"start": Destination.URL, "url": Destination.URL, "post": Destination.BODY}.get(
+                key, Destination.OTHER
+            )
             for text in strings_in(value):
                 step.templates[text] = self._template(f"{path}.{key}", text, line, page, place)
 
     def _template(
-        self, path: str, text: str, line: list[RecordSet], page: str | None, place: Place
+        self, path: str, text: str, line: list[RecordSet], page: str | None, place: Destination
     ) -> Template:
         lenient = self._lookup(path, line, page, is_strict=False)
         # Where there is nothing to name, braces in a body can only be its own.
-        is_strict = place is not Place.BODY or bool((self._variables or line or page) and is_one_name(text))
+        is_strict = place is not Destination.BODY or bool(
+            (self._variables or line or page) and is_one_name(text)
+        )
         template = Template(text, self._lookup(path, line, page) if is_strict else lenient)
         try:
             check_braces(template, place, lenient)
