@@ -21,10 +21,10 @@ def test_an_alarm_repeats_through_other_edits_until_the_recipe_is_mended(shop, s
 
 def test_an_accepted_run_is_the_new_normal(shop, state):
     shop.run(state)
-    shop.sell(80)
+    shop.replace('"next"', '"onward"')
     accepted = shop.run(state, accept=True)
     assert accepted.ok
-    assert accepted.account.notes[0].startswith("Accepted: ")
+    assert accepted.account.notes[-1].startswith("Accepted: ")
     assert shop.run(state).problems == []
 
 
@@ -81,8 +81,8 @@ def test_a_trial_raises_nothing_and_does_not_lower_the_bar(shop, state, trial):
         "pause": {"max_pages": 1},
     }
     assert shop.run(state, **options[trial]).problems == []
-    shop.sell(50)
-    assert "down from 120 in run 1" in shop.run(state).problems[0]
+    shop.replace('"origin"', '"from"')
+    assert "down from 76% in run 1" in shop.run(state).problems[0]
 
 
 def test_a_site_on_another_port_is_compared_by_path(shop, state, diff):
@@ -109,7 +109,7 @@ def test_a_renamed_next_is_caught_even_where_it_hides_one_item(site, state):
     shop = Shop(site, 9, ("tea",))
     shop.run(state)
     shop.replace('"next"', '"onward"')
-    assert f"on {site.url}/tea/1, which still links to {site.url}/tea/2" in shop.run(state).problems[0]
+    assert f"{site.url}/tea/1 still links to {site.url}/tea/2" in shop.run(state).problems[0]
 
 
 def test_small_counts_prove_nothing(site, state):
@@ -155,9 +155,9 @@ def test_a_few_product_pages_with_a_new_template_are_told_from_sold_ones(site, s
 
 
 def test_the_example_of_a_jump_in_rejections_is_of_the_new_kind(shop, state):
-    shop.goods["G0003"].price = "Ask us"
+    shop.goods["G0003"].name = ""
     shop.run(state)
-    shop.replace('"price"', '"cost"', on="/tea")
+    shop.replace('"price">£', '"price">£5 or £', on="/tea")
     assert f"as on {shop.site.url}/tea/1" in shop.run(state).problems[0]
 
 
@@ -169,41 +169,27 @@ def test_a_shorter_list_of_start_urls_is_no_drift_even_once_the_old_list_is_dele
         (tmp_path / name).unlink()
 
 
-def test_a_field_that_always_swings_is_accepted_once(shop, state):
-    def swing(factor):
-        for good in list(shop.goods.values())[::2]:
-            good.price *= factor
-
+def test_a_plain_change_is_only_noted(shop, state):
     shop.run(state)
-    swing(3)
-    assert not shop.run(state).ok
-    assert shop.run(state, accept=True).ok
-    swing(4)
-    assert shop.run(state).problems == []
+    assert shop.run(state).account.notes == []
+    shop.sell(60)
+    for good in shop.goods.values():
+        good.price, good.origin = good.price * 3, None
+    result = shop.run(state)
+    assert result.problems == []
+    assert result.account.notes == [
+        "goods: 60 items, down from 120 in run 2.",
+        'goods: price (".price") changed in 60 of 60 records compared with run 2.',
+        'goods: origin (".origin") is filled in 0% of the records, down from 76% in run 2.',
+    ]
 
 
-def test_slow_decay_is_caught_at_half_of_the_best_run(shop, state):
-    while (result := shop.run(state)).ok:
-        shop.sell(len(shop.goods) // 10)
-    assert 54 <= len(shop.goods) < 60
-    assert "down from 120 in run 1" in result.problems[0]
-
-
-def test_a_field_that_empties_slowly_is_caught(shop, state):
-    filled = [good for good in shop.goods.values() if good.origin]
-    while (result := shop.run(state)).ok:
-        for _ in range(10):
-            filled.pop().origin = None
-    assert len(filled) > 40
-    assert "in run 1; it is empty on" in result.problems[0]
-
-
-def test_fewer_pages_are_an_alarm_though_the_items_are_all_there(site, state):
+def test_links_left_to_a_script_are_an_alarm_though_the_items_are_all_there(site, state):
     shop = Shop(site, 12, ("tea",))
     shop.run(state, plan := recipe(crawl={"follow": ["a"]}))
     shop.replace('<a class="more"', "<span")
     (alarm,) = shop.run(state, plan).problems
-    assert alarm.startswith("The run fetched 3 pages, down from 15 in run 1")
+    assert f"still links to {site.url}/item/" in alarm
 
 
 def test_drift_on_detail_pages_is_seen(site, state):
@@ -218,7 +204,7 @@ def test_drift_on_detail_pages_is_seen(site, state):
     [
         ('"origin"', '"from"', "origin (extract_data) is filled in 0%"),
         ('"card"', '"tile"', "extract_data finds nothing on 18 pages"),
-        ('"next" href', '"next" data-to', "down from 120"),
+        ('"next" href', '"next" data-to', 'has "a.next", unlike a last page'),
     ],
 )
 def test_a_web_scraper_is_watched_too(shop, state, old, new, said):

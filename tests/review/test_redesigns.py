@@ -1,73 +1,11 @@
 """Every breaking redesign is caught with the old output intact, and no ordinary churn is."""
 
 import json
-import re
 from decimal import Decimal
 
 import pytest
-from loopback import Answer, redirect
+from review.overnight import CHANGES, REDESIGNS, night
 from review.shop import RECIPE, Shop
-
-
-def swap(old, new, on=""):
-    return lambda path, html: re.sub(old, new, html) if on in path else html
-
-
-def price_is(other):
-    return lambda path, html: html.replace('"price"', '"cost"').replace(f'"{other}"', '"price"')
-
-
-def list_price(path, html):
-    def both(found):
-        return f'"price">£{Decimal(found[1]) + 9}</b> <b class="ours">£{found[1]}'
-
-    return re.sub(r'"price">£([\d.]+)', both, html)
-
-
-def first_card_promoted(path, html):
-    return re.sub('"card"', '"promo"', html, count=1)
-
-
-def later_pages(answer):
-    return lambda path, html: html if path.endswith(("/", "/1")) else answer
-
-
-NEXT, CARD, PRICE = '"a.next"', '"article.card"', '".price"'
-REDESIGNS = {
-    "next is renamed": (swap('"next"', '"onward"'), NEXT),
-    "next becomes a button": (swap('<a class="next".*?</a>', "<button>More</button>"), NEXT),
-    "next is renamed in one category": (swap('"next"', '"onward"', "/nuts"), NEXT),
-    "next becomes a button in one category": (swap('<a class="next".*?</a>', "<button>", "/nuts"), NEXT),
-    "next leads back to the first page": (swap(r'/\d">Next', '/1">Next'), NEXT),
-    "the menu is renamed": (swap('"category"', '"aisle"'), '"a.category"'),
-    "one link of the menu is renamed": (swap('"category" href="/tea', '"new" href="/tea'), '"a.category"'),
-    "half of the menu is left to a script": (swap("<a[^>]*>(tea|nuts|honey)</a>", ""), '"a.category"'),
-    "later pages are not found": (later_pages(Answer(status=404)), NEXT),
-    "later pages redirect home": (later_pages(redirect("/")), NEXT),
-    "later pages want a login": (later_pages("<h1>Please sign in</h1>"), CARD),
-    "cards are renamed": (swap('"card"', '"tile"'), CARD),
-    "one category gets a new template": (swap("article", "section", "/nuts"), CARD),
-    "one page gets a new template": (swap("article", "section", "/nuts/3"), CARD),
-    "some cards get another class": (swap(r'"card"( data-sku="\w+[1-4]")', r'"promo"\1'), CARD),
-    "scripts build the listings": (swap("(?s)<article.*</article>", "<div id=app></div><script>"), CARD),
-    "the price is renamed": (swap('"price"', '"cost"'), PRICE),
-    "the price is renamed in one category": (swap('"price"', '"cost"', "/nuts"), PRICE),
-    "a second price appears in one category": (swap('"monthly"', '"price"', "/nuts"), PRICE),
-    "the price selector hits the instalment": (price_is("monthly"), PRICE),
-    "it does so in one category": (lambda p, h: price_is("monthly")(p, h) if "/nuts" in p else h, PRICE),
-    "the price selector hits the list price": (list_price, PRICE),
-    "the price selector hits the postage": (swap(r'"price">£[\d.]+', '"price">£39.99'), PRICE),
-    "prices come in pence": (swap(r"(£\d+)\.", r"\1"), PRICE),
-    "prices come in dollars": (swap("£", "US$"), PRICE),
-    "the name selector matches a badge too": (swap("<h2", '<p class="name">New</p><h2'), '".name"'),
-    "the name selector hits the link": (swap(r'(?s)"name"(.*?)"more"', r'"title"\1"name"'), '".name"'),
-    "an optional field is renamed": (swap('"origin"', '"from"'), '".origin"'),
-    "an optional field is left to a script": (swap(r'("origin">)\w+', r"\1"), '".origin"'),
-    "each page's first card gets another class": (first_card_promoted, CARD),
-    "names are cut short": (swap(r'("name">\w+) [^<]+', r"\1…"), '".name"'),
-    "every key gets a prefix": (swap('data-sku="', 'data-sku="item-'), "sku"),
-    "the key becomes the same everywhere": (swap(r'data-sku="\w+"', 'data-sku="{id}"'), "sku"),
-}
 
 
 @pytest.mark.parametrize("name", REDESIGNS)
@@ -85,6 +23,26 @@ def test_a_breaking_redesign_is_not_trusted_and_spares_the_output(shop, state, t
     )
     assert result.account.drifted_from == 1
     assert output.read_bytes() == good
+
+
+@pytest.mark.parametrize("name", CHANGES)
+def test_an_ordinary_change_raises_nothing(site, state, name):
+    assert night(site, state, 1, name).problems == []
+
+
+@pytest.mark.parametrize("name", ["most stock is replaced", "a third sells out", "prices rise"])
+@pytest.mark.parametrize(
+    "redesign",
+    [
+        "next becomes a button",
+        "one category gets a new template",
+        "some cards get another class",
+        "the price selector hits the instalment",
+        "an optional field is renamed",
+    ],
+)
+def test_an_ordinary_change_hides_no_redesign(site, state, name, redesign):
+    assert night(site, state, 1, name, redesign).account.alarms
 
 
 def churn(shop):
@@ -136,7 +94,7 @@ def test_the_command_exits_3_until_the_drift_is_accepted(site, cli, recipe_file,
     shop.replace('"next"', '"onward"')
     drifted = cli(*run)
     assert drifted.returncode == 3
-    assert f'"a.next" matches on no page, but matched on 12 in run 1, such as {site.url}/' in drifted.stderr
+    assert f'"a.next" matches on no page, but matched on 12 in run 1: {site.url}/' in drifted.stderr
     assert json.loads((tmp_path / "summary.json").read_text())["drifted_from"] == 1
     assert (tmp_path / "goods.csv").read_bytes() == good
     changes = [json.loads(line)["change"] for line in cli("diff", "shop.siftwell").stdout.splitlines()]

@@ -1,11 +1,12 @@
-"""Drift: a run that passes its own checks, and yet is unlike the last good one."""
+"""Drift: a run that passes its own checks, though the site has changed under the recipe.
+
+A fall in a count, or a move in values, is only a note: shops sell out and hold sales. An alarm needs a sign
+on the pages that the recipe broke. `pages`, `unread` and `values` look for those.
+"""
 
 from collections.abc import Iterator, Sequence
 
 from siftwell.base.terminal import counted
-from siftwell.drift import pages as drift_pages
-from siftwell.drift import unread as drift_unread
-from siftwell.drift import values as drift_values
 from siftwell.drift.counterparts import (
     field_of,
     is_edited,
@@ -14,18 +15,15 @@ from siftwell.drift.counterparts import (
     paired_fields,
     paired_sets,
     selector_of,
+    unit_columns,
 )
-from siftwell.drift.samples import Samples, samples_of
-from siftwell.drift.thresholds import (
-    CHURN,
-    REJECTED_SHIFT,
-    SHIFT,
-    SLOW_FALL,
-    SLOW_FALL_FEWEST,
-    exceeds_churn,
-    share_fell,
-)
+from siftwell.drift.pages import lost_pages
+from siftwell.drift.samples import Sample, twins_of
+from siftwell.drift.thresholds import CHURN, FEWEST, REJECTED_SHIFT, SHIFT, has_fallen, has_risen
+from siftwell.drift.unread import unread_items, unread_values
+from siftwell.drift.values import Column, changed_in_kind, passed_over
 from siftwell.errors import Reason
+from siftwell.export.cells import is_number
 from siftwell.extraction.tally import Tally
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.recipe import Recipe
@@ -33,26 +31,31 @@ from siftwell.recipe.steps import CRAWL
 from siftwell.store.history import PastRun, RunPair
 from siftwell.store.model import Run
 from siftwell.store.stored_run import StoredRun
-from siftwell.verdict.summary import Mark, Norms, Summary
+from siftwell.verdict.summary import Summary
 
+_ABSENT = (Reason.MISSING_ELEMENT, Reason.MISSING_ATTRIBUTE, Reason.EMPTY)
 _RUNS_SEARCHED = 30
 
 
 def check_drift(stored: StoredRun, good: Sequence[Run], summary: Summary, *, accept: bool) -> None:
-    """Add the alarms to the summary. `good` holds the earlier good runs, newest first."""
+    """Add the alarms and notes to the summary. `good` holds the earlier good runs, newest first."""
     pair, is_alike = _baseline(PastRun.of(stored), good)
     if summary.finished and summary.urls.fetched and stored.recipe.records:
-        drift = _Drift(pair, summary, is_alike)
-        alarms = list(drift.alarms())
+        was = summary_of(pair.old.run)
+        alarms = list(lost_pages(pair, was, summary, is_alike=is_alike))
+        for old, new in paired_sets(pair.old.recipe, pair.new.recipe):
+            alarms += filter(None, [unread_items(pair, old, new)])
+            if is_alike and old.pages == new.pages:
+                drift = _SetDrift(pair, old, new, was, summary)
+                alarms += drift.alarms()
+                summary.notes += [] if alarms else drift.notes()
         summary.compared_with = pair.old.run.id
-        summary.norms = drift.norms
         if not is_alike:
             summary.notes.append(
-                "No good run before this one had the same start and scope, so its totals are the new normal."
+                "No good run before this one had the same start and scope, so it is the new normal."
             )
         if accept and alarms:
             summary.notes += [f"Accepted: {alarm}" for alarm in alarms]
-            summary.norms.best = {}
         else:
             summary.alarms = alarms
             summary.problems += alarms
@@ -95,207 +98,143 @@ def _bounds(recipe: Recipe) -> object:
     return crawl.allow, crawl.deny, crawl.max_depth, crawl.post, bool(crawl.sitemaps), recipe.vars
 
 
-class _Drift:
-    def __init__(self, pair: RunPair, now: Summary, is_alike: bool) -> None:
-        self._pair = pair
-        self._was = summary_of(pair.old.run)
-        self._now = now
-        self._run = pair.old.run.id
-        self._now_id = pair.new.run.id
-        self._is_alike = is_alike
-        # Which pages come before a page limit is a matter of timing.
-        self._is_whole = is_alike and not now.urls.pending
-        self._cut_differently = (self._was.urls.pending or now.urls.pending) and (
-            pair.old.recipe.crawl.max_pages != pair.new.recipe.crawl.max_pages
-        )
-        self._sets = paired_sets(pair.old.recipe, pair.new.recipe)
-        self.norms = Norms()
+class _SetDrift:
+    """One record set's fields in two runs."""
+
+    def __init__(self, pair: RunPair, old: RecordSet, new: RecordSet, was: Summary, now: Summary) -> None:
+        self._set, self._run, self._old_name = new, pair.old.run.id, old.name
+        self._summaries = was, now
+        self._was, self._now = was.tallies[old.name], now.tallies[new.name]
+        self._before, self._after = Sample(pair.old, old), Sample(pair.new, new)
+        names = paired_columns(old, new) if new.fields else _scraper_columns(self._was, self._now)
+        self._twins = twins_of(pair, self._before.seen, self._after.seen, new.key, names)
+        self._added = {each.name for each in new.all_fields} - {b.name for _, b in paired_fields(old, new)}
+        # An edit made while all was well is meant to change the values; one made after an alarm is not.
+        runs = [run.id for run in pair.new.state.runs() if run.id < pair.new.run.id]
+        meant = [b for a, b in paired_fields(old, new) if is_edited(a, b) and runs[-1] == self._run]
+        self._names, self._units = names, unit_columns(new)
+        self._unedited = [name for name in names if field_of(new, name) not in meant]
 
     def alarms(self) -> Iterator[str]:
-        counts = [self._items(old, new) for old, new in self._sets]
-        links = list(drift_pages.dead_links(self._pair, self._was, self._now, counts, self._is_whole))
-        yield from links
-        is_explained = bool(links)
-        for old, new in self._sets:
-            was, now = self._items(old, new)
-            emptied = drift_pages.emptied_pages(self._pair, old, new, was)
-            fewer = self._fewer_items(old, new)
-            if alarm := emptied or (None if links else fewer):
-                is_explained = True
-                yield alarm
-            if self._is_alike and old.pages == new.pages:
-                samples = samples_of(self._pair, old, new)
-                may_miss = self._is_whole and not alarm and not links and items_of(old) == items_of(new)
-                if may_miss and (unread := drift_unread.unread_items(self._pair, new, samples, was, now)):
-                    yield unread
-                yield from self._within_items(old, new, samples)
-        fewer = self._fewer_pages()
-        if fewer and not is_explained:
-            yield fewer
-
-    def _items(self, old: RecordSet, new: RecordSet) -> tuple[int, int]:
-        return _distinct(self._was.tallies[old.name]), _distinct(self._now.tallies[new.name])
-
-    def _best(self, path: str, last: Mark, old_path: str | None = None) -> Mark:
-        """The highest that a measure has stood in a good run. It is handed on to the next run."""
-        earlier = self._was.norms.best.get(old_path or path, last)
-        best = self.norms.best[path] = max(last, earlier, key=lambda mark: mark.count / (mark.of or 1))
-        return best
-
-    def _fallen_from(self, path: str, was: int, now: int, old_path: str | None = None) -> Mark | None:
-        last = Mark(self._run, was)
-        best = self._best(path, last, old_path)
-        if exceeds_churn(was - now, was):
-            return last
-        return best if best.count - now > max(SLOW_FALL * best.count, SLOW_FALL_FEWEST) else None
-
-    def _fewer_items(self, old: RecordSet, new: RecordSet) -> str | None:
-        if not self._is_whole or old.pages != new.pages:
-            return None
-        was, now = self._items(old, new)
-        mark = self._fallen_from(f"items/{new.name}", was, now, f"items/{old.name}")
-        if mark is None:
-            return None
-        tally = self._now.tallies[new.name]
-        is_thinner = now / max(tally.pages, 1) < (1 - SHIFT) * was / max(self._was.tallies[old.name].pages, 1)
-        where = f"one of the pages is {tally.first_page or self._pair.new.origin}"
-        lost = None if is_thinner else drift_pages.lost_page(self._pair)
-        return (
-            f"{new.name}: {items_of(new)} found {counted(now, 'item')}, "
-            f"down from {mark.count:,} in run {mark.run}; {lost or where}."
-        )
-
-    def _fewer_pages(self) -> str | None:
-        if not self._is_whole or len(self._sets) < len(self._pair.old.recipe.records):
-            return None
-        if any(old.detail and not new.detail for old, new in self._sets):
-            return None
-        fetched = self._now.urls.fetched
-        mark = self._fallen_from("pages", self._was.urls.fetched, fetched)
-        if mark is None:
-            return None
-        # An item that is sold takes its own page along, and may take the last page of its listing.
-        sold = 0
-        for old, new in self._sets:
-            was, now = self._items(old, new)
-            best = self.norms.best.get(f"items/{new.name}")
-            sold += max(0, (best.count if best and mark.run != self._run else was) - now)
-        if mark.count - fetched <= 2 * sold:
-            return None
-        where = drift_pages.lost_page(self._pair) or f"the crawl starts at {self._pair.new.origin}"
-        pages = counted(fetched, "page")
-        return f"The run fetched {pages}, down from {mark.count:,} in run {mark.run}; {where}."
-
-    def _within_items(self, old: RecordSet, new: RecordSet, samples: Samples) -> Iterator[str]:
-        was, now = self._was.tallies[old.name], self._now.tallies[new.name]
-        fields = paired_fields(old, new)
-        names = paired_columns(old, new) if new.fields else _scraper_columns(was, now)
-        # An edit made while all was well is meant to change the values; one made after an alarm is not.
-        runs = [run.id for run in self._pair.new.state.runs() if run.id < self._now_id]
-        meant = {b.name for a, b in fields if is_edited(a, b)} if runs[-1] == self._run else set()
-        if not self._cut_differently:
-            yield from self._more_rejected(old, new, names)
-            yield from self._gone_empty(old, new, names, samples, meant)
-            for name in (name for name in names if name not in meant):
-                yield from self._more_varied(new, name, was.varied.get(names[name], 0), was.accepted)
-        yield from drift_values.changed_meaning(
-            self._pair, old, new, samples, meant, self._was.norms, self.norms
-        )
-
-    def _more_rejected(self, old: RecordSet, new: RecordSet, names: dict[str, str]) -> Iterator[str]:
-        was, now = self._was.tallies[old.name], self._now.tallies[new.name]
-        added = {field.name for field in new.all_fields} - names.keys()
-        last = _acceptance(self._run, was, self._was, set())
-        mark = _acceptance(self._now_id, now, self._now, added)
-        best = self._best(f"accepted/{new.name}", last, f"accepted/{old.name}")
-        if added or any(is_edited(a, b) for a, b in paired_fields(old, new)):
-            best = last
-            del self.norms.best[f"accepted/{new.name}"]
-        fell_from = _share_fallen_from(last, best, mark, REJECTED_SHIFT)
-        growth = {
-            path: kind.count - (was.kinds[path].count if path in was.kinds else 0)
-            for path, kind in now.kinds.items()
-            if kind.first.field not in added
-        }
-        if not fell_from or not growth:
-            return
-        example = now.kinds[max(growth, key=growth.__getitem__)].first
-        name = example.field
-        what = f"{name} ({selector_of(new, name)})" if name else _without_field(new, example.reason)
-        yield (
-            f"{new.name}: {_rest(mark)} of the items were rejected, up from {_rest(fell_from)} in run "
-            f"{fell_from.run}, most of the new ones at {what}, as on {example.source} "
-            f"(item {example.item}: {example.detail.strip().splitlines()[0].rstrip('.')})."
-        )
-
-    def _gone_empty(
-        self, old: RecordSet, new: RecordSet, names: dict[str, str], samples: Samples, meant: set[str]
-    ) -> Iterator[str]:
-        was, now = self._was.tallies[old.name], self._now.tallies[new.name]
+        yield from self._more_rejected()
         told = set()
-        for name, old_name in names.items():
-            if (field := field_of(new, name)) and (name not in now.unfilled or field.name in told):
-                continue
-            last = Mark(self._run, was.accepted - was.unfilled.get(old_name, 0), was.accepted)
-            mark = Mark(self._now_id, now.accepted - now.unfilled.get(name, now.accepted), now.accepted)
-            best = self._best(f"filled/{new.name}/{name}", last, f"filled/{old.name}/{old_name}")
-            if fell_from := _share_fallen_from(last, best, mark, SHIFT):
-                told.add(name)
-                page = now.emptiest[name][1] if name in now.emptiest else now.first_page
-                yield (
-                    f"{new.name}: {name} ({selector_of(new, name)}) is filled in {_share(mark)} of the "
-                    f"records, down from {_share(fell_from)} in run {fell_from.run}; it is empty on {page}."
-                )
-        empty = {field.name for field in new.all_fields if now.unfilled.get(field.name) == now.accepted}
-        rare = [name for name in samples.columns if name in empty - told - meant]
-        yield from drift_unread.unread_fields(self._pair, new, samples, rare)
+        for name in self._names:
+            field = field_of(self._set, name)
+            owner = field.name if field else name
+            if owner not in told and (sign := self._unread(name) or self._misread(name)):
+                told.add(owner)
+                yield f"{self._called(name)} {sign}."
 
-    def _more_varied(self, new: RecordSet, name: str, varied: int, accepted: int) -> Iterator[str]:
-        now = self._now.tallies[new.name]
-        # Duplicates are counted among the varied, and not among the accepted.
-        last = Mark(self._run, max(accepted - varied, 0), accepted)
-        mark = Mark(self._now_id, max(now.accepted - now.varied.get(name, 0), 0), now.accepted)
-        if share_fell(last, mark, SHIFT):
-            yield (
-                f"{new.name}: {name} ({selector_of(new, name)}) matches several different values in "
-                f"{_rest(mark)} of the records, up from {_rest(last)} in run {self._run}, so the first may "
-                f"be the wrong one, as on {now.first_varied[name]}."
+    def notes(self) -> Iterator[str]:
+        was, now = _distinct(self._was), _distinct(self._now)
+        if has_fallen(was, now) and not self._summaries[1].urls.pending:
+            yield f"{self._set.name}: {counted(now, 'item')}, down from {was:,} in run {self._run}."
+        if has_risen(was - self._was.accepted, was, now - self._now.accepted, now, REJECTED_SHIFT):
+            rejected = counted(now - self._now.accepted, "rejection")
+            yield f"{self._set.name}: {rejected}, up from {was - self._was.accepted:,} in run {self._run}."
+        for name in (name for name in self._unedited if name not in self._units):
+            before, after = self._fill_rates(name)
+            column = self._column(name)
+            if has_fallen(before * now, after * now) or (before and not after):
+                yield f"{self._called(name)} {self._fill(name)}."
+            elif (changed := len(column.changed)) >= FEWEST and changed > SHIFT * len(column.twins):
+                among = f"{changed:,} of {len(column.twins):,} records"
+                yield f"{self._called(name)} changed in {among} compared with run {self._run}."
+
+    def _more_rejected(self) -> Iterator[str]:
+        """Only text that is there and is refused counts here. A value that is absent must be looked for."""
+        before, after = map(self._refused, (self._was, self._now), self._summaries)
+        was, now = (_distinct(each) for each in (self._was, self._now))
+        if has_risen(sum(before.values()), was, sum(after.values()), now, REJECTED_SHIFT):
+            first = self._now.kinds[max(after, key=lambda kind: after[kind] - before.get(kind, 0))].first
+            what = (
+                f"{first.field} ({selector_of(self._set, first.field)})"
+                if first.field
+                else items_of(self._set)
             )
+            yield (
+                f"{self._set.name}: {1 - self._now.accepted / now:.0%} of the items were rejected, up from "
+                f"{1 - self._was.accepted / was:.0%} in run {self._run}, most of the new ones at {what}, "
+                f"as on {first.source} (item {first.item}: {first.detail.strip().splitlines()[0].rstrip('.')})."
+            )
+
+    def _refused(self, tally: Tally, summary: Summary) -> dict[str, int]:
+        known = {*self._names, *self._names.values()}
+        counts = {}
+        for path, kind in tally.kinds.items():
+            if kind.first.reason is Reason.DETAIL_FAILED:
+                counts[path] = max(0, kind.count - summary.urls.gone - summary.urls.pending)
+            elif kind.first.field not in self._added and not (
+                kind.first.reason in _ABSENT and kind.first.field in known
+            ):
+                counts[path] = kind.count
+        return counts
+
+    def _fill_rates(self, name: str) -> tuple[float, float]:
+        """Items that were rejected for lack of the field count as empty."""
+
+        def rate(tally: Tally, column: str) -> float:
+            lacking = sum(
+                tally.kinds[path].count for why in _ABSENT if (path := f"{why}/{column}") in tally.kinds
+            )
+            unfilled = tally.unfilled.get(column, tally.accepted if self._set.is_coded else 0)
+            return (tally.accepted - unfilled) / (tally.accepted + lacking or 1)
+
+        return rate(self._was, self._names[name]), rate(self._now, name)
+
+    def _unread(self, name: str) -> str | None:
+        before, after = self._fill_rates(name)
+        least = FEWEST if after else 2
+        if name in self._units:
+            return None
+        if (before - after) * _distinct(self._now) < least - 0.5 or _distinct(self._now) <= FEWEST:
+            return None
+        where = unread_values(self._before, self._after, (self._names[name], name), least)
+        return where and f"{self._fill(name)}, though {where}"
+
+    def _misread(self, name: str) -> str | None:
+        field, old_name = field_of(self._set, name), self._names[name]
+        if name not in self._unedited or (field and field.type == "url"):
+            return None
+        was, now = self._was.varied.get(old_name, 0), self._now.varied.get(name, 0)
+        if has_risen(was, self._was.accepted, now, self._now.accepted, SHIFT):
+            return (
+                f"matches several different values in {counted(now, 'record')}, up from {was:,} in run "
+                f"{self._run}, so the first may be the wrong one, as on {self._now.first_varied[name]}"
+            )
+        is_exact = name in {*self._units, *self._set.key} or bool(field and field.type == "id")
+        if sign := changed_in_kind(self._column(name), is_exact=is_exact):
+            sign += f"; see {self._now.first_page}"
+        elif not is_exact:
+            sign = passed_over(self._before.sheaves(old_name), self._after.sheaves(name), (old_name, name))
+        return sign and f"may read something else than in run {self._run}, as {sign}"
+
+    def _column(self, name: str) -> Column:
+        old_name = self._names[name]
+        twins = ((old.record.get(old_name), new.record.get(name)) for old, new in self._twins)
+        return Column(
+            [value for each in self._before.seen if _is_plain(value := each.record.get(old_name))],
+            [value for each in self._after.seen if _is_plain(value := each.record.get(name))],
+            [(old, new) for old, new in twins if _is_plain(old) and _is_plain(new)],
+        )
+
+    def _called(self, name: str) -> str:
+        return f"{self._set.name}: {name} ({selector_of(self._set, name)})"
+
+    def _fill(self, name: str) -> str:
+        before, after = self._fill_rates(name)
+        return f"is filled in {after:.0%} of the records, down from {before:.0%} in run {self._run}"
+
+
+def _is_plain(value: object) -> bool:
+    return isinstance(value, str) or is_number(value)
 
 
 def _distinct(tally: Tally) -> int:
     return tally.selected - tally.excused
 
 
-def _acceptance(run: int, tally: Tally, summary: Summary, added: set[str]) -> Mark:
-    """Leaves out what new fields rejected, and cards whose detail pages lay past a page limit."""
-    excused = sum(tally.rejected_fields.get(name, 0) for name in added)
-    if summary.urls.pending:
-        excused += tally.reasons.get(Reason.DETAIL_FAILED, 0)
-    return Mark(run, tally.accepted, max(_distinct(tally) - excused, tally.accepted))
-
-
-def _share_fallen_from(last: Mark, best: Mark, now: Mark, points: float) -> Mark | None:
-    if share_fell(last, now, points):
-        return last
-    return best if share_fell(best, now, points, from_best=True) else None
-
-
 def _scraper_columns(was: Tally, now: Tally) -> dict[str, str]:
     """A column that vanished counts as empty, unless a new one came, which may be its new name."""
     is_renamed = bool(now.unfilled.keys() - was.unfilled.keys())
     return {name: name for name in was.unfilled if name in now.unfilled or not is_renamed}
-
-
-def _without_field(record_set: RecordSet, reason: Reason) -> str:
-    if record_set.detail and reason is Reason.DETAIL_FAILED:
-        return f"the detail link ({selector_of(record_set, record_set.detail.link.name)})"
-    return items_of(record_set)
-
-
-def _share(mark: Mark) -> str:
-    return f"{mark.count / (mark.of or 1):.0%}"
-
-
-def _rest(mark: Mark) -> str:
-    return f"{1 - mark.count / (mark.of or 1):.0%}"

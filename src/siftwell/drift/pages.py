@@ -1,150 +1,173 @@
-"""Drift that shows on single pages, and so is found even where it touches a small part of a site."""
+"""Signs that pages are still on the site, and that the crawl no longer gets to them.
+
+Each page that has lost some of the pages it led to is asked why. It may still link to them. Or it may be a
+listing that is as full as before and now stops there. That alone proves nothing, as 200 jobs may become
+exactly 100. So it is held against the page on which the listing ended last time: a "More" button that the
+old end lacked shows that this is no end.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from decimal import Decimal
-from typing import TypeGuard
+from collections.abc import Iterator
+from itertools import islice
 
-from siftwell.base.terminal import counted
-from siftwell.document import Format, visible_text
-from siftwell.drift.counterparts import items_of, paired_follows, unit_columns
-from siftwell.drift.thresholds import FEWEST, SHIFT, exceeds_churn
-from siftwell.recipe.plan import RecordSet
+from siftwell.base.urls import shape_of
+from siftwell.document import Element, Format
+from siftwell.drift.content import Content, place_of
+from siftwell.drift.counterparts import paired_follows
+from siftwell.drift.thresholds import FEWEST, PAGES_OPENED, UNREAD
 from siftwell.recipe.steps import SITEMAP, StepKind
 from siftwell.steps.edges import Way
+from siftwell.steps.outcomes import Cause
 from siftwell.steps.scope import Scope
 from siftwell.store.history import PastRun, RunPair
 from siftwell.store.model import Visit
 from siftwell.verdict.summary import Summary
 
-PAGES_OPENED = 40
-_MANY_PAGES = 10  # so many listings do not all shrink to one page at once
-_NUMBER = re.compile(r"\d+(?:[.,'’]\d+|\s\d{3}\b)*")
+_CONTROLS = "a,button,input,[onclick],[role=button],[class*=next i],[class*=more i],[class*=scroll i]"
+_DISABLED = ".disabled,[disabled],[aria-disabled=true],[hidden]"
+_SEVERAL = 3  # so many listings do not end on a full page, nor so many sections close, on one day
 
 
-def dead_links(
-    pair: RunPair, was: Summary, now: Summary, items: Sequence[tuple[int, int]], is_whole: bool
-) -> Iterator[str]:
-    """`items` are each record set's counts, then and now. They mean something only if `is_whole`."""
-    # A listing of 21 that loses two has no second page, and so no link to one.
-    shrank_by_churn = all(before - after < max(FEWEST, SHIFT * before + 1) for before, after in items)
-    for old_step, old_place, new_step, new_place in paired_follows(pair.old.recipe, pair.new.recipe):
-        entry = new_step.name_of(new_step.follow[new_place])
-        before, after = was.follow[old_step.name_of(old_step.follow[old_place])], now.follow[entry]
-        if not before.pages or before.example is None:
+def lost_pages(pair: RunPair, was: Summary, now: Summary, *, is_alike: bool) -> Iterator[str]:
+    """One alarm for each way that has broken. In runs that are not alike, only `follow` entries count."""
+    entries = {
+        (old.name, old_place): (old.name_of(old.follow[old_place]), new.name_of(new.follow[place]), place)
+        for old, old_place, new, place in paired_follows(pair.old.recipe, pair.new.recipe)
+    }
+    told: set[str] = set()
+    stops: Counter[str] = Counter()
+    for before, page, lost in islice(pair.lost_children(), 2 * PAGES_OPENED):
+        first, way = lost[0], way_to(pair.old, lost[0])
+        is_unmatched, is_dead = False, False
+        if first.via is not None and pair.old.recipe.steps[first.step].follow:
+            if (first.step, first.via) not in entries:
+                continue
+            old_name, name, place = entries[first.step, first.via]
+            way, is_unmatched = f'the follow entry "{name}"', not page.matched >> place & 1
+            is_dead = not now.follow[name].pages
+        max_depth = pair.new.recipe.crawl.max_depth
+        if (
+            way in told
+            or not (is_alike or is_unmatched)
+            or (max_depth is not None and page.depth >= max_depth)
+        ):
             continue
-        dropped = pair.dropped_links(
-            old_step.name, old_place, new_place, unvisited=bool(after.pages), limit=PAGES_OPENED
-        )
-        is_dead = not after.pages and is_whole and (before.pages >= _MANY_PAGES or not shrank_by_churn)
-        if is_dead and not dropped:
-            # Where its pages were not reached, the fault lies with what leads to them.
-            is_dead = isinstance(pair.new.arrival(pair.new.visit_of(pair.moved(before.example))), Visit)
-        if is_dead:
-            example = dropped[0][1].source if dropped else pair.moved(before.example)
-            yield (
-                f'The follow entry "{entry}" matches on no page, but matched on {before.pages:,} '
-                f"in run {pair.old.run.id}, such as {example}."
-            )
-            continue
-        for was_page, page, child in dropped:
-            target = pair.moved(child.url)
-            if not page.matched >> new_place & 1:
-                if sign := _sign(pair, old_place, was_page, page, child):
-                    yield f'The follow entry "{entry}" no longer matches on {sign}.'
-                    break
-            elif is_whole and pair.new.recipe.crawl.max_depth is None and links_to(pair.new, page, target):
-                yield f'The follow entry "{entry}" no longer matches the link to {target} on {page.source}.'
-                break
+        sign = _still_linked(pair, before, page, lost, is_unmatched) or _halved_menu(pair, before, page, lost)
+        if not sign and (later := _stopped_before(pair, before, page, lost)):
+            stops[way] += is_dead and bool(_later_pages(pair.old, later))
+            sign = _no_proper_end(pair, before, page, later)
+            sign = sign or (stops[way] >= _SEVERAL and "is as full as before, like others that stop short")
+        if sign:
+            told.add(way)
+            fault = "leads to fewer pages than"
+            if is_dead:
+                fault = f"matches on no page, but matched on {was.follow[old_name].pages:,}"
+            yield f"{way[0].upper()}{way[1:]} {fault} in run {pair.old.run.id}: {page.source} {sign}."
 
 
-def _sign(pair: RunPair, place: int, was: Visit, now: Visit, child: Visit) -> str | None:
-    """What shows that a page's link was lost by the selector, and not by the site's ordinary change."""
-    target = pair.moved(child.url)
-    if child.message is None and links_to(pair.new, now, target):
-        return f"{now.source}, which still links to {target}"
-    is_first = was.via != place or was.way is Way.FIRST
-    if is_first and child.matched >> place & 1 and pair.later(child) is None:
-        return f"{now.source}, from which it led through three pages or more in run {pair.old.run.id}"
-    return None
+def _still_linked(
+    pair: RunPair, was: Visit, page: Visit, lost: list[Visit], is_unmatched: bool
+) -> str | None:
+    unasked = [each for each in lost if each.message is None and pair.later(each) is None]
+    # An item that is now rejected makes no request, and the ledger accounts for that.
+    if not unasked or (lost[0].item is not None and _rejected(pair.new, page) > _rejected(pair.old, was)):
+        return None
+    before = Counter(pair.moved(url) for url, _ in _links(pair.old, was))
+    now = Counter(url for url, _ in _links(pair.new, page))
+    if is_unmatched:  # the links may have changed along with their markup
+        shapes = {_shape(pair.moved(each.url)) for each in unasked}
+        alike = [url for url in now if url not in before and _shape(url) in shapes]
+        urls = [url for url in [*(pair.moved(each.url) for each in unasked), *alike] if url in now]
+        return next((f"still links to {url}" for url in urls if not pair.new.visit_of(url)), None)
+    # A section that left the menu may stay in the footer, so every link to it must remain.
+    kept = [each for each in unasked if now[url := pair.moved(each.url)] >= before[url] > 0]
+    is_many = len(kept) > max(1, UNREAD * len(pair.old.children(was)))
+    telling = (each for each in kept if is_many or _size(pair.old, each) > 1 or each.way is Way.NEXT)
+    return next((f"still links to {pair.moved(each.url)}" for each in telling), None)
+
+
+def _halved_menu(pair: RunPair, was: Visit, page: Visit, lost: list[Visit]) -> str | None:
+    """Links that a script now builds leave no trace, so here alone a count is taken for a sign."""
+    before, now = len(pair.old.children(was)), len(pair.new.children(page))
+    if was.depth or lost[0].item is not None or 2 * now > before:
+        return None
+    sections = {_shape(each.url) for each in lost if _size(pair.old, each) >= FEWEST}
+    is_menu = len(sections) >= _SEVERAL and any(_later_pages(pair.old, each) for each in lost)
+    return f"leads to {now:,} sections, down from {before:,}" if is_menu else None
+
+
+def _stopped_before(pair: RunPair, was: Visit, page: Visit, lost: list[Visit]) -> Visit | None:
+    """The page that used to come next, if the listing now stops at a page that is as full as it was."""
+    if _size(pair.new, page) < _size(pair.old, was) or _later_pages(pair.new, page):
+        return None
+    return next((each for each in _later_pages(pair.old, was) if each in lost), None)
+
+
+def _no_proper_end(pair: RunPair, was: Visit, page: Visit, later: Visit) -> str | None:
+    end = later
+    while onward := _later_pages(pair.old, end):
+        end = onward[-1]
+    if asked := pair.later(later):
+        # Many listings end on a 404, a redirect or a repeat. This one must have ended so before.
+        usual = {each.cause for each in pair.old.children(end) if each.way is asked.way}
+        if asked.cause in {*usual, Cause.EMPTY_PAGE} or (asked.way is Way.NEXT and not usual):
+            return None
+        fate = asked.note or (f"a redirect to {asked.location}" if asked.location else asked.cause)
+        return f"is as full as before, and {asked.source} after it gives nothing ({fate})"
+    link = {place_of(element) for url, element in _links(pair.old, was) if url == later.url}
+    known = _controls(pair.old, end).keys() | (_controls(pair.old, was).keys() - link)
+    # A pager may stand above and below the items. What comes more often is part of them.
+    new = (place for place, count in _controls(pair.new, page).items() if count <= 2 and place not in known)
+    return next((f'is as full as before, and has "{place}", unlike a last page' for place in new), None)
+
+
+def _size(run: PastRun, page: Visit) -> int:
+    """How many items a page has or, with none of its own, how many pages of items it leads to."""
+    return run.selected(page).total() or sum(bool(run.selected(each)) for each in run.children(page))
+
+
+def _rejected(run: PastRun, page: Visit) -> int:
+    return sum(len(found.rejections) for found in run.result(page).sets)
+
+
+def _later_pages(run: PastRun, page: Visit) -> list[Visit]:
+    """The pages that it leads to which have items of its own kind, or are not fetched yet."""
+
+    def goes_on(child: Visit) -> bool:
+        last = run.last_hop(child)
+        is_new = last == child or last.origin == child.id
+        return last.cause is None or (is_new and run.selected(last).keys() == kind and _size(run, last) > 0)
+
+    kind = run.selected(page).keys()
+    return [each for each in run.children(page) if each.item is None and goes_on(each)]
+
+
+def _controls(run: PastRun, page: Visit) -> Counter[str]:
+    document = run.document(page)
+    if document.format is Format.HTML:
+        return Counter(place_of(each) for each in document.select(_CONTROLS) if not each.closest(_DISABLED))
+    return Counter(place for place in Content(document).places if "[]" not in place)
+
+
+def _links(run: PastRun, page: Visit) -> Iterator[tuple[str, Element]]:
+    """Every URL that a page offers, also by an element that only a script would follow."""
+    document = run.document(page)
+    normalise, base = Scope(run.recipe.crawl, ()).normalise, document.base_url or page.url
+    for each in (
+        document.select("body :is([href],[data-href],[data-url])") if document.format is Format.HTML else ()
+    ):
+        href = each.attr("data-href") or each.attr("data-url") or each.attr("href") or ""
+        if not each.closest(_DISABLED) and (url := normalise(base, href, document.encoding)):
+            yield url, each
+
+
+def _shape(url: str) -> tuple[str, ...]:
+    return shape_of(url), *re.findall(r"[?&]([^=&]*)=", url)
 
 
 def links_to(run: PastRun, page: Visit, target: str) -> bool:
-    document = run.document(page)
-    if document.format is not Format.HTML:
-        return False
-    normalise, base = Scope(run.recipe.crawl, ()).normalise, document.base_url or page.url
-    return any(normalise(base, href, document.encoding) == target for href in set(document.hrefs()))
-
-
-def emptied_pages(pair: RunPair, old: RecordSet, new: RecordSet, items_before: int) -> str | None:
-    """Pages that gave items and now give none: too many of them, or some that still show their items."""
-    pages = items = shown = 0
-    example = None
-    for was, now, had in pair.emptied_pages(old.name, new.name):
-        pages, items, example = pages + 1, items + had, example or now
-        if shown < FEWEST and pages <= PAGES_OPENED and (count := _still_shown(pair, old, was, now)):
-            shown, example = shown + count, now
-    if example is None or not (shown >= FEWEST or exceeds_churn(items, items_before, SHIFT)):
-        return None
-    return (
-        f"{new.name}: {items_of(new)} finds nothing on {counted(pages, 'page')} that gave "
-        f"{counted(items, 'item')} in run {pair.old.run.id}, such as {pair.new.visit(example).source}."
-    )
-
-
-def _still_shown(pair: RunPair, plan: RecordSet, was: int, now: int) -> int:
-    """How many of a page's earlier records can still be read on it."""
-    records = pair.old.records(pair.old.visit(was)).get(plan.name, [])[:50]
-    shows = Showing(pair.new, pair.new.visit(now))
-    if not records:
-        return 0
-    if len(records) == 1:
-        # The page of an item that was sold may well keep its name, but not all the rest.
-        values = [v for n, v in records[0].items() if is_legible(v) and n not in unit_columns(plan)]
-        return len(values) > 1 and sum(map(shows, values)) > 0.7 * len(values)
-    columns = ({r[column] for r in records if is_legible(r.get(column))} for column in records[0])
-    count = max((sum(map(shows, values)) for values in columns), default=0)
-    return count if 2 * count > len(records) else 0
-
-
-def is_legible(value: object) -> TypeGuard[str | Decimal]:
-    return isinstance(value, Decimal) or (isinstance(value, str) and len(value) > 2 and "://" not in value)
-
-
-class Showing:
-    """Tells whether a reader of a page sees a text, or a number however it is punctuated."""
-
-    def __init__(self, run: PastRun, page: Visit) -> None:
-        document = run.document(page)
-        self._text = visible_text(document.root) if document.format is not Format.UNKNOWN else ""
-        self._numbers = Counter(map(_digits, _NUMBER.findall(self._text)))
-
-    def __call__(self, value: str | Decimal) -> bool:
-        return self.count(value) > 0
-
-    def count(self, value: str | Decimal) -> int:
-        return self._text.count(value) if isinstance(value, str) else self._numbers[_digits(f"{value:f}")]
-
-
-def _digits(number: str) -> str:
-    return re.sub(r"\D", "", number).strip("0")
-
-
-def lost_page(pair: RunPair) -> str | None:
-    """A clause on a page that is missing from the later run, and what led to it."""
-    page = pair.lost_page()
-    if page is None:
-        return None
-    if (now := pair.later(page)) and now.outcome:
-        fate = f"{now.source} is now {now.outcome} ({now.note or f'to {now.location}'})"
-    else:
-        fate = f"{pair.moved(page.source)} was not reached"
-    if page.parent is None:
-        return fate
-    parent = pair.moved(pair.old.visit(page.parent).source)
-    return f"for one, {fate}, to which {way_to(pair.old, page)} led from {parent}"
+    return any(url == target for url, _ in _links(run, page))
 
 
 def way_to(run: PastRun, page: Visit) -> str:

@@ -1,80 +1,122 @@
-"""A sample of two runs' records, and which of them are the same record."""
+"""A sample of a run's records with the pages that they came from, and the same record in two samples."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
-from siftwell.drift.counterparts import paired_columns
+from siftwell.drift.content import Content, Fragment
+from siftwell.drift.counterparts import field_of
 from siftwell.export.cells import text_of
 from siftwell.recipe.plan import RecordSet
 from siftwell.store.history import PastRun, Record, RunPair
+from siftwell.store.model import Visit
 
 _PAGES = 300
 _RECORDS = 2000
 _NAME_LETTERS = 6  # fewer may be a rank or a code, which passes from one record to another
 
 
+@dataclass
+class Sheaf:
+    """One page's records. `items` counts its rejected ones too."""
+
+    run: PastRun
+    visit: Visit
+    records: list[Record]
+    items: int
+
+    @property
+    def path(self) -> str:
+        return self.visit.source.removeprefix(self.run.origin)
+
+    @cached_property
+    def content(self) -> Content:
+        return Content(self.run.document(self.visit))
+
+    def column(self, name: str) -> list[Any]:
+        return values_in({name: each.get(name)} for each in self.records)
+
+    def filled(self, name: str) -> int:
+        return sum(each.get(name) not in (None, "", []) for each in self.records)
+
+    def holders(self, name: str) -> list[Fragment]:
+        """The fragments that a column was read from: those of the place that has most of its values.
+
+        A date or a boolean is not found by its text, so its place is one that comes as often as it does.
+        """
+        if found := self.content.holding(self.column(name)):
+            ((best, _),) = Counter(each.place for each in dict.fromkeys(found)).most_common(1)
+            return [each for each in found if each.place == best]
+        count = self.filled(name)
+        unread = self.content.unread(values_in(self.records))
+        return [each for each in unread if each.is_visible and self.content.places[each.place] == count]
+
+
 class Seen(NamedTuple):
     record: Record
-    page: str
-    is_alone: bool  # the only record of its page
+    page: Sheaf
 
 
-Twins = list[tuple[Seen, Seen]]
+class Sample:
+    def __init__(self, run: PastRun, plan: RecordSet) -> None:
+        self._run = run
+        self._plan = plan
+        self._pages: list[Sheaf] = []
+        self.seen: list[Seen] = []
+        for visit in run.sample(plan.name, _PAGES):
+            page = Sheaf(run, visit, run.records(visit).get(plan.name, []), run.selected(visit)[plan.name])
+            self._pages.append(page)
+            self.seen += [Seen(record, page) for record in page.records[: _RECORDS // 4]]
+            if len(self.seen) >= _RECORDS:
+                break
+
+    def sheaves(self, column: str) -> list[Sheaf]:
+        """The pages that a column is read from."""
+        is_detail = self._plan.detail and field_of(self._plan, column) in self._plan.detail.fields
+        return self._details if is_detail else self._pages
+
+    @cached_property
+    def _details(self) -> list[Sheaf]:
+        visits = self._run.sample(self._plan.name, _PAGES, of_details=True)
+        return [Sheaf(self._run, each, self._run.details(each), 1) for each in visits]
 
 
-class Samples(NamedTuple):
-    before: list[Seen]
-    after: list[Seen]
-    columns: dict[str, str]  # each column's name in the earlier run
-    twins: Twins
+def values_in(records: Iterable[Record], *, but: str | None = None) -> list[Any]:
+    cells = (value for record in records for name, value in record.items() if name != but)
+    return [
+        each for cell in cells for each in (cell if isinstance(cell, list) else [cell]) if each is not None
+    ]
 
 
-def samples_of(pair: RunPair, old: RecordSet, new: RecordSet) -> Samples:
-    before, after = _sample(pair.old, old.name), _sample(pair.new, new.name)
-    if not before or not after:
-        return Samples(before, after, {}, [])
-    columns = paired_columns(old, new) if new.fields else {name: name for name in after[0].record}
-    twins = _twins(pair, before, after, new.key, columns)
-    if 2 * len(twins) < len(after):
-        # There is no key, or the key itself reads something else. A few namesakes would prove nothing.
-        namesakes = max((_namesakes(before, after, *names) for names in columns.items()), key=len, default=[])
-        twins = namesakes if 2 * len(namesakes) > len(after) else twins
-    return Samples(before, after, columns, twins)
+def is_diverse(values: Sequence[Any]) -> bool:
+    return 2 * len(set(values)) > len(values)
 
 
-def _sample(run: PastRun, name: str) -> list[Seen]:
-    seen: list[Seen] = []
-    for page in run.sample(name, _PAGES):
-        records = run.records(page).get(name, [])
-        seen += [Seen(record, page.source, len(records) == 1) for record in records[: _RECORDS // 4]]
-        if len(seen) >= _RECORDS:
-            break
-    return seen
-
-
-def _twins(
+def twins_of(
     pair: RunPair, before: list[Seen], after: list[Seen], key: tuple[str, ...], columns: dict[str, str]
-) -> Twins:
-    """The same record in both runs: by its key, or by having the same page to itself."""
+) -> list[tuple[Seen, Seen]]:
+    """The same record in both runs: by its key, by having the same page to itself, or by its name."""
     key = key if set(key) <= columns.keys() else ()
-    by_key = {pair.moved(text_of(_key(s, [columns[name] for name in key]))): s for s in before} if key else {}
+    by_key = {pair.moved(_key(s, [columns[name] for name in key])): s for s in before} if key else {}
     # The last page of a listing may hold one record too, and another one tomorrow.
-    has_own_pages = 2 * sum(seen.is_alone for seen in before) > len(before)
-    by_page = {pair.moved(seen.page): seen for seen in before if seen.is_alone and has_own_pages}
-    twins = (
-        (by_key.get(text_of(_key(seen, key))) or (by_page.get(seen.page) if seen.is_alone else None), seen)
-        for seen in after
-    )
-    return [(old, new) for old, new in twins if old]
+    alone = {seen.page.path: seen for seen in before if seen.page.items == 1}
+    by_page = alone if 2 * len(alone) > len(before) else {}
+    found = ((by_key.get(_key(s, key)) or (s.page.items == 1 and by_page.get(s.page.path)), s) for s in after)
+    twins = [(old, new) for old, new in found if old]
+    if 2 * len(twins) >= len(after):
+        return twins
+    # There is no key, or the key itself reads something else. A few namesakes would prove nothing.
+    namesakes = max((_namesakes(before, after, *names) for names in columns.items()), key=len, default=[])
+    return namesakes if 2 * len(namesakes) > len(after) else twins
 
 
-def _key(seen: Seen, names: Collection[str]) -> Any:
-    values = [seen.record[name] for name in names]
-    return values[0] if len(values) == 1 else values
+def _key(seen: Seen, names: Collection[str]) -> str:
+    return "\n".join(text_of(seen.record[name]) for name in names)
 
 
-def _namesakes(before: list[Seen], after: list[Seen], name: str, old_name: str) -> Twins:
+def _namesakes(before: list[Seen], after: list[Seen], name: str, old_name: str) -> list[tuple[Seen, Seen]]:
     olds, news = _by_name(before, old_name), _by_name(after, name)
     return [(olds[text], seen) for text, seen in news.items() if text in olds]
 

@@ -1,69 +1,129 @@
-"""Losses that are small enough to be churn, but are not: the pages still show what is no longer read."""
+"""Signs that pages still show items or values which the recipe no longer reads."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator
-from decimal import Decimal
-from functools import cache
+from collections import Counter
+from collections.abc import Iterable
 
-from siftwell.drift.counterparts import items_of, selector_of, unit_columns
-from siftwell.drift.pages import PAGES_OPENED, Showing, is_legible
-from siftwell.drift.samples import Samples, Seen
-from siftwell.drift.thresholds import FEWEST, UNREAD
-from siftwell.export.cells import text_of
+from siftwell.base.terminal import counted
+from siftwell.document import Format
+from siftwell.drift.content import Content, Fragment, mark_of
+from siftwell.drift.counterparts import items_of
+from siftwell.drift.samples import Sample, Sheaf, is_diverse, values_in
+from siftwell.drift.thresholds import FEWEST, PAGES_OPENED, UNREAD
+from siftwell.extraction.fields import cut
 from siftwell.recipe.plan import RecordSet
-from siftwell.store.history import PastRun, RunPair
+from siftwell.store.history import RunPair
+from siftwell.store.model import Visit
 
-_VALUES_TRIED = 10
-
-
-def unread_items(pair: RunPair, new: RecordSet, samples: Samples, was: int, now: int) -> str | None:
-    """Records that the run has lost, though their pages show them as before. The counts are of items."""
-    if was - now <= max(FEWEST, UNREAD * was):
-        return None
-    kept = {id(old) for old, _ in samples.twins}
-    by_page: dict[str, list[Seen]] = defaultdict(list)
-    for seen in samples.before:
-        by_page[pair.moved(seen.page)].append(seen)
-    read = {text_of(value) for seen in samples.after for value in seen.record.values()}
-    tried, shown, units = 0, [], unit_columns(new)
-    for url in list(by_page)[:PAGES_OPENED]:
-        tried += len(by_page[url])
-        if (shows := _showing(pair.new, url)) is None:
-            continue
-        for seen in by_page[url]:
-            values = [v for n, v in seen.record.items() if is_legible(v) and n not in units]
-            is_lost = id(seen) not in kept and any(text_of(value) not in read for value in values)
-            if is_lost and sum(map(shows, values)) > 0.7 * len(values):
-                shown.append((url, values[0]))
-    if len(shown) <= max(FEWEST, UNREAD * tried):
-        return None
-    url, value = shown[0]
-    return (
-        f"{new.name}: {items_of(new)} found {now:,} items, down from {was:,} in run {pair.old.run.id}, "
-        f'and misses some that are still shown, such as "{text_of(value)[:60]}" on {url}.'
-    )
+_FILTERS = (":not(", ":has(", "[?", "not(")  # a selection with one of these leaves items out on purpose
+_MOST = 0.7
 
 
-def unread_fields(pair: RunPair, new: RecordSet, samples: Samples, names: Collection[str]) -> Iterator[str]:
-    """Of the fields that no record fills any more, those whose values are shown as often as before."""
-    showing = cache(_showing)
-
-    def is_still_shown(value: str | Decimal, was: Seen, now: Seen) -> bool:
-        before, after = showing(pair.old, was.page), showing(pair.new, now.page)
-        return bool(before and after and after.count(value) >= before.count(value) > 0)
-
-    for name in names:
-        values = ((was.record.get(samples.columns[name]), was, now) for was, now in samples.twins)
-        lost = [(value, was, now) for value, was, now in values if is_legible(value)][:_VALUES_TRIED]
-        shown = [(value, now.page) for value, was, now in lost if is_still_shown(value, was, now)]
-        if len(shown) > max(1, len(lost) / 2):
-            value, url = shown[0]
-            yield (
-                f"{new.name}: {name} ({selector_of(new, name)}) is empty in every record, though "
-                f'"{text_of(value)[:60]}", which it read in run {pair.old.run.id}, is still shown on {url}.'
+def unread_items(pair: RunPair, old: RecordSet, new: RecordSet) -> str | None:
+    """Of the pages that give fewer items than before, those that have not lost as many."""
+    counts = [each for each in pair.item_counts(old.name, new.name) if each.now <= each.was]
+    emptied = [each for each in counts if not each.now]
+    thinned = [each for each in counts if 0 < each.now < each.was]
+    if items_of(old) != items_of(new) or any(word in items_of(new) for word in _FILTERS):
+        thinned = []
+    for pages, least in ((emptied, 0.0), (thinned, UNREAD * sum(each.was for each in counts))):
+        opened = pages[:: len(pages) // PAGES_OPENED + 1]
+        missed = {}
+        for each in opened:
+            was, now = pair.old.visit(each.old), pair.new.visit(each.new)
+            shown = _still_shown(pair, (old.name, new.name), was, now, each.was, each.now)
+            missed[now.source] = max(0, min(shown, each.was) - each.now)
+        total = round(sum(missed.values()) * len(pages) / max(len(opened), 1))
+        is_all = pages is emptied and len(emptied) == len(counts) > 1
+        if total >= max(FEWEST, least) or is_all:
+            return (
+                f"{new.name}: {items_of(new)} finds {'nothing' if pages is emptied else 'only some items'} on "
+                f"{counted(len(pages), 'page')} that gave {counted(sum(each.was for each in pages), 'item')} "
+                f"in run {pair.old.run.id} and did not lose them, such as {max(missed, key=missed.__getitem__)}."
             )
+    return None
 
 
-def _showing(run: PastRun, url: str) -> Showing | None:
-    page = run.page(url)
-    return Showing(run, page) if page else None
+def _still_shown(pair: RunPair, names: tuple[str, str], was: Visit, now: Visit, had: int, has: int) -> int:
+    """How many items a page seems to have, whatever is selected on it."""
+    before, after = Content(pair.old.document(was)), Content(pair.new.document(now))
+    records, read = pair.old.records(was).get(names[0], []), pair.new.records(now).get(names[1], [])
+    unread = after.unread(values_in(read))
+    marks = {mark for each in unread if each.is_visible and not each.is_former for mark in each.marks}
+    if had == 1:
+        # The page of an item that was sold may well keep its name, but not all the rest.
+        values = [
+            value for value in values_in(records) if any(each.is_visible for each in before.holding([value]))
+        ]
+        return len(values) > 1 and sum(mark_of(value) in marks for value in values) > _MOST * len(values)
+    if (
+        not has
+        and had >= FEWEST
+        and _is_taken_over(before, after, is_later=now.depth > 1 and was.via is not None)
+    ):
+        return had
+    columns = ([mark_of(each[name]) for each in records if each[name]] for name in (records or [{}])[0])
+    by_value = max((len(marks.intersection(each)) for each in columns if is_diverse(each)), default=0)
+    # A place that came once for each item still does, even if all the items are new.
+    parts = sorted(after.places[place] for place, count in before.places.items() if count == had)
+    return max(len(read) + by_value, parts[len(parts) // 2] if parts else 0)
+
+
+def _is_taken_over(before: Content, after: Content, *, is_later: bool) -> bool:
+    """Whether a page with no items has as much else in their place, or a new script or login form."""
+    lost, gained = before.texts - after.texts, after.texts - before.texts
+    # A later page of a listing that is merely empty keeps its heading or its menu.
+    is_foreign = is_later and bool(gained) and not before.texts & after.texts
+    was, now = (
+        len(each.document.select("script,input[type=password]")) if each.document.format is Format.HTML else 0
+        for each in (before, after)
+    )
+    return gained.total() >= _MOST * lost.total() or is_foreign or now > was
+
+
+def unread_values(before: Sample, after: Sample, names: tuple[str, str], least: int) -> str | None:
+    """A clause on where a field that is filled less often still has its values.
+
+    They are looked for as the same texts, as texts of the same form in a place that is new, and as the
+    old place standing empty. What other fields read does not count, nor what the pages showed anyway.
+    """
+    old_name, name = names
+    pages = sorted(after.sheaves(name), key=lambda page: page.filled(name) - page.items)[: PAGES_OPENED // 2]
+    urls = {page.path for page in pages}
+    earlier = before.sheaves(old_name)
+    rate = sum(page.filled(old_name) for page in earlier) / max(sum(page.items for page in earlier), 1)
+    earlier = sorted(earlier, key=lambda page: (page.path not in urls, -page.filled(old_name)))[:PAGES_OPENED]
+    holders = [each for page in earlier for each in page.holders(old_name)]
+    known = {place for page in earlier for place in page.content.places}
+    texts, forms = {each.text for each in holders}, {each.form for each in holders if each.form != each.text}
+    places = {each.place for each in holders}
+    places -= {each.place for page in earlier for each in page.content.fragments if not each.text}
+    novel = [each for page in pages for each in page.content.fragments if each.place not in known]
+    prose = _places_of_prose(novel) if _places_of_prose(holders) else set()
+
+    def is_like(each: Fragment) -> bool:
+        if not each.text:
+            return each.place in places
+        return each.text in texts or each.place in prose or (each.place not in known and each.form in forms)
+
+    def spare(page: Sheaf, column: str) -> list[Fragment]:
+        return list(filter(is_like, page.content.unread(values_in(page.records, but=column))))[
+            page.filled(column) :
+        ]
+
+    items = sum(page.items for page in pages)
+    usual = sum(len(spare(page, old_name)) for page in earlier)
+    usual_share = max(len(pages) / max(len(earlier), 1), items / max(sum(page.items for page in earlier), 1))
+    found = [(each, page) for page in pages for each in spare(page, name)]
+    lost = rate * items - sum(page.filled(name) for page in pages)
+    if lost <= 0 or len(found) - usual * usual_share < max(least, lost / 3):
+        return None
+    each, page = min(found, key=lambda one: one[0].place in known)
+    return f'{page.visit.source} still shows "{cut(each.text, 60) or each.place}"'
+
+
+def _places_of_prose(fragments: Iterable[Fragment]) -> set[str]:
+    """Those whose words differ from item to item, as a badge's or a price's do not."""
+    fragments = [each for each in fragments if each.is_visible]
+    counts = Counter(each.place for each in fragments)
+    forms = Counter(place for place, _ in {(each.place, each.form) for each in fragments})
+    return {place for place, count in counts.items() if 2 * forms[place] > count > FEWEST}

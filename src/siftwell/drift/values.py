@@ -1,146 +1,126 @@
-"""Drift in what a field means: its selector still matches, and reads something else. Judged on a sample."""
+"""Signs that a field's selector still matches, and reads something else.
+
+Values may move as they like: a price falls by 90% in a sale. What counts is a better candidate beside the
+value that is read. If `b.price` held "£48" and now holds "£4", while a new `b.cost` shows "£48" and is not
+crossed out, then a reader would take that for the price.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Sequence
 from decimal import Decimal
-from typing import Any
+from statistics import median_low
+from typing import Any, NamedTuple
 
-from siftwell.drift.counterparts import field_of, selector_of, unit_columns
-from siftwell.drift.pages import Showing
-from siftwell.drift.samples import Samples, Seen
-from siftwell.drift.thresholds import FEWEST, SHIFT, exceeds_churn
+from siftwell.drift.content import Fragment
+from siftwell.drift.samples import Sheaf, values_in
+from siftwell.drift.thresholds import FEWEST, PAGES_OPENED, SHIFT, UNREAD
 from siftwell.export.cells import is_number, text_of
 from siftwell.extraction.fields import cut
-from siftwell.recipe.plan import RecordSet
-from siftwell.store.history import PastRun, RunPair
-from siftwell.verdict.summary import Norms
 
-_FACTOR = Decimal("2.1")  # half price is a sale, however it is rounded
-_PAGE_FACTOR = 5  # a sale may fill a page, and cut deeper there
-_MEDIAN_FACTOR = 3
 _ENOUGH = 10  # values, to say what a column is like
-_SWAY = 0.5  # the share of its texts that a field may change at once
-_FADING = 0.8
-_WORD = re.compile(r"[^\W\d_]{2,}")
+_RISE, _FALL = 20, 50  # no price moves by these factors, but one in another unit does
+_AMOUNT = re.compile(r"(\d+(?:\D\d{3}\b)*)(?:[.,](\d+))?")
 
 
-# A field's value in the earlier run and in the later one, and the record's page.
-_Values = tuple[Any, Any, str]
+class Column(NamedTuple):
+    """One field's values in the samples of two runs."""
+
+    was: list[Any]
+    now: list[Any]
+    twins: list[tuple[Any, Any]]  # of the same record
+
+    @property
+    def changed(self) -> list[tuple[Any, Any]]:
+        return [(old, new) for old, new in self.twins if old != new]
 
 
-def changed_meaning(
-    pair: RunPair,
-    old: RecordSet,
-    new: RecordSet,
-    samples: Samples,
-    meant: Collection[str],
-    inherited: Norms,
-    norms: Norms,
-) -> Iterator[str]:
-    """`meant` are the fields that the user changed on purpose. Fills in `norms.restless`."""
-    before, after, columns, twins = samples
-    fields = {name: field for name in columns if (field := field_of(new, name))}
-    types = {name: field.type for name, field in fields.items()}
-    units = unit_columns(new)
-    run = pair.old.run.id
-    for name, old_name in columns.items():
-        if (name in fields and fields[name].name in meant) or types.get(name) == "url":
-            continue
-        was, now = _values(before, old_name), _values(after, name)
-        both = [(a.record.get(old_name), b.record.get(name), b.page) for a, b in twins]
-        both = [(a, b, page) for a, b, page in both if a is not None and b is not None]
-        is_exact = name in units or name in new.key or types.get(name) == "id"
-        is_prose = _is_diverse(was)
-        unlike = [each for each in both if _is_unlike(each[0], each[1], is_exact, is_prose)]
-        if types.get(name) == "money" and not unlike:
-            unlike = _risen_beside_the_old(pair.new, both)
-        usual = inherited.restless.get(f"{old.name}/{old_name}", 0)
-        # A field that was accepted for changing so stays excused for as long as it keeps doing it.
-        share = len(unlike) / len(both) if unlike else usual * _FADING
-        if share >= SHIFT:
-            norms.restless[f"{new.name}/{name}"] = round(share, 2)
-        what = f"{new.name}: {name} ({selector_of(new, name)}) may now read something else"
-        surprises = len(unlike) - usual * len(both)
-        is_numeric = bool(unlike) and is_number(unlike[0][0])
-        throughout = _on_whole_pages(unlike, both) if is_numeric and not is_exact and not usual else []
-        if throughout or exceeds_churn(surprises, len(both), SHIFT if is_numeric else _SWAY):
-            a, b, page = (throughout or unlike)[0]
-            yield (
-                f"{what}, as {len(unlike):,} of {len(both):,} records compared with run {run} have a "
-                f"suspect change, such as {_shown(b)} for {_shown(a)} on {page}."
-            )
-        elif sign := _collapsed(was, now, run) or (not usual and _rescaled(was, now, run)):
-            page = next(seen.page for seen in after if seen.record.get(name) is not None)
-            yield f"{what}, as {sign}; see {page}."
-
-
-def _values(sample: list[Seen], name: str) -> list[Any]:
-    values = (seen.record.get(name) for seen in sample)
-    return [value for value in values if isinstance(value, str) or is_number(value)]
-
-
-def _is_diverse(values: list[Any]) -> bool:
-    return 2 * len(set(values)) > len(values)
-
-
-def _is_unlike(old: Any, new: Any, is_exact: bool, is_prose: bool) -> bool:
-    """Counts, dates and the few words of a status all change freely, so they are never unlike."""
+def changed_in_kind(column: Column, *, is_exact: bool) -> str | None:
+    """A clause on a change that no edit to a site's content makes. Ids and currencies are `is_exact`."""
+    was, now, twins = column
     if is_exact:
-        return text_of(old) != text_of(new)
-    if isinstance(old, Decimal) and isinstance(new, Decimal) and old > 0 and new > 0:
-        return max(old, new) > _FACTOR * min(old, new)
-    if is_prose and isinstance(old, str) and isinstance(new, str) and old != new:
-        was, now = (set(_WORD.findall(text.casefold())) for text in (old, new))
-        return was != now and (not was & now or _is_part(old, new) or _is_part(new, old))
-    return False
-
-
-def _is_part(part: str, whole: str) -> bool:
-    """Whether one text is the other cut short, or without what a wider element adds."""
-    return part.rstrip(".… ") in whole
-
-
-def _on_whole_pages(unlike: list[_Values], both: list[_Values]) -> list[_Values]:
-    """A new template changes every value of its pages, and by more than a sale does."""
-    unlike = [(a, b, page) for a, b, page in unlike if max(a, b) > _PAGE_FACTOR * min(a, b)]
-    changed, compared = Counter(each[2] for each in unlike), Counter(each[2] for each in both)
-    return [each for each in unlike if changed[each[2]] == compared[each[2]] > FEWEST + 1]
-
-
-def _risen_beside_the_old(run: PastRun, both: list[_Values]) -> list[_Values]:
-    """A shop shows its old price beside a lower one. Beside a higher one, it is still the price."""
-    risen = [(a, b, page) for a, b, page in both if isinstance(a, Decimal) and is_number(b) and b > a]
-    if len(risen) <= _SWAY * len(both):
-        return []
-    tried = [(old, run.page(url)) for old, _, url in risen[:: len(risen) // _ENOUGH + 1]]
-    shown = sum(Showing(run, page)(old) for old, page in tried if page)
-    return risen if shown > 0.8 * len(tried) else []
-
-
-def _collapsed(was: list[Any], now: list[Any], run: int) -> str | None:
+        odd, share = column.changed, 0.5
+    elif all(isinstance(each, str) for each in now):
+        odd, share = [(a, b) for a, b in column.changed if _is_cut(str(a), b)], 0.5
+    else:
+        odd, share = [(a, b) for a, b in column.changed if _is_rescaled(a, b)], SHIFT / 3
+    if len(odd) >= FEWEST and len(odd) > share * len(twins):
+        return (
+            f"{len(odd):,} of {len(twins):,} records changed like {_shown(odd[0][0])} to {_shown(odd[0][1])}"
+        )
     if min(len(was), len(now)) < _ENOUGH:
         return None
-    ((_, before),), ((value, after),) = Counter(was).most_common(1), Counter(now).most_common(1)
-    if before > 0.3 * len(was) or after < 0.9 * len(now):
+    ((usual, before),), ((value, after),) = Counter(was).most_common(1), Counter(now).most_common(1)
+    if after >= 0.9 * len(now) and (before <= 0.3 * len(was) or (is_exact and value not in was)):
+        return f"nearly every record has {_shown(value)}, unlike before"
+    if all(map(is_number, was + now)) and _is_rescaled(usual := median_low(was), value := median_low(now)):
+        return f"its median went from {_shown(usual)} to {_shown(value)}"
+    return None
+
+
+def _is_cut(old: str, new: str) -> bool:
+    return (
+        len(stem := new.rstrip(".… ")) < len(old.rstrip(".… ")) and new.endswith(("…", "...")) and stem in old
+    )
+
+
+def _is_rescaled(old: object, new: object) -> bool:
+    """Whole numbers are counts, which change freely."""
+    if not isinstance(old, Decimal) or not isinstance(new, Decimal) or min(old, new) <= 0:
+        return False
+    return new > _RISE * old or old > _FALL * new
+
+
+def passed_over(before: Sequence[Sheaf], after: Sequence[Sheaf], names: tuple[str, str]) -> str | None:
+    """A clause on a better candidate for a field, which its pages show beside the value that is read."""
+    old_name, name = names
+    earlier = {page.path: page for page in before if page.filled(old_name)}
+    pages = [(earlier[page.path], page) for page in after if page.path in earlier and page.filled(name)]
+    changed = [
+        (old, new)
+        for old, new in pages
+        if not set(map(text_of, new.column(name))) <= set(map(text_of, old.column(old_name)))
+    ]
+    opened = changed[:: len(changed) // PAGES_OPENED + 1]
+    found = [(each, new) for old, new in opened for each in _rivals(old, new, old_name, name)]
+    if len(found) < FEWEST or len(found) * len(changed) / len(opened) < UNREAD * sum(
+        new.items for _, new in pages
+    ):
         return None
-    return f"nearly every record has {_shown(value)}, where the values differed in run {run}"
+    each, page = found[0]
+    return f"{page.visit.source} shows {_shown(each.text)}, which is more like its earlier values"
 
 
-def _rescaled(was: list[Any], now: list[Any], run: int) -> str | None:
-    """The middle halves of the two runs' numbers lie far apart."""
-    if min(len(was), len(now)) < _ENOUGH or not all(map(is_number, was + now)):
-        return None
-    before, after = _quartiles(was), _quartiles(now)
-    low, high = sorted([before, after])
-    if low[0] <= 0 or low[2] >= high[0] or high[1] <= _MEDIAN_FACTOR * low[1]:
-        return None
-    return f"its median went from {_shown(before[1])} in run {run} to {_shown(after[1])}"
+def _rivals(old: Sheaf, new: Sheaf, old_name: str, name: str) -> list[Fragment]:
+    was, now = old.column(old_name), new.column(name)
+    holders = old.holders(old_name)
+    places = {each.place for each in holders}
+    unread = [
+        each
+        for each in new.content.unread(values_in(new.records))
+        if each.is_visible and (each.place in places or each.place not in old.content.places)
+    ]
+    if not all(map(is_number, was + now)):
+        # A wider element adds to the text, and a narrower one leaves the rest of it beside what is read.
+        gone = {each for each in was if isinstance(each, str)} - set(map(text_of, now))
+        return [each for each in unread if each.text in gone and not each.is_former]
+    # What the old place showed beside the values, as in a table's other cells, is no news.
+    known = {each.text for each in old.content.unread(values_in(old.records)) if each.place in places}
+    forms = {each.form for each in holders}
+    rivals = [each for each in unread if each.form in forms and not each.is_former and each.text not in known]
+    grown = new.content.places.total() / new.items > old.content.places.total() / old.items
+    rivals = [each for each in rivals if each.place not in places or grown]
+    if not rivals:
+        return []
+    usual, read, rival = (float(median_low(each)) for each in (was, now, map(_amount, rivals)))
+    is_nearer = abs(rival - usual) < abs(read - usual)
+    # Of two like prices, the lower one is what the buyer pays.
+    return rivals if is_nearer or 0.6 * read < rival < read else []
 
 
-def _quartiles(values: list[Any]) -> list[Any]:
-    ordered = sorted(values)
-    return [ordered[len(ordered) * quarter // 4] for quarter in (1, 2, 3)]
+def _amount(fragment: Fragment) -> Decimal:
+    found = _AMOUNT.search(fragment.text)
+    return Decimal(re.sub(r"\D", "", found[1]) + "." + (found[2] or "0")) if found else Decimal(0)
 
 
 def _shown(value: object) -> str:

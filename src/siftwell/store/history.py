@@ -1,15 +1,17 @@
 """Runs in relation to one another: what one has that another lacks, and dropping old ones."""
 
 import zlib
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Raw, Struct
 
 from siftwell.base.urls import origin_of
 from siftwell.extraction.ledger import Ledger
+from siftwell.recipe.layout import read_columns
 from siftwell.recipe.steps import StepKind
 from siftwell.steps.edges import Way
 from siftwell.steps.outcomes import Cause
@@ -46,9 +48,25 @@ class _SetYield(Struct):
     rejections: list[Raw] = []
     marked_empty: bool = False
 
+    @property
+    def selected(self) -> int:
+        return len(self.items) + len(self.rejections)
+
 
 class _PageYield(Struct):
     sets: list[_SetYield] = []
+
+
+_decode_yield = msgspec.json.Decoder(_PageYield).decode
+
+
+class ItemCounts(NamedTuple):
+    """One page's visits in two runs, and how many items each gave."""
+
+    old: int
+    new: int
+    was: int
+    now: int
 
 
 class PastRun(StoredRun):
@@ -70,26 +88,44 @@ class PastRun(StoredRun):
     def _keyless(self) -> Ledger:
         return self.ledger(keyed=False)
 
-    def sample(self, name: str, limit: int) -> Iterator[Visit]:
-        """Pages with valid items of a record set, picked by their paths, so that two runs pick alike."""
+    def details(self, page: Visit) -> list[Record]:
+        """What a detail page gave: one part of a record, or none."""
+        found = self.result(page).sets[0]
+        columns = read_columns(self.recipe.steps.sets[found.name], self.recipe.types, on_detail_page=True)
+        return [dict(zip((column.name for column in columns), row, strict=True)) for row in found.rows]
+
+    def selected(self, page: Visit) -> Counter[str]:
+        """How many items each record set has on a page, if any."""
+        row = self._db.execute("SELECT json FROM readings WHERE visit = ?", (page.id,)).fetchone()
+        return +Counter({each.name: each.selected for each in _decode_yield(row[0] if row else b"{}").sets})
+
+    def sample(self, name: str, limit: int, *, of_details: bool = False) -> Iterator[Visit]:
+        """Pages with items of a record set, picked by their paths, so that two runs pick alike."""
         self._db.create_function("scatter", 1, _scatter, deterministic=True)
+        starts = [msgspec.json.encode({"name": name, key: 0})[:-2] for key in ("rows", "rejections")]
         rows = self._db.execute(
-            "SELECT id FROM visited JOIN readings ON visit = id WHERE run = ? AND step NOT LIKE "
-            f"'{StepKind.DETAIL}:%'"
-            " AND instr(json, ?) ORDER BY scatter(url || label), url, label, variant LIMIT ?",
-            (self.run.id, msgspec.json.encode({"name": name, "rows": 0}).removesuffix(b"0}"), limit),
+            "SELECT id FROM visited JOIN readings ON visit = id WHERE run = ? AND body IS NOT NULL"
+            f" AND (step LIKE '{StepKind.DETAIL}:%') = ? AND (instr(json, ?) OR instr(json, ?))"
+            " ORDER BY scatter(url || label), url, label, variant LIMIT ?",
+            (self.run.id, of_details, *starts, limit),
         )
         return (self.visit(page) for (page,) in rows.fetchall())
+
+    def children(self, page: Visit) -> list[Visit]:
+        """The visits that were first made for a page."""
+        return list(map(self.visit, self._children[page.id]))
+
+    @cached_property
+    def _children(self) -> dict[int, list[int]]:
+        children = defaultdict(list)
+        for parent, child in self._db.execute("SELECT parent, id FROM visits WHERE run = ?", (self.run.id,)):
+            children[parent].append(child)
+        return children
 
     def named(self, url: str, label: str | None) -> list[Visit]:
         """The visits of a URL, by any request or with that label."""
         query = f"{VISIT} WHERE url = ?1 AND run = ?2 AND label = coalesce(?3, label) ORDER BY step != '', id"
         return list(map(Visit.of, self._db.execute(query, (url, self.run.id, label))))
-
-    def page(self, source: str) -> Visit | None:
-        """The visit that a row's `_source` names."""
-        url, mark, label = source.partition("#")
-        return next((each for each in self.named(url, mark + label) if each.body is not None), None)
 
     def lineage(self, page: Visit) -> list[Visit]:
         """The page, the one that led to it, and so on back to a start page."""
@@ -153,63 +189,44 @@ class RunPair:
         ).fetchone()
         return float(shared / max(longer, 1))
 
-    def emptied_pages(self, old_name: str, new_name: str) -> Iterator[tuple[int, int, int]]:
-        """Pages that gave items, and now arrive with none and no `empty` mark: both ids, and how many."""
-        decode = msgspec.json.Decoder(_PageYield).decode
+    def item_counts(self, old_name: str, new_name: str) -> Iterator[ItemCounts]:
+        """Of each page that gave items and has arrived again, unless it has an `empty` mark."""
         rows = self._db.execute(
-            "SELECT old.id, new.id, was.json, now.json FROM visited old JOIN readings was ON "
-            "was.visit = old.id"
+            "SELECT old.id, new.id, was.json, now.json, new.cause FROM visited old"
+            " JOIN readings was ON was.visit = old.id"
             f" JOIN visits new ON new.id = {_twin('old')} LEFT JOIN readings now ON now.visit = new.id"
-            f" WHERE old.run = :old AND new.cause = '{Cause.READ}' AND old.step NOT LIKE "
-            f"'{StepKind.DETAIL}:%'"
-            " AND was.json IS NOT now.json ORDER BY old.url, old.id",
+            f" WHERE old.run = :old AND new.cause IN ('{Cause.READ}', '{Cause.EMPTY_PAGE}')"
+            f" AND new.body IS NOT NULL AND old.step NOT LIKE '{StepKind.DETAIL}:%' ORDER BY old.url, old.id",
             self._names,
         )
-        for old, new, was, now in rows:
-            found = [each for each in decode(now or b"{}").sets if each.name == new_name]
-            if any(each.items or each.rejections or each.marked_empty for each in found):
-                continue
+        for old, new, was, now, cause in rows:
+            found = [each for each in _decode_yield(now or b"{}").sets if each.name == new_name]
             # A record set that is not among a page's results was not applied to it, by the recipe's choice.
-            applied = found or self.new.recipe.is_coded
-            if applied and (had := sum(len(s.items) for s in decode(was).sets if s.name == old_name)):
-                yield old, new, had
+            is_applied = found or cause == Cause.EMPTY_PAGE or self.new.recipe.is_coded
+            had = sum(each.selected for each in _decode_yield(was).sets if each.name == old_name)
+            if had and is_applied and not any(each.marked_empty for each in found):
+                yield ItemCounts(old, new, had, sum(each.selected for each in found))
 
-    def dropped_links(
-        self, old_step: str, old_place: int, new_place: int, *, unvisited: bool, limit: int
-    ) -> list[tuple[Visit, Visit, Visit]]:
-        """Pages on which a `follow` entry lost a link: each then and now, and the page that it led to.
+    def lost_children(self) -> Iterator[tuple[Visit, Visit, list[Visit]]]:
+        """A page then and now, with those that it led to in one way and that the later run did not read.
 
-        Where the entry still matches other links, only a lost page that led on to further ones counts.
+        Pages on which a `follow` entry has stopped matching come first, then those that lost a whole branch.
         """
         rows = self._db.execute(
-            "SELECT old.id, new.id, min(child.id) FROM visited child"
+            "SELECT old.id, new.id, group_concat(child.id) FROM visited child"
             f" JOIN visited old ON old.id = child.parent JOIN visits new ON new.id = {_twin('old')}"
-            " WHERE child.run = :old AND child.step = :step AND child.via = :was_at AND child.hops = 0"
-            " AND child.outcome IN ('fetched', 'redirected')"
+            f" LEFT JOIN visits later ON later.id = {_twin('child')}"
+            " WHERE child.run = :old AND child.hops = 0 AND child.outcome IN ('fetched', 'redirected')"
+            f" AND (later.id IS NULL OR later.cause NOT IN ('{Cause.READ}', child.cause))"
             f" AND new.outcome = 'fetched' AND new.body IS NOT NULL AND new.way > {Way.NAMED}"
-            " AND (NOT new.matched >> :now_at & 1"
-            "  OR child.message IS NULL AND child.id IN (SELECT parent FROM visits WHERE run = :old "
-            "AND hops = 0))"
-            f" AND NOT (:unvisited AND {_twin('child')} IS NOT NULL)"
-            " GROUP BY old.id ORDER BY old.url LIMIT :limit",
-            {**self._names, "step": old_step, "was_at": old_place, "now_at": new_place}
-            | {"unvisited": unvisited, "limit": limit},
-        )
-        return [
-            (self.old.visit(old), self.new.visit(new), self.old.visit(child))
-            for old, new, child in rows.fetchall()
-        ]
-
-    def lost_page(self) -> Visit | None:
-        """A page that the earlier run fetched and the later did not, as near the start as can be."""
-        row = self._db.execute(
-            f"SELECT old.id FROM visited old LEFT JOIN visits new ON new.id = {_twin('old')} WHERE "
-            "old.run = :old"
-            " AND old.outcome = 'fetched' AND new.outcome IS NOT 'fetched'"
-            " ORDER BY old.step != '', old.depth, old.url LIMIT 1",
+            " GROUP BY old.id, child.step, child.way, child.via ORDER BY old.matched & ~new.matched = 0,"
+            " max(child.id IN (SELECT parent FROM visits WHERE run = :old AND parent IS NOT NULL)) DESC,"
+            " old.url",
             self._names,
-        ).fetchone()
-        return self.old.visit(row[0]) if row else None
+        )
+        for old, new, lost in rows.fetchall():
+            children = sorted(map(int, lost.split(",")))
+            yield self.old.visit(old), self.new.visit(new), list(map(self.old.visit, children))
 
 
 def drop_runs(state: StateFile, numbers: Collection[int]) -> None:
