@@ -7,6 +7,7 @@ from random import Random
 from loopback import Answer, redirect
 from review.shop import DETAILED, PAGE_SIZE, RECIPE, WORDS, Shop, recipe
 
+
 def swap(old, new, on=""):
     return lambda path, html: re.sub(old, new, html) if on in path else html
 
@@ -66,7 +67,6 @@ REDESIGNS = {
     "every key gets a prefix": (swap('data-sku="', 'data-sku="item-'), "sku"),
     "the key becomes the same everywhere": (swap(r'data-sku="\w+"', 'data-sku="{id}"'), "sku"),
 }
-
 
 
 def some(shop, share):
@@ -176,12 +176,16 @@ CHANGES = {
     ),
     "a removed category stays in the menu": (restyle(lambda p, html: None if "/tea" in p else html),),
     "one badge gives way to another": (
-        restyle(swap(r'([1-5]">)\n', r'\1<em class="eco">Organic</em>')), WITH_BADGE, NEW,
+        restyle(swap(r'([1-5]">)\n', r'\1<em class="eco">Organic</em>')),
+        WITH_BADGE,
+        NEW,
     ),
     "names are rewritten": (edit("name", lambda _, random: " ".join(random.sample(WORDS, 2)).upper()),),
     "names are shortened": (edit("name", lambda name, _: name.rpartition(" ")[0]),),
     "most origins are dropped": (edit("origin", lambda *_: None, 0.7),),
-    "sold items lose their price": (restyle(swap(r'(?s)(7">.*?)<b class="price">.*?</b>', r"\1<p>Sold</p>")),),
+    "sold items lose their price": (
+        restyle(swap(r'(?s)(7">.*?)<b class="price">.*?</b>', r"\1<p>Sold</p>")),
+    ),
     "detail pages say that the item is gone": (dead_details("<p>No longer sold</p>"), DETAILED),
     "stock with detail pages is replaced": (sell(0.7, restock=True), DETAILED),
     "a banner is added": (restyle(swap("</h1>", '</h1><a class="ad" href="/">Free post over £50</a>')),),

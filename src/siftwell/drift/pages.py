@@ -57,7 +57,8 @@ def lost_pages(pair: RunPair, was: Summary, now: Summary, *, is_alike: bool) -> 
         if not sign and (later := _stopped_before(pair, before, page, lost)):
             stops[way] += is_dead and bool(_later_pages(pair.old, later))
             sign = _no_proper_end(pair, before, page, later)
-            sign = sign or (stops[way] >= _SEVERAL and "is as full as before, like others that stop short")
+            if stops[way] >= _SEVERAL:
+                sign = sign or "is as full as before, like others that stop short"
         if sign:
             told.add(way)
             fault = "leads to fewer pages than"

@@ -35,10 +35,14 @@ def unread_items(pair: RunPair, old: RecordSet, new: RecordSet) -> str | None:
         total = round(sum(missed.values()) * len(pages) / max(len(opened), 1))
         is_all = pages is emptied and len(emptied) == len(counts) > 1
         if total >= max(FEWEST, least) or is_all:
+            finds, example = (
+                "nothing" if pages is emptied else "too little",
+                max(missed, key=missed.__getitem__),
+            )
             return (
-                f"{new.name}: {items_of(new)} finds {'nothing' if pages is emptied else 'only some items'} on "
+                f"{new.name}: {items_of(new)} finds {finds} on "
                 f"{counted(len(pages), 'page')} that gave {counted(sum(each.was for each in pages), 'item')} "
-                f"in run {pair.old.run.id} and did not lose them, such as {max(missed, key=missed.__getitem__)}."
+                f"in run {pair.old.run.id} and did not lose them, such as {example}."
             )
     return None
 

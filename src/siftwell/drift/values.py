@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
+from math import log
 from statistics import median_low
 from typing import Any, NamedTuple
 
@@ -53,9 +54,19 @@ def changed_in_kind(column: Column, *, is_exact: bool) -> str | None:
     ((usual, before),), ((value, after),) = Counter(was).most_common(1), Counter(now).most_common(1)
     if after >= 0.9 * len(now) and (before <= 0.3 * len(was) or (is_exact and value not in was)):
         return f"nearly every record has {_shown(value)}, unlike before"
+    if (
+        is_exact
+        and len(forms := set(map(_punctuation, was))) == 1
+        and forms.isdisjoint(map(_punctuation, now))
+    ):
+        return f"its values are like {_shown(now[0])}, where they were like {_shown(was[0])}"
     if all(map(is_number, was + now)) and _is_rescaled(usual := median_low(was), value := median_low(now)):
         return f"its median went from {_shown(usual)} to {_shown(value)}"
     return None
+
+
+def _punctuation(value: object) -> str:
+    return re.sub(r"[^\W_]", "", str(value))
 
 
 def _is_cut(old: str, new: str) -> bool:
@@ -113,7 +124,7 @@ def _rivals(old: Sheaf, new: Sheaf, old_name: str, name: str) -> list[Fragment]:
     if not rivals:
         return []
     usual, read, rival = (float(median_low(each)) for each in (was, now, map(_amount, rivals)))
-    is_nearer = abs(rival - usual) < abs(read - usual)
+    is_nearer = min(usual, read, rival) > 0 and abs(log(rival / usual)) < abs(log(read / usual))
     # Of two like prices, the lower one is what the buyer pays.
     return rivals if is_nearer or 0.6 * read < rival < read else []
 
