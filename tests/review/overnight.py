@@ -51,6 +51,7 @@ REDESIGNS = {
     "scripts build the listings": (swap("(?s)<article.*</article>", "<div id=app></div><script>"), CARD),
     "the price is renamed": (swap('"price"', '"cost"'), PRICE),
     "the price is renamed in one category": (swap('"price"', '"cost"', "/nuts"), PRICE),
+    "the price is left out in one category": (swap('<b class="price">.*?</b>', "", "/nuts"), PRICE),
     "a second price appears in one category": (swap('"monthly"', '"price"', "/nuts"), PRICE),
     "the price selector hits the instalment": (price_is("monthly"), PRICE),
     "it does so in one category": (lambda p, h: price_is("monthly")(p, h) if "/nuts" in p else h, PRICE),
@@ -162,7 +163,6 @@ CHANGES = {
     "no item has the badge": (undo, WITH_BADGE, NEW),
     "names are added to": (edit("name", lambda name, _: f"{name} (new recipe)"),),
     "detail pages are not found": (dead_details(Answer(status=404)), DETAILED),
-    # Set aside.
     "a sale begins, with the old price in words": (
         sale('<b class="price">£{new}</b> <span>Was</span> <span class="x">£{old}</span>'),
     ),

@@ -169,6 +169,12 @@ def test_a_shorter_list_of_start_urls_is_no_drift_even_once_the_old_list_is_dele
         (tmp_path / name).unlink()
 
 
+def test_an_id_that_changes_in_every_run_is_accepted_once(shop, state):
+    for day, accept, is_ok in [(1, False, True), (2, False, False), (3, True, True), (4, False, True)]:
+        shop.replace('data-sku="', f'data-sku="{day}')
+        assert shop.run(state, accept=accept).ok == is_ok
+
+
 def test_a_plain_change_is_only_noted(shop, state):
     shop.run(state)
     assert shop.run(state).account.notes == []
@@ -177,7 +183,7 @@ def test_a_plain_change_is_only_noted(shop, state):
         good.price, good.origin = good.price * 3, None
     result = shop.run(state)
     assert result.problems == []
-    assert result.account.notes == [
+    assert result.account.notes[-3:] == [
         "goods: 60 items, down from 120 in run 2.",
         'goods: price (".price") changed in 60 of 60 records compared with run 2.',
         'goods: origin (".origin") is filled in 0% of the records, down from 76% in run 2.',

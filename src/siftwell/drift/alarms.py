@@ -135,7 +135,7 @@ class _SetDrift:
         for name in (name for name in self._unedited if name not in self._units):
             before, after = self._fill_rates(name)
             column = self._column(name)
-            if has_fallen(before * now, after * now) or (before and not after):
+            if has_fallen(before * now, after * now):
                 yield f"{self._called(name)} {self._fill(name)}."
             elif (changed := len(column.changed)) >= FEWEST and changed > SHIFT * len(column.twins):
                 among = f"{changed:,} of {len(column.twins):,} records"
@@ -152,10 +152,11 @@ class _SetDrift:
                 if first.field
                 else items_of(self._set)
             )
+            why = first.detail.strip().splitlines()[0].rstrip(".")
             yield (
                 f"{self._set.name}: {1 - self._now.accepted / now:.0%} of the items were rejected, up from "
                 f"{1 - self._was.accepted / was:.0%} in run {self._run}, most of the new ones at {what}, "
-                f"as on {first.source} (item {first.item}: {first.detail.strip().splitlines()[0].rstrip('.')})."
+                f"as on {first.source} (item {first.item}: {why})."
             )
 
     def _refused(self, tally: Tally, summary: Summary) -> dict[str, int]:
@@ -189,6 +190,10 @@ class _SetDrift:
             return None
         if (before - after) * _distinct(self._now) < least - 0.5 or _distinct(self._now) <= FEWEST:
             return None
+        field = field_of(self._set, name)
+        barren = [page for page in self._after.sheaves(name) if page.items >= FEWEST and not page.records]
+        if barren and field and field.required and before - after >= REJECTED_SHIFT:
+            return f"{self._fill(name)}, and {barren[0].visit.source} has items and gives no record"
         where = unread_values(self._before, self._after, (self._names[name], name), least)
         return where and f"{self._fill(name)}, though {where}"
 
@@ -205,9 +210,13 @@ class _SetDrift:
         is_exact = name in {*self._units, *self._set.key} or bool(field and field.type == "id")
         if sign := changed_in_kind(self._column(name), is_exact=is_exact):
             sign += f"; see {self._now.first_page}"
+            if is_exact:  # an id that changes in every run is accepted once
+                self._summaries[1].norms.restless[f"{self._set.name}/{name}"] = 1
+                if f"{self._old_name}/{old_name}" in self._summaries[0].norms.restless:
+                    return None
         elif not is_exact:
             sign = passed_over(self._before.sheaves(old_name), self._after.sheaves(name), (old_name, name))
-        return sign and f"may read something else than in run {self._run}, as {sign}"
+        return sign and f"may now read something else than in run {self._run}, as {sign}"
 
     def _column(self, name: str) -> Column:
         old_name = self._names[name]

@@ -76,16 +76,21 @@ def _still_linked(
         return None
     before = Counter(pair.moved(url) for url, _ in _links(pair.old, was))
     now = Counter(url for url, _ in _links(pair.new, page))
-    if is_unmatched:  # the links may have changed along with their markup
-        shapes = {_shape(pair.moved(each.url)) for each in unasked}
-        alike = [url for url in now if url not in before and _shape(url) in shapes]
-        urls = [url for url in [*(pair.moved(each.url) for each in unasked), *alike] if url in now]
-        return next((f"still links to {url}" for url in urls if not pair.new.visit_of(url)), None)
+    targets = {pair.moved(each.url): each for each in unasked}
+    shapes = set(map(_shape, targets))
+    # The links may have changed along with their markup, so new ones of the same shape count too.
+    new = [url for url in now if url not in before and _shape(url) in shapes and not pair.new.visit_of(url)]
     # A section that left the menu may stay in the footer, so every link to it must remain.
-    kept = [each for each in unasked if now[url := pair.moved(each.url)] >= before[url] > 0]
-    is_many = len(kept) > max(1, UNREAD * len(pair.old.children(was)))
-    telling = (each for each in kept if is_many or _size(pair.old, each) > 1 or each.way is Way.NEXT)
-    return next((f"still links to {pair.moved(each.url)}" for each in telling), None)
+    kept = [url for url in targets if now[url] >= (1 if is_unmatched else before[url]) > 0]
+    had, has = len(pair.old.children(was)), len(pair.new.children(page))
+    usual = sum(
+        _shape(url) in shapes and not pair.new.visit_of(url) for url in before.keys() - targets.keys()
+    )
+    is_many = len(kept) + max(0, min(len(new) - usual, had - has)) > max(1, UNREAD * had)
+    telling = (
+        kept + new if is_many or is_unmatched else [url for url in kept if _size(pair.old, targets[url]) > 1]
+    )
+    return f"still links to {telling[0]}" if telling else None
 
 
 def _halved_menu(pair: RunPair, was: Visit, page: Visit, lost: list[Visit]) -> str | None:
@@ -102,7 +107,8 @@ def _stopped_before(pair: RunPair, was: Visit, page: Visit, lost: list[Visit]) -
     """The page that used to come next, if the listing now stops at a page that is as full as it was."""
     if _size(pair.new, page) < _size(pair.old, was) or _later_pages(pair.new, page):
         return None
-    return next((each for each in _later_pages(pair.old, was) if each in lost), None)
+    ids = {each.id for each in lost}
+    return next((each for each in _later_pages(pair.old, was) if each.id in ids), None)
 
 
 def _no_proper_end(pair: RunPair, was: Visit, page: Visit, later: Visit) -> str | None:

@@ -99,7 +99,7 @@ def unread_values(before: Sample, after: Sample, names: tuple[str, str], least: 
     holders = [each for page in earlier for each in page.holders(old_name)]
     known = {place for page in earlier for place in page.content.places}
     texts, forms = {each.text for each in holders}, {each.form for each in holders if each.form != each.text}
-    places = {each.place for each in holders}
+    places, marks = {each.place for each in holders}, {each.marks[-1] for each in holders}
     places -= {each.place for page in earlier for each in page.content.fragments if not each.text}
     novel = [each for page in pages for each in page.content.fragments if each.place not in known]
     prose = _places_of_prose(novel) if _places_of_prose(holders) else set()
@@ -107,7 +107,8 @@ def unread_values(before: Sample, after: Sample, names: tuple[str, str], least: 
     def is_like(each: Fragment) -> bool:
         if not each.text:
             return each.place in places
-        return each.text in texts or each.place in prose or (each.place not in known and each.form in forms)
+        is_moved = each.place not in known and (each.form in forms or not marks.isdisjoint(each.marks))
+        return each.text in texts or each.place in prose or is_moved
 
     def spare(page: Sheaf, column: str) -> list[Fragment]:
         return list(filter(is_like, page.content.unread(values_in(page.records, but=column))))[

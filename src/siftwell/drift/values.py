@@ -121,6 +121,9 @@ def _rivals(old: Sheaf, new: Sheaf, old_name: str, name: str) -> list[Fragment]:
     rivals = [each for each in unread if each.form in forms and not each.is_former and each.text not in known]
     grown = new.content.places.total() / new.items > old.content.places.total() / old.items
     rivals = [each for each in rivals if each.place not in places or grown]
+    # What a sale saves is the earlier price less the new one.
+    former, read_now = {_amount(each) for each in new.content.fragments if each.is_former}, set(now)
+    rivals = [each for each in rivals if read_now.isdisjoint(price - _amount(each) for price in former)]
     if not rivals:
         return []
     usual, read, rival = (float(median_low(each)) for each in (was, now, map(_amount, rivals)))
