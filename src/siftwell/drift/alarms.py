@@ -18,10 +18,10 @@ from siftwell.drift.counterparts import (
     unit_columns,
 )
 from siftwell.drift.pages import lost_pages
-from siftwell.drift.samples import Sample, twins_of
+from siftwell.drift.samples import RunSample, twins_of
 from siftwell.drift.thresholds import CHURN, FEWEST, REJECTED_SHIFT, SHIFT, has_fallen, has_risen
 from siftwell.drift.unread import unread_items, unread_values
-from siftwell.drift.values import Column, changed_in_kind, passed_over
+from siftwell.drift.values import ColumnPair, changed_in_kind, passed_over
 from siftwell.errors import Reason
 from siftwell.export.cells import is_number
 from siftwell.extraction.tally import Tally
@@ -105,7 +105,7 @@ class _SetDrift:
         self._set, self._run, self._old_name = new, pair.old.run.id, old.name
         self._summaries = was, now
         self._was, self._now = was.tallies[old.name], now.tallies[new.name]
-        self._before, self._after = Sample(pair.old, old), Sample(pair.new, new)
+        self._before, self._after = RunSample(pair.old, old), RunSample(pair.new, new)
         names = paired_columns(old, new) if new.fields else _scraper_columns(self._was, self._now)
         self._twins = twins_of(pair, self._before.seen, self._after.seen, new.key, names)
         self._added = {each.name for each in new.all_fields} - {b.name for _, b in paired_fields(old, new)}
@@ -191,7 +191,7 @@ class _SetDrift:
         if (before - after) * _distinct(self._now) < least - 0.5 or _distinct(self._now) <= FEWEST:
             return None
         field = field_of(self._set, name)
-        barren = [page for page in self._after.sheaves(name) if page.items >= FEWEST and not page.records]
+        barren = [page for page in self._after.pages_of(name) if page.items >= FEWEST and not page.records]
         if barren and field and field.required and before - after >= REJECTED_SHIFT:
             return f"{self._fill(name)}, and {barren[0].visit.source} has items and gives no record"
         where = unread_values(self._before, self._after, (self._names[name], name), least)
@@ -215,13 +215,13 @@ class _SetDrift:
                 if f"{self._old_name}/{old_name}" in self._summaries[0].norms.restless:
                     return None
         elif not is_exact:
-            sign = passed_over(self._before.sheaves(old_name), self._after.sheaves(name), (old_name, name))
+            sign = passed_over(self._before.pages_of(old_name), self._after.pages_of(name), (old_name, name))
         return sign and f"may now read something else than in run {self._run}, as {sign}"
 
-    def _column(self, name: str) -> Column:
+    def _column(self, name: str) -> ColumnPair:
         old_name = self._names[name]
         twins = ((old.record.get(old_name), new.record.get(name)) for old, new in self._twins)
-        return Column(
+        return ColumnPair(
             [value for each in self._before.seen if _is_plain(value := each.record.get(old_name))],
             [value for each in self._after.seen if _is_plain(value := each.record.get(name))],
             [(old, new) for old, new in twins if _is_plain(old) and _is_plain(new)],

@@ -19,7 +19,7 @@ _NAME_LETTERS = 6  # fewer may be a rank or a code, which passes from one record
 
 
 @dataclass
-class Sheaf:
+class PageRecords:
     """One page's records. `items` counts its rejected ones too."""
 
     run: PastRun
@@ -56,31 +56,33 @@ class Sheaf:
 
 class Seen(NamedTuple):
     record: Record
-    page: Sheaf
+    page: PageRecords
 
 
-class Sample:
+class RunSample:
     def __init__(self, run: PastRun, plan: RecordSet) -> None:
         self._run = run
         self._plan = plan
-        self._pages: list[Sheaf] = []
+        self._pages: list[PageRecords] = []
         self.seen: list[Seen] = []
         for visit in run.sample(plan.name, _PAGES):
-            page = Sheaf(run, visit, run.records(visit).get(plan.name, []), run.selected(visit)[plan.name])
+            page = PageRecords(
+                run, visit, run.records(visit).get(plan.name, []), run.selected(visit)[plan.name]
+            )
             self._pages.append(page)
             self.seen += [Seen(record, page) for record in page.records[: _RECORDS // 4]]
             if len(self.seen) >= _RECORDS:
                 break
 
-    def sheaves(self, column: str) -> list[Sheaf]:
+    def pages_of(self, column: str) -> list[PageRecords]:
         """The pages that a column is read from."""
         is_detail = self._plan.detail and field_of(self._plan, column) in self._plan.detail.fields
         return self._details if is_detail else self._pages
 
     @cached_property
-    def _details(self) -> list[Sheaf]:
+    def _details(self) -> list[PageRecords]:
         visits = self._run.sample(self._plan.name, _PAGES, of_details=True)
-        return [Sheaf(self._run, each, self._run.details(each), 1) for each in visits]
+        return [PageRecords(self._run, each, self._run.details(each), 1) for each in visits]
 
 
 def values_in(records: Iterable[Record], *, but: str | None = None) -> list[Any]:

@@ -7,7 +7,7 @@ from siftwell.base.terminal import counted
 from siftwell.document import Format
 from siftwell.drift.content import Content, Fragment, mark_of
 from siftwell.drift.counterparts import items_of
-from siftwell.drift.samples import Sample, Sheaf, is_diverse, values_in
+from siftwell.drift.samples import PageRecords, RunSample, is_diverse, values_in
 from siftwell.drift.thresholds import FEWEST, PAGES_OPENED, UNREAD
 from siftwell.extraction.fields import cut
 from siftwell.recipe.plan import RecordSet
@@ -84,16 +84,16 @@ def _is_taken_over(before: Content, after: Content, *, is_later: bool) -> bool:
     return gained.total() >= _MOST * lost.total() or is_foreign or now > was
 
 
-def unread_values(before: Sample, after: Sample, names: tuple[str, str], least: int) -> str | None:
+def unread_values(before: RunSample, after: RunSample, names: tuple[str, str], least: int) -> str | None:
     """A clause on where a field that is filled less often still has its values.
 
     They are looked for as the same texts, as texts of the same form in a place that is new, and as the
     old place standing empty. What other fields read does not count, nor what the pages showed anyway.
     """
     old_name, name = names
-    pages = sorted(after.sheaves(name), key=lambda page: page.filled(name) - page.items)[: PAGES_OPENED // 2]
+    pages = sorted(after.pages_of(name), key=lambda page: page.filled(name) - page.items)[: PAGES_OPENED // 2]
     urls = {page.path for page in pages}
-    earlier = before.sheaves(old_name)
+    earlier = before.pages_of(old_name)
     rate = sum(page.filled(old_name) for page in earlier) / max(sum(page.items for page in earlier), 1)
     earlier = sorted(earlier, key=lambda page: (page.path not in urls, -page.filled(old_name)))[:PAGES_OPENED]
     holders = [each for page in earlier for each in page.holders(old_name)]
@@ -110,7 +110,7 @@ def unread_values(before: Sample, after: Sample, names: tuple[str, str], least: 
         is_moved = each.place not in known and (each.form in forms or not marks.isdisjoint(each.marks))
         return each.text in texts or each.place in prose or is_moved
 
-    def spare(page: Sheaf, column: str) -> list[Fragment]:
+    def spare(page: PageRecords, column: str) -> list[Fragment]:
         return list(filter(is_like, page.content.unread(values_in(page.records, but=column))))[
             page.filled(column) :
         ]

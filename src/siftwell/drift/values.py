@@ -14,7 +14,7 @@ from statistics import median_low
 from typing import Any, NamedTuple
 
 from siftwell.drift.content import Fragment
-from siftwell.drift.samples import Sheaf, values_in
+from siftwell.drift.samples import PageRecords, values_in
 from siftwell.drift.thresholds import FEWEST, PAGES_OPENED, SHIFT, UNREAD
 from siftwell.export.cells import is_number, text_of
 from siftwell.extraction.fields import cut
@@ -24,7 +24,7 @@ _RISE, _FALL = 20, 50  # no price moves by these factors, but one in another uni
 _AMOUNT = re.compile(r"(\d+(?:\D\d{3}\b)*)(?:[.,](\d+))?")
 
 
-class Column(NamedTuple):
+class ColumnPair(NamedTuple):
     """One field's values in the samples of two runs."""
 
     was: list[Any]
@@ -36,7 +36,7 @@ class Column(NamedTuple):
         return [(old, new) for old, new in self.twins if old != new]
 
 
-def changed_in_kind(column: Column, *, is_exact: bool) -> str | None:
+def changed_in_kind(column: ColumnPair, *, is_exact: bool) -> str | None:
     """A clause on a change that no edit to a site's content makes. Ids and currencies are `is_exact`."""
     was, now, twins = column
     if is_exact:
@@ -82,7 +82,9 @@ def _is_rescaled(old: object, new: object) -> bool:
     return new > _RISE * old or old > _FALL * new
 
 
-def passed_over(before: Sequence[Sheaf], after: Sequence[Sheaf], names: tuple[str, str]) -> str | None:
+def passed_over(
+    before: Sequence[PageRecords], after: Sequence[PageRecords], names: tuple[str, str]
+) -> str | None:
     """A clause on a better candidate for a field, which its pages show beside the value that is read."""
     old_name, name = names
     earlier = {page.path: page for page in before if page.filled(old_name)}
@@ -102,7 +104,7 @@ def passed_over(before: Sequence[Sheaf], after: Sequence[Sheaf], names: tuple[st
     return f"{page.visit.source} shows {_shown(each.text)}, which is more like its earlier values"
 
 
-def _rivals(old: Sheaf, new: Sheaf, old_name: str, name: str) -> list[Fragment]:
+def _rivals(old: PageRecords, new: PageRecords, old_name: str, name: str) -> list[Fragment]:
     was, now = old.column(old_name), new.column(name)
     holders = old.holders(old_name)
     places = {each.place for each in holders}
