@@ -90,6 +90,9 @@ def _lines(summary: Summary, written: Sequence[Written]) -> Iterator[tuple[str, 
 
 
 def _remarks(tally: Tally) -> Iterator[str]:
+    if tally.stated is not None:
+        listed = tally.selected if tally.listed is None else tally.listed
+        yield f"{listed:,} of the {tally.stated:,} that the site states"
     commonest = sorted(tally.rejected_fields, key=lambda name: -tally.rejected_fields[name])
     for name in commonest[:_FIELDS_SHOWN]:
         count, example = tally.rejected_fields[name], tally.examples[name]

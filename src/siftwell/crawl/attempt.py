@@ -24,6 +24,7 @@ class Attempt(Struct):
     had_cookies: bool = False
     lapsed: bool = False  # the site took us for a stranger
     spent: Fault | None = None  # it lies past the end of its listing
+    impostor: Fault | None = None
     document: Document | None = None  # kept only where the page goes on to the user's code
 
     @property

@@ -12,10 +12,12 @@ import msgspec
 
 from siftwell.crawl.attempt import Attempt, fill
 from siftwell.crawl.frontier import Frontier, Lane
+from siftwell.crawl.impostors import Impostors
 from siftwell.crawl.politeness.hosts import Hosts
 from siftwell.crawl.politeness.pacing import Pace
 from siftwell.crawl.progress import Progress
 from siftwell.crawl.recorder import Recorder
+from siftwell.crawl.rewalks import Rewalks
 from siftwell.crawl.session.client import Client
 from siftwell.crawl.session.signin import open_session
 from siftwell.crawl.setup import Setup
@@ -26,10 +28,11 @@ from siftwell.recipe.steps import CRAWL, SITEMAP
 from siftwell.steps.edges import Links, Way
 from siftwell.steps.listings import why_spent
 from siftwell.steps.outcomes import Cause, Fault
-from siftwell.steps.reading import Job
+from siftwell.steps.reading import Job, Shown
 from siftwell.steps.scope import SIGN_OUT_LINK
 from siftwell.store.journal import Journal
 from siftwell.store.model import Ending, Kept, Visit
+from siftwell.store.stored_run import StoredRun
 
 COMMIT_PAGES = 64
 COMMIT_SECONDS = 0.5
@@ -67,6 +70,9 @@ class Engine:
         self._client = Client(setup, scope, journal)
         self._hosts = Hosts(crawl, self._client, visitor.fetcher, journal, self._frontier, self.progress)
         self._session = open_session(setup, scope, self._hosts, journal, self._frontier, self.progress)
+        stored = StoredRun(journal.state, journal.run, setup.recipe)
+        self._impostors = Impostors(stored, journal)
+        self._rewalks = Rewalks(stored, journal, self._recorder.splits, self._probe)
         self._pages_allowed = math.inf if crawl.max_pages is None else crawl.max_pages - journal.fetched()
         self._active: set[asyncio.Task[None]] = set()
         self._visits = 0
@@ -79,14 +85,15 @@ class Engine:
     async def crawl(self) -> Stop:
         """Go on until nothing is pending or a page limit is reached. Cancel it to stop early."""
         try:
-            await self._prepare()
+            await self._client.prepare()
+            self._take_up()
             while True:
                 self._wakeup.clear()
                 self.record_finished()
                 if not self._active:
                     await self._session.when_quiet(self._has_work)
                 self._start_visits()
-                if not self._active and not self._has_work() and not self._begin_last_round():
+                if not self._active and not self._has_work() and not await self._begin_round():
                     break
                 self._commit_if_due()
                 await self._rest()
@@ -111,11 +118,10 @@ class Engine:
         ]
         return Stop(self._pages_left() <= 0 or not self._journal.totals()[1], problems)
 
-    async def _prepare(self) -> None:
+    def _take_up(self) -> None:
         found, pending = self._journal.totals()
         self.progress.found, self.progress.done = found, found - pending
         self._committed_count = self.progress.done
-        await self._client.prepare()
         self._frontier.load()
 
     def _new_pace(self) -> Pace:
@@ -232,7 +238,25 @@ class Engine:
                 attempt.spent = why_spent(self._journal.listing_of(visit), visit.way, attempt.reading)
             if self._offer and not attempt.spent:
                 await self._offer(attempt)
+        if not attempt.lapsed:
+            self._judge(lane, attempt)
         self._finished.append(attempt)
+
+    def _judge(self, lane: Lane, attempt: Attempt) -> None:
+        reading = attempt.reading
+        fault = self._impostors.judge(attempt) or (reading.fault if reading else None)
+        is_impostor = fault is not None and fault.cause is Cause.IMPOSTOR
+        if is_impostor:
+            attempt.impostor, attempt.lapsed = fault, self._session.suspect(attempt)
+        if (reading or is_impostor) and not attempt.replayed:
+            self._hosts.judged(lane, is_impostor=is_impostor)
+
+    async def _probe(self, visit: Visit) -> Shown | None:
+        request, policy = visit.http_request(), self._client.policy(visit)
+        job = Job(request, visit.step, visit.way, visit.context, visit.label, visit.paging(), time.time())
+        outgoing = self._client.for_visit(visit, request, policy, self._journal.kept(visit), None)
+        is_page = fill(job, await self._hosts.send(outgoing, retries=0, cookies=True), policy)
+        return self._visitor.reader(job).shown if is_page else None
 
     def _kept_reply(self, kept: Ending, policy: Policy, link: str | None = None) -> Reply:
         status = kept.status or 200
@@ -259,24 +283,26 @@ class Engine:
                 self._frontier.put_back(attempt.visit)
             else:
                 self._recorder.record(attempt, now, has_cookies=self._client.has_cookies)
+                if attempt.is_page and not attempt.impostor:
+                    self._impostors.learn(attempt)
             self._commit_if_due(now)
 
-    def _begin_last_round(self) -> bool:
-        """What failed gets one more attempt at the end, when a passing fault may be over.
+    async def _begin_round(self) -> bool:
+        """Once nothing is pending: what failed gets one more attempt, and then listings are looked over.
 
         The pages that this uncovers are treated like any other, so there may be several rounds.
         """
+        self._impostors.audit()
         if self._pages_left() <= 0 or self._journal.totals()[1]:
             return False
-        reopened = self._journal.begin_last_round(
+        if self._journal.begin_last_round(
             failures=self._crawl.retries > 0, has_cookies=self._client.has_cookies
-        )
-        if not reopened:
+        ):
+            self.progress.failed = 0
+            self._hosts.forget_outages()
+        elif not await self._rewalks.begin():
             return False
-        self.progress.done -= reopened
-        self.progress.failed = 0
-        self._hosts.forget_outages()
-        self._frontier.load()
+        self._take_up()
         return True
 
     def _commit_if_due(self, now: float | None = None) -> None:

@@ -53,7 +53,9 @@ class CrawlReader:
         if result.sets:
             reading.result = encode_result(result)
         if self._watches_records and job.step == CRAWL:
-            identities = (each for found in result.sets for each in self.reader.identities(found))
+            identities = (
+                each for found in result.sets for each in self.reader.listings.marker.identities(found)
+            )
             reading.record_hashes = [zlib.crc32(encode_result(each)) for each in identities]
         if self._crawl.login and job.step != SITEMAP:
             self._read_session(job, document, self._crawl.login, reading)

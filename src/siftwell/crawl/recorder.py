@@ -13,10 +13,12 @@ from siftwell.crawl.frontier import Frontier
 from siftwell.crawl.politeness.pacing import retry_wait
 from siftwell.crawl.politeness.traps import Traps
 from siftwell.crawl.progress import Progress
+from siftwell.crawl.splits import SPLIT, Splits
 from siftwell.fetch.messages import Failure, Reply
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.steps import CRAWL, SITEMAP, StepKind
 from siftwell.steps.edges import Edge, Links, Position, Way
+from siftwell.steps.firsts import FirstRequests
 from siftwell.steps.listings import is_wanted
 from siftwell.steps.outcomes import LIFE, Cause, Fault, Outcome, Round
 from siftwell.steps.reading import Reading
@@ -29,6 +31,7 @@ _REMEMBERED = 200_000
 _PAST_LAST_PAGE = re.compile(rb"rest_\w*invalid_page_number")  # WordPress
 _EXTRA_ATTEMPTS_WHEN_TOLD_TO_WAIT = 3
 _LOOP_ATTEMPTS = 2
+_IMPOSTORS_RETRIED = 6
 _UNLINKED = 2**31  # the depth of a page that no link has led to yet
 _LOOP = Fault(Cause.BAD_REDIRECT, "its redirects go round in a loop")
 
@@ -37,6 +40,7 @@ class Recorder:
     def __init__(
         self, recipe: Recipe, scope: Scope, journal: Journal, frontier: Frontier, progress: Progress
     ) -> None:
+        self.splits = Splits(FirstRequests(recipe, scope, journal.run.day), journal, self._add_all)
         self._crawl = crawl = recipe.crawl
         self._tree = recipe.steps
         self._scope = scope
@@ -63,7 +67,7 @@ class Recorder:
 
     def record(self, attempt: Attempt, now: float, *, has_cookies: bool) -> None:
         reply, reading = attempt.reply, attempt.reading
-        if fault := self._fault_of(attempt):
+        if fault := attempt.impostor or self._fault_of(attempt):
             self._retry_or_end(attempt, fault, now)
             return
         assert isinstance(reply, Reply)
@@ -102,7 +106,9 @@ class Recorder:
         status, told_to_wait = (reply.status, reply.retry_after) if isinstance(reply, Reply) else (None, None)
         if LIFE[fault.cause].at_once:
             self._attempts[visit.id] += not attempt.replayed
-            retries = 0 if visit.round == Round.ONE_ATTEMPT else self._crawl.retries
+            # Where every page is blocked, asking for each again at once would only add to the load.
+            is_blocked = self._frontier.lane(visit.host).pace.impostors_in_a_row > _IMPOSTORS_RETRIED
+            retries = 0 if visit.round == Round.ONE_ATTEMPT or is_blocked else self._crawl.retries
             allowed = retries + (_EXTRA_ATTEMPTS_WHEN_TOLD_TO_WAIT if told_to_wait and retries else 0)
             if self._attempts[visit.id] <= allowed:
                 self._frontier.put_back(visit, now + retry_wait(self._attempts[visit.id], random.random()))
@@ -140,10 +146,14 @@ class Recorder:
         if self._keeps_headers and body is not None:
             headers = encode_blob([pair for pair in reply.headers if pair[0].lower() != b"set-cookie"])
         about = reply.content_type, reply.etag, reply.last_modified, reply.link, headers, reading.matched
-        return Ending(cause, note, reply.status, None, body, *about)
+        return Ending(cause, note, reply.status, None, body, *about, reading.proof and reading.proof.value)
 
     def _keep(self, attempt: Attempt, reply: Reply, reading: Reading) -> None:
         visit, progress, spent = attempt.visit, self._progress, attempt.spent
+        if not spent and self.splits.halve_if_over_cap(visit, reading.shown):
+            spent = SPLIT
+        if reading.shown or visit.round or visit.was_read:
+            self._journal.keep_shown(visit, reading.shown)
         ending = self._ending_of(attempt, reply, *(spent or (Cause.READ, None)))
         self._write(visit, ending, None if spent else reading.result)
         is_shared = attempt.replayed and attempt.kept and attempt.kept.run == self._journal.run.id

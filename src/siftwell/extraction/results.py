@@ -66,6 +66,7 @@ class SetResult(Struct, omit_defaults=True):
     varied: dict[str, int] = {}  # per field, items where its matches differed
     totals: int = 0  # of the rejections, a table's total and heading rows: they are no fault of the recipe
     marked_empty: bool = False
+    stated: int | None = None  # how many items the page says that its whole listing has
     broken: str | None = None  # why the page should have had items, or had the wrong columns
     hint: str | None = None  # where a page that is not broken has no item, what it has in place of them
 

@@ -10,6 +10,7 @@ from siftwell.extraction.formats import OtherFormat, formats_of, items_of, page_
 from siftwell.extraction.items import PageContext
 from siftwell.extraction.results import Rejection, SavedPage, SetResult
 from siftwell.extraction.sheet import Sheet, Trace
+from siftwell.extraction.totals import stated_total
 from siftwell.recipe.field import Field
 from siftwell.recipe.item_source import ItemSource
 from siftwell.recipe.plan import RecordSet
@@ -30,6 +31,7 @@ class CompiledSet:
         self._card = [*(field for field in plan.fields if field.value is None), *links]
         self._link_count = len(links)
         self._fields = [CompiledField(field, recipe, plan.script) for field in self._card]
+        self._total = CompiledField(plan.total, recipe, plan.script) if plan.total else None
         detail_fields = plan.detail.fields if plan.detail else ()
         self._detail_fields = [
             CompiledField(field, recipe, plan.script) for field in detail_fields if field.value is None
@@ -44,6 +46,8 @@ class CompiledSet:
     ) -> tuple[SetResult, LinkColumns]:
         """With `is_named`, the recipe says that this page has items, so it is broken if it has none."""
         result = self._read(saved, document, is_named, trace)
+        if self.plan.total is not False:
+            result.stated = self._stated(saved, document, len(result.rows) + len(result.rejections))
         places = range(-self._link_count, 0)
         links = [[row[place] for row in result.rows] for place in places]
         if places:
@@ -75,6 +79,16 @@ class CompiledSet:
         page = PageContext(document, saved.fetched_at)
         Sheet(self._fields, items, page).fill(result, saved.source, trace)
         return result
+
+    def _stated(self, saved: SavedPage, document: Document, count: int) -> int | None:
+        if self._total is None:
+            return stated_total(document, self.plan, count) if count > 1 else None
+        try:
+            page = page_as_item(document)
+        except InvalidValue:
+            return None
+        found = self._total.evaluate(page, PageContext(document, saved.fetched_at), {})
+        return None if found.problems else found.values[0]
 
     def extract_detail(self, saved: SavedPage, document: Document, trace: Trace | None) -> SetResult:
         result = SetResult(self.plan.name)

@@ -48,6 +48,8 @@ class Tally(Struct):
     first_broken: str | None = None
     first_hint: str | None = None
     script_shells: int = 0
+    stated: int | None = None  # how many items the site says that its listings have
+    listed: int | None = None  # how many those listings showed
     parents: Parents = field(default_factory=Parents)
 
     @property
@@ -64,6 +66,8 @@ def count_page(tally: Tally, found: SetResult, page: PageResult) -> None:
     if selected:
         tally.pages += 1
         tally.first_page = tally.first_page or page.source
+    if tally.stated is None:
+        tally.stated = found.stated
     tally.empty_pages += found.marked_empty
     tally.script_shells += page.script_shell
     tally.first_hint = tally.first_hint or found.hint

@@ -1,6 +1,7 @@
 """The plan of a record set: where its items are, and how to read them."""
 
 from decimal import Decimal
+from typing import Literal
 
 from siftwell.recipe.crawl_plan import Follow, FormValues, Paginate, Post
 from siftwell.recipe.field import Field
@@ -26,7 +27,7 @@ class From(Part, frozen=True, kw_only=True):
     post: Post | None = None
     headers: dict[str, str] = {}
     paginate: Paginate | None = None
-    follow: tuple[Follow, ...] = ()
+    follow: tuple[Follow, ...] | None = None
 
 
 class Checks(Part, frozen=True, kw_only=True):
@@ -40,6 +41,7 @@ class RecordSet(ItemKeys, frozen=True, kw_only=True):
     pages: str | None = None
     empty: str | None = None
     key: tuple[str, ...] = ()
+    total: Field | Literal[False] | None = None  # None finds it without help
     detail: Detail | None = None
     checks: Checks = Checks()
     from_: From | None = None

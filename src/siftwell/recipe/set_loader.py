@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from decimal import Decimal
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from msgspec.structs import asdict
@@ -45,6 +45,8 @@ def read_set(section: Section, name: str, setting: Setting) -> RecordSet:
     keys["fields"] = _fields(section, setting, taken)
     if "detail" in section:
         keys["detail"] = _detail(section.table("detail"), setting, taken)
+    if "total" in section:
+        keys["total"] = _total(section, setting)
     if "key" in keys:  # a range has no column of its own name, so both its ends stand for it
         ranges = {field.name for field in keys["fields"] if field.range}
         ends = ((f"{name}_min", f"{name}_max") if name in ranges else (name,) for name in keys["key"])
@@ -71,6 +73,8 @@ def set_to_dict(record_set: RecordSet) -> dict[str, Any]:
         data["from"] = msgspec.json.decode(msgspec.json.encode(msgspec.structs.replace(origin, link=None)))
         if origin.link:
             data["from"]["link"] = field_to_dict(origin.link)
+    if record_set.total is not None:
+        data["total"] = record_set.total and field_to_dict(record_set.total)
     if not record_set.output:
         data["output"] = False
     if record_set.checks != Checks():
@@ -106,6 +110,16 @@ def _field(section: Section, name: str, setting: Setting) -> Field:
             f"this line goes above [{section.path}]. For a field so named, write {name} = {{ css = ... }}",
         )
     return read_field(section, name, setting)
+
+
+def _total(section: Section, setting: Setting) -> Field | Literal[False] | None:
+    if isinstance(given := section.data["total"], bool):
+        return None if given else False
+    on_page = setting if setting.items is ItemSource.JSON else setting._replace(items=ItemSource.DETAIL)
+    field = read_field(section, "total", on_page, default_type="integer")
+    if field.type != "integer" or field.many or field.range or field.value is not None:
+        section.fail("total", "must find one whole number on the page; leave out type, many, range and value")
+    return field
 
 
 def _detail(section: Section, setting: Setting, taken: dict[str, str]) -> Detail:

@@ -57,6 +57,7 @@ class Step(Struct):
     link: Field | None = None
     follow: tuple[Follow, ...] = ()
     follows_everything: bool = False
+    is_part: bool = False  # the recipe asks for some pages only, so a listing need not be walked to its end
     paginate: Paginate | None = None
     post: Post | None = None
     headers: dict[str, str] = {}
@@ -174,6 +175,8 @@ class StepTree:
         self.is_grid = any(len(self._variables[name].values) != 1 for name in self.variables_in(step.keys))
         is_listed = crawl.start_file or crawl.paginate or crawl.sitemaps or self.is_grid
         step.follows_everything = crawl.follow is None and not is_listed
+        is_given = crawl.follow is None and (crawl.start_file or crawl.sitemaps)
+        step.is_part = bool(crawl.follow == () or is_given) and not crawl.paginate
         return step
 
     def _split_headers(self, step: Step, crawl: Crawl) -> None:
@@ -196,7 +199,8 @@ class StepTree:
         if origin := record_set.from_:
             parent = self.sets[origin.set]
             step = Step(StepKind.FROM.named(name), StepKind.FROM, (record_set,), parent, origin.link)
-            step.follow, step.paginate, step.post = origin.follow, origin.paginate, origin.post
+            step.follow, step.paginate, step.post = origin.follow or (), origin.paginate, origin.post
+            step.is_part = origin.follow == () and not origin.paginate
             step.headers, step.asked_on = origin.headers, self.step_of(parent).name
             texts = {"url": origin.url, "fields": origin.fields, "headers": origin.headers}
             self._compile(step, f"records.{name}.from", self.lines[name][1:], texts)
@@ -280,6 +284,8 @@ class StepTree:
         for name, variable in self._variables.items():
             if not variable.has_columns:
                 keys[name] = name
+            elif variable.split:
+                keys |= {f"{name}.{end}": f"{name}.{end}" for end in ("from", "to")}
             elif variable.values:
                 keys |= {f"{name}.{column}": f"{name}.{column}" for column in variable.values[0]}
         for each in line:
@@ -304,6 +310,8 @@ class StepTree:
 
     def _why_unknown(self, name: str, known: list[str]) -> str:
         owner, dot, _ = name.partition(".")
+        if owner in self._variables and self._variables[owner].split:
+            return f"{{{name}}}: a range that is split has {{{owner}.from}} and {{{owner}.to}}"
         if name in self._variables:
             return f"{{{name}}} is a row; name one of its columns, as in {{{name}.COLUMN}}"
         if dot and owner in self.sets and not any(each.startswith(f"{owner}.") for each in known):

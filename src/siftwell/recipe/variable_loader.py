@@ -8,7 +8,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from siftwell.recipe.section import Section, file_path, number, shown, text
+from siftwell.recipe.section import Section, file_path, flag, number, shown, text
 from siftwell.recipe.variables import Variable, day_of, period_of, range_of
 
 
@@ -28,7 +28,8 @@ def variable_to_dict(variable: Variable) -> Any:
     if variable.first is None:
         return [_as_json(value) for value in variable.values]
     keys = {"from": variable.first, "to": variable.last, "step": variable.step}
-    return {key: str(value) for key, value in keys.items() if value is not None}
+    written = {key: str(value) for key, value in keys.items() if value is not None}
+    return {**written, "split": True} if variable.split else written
 
 
 def _as_json(value: Any) -> Any:
@@ -70,14 +71,18 @@ def _value(value: object) -> Any:
 
 
 def _range(section: Section) -> Variable:
-    section.allow(["from", "to", "step", "file"])
+    section.allow(["from", "to", "step", "split", "file"])
     section.require("from", "2020")
     section.require("to", "2024")
     first, last = section.get("from", _bound), section.get("to", _bound)
     if type(first) is not type(last):
         section.fail(None, "from and to must both be numbers, or both be dates")
     step = section.read({"step": _date_step if isinstance(first, str) else _number_step}).get("step")
-    variable = Variable(first=first, last=last, step=step)
+    variable = Variable(first=first, last=last, step=step, **section.read({"split": flag}))
+    if variable.split and step and (period_of(step)[0] <= 0 if isinstance(step, str) else step < 0):
+        section.fail(
+            "step", "in a range that is split, it is the least gap between two values, such as 0.01 or 1 day"
+        )
     if not range_of(variable, date.today()):
         section.fail(None, f"no value lies from {first} to {last}; swap them, or turn the sign of step")
     return variable
@@ -108,6 +113,8 @@ def _date_step(value: object) -> str:
 
 def as_typed(texts: list[str], replaced: Variable | None) -> Any:
     """Values from the command line, given the type of those that they replace."""
+    if replaced and replaced.split:
+        raise ValueError("a range that is split is changed in the recipe")
     if replaced and replaced.has_columns:
         if len(texts) != 1:
             raise ValueError("its values are rows, so give the name of one file")

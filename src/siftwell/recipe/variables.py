@@ -25,10 +25,13 @@ class Variable(Part, frozen=True, kw_only=True):
     first: Decimal | str | None = None
     last: Decimal | str | None = None
     step: Decimal | str | None = None
+    split: bool = False  # the range is one value, with the columns `from` and `to`
 
     @property
     def has_columns(self) -> bool:
-        return self.file is not None or (bool(self.values) and isinstance(self.values[0], Mapping))
+        return (
+            self.split or self.file is not None or (bool(self.values) and isinstance(self.values[0], Mapping))
+        )
 
 
 class Axis:
@@ -46,7 +49,7 @@ class Axis:
             self.count = len(variable.values)
         else:
             self._range = range_of(variable, today)
-            self.count = len(self._range)
+            self.count = 1 if variable.split else len(self._range)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         name, variable = self.name, self._variable
@@ -55,6 +58,8 @@ class Axis:
                 {key: _number(cell) if key in self._numbers else cell for key, cell in row.items()}
                 for row in self._rows()
             )
+        elif variable.split:
+            rows = [{"from": self._range.first, "to": self._range.last}]
         else:
             rows = variable.values if variable.first is None else self._range
         if variable.has_columns:
@@ -104,6 +109,19 @@ class Axis:
 
 def _number(cell: str) -> int | Decimal:
     return int(cell) if cell.lstrip("-").isdigit() else Decimal(cell.replace(",", "."))
+
+
+def halves_of(variable: Variable, low: Any, high: Any) -> list[tuple[Any, Any]]:
+    """A part of a split range, cut at a whole step. Nothing where it is one step wide."""
+    if isinstance(low, date):
+        step: Any = timedelta(period_of(str(variable.step or "1 day"))[0])
+    else:
+        step = Decimal(variable.step or 1)
+        step = int(step) if isinstance(low, int) else step
+    if (steps := (high - low) // step) < 1:
+        return []
+    above = low + (steps + 1) // 2 * step
+    return [(low, above - step), (above, high)]
 
 
 def grid(axes: Sequence[Axis]) -> Iterator[dict[str, Any]]:

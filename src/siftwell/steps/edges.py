@@ -28,6 +28,8 @@ class Position(Struct, omit_defaults=True):
     url: str | None = None  # a template that holds the page, and the URL that it is relative to
     base: str | None = None
     asked: HttpRequest | None = None  # the request whose redirects led here
+    empties: int = 0  # how many pages with no items came just before it
+    whole: str | None = None  # the template of a first request whose range can be split
 
 
 class Edge(Struct):

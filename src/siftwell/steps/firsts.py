@@ -7,11 +7,13 @@ from datetime import date
 from functools import partial
 from typing import Any
 
+from msgspec.structs import replace
+
 from siftwell.base.urls import host_of
 from siftwell.document import Document, Element, Format, find_form, read_form
 from siftwell.errors import UsageError
 from siftwell.extraction.computed import ComputedFields
-from siftwell.extraction.context import pack
+from siftwell.extraction.context import pack, unpack
 from siftwell.extraction.results import PageResult, SetResult, Targets
 from siftwell.recipe.grids import Grids
 from siftwell.recipe.layout import read_columns
@@ -19,6 +21,7 @@ from siftwell.recipe.plan import From, RecordSet
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.steps import CRAWL, PAGE_KEY, SITEMAP, Step, StepKind
 from siftwell.recipe.templates import NoValue, Values, has_braces
+from siftwell.recipe.variables import halves_of
 from siftwell.steps.edges import LISTING_KEY, Edge, Position, Way
 from siftwell.steps.forms import submission
 from siftwell.steps.making import RequestMaker
@@ -49,6 +52,7 @@ class FirstRequests:
         self._recipe = recipe
         self._tree = tree = recipe.steps
         self._scope = scope
+        self._has_splits = any(variable.split for variable in recipe.vars.values())
         self._grids = Grids(recipe.vars, tree, today)
         self.makers = {name: RequestMaker(step, recipe, scope) for name, step in tree.steps.items()}
         self.pagers = {
@@ -189,17 +193,48 @@ class FirstRequests:
             values = {**values, PAGE_KEY: pager.first}
         request = make(values) if make else maker.request(maker.url(url or "", base, values), values)
         carried = {key: values[key] for key in step.carried if key in values}
-        if step.kind is StepKind.FROM and (step.paginate or step.follow):
+        can_split = self._has_splits and make is None and bool(self._split_in(step.keys))
+        if step.kind is StepKind.FROM and (step.paginate or step.follow or can_split):
             carried[LISTING_KEY] = hashlib.sha256(f"{request.url} {request.variant}".encode()).hexdigest()[
                 :24
             ]
         edge = Edge(request, step.name, Way.FIRST, pack(carried), maker.label(request, values))
-        own = values if step.kind is StepKind.CRAWL else {key: values[key] for key in step.keys}
+        own = (
+            values
+            if step.kind is StepKind.CRAWL
+            else {key: values[key] for key in values if key in step.keys or can_split}
+        )
         if pager:
             edge.position = pager.position(url, base, own)
-        elif own and step.kind is StepKind.CRAWL:  # an edited recipe may want them for the kept pages
+        elif can_split or (own and step.kind is StepKind.CRAWL):  # an edited recipe may want them too
             edge.position = Position(pack(own))
+        if edge.position and can_split:
+            edge.position.whole, edge.position.base = url, base
         return edge
+
+    def _split_in(self, keys: Iterable[str]) -> list[str]:
+        return [name for name in self._tree.variables_in(keys) if self._recipe.vars[name].split]
+
+    def halves(self, step: str, context: str, position: Position | None) -> list[Edge]:
+        """The two requests that together ask for what a first request does. None where it cannot be split."""
+        if position is None or position.whole is None:
+            return []
+        values = unpack(position.values)
+        for name in self._split_in(values):
+            ends = f"{name}.from", f"{name}.to"
+            edges = [
+                self._edge(
+                    self._tree[step],
+                    values | dict(zip(ends, half, strict=True)),
+                    position.whole,
+                    position.base,
+                )
+                for half in halves_of(self._recipe.vars[name], *map(values.get, ends))
+            ]
+            if edges and edges[0].request != edges[1].request:
+                # The pages of a `from` step are found by their context.
+                return edges if step == CRAWL else [replace(edge, context=context) for edge in edges]
+        return []
 
 
 def _elements(plan: RecordSet, document: Document) -> Sequence[Element]:

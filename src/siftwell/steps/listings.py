@@ -22,7 +22,7 @@ class Listing(Protocol):
 
 def why_spent(listing: Listing, way: Way, reading: Reading) -> Fault | None:
     """Why a page lies past its listing's end, and so gives no rows and leads nowhere."""
-    if not reading.in_listing:
+    if not reading.in_listing or reading.goes_on:
         return None
     if reading.selected:
         listing.claim(_HAD_ITEMS)

@@ -26,6 +26,7 @@ class Cause(StrEnum):
     READ = auto()
     EMPTY_PAGE = auto()
     REPEATED_PAGE = auto()
+    SPLIT = auto()  # its range holds more than its listing can show, so the halves stand in for it
     MOVED = auto()
     TURNED_AWAY = auto()  # a redirect that a cookie or a session may have avoided
     MOVED_OUT_OF_SCOPE = auto()
@@ -40,6 +41,8 @@ class Cause(StrEnum):
     SET_ASIDE = auto()
     PAST_THE_END = auto()
     NOT_FOUND = auto()
+    REMOVED = auto()  # the site answers with its home page, or with the page that it shows for what is gone
+    IMPOSTOR = auto()  # a block page, a consent page or the like, sent as if it were the page
     UNAVAILABLE = auto()  # a timeout, a lost connection, a 429 or a 5xx
     REFUSED = auto()  # any other error of the request itself
     ROBOTS_UNREADABLE = auto()
@@ -67,6 +70,7 @@ LIFE = {
     Cause.READ: Rule(Outcome.FETCHED),
     Cause.EMPTY_PAGE: Rule(Outcome.FETCHED),
     Cause.REPEATED_PAGE: Rule(Outcome.FETCHED),
+    Cause.SPLIT: Rule(Outcome.FETCHED),
     Cause.MOVED: Rule(Outcome.REDIRECTED),
     Cause.TURNED_AWAY: Rule(Outcome.REDIRECTED, at_end=Round.ALL_ATTEMPTS, needs_cookies=True),
     Cause.MOVED_OUT_OF_SCOPE: Rule(Outcome.SKIPPED),
@@ -81,6 +85,8 @@ LIFE = {
     Cause.SET_ASIDE: Rule(Outcome.SKIPPED),
     Cause.PAST_THE_END: Rule(Outcome.SKIPPED),
     Cause.NOT_FOUND: Rule(Outcome.GONE, is_shared=True),
+    Cause.REMOVED: Rule(Outcome.GONE),
+    Cause.IMPOSTOR: Rule(Outcome.FAILED, at_once=True, at_end=Round.ONE_ATTEMPT),
     Cause.UNAVAILABLE: Rule(Outcome.FAILED, at_once=True, at_end=Round.ONE_ATTEMPT, is_shared=True),
     Cause.REFUSED: Rule(Outcome.FAILED, is_shared=True),
     Cause.ROBOTS_UNREADABLE: Rule(Outcome.FAILED, at_end=Round.ALL_ATTEMPTS),

@@ -29,12 +29,17 @@ def next_in_link_header(header: str | None) -> list[str]:
     return [target for target, about in _LINK_HEADER.findall(header or "") if _REL_NEXT.search(about)]
 
 
+def is_offset(paginate: Paginate) -> bool:
+    return _OFFSET.search(paginate.param.rpartition(".")[2]) is not None
+
+
 class Pager:
     def __init__(self, paginate: Paginate, maker: RequestMaker) -> None:
         self._paginate = paginate
         self._param = paginate.param
         self._maker = maker
-        self._is_offset = _OFFSET.search(paginate.param.rpartition(".")[2]) is not None
+        self._is_offset = is_offset(paginate)
+        self.counts_items = self._is_offset and paginate.step is None
         self._from_zero = self._is_offset or paginate.step not in (None, 1)
 
     @property

@@ -3,25 +3,24 @@
 A crawl and `extract` both read with this, so kept replies always give what they gave in the crawl.
 """
 
-import hashlib
 from datetime import date
-from decimal import Decimal
 from typing import Any
 
-from siftwell.document import Document, Format, compiled_selector, visible_text
+from siftwell.document import Document, Format, compiled_selector
 from siftwell.errors import InvalidValue, UsageError
 from siftwell.extraction.context import shared_values
 from siftwell.extraction.extractor import Extractor
-from siftwell.extraction.results import PageResult, SavedPage, SetResult, encode_result, first_url
+from siftwell.extraction.results import PageResult, SavedPage
 from siftwell.extraction.sheet import Trace
 from siftwell.extraction.wanted import Wanted, wanted_by
-from siftwell.recipe.layout import read_columns
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.steps import CRAWL, SITEMAP, Step, StepKind
-from siftwell.steps.edges import Edge, Links, Position, Way
+from siftwell.steps.edges import Links, Way
 from siftwell.steps.firsts import FirstRequests
 from siftwell.steps.follow import Follower, search_json
+from siftwell.steps.listing_reader import ListingReader
 from siftwell.steps.outcomes import Cause, Fault
+from siftwell.steps.proofs import Proofs
 from siftwell.steps.reading import Job, Reading
 from siftwell.steps.scope import Scope, base_of
 
@@ -47,7 +46,8 @@ class Reader:
         self.extractor = Extractor(recipe)
         self._firsts = FirstRequests(recipe, scope, today)
         self.follower = Follower(scope, self._firsts.makers)
-        self._identities = _identity_columns(recipe)
+        self.listings = ListingReader(recipe, scope, self._firsts.pagers)
+        self._proofs = Proofs(recipe)
 
     def read(
         self,
@@ -71,7 +71,8 @@ class Reader:
                 result = self._read_items(step, job, page, document, reading, trace)
             if leads_on and job.way > Way.NAMED:
                 self.follower.follow(step, job, document, reading)
-                self._read_listing(step, job, document, result, reading)
+                self.listings.read(step, job, document, result, reading)
+                reading.proof = self._proofs.of(step, result, reading)
         except UsageError:
             raise
         except ValueError as error:  # an XPath or a JMESPath can fail on the page that it meets
@@ -79,11 +80,6 @@ class Reader:
         if leads_on:
             self._read_refresh(step, job, document, reading)
         return result, reading
-
-    def identities(self, found: SetResult) -> list[list[Any]]:
-        """For each row, the values that tell its item from others, whichever page shows it."""
-        columns = self._identities[found.name]
-        return [[row[place] for place in columns] for row in found.rows]
 
     def _read_items(
         self, step: Step, job: Job, page: SavedPage, document: Document, reading: Reading, trace: Trace | None
@@ -122,60 +118,6 @@ class Reader:
         elif step.follows_everything and self.scope.admits(target):
             reading.links.append(Links([target], step.name, Way.LINK, job.context))
 
-    def _read_listing(
-        self, step: Step, job: Job, document: Document, result: PageResult, reading: Reading
-    ) -> None:
-        pager = self._firsts.pagers.get(step.name) if job.way >= Way.NEXT else None
-        goes_on = any(edge.way is Way.NEXT for edge in reading.edges)
-        if not (pager or goes_on or job.way is Way.NEXT):
-            return
-        reading.in_listing = True
-        linked = [url for links in reading.links for url in links.urls]
-        linked += [edge.request.url for edge in reading.edges if edge.way is Way.LINK]
-        listed: Any = [(_first_links(found), self.identities(found)) for found in result.sets if found.rows]
-        if not listed and not self._is_coded:
-            listed = linked
-        has_form = any(edge.way is Way.NEXT and edge.request.uses_session for edge in reading.edges)
-        if not listed and (reading.selected or has_form or self._is_coded):
-            # Neither rejections nor a form say much of a page, so two such pages are alike only if they
-            # read alike.
-            listed = [visible_text(document.root), linked] if document.format is Format.HTML else job.body
-        if listed:
-            reading.listed = hashlib.sha256(encode_result(listed)).digest()[:16]
-        if not reading.selected and job.way is Way.NEXT and (why := self._why_not_the_end(document, result)):
-            raise ValueError(why)
-        if not (pager and listed and step.paginate):
-            return
-        position = job.position or Position()
-        if (path := step.paginate.cursor) is None:
-            items = max((len(found.rows) + len(found.rejections) for found in result.sets), default=0)
-            values: list[Any] = pager.numbers_after(job.request, position, items or len(linked))
-        else:
-            values = [cursor] if (cursor := search_json(path, document)) else []
-            if cursor and type(cursor) not in (str, int, Decimal):
-                raise ValueError(
-                    f'the cursor "{path}" is neither text nor a number; point paginate.cursor at the '
-                    "token itself"
-                )
-        for value in values:
-            request, onward, label = pager.page(job.request, position, value)
-            reading.edges.append(Edge(request, step.name, Way.NEXT, job.context, label, onward))
-
-    def _why_not_the_end(self, document: Document, result: PageResult) -> str | None:
-        """A block page, or an error sent as a 200, has no items either, but hides the pages after it."""
-        for found in result.sets:
-            record_set = self._tree.sets[found.name]
-            if found.marked_empty:
-                continue
-            if record_set.empty:
-                return f'it has no items, and no "{record_set.empty}" to say that it is empty'
-            if record_set.json and not record_set.script:
-                if search_json("[@]", document) is None:
-                    return "it is not JSON"
-                if search_json("error || errors", document):
-                    return "it holds an error in place of items"
-        return None
-
     def _read_sitemap(self, job: Job, reading: Reading) -> None:
         from siftwell.steps.sitemaps import read_sitemap
 
@@ -190,20 +132,3 @@ class Reader:
             Links(self.follower.resolver.resolve(url, sitemap.pages), CRAWL, Way.LINK),
             Links(list(filter(None, nested)), SITEMAP, Way.FIRST),
         ]
-
-
-def _first_links(found: SetResult) -> list[str | None]:
-    return list(map(first_url, next(iter(found.edges.values()), [])))
-
-
-def _identity_columns(recipe: Recipe) -> dict[str, list[int]]:
-    identities = {}
-    for record_set in recipe.records:
-        columns = read_columns(record_set, recipe.types, on_detail_page=False)
-        own = {column.field for column in columns}
-        of_item = {field.name for field in record_set.fields if not field.source and field.scope == "item"}
-        names = set(record_set.key) if record_set.key and set(record_set.key) <= own else of_item & own or own
-        identities[record_set.name] = [
-            place for place, each in enumerate(columns) if each.field in names and not each.is_unit
-        ]
-    return identities

@@ -1,5 +1,7 @@
 """What is read, and what reading gives. Both can be pickled, so a reply can be read anywhere."""
 
+from enum import IntEnum
+
 from msgspec import Struct
 
 from siftwell.steps.edges import Edge, Links, Position, Way
@@ -28,6 +30,30 @@ class Job(Struct):
         return self.request.url + self.label
 
 
+class Proof(IntEnum):
+    """How well a page shows, by what was read from it, that it is the page which was asked for."""
+
+    NONE = 0  # it has no items
+    WEAK = 1  # it has an item, but so would any page: its fields are read from tags such as h1
+    ITEM = 2
+    LIST = 3
+
+
+class Shown(Struct, omit_defaults=True):
+    """What a page of a listing shows of the whole listing."""
+
+    marks: dict[str, list[int]] = {}  # by record set; see steps.marks
+    totals: dict[str, int] = {}  # by record set, the number of items that the site states
+    onward: str | None = None  # the next page that it offers; see steps.onward
+    ahead: int = 0
+    is_sure: bool = False  # it says in so many words that there is more
+    is_followed: bool = False  # a `follow` entry matches that link
+
+    @property
+    def count(self) -> int:
+        return max(map(len, self.marks.values()), default=0)
+
+
 class Reading(Struct):
     """All that a reply gives. It depends on nothing but the job and the recipe."""
 
@@ -38,6 +64,9 @@ class Reading(Struct):
     matched: int = 0  # a bit for each `follow` entry that matched
     in_listing: bool = False
     listed: bytes | None = None  # a digest of what a listing's page lists; None if it lists nothing
+    goes_on: bool = False  # it is empty, and says that there is more
+    shown: Shown | None = None
+    proof: Proof | None = None  # None where there is nothing to doubt
     refresh: str | None = None  # where a meta refresh sends the reader
     fault: Fault | None = None
     # The rest is for keeping the page, and only a crawl fills it in.

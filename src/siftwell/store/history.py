@@ -239,6 +239,7 @@ def drop_runs(state: StateFile, numbers: Collection[int]) -> None:
     dropped = [(number,) for number in numbers] + replaced
     db.executemany("DELETE FROM readings WHERE visit IN (SELECT id FROM visits WHERE run = ?)", dropped)
     db.executemany("DELETE FROM listed WHERE listing IN (SELECT id FROM visits WHERE run = ?)", dropped)
+    db.executemany("DELETE FROM shown WHERE run = ?", dropped)
     db.executemany("DELETE FROM visits WHERE run = ?", dropped)
     db.executemany("DELETE FROM sessions WHERE run = ?", dropped)
     db.execute("DELETE FROM requests WHERE id NOT IN (SELECT request FROM visits)")

@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from siftwell.base.urls import host_of, origin_of
 from siftwell.recipe.steps import SITEMAP
 from siftwell.steps.edges import Edge, Way
 from siftwell.steps.outcomes import LIFE, Cause, Fault, Outcome, Round
+from siftwell.steps.reading import Proof, Shown
 from siftwell.store.model import VISIT, Cookie, Ending, Kept, Listed, Run, Visit, encode_blob
 from siftwell.store.state import StateFile
 from siftwell.store.visits import insert_visits, request_id
@@ -244,6 +245,41 @@ class Journal:
         self._raised.remove(visit.id)
         now = self.visit(visit.id)
         return (now.way, now.rank, now.depth) == (visit.way, visit.rank, visit.depth)
+
+    def keep_shown(self, visit: Visit, shown: Shown | None) -> None:
+        if shown is None:
+            self._db.execute("UPDATE shown SET onward = NULL, data = NULL WHERE visit = ?", (visit.id,))
+            return
+        self._db.execute(
+            "INSERT INTO shown (visit, run, onward, data) VALUES (?1, ?2, ?3, ?4)"
+            " ON CONFLICT DO UPDATE SET onward = ?3, data = ?4",
+            (visit.id, self._id, shown.onward, encode_blob(shown)),
+        )
+
+    def keep_walks(self, first: Visit, walks: int, is_steady: bool | None) -> None:
+        self._db.execute(
+            "UPDATE shown SET walks = ?, is_steady = ? WHERE visit = ?", (walks, is_steady, first.id)
+        )
+
+    def keep_proof(self, visit: Visit, proof: Proof | None) -> None:
+        self._db.execute("UPDATE visits SET proof = ? WHERE id = ?", (proof and proof.value, visit.id))
+
+    def revise(self, visit: Visit, fault: Fault) -> None:
+        """Give a visit that has ended another cause, and take back its rows."""
+        outcome = LIFE[fault.cause].outcome
+        lost = "" if outcome is Outcome.FETCHED else ", body = NULL, location = NULL, target = NULL"
+        self._db.execute(
+            f"UPDATE visits SET outcome = ?, cause = ?, note = ?, proof = NULL{lost} WHERE id = ?",
+            (outcome, *fault, visit.id),
+        )
+        self._db.execute("DELETE FROM readings WHERE visit = ?", (visit.id,))
+
+    def walk_again(self, pages: Sequence[Visit]) -> int:
+        """Ask anew for a listing's pages. What they give then takes the place of what they gave."""
+        listings = {(page.listing_id,) for page in pages}
+        self._db.executemany("DELETE FROM listed WHERE listing = ?", listings)
+        ids = ", ".join(str(each) for page in pages for each in (page.id, page.origin or page.id))
+        return self._ask_again(f"id IN ({ids})", Round.ALL_ATTEMPTS)
 
     def set_target(self, visit: int, target: int) -> None:
         self._db.execute("UPDATE visits SET target = ? WHERE id = ?", (target, visit))

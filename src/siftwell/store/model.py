@@ -90,6 +90,7 @@ class Visit(Struct, omit_defaults=True):
     last_modified: str | None = None
     link: str | None = None
     matched: int = 0
+    proof: int | None = None
 
     @classmethod
     def of(cls, row: tuple[Any, ...]) -> "Visit":
@@ -139,6 +140,7 @@ class Ending(Struct, array_like=True):
     link: str | None = None
     headers: bytes | None = None  # all of the reply's, where the user's own code may ask for them
     matched: int = 0  # a bit for each `follow` entry that matched on the page
+    proof: int | None = None
 
 
 class Kept(NamedTuple):

@@ -193,6 +193,11 @@ class StoredRun:
         """In the order of the output. In the SQL `condition`, the visit is `page`."""
         return (self.visit(visit) for (visit,) in self._in_order("page.id", condition))
 
+    def visits_as_found(self, condition: str) -> Iterator[Visit]:
+        """Like `visits`, but quicker, as they are not sorted."""
+        rows = self._db.execute(f"{VISIT} page WHERE run = ? AND ({condition})", (self.run.id,))
+        return map(Visit.of, rows)
+
     def _in_order(self, columns: str, condition: str, **given: Any) -> Iterator[Any]:
         query = _IN_ORDER.format(columns=columns, condition=condition)
         return self._db.execute(query, {"run": self.run.id, **given})
@@ -226,17 +231,6 @@ class StoredRun:
         query = "SELECT count(*), min(url) FROM visited WHERE run = ? AND step = ? AND matched >> ? & 1"
         pages, example = self._db.execute(query, (self.run.id, step, place)).fetchone()
         return pages, example
-
-    def dead_ends(self) -> Iterator[Visit]:
-        """Pages along a chain of one `follow` entry's links on which no entry matched."""
-        rows = self._db.execute(
-            "SELECT page.id FROM visited page JOIN visits parent ON parent.id = page.parent"
-            f" WHERE page.run = ? AND page.cause = '{Cause.READ}' AND page.way = {Way.LINK} AND "
-            "page.matched = 0"
-            " AND page.via = coalesce(parent.via, page.via) ORDER BY page.url",
-            (self.run.id,),
-        )
-        return (self.visit(page) for (page,) in rows)
 
     def fetched_with_offspring(self) -> Iterator[tuple[str, str, int | None, bool]]:
         """Each fetched URL, its step, the `follow` entry that found it, and whether it led to a new visit."""

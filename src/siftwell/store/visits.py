@@ -17,15 +17,20 @@ CREATE TABLE {db}visits (
     listing INTEGER, origin INTEGER, round INTEGER NOT NULL DEFAULT 0,
     outcome TEXT, cause TEXT, note TEXT, status INTEGER, location TEXT, target INTEGER, body INTEGER,
     content_type TEXT, etag TEXT, last_modified TEXT, link TEXT, headers BLOB,
-    matched INTEGER NOT NULL DEFAULT 0
+    matched INTEGER NOT NULL DEFAULT 0, proof INTEGER
 );
 CREATE UNIQUE INDEX {db}visits_by_request ON visits (run, request, step, context);
 CREATE INDEX {db}visits_by_context ON visits (run, step, context) WHERE context != '';
 CREATE INDEX {db}pending_visits ON visits (run, host) WHERE outcome IS NULL;
-CREATE INDEX {db}pending_in_listing ON visits (listing) WHERE outcome IS NULL AND listing IS NOT NULL;
+CREATE INDEX {db}visits_by_listing ON visits (listing, outcome) WHERE listing IS NOT NULL;
 CREATE VIEW {db}visited AS
     SELECT visits.*, url, variant, message FROM visits JOIN requests ON requests.id = visits.request;
 CREATE TABLE {db}readings (visit INTEGER PRIMARY KEY, json BLOB NOT NULL);
+CREATE TABLE {db}shown (
+    visit INTEGER PRIMARY KEY, run INTEGER NOT NULL, onward TEXT, data BLOB,
+    walks INTEGER NOT NULL DEFAULT 0, is_steady INTEGER
+);
+CREATE INDEX {db}shown_by_onward ON shown (run, onward);
 CREATE TABLE {db}listed (
     listing INTEGER, mark BLOB, visit INTEGER NOT NULL, PRIMARY KEY (listing, mark)
 ) WITHOUT ROWID;

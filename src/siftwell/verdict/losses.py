@@ -14,6 +14,7 @@ from siftwell.steps.outcomes import Cause, Outcome
 from siftwell.store.model import Visit
 from siftwell.store.stored_run import StoredRun
 from siftwell.verdict.checks import check_bad_pages
+from siftwell.verdict.listings import check_listings
 from siftwell.verdict.summary import Summary
 
 _PARAMETER = re.compile(r"[?&]([^=&?]*)=")
@@ -35,9 +36,10 @@ _STRAY = _LostPages("page")  # one that only cost its own rows
 def check_losses(stored: StoredRun, summary: Summary) -> None:
     examples: dict[_LostPages, Visit] = {}
     requests: dict[_LostPages, set[int]] = {}
-    kinds = _PageKinds(stored)
+    kinds, ends = _PageKinds(stored), check_listings(stored, summary)
     for page in stored.visits("page.outcome IN ('failed', 'gone', 'skipped')"):
-        if (group := kinds.group_of(page)) is not None:
+        group = None if page.id in ends.harmless else kinds.group_of(page, is_next=page.id in ends.lost)
+        if group is not None:
             examples.setdefault(group, page)
             requests.setdefault(group, set()).add(page.request)
     stray = examples.pop(_STRAY, None)
@@ -45,23 +47,6 @@ def check_losses(stored: StoredRun, summary: Summary) -> None:
     check_bad_pages(
         summary, len(requests.get(_STRAY, ())), f"{stray.source} ({stray.note})" if stray else None
     )
-    if stored.recipe.records and any(step.follow for step in stored.recipe.steps.steps.values()):
-        _check_dead_ends(stored, kinds, summary)
-
-
-def _check_dead_ends(stored: StoredRun, kinds: "_PageKinds", summary: Summary) -> None:
-    """A block page sent as a 200 ends a chain of next links, and so does an honest empty last page."""
-    marked = {record_set.name for record_set in stored.recipe.records if record_set.empty}
-    for page in stored.dead_ends():
-        result = stored.result(page)
-        is_blank = not any(found.rows or found.rejections or found.marked_empty for found in result.sets)
-        if is_blank and kinds.is_listing(page):
-            sentence = f"The listing page {page.url} has no items and no links to follow"
-            if any(found.broken or found.name in marked for found in result.sets):
-                summary.problems.append(f"{sentence}, nor an `empty` mark, so it may hide other pages.")
-            else:
-                summary.notes.append(f"{sentence}. If it is not the end, later pages are missing.")
-            return
 
 
 def _tell(group: _LostPages, page: Visit, count: int) -> str:
@@ -73,6 +58,12 @@ def _tell(group: _LostPages, page: Visit, count: int) -> str:
         )
     if group.cause is Cause.ROBOTS_UNREADABLE:
         return f"{page.note}; {counted(count, 'URL')} went unvisited. --retry-failed tries again."
+    if group.cause is Cause.IMPOSTOR:
+        return (
+            f"The site did not send what was asked for on {counted(count, 'page')}, such as "
+            f"{page.source}: {page.note}. "
+            "If it is blocking the crawl, wait, raise crawl.delay and use --retry-failed."
+        )
     others = f" (and {count - 1:,} more)" if count > 1 else ""
     mend = " --retry-failed tries again." if page.outcome is Outcome.FAILED else ""
     return f"The {group.noun} {page.source}{others} was lost, and may hide other pages: {page.note}.{mend}"
@@ -92,13 +83,15 @@ class _PageKinds:
         # A plain list of pages, from which nothing is followed, has no page that leads to others.
         self._starts_lead = not crawl.start_file or bool(crawl.follow or crawl.paginate or crawl.sitemaps)
 
-    def group_of(self, page: Visit) -> _LostPages | None:
+    def group_of(self, page: Visit, *, is_next: bool) -> _LostPages | None:
         """What kind of loss this is; None for an ordinary dead or skipped link."""
         step, failed = self._tree[page.step], page.outcome is Outcome.FAILED
         if page.cause in (Cause.SET_ASIDE, Cause.ROBOTS_UNREADABLE):
             return _LostPages(shape_of(page.url) if page.cause is Cause.SET_ASIDE else "", page.cause)
         if page.cause is Cause.DENIED:
             return None
+        if is_next:
+            return _LostPages("next page")
         if step.kind is StepKind.SITEMAP:
             return _LostPages("sitemap")
         is_start = step.kind is StepKind.CRAWL and page.way is Way.FIRST and page.rank is not None
@@ -110,13 +103,9 @@ class _PageKinds:
             return _LostPages("next page" if page.way is Way.NEXT else f"request for {step.title}:")
         if failed and page.way is Way.LINK and self._leads_on(page):
             return _LostPages("listing page")
+        if page.cause is Cause.IMPOSTOR:
+            return _LostPages("page", page.cause)
         return _STRAY if failed else None
-
-    def is_listing(self, page: Visit) -> bool:
-        """Of a page that was fetched, and so counts among its own kin."""
-        pages, leading = self._offspring
-        kin = _kin(page.url, page.step, page.via)[0]
-        return 2 * leading[kin] > pages[kin] - 1 if pages[kin] > 1 else self._looks_paged(page)
 
     def _leads_on(self, page: Visit) -> bool:
         """Judge by the pages like it that did arrive: did most of them lead to new ones?"""

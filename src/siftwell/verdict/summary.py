@@ -76,6 +76,7 @@ class Summary(Struct):
                 "accepted": t.accepted,
                 "rejected": t.rejected,
                 "reasons": t.reasons,
+                "stated": t.stated,
             }
             | ({"blanked": t.blanked} if t.blanked else {})
             for name, t in self.tallies.items()

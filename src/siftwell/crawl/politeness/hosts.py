@@ -24,6 +24,7 @@ from siftwell.store.journal import Journal
 
 # After so many errors in a row robots.txt is asked for again: if that fails too, the host is down.
 _ERRORS_BEFORE_DOUBT = 10
+_IMPOSTORS_BEFORE_LEAVING = 50
 _ROBOTS_LIFE = 24 * 3600
 
 
@@ -110,7 +111,7 @@ class Hosts:
             outgoing = self._client.for_errand(request, least_body)
             if not cookies:
                 outgoing.headers.pop("Cookie", None)
-            reply = await self._send(outgoing, 0 if request.body else retries, cookies)
+            reply = await self.send(outgoing, 0 if request.body else retries, cookies)
             if isinstance(reply, Failure):
                 break
             moved = reply.location if reply.status in REDIRECTS else refresh_in(request.url, reply)
@@ -119,7 +120,7 @@ class Hosts:
             request = request.redirected(302 if reply.status == 301 else reply.status, target)
         return request, reply
 
-    async def _send(self, request: Outgoing, retries: int, cookies: bool) -> Reply | Failure:
+    async def send(self, request: Outgoing, retries: int, cookies: bool) -> Reply | Failure:
         lane = self._frontier.lane(host_of(request.url))
         attempts = 0
         while True:
@@ -160,6 +161,17 @@ class Hosts:
         ):
             self._journal.keep_pause(lane.host, seconds)
             self._pause(lane, seconds)
+
+    def judged(self, lane: Lane, *, is_impostor: bool) -> None:
+        """A host that blocks the crawl is slowed down for, and in the end left alone."""
+        if not is_impostor:
+            lane.pace.impostors_in_a_row = 0
+            return
+        lane.pace.turned_away()
+        if lane.pace.impostors_in_a_row >= _IMPOSTORS_BEFORE_LEAVING:
+            lane.held = True
+            why = f"{_IMPOSTORS_BEFORE_LEAVING} replies in a row were not the pages asked for: it may be blocking us"
+            self.closed_hosts[lane.host] = why
 
     def _pause(self, lane: Lane, seconds: float) -> None:
         lane.pace.pause(time.monotonic() + seconds)

@@ -26,6 +26,7 @@ class Pace:
         self._paused_until = -math.inf
         self.crawl_delay = 0.0
         self.errors_in_a_row = 0
+        self.impostors_in_a_row = 0
 
     @property
     def gap(self) -> float:
@@ -70,6 +71,12 @@ class Pace:
         least, most = (0.1, 1.0) if overloaded else (0.01, 0.1)
         doubled = max(2 * self._penalty, 2 * self._delay, least)
         self._penalty = max(self._penalty, min(doubled, max(most, self._delay * (16 if overloaded else 4))))
+
+    def turned_away(self) -> None:
+        """An impostor says what a 429 would, though its status has just been taken for a good answer."""
+        self.impostors_in_a_row += 1
+        doubled = max(2 * self._delay, 0.05) * 2 ** min(self.impostors_in_a_row - 1, 3)
+        self._penalty = max(self._penalty, min(doubled, max(0.2, 16 * self._delay)))
 
     def pause(self, until: float) -> None:
         self._paused_until = max(self._paused_until, until)

@@ -1,0 +1,139 @@
+"""Whether a page is made from the same template as others. No vendor's phrases are looked for.
+
+A page's look is a set of features: its classes and ids, its scripts and style sheets, and its short texts
+with their numbers blanked. For JSON they are the keys around the items.
+
+    a listing           {.menu, site.css, "Flats", "Page #", .card, .price, "# €"}
+    its frame           {.menu, site.css, "Flats", "Page #"}       what is left without its items
+    an empty page       {.menu, site.css, "Flats", "Nothing found"}    has most of the frame
+    a block page        {#challenge, "Just a moment..."}               has none of it
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import turbohtml
+
+from siftwell.document import Document, Element, Format
+from siftwell.extraction.formats import items_of
+from siftwell.recipe.steps import Step
+
+_NAMES = turbohtml.XPath("//@class")
+_IDS_AND_FILES = turbohtml.XPath("//@id | //script/@src | //link/@href")
+_TEXTS = turbohtml.XPath("//text()[not(parent::script or parent::style)]")
+_NUMBER = re.compile(r"\d[\d,.]*")
+_TITLE_PARTS = re.compile(r"\s[|–—·-]\s")
+_WORKINGS = ("title", "script", "form", "iframe")
+_LONGEST_TEXT = 80
+_SMALLEST_FRAME = 3
+
+
+class Look(NamedTuple):
+    format: Format
+    features: frozenset[str] = frozenset()
+    workings: frozenset[str] = frozenset()  # the tags by which even a bare page shows that it has a job
+    texts: int = 0  # how many pieces of text it has
+    wording: int = 0  # a hash of them
+
+
+def look_of(document: Document) -> Look:
+    if document.format is Format.JSON:
+        with suppress(ValueError):
+            keys = frozenset(_keys(document.json, "", 3))
+            return Look(Format.JSON, keys, keys, len(keys), hash(document.source))
+    if document.format not in (Format.HTML, Format.XML, Format.TEXT):
+        return Look(document.format)
+    root = document.root
+    found: Any = _TEXTS(root), _NAMES(root), _IDS_AND_FILES(root)
+    texts = [text for each in found[0] if (text := (each if isinstance(each, str) else each.text).strip())]
+    features = {
+        part for text in set(texts) if len(text) <= _LONGEST_TEXT for part in _TITLE_PARTS.split(text)
+    }
+    features.update(f".{name}" for names in set(found[1]) for name in names.split())
+    features.update(f"#{each.partition('?')[0]}" for each in found[2])
+    if document.format is Format.XML:
+        features.update(f"<{element.tag}" for element in root.select(":root, :root > *"))
+    blanked = frozenset(_NUMBER.sub("#", "\0".join(features)).split("\0")) - {"", "#"}
+    workings = frozenset(tag for tag in _WORKINGS if root.select_one(tag) is not None)
+    return Look(document.format, blanked, workings, len(texts), hash(tuple(texts)))
+
+
+def _keys(data: Any, path: str, depth: int) -> Iterator[str]:
+    if isinstance(data, dict) and depth:
+        for key, value in data.items():
+            yield (own := f"{path}.{_NUMBER.sub('#', key)}")
+            yield from _keys(value, own, depth - 1)
+
+
+class Pattern(NamedTuple):
+    """What pages of one kind look like."""
+
+    whole: Look
+    frame: frozenset[str]  # what even one with no items has
+    content: frozenset[str]  # what their items bring
+    item_texts: int = 0
+
+    def is_foreign(self, page: Look, *, was_offered: bool) -> bool:
+        """`was_offered`: the site said that there is such a page, so a bare one is no honest end."""
+        if page.format is not self.whole.format:
+            is_bare_text = page.format in (Format.TEXT, Format.UNKNOWN) and len(self.frame) < _SMALLEST_FRAME
+            return was_offered or not is_bare_text
+        known = len(page.features & self.whole.features)
+        if page.format is Format.JSON:
+            return known < len(page.features) or (was_offered and not known)
+        if 2 * known > len(page.features) or 2 * len(page.features & self.frame) >= max(len(self.frame), 1):
+            return False
+        return was_offered or len(self.frame) >= _SMALLEST_FRAME or bool(page.workings - self.whole.workings)
+
+    def share_of_content(self, page: Look) -> float:
+        return len(page.features & self.content) / len(self.content) if self.content else 0.0
+
+    def is_full(self, page: Look) -> bool:
+        """Whether a listing's page holds about as much as the others, though the recipe finds no item."""
+        return self.item_texts >= 6 and 2 * (self.whole.texts - page.texts) < self.item_texts
+
+
+def pattern_of_listing(step: Step, document: Document) -> Pattern:
+    """From one page that has items. They are taken out of the document."""
+    whole = look_of(document)
+    if document.format is not Format.HTML:
+        return Pattern(whole, whole.features, frozenset())
+    items: list[Any] = []
+    for record_set in step.sets:
+        with suppress(ValueError):
+            items += [] if record_set.is_coded else items_of(record_set, document).members
+    items = [each for each in items if isinstance(each, Element) and each.tag not in ("html", "body")]
+    links = [link for entry in step.follow if entry.selector for link in document.select(entry.selector)]
+    counts = Counter(name for each in items or links for name in _own_features(each))
+    for element in (*items, *links):
+        element.extract()
+    frame = look_of(document)
+    content = frozenset(name for name, count in counts.items() if count > 1) & whole.features - frame.features
+    return Pattern(whole, frame.features, content, whole.texts - frame.texts)
+
+
+def _own_features(item: Element) -> set[str]:
+    names = {
+        f".{name}" for each in (item, *item.select("[class]")) for name in (each.attr("class") or "").split()
+    }
+    return {_NUMBER.sub("#", each) for each in (*names, *item.stripped_strings)}
+
+
+def pattern_of_items(pages: Sequence[Look], listing: Look | None) -> Pattern:
+    """From pages that each hold one item, and the page that led to one of them.
+
+    One of them may be an impostor itself, so a feature must stand on two.
+    """
+    counts = Counter(name for page in pages for name in page.features)
+    usual = frozenset(name for name, count in counts.items() if 2 * count > len(pages))
+    seen = {name for name, count in counts.items() if count >= min(2, len(pages))}
+    site = listing.features if listing and listing.format is pages[-1].format else frozenset()
+    workings = frozenset(
+        tag for tag in _WORKINGS if 2 * sum(tag in page.workings for page in pages) > len(pages)
+    )
+    whole = Look(Counter(page.format for page in pages).most_common(1)[0][0], site | seen, workings)
+    # On a bare site, the listing may show all that an item's page does.
+    return Pattern(whole, usual & site or usual, usual - site if len(usual) > 8 else usual)

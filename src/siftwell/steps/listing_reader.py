@@ -1,0 +1,173 @@
+"""Reads a page as one of a listing: what it lists, what it offers, and the request for the page after it."""
+
+import hashlib
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+from urllib.parse import parse_qsl
+
+from msgspec.structs import replace
+
+from siftwell.document import Document, Format, visible_text
+from siftwell.errors import InvalidValue, Reason
+from siftwell.extraction.results import PageResult, encode_result
+from siftwell.recipe.recipe import Recipe
+from siftwell.recipe.steps import Step, StepKind
+from siftwell.steps import onward
+from siftwell.steps.edges import Edge, Position, Way
+from siftwell.steps.follow import search_json
+from siftwell.steps.marks import LINKS, Marker, first_links, link_marks
+from siftwell.steps.onward import Onward
+from siftwell.steps.outcomes import Cause, Fault
+from siftwell.steps.paging import Pager
+from siftwell.steps.reading import Job, Reading, Shown
+from siftwell.steps.scope import Scope
+
+# How many empty replies in a row are paged past. Some APIs give a cursor for ever, and say no more than that.
+_EMPTIES_BY_CURSOR = 2
+_EMPTIES_WHEN_TOLD = 1000
+
+
+class ListingReader:
+    def __init__(self, recipe: Recipe, scope: Scope, pagers: Mapping[str, Pager]) -> None:
+        self._sets = recipe.steps.sets
+        self._scope = scope
+        self._pagers = pagers
+        self._is_coded = all(each.is_coded for each in recipe.records)
+        self.marker = Marker(recipe)
+
+    def read(self, step: Step, job: Job, document: Document, result: PageResult, reading: Reading) -> None:
+        """Call it once the page's items and links are in the reading."""
+        if step.kind not in (StepKind.CRAWL, StepKind.FROM):
+            return
+        pager = self._pagers.get(step.name) if job.way >= Way.NEXT else None
+        reading.in_listing = bool(pager or job.way is Way.NEXT or _next_edges(reading))
+        is_one_item = reading.selected == 1 and not (reading.in_listing or reading.matched)
+        is_one_item &= not any(found.stated for found in result.sets)
+        offered = None
+        if self._sets and not is_one_item:
+            offered, is_meant = self._offered(step, job, document)
+            reading.shown = self._shown(step, job, result, reading, offered, is_meant)
+        if not reading.in_listing:
+            return
+        linked = _linked(reading)
+        self._note_listed(job, document, result, reading, linked)
+        position = job.position or Position()
+        if not reading.selected and document.format is Format.JSON and offered:
+            limit = _EMPTIES_WHEN_TOLD if offered.is_sure else _EMPTIES_BY_CURSOR
+            reading.goes_on = not self._is_coded and not linked and position.empties < limit
+        if not reading.selected and job.way is Way.NEXT and (why := self._why_not_empty(document, result)):
+            reading.fault = Fault(Cause.IMPOSTOR, why)
+            return
+        if pager and (reading.listed or reading.goes_on):
+            for value in self._values_after(step, pager, job, document, result, offered, len(linked)):
+                request, after, label = pager.page(job.request, position, value)
+                reading.edges.append(Edge(request, step.name, Way.NEXT, job.context, label, after))
+        empties = position.empties + 1 if reading.goes_on else 0
+        for edge in _next_edges(reading) if empties or position.empties else ():
+            edge.position = replace(edge.position or Position(), empties=empties)
+
+    def _offered(self, step: Step, job: Job, document: Document) -> tuple[Onward | None, bool]:
+        """Also whether a `follow` entry means it."""
+        url, by_cursor = job.request.url, bool(step.paginate and step.paginate.cursor)
+        try:
+            own = onward.in_reply(url, document, job.link, by_cursor=by_cursor)
+        except InvalidValue:
+            return None, False
+        meant = onward.by_entries(url, document, step.follow, is_later=job.way < Way.FIRST)
+        found = meant._replace(ahead=own.ahead) if meant and own else meant or own
+        if found and found.target.startswith(("http://", "https://")):
+            found = found._replace(target=self._scope.normalise(url, found.target) or found.target)
+        return found, meant is not None
+
+    def _shown(
+        self,
+        step: Step,
+        job: Job,
+        result: PageResult,
+        reading: Reading,
+        offered: Onward | None,
+        is_meant: bool,
+    ) -> Shown | None:
+        totals = {found.name: found.stated for found in result.sets if found.stated is not None}
+        lists_links = reading.matched and not reading.selected and not self._is_coded
+        needs_total = job.way is Way.FIRST and any(each.total for each in step.sets)
+        if not (offered or totals or reading.in_listing or lists_links or needs_total):
+            return None
+        shown = Shown({} if self._is_coded else self.marker.marks(result), totals)
+        linked = _linked(reading)
+        if offered:
+            shown.onward, shown.ahead, shown.is_sure = offered
+            shown.is_followed = is_meant or offered.target in linked or bool(_next_edges(reading))
+        if lists_links and (urls := [u for u in linked if u != shown.onward and not onward.is_numbered(u)]):
+            shown.marks[LINKS] = link_marks(dict.fromkeys(urls))
+        return shown
+
+    def _note_listed(
+        self, job: Job, document: Document, result: PageResult, reading: Reading, linked: list[str]
+    ) -> None:
+        listed: Any = [
+            (first_links(found), self.marker.identities(found)) for found in result.sets if found.rows
+        ]
+        if not listed and not self._is_coded:
+            listed = linked
+        has_form = any(edge.request.uses_session for edge in _next_edges(reading))
+        if not listed and (reading.selected or has_form or self._is_coded):
+            # Neither rejections nor a form say much of a page, so two such pages are alike only if they
+            # read alike.
+            listed = [visible_text(document.root), linked] if document.format is Format.HTML else job.body
+        if listed:
+            reading.listed = hashlib.sha256(encode_result(listed)).digest()[:16]
+
+    @staticmethod
+    def _values_after(
+        step: Step,
+        pager: Pager,
+        job: Job,
+        document: Document,
+        result: PageResult,
+        offered: Onward | None,
+        links: int,
+    ) -> list[Any]:
+        """The next page's number, offset or cursor."""
+        assert step.paginate
+        if path := step.paginate.cursor:
+            cursor = search_json(path, document)
+            if cursor and type(cursor) not in (str, int, Decimal):
+                raise ValueError(
+                    f'the cursor "{path}" is neither text nor a number; point paginate.cursor at the '
+                    "token itself"
+                )
+            return [cursor] if cursor else []
+        # Adverts and pinned cards would stretch an offset that is counted, so the site's own goes first.
+        if pager.counts_items and offered:
+            given = dict(parse_qsl(offered.target.partition("?")[2])).get(step.paginate.param, "")
+            if given.isdecimal():
+                return [int(given)]
+        counts = (
+            len(found.rows) + sum(each.reason is not Reason.SKIPPED for each in found.rejections)
+            for found in result.sets
+        )
+        return pager.numbers_after(job.request, job.position or Position(), max(counts, default=0) or links)
+
+    def _why_not_empty(self, document: Document, result: PageResult) -> str | None:
+        """What the reply itself shows. How it compares with other pages is for the crawl to judge."""
+        for found in result.sets:
+            record_set = self._sets[found.name]
+            if record_set.json and not record_set.script:
+                if search_json("error || errors", document):
+                    return "it holds an error in place of items"
+                if not found.marked_empty and search_json("[@]", document) is None:
+                    return "it is not JSON"
+            if record_set.empty and not found.marked_empty:
+                return f'it has no items, and no "{record_set.empty}" to say that it is empty'
+        return None
+
+
+def _next_edges(reading: Reading) -> list[Edge]:
+    return [edge for edge in reading.edges if edge.way is Way.NEXT]
+
+
+def _linked(reading: Reading) -> list[str]:
+    linked = [url for links in reading.links for url in links.urls]
+    return linked + [edge.request.url for edge in reading.edges if edge.way is Way.LINK]

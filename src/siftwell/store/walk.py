@@ -1,0 +1,128 @@
+"""One listing as a run walked it, and what its pages show of whether all of it was seen."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+from siftwell.steps.marks import LINKS, item_of
+from siftwell.steps.onward import is_first
+from siftwell.steps.reading import Shown
+from siftwell.store.model import Visit
+
+_SCATTERED_SHARE = 0.15  # promoted items repeat a few; an order that is not stable repeats a third
+
+
+class Walked(NamedTuple):
+    visit: Visit
+    shown: Shown
+
+
+class Count(NamedTuple):
+    """One record set in one listing."""
+
+    seen: int
+    stated: int
+    has_dropped: bool  # a later page stated less, so items went while the listing was walked
+
+    @property
+    def is_met(self) -> bool:
+        return self.seen >= self.stated
+
+
+@dataclass
+class Walk:
+    pages: list[Walked]
+    walks: int = 0  # how often it was walked again
+    is_steady: bool | None = None  # whether its items stayed in their places; None until that is known
+    asked: Visit | None = None  # the request for the page after the last
+    landing: Visit | None = None  # where that one's redirects end
+
+    @property
+    def first(self) -> Visit:
+        return self.pages[0].visit
+
+    @property
+    def last(self) -> Walked:
+        return self.pages[-1]
+
+    @cached_property
+    def counts(self) -> dict[str, Count]:
+        """For each record set whose total the first page states."""
+        counts = {}
+        for name, stated in self.pages[0].shown.totals.items():
+            seen = {
+                mark for _, page in self.pages for mark in page.marks.get(name) or page.marks.get(LINKS, [])
+            }
+            totals = [page.totals[name] for _, page in self.pages if name in page.totals]
+            counts[name] = Count(len(seen), min(stated, totals[-1]), any(b < a for a, b in pairwise(totals)))
+        return counts
+
+    @property
+    def is_from_the_top(self) -> bool:
+        return is_first(self.first.url)
+
+    @property
+    def is_total_met(self) -> bool:
+        return bool(self.counts) and all(count.is_met for count in self.counts.values())
+
+    @property
+    def ends_short(self) -> bool:
+        """Whether the last page holds less than the one before it, as a last page does."""
+        return len(self.pages) > 1 and self.last.shown.count < self.pages[-2].shown.count
+
+    @property
+    def has_plain_end(self) -> bool:
+        """Whether it has ended, whatever the site answers past its last page."""
+        if self.is_total_met or self.last.shown.onward:
+            return self.is_total_met
+        return self.ends_short or any(page.onward for _, page in self.pages)
+
+    @cached_property
+    def items(self) -> list[list[int]]:
+        """Page by page."""
+        return [items_in(page) for _, page in self.pages]
+
+    @cached_property
+    def pinned(self) -> set[int]:
+        """The items that stand on every page."""
+        full = [set(page) for page in self.items if page]
+        return set.intersection(*full) if len(full) > 1 else set()
+
+    @cached_property
+    def repeats(self) -> int:
+        counts = Counter(item for page in self.items for item in set(page) - self.pinned)
+        return counts.total() - len(counts)
+
+    @property
+    def is_scattered(self) -> bool:
+        """Whether items come again all over the listing. New items on top only push a few over each edge."""
+        seen, scattered = set(self.items[0]), 0
+        for page in self.items[1:]:
+            own = [item for item in page if item not in self.pinned]
+            first_new = next((place for place, item in enumerate(own) if item not in seen), len(own))
+            scattered += sum(item in seen for item in own[first_new:])
+            seen.update(own)
+        return scattered > max(2, _SCATTERED_SHARE * len(seen))
+
+    def has_moved(self, place: int, now: Shown) -> bool:
+        """Whether a page, asked for again, shows that items moved up to pages that were read already."""
+        was, items = self.items[place], items_in(now)
+        earlier = {item for page in self.items[: place + 1] for item in page}
+        later = {item for page in self.items[place + 1 :] for item in page} - earlier
+        fresh = [item for item in items if item not in earlier]
+        if not fresh:
+            return False
+        if items[-1] in later or 4 * len(later.intersection(fresh)) > len(items):
+            return True
+        moved_up = any(was.index(item) > at for at, item in enumerate(items) if item in was)
+        if items[-1] not in earlier and moved_up:
+            return True
+        # These may be an advert that changes, or a new item. So they are believed only once.
+        is_last_new = fresh == items[-1:] and len(items) > 1
+        return not self.walks and (is_last_new or (self.repeats > 0 and len(fresh) < len(items)))
+
+
+def items_in(page: Shown) -> list[int]:
+    return [item_of(mark) for mark in max(page.marks.values(), key=len, default=[])]

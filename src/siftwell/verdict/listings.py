@@ -1,0 +1,217 @@
+"""Holds each listing to its end and to the site's own count."""
+
+from collections import Counter
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+from siftwell.base.terminal import counted
+from siftwell.document import Format
+from siftwell.recipe.steps import Step
+from siftwell.steps.edges import Way
+from siftwell.steps.outcomes import Cause, Outcome
+from siftwell.steps.paging import is_offset
+from siftwell.steps.scope import Scope
+from siftwell.store.stored_run import StoredRun
+from siftwell.store.walk import Walk
+from siftwell.store.walks import Walks
+from siftwell.verdict.summary import Summary
+
+
+class Gap(Enum):
+    """The ways in which a listing falls short. Each is told once, with a count."""
+
+    NOT_TAKEN = auto()
+    EARLY_END = auto()
+    HOLE = auto()
+    STRETCHED = auto()
+    MOVING = auto()
+    SHORT = auto()
+    NO_TOTAL = auto()
+
+
+class Ends(NamedTuple):
+    """The visits past listings' last pages that gave no page."""
+
+    lost: set[int]
+    harmless: set[int]
+
+
+def check_listings(stored: StoredRun, summary: Summary) -> Ends:
+    return _ListingCheck(stored, summary).run() if stored.recipe.records else Ends(set(), set())
+
+
+class _ListingCheck:
+    def __init__(self, stored: StoredRun, summary: Summary) -> None:
+        self._stored = stored
+        self._summary = summary
+        self._crawl = stored.recipe.crawl
+        self._scope = Scope(self._crawl, stored.state.origins(stored.run.id))
+        self._walks = Walks(stored)
+        self._ends = Ends(set(), set())
+
+    def run(self) -> Ends:
+        examples: dict[Gap, str] = {}
+        counts: Counter[Gap] = Counter()
+        stated: Counter[str] = Counter()
+        listed: Counter[str] = Counter()
+        for walk in self._walks:
+            for name, count in walk.counts.items():
+                stated[name] += count.stated
+                listed[name] += min(count.seen, count.stated)
+            for gap, sentence in self._gaps(walk):
+                examples.setdefault(gap, sentence)
+                counts[gap] += 1
+                break
+        for gap, sentence in examples.items():
+            others = f" So it is with {counted(counts[gap] - 1, 'other listing')}." if counts[gap] > 1 else ""
+            self._summary.problems.append(sentence + others)
+        if not self._summary.urls.pending:
+            self._summary.problems += self._lost_between_halves()
+        for name, tally in self._summary.tallies.items():
+            if name in stated:
+                tally.stated, tally.listed = stated[name], listed[name]
+        return self._ends
+
+    def _gaps(self, walk: Walk) -> Iterator[tuple[Gap, str]]:
+        step, source = self._stored.recipe.steps[walk.first.step], walk.first.source
+        landing = walk.landing
+        if landing and landing.outcome not in (Outcome.FETCHED, None) and landing.cause is not Cause.DENIED:
+            is_gone = landing.outcome is Outcome.GONE or landing.cause is Cause.PAST_THE_END
+            is_expected = is_gone and (
+                not walk.last.shown.onward or (walk.ends_short and walk.last.shown.ahead < 2)
+            )
+            (self._ends.harmless if is_expected or walk.is_total_met else self._ends.lost).add(landing.id)
+            if landing.id in self._ends.lost:
+                return
+        if self._summary.urls.pending or self._is_part(step, walk):
+            return
+        if not walk.is_total_met:
+            yield from self._unreached(step, walk)
+        if walk.is_steady is False:
+            yield (
+                Gap.MOVING,
+                (
+                    f"Items kept moving between the pages of {source} while it was walked "
+                    f"{walk.walks + 1} times, "
+                    "so some may have slipped through. Sort it by something that does not change, "
+                    "such as the oldest first."
+                ),
+            )
+        for name, count in walk.counts.items() if walk.is_from_the_top else ():
+            if not count.is_met:
+                is_split = (position := walk.first.paging()) and position.whole
+                advice = (
+                    "Its range cannot be split further."
+                    if is_split
+                    else (
+                        "If the site shows only its first results, narrow the search with a range "
+                        "that has split = true. "
+                        "If that number counts something else, set total."
+                    )
+                )
+                yield (
+                    Gap.SHORT,
+                    f"{name}: {source} showed {count.seen:,} of the {count.stated:,} that the site "
+                    f"states. {advice}",
+                )
+        for each in step.sets:
+            if (
+                each.total
+                and walk.first.way is Way.FIRST
+                and each.name in walk.pages[0].shown.marks.keys() - walk.counts
+            ):
+                yield (
+                    Gap.NO_TOTAL,
+                    f"{each.name}: total finds no number on {source}, so the rows cannot be held to it.",
+                )
+
+    def _is_part(self, step: Step, walk: Walk) -> bool:
+        """Whether the recipe asks for only some of the listing's pages."""
+        last, shown = walk.last
+        if step.is_part or any(visit.way is Way.FIRST for visit, _ in walk.pages[1:]):
+            return True
+        url = shown.onward if shown.onward and shown.onward.startswith(("http://", "https://")) else None
+        is_denied = url and (fault := self._scope.why_outside(url)) and fault.cause is Cause.DENIED
+        if is_denied or (walk.landing and walk.landing.cause is Cause.DENIED):
+            return True
+        if not walk.asked and last.depth == self._crawl.max_depth:
+            return True
+        # Each of its `follow` entries finds something, and none is for the pager.
+        is_paged = step.paginate or len(walk.pages) > 1 or shown.is_followed
+        entries = [self._summary.follow[step.name_of(entry)] for entry in step.follow]
+        return bool(url and not is_paged and entries and all(entry.pages for entry in entries))
+
+    def _unreached(self, step: Step, walk: Walk) -> Iterator[tuple[Gap, str]]:
+        (last, shown), landing = walk.last, walk.landing
+        is_spent = not shown.marks and any(page.marks for _, page in walk.pages)
+        has_list = any(page.marks for _, page in walk.pages) or len(walk.pages) > 1 or step.follows_everything
+        if (
+            shown.onward
+            and not walk.asked
+            and has_list
+            and not (is_spent and shown.ahead < 2 and not shown.is_sure)
+        ):
+            yield (
+                Gap.NOT_TAKEN,
+                f"{last.source} offers a next page that was not taken: {self._why_not(step, shown.onward)}.",
+            )
+        if landing and landing.outcome is Outcome.FETCHED and shown.onward:
+            is_repeat = landing.cause is Cause.REPEATED_PAGE or any(
+                landing.id == each.id for each, _ in walk.pages
+            )
+            if shown.ahead > 1 or (is_repeat and not walk.ends_short) or (shown.is_sure and not is_spent):
+                what = "repeats an earlier page" if is_repeat else "has no items"
+                hint = f' Does the site take "{step.paginate.param}"?' if is_repeat and step.paginate else ""
+                yield (
+                    Gap.EARLY_END,
+                    f"{last.source} offers more pages, but {(walk.asked or landing).source} {what}.{hint}",
+                )
+        filled = [place for place, (_, page) in enumerate(walk.pages) if page.marks]
+        for visit, page in walk.pages[filled[0] : filled[-1]] if filled else ():
+            is_marked = not page.marks and any(
+                found.marked_empty for found in self._stored.result(visit).sets
+            )
+            if not page.marks and not is_marked and self._stored.document(visit).format is Format.HTML:
+                yield Gap.HOLE, f"{visit.source} has no items, though the pages before and after it have."
+        paginate = step.paginate
+        if (
+            paginate
+            and is_offset(paginate)
+            and paginate.step is None
+            and walk.pinned
+            and not walk.pages[0].shown.onward
+        ):
+            size = len(walk.items[0]) - len(walk.pinned)
+            yield (
+                Gap.STRETCHED,
+                (
+                    f"Every page of {walk.first.source} has the same {counted(len(walk.pinned), 'item')}, so "
+                    f'counting "{paginate.param}" by the items steps over others. Set paginate.step = {size}.'
+                ),
+            )
+
+    def _why_not(self, step: Step, onward: str) -> str:
+        if onward.startswith('"'):
+            how = "paginate.cursor finds nothing" if step.paginate else "neither follow nor paginate uses it"
+            return f"the reply has {onward}, and {how}"
+        if not onward.startswith(("http://", "https://")):
+            return f"it is {onward}, and no URL. Page by paginate, or in [crawl.browser]"
+        if not self._scope.has_host(onward):
+            return f"{onward} is on another host, which crawl.hosts can add"
+        if not self._scope.admits(onward):
+            return f"crawl.allow does not match {onward}"
+        return f"the recipe does not lead to {onward}. Add follow or paginate, or follow = [] for one page"
+
+    def _lost_between_halves(self) -> Iterator[str]:
+        """A price of 10.50 lies in neither 0 to 10 nor 11 to 20."""
+        for whole, halves in self._walks.splits():
+            for name, stated in self._walks.shown(whole).totals.items():
+                parts = [self._walks.shown(half) for half in halves]
+                found = sum(part.totals.get(name, len(part.marks.get(name, ()))) for part in parts)
+                if found < stated and all(half.outcome is Outcome.FETCHED for half in halves):
+                    yield (
+                        f"{name}: {whole.source} states {stated:,}, but its two halves state {found:,}. "
+                        "If values lie between them, give the range a finer step, such as 0.01."
+                    )
+                    return
