@@ -40,19 +40,19 @@ def test_numbered_pages_end_by_themselves_however_the_site_counts(site, first, p
     result = crawl(f"{site.url}/api?q=a", ITEMS, paginate={"param": "page"})
     assert names(result) == ALL
     assert result.ok
-    assert len(site.paths) <= 5
+    assert len(site.paths) <= 6
 
 
 def test_a_start_url_that_names_its_page_is_counted_on_from(site):
     site.fallback = lambda hit: as_json(three_from(3 * int(query(hit)["page"]) - 3))
     assert names(crawl(f"{site.url}/?page=2&x=1", ITEMS, paginate={"param": "page"})) == ALL[3:]
-    assert site.paths == [f"/?page={n}&x=1" for n in (2, 3, 4)]
+    assert site.paths == [f"/?page={n}&x=1" for n in (2, 3, 4, 2)]
 
 
 def test_an_offset_grows_by_the_number_of_items(site):
     site.fallback = lambda hit: as_json(three_from(int(query(hit).get("offset", 0))))
     assert names(crawl(site.url, ITEMS, paginate={"param": "offset"})) == ALL
-    assert site.paths == ["/", "/?offset=3", "/?offset=6", "/?offset=7"]
+    assert site.paths == ["/", "/?offset=3", "/?offset=6", "/?offset=7", "/"]
 
 
 def test_a_cursor_is_passed_back(site):
@@ -64,10 +64,10 @@ def test_a_cursor_is_passed_back(site):
     assert names(crawl(site.url, ITEMS, paginate={"param": "after", "cursor": "meta.next"})) == ALL
 
 
-def test_a_next_link_that_never_stops_ends_at_the_empty_page(site):
+def test_a_next_link_that_never_stops_ends_after_three_empty_pages(site):
     site.fallback = lambda hit: as_json(three_from(n := int(query(hit).get("n", 0)), next=f"?n={n + 3}"))
     result = crawl(site.url, ITEMS, follow=[{"json": "next"}])
-    assert (names(result), urls(result), result.ok) == (ALL, {"fetched": 4}, True)
+    assert (names(result), urls(result), result.ok) == (ALL, {"fetched": 6}, True)
 
 
 @pytest.mark.parametrize("settings", [{}, {"follow": [{"header": "Link"}]}])

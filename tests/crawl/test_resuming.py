@@ -115,7 +115,7 @@ def test_a_pause_spares_the_old_output_and_the_next_call_goes_on(site, tmp_path,
     assert len(lines(tmp_path / "out.partial.csv")) > 10
     assert cli(*command).returncode == 0
     assert lines(tmp_path / "out.csv") == expected_csv(site)
-    assert len(site.paths) == len(set(site.paths))
+    assert len(site.paths) == len(set(site.paths)) + 2  # two listing pages are checked for moved items
     assert not (tmp_path / "out.partial.csv").exists()
 
 

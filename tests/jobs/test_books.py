@@ -51,7 +51,9 @@ def test_the_real_pages_agree_with_their_truth(real_data, tmp_path, cli):
     summary = json.loads((tmp_path / "summary.json").read_text())
     # Four more dead links name the real host outright, which is out of scope here.
     assert (summary["urls"]["fetched"], summary["urls"]["gone"]) == (1044, 5)
-    assert summary["records"] == {"books": {"selected": 995, "accepted": 995, "rejected": 0, "reasons": {}}}
+    assert summary["records"] == {
+        "books": {"selected": 995, "accepted": 995, "rejected": 0, "reasons": {}, "stated": None}
+    }
     truth = {row["upc"]: row for row in read_csv(books / "truth.csv")}
     for row in read_csv(tmp_path / "books.csv"):
         right = truth[row["upc"]]

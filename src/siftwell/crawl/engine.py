@@ -252,6 +252,14 @@ class Engine:
             self._hosts.judged(lane, is_impostor=is_impostor)
 
     async def _probe(self, visit: Visit) -> Shown | None:
+        """Look at a listing's page, and keep nothing of it."""
+        lane = self._frontier.lane(visit.host)
+        robots = self._hosts.robots(visit.url, lane, time.monotonic())
+        if robots is None:  # a resumed run may not have needed it yet
+            await self._hosts.load_robots(visit.url, lane)
+            robots = self._hosts.robots(visit.url, lane, time.monotonic())
+        if robots is None or self._hosts.refusal(robots, visit.url) or self._scope.why_outside(visit.url):
+            return None
         request, policy = visit.http_request(), self._client.policy(visit)
         job = Job(request, visit.step, visit.way, visit.context, visit.label, visit.paging(), time.time())
         outgoing = self._client.for_visit(visit, request, policy, self._journal.kept(visit), None)

@@ -163,6 +163,9 @@ class Impostors:
         if landing.proof is None or landing.proof >= Proof.ITEM:
             return None
         look = look_of(self._stored.document(landing))
+        is_search = asked.way is Way.FIRST and not self._is_detail(asked) and landings[landing.id] == 1
+        if is_search and not peers.is_foreign(asked, look):
+            return None
         if landing.proof == Proof.WEAK and landings[landing.id] == 1:
             is_like_peers = not kin.is_known or shape_of(landing.url) in kin.shapes
             if is_like_peers or peers.is_plainly_right(asked, look):

@@ -126,7 +126,7 @@ class Peers:
         is_repeated = len(kin.wordings.get(look.wording, ())) >= _MANY
         if not kin.is_known:
             # All that there is to go by is the page that led here.
-            site = self._site_of(visit) if is_repeated and has_item else None
+            site = self._site_of(visit) if is_repeated and has_item and look.workings else None
             is_foreign = site and pattern_of_items([site], None).is_foreign(look, was_offered=True)
             return _FOREIGN if is_foreign else None
         pattern = self._pattern(kin, visit)
@@ -138,7 +138,8 @@ class Peers:
         share = pattern.share_of_content(look)
         if share >= (0.9 if is_guess else _TWIN):
             return None if has_item else _UNREAD
-        if kin.holds_lists or not pattern.content or (is_guess and not has_item):
+        is_rejected = has_item and proof == Proof.NONE  # which the ledger shows
+        if kin.holds_lists or is_rejected or not pattern.content or (is_guess and not has_item):
             return None
         is_hollow = proof == Proof.WEAK and len(pattern.content) >= 4 and share < _TWIN / 3
         return self.removed(visit, _ALL_ALIKE) if is_repeated or is_hollow else None

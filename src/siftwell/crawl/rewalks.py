@@ -8,16 +8,20 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from itertools import islice
 
+from msgspec.structs import replace
+
 from siftwell.crawl.splits import Splits
-from siftwell.steps.onward import is_numbered
+from siftwell.steps.onward import is_numbered, page_after
+from siftwell.steps.outcomes import Cause
 from siftwell.steps.reading import Shown
 from siftwell.store.journal import Journal
 from siftwell.store.model import Visit
 from siftwell.store.stored_run import StoredRun
-from siftwell.store.walk import Walk
+from siftwell.store.walk import Walk, items_in
 from siftwell.store.walks import Walks
 
 MAX_WALKS = 2  # after the first
+_PROBES = 2  # for one listing
 _AT_ONCE = 64
 
 Probe = Callable[[Visit], Awaitable[Shown | None]]
@@ -41,7 +45,8 @@ class Rewalks:
         return is_begun
 
     async def _settle(self, walk: Walk) -> bool:
-        has_moved = await self._has_moved(walk)
+        has_looked = await self._look_past_gap(walk)
+        has_moved = await self._has_moved(walk, _PROBES - has_looked)
         if has_moved and walk.walks < MAX_WALKS:
             self._journal.keep_walks(walk.first, walk.walks + 1, None)
             pages = [visit for visit, _ in walk.pages] + ([walk.asked] if walk.asked else [])
@@ -49,7 +54,20 @@ class Rewalks:
         self._journal.keep_walks(walk.first, walk.walks, not has_moved)
         return self._splits.halve_if_short(walk)
 
-    async def _has_moved(self, walk: Walk) -> bool:
+    async def _look_past_gap(self, walk: Walk) -> bool:
+        """A next link that is dead ends the listing only if the page after that one is not there either."""
+        gap, (last, shown) = walk.asked, walk.last
+        is_in_doubt = shown.ahead < 2 and not (walk.counts or walk.ends_short or walk.walks)
+        if not (gap and gap.cause is Cause.NOT_FOUND and gap.message is None and is_in_doubt):
+            return False
+        if not (url := page_after(gap.url)):
+            return False
+        beyond = await self._probe(replace(gap, url=url, request=0))
+        if beyond and set(items_in(beyond)).difference(*walk.items):
+            self._journal.keep_shown(last, replace(shown, ahead=2))
+        return True
+
+    async def _has_moved(self, walk: Walk, probes: int) -> bool:
         pages = walk.pages
         if len(pages) < 2 or not walk.items[0] or not self._is_by_position(walk):
             return False
@@ -58,7 +76,7 @@ class Rewalks:
             return any(count.has_dropped for count in walk.counts.values()) or (is_short and walk.repeats > 0)
         if walk.is_scattered:
             return True
-        for place in dict.fromkeys((0, (len(pages) - 1) // 2 * (len(pages) > 3))):
+        for place in (0, (len(pages) - 1) // 2)[: probes if len(pages) > 3 else 1]:
             visit = pages[place].visit
             # A form's search has been forgotten by now.
             now = None if visit.http_request().uses_session else await self._probe(visit)

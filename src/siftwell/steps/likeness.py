@@ -6,7 +6,7 @@ with their numbers blanked. For JSON they are the keys around the items.
     a listing           {.menu, site.css, "Flats", "Page #", .card, .price, "# €"}
     its frame           {.menu, site.css, "Flats", "Page #"}       what is left without its items
     an empty page       {.menu, site.css, "Flats", "Nothing found"}    has most of the frame
-    a block page        {#challenge, "Just a moment..."}               has none of it
+    a block page        {@challenge, "Just a moment..."}               has none of it
 """
 
 import re
@@ -22,13 +22,15 @@ from siftwell.extraction.formats import items_of
 from siftwell.recipe.steps import Step
 
 _NAMES = turbohtml.XPath("//@class")
-_IDS_AND_FILES = turbohtml.XPath("//@id | //script/@src | //link/@href")
+_IDS = turbohtml.XPath("//@id")
+_FILES = turbohtml.XPath("//script/@src | //link[contains(@rel, 'stylesheet')]/@href")
 _TEXTS = turbohtml.XPath("//text()[not(parent::script or parent::style)]")
 _NUMBER = re.compile(r"\d[\d,.]*")
 _TITLE_PARTS = re.compile(r"\s[|–—·-]\s")
 _WORKINGS = ("title", "script", "form", "iframe")
 _LONGEST_TEXT = 80
 _SMALLEST_FRAME = 3
+_SHARED_STYLES = 6
 
 
 class Look(NamedTuple):
@@ -47,13 +49,14 @@ def look_of(document: Document) -> Look:
     if document.format not in (Format.HTML, Format.XML, Format.TEXT):
         return Look(document.format)
     root = document.root
-    found: Any = _TEXTS(root), _NAMES(root), _IDS_AND_FILES(root)
+    found: Any = _TEXTS(root), _NAMES(root), _IDS(root), _FILES(root)
     texts = [text for each in found[0] if (text := (each if isinstance(each, str) else each.text).strip())]
     features = {
         part for text in set(texts) if len(text) <= _LONGEST_TEXT for part in _TITLE_PARTS.split(text)
     }
     features.update(f".{name}" for names in set(found[1]) for name in names.split())
-    features.update(f"#{each.partition('?')[0]}" for each in found[2])
+    features.update(f"@{each}" for each in found[2])
+    features.update(f".{each.partition('?')[0]}" for each in found[3])
     if document.format is Format.XML:
         features.update(f"<{element.tag}" for element in root.select(":root, :root > *"))
     blanked = frozenset(_NUMBER.sub("#", "\0".join(features)).split("\0")) - {"", "#"}
@@ -85,6 +88,10 @@ class Pattern(NamedTuple):
         if page.format is Format.JSON:
             return known < len(page.features) or (was_offered and not known)
         if 2 * known > len(page.features) or 2 * len(page.features & self.frame) >= max(len(self.frame), 1):
+            return False
+        # A long page has many texts and ids of its own, but is styled as the site's others are.
+        styles = {name for name in page.features if name.startswith(".")}
+        if len(styles & self.whole.features) >= max(_SHARED_STYLES, len(styles) / 2):
             return False
         return was_offered or len(self.frame) >= _SMALLEST_FRAME or bool(page.workings - self.whole.workings)
 

@@ -19,6 +19,7 @@ from siftwell.steps.scope import absolute, base_of
 
 _PAGE = r"page(?:[-_]?(?:no|nr|num|number|index))?|paged|pg|p|pagina|seite|strona|strana|puslapis|sivu|sida"
 _NUMBERED = re.compile(rf"(?<=[?&/_-])(?:({_PAGE})[=/_-]?|(?:offset|start|skip)=)(\d{{1,7}})(?![\w-])", re.I)
+_LAST_DIGITS = re.compile(r"([/=-])(\d{1,5})(?=/?$|\.\w+$)")
 _NEXT_WORD = re.compile(
     r"next|older|more|pag(?:in|er)|weiter|suiv|siguiente|pr[oó]xim|avanti|volgende|kitas|toliau|nast[eę]pn|dal"
     r"|след|далее|[次下다]|^\s*[>›»→]\s*$",
@@ -48,6 +49,14 @@ def is_first(url: str) -> bool:
 
 def is_numbered(url: str) -> bool:
     return _NUMBERED.search(url) is not None
+
+
+def page_after(url: str) -> str | None:
+    """The URL with its page number raised by one."""
+    found = _last_number(url) or _LAST_DIGITS.search(url)
+    if found is None or found[1] is None:
+        return None
+    return f"{url[: found.start(2)]}{int(found[2]) + 1}{url[found.end(2) :]}"
 
 
 def in_reply(url: str, document: Document, link_header: str | None, *, by_cursor: bool) -> Onward | None:

@@ -267,9 +267,13 @@ class Journal:
     def revise(self, visit: Visit, fault: Fault) -> None:
         """Give a visit that has ended another cause, and take back its rows."""
         outcome = LIFE[fault.cause].outcome
-        lost = "" if outcome is Outcome.FETCHED else ", body = NULL, location = NULL, target = NULL"
+        lost = (
+            ""
+            if outcome is Outcome.FETCHED
+            else ", (body, location, target, proof) = (NULL, NULL, NULL, NULL)"
+        )
         self._db.execute(
-            f"UPDATE visits SET outcome = ?, cause = ?, note = ?, proof = NULL{lost} WHERE id = ?",
+            f"UPDATE visits SET outcome = ?, cause = ?, note = ?{lost} WHERE id = ?",
             (outcome, *fault, visit.id),
         )
         self._db.execute("DELETE FROM readings WHERE visit = ?", (visit.id,))

@@ -79,6 +79,12 @@ class Walk:
             return self.is_total_met
         return self.ends_short or any(page.onward for _, page in self.pages)
 
+    @property
+    def may_end_in_a_dead_link(self) -> bool:
+        """Many sites offer a next page on their last. One that lists only links has no rows of its own."""
+        shown = self.last.shown
+        return shown.ahead < 2 and (not shown.onward or self.ends_short or shown.marks.keys() <= {LINKS})
+
     @cached_property
     def items(self) -> list[list[int]]:
         """Page by page."""

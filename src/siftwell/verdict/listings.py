@@ -78,9 +78,7 @@ class _ListingCheck:
         landing = walk.landing
         if landing and landing.outcome not in (Outcome.FETCHED, None) and landing.cause is not Cause.DENIED:
             is_gone = landing.outcome is Outcome.GONE or landing.cause is Cause.PAST_THE_END
-            is_expected = is_gone and (
-                not walk.last.shown.onward or (walk.ends_short and walk.last.shown.ahead < 2)
-            )
+            is_expected = is_gone and walk.may_end_in_a_dead_link
             (self._ends.harmless if is_expected or walk.is_total_met else self._ends.lost).add(landing.id)
             if landing.id in self._ends.lost:
                 return

@@ -170,7 +170,7 @@ class Hosts:
         lane.pace.turned_away()
         if lane.pace.impostors_in_a_row >= _IMPOSTORS_BEFORE_LEAVING:
             lane.held = True
-            why = f"{_IMPOSTORS_BEFORE_LEAVING} replies in a row were not the pages asked for: it may be blocking us"
+            why = f"{_IMPOSTORS_BEFORE_LEAVING} replies in a row were not the pages asked for"
             self.closed_hosts[lane.host] = why
 
     def _pause(self, lane: Lane, seconds: float) -> None:

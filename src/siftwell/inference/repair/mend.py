@@ -24,7 +24,7 @@ def mend(recipe: Recipe, before: Sequence[Sample], after: Sequence[Sample]) -> R
     plans = []
     for plan in recipe.records:
         mended, own_links, more = _with_step_links(recipe, plan, sides)
-        if mended.from_:
+        if mended.from_ and mended.from_.follow:
             onward, of_links = _follows(mended.from_.follow, sides, f"records.{plan.name}.from")
             mended, more = replace(mended, from_=replace(mended.from_, follow=onward)), more + of_links
         plans.append(mended)

@@ -41,7 +41,7 @@ def _rewrite_set(table: Any, old: RecordSet, new: RecordSet) -> None:
     for was, now in zip(old.fields, new.fields, strict=True):
         _rewrite_field(table["fields"], was.name, was, now)
     if old.from_ and new.from_:
-        _rewrite_follows(table["from"], old.from_.follow, new.from_.follow)
+        _rewrite_follows(table["from"], old.from_.follow or (), new.from_.follow or ())
         if old.from_.link and new.from_.link:
             _rewrite_field(table["from"], "link", old.from_.link, new.from_.link)
     if old.detail and new.detail:
