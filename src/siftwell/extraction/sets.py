@@ -10,7 +10,6 @@ from siftwell.extraction.formats import OtherFormat, formats_of, items_of, page_
 from siftwell.extraction.items import PageContext
 from siftwell.extraction.results import Rejection, SavedPage, SetResult
 from siftwell.extraction.sheet import Sheet, Trace
-from siftwell.extraction.totals import stated_total
 from siftwell.recipe.field import Field
 from siftwell.recipe.item_source import ItemSource
 from siftwell.recipe.plan import RecordSet
@@ -82,7 +81,11 @@ class CompiledSet:
 
     def _stated(self, saved: SavedPage, document: Document, count: int) -> int | None:
         if self._total is None:
-            return stated_total(document, self.plan, count) if count > 1 else None
+            if count < 2:
+                return None
+            from siftwell.extraction.totals import stated_total  # its word lists take a while to load
+
+            return stated_total(document, self.plan, count)
         try:
             page = page_as_item(document)
         except InvalidValue:
