@@ -10,7 +10,7 @@ from siftwell.document import Document
 from siftwell.fetch.messages import Reply
 from siftwell.recipe.steps import CRAWL, SITEMAP, StepKind
 from siftwell.steps.edges import Way
-from siftwell.steps.likeness import Look, look_of
+from siftwell.steps.likeness import Appearance, look_of
 from siftwell.steps.outcomes import Cause, Fault, Outcome
 from siftwell.steps.reading import Proof
 from siftwell.store.journal import Journal
@@ -94,7 +94,7 @@ class Impostors:
             if landing.proof == Proof.ITEM and landings[landing.id] == 1:
                 peers.learn(landing, Proof.ITEM, asked=asked)
         # Pages that prove little come first, since they may be all that there is to go by.
-        looks: dict[int, Look] = {}
+        looks: dict[int, Appearance] = {}
         for proof in (Proof.WEAK, Proof.NONE):
             for page in self._visits(f"{doubted} AND page.proof = {proof} AND page.body NOT NULL"):
                 if proof is Proof.WEAK or peers.kin(page).is_known or self._is_detail(page):
@@ -120,7 +120,7 @@ class Impostors:
         if landing.hops and landing.outcome is Outcome.FETCHED and (landing.proof or 0) <= Proof.WEAK:
             self._journal.revise(landing, _NOT_ASKED_FOR)
 
-    def _of_page(self, page: Visit, look: Look | None) -> Fault | None:
+    def _of_page(self, page: Visit, look: Appearance | None) -> Fault | None:
         peers = self._peers
         assert page.proof is not None
         before = peers.page_before(page) if page.proof == Proof.NONE else None

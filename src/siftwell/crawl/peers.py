@@ -14,7 +14,7 @@ from siftwell.base.urls import shape_of
 from siftwell.document import Document
 from siftwell.recipe.steps import StepKind
 from siftwell.steps.edges import Way
-from siftwell.steps.likeness import Look, Pattern, look_of, pattern_of_items, pattern_of_listing
+from siftwell.steps.likeness import Appearance, Pattern, look_of, pattern_of_items, pattern_of_listing
 from siftwell.steps.outcomes import Cause, Fault, Round
 from siftwell.steps.reading import Proof
 from siftwell.store.model import Visit
@@ -40,7 +40,7 @@ class Kin:
     def __init__(self) -> None:
         self.proofs: Counter[int] = Counter()
         self.models: dict[int, list[Visit]] = {Proof.ITEM: [], Proof.LIST: []}
-        self.weak_models: dict[int, Look] = {}  # by their wording, so that each is another page
+        self.weak_models: dict[int, Appearance] = {}  # by their wording, so that each is another page
         self.shapes: set[str] = set()
         self.wordings: dict[int, set[int]] = {}  # of the pages in doubt, with some of their requests
         self.removed = 0
@@ -81,7 +81,7 @@ class Peers:
             kin.models[proof].append(visit)
             kin.shapes.add(shape_of(visit.url))
 
-    def learn_look(self, visit: Visit, proof: int, look: Look) -> None:
+    def learn_look(self, visit: Visit, proof: int, look: Appearance) -> None:
         kin = self.kin(visit)
         if len(same := kin.wordings.setdefault(look.wording, set())) < _MANY:
             same.add(visit.request)
@@ -97,12 +97,12 @@ class Peers:
     def page_before(self, visit: Visit) -> Visit | None:
         return self._walks.before(visit)
 
-    def fault_after(self, before: Visit, page: Document | Look, asked: Visit) -> Fault | None:
+    def fault_after(self, before: Visit, page: Document | Appearance, asked: Visit) -> Fault | None:
         """Of the reply, with no items, to a request for the next page."""
         shown = self._walks.shown(before)
         if before.body is None:
             return None
-        look = page if isinstance(page, Look) else look_of(page)
+        look = page if isinstance(page, Appearance) else look_of(page)
         step = self._tree[before.step]
         pattern = pattern_of_listing(step, self._stored.document(before))
         fault = None
@@ -120,7 +120,7 @@ class Peers:
 
     # Among its peers
 
-    def fault_among(self, visit: Visit, proof: int, look: Look, *, has_item: bool) -> Fault | None:
+    def fault_among(self, visit: Visit, proof: int, look: Appearance, *, has_item: bool) -> Fault | None:
         """`has_item`: it gave a record or a rejection."""
         kin = self.kin(visit)
         is_repeated = len(kin.wordings.get(look.wording, ())) >= _MANY
@@ -144,11 +144,11 @@ class Peers:
         is_hollow = proof == Proof.WEAK and len(pattern.content) >= 4 and share < _TWIN / 3
         return self.removed(visit, _ALL_ALIKE) if is_repeated or is_hollow else None
 
-    def is_foreign(self, visit: Visit, look: Look) -> bool:
+    def is_foreign(self, visit: Visit, look: Appearance) -> bool:
         kin = self.kin(visit)
         return kin.is_known and self._pattern(kin, visit).is_foreign(look, was_offered=False)
 
-    def is_plainly_right(self, visit: Visit, look: Look) -> bool:
+    def is_plainly_right(self, visit: Visit, look: Appearance) -> bool:
         """Whether no later page could bring it into doubt."""
         kin = self.kin(visit)
         return kin.holds_lists or self._pattern(kin, visit).share_of_content(look) >= _TWIN
@@ -180,7 +180,7 @@ class Peers:
             kin.pattern = size, pattern
         return kin.pattern[1]
 
-    def _site_of(self, visit: Visit) -> Look | None:
+    def _site_of(self, visit: Visit) -> Appearance | None:
         """The look of the page that led to it."""
         while visit.parent:
             visit = self._stored.visit(visit.parent)
@@ -191,5 +191,5 @@ class Peers:
     def _document(self, visit: Visit) -> Document:
         return Document(b"") if visit.body is None else self._stored.document(visit)
 
-    def _look_of_visit(self, visit: int) -> Look:
+    def _look_of_visit(self, visit: int) -> Appearance:
         return look_of(self._document(self._stored.visit(visit)))

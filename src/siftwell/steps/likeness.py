@@ -15,16 +15,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-import turbohtml
-
-from siftwell.document import Document, Element, Format
+from siftwell.document import Document, Element, Format, compiled_selector
 from siftwell.extraction.formats import items_of
 from siftwell.recipe.steps import Step
 
-_NAMES = turbohtml.XPath("//@class")
-_IDS = turbohtml.XPath("//@id")
-_FILES = turbohtml.XPath("//script/@src | //link[contains(@rel, 'stylesheet')]/@href")
-_TEXTS = turbohtml.XPath("//text()[not(parent::script or parent::style)]")
+_NAMES = compiled_selector("//@class")
+_IDS = compiled_selector("//@id")
+_FILES = compiled_selector("//script/@src | //link[contains(@rel, 'stylesheet')]/@href")
+_TEXTS = compiled_selector("//text()[not(parent::script or parent::style)]")
 _NUMBER = re.compile(r"\d[\d,.]*")
 _TITLE_PARTS = re.compile(r"\s[|–—·-]\s")
 _WORKINGS = ("title", "script", "form", "iframe")
@@ -33,7 +31,7 @@ _SMALLEST_FRAME = 3
 _SHARED_STYLES = 6
 
 
-class Look(NamedTuple):
+class Appearance(NamedTuple):
     format: Format
     features: frozenset[str] = frozenset()
     workings: frozenset[str] = frozenset()  # the tags by which even a bare page shows that it has a job
@@ -41,16 +39,16 @@ class Look(NamedTuple):
     wording: int = 0  # a hash of them
 
 
-def look_of(document: Document) -> Look:
+def look_of(document: Document) -> Appearance:
     if document.format is Format.JSON:
         with suppress(ValueError):
             keys = frozenset(_keys(document.json, "", 3))
-            return Look(Format.JSON, keys, keys, len(keys), hash(document.source))
+            return Appearance(Format.JSON, keys, keys, len(keys), hash(document.source))
     if document.format not in (Format.HTML, Format.XML, Format.TEXT):
-        return Look(document.format)
+        return Appearance(document.format)
     root = document.root
-    found: Any = _TEXTS(root), _NAMES(root), _IDS(root), _FILES(root)
-    texts = [text for each in found[0] if (text := (each if isinstance(each, str) else each.text).strip())]
+    found: Any = [each.find(root) for each in (_TEXTS, _NAMES, _IDS, _FILES)]
+    texts = [text for each in found[0] if (text := each.strip())]
     features = {
         part for text in set(texts) if len(text) <= _LONGEST_TEXT for part in _TITLE_PARTS.split(text)
     }
@@ -61,7 +59,7 @@ def look_of(document: Document) -> Look:
         features.update(f"<{element.tag}" for element in root.select(":root, :root > *"))
     blanked = frozenset(_NUMBER.sub("#", "\0".join(features)).split("\0")) - {"", "#"}
     workings = frozenset(tag for tag in _WORKINGS if root.select_one(tag) is not None)
-    return Look(document.format, blanked, workings, len(texts), hash(tuple(texts)))
+    return Appearance(document.format, blanked, workings, len(texts), hash(tuple(texts)))
 
 
 def _keys(data: Any, path: str, depth: int) -> Iterator[str]:
@@ -74,12 +72,12 @@ def _keys(data: Any, path: str, depth: int) -> Iterator[str]:
 class Pattern(NamedTuple):
     """What pages of one kind look like."""
 
-    whole: Look
+    whole: Appearance
     frame: frozenset[str]  # what even one with no items has
     content: frozenset[str]  # what their items bring
     item_texts: int = 0
 
-    def is_foreign(self, page: Look, *, was_offered: bool) -> bool:
+    def is_foreign(self, page: Appearance, *, was_offered: bool) -> bool:
         """`was_offered`: the site said that there is such a page, so a bare one is no honest end."""
         if page.format is not self.whole.format:
             is_bare_text = page.format in (Format.TEXT, Format.UNKNOWN) and len(self.frame) < _SMALLEST_FRAME
@@ -95,10 +93,10 @@ class Pattern(NamedTuple):
             return False
         return was_offered or len(self.frame) >= _SMALLEST_FRAME or bool(page.workings - self.whole.workings)
 
-    def share_of_content(self, page: Look) -> float:
+    def share_of_content(self, page: Appearance) -> float:
         return len(page.features & self.content) / len(self.content) if self.content else 0.0
 
-    def is_full(self, page: Look) -> bool:
+    def is_full(self, page: Appearance) -> bool:
         """Whether a listing's page holds about as much as the others, though the recipe finds no item."""
         return self.item_texts >= 6 and 2 * (self.whole.texts - page.texts) < self.item_texts
 
@@ -129,7 +127,7 @@ def _own_features(item: Element) -> set[str]:
     return {_NUMBER.sub("#", each) for each in (*names, *item.stripped_strings)}
 
 
-def pattern_of_items(pages: Sequence[Look], listing: Look | None) -> Pattern:
+def pattern_of_items(pages: Sequence[Appearance], listing: Appearance | None) -> Pattern:
     """From pages that each hold one item, and the page that led to one of them.
 
     One of them may be an impostor itself, so a feature must stand on two.
@@ -141,6 +139,6 @@ def pattern_of_items(pages: Sequence[Look], listing: Look | None) -> Pattern:
     workings = frozenset(
         tag for tag in _WORKINGS if 2 * sum(tag in page.workings for page in pages) > len(pages)
     )
-    whole = Look(Counter(page.format for page in pages).most_common(1)[0][0], site | seen, workings)
+    whole = Appearance(Counter(page.format for page in pages).most_common(1)[0][0], site | seen, workings)
     # On a bare site, the listing may show all that an item's page does.
     return Pattern(whole, usual & site or usual, usual - site if len(usual) > 8 else usual)

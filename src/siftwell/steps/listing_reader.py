@@ -16,7 +16,7 @@ from siftwell.recipe.steps import Step, StepKind
 from siftwell.steps import onward
 from siftwell.steps.edges import Edge, Position, Way
 from siftwell.steps.follow import search_json
-from siftwell.steps.marks import LINKS, Marker, first_links, link_marks
+from siftwell.steps.marks import LINKS, ItemMarker, first_links, link_marks
 from siftwell.steps.onward import Onward
 from siftwell.steps.outcomes import Cause, Fault
 from siftwell.steps.paging import Pager
@@ -34,7 +34,7 @@ class ListingReader:
         self._scope = scope
         self._pagers = pagers
         self._is_coded = all(each.is_coded for each in recipe.records)
-        self.marker = Marker(recipe)
+        self.marker = ItemMarker(recipe)
 
     def read(self, step: Step, job: Job, document: Document, result: PageResult, reading: Reading) -> None:
         """Call it once the page's items and links are in the reading."""

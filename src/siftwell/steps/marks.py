@@ -34,7 +34,7 @@ def _hash(data: bytes) -> int:
     return int.from_bytes(blake2b(data, digest_size=8).digest())
 
 
-class Marker:
+class ItemMarker:
     def __init__(self, recipe: Recipe) -> None:
         self._own: dict[str, list[int]] = {}
         self._keys: dict[str, list[int]] = {}

@@ -13,7 +13,7 @@ from siftwell.steps.reading import Proof, Reading
 _NAMES_A_PART = re.compile(r"[.#]\w|\[(?!(?:name|rel|lang|href|src)\b|\d)")
 
 
-class Proofs:
+class ProofReader:
     def __init__(self, recipe: Recipe) -> None:
         self._is_coded = all(each.is_coded for each in recipe.records)
         # By record set and whether the page is a detail page: the columns that only the right page fills.
@@ -43,7 +43,8 @@ class Proofs:
                 proof = Proof.WEAK
         if any(found.marked_empty for found in result.sets):
             return None
-        return Proof.LIST if reading.shown and reading.shown.count > 1 else proof
+        links = reading.shown.count if reading.shown and not reading.selected else 0
+        return Proof.LIST if links > 1 else None if links else proof
 
 
 def _is_telling(field: Field) -> bool:

@@ -20,7 +20,7 @@ from siftwell.steps.firsts import FirstRequests
 from siftwell.steps.follow import Follower, search_json
 from siftwell.steps.listing_reader import ListingReader
 from siftwell.steps.outcomes import Cause, Fault
-from siftwell.steps.proofs import Proofs
+from siftwell.steps.proofs import ProofReader
 from siftwell.steps.reading import Job, Reading
 from siftwell.steps.scope import Scope, base_of
 
@@ -47,7 +47,7 @@ class Reader:
         self._firsts = FirstRequests(recipe, scope, today)
         self.follower = Follower(scope, self._firsts.makers)
         self.listings = ListingReader(recipe, scope, self._firsts.pagers)
-        self._proofs = Proofs(recipe)
+        self._proofs = ProofReader(recipe)
 
     def read(
         self,

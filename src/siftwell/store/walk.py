@@ -59,6 +59,10 @@ class Walk:
             counts[name] = Count(len(seen), min(stated, totals[-1]), any(b < a for a, b in pairwise(totals)))
         return counts
 
+    def has_items(self, page: Shown) -> bool:
+        """Of the kind that the first page has, and not only links."""
+        return bool(page.marks.keys() & self.pages[0].shown.marks.keys())
+
     @property
     def is_from_the_top(self) -> bool:
         return is_first(self.first.url)

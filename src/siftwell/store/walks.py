@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import msgspec
 
 from siftwell.steps.edges import Way
-from siftwell.steps.marks import Marker
+from siftwell.steps.marks import ItemMarker
 from siftwell.steps.outcomes import Cause
 from siftwell.steps.reading import Shown
 from siftwell.store.model import VISIT, Visit
@@ -24,7 +24,7 @@ class Walks:
         self._stored = stored
         self._db = stored.state.db
         self._run = stored.run.id
-        self._marker = None if stored.recipe.is_coded else Marker(stored.recipe)
+        self._marker = None if stored.recipe.is_coded else ItemMarker(stored.recipe)
 
     def __iter__(self) -> Iterator[Walk]:
         seen: set[int] = set()

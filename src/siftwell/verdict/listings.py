@@ -142,7 +142,7 @@ class _ListingCheck:
 
     def _unreached(self, step: Step, walk: Walk) -> Iterator[tuple[Gap, str]]:
         (last, shown), landing = walk.last, walk.landing
-        is_spent = not shown.marks and any(page.marks for _, page in walk.pages)
+        is_spent = bool(walk.pages[0].shown.marks) and not walk.has_items(shown)
         has_list = any(page.marks for _, page in walk.pages) or len(walk.pages) > 1 or step.follows_everything
         if (
             shown.onward
@@ -165,12 +165,11 @@ class _ListingCheck:
                     Gap.EARLY_END,
                     f"{last.source} offers more pages, but {(walk.asked or landing).source} {what}.{hint}",
                 )
-        filled = [place for place, (_, page) in enumerate(walk.pages) if page.marks]
+        filled = [place for place, (_, page) in enumerate(walk.pages) if walk.has_items(page)]
         for visit, page in walk.pages[filled[0] : filled[-1]] if filled else ():
-            is_marked = not page.marks and any(
-                found.marked_empty for found in self._stored.result(visit).sets
-            )
-            if not page.marks and not is_marked and self._stored.document(visit).format is Format.HTML:
+            is_empty = not walk.has_items(page)
+            is_marked = is_empty and any(found.marked_empty for found in self._stored.result(visit).sets)
+            if is_empty and not is_marked and self._stored.document(visit).format is Format.HTML:
                 yield Gap.HOLE, f"{visit.source} has no items, though the pages before and after it have."
         paginate = step.paginate
         if (
