@@ -29,7 +29,9 @@ def test_an_unchanged_page_is_confirmed_stores_no_body_and_still_gives_its_recor
     first = shop.run(state).records()
     shop.site.hits.clear()
     assert shop.run(state).records() == first
-    assert [bool(hit.headers["If-None-Match"]) for hit in shop.site.hits] == [True] * 19
+    assert [bool(hit.headers["If-None-Match"]) for hit in shop.site.hits] == [True] * (
+        19 + 6
+    )  # each listing is checked for moved items
     assert count(state, "bodies") == 19
     shop.goods["G0001"].price += 1
     shop.run(state)
@@ -98,7 +100,8 @@ def test_prune_drops_a_replaced_run_once_nothing_draws_on_it(shop, state):
     command("prune", state, "--keep", 1)
     assert count(state, "runs") == 2
     assert len(shop.run(state, edited).records()) == 120
-    assert len(shop.site.paths) == 19
+    assert len(set(shop.site.paths)) == 19
+    assert len(shop.site.paths) == 19 + 6
     command("prune", state, "--keep", 1)
     assert count(state, "runs") == 1
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from siftwell.base.urls import origin_of, shape_of
 from siftwell.crawl.attempt import Attempt
-from siftwell.crawl.peers import Peers
+from siftwell.crawl.peers import UNREAD, Peers
 from siftwell.document import Document
 from siftwell.fetch.messages import Reply
 from siftwell.recipe.steps import CRAWL, SITEMAP, StepKind
@@ -56,14 +56,17 @@ class Impostors:
             attempt.document or Document(job.body, content_type=job.content_type, encoding=encoding)
         )
         if before:
-            reading.proof = None
-            return peers.fault_after(before, look, visit)
+            fault = peers.fault_after(before, look, visit)
+            reading.proof = Proof.UNREAD if fault is UNREAD else None
+            return None if fault is UNREAD else fault
         peers.learn_look(visit, proof, look)
         if not peers.kin(visit).is_known:
             return None
         has_item = reading.selected > 0 or StepKind.of(visit.step) is StepKind.DETAIL
         fault = peers.fault_among(visit, proof, look, has_item=has_item)
-        if fault is None and peers.is_plainly_right(visit, look):
+        if fault is UNREAD:
+            reading.proof = Proof.UNREAD
+        elif fault is None and peers.is_plainly_right(visit, look):
             reading.proof = Proof.ITEM if proof is Proof.WEAK else None
         # Whether an item is gone is for the audit to say, which knows how many are.
         return fault if fault and fault.cause is Cause.IMPOSTOR else None
@@ -76,7 +79,7 @@ class Impostors:
     def audit(self) -> None:
         """Judge the pages that came before their peers, and those that redirect."""
         redirects = "page.hops = 0 AND page.location NOT NULL AND page.outcome IN ('redirected', 'skipped')"
-        doubted = f"page.hops = 0 AND page.outcome = 'fetched' AND page.proof < {Proof.ITEM}"
+        doubted = f"page.hops = 0 AND page.outcome = 'fetched' AND page.proof IN ({Proof.NONE}, {Proof.WEAK})"
         if not self._recipe.records or not any(self._visits(f"{doubted} OR {redirects}")):
             return
         peers = self._peers
@@ -105,7 +108,9 @@ class Impostors:
         removed = [page for page, fault in faults if fault and fault.cause is Cause.REMOVED]
         suspect = {page.id for page in peers.too_many_removed(removed)}
         for page, fault in faults:
-            if fault:
+            if fault is UNREAD:
+                self._journal.keep_proof(page, Proof.UNREAD)
+            elif fault:
                 self._revise(page, Fault(Cause.IMPOSTOR, fault.note) if page.id in suspect else fault)
 
     def _visits(self, condition: str) -> Iterator[Visit]:
@@ -142,7 +147,7 @@ class Impostors:
             if landing.proof != Proof.NONE or landing.body is None:
                 return None
             fault = peers.fault_after(before, self._stored.document(landing), asked)
-            return fault and Fault(fault.cause, f"{why}, which is not a page of the listing")
+            return fault and Fault(Cause.IMPOSTOR, f"{why}, which is not a page of the listing")
         kin = peers.kin(asked)
         is_start = asked.step == CRAWL and asked.way is Way.FIRST
         if not (kin.is_known or self._is_detail(asked)) or landing.outcome in (Outcome.GONE, Outcome.FAILED):

@@ -28,9 +28,7 @@ _MANY = 3
 _TWIN = 0.6  # of the features that the peers' items bring
 _REMOVED_SHARE = 0.2  # more of a step's pages than this are not all gone at once
 _FOREIGN = Fault(Cause.IMPOSTOR, "it is unlike the other pages of its kind, as a block or consent page is")
-_UNREAD = Fault(
-    Cause.IMPOSTOR, "it is laid out like the pages that have items, but the recipe finds none on it"
-)
+UNREAD = Fault(Cause.UNREADABLE, "it is laid out like the pages that have items")
 _ALL_ALIKE = "it is the same page as many others, and not the item's own"
 
 
@@ -109,7 +107,7 @@ class Peers:
         if pattern.is_foreign(look, was_offered=shown.onward is not None):
             fault = _FOREIGN
         elif shown.marks and (pattern.is_full(look) or pattern.share_of_content(look) >= _TWIN):
-            fault = _UNREAD
+            fault = UNREAD
         elif marks := [each.empty for each in step.sets if each.empty and each.name in shown.marks]:
             fault = Fault(Cause.IMPOSTOR, f'it has no items, and no "{marks[0]}" to say that it is empty')
         if fault and asked.way is Way.NEXT:
@@ -137,7 +135,7 @@ class Peers:
             return _FOREIGN
         share = pattern.share_of_content(look)
         if share >= (0.9 if is_guess else _TWIN):
-            return None if has_item else _UNREAD
+            return None if has_item else UNREAD
         is_rejected = has_item and proof == Proof.NONE  # which the ledger shows
         if kin.holds_lists or is_rejected or not pattern.content or (is_guess and not has_item):
             return None

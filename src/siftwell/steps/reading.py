@@ -33,6 +33,7 @@ class Job(Struct):
 class Proof(IntEnum):
     """How well a page shows, by what was read from it, that it is the page which was asked for."""
 
+    UNREAD = -1  # it has no items, though it is laid out as the pages with items are. A crawl finds that out.
     NONE = 0  # it has no items
     WEAK = 1  # it has an item, but so would any page: its fields are read from tags such as h1
     ITEM = 2

@@ -170,12 +170,14 @@ class Journal:
             ]
             if due:
                 count += self._ask_again(f"round = {Round.FIRST} AND cause IN ({', '.join(due)})", last)
+        if failures:  # a site that is trying out two layouts may send the other one
+            count += self._ask_again(f"round = {Round.FIRST} AND proof = {Proof.UNREAD}", Round.ONE_ATTEMPT)
         return count
 
     def _ask_again(self, condition: str, round_: Round) -> int:
         anew = (
             "UPDATE visits SET outcome = NULL, cause = NULL, status = NULL, location = NULL, target = NULL,"
-            f" body = NULL, round = {round_} WHERE outcome IS NOT NULL AND"
+            f" body = NULL, proof = NULL, round = {round_} WHERE outcome IS NOT NULL AND"
         )
         again = self._db.execute(
             f"{anew} run = ? AND {condition} RETURNING listing, request", (self._id,)

@@ -11,6 +11,7 @@ from siftwell.recipe.steps import Step
 from siftwell.steps.edges import Way
 from siftwell.steps.outcomes import Cause, Outcome
 from siftwell.steps.paging import is_offset
+from siftwell.steps.reading import Proof
 from siftwell.steps.scope import Scope
 from siftwell.store.stored_run import StoredRun
 from siftwell.store.walk import Walk
@@ -82,7 +83,8 @@ class _ListingCheck:
             (self._ends.harmless if is_expected or walk.is_total_met else self._ends.lost).add(landing.id)
             if landing.id in self._ends.lost:
                 return
-        if self._summary.urls.pending or self._is_part(step, walk):
+        is_unread = landing is not None and landing.proof == Proof.UNREAD  # which is told of elsewhere
+        if self._summary.urls.pending or is_unread or self._is_part(step, walk):
             return
         if not walk.is_total_met:
             yield from self._unreached(step, walk)
@@ -169,7 +171,12 @@ class _ListingCheck:
         for visit, page in walk.pages[filled[0] : filled[-1]] if filled else ():
             is_empty = not walk.has_items(page)
             is_marked = is_empty and any(found.marked_empty for found in self._stored.result(visit).sets)
-            if is_empty and not is_marked and self._stored.document(visit).format is Format.HTML:
+            if (
+                is_empty
+                and not is_marked
+                and visit.proof != Proof.UNREAD
+                and self._stored.document(visit).format is Format.HTML
+            ):
                 yield Gap.HOLE, f"{visit.source} has no items, though the pages before and after it have."
         paginate = step.paginate
         if (

@@ -11,6 +11,7 @@ from siftwell.base.urls import shape_of
 from siftwell.recipe.steps import StepKind
 from siftwell.steps.edges import Way
 from siftwell.steps.outcomes import Cause, Outcome
+from siftwell.steps.reading import Proof
 from siftwell.store.model import Visit
 from siftwell.store.stored_run import StoredRun
 from siftwell.verdict.checks import check_bad_pages
@@ -44,6 +45,13 @@ def check_losses(stored: StoredRun, summary: Summary) -> None:
             requests.setdefault(group, set()).add(page.request)
     stray = examples.pop(_STRAY, None)
     summary.problems += [_tell(group, page, len(requests[group])) for group, page in examples.items()]
+    if unread := list(stored.visits(f"page.proof = {Proof.UNREAD}")):
+        selection = next((each.selection for each in stored.recipe.steps[unread[0].step].sets), None)
+        summary.problems.append(
+            f"{selection or 'The recipe'} finds no item on {counted(len(unread), 'page')} laid out "
+            "like those with "
+            f"items, such as {unread[0].source}. If such a page really has none, name its mark with empty."
+        )
     check_bad_pages(
         summary, len(requests.get(_STRAY, ())), f"{stray.source} ({stray.note})" if stray else None
     )
