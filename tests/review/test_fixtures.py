@@ -170,7 +170,7 @@ def test_no_secret_reaches_a_fixture_or_a_report_though_the_page_echoes_it(site,
     snapshot(plan, state, to=folder)
     command("report", state, "-o", folder / "report.html")
     for path in (folder / "report.html", *folder.glob("*.page.html"), *folder.glob("*.json")):
-        assert "REDACTED" in path.read_text("utf-8")
+        assert any(mask in path.read_text("utf-8") for mask in ("REDACTED", "${api_key}"))
         assert "5ecret" not in path.read_text("utf-8") + path.name
     assert_fixtures(plan, folder)
 

@@ -87,6 +87,7 @@ def test_links_from_a_grid_keep_their_start_pages_values_and_order(site):
     assert [each["city"] + each["name"] for each in result.records()] == ["bb1", "bb2", "aa1", "aa2"]
 
 
+@pytest.mark.filterwarnings("ignore:siftwell. This run was resumed")
 def test_today_stays_the_day_on_which_the_run_began(site, tmp_path):
     site.pages = {"/": "<p>x"}
     site.fallback = lambda hit: f"<li>{hit.path[1:]}"

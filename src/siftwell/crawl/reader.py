@@ -1,6 +1,7 @@
 """A crawl's reading of a reply: what its step reads, and what it takes to keep the page. No I/O."""
 
 import hashlib
+import json
 import zlib
 from datetime import UTC, date, datetime
 from typing import Any
@@ -48,8 +49,14 @@ class CrawlReader:
         page = SavedPage(job.source, job.body, job.request.url, job.content_type, moment)
         result, reading = self.reader.read(job, page, document)
         reading.digest, reading.fetched_at = digest, fetched_at
-        if since is None and (self._keep_bodies or job.way is Way.FIRST):
+        echoes = self.reader.scope.secrets.echoes(job.request.url)
+        masks = (
+            echoes.masks_for(result, job.body, (job.link or "").encode(errors="replace")) if echoes else {}
+        )
+        if (since is None or masks) and (self._keep_bodies or job.way is Way.FIRST):
             reading.packed = self._compress(job.body)
+            if masks:  # a second frame, since the page may be exported where its secrets are not known
+                reading.packed += self._compress(json.dumps(masks).encode())
         if result.sets:
             reading.result = encode_result(result)
         if self._watches_records and job.step == CRAWL:

@@ -2,11 +2,14 @@
 
 import hashlib
 import json
+import time
+import warnings
 from collections.abc import Iterator
 from datetime import date
 from itertools import islice
 from pathlib import Path
 
+from siftwell.base.terminal import counted
 from siftwell.crawl.session.credentials import Credentials
 from siftwell.crawl.settings import without_secrets
 from siftwell.errors import StateError, UsageError
@@ -18,6 +21,7 @@ from siftwell.steps.firsts import FirstRequests, step_origins
 from siftwell.steps.reader import wanted_for
 from siftwell.steps.scope import Scope
 from siftwell.steps.secrets import Secrets
+from siftwell.steps.url_keys import start_urls_with_keys
 from siftwell.store.journal import Journal
 from siftwell.store.model import Driver, Run, Stage, Visit
 from siftwell.store.state import StateFile
@@ -25,6 +29,8 @@ from siftwell.store.state import StateFile
 # Settings that change how fast or how patiently a crawl goes, and not which rows come out.
 _PACE_KEYS = ("delay", "concurrency", "retries", "timeout")
 _FETCH_KEYS = ("headers", "post", "login", "browser")
+# Long enough to mend a failed export on the same day, and short enough that a daily job fetches anew.
+FRESH_SECONDS = 12 * 3600
 _DRIVERS = {Driver.RECIPE: "a recipe", Driver.SCRAPER: "a WebScraper", Driver.ITERATOR: "a SiteCrawler"}
 
 
@@ -36,11 +42,12 @@ class Setup:
         self.recipe = recipe
         self.crawl = crawl = recipe.crawl
         self._is_trial = is_trial
+        self._age: float | None = None  # in seconds, of the pages that the run had when it was opened
         self._driver = (
             Driver.SCRAPER if recipe.is_coded else Driver.RECIPE if recipe.records else Driver.ITERATOR
         )
         self.credentials = Credentials(crawl, recipe.steps.common_headers)
-        self._secrets = Secrets(recipe)
+        self._secrets = Secrets(recipe, start_urls_with_keys(crawl.start_file) if crawl.start_file else ())
         self._secrets.require()
         self._wanted = {name: wanted_for(step) for name, step in recipe.steps.steps.items()}
         first = next(self._starts(date.today()), None)
@@ -60,8 +67,11 @@ class Setup:
         self._stored = json.dumps(stored)
         plan = {key: value for key, value in stored["crawl"].items() if key not in _PACE_KEYS}
         digest.update(json.dumps({**stored, "crawl": plan}).encode())
+        digest.update("".join(self._secrets.digests()).encode())
         self._plan_digest = digest.hexdigest()
-        fetching = json.dumps([*map(plan.get, _FETCH_KEYS), *crawl.accept_status], sort_keys=True)
+        fetching = json.dumps(
+            [*map(plan.get, _FETCH_KEYS), *crawl.accept_status, *self._secrets.digests()], sort_keys=True
+        )
         self.fetch_digest = hashlib.sha256(fetching.encode()).hexdigest()
 
     def _starts(self, today: date) -> Iterator[Edge]:
@@ -95,19 +105,45 @@ class Setup:
         going_on = latest if latest and (retry_failed or latest.stage is not Stage.FINISHED) else None
         if going_on and retry_failed:
             state.set_stage(going_on.id, Stage.CRAWLING)
+        news, self._age = None, None
+        if going_on:
+            first, last = state.fetch_times(going_on)
+            self._age = time.time() - first
+            if not retry_failed and time.time() - last > FRESH_SECONDS and self._is_crawled(state, going_on):
+                news = f"Starting afresh: run {going_on.id} was not delivered, and is {_span(self._age)} old."
+                going_on = self._age = None
         if going_on and going_on.plan_digest == self._plan_digest and not self._is_trial:
             journal, news = self._resume(state, going_on, retry_failed)
         else:
-            own_types = json.dumps(list(self.recipe.types))
-            run = state.begin_run(self._driver, self._stored, own_types, self._plan_digest, self.fetch_digest)
+            given = self._stored, json.dumps(list(self.recipe.types)), self._plan_digest, self.fetch_digest
+            run = state.begin_run(self._driver, *given, reuse=going_on is not None)
             journal = Journal(state, run)
             self.add_starts(journal)
-            news = (
-                going_on
-                and "The recipe has changed, so it is applied afresh; kept pages that still serve are reused."
-            )
+            if going_on:
+                news = (
+                    "The recipe has changed, so it is applied afresh; kept pages that still serve are reused."
+                )
+            if run.reuse_from == run.id:
+                self._age = None
         journal.commit()
-        return journal, news
+        return journal, news if self._age is None else f"{news} Its pages are up to {_span(self._age)} old."
+
+    def _is_crawled(self, state: StateFile, run: Run) -> bool:
+        """Whether only its delivery is left, so that going on would make no request."""
+        journal, limit = Journal(state, run), self.crawl.max_pages
+        return not journal.totals()[1] or (limit is not None and journal.fetched() >= limit)
+
+    @property
+    def age_note(self) -> str | None:
+        """For the summary of a run that went on from an earlier call."""
+        return (
+            None if self._age is None else f"This run was resumed, with pages up to {_span(self._age)} old."
+        )
+
+    def warn_if_old(self) -> None:
+        """For Python's callers, who see no ledger."""
+        if self._age is not None and self._age > FRESH_SECONDS:
+            warnings.warn(f"siftwell: {self.age_note}", RuntimeWarning, stacklevel=3)
 
     def _resume(self, state: StateFile, run: Run, retry_failed: bool) -> tuple[Journal, str | None]:
         state.set_recipe(run.id, self._stored)
@@ -116,3 +152,10 @@ class Setup:
             failed = journal.reopen_failed()
             return journal, f"Trying again what failed in run {run.id} ({failed:,})."
         return journal, f"Resuming run {run.id}."
+
+
+def _span(seconds: float) -> str:
+    for unit, length in (("day", 86_400), ("hour", 3600)):
+        if seconds >= 2 * length:
+            return counted(round(seconds / length), unit)
+    return counted(int(max(seconds, 0) // 60) + 1, "minute")

@@ -183,6 +183,7 @@ class _Pass:
             state = stack.enter_context(crawler._open())
             self.journal, _ = crawler._setup.open_run(state, retry_failed=crawler._retry_failed)
             crawler._retry_failed = False
+            crawler._setup.warn_if_old()
             self._receipts = state.path and stack.enter_context(closing(Receipts(self.journal, state.path)))
             self.handover = Handover(crawler._setup, self.journal)
             stack.callback(self.handover.stop)

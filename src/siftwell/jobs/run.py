@@ -94,6 +94,8 @@ def run_recipe(recipe: Recipe, options: RunOptions) -> Result:
         journal, news = setup.open_run(state, retry_failed=options.retry_failed)
         if news and options.on_news:
             options.on_news(news)
+        else:
+            setup.warn_if_old()
         engine = Engine(
             setup,
             journal,
@@ -126,6 +128,7 @@ def conclude(
             from siftwell.drift.alarms import check_drift
 
             check_drift(stored, good, summary, accept=accept)
+        summary.notes += filter(None, [setup.age_note])
         return summary
 
     summary, written = deliver(ledger.walk(stored.results()), output(stored), verdict)

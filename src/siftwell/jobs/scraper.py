@@ -89,6 +89,7 @@ class WebScraper:
         output_for(setup.recipe.tables(), self.output, self.__rejected, [self.state])
         with StateFile(self.state, write=True, create=True) as state:
             journal, _ = setup.open_run(state, retry_failed=retry_failed)
+            setup.warn_if_old()
             handover = Handover(setup, journal, pause_after=max_pages)
             try:
                 while offer := handover.next():

@@ -245,7 +245,7 @@ def _links(
     origins = written_origins(recipe.crawl.start) | step_origins(recipe)
     if not Scope(recipe.crawl, origins).has_host(page.url):  # as under `run --start`
         origins = written_origins([origin_of(page.url)])
-    scope = Scope(recipe.crawl, origins, Secrets(recipe))
+    scope = Scope(recipe.crawl, origins, Secrets(recipe, sends=False))
     job = tried.job or _job_for(recipe, step, page.url, scope)
     job.body = page.body if isinstance(page.body, bytes) else page.body.encode()
     _, reading = Reader(recipe, scope, date.today()).read(job, page, document)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self
 from ada_url import join_url
 from msgspec.structs import replace
 
+from siftwell.base.masks import masked
 from siftwell.base.urls import host_of
 from siftwell.errors import UsageError
 from siftwell.extraction.context import pack, unpack
@@ -200,7 +201,10 @@ def _landing(stored: StoredRun, first: HttpRequest, step: str) -> Landing | Abse
         return NOT_SAVED
     if isinstance(page := page_or_absence(visit), Absent):
         return page
-    return Landing(last, stored.saved(page), page.link) if page.body is not None else NOT_SAVED
+    if page.body is None:
+        return NOT_SAVED
+    link = page.link and masked(page.link, stored.state.body_and_masks(page.body)[2])
+    return Landing(last, stored.saved(page), link)
 
 
 def _with_variables(stored: StoredRun, visit: Visit) -> str:

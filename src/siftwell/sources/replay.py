@@ -41,7 +41,7 @@ class SavedReader:
         self.recipe = recipe
         self._trace = trace
         self._reader = Reader(
-            recipe, Scope(recipe.crawl, origins | step_origins(recipe), Secrets(recipe)), today
+            recipe, Scope(recipe.crawl, origins | step_origins(recipe), Secrets(recipe, sends=False)), today
         )
         self._kinds = {step.kind for step in recipe.steps.steps.values()}
         self._carried = recipe.steps[CRAWL].carried

@@ -11,11 +11,14 @@ from urllib.parse import quote
 from warcio.statusandheaders import StatusAndHeaders
 
 from siftwell import __version__
+from siftwell.base.masks import Masks, masked, masked_body
 from siftwell.base.urls import without_credentials
 from siftwell.sources.saved import USE_HEADER
 from siftwell.sources.uses import use_of
 from siftwell.steps.outcomes import Outcome
 from siftwell.store.stored_run import StoredRun
+
+_MASKS_CARRIED = 256
 
 
 class Archived(NamedTuple):
@@ -33,7 +36,15 @@ def replies_of(stored: StoredRun) -> Iterator[Archived]:
     began = datetime.fromtimestamp(stored.run.started_at, UTC)
     # Of the requests that items made, the archive must also tell which gave no page.
     kept = "page.outcome IN ('fetched', 'redirected') OR page.outcome NOT NULL AND page.step LIKE '%:%'"
+    masks: dict[str, str] = {}  # of earlier pages too, whose values a visit's context may carry
     for visit in stored.visits(f"({kept}) AND (page.step != '' OR {stored.own_pages})"):
+        body: bytes | None = None
+        own: Masks = {}
+        if visit.body is not None:
+            body, fetched_at, own = stored.state.body_and_masks(visit.body)
+            masks |= own if len(masks) < _MASKS_CARRIED else {}
+        visit.link = visit.link and masked(visit.link, own)
+        visit.context = masked(visit.context, masks)
         status, use = visit.status or 599, use_of(visit)
         if visit.outcome is Outcome.REDIRECTED:
             yield Archived(
@@ -41,12 +52,9 @@ def replies_of(stored: StoredRun) -> Iterator[Archived]:
             )
         elif visit.outcome is not Outcome.FETCHED:
             yield Archived(visit.url, status if status >= 400 else 599, None, None, began, use=use)
-        elif visit.body is not None:
-            saved = stored.saved(visit)
-            assert isinstance(saved.body, bytes)
-            yield Archived(
-                visit.url, status, visit.content_type, saved.body, saved.fetched_at or began, use=use
-            )
+        elif body is not None:
+            moment = datetime.fromtimestamp(fetched_at, UTC) if fetched_at else began
+            yield Archived(visit.url, status, visit.content_type, masked_body(body, own), moment, use=use)
 
 
 def write_warc(stream: BinaryIO, replies: Iterable[Archived]) -> None:

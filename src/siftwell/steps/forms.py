@@ -20,7 +20,9 @@ def submission(
     """What a browser at `url` would send, with `ours` in place of the fields of those names."""
     given = list(ours)
     names = {name for name, _ in given}
-    pairs = [(inert(name), inert(value)) for name, value in form.fields if name not in names] + given
+    name_for = (lambda _: None) if form.is_multipart else scope.secrets.name_for
+    own = ((inert(name), name_for(value) or inert(value)) for name, value in form.fields if name not in names)
+    pairs = [*own, *given]
     base = base_of(url, document) if form.action else url
     action = scope.normalise(base, form.action, document.encoding)
     if action is None:

@@ -79,6 +79,8 @@ class Reader:
             reading.fault = Fault(Cause.UNREADABLE, str(error))
         if leads_on:
             self._read_refresh(step, job, document, reading)
+        if echoes := self.scope.secrets.echoes(page.url or ""):
+            echoes.hide_in(result)
         return result, reading
 
     def _read_items(

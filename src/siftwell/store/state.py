@@ -13,6 +13,7 @@ from typing import Any, Self
 
 import zstandard
 
+from siftwell.base.masks import Masks
 from siftwell.errors import StateError
 from siftwell.store import connection
 from siftwell.store.model import Driver, Run, Stage
@@ -89,14 +90,21 @@ class StateFile:
         return found[-1]
 
     def begin_run(
-        self, driver: Driver, recipe: str, own_types: str, plan_digest: str, fetch_digest: str
+        self,
+        driver: Driver,
+        recipe: str,
+        own_types: str,
+        plan_digest: str,
+        fetch_digest: str,
+        *,
+        reuse: bool = True,
     ) -> Run:
         """Start a run in place of any unfinished one, whose replies it reuses if they still serve."""
         previous = self.runs()[-1:]
         reuse_from = None
         if previous and previous[0].stage is not Stage.FINISHED:
             self.set_stage(previous[0].id, Stage.REPLACED)
-            if previous[0].fetch_digest == fetch_digest:
+            if reuse and previous[0].fetch_digest == fetch_digest:
                 reuse_from = previous[0].reuse_from
         if reuse_from is None:
             self.db.execute("DELETE FROM cookies")
@@ -113,6 +121,15 @@ class StateFile:
         """Those that the run started from, each as a scheme and a `host_of`."""
         (origins,) = self.db.execute("SELECT origins FROM runs WHERE id = ?", (run,)).fetchone()
         return frozenset(json.loads(origins))
+
+    def fetch_times(self, run: Run) -> tuple[float, float]:
+        """When the fetching of an unfinished run's pages began, and when the last new one came."""
+        first, last = self.db.execute(
+            "SELECT started_at, max(started_at, coalesce((SELECT max(fetched_at) FROM visits JOIN bodies"
+            " ON bodies.id = body WHERE run >= runs.id), 0)) FROM runs WHERE id >= ? ORDER BY id",
+            (run.reuse_from,),
+        ).fetchone()
+        return first, last
 
     def set_stage(self, run: int, stage: Stage) -> None:
         self.db.execute("UPDATE runs SET stage = ? WHERE id = ?", (stage, run))
@@ -136,6 +153,18 @@ class StateFile:
             "SELECT zstd, fetched_at FROM bodies WHERE id = ?", (body,)
         ).fetchone()
         return self._decompressor.decompress(packed), fetched_at
+
+    def body_and_masks(self, body: int) -> tuple[bytes, float, Masks]:
+        """With the secrets that it repeats. They follow it, as a zstd frame of their own."""
+        packed, fetched_at = self.db.execute(
+            "SELECT zstd, fetched_at FROM bodies WHERE id = ?", (body,)
+        ).fetchone()
+        frame = self._decompressor.decompressobj()
+        page = frame.decompress(packed)
+        if not frame.eof:
+            raise zstandard.ZstdError("a kept page is cut short")
+        rest = frame.unused_data
+        return page, fetched_at, json.loads(self._decompressor.decompress(rest)) if rest else {}
 
 
 @lru_cache(maxsize=4)

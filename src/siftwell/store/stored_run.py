@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from siftwell.base.columns import Column, Kind, Table
+from siftwell.base.masks import masked_body
 from siftwell.base.ordering import natural_key
 from siftwell.document import Document
 from siftwell.extraction.ledger import Ledger, Settled
@@ -254,9 +255,9 @@ def page_or_absence(last: Visit) -> Visit | Absent:
 
 
 def saved_page(state: StateFile, page: Visit) -> SavedPage:
-    """A fetched page with its kept body. One that came from a file may have no URL and no time."""
+    """A fetched page, with its secrets shown by name. One from a file may have no URL and no time."""
     assert page.body is not None
-    body, fetched_at = state.body(page.body)
+    body, fetched_at, masks = state.body_and_masks(page.body)
     url = None if page.url.startswith("file:") else page.url
     moment = datetime.fromtimestamp(fetched_at, UTC) if fetched_at else None
-    return SavedPage(page.source, body, url, page.content_type, moment)
+    return SavedPage(page.source, masked_body(body, masks), url, page.content_type, moment)

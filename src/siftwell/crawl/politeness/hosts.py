@@ -117,6 +117,7 @@ class Hosts:
             moved = reply.location if reply.status in REDIRECTS else refresh_in(request.url, reply)
             if not (target := moved and absolute(request.url, moved)):
                 break
+            target = target.replace("${", "$%7B")  # the site must not call up a secret by its name
             request = request.redirected(302 if reply.status == 301 else reply.status, target)
         return request, reply
 
