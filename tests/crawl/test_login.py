@@ -214,3 +214,13 @@ PAGES = """/d/budget-sign-off /d/design-signoff /d/log-out-times /d/sign-off-she
 def test_sign_out_urls_are_told_from_pages_about_it():
     assert [path for path in WAYS_OUT.split() if not is_sign_out_path(path)] == []
     assert [path for path in PAGES.split() if is_sign_out_path(path)] == []
+
+
+@pytest.mark.parametrize("mark", ["on its own page", "for anyone"])
+@pytest.mark.parametrize("lasts", [4, 999])
+def test_dead_links_among_unmarked_pages_prove_nothing_and_cost_few_sign_ins(site, lasts, mark):
+    prices = Prices(site, lasts, mark)
+    site.pages["/all"] = page("all", *(f"/list/{n}" for n in range(10)), *(f"/dead/{n}" for n in range(30)))
+    result = crawl(f"{site.url}/all", login=LOGIN, concurrency=3)
+    assert (names(result), result.summary["urls"]["gone"]) == (["all", *NET], 30)
+    assert lasts == 4 or prices.logins <= 5

@@ -8,8 +8,13 @@ has ended does not come back, so any later reply with the mark proves all that c
 
 A check is due after a number of unproven replies. That number halves when replies are taken back and doubles
 when a check passes, so that even a very short session gets some pages proven.
+
+Where no page can show the mark, the check is a sample. The last page is asked for again in a new session, and
+if it gives the same rows it vouches for the replies before it. A dead link is dead for anyone and can vouch
+for nothing, so after refusals alone the sample is a proven page, asked for in the old session.
 """
 
+import math
 import time
 from collections import deque
 from collections.abc import Hashable
@@ -18,7 +23,6 @@ from typing import NamedTuple
 from siftwell.crawl.attempt import Attempt
 from siftwell.crawl.frontier import Frontier
 from siftwell.crawl.progress import Progress
-from siftwell.fetch.messages import Reply
 from siftwell.steps.outcomes import Outcome
 from siftwell.store.journal import Journal
 from siftwell.store.unproven import UnprovenReplies
@@ -26,10 +30,17 @@ from siftwell.store.unproven import UnprovenReplies
 MOST_UNPROVEN = 100
 
 
-class _Unproven(NamedTuple):
+class _Heard(NamedTuple):
     request: int
+    asked_at: float
     arrived_at: float
-    gist: Hashable
+    rows: Hashable | None  # None for a reply that is no page
+
+    @classmethod
+    def of(cls, attempt: Attempt) -> "_Heard":
+        reading = attempt.reading
+        rows = hash((reading.result, len(reading.edges))) if reading and attempt.is_page else None
+        return cls(attempt.visit.request, attempt.job.now, time.time(), rows)
 
 
 class Proofs:
@@ -39,52 +50,89 @@ class Proofs:
         self._progress = progress
         self._stored = UnprovenReplies(journal)
         self._stored.forget()  # those of a call that was stopped, whose session can no longer be checked
-        self._waiting: deque[_Unproven] = deque()
+        self._waiting: deque[_Heard] = deque()
         self._allowed = MOST_UNPROVEN
-        self._sample: _Unproven | None = None
-        self.are_refuted = False
+        self._sample: _Heard | None = None
+        self._samples_old_session = False
+        self._held: list[_Heard] = []  # those that wait for the sample
+        self._proven_page: _Heard | None = None
+        self._failed_samples: set[int] = set()
+        self._is_refuted = False
 
     def __len__(self) -> int:
-        return len(self._waiting)
+        return len(self._waiting) + len(self._held)
 
     @property
     def are_due(self) -> bool:
-        return self.are_refuted or (len(self._waiting) >= self._allowed and self._sample is None)
+        return self._is_refuted or len(self._waiting) >= self._allowed
 
-    def add(self, attempt: Attempt) -> None:
-        self._waiting.append(_Unproven(attempt.visit.request, time.time(), _gist(attempt)))
-        self._stored.add(attempt.visit.request)
+    @property
+    def are_lost(self) -> bool:
+        """Whether a sample has differed or has not arrived, so that no check can prove them now."""
+        return self._is_refuted or bool(self._held)
+
+    @property
+    def has_page(self) -> bool:
+        return any(each.rows is not None for each in self._waiting)
+
+    def add(self, attempt: Attempt, *, is_proven: bool) -> None:
+        heard, sample = _Heard.of(attempt), self._sample
+        vouched = []
+        if sample and sample.request == heard.request:
+            self._sample = None
+            is_old_session = self._samples_old_session
+            if heard.rows != sample.rows:
+                if is_old_session:  # its rows may differ every time
+                    self._failed_samples.add(sample.request)
+                self._is_refuted = bool(self._held)
+            else:
+                is_proven |= is_old_session
+                for each in self._held:
+                    if is_old_session or each.arrived_at <= sample.asked_at:
+                        vouched.append(each._replace(arrived_at=heard.arrived_at))
+                    else:  # the site may have answered it after the sample
+                        self._ask_again(each.request)
+                self._held = []
+                self._allowed = min(MOST_UNPROVEN, 2 * self._allowed)
+        if is_proven:
+            self._settle(*vouched, heard)
+        else:
+            self._waiting.extend((*vouched, heard))
+            self._stored.add(heard.request)
 
     def prove(self, asked_at: float) -> None:
         """The session held for a request that was sent at this time."""
-        proven = []
         while self._waiting and self._waiting[0].arrived_at <= asked_at:
-            proven.append(self._waiting.popleft().request)
-        self._stored.remove(proven)
+            self._settle(self._waiting.popleft())
 
-    def pass_check(self, asked_at: float) -> None:
-        self.prove(asked_at)
+    def _settle(self, *proven: _Heard) -> None:
+        self._stored.remove(each.request for each in proven)
+        if proven[-1].rows is not None and proven[-1].request not in self._failed_samples:
+            self._proven_page = proven[-1]
+
+    def pass_check(self) -> None:
+        self.prove(math.inf)
         self._allowed = min(MOST_UNPROVEN, 2 * self._allowed)
 
     def take_back(self) -> None:
-        self._allowed = max(1, min(self._allowed, len(self._waiting)) // 2)
+        self._allowed = max(1, min(self._allowed, len(self)) // 2)
         self._waiting.clear()
-        self._sample, self.are_refuted = None, False
+        self._sample, self._held, self._is_refuted = None, [], False
         self._ask_again(None)
 
-    def take_sample(self) -> None:
-        """Where no page can show the mark: ask for the last reply again, to `compare` in a new session."""
-        self._sample = self._waiting.pop()
-        self._ask_again(self._sample.request)
-
-    def compare(self, attempt: Attempt, is_fresh: bool) -> None:
-        sample = self._sample
-        if sample and sample.request == attempt.visit.request:
-            self._sample = None
-            if sample.gist != _gist(attempt):
-                self.are_refuted = bool(self._waiting)
-            elif is_fresh:
-                self.pass_check(sample.arrived_at)
+    def take_sample(self) -> bool:
+        """True if a new session must come first."""
+        pages = [each for each in self._waiting if each.rows is not None]
+        sample = max(pages, key=lambda each: each.asked_at, default=self._proven_page)
+        if sample is None or (not pages and sample.request in self._failed_samples):
+            self.take_back()
+            return True
+        self._sample, self._held = sample, [each for each in self._waiting if each is not sample]
+        self._samples_old_session = not pages
+        self._waiting.clear()
+        self._stored.add(sample.request)
+        self._ask_again(sample.request)
+        return bool(pages)
 
     def _ask_again(self, only: int | None) -> None:
         undone = self._stored.forget(only)
@@ -93,10 +141,3 @@ class Proofs:
         self._progress.fetched -= len({visit.request for visit in undone if visit.outcome is Outcome.FETCHED})
         for visit in undone:
             self._frontier.put_back(self._journal.visit(visit.id))
-
-
-def _gist(attempt: Attempt) -> Hashable:
-    """What a reply gave, without the tokens and times that differ in any two copies of a page."""
-    assert isinstance(attempt.reply, Reply)
-    reading = attempt.reading
-    return attempt.reply.status, reading and hash((reading.result, len(reading.edges)))

@@ -6,7 +6,6 @@ and stays unproven until the session is shown to have outlasted it: see proofs.p
 """
 
 import re
-import time
 from collections import Counter
 from collections.abc import Callable
 
@@ -103,21 +102,23 @@ class SignIn(Session):
     async def _check(self) -> None:
         """Prove the unproven replies, or have them asked for again."""
         proofs = self._proofs
-        holds = not proofs.are_refuted and await self._witness_shows_mark()
+        is_same_session = not self._needed
+        holds = not proofs.are_lost and await self._witness_shows_mark()
         if self._witness and self._witness_is_sound is None:
             if holds:
                 self._witness_is_sound = not await self._witness_shows_mark(cookies=False)
             else:  # the mark may be a greeting that is shown once
                 await self._sign_in()
                 self._witness_is_sound = await self._witness_shows_mark()
+                is_same_session = False
         if holds and self._witness_is_sound:
-            proofs.pass_check(time.time())
+            proofs.pass_check()
             return
-        self._needed = not self._fresh
-        if self._witness_is_sound or proofs.are_refuted:
+        if self._witness_is_sound or proofs.are_lost or not (is_same_session or proofs.has_page):
             proofs.take_back()
-        else:
-            proofs.take_sample()
+            self._needed = not self._fresh
+        elif proofs.take_sample():
+            self._needed = not self._fresh
 
     async def _witness_shows_mark(self, *, cookies: bool = True) -> bool:
         if self._witness is None or self._witness_is_sound is False:
@@ -184,7 +185,7 @@ class SignIn(Session):
         return Document(reply.body or b"", url=url, content_type=reply.content_type, encoding=self._encoding)
 
     def admits(self, under_way: int) -> bool:
-        return not (self._needed or (self._fresh and under_way))
+        return not (self._needed or self._proofs.are_due or (self._fresh and under_way))
 
     def refusal(self, url: str) -> Fault | None:
         return Fault(Cause.LOGIN_PAGE, "the login page") if self._is_login_page(url) else None
@@ -269,11 +270,9 @@ class SignIn(Session):
         reply, reading, request = attempt.reply, attempt.reading, attempt.job.request
         if attempt.replayed or isinstance(reply, Failure) or is_transient(reply, attempt.policy):
             return
-        self._proofs.compare(attempt, is_fresh)
-        if not (reading and reading.shows_signed_in):
-            if not is_fresh and attempt.visit.step != SITEMAP:
-                self._proofs.add(attempt)
-        elif reading.digest != attempt.job.known_digest:  # a 304 shows the mark of an earlier run
+        is_marked = bool(reading and reading.shows_signed_in)
+        self._proofs.add(attempt, is_proven=is_fresh or is_marked or attempt.visit.step == SITEMAP)
+        if reading and is_marked and reading.digest != attempt.job.known_digest:  # a 304 shows an old mark
             self._proofs.prove(attempt.job.now)
-            if request.is_plain and (self._witness is None or self._witness_is_sound is False):
+            if request.is_plain and not self._witness_is_sound:
                 self._witness, self._witness_is_sound = request.url, None
