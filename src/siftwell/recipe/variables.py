@@ -2,18 +2,16 @@
 
 import re
 from calendar import monthrange
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any
 
-from siftwell.errors import InvalidValue, RecipeError
 from siftwell.recipe.part import Part
 
 _PERIOD = r"(?P<count>-?\d{1,6}) *(?P<unit>day|week|month|year)s?"
 _RELATIVE = re.compile(rf"(?:in )?{_PERIOD}(?P<ago> ago)?")
 _NAMED_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
-_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:[.,]\d+)?")  # 01234 is a postcode, and stays text
 
 
 class Variable(Part, frozen=True, kw_only=True):
@@ -41,74 +39,24 @@ class Axis:
         """`columns` are those of a file that the recipe names."""
         self.name = name
         self._variable = variable
-        self._columns = columns
-        self._numbers: set[str] = set()
+        self._values: Iterable[Any]
         if variable.file:
-            self.count = self._survey_file()
-        elif variable.first is None:
-            self.count = len(variable.values)
+            from siftwell.recipe.value_file import ValueFile
+
+            self._values = file = ValueFile(name, variable.file, columns)
+            self.count = file.count
+        elif variable.split:
+            whole = range_of(variable, today)
+            self._values, self.count = [{"from": whole.first, "to": whole.last}], 1
         else:
-            self._range = range_of(variable, today)
-            self.count = 1 if variable.split else len(self._range)
+            self._values = listed = variable.values if variable.first is None else range_of(variable, today)
+            self.count = len(listed)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        name, variable = self.name, self._variable
-        if variable.file:
-            rows: Any = (
-                {key: _number(cell) if key in self._numbers else cell for key, cell in row.items()}
-                for row in self._rows()
-            )
-        elif variable.split:
-            rows = [{"from": self._range.first, "to": self._range.last}]
-        else:
-            rows = variable.values if variable.first is None else self._range
-        if variable.has_columns:
-            return ({f"{name}.{column}": value for column, value in row.items()} for row in rows)
-        return ({name: value} for value in rows)
-
-    def _rows(self) -> Iterator[dict[str, str]]:
-        from siftwell.document.delimited import read_records
-
-        path = self._variable.file or ""
-        try:
-            for line, row in read_records(path, self._columns):
-                if blank := [column for column in self._columns if not row.get(column)]:
-                    raise InvalidValue(
-                        f'line {line} has nothing under "{blank[0]}"; fill it in, or delete the row'
-                    )
-                yield row
-        except (InvalidValue, OSError) as error:
-            why = error.detail if isinstance(error, InvalidValue) else error.strerror
-            raise RecipeError(f"vars.{self.name}: {path}: {why}") from None
-
-    def _survey_file(self) -> int:
-        """Count the rows, and find the columns that hold only numbers."""
-        self._numbers = set(self._columns)
-        commas: dict[str, list[str]] = {column: [] for column in self._columns}
-        decimal_commas, count = set(), 0
-        for row in self._rows():
-            count += 1
-            for column in list(self._numbers):
-                cell = row[column]
-                if not _NUMBER.fullmatch(cell):
-                    self._numbers.remove(column)
-                elif "," in cell:
-                    commas[column] = commas[column] or [cell]
-                    if not re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell):
-                        decimal_commas.add(column)
-        for column in sorted(self._numbers - decimal_commas):
-            for cell in commas[column]:
-                raise RecipeError(
-                    f'vars.{self.name}: in the column "{column}", the comma of {cell} may mark thousands or '
-                    "decimals; save the file with a decimal point and no thousands marks"
-                )
-        if not count:
-            raise RecipeError(f"vars.{self.name}: {self._variable.file} has no rows below its header")
-        return count
-
-
-def _number(cell: str) -> int | Decimal:
-    return int(cell) if cell.lstrip("-").isdigit() else Decimal(cell.replace(",", "."))
+        name = self.name
+        if self._variable.has_columns:
+            return ({f"{name}.{column}": value for column, value in row.items()} for row in self._values)
+        return ({name: value} for value in self._values)
 
 
 def halves_of(variable: Variable, low: Any, high: Any) -> list[tuple[Any, Any]]:
