@@ -104,6 +104,15 @@ def test_details(site):
     assert run_recipe("docs/details.md", site) == [["A1", 99000, "EUR", 50.5, 3]]
 
 
+def test_downloads(site, tmp_path):
+    site.pages = {"/meetings": '<div class="meeting"><h2>March</h2><a class="minutes" href="march.pdf">'}
+    site.pages["/march.pdf"] = "hello"
+    recipe = tomllib.loads(blocks("docs/downloads.md", "toml")[0])
+    result = siftwell.run(recipe, start=f"{site.url}/meetings", output=tmp_path / "meetings.csv", delay=0)
+    assert result.records()[0]["minutes"] == "march-2cf24dba5fb0a30e.pdf"
+    assert (tmp_path / "meetings.files/march-2cf24dba5fb0a30e.pdf").read_text() == "hello"
+
+
 def flats(number):
     results = [{"id": f"A{number}", "price": {"amount": 1.5}}] * (number < 3)
     return Answer(json.dumps({"results": results}), content_type="application/json")

@@ -41,6 +41,7 @@ class Reason(StrEnum):
     OUT_OF_RANGE = "out_of_range"
     DUPLICATE = "duplicate"
     DETAIL_FAILED = "detail_failed"
+    DOWNLOAD_FAILED = "download_failed"
     SKIPPED = "skipped"
     ERROR = "error"
 

@@ -5,8 +5,10 @@ import sys
 import time
 import zlib
 
+import brotli
 import pytest
 import trustme
+import zstandard
 from crawling import SHOP_RECIPE, causes, crawl, names, page, shop, urls
 from loopback import Answer, Site, redirect
 
@@ -43,8 +45,10 @@ def test_a_cut_body_is_retried_and_never_read(site, cut):
         ("deflate", zlib.compress(WHOLE)),
         ("deflate", zlib.compress(WHOLE, wbits=-15)),
         ("identity", WHOLE),
+        ("br", brotli.compress(WHOLE)),
+        ("zstd", zstandard.compress(WHOLE)),
     ],
-    ids=["two members", "zlib", "bare", "identity"],
+    ids=["two members", "zlib", "bare", "identity", "br", "zstd"],
 )
 def test_compressed_bodies_are_read(site, coding, body):
     site.pages = {"/": Answer(body, headers={"Content-Encoding": coding, "X-Long": "x" * 12_000})}

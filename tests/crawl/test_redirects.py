@@ -111,3 +111,18 @@ def test_a_start_page_may_move_to_www(site):
         "http://www.flats.test/a": page("a"),
     }
     assert names(crawl("http://flats.test/", proxy=site.url)) == ["home", "a"]
+
+
+def test_a_refresh_header_is_taken_as_a_meta_refresh_is(site, tmp_path):
+    def unless_known(body, refresh):
+        sent = Answer(body, headers={"Refresh": refresh, "ETag": '"1"'})
+        return lambda hit: Answer(status=304) if hit.headers["If-None-Match"] else sent
+
+    site.pages = {
+        "/": unless_known("<p>Moved", "0; url=/new"),
+        "/new": unless_known(page("new"), "300; url=/later"),
+        "/later": page("later"),
+    }
+    for _ in range(2):
+        result = crawl(site.url, state=tmp_path / "state")
+        assert (names(result), urls(result)) == (["new", "later"], {"fetched": 2, "redirected": 1})

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 import uvloop
+from crawling import crawl
 from loopback import Answer, Site, redirect
 
 from siftwell.errors import SiftwellError
@@ -283,3 +284,11 @@ def test_the_recipe_in_the_docs_runs_and_its_pages_are_kept(cli, site, chromium,
         cli("extract", "shop.toml", "shop.siftwell", env={**os.environ, "PATH": ""}).stdout == crawled.stdout
     )
     assert site.hits == []
+
+
+def test_a_file_is_downloaded_beside_the_browser_with_its_cookies(site, chromium, tmp_path):
+    site.pages["/"] = "<body><script>document.cookie = 'k=v'; document.write('<a href=/a.bin>a</a>')</script>"
+    site.pages["/a.bin"] = lambda hit: Answer(hit.headers["Cookie"] or "", content_type="application/zip")
+    records = {"docs": {"each": "a", "fields": {"doc": {"type": "file"}}}}
+    result = crawl(site.url, records, run={"files": tmp_path}, browser={"executable": str(chromium)})
+    assert (tmp_path / result.records()[0]["doc"]).read_text() == "k=v"

@@ -1,8 +1,10 @@
 import asyncio
 import csv
+import contextlib
 import os
 import subprocess
 import sys
+import tempfile
 import tomllib
 from contextlib import closing
 from datetime import date
@@ -12,7 +14,7 @@ from pathlib import Path
 import aspnet
 import chain
 import pytest
-from crawling import SHOP_RECIPE, shop, start_command, wait_until
+from crawling import SHOP_RECIPE, crawl, shop, start_command, wait_until
 
 import siftwell
 from siftwell.crawl.attempt import Attempt
@@ -180,3 +182,12 @@ def test_steps_and_forms_give_the_same_bytes_on_a_cluster(site, tmp_path, cli, c
     search = Path(__file__).parents[2] / "examples" / "steps" / "court_search.toml"
     rows = on_both("search", search.read_text(), f"{site.url}/Search.aspx")
     assert [row["number"] for row in rows] == aspnet.cases(2025, 2026)
+
+
+def test_a_cluster_leaves_downloads_to_the_coordinator(site, tmp_path, cluster):
+    site.pages = {"/": "<a href=/a.bin>a</a>", "/a.bin": "bytes"}
+    records = {"docs": {"each": "a", "fields": {"doc": {"type": "file"}}}}
+    # The workers are in another folder, where this relative path would mean something else.
+    with contextlib.chdir(tempfile.mkdtemp(dir=tmp_path)):
+        (record,) = crawl(site.url, records, run={"cluster": cluster[0], "files": "got"}).records()
+        assert Path("got", record["doc"]).read_text() == "bytes"

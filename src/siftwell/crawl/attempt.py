@@ -39,6 +39,7 @@ def fill(job: Job, reply: Reply | Failure, policy: Policy) -> bool:
     if isinstance(reply, Failure) or reply.body is None or not policy.is_page(reply.status):
         return False
     job.body, job.content_type, job.link = reply.body, reply.content_type, reply.link
+    job.refresh = reply.refresh
     return True
 
 

@@ -36,6 +36,8 @@ class ClusterVisitor(Visitor):
         self._batcher = Batcher(self._submit, _BATCH, 0.005)
 
     async def fetch(self, request: Outgoing, job: Job, gap: float) -> Answer:
+        if request.destination:  # the folder is on this machine
+            return await super().fetch(request, job, gap)
         return await self._batcher.add((request, job, gap))
 
     def _submit(self, visits: list[Sent]) -> Future[list[Answer]]:

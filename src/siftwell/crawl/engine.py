@@ -24,7 +24,7 @@ from siftwell.crawl.setup import Setup
 from siftwell.crawl.visitors import Visitor
 from siftwell.fetch.messages import RawHeaders, Reply
 from siftwell.fetch.policy import Policy
-from siftwell.recipe.steps import CRAWL, SITEMAP
+from siftwell.recipe.steps import CRAWL, SITEMAP, StepKind
 from siftwell.steps.edges import Links, Way
 from siftwell.steps.listings import why_spent
 from siftwell.steps.outcomes import Cause, Fault
@@ -163,6 +163,8 @@ class Engine:
             self._frontier.wake(lane)
             return
         kept = self._journal.kept(visit)
+        if kept and self._setup.folder and self._setup.folder.lacks(self._journal.state, kept.ending):
+            kept = None
         replay = bool(
             kept and kept.run >= self._journal.run.reuse_from and not self._recorder.has_tried(visit)
         )
@@ -198,7 +200,10 @@ class Engine:
         """Why a request is not to be sent, by the crawl's own rules."""
         url = visit.url
         is_asked_for = visit.way >= Way.NEXT and visit.parent is not None
-        if fault := (is_asked_for and self._scope.why_outside(url)) or self._session.refusal(url):
+        is_file = is_asked_for and StepKind.of(visit.step) is StepKind.FILE
+        if fault := (is_asked_for and self._scope.why_outside(url, is_file=is_file)) or self._session.refusal(
+            url
+        ):
             return fault
         if visit.step == SITEMAP or (visit.step == CRAWL and visit.way is Way.FIRST):
             return None

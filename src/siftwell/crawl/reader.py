@@ -57,7 +57,7 @@ class CrawlReader:
             reading.packed = self._compress(job.body)
             if masks:  # a second frame, since the page may be exported where its secrets are not known
                 reading.packed += self._compress(json.dumps(masks).encode())
-        if result.sets:
+        if result.sets or result.receipt:
             reading.result = encode_result(result)
         if self._watches_records and job.step == CRAWL:
             identities = (

@@ -143,7 +143,7 @@ class Recorder:
         else:
             body = kept.ending.body if kept and kept.digest == reading.digest else None
         headers = None
-        if self._keeps_headers and body is not None:
+        if (self._keeps_headers or attempt.job.refresh) and body is not None:
             headers = encode_blob([pair for pair in reply.headers if pair[0].lower() != b"set-cookie"])
         about = reply.content_type, reply.etag, reply.last_modified, reply.link, headers, reading.matched
         return Ending(cause, note, reply.status, None, body, *about, reading.proof and reading.proof.value)
@@ -241,7 +241,8 @@ class Recorder:
         # A page that was turned away for want of a cookie or a session may open once the crawl has one.
         is_doubtful = status in (302, 303, 307) and (not attempt.had_cookies or self._crawl.login is not None)
         is_doubtful &= attempt.job.request.method == "GET"
-        if not self._scope.admits(target, by_link=visit.way is Way.LINK):
+        is_file = self._tree[visit.step].file is not None  # whose target is refused, if at all, in its turn
+        if not (is_file or self._scope.admits(target, by_link=visit.way is Way.LINK)):
             cause = Cause.TURNED_OUT_OF_SCOPE if is_doubtful else Cause.MOVED_OUT_OF_SCOPE
             self.end(visit, Ending(cause, f"it redirects out of scope, to {host_of(target)}", status, target))
             return

@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from siftwell.base.terminal import counted
+from siftwell.crawl.folder import FileFolder
 from siftwell.crawl.session.credentials import Credentials
 from siftwell.crawl.settings import without_secrets
 from siftwell.errors import StateError, UsageError
@@ -25,6 +26,7 @@ from siftwell.steps.url_keys import start_urls_with_keys
 from siftwell.store.journal import Journal
 from siftwell.store.model import Driver, Run, Stage, Visit
 from siftwell.store.state import StateFile
+from siftwell.store.stored_run import StoredRun
 
 # Settings that change how fast or how patiently a crawl goes, and not which rows come out.
 _PACE_KEYS = ("delay", "concurrency", "retries", "timeout")
@@ -37,9 +39,10 @@ _DRIVERS = {Driver.RECIPE: "a recipe", Driver.SCRAPER: "a WebScraper", Driver.IT
 class Setup:
     """Making one checks the secrets and the first start URL, before any file is made."""
 
-    def __init__(self, recipe: Recipe, *, is_trial: bool = False) -> None:
+    def __init__(self, recipe: Recipe, *, is_trial: bool = False, folder: FileFolder | None = None) -> None:
         """A trial asks for the first start page alone, and takes it in any format that can be read."""
         self.recipe = recipe
+        self.folder = folder
         self.crawl = crawl = recipe.crawl
         self._is_trial = is_trial
         self._age: float | None = None  # in seconds, of the pages that the run had when it was opened
@@ -148,6 +151,8 @@ class Setup:
     def _resume(self, state: StateFile, run: Run, retry_failed: bool) -> tuple[Journal, str | None]:
         state.set_recipe(run.id, self._stored)
         journal = Journal(state, state.run(run.id))
+        if self.folder:
+            self.folder.reopen_missing(StoredRun(state, journal.run, self.recipe), journal)
         if retry_failed:
             failed = journal.reopen_failed()
             return journal, f"Trying again what failed in run {run.id} ({failed:,})."

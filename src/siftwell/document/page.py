@@ -188,13 +188,8 @@ class Document:
     def meta_refresh(self) -> tuple[float, str] | None:
         """The delay in seconds and the target, as written, of a refresh that leads somewhere."""
         for meta in self.root.select("meta[http-equiv=refresh i]"):
-            found = _REFRESH.match(meta.attr("content") or "")
-            if found and meta.closest("noscript") is None:
-                target = found[2].strip()
-                if target.startswith(("'", '"')):
-                    target = target[1:].partition(target[0])[0]
-                if target:
-                    return float(found[1].partition(".")[0] or 0), target
+            if (found := refresh_of(meta.attr("content"))) and meta.closest("noscript") is None:
+                return found
         return None
 
     def is_script_shell(self) -> bool:
@@ -269,6 +264,16 @@ def _well_formed(text: str) -> str:
     except UnicodeEncodeError:
         text = _SURROGATE.sub("\ufffd", text)
     return text.removeprefix("\ufeff")
+
+
+def refresh_of(content: str | None) -> tuple[float, str] | None:
+    """The delay and the target in a `Refresh` header, or in the meta element that stands for one."""
+    if not content or not (found := _REFRESH.match(content)):
+        return None
+    target = found[2].strip()
+    if target.startswith(("'", '"')):
+        target = target[1:].partition(target[0])[0]
+    return (float(found[1].partition(".")[0] or 0), target) if target else None
 
 
 def _target(link: Element) -> str:

@@ -1,4 +1,4 @@
-"""Makes whole rows of one page's items, by joining detail pages and filling in `value` fields."""
+"""Makes whole rows of one page's items, by joining detail pages and files and filling in `value` fields."""
 
 from collections.abc import Callable, Iterable, Mapping
 from operator import attrgetter, itemgetter
@@ -7,21 +7,34 @@ from typing import Any
 from siftwell.base.columns import Row
 from siftwell.errors import Reason
 from siftwell.extraction.computed import ComputedFields
-from siftwell.extraction.results import Absence, Absent, Address, PageResult, Rejection, SetResult, Targets
+from siftwell.extraction.results import (
+    Absence,
+    Absent,
+    Address,
+    PageResult,
+    Receipt,
+    Rejection,
+    SetResult,
+    Targets,
+)
 from siftwell.recipe.layout import read_columns, whole_table
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.recipe import Recipe
-from siftwell.recipe.steps import StepKind
+from siftwell.recipe.steps import Step, StepKind
 
 # Given a step and one of an item's requests: the pages that it led to in that step, in order.
 FindPages = Callable[[str, Address], Iterable[PageResult | Absent]]
 Why = tuple[str | None, Reason, str | None, str]  # a rejection's field, reason, raw text and detail
 NOT_SAVED = Absent(Absence.UNASKED, "it is not among the saved pages")
+_NOT_DOWNLOADED = Absent(Absence.UNASKED, 'only a run downloads; type = "url" gives the link alone')
 
 
 class Join:
     def __init__(self, plan: RecordSet, recipe: Recipe, find: FindPages | None) -> None:
-        """With nothing to `find` pages by, cards stay cards, and their detail fields are null."""
+        """With nothing to `find` pages by, cards stay cards, and their detail fields are null.
+
+        A file's column then keeps its URL.
+        """
         self._plan = plan
         self._find = find
         self.detail_step = StepKind.DETAIL.named(plan.name)
@@ -31,6 +44,9 @@ class Join:
         read = read_columns(plan, recipe.types, on_detail_page=False) + (of_detail if find else ())
         self._read_keys = [f"{plan.name}.{column.name}" for column in read]
         self.keys = [f"{plan.name}.{column.name}" for column in whole_table(plan, recipe.types).columns]
+        files = [step for step in recipe.steps.children(plan) if step.file and find]
+        self._found_files = [step for step in files if step.title in self._read_keys]
+        self._computed_files = [step for step in files if step.title not in self._read_keys]
 
     def __call__(
         self, found: SetResult, page: PageResult, values: Mapping[str, Any], *, lenient: bool
@@ -47,8 +63,12 @@ class Join:
                 without(found, [row + self._no_detail for row in found.rows], {}, page.source),
                 True,
             )
+        for step in self._found_files if found.rows else ():
+            found = self._with_files(found, page.source, step, self._read_keys.index(step.title))
         if self._computed and found.rows:
             found = self._with_values(found, page, values, lenient)
+        for step in self._computed_files if found.rows else ():
+            found = self._with_files(found, page.source, step, self.keys.index(step.title))
         return found, details
 
     def _with_details(
@@ -77,6 +97,38 @@ class Join:
                         later.setdefault(step, [[]] * len(cards.rows))[index] = onward
             rows.append(row + rest)
         return without(cards, rows, failed, source, later)
+
+    def _with_files(self, found: SetResult, source: str, step: Step, place: int) -> SetResult:
+        """The URLs at `place` in each row become paths, and the column after it gets their digests."""
+        assert step.file
+        field, rows, blanked = step.file, [], 0
+        failed: dict[int, Why] = {}
+        column = found.edges.get(step.name) or [[]] * len(found.rows)
+        for index, (row, targets) in enumerate(zip(found.rows, column, strict=True)):
+            urls = (row[place] or []) if field.many else [row[place]]
+            addresses = iter(() if isinstance(targets, str) else targets)
+            files = [url and self._file(step, next(addresses, None)) for url in urls]
+            lost = [(url, each) for url, each in zip(urls, files, strict=True) if isinstance(each, Absent)]
+            if lost and field.on_invalid == "null":
+                blanked += 1
+            elif lost:
+                url, absent = lost[0]
+                why = f"{field.name}: the file {url} was not downloaded: {absent.why}"
+                failed[index] = field.name, Reason.DOWNLOAD_FAILED, url, why
+            cells = ([getattr(each, part, None) for each in files] for part in ("path", "sha256"))
+            rows.append(
+                (*row[:place], *(each if field.many else each[0] for each in cells), *row[place + 2 :])
+            )
+        whole = without(found, rows, failed, source)
+        if blanked:
+            whole.blanked[field.name] = whole.blanked.get(field.name, 0) + blanked
+        return whole
+
+    def _file(self, step: Step, address: Address | None) -> Receipt | Absent:
+        page = next(iter(self._find(step.name, address))) if address and self._find else NOT_SAVED
+        if isinstance(page, Absent):
+            return _NOT_DOWNLOADED if page is NOT_SAVED else page
+        return page.receipt or _NOT_DOWNLOADED
 
     def _with_values(
         self, found: SetResult, page: PageResult, values: Mapping[str, Any], lenient: bool

@@ -62,9 +62,10 @@ class _Account:
         self.is_written = plan.output
         self.join = Join(plan, recipe, find)
         whole = table if plan.is_coded else whole_table(plan, recipe.types)
+        is_joined = plan.detail or any(field.is_file for field in plan.fields)
         has_key = (
             find is not None
-            or not plan.detail
+            or not is_joined
             or set(whole.key) <= {f.name for f in plan.fields if not f.value}
         )
         self.keys = Keys(whole) if whole.key and keyed and has_key else None

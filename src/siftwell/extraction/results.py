@@ -79,11 +79,24 @@ class PageFacts(Struct, array_like=True):
     fetched_at: datetime | None
 
 
+class Receipt(Struct, frozen=True):
+    """A downloaded file. As JSON, it is kept in place of the reply's body."""
+
+    path: str  # within the folder of files
+    sha256: str
+    size: int
+
+
+RECEIPT_TYPE = "application/vnd.siftwell.receipt+json"
+decode_receipt = msgspec.json.Decoder(Receipt).decode
+
+
 class PageResult(Struct, omit_defaults=True):
     source: str
     sets: list[SetResult] = []  # those that apply to the page. On a detail page: one row or one rejection
     script_shell: bool = False  # no item, and the page is little more than scripts
     facts: PageFacts | None = None
+    receipt: Receipt | None = None  # all that a download gives
     requests: list[tuple[str, Address]] = []  # those that the user's own code made, each with its step
     # These two are the visit's own, and are not stored again.
     context: str = ""

@@ -53,6 +53,11 @@ class Tally(Struct):
     parents: Parents = field(default_factory=Parents)
 
     @property
+    def unjoined(self) -> int:
+        """Items that were rejected for want of a detail page or a file."""
+        return sum(self.reasons.get(each, 0) for each in (Reason.DETAIL_FAILED, Reason.DOWNLOAD_FAILED))
+
+    @property
     def excused(self) -> int:
         """The rejections that are no fault: exact repeats, a table's totals, and what the recipe skips."""
         return self.repeats + self.totals + self.reasons.get(Reason.SKIPPED, 0)

@@ -15,6 +15,7 @@ from siftwell.base.compression import CODINGS, decompress
 from siftwell.base.urls import PRINTABLE_ASCII
 from siftwell.errors import InvalidValue, Reason
 from siftwell.fetch.addresses import is_private
+from siftwell.fetch.downloads import Download
 from siftwell.fetch.messages import Failure, Outgoing, Reply
 from siftwell.fetch.policy import PRIVATE, Policy
 
@@ -35,17 +36,20 @@ class HttpFetcher:
                 return Failure(PRIVATE, transient=False)
             # A proxy resolves the name, and may itself be on the local network.
             session = self._session(request.policy.public_only and not request.proxy)
-            async with asyncio.timeout(request.policy.timeout):
+            download = request.destination and Download(request.destination, request.policy.max_body)
+            async with asyncio.timeout(request.policy.timeout) as deadline:
                 response = await session.request(
                     request.method,
                     url,
-                    headers=request.headers,
+                    headers=request.headers | download.headers() if download else request.headers,
                     data=request.body,
                     proxy=request.proxy,
                     allow_redirects=False,
                 )
                 try:
                     reply = _head_of(response, time.monotonic() - began)
+                    if download and (reply.status < 300 or reply.status == 416):
+                        return await download.receive(response, reply, deadline, request.policy.timeout)
                     if request.policy.takes(reply.status, reply.content_type):
                         reply.body = await _body_of(response, request.policy)
                     elif reply.status >= 300:

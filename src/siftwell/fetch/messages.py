@@ -1,12 +1,23 @@
 """What a fetcher takes and gives. Both can be pickled."""
 
-from typing import Protocol
+from pathlib import Path
+from typing import NamedTuple, Protocol
+from urllib.parse import quote
 
 from msgspec import Struct
 
+from siftwell.base.urls import PRINTABLE_ASCII
 from siftwell.fetch.policy import Policy
 
 RawHeaders = tuple[tuple[bytes, bytes], ...]
+
+
+class Destination(NamedTuple):
+    """Where a download goes."""
+
+    folder: Path
+    partials: Path  # the folder of files that are not yet whole
+    url: str  # as it is stored, with no secret in it
 
 
 class Outgoing(Struct):
@@ -19,6 +30,7 @@ class Outgoing(Struct):
     body: bytes | None = None
     proxy: str | None = None
     render: bool = False  # in the browser, where the crawl has one
+    destination: Destination | None = None
 
 
 class Reply(Struct):
@@ -35,6 +47,11 @@ class Reply(Struct):
     set_cookies: tuple[str, ...] = ()
     seconds: float = 0.0
     headers: RawHeaders = ()
+
+    @property
+    def refresh(self) -> str | None:
+        found = (value for name, value in self.headers if name.lower() == b"refresh")
+        return next((quote(value, PRINTABLE_ASCII) for value in found), None)
 
 
 class Failure(Struct):

@@ -9,6 +9,7 @@ from typing import Any
 
 from siftwell.base.terminal import printable
 from siftwell.crawl.engine import Engine, Stop
+from siftwell.crawl.folder import FileFolder
 from siftwell.crawl.loops import run_to_end
 from siftwell.crawl.progress import Progress
 from siftwell.crawl.reader import CrawlReader
@@ -40,6 +41,7 @@ class RunOptions:
     accept: bool = False
     workers: int | None = None
     cluster: str | None = None
+    files: StrPath | None = None
     on_news: Callable[[str], None] | None = None
     on_progress: Callable[[Progress], None] | None = None
     on_crawled: Callable[[], None] | None = None
@@ -51,6 +53,7 @@ def run(
     *,
     output: StrPath | None = None,
     rejected: StrPath | None = None,
+    files: StrPath | None = None,
     start: str | Sequence[str] | None = None,
     vars: Mapping[str, Any] | None = None,
     max_pages: int | None = None,
@@ -64,7 +67,7 @@ def run(
 
     With no `state` nothing can be resumed. A run that is not to be trusted gives a warning.
     """
-    options = RunOptions(state, output, rejected, max_pages, retry_failed, accept, workers, cluster)
+    options = RunOptions(state, output, rejected, max_pages, retry_failed, accept, workers, cluster, files)
     result = run_recipe(with_settings(as_recipe(recipe), start=start, vars=vars, **crawl), options)
     if isinstance(recipe, type):
         result.build = partial(build, recipe)
@@ -85,7 +88,9 @@ def run_recipe(recipe: Recipe, options: RunOptions) -> Result:
     for name, least in (("max_pages", 1), ("workers", 0)):
         if (value := getattr(options, name)) is not None and value < least:
             raise UsageError(f"{name} must be {least} or more")
-    setup = Setup(recipe)
+    has_files = any(step.file for step in recipe.steps.steps.values())
+    folder = FileFolder(options.files, options.output, options.state) if has_files else None
+    setup = Setup(recipe, folder=folder)
     output = output_for(
         recipe.written(recipe.tables()), options.output, options.rejected, [options.state, *recipe.files]
     )
@@ -104,6 +109,8 @@ def run_recipe(recipe: Recipe, options: RunOptions) -> Result:
             on_progress=options.on_progress,
         )
         stop = run_to_end(engine.crawl())
+        if folder and (not options.state or (stop.finished and not engine.progress.failed)):
+            folder.drop_partials()
         if options.on_crawled:
             options.on_crawled()
         return conclude(setup, journal, stop, lambda _: output, accept=options.accept)

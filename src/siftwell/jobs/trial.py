@@ -277,6 +277,8 @@ def _origin_of(edge: Edge, recipe: Recipe) -> str:
     step = recipe.steps[edge.step]
     if edge.via is not None:
         return f'follow "{step.follow[edge.via]}"'
+    if step.file:
+        return f"files of {step.title}, which a run downloads"
     if edge.way is Way.FIRST:
         return f"{'detail pages' if step.kind is StepKind.DETAIL else 'pages'} of {step.title}"
     return "the next page" if edge.way is Way.NEXT else "every link in scope"

@@ -22,7 +22,7 @@ from siftwell.values import KINDS, Money, Rate
 
 _RECIPE_OPTIONS = ("locale", "timezone", "vars", "crawl", "words")
 _SET_OPTIONS = tuple(key for key in RecordSet.__struct_fields__ if key != "fields")
-_ITEM_SOURCES = ({"each"}, {"table"}, {"regex"}, {"json", "script"})
+_ITEM_SOURCES = ({"each"}, {"table", "sheet"}, {"regex"}, {"json", "script", "variable"}, {"schema"})
 
 
 class _Declared(NamedTuple):
@@ -241,7 +241,7 @@ def _infer(
 
 def _register(function: Callable[[str], Any], types: dict[str, Callable[[str], Any]]) -> str:
     name: str = getattr(function, "__name__", "function")
-    while name in KINDS or types.setdefault(name, function) is not function:
+    while name in (*KINDS, "file") or types.setdefault(name, function) is not function:
         name += "_"
     return name
 

@@ -61,6 +61,7 @@ def read_crawl(section: Section, folder: Path) -> Crawl:
                 "max_pages": whole(1),
                 "max_depth": whole(0),
                 "max_body": _size,
+                "max_file": _size,
                 "max_barren": whole(1),
                 "proxy": _proxy,
                 "login": lambda _: _login(section.table("login")),

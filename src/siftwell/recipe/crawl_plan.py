@@ -91,6 +91,7 @@ class Crawl(Part, frozen=True, kw_only=True):
     max_pages: int | None = None
     max_depth: int | None = None
     max_body: int = 32 * 1024 * 1024
+    max_file: int = 1024**3
     max_barren: int = 500  # pages in a row of one URL shape that may give nothing new
 
     headers: dict[str, str] = {}

@@ -36,6 +36,7 @@ class Field(Part, frozen=True, kw_only=True):
     pattern: str | None = None
     # convert
     type: str = "text"
+    is_file: bool = False  # written as type = "file": a URL, which is downloaded
     locale: str | None = None
     decimal: Literal[".", ","] | None = None
     date_order: Literal["DMY", "MDY", "YMD"] | None = None

@@ -48,15 +48,19 @@ def read_field(parent: Section, name: str, setting: Setting, default_type: str =
 
 
 def _field(section: Section, name: str, setting: Setting, default_type: str) -> Field:
-    section.allow(Field.__struct_fields__[1:])
+    section.allow([key for key in Field.__struct_fields__ if key not in ("name", "is_file")])
     if section.path.count(".") > _MOST_LEVELS:
         section.fail(None, "fields are nested too deeply")
     if "alternatives" in section:
         return _with_alternatives(section, name, setting, default_type)
     steps = section.read({**_STEPS, "locale": lambda value: locale(value, setting.words)})
     steps.setdefault("type", "choice" if "choices" in section else default_type)
-    if steps["type"] not in (types := [*values.KINDS, *setting.types]):
+    if steps["type"] not in (types := [*values.KINDS, "file", *setting.types]):
         section.fail(None, unknown("type", steps["type"], types))
+    if steps["type"] == "file" and "file" not in setting.types:
+        steps |= {"type": "url", "is_file": True}
+        for key in section.given("default"):
+            section.fail(key, "a file has no default; write required = false")
     if "choices" in section:
         steps["choices"] = section.get("choices", _choices)
     field = Field(name=name, **steps)
@@ -116,7 +120,7 @@ def _with_nested(section: Section, field: Field, setting: Setting) -> Field:
         if not name.strip() or printable(name) != name:
             inner.fail(name, "a field needs a name that can be printed")
         fields.append(one := read_field(inner, name, of_members))
-        if one.value is not None or not one.output or one.type == "file":
+        if one.value is not None or not one.output or one.is_file:
             inner.fail(
                 name, "value, output and files are for the fields of a record set, not of nested records"
             )
@@ -131,6 +135,8 @@ def field_to_dict(field: Field) -> dict[str, Any]:
         return {"alternatives": list(map(field_to_dict, field.alternatives))}
     data: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(field))
     del data["name"]
+    if data.pop("is_file", False):
+        data["type"] = "file"
     if field.fields:
         data["fields"] = {one.name: field_to_dict(one) for one in field.fields}
     for written, value in (field.choices or {}).items():

@@ -126,7 +126,7 @@ def _detail(section: Section, setting: Setting, taken: dict[str, str]) -> Detail
     section.allow(Detail.__struct_fields__)
     section.require("link", '"h3 a"')
     link = read_field(section, "link", setting, default_type="url")
-    if link.type != "url" or link.many:
+    if link.type != "url" or link.many or link.is_file:
         section.fail("link", "must give one URL; leave out type and many")
     fields = _fields(section, setting._replace(items=ItemSource.DETAIL), taken)
     return Detail(link=link, fields=fields, **section.read({"required": flag}))
@@ -151,7 +151,7 @@ def read_from(section: Section, sets: Mapping[str, RecordSet], setting: Setting)
     if "link" in section:
         of_parent = setting._replace(items=parent.source, regex=parent.regex)
         keys["link"] = link = read_field(section, "link", of_parent, default_type="url")
-        if link.type != "url" or link.value is not None:
+        if link.type != "url" or link.is_file or link.value is not None:
             section.fail("link", 'must find a URL in the item; to make one from fields, write url = "..."')
     return From(set=name, **keys)
 

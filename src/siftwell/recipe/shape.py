@@ -37,6 +37,8 @@ def columns_of(field: Field, types: OwnTypes) -> tuple[Column, ...]:
     if field.fields:
         members = tuple(column for inner in field.fields for column in columns_of(inner, types))
         return (Column(field.name, kind, True, members=members),)
+    if field.is_file:
+        return Column(field.name, kind, many), Column(f"{field.name}_sha256", kind, many, "sha256")
     ends = [Column(f"{field.name}_{part}", kind, many, part) for part in ("min", "max") if field.range]
     labels = [Column(f"{field.name}_{part}", Kind.TEXT, many, part) for part in _labels_of(field)]
     return (*(ends or [Column(field.name, kind, many)]), *labels)
@@ -44,6 +46,8 @@ def columns_of(field: Field, types: OwnTypes) -> tuple[Column, ...]:
 
 def split_values(field: Field, found: list[Any]) -> tuple[list[Any], ...]:
     """A field's values as the cells of each of its columns."""
+    if field.is_file:  # its digest is known once the download is joined
+        return found, [None] * len(found)
     if not field.range and field.type != "money":
         return (found,)
     if field.many:

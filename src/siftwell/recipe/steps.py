@@ -3,6 +3,7 @@
     start pages, their next pages and links  reads regions
     └─ from:stores                           one request for each region; reads stores
        ├─ detail:stores                      one for each store, joined to it
+       ├─ file:stores.photo                  one download for each store, joined to it
        └─ from:stock                         one for each store; reads stock
 
 A request may need values from far up the tree, as in `/stock/{regions.code}/{id}`. Each step therefore knows
@@ -35,6 +36,7 @@ class StepKind(StrEnum):
     SITEMAP = "sitemap"
     DETAIL = "detail"
     FROM = "from"
+    FILE = "file"
     CALLBACK = "callback"
 
     def named(self, name: str) -> str:
@@ -55,6 +57,7 @@ class Step(Struct):
     sets: tuple[RecordSet, ...] = ()
     parent: RecordSet | None = None  # whose items make the requests
     link: Field | None = None
+    file: Field | None = None  # the parent's field whose URLs it downloads
     follow: tuple[Follow, ...] = ()
     follows_everything: bool = False
     is_part: bool = False  # the recipe asks for some pages only, so a listing need not be walked to its end
@@ -68,6 +71,8 @@ class Step(Struct):
     @property
     def keys(self) -> set[str]:
         """Those that its own requests are made from."""
+        if self.file:
+            return {self.title}
         return {slot.key for template in self.templates.values() for slot in template.slots} - {PAGE_KEY}
 
     @property
@@ -209,6 +214,11 @@ class StepTree:
             step = Step(StepKind.DETAIL.named(name), StepKind.DETAIL, (record_set,), record_set)
             step.link, step.asked_on = record_set.detail.link, self.step_of(record_set).name
             self.steps[step.name] = step
+        for field in record_set.all_fields:
+            if field.is_file:
+                step = Step(StepKind.FILE.named(f"{name}.{field.name}"), StepKind.FILE, parent=record_set)
+                step.file, step.asked_on = field, self.step_of(record_set).name
+                self.steps[step.name] = step
 
     def _compile(self, step: Step, path: str, line: list[RecordSet], texts: Mapping[str, object]) -> None:
         page = step.paginate.param if step.paginate else None
@@ -248,6 +258,11 @@ class StepTree:
                 path = f"records.{record_set.name}.fields.{field.name}.value"
                 template = Template(field.value, self._lookup(path, line, but=field), has_secrets=False)
                 made[field.name] = field, template
+                sources = (self.field_of(slot.key) for slot in template.slots)
+                if late := next((each for each in sources if each and each.is_file and each.value), None):
+                    raise RecipeError(
+                        f"{path}: {late.name} is a file made from a value, so it comes too late"
+                    )
                 for name in self.variables_in(slot.key for slot in template.slots):
                     if name not in fixed and len(self._variables[name].values) != 1:
                         raise RecipeError(
@@ -329,11 +344,20 @@ class StepTree:
             slots = (slot for _, template in self.computed[record_set.name] for slot in template.slots)
             carried.update(slot.key for slot in slots if self.variable_of(slot.key))
             for child in self.children(record_set):
-                if child.kind is StepKind.FROM:
+                if child.kind is not StepKind.DETAIL:
                     needed = self.sources_of(record_set, child.keys | child.carried)
+                    self._refuse_files(child, needed)
                     carried.update(key for key in needed if not self._owns(record_set, key))
                     self._ask_on_detail_page(record_set, child, needed)
         step.carried = frozenset(carried)
+
+    def _refuse_files(self, step: Step, needed: set[str]) -> None:
+        for key in sorted(needed):
+            if (field := self.field_of(key)) and field.is_file and field is not step.file:
+                raise RecipeError(
+                    f"records.{step.title}: its request cannot be made from {{{key}}}, which is known only "
+                    'once that file is downloaded; use a field of type "url"'
+                )
 
     def _ask_on_detail_page(self, parent: RecordSet, child: Step, needed: set[str]) -> None:
         """A request that needs a detail field is made on that page, so the card's values go there."""
@@ -342,7 +366,7 @@ class StepTree:
         late = {key for key, field in fields.items() if field not in parent.fields} - computed
         if not late:
             return
-        origin = child.sets[0].from_
+        origin = None if child.file else child.sets[0].from_
         if origin and origin.url is None:
             raise RecipeError(
                 f"records.{child.title}.from: {{{min(late)}}} is read on a detail page, which comes "

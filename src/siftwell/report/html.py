@@ -34,6 +34,7 @@ _REASONS = {
     "out_of_range": "the value is outside the limits",
     "duplicate": "an earlier record has the same key",
     "detail_failed": "the detail page gave nothing",
+    "download_failed": "the file could not be downloaded",
     "skipped": "the recipe leaves such items out",
     "error": "the code raised an error",
 }

@@ -11,7 +11,7 @@ from siftwell.base.urls import host_of
 from siftwell.drift.pages import links_to, way_to
 from siftwell.errors import UsageError
 from siftwell.extraction.ledger import Settled
-from siftwell.extraction.results import Absent, ItemTrace, Rejection, SetResult, first_url
+from siftwell.extraction.results import RECEIPT_TYPE, Absent, ItemTrace, Rejection, SetResult, first_url
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.steps import SITEMAP, StepKind
 from siftwell.steps.edges import Way
@@ -76,7 +76,12 @@ def _outcome(run: PastRun, page: Visit) -> str:
         return f"Pending in run {run.run.id}: it was found, and the run stopped before its turn."
     status = f"HTTP {page.status}" if page.status and f"HTTP {page.status}" not in (page.note or "") else None
     method = page.http_request().method
-    facts = [status, page.content_type, page.note, page.location and f"to {page.location}"]
+    facts = [
+        status,
+        None if page.content_type == RECEIPT_TYPE else page.content_type,
+        page.note,
+        page.location and f"to {page.location}",
+    ]
     facts.append(None if method == "GET" else f"asked for by {method}")
     if page.body is not None:
         since = datetime.fromtimestamp(run.state.body(page.body)[1], UTC)
@@ -120,6 +125,8 @@ def _yield(run: PastRun, visits: list[Visit]) -> Iterator[str]:
         for place, entry in enumerate(step.follow if page.way > Way.NAMED else ()):
             if not page.matched >> place & 1:
                 yield f'The follow entry "{step.name_of(entry)}" matches nothing here.'
+        if receipt := run.result(page).receipt:
+            yield f"{step.title}: it was saved as {receipt.path} ({counted(receipt.size, 'byte')})."
         if step.kind is StepKind.DETAIL:
             yield f"{step.title}: it is a detail page."
             continue

@@ -33,7 +33,8 @@ from siftwell.store.stored_run import StoredRun, page_or_absence, saved_page
 
 _UNREADABLE_KEPT = 1000
 # Each page of the start pages' step, and once each page that only other steps fetched.
-_READ_ONCE = f"""page.cause = '{Cause.READ}' AND page.body IS NOT NULL AND page.step != '{SITEMAP}' AND (
+_READ_ONCE = f"""page.cause = '{Cause.READ}' AND page.body IS NOT NULL AND page.step != '{SITEMAP}'
+AND page.step NOT LIKE '{StepKind.FILE}:%' AND (
     page.step = '' AND {{own}} OR page.step != '' AND NOT EXISTS (
         SELECT 1 FROM visits WHERE run = page.run AND request = page.request AND cause = '{Cause.READ}'
         AND (step = '' AND way > {Way.LINK} OR step = '' AND {{unmixed}} OR step != '' AND id < page.id)
@@ -124,11 +125,7 @@ class Sources:
         """
         for part in self._parts:
             if isinstance(part, list):
-                read = (
-                    pair
-                    for pair in self._read(part)
-                    if pair[1].cause is Cause.READ and pair[1].step != SITEMAP
-                )
+                read = (pair for pair in self._read(part) if _is_page(pair[1]))
                 yield from (SourcePage(page, visit.step, visit.way, visit.context) for page, visit in read)
                 continue
             own = part.own_pages
@@ -156,7 +153,7 @@ class Sources:
                 except ValueError:
                     page = Unreadable(page.source, "its Siftwell-Use header is damaged")
                 else:
-                    self.files_read += visit.cause is Cause.READ and visit.step != SITEMAP
+                    self.files_read += _is_page(visit)
                     yield replace(page, source=page.source + visit.label), visit
                     continue
             self.unreadable_count += 1
@@ -187,6 +184,10 @@ class Sources:
                     return found
                 absent = absent if found is NOT_SAVED else found
         return absent
+
+
+def _is_page(visit: Visit) -> bool:
+    return visit.cause is Cause.READ and StepKind.of(visit.step) not in (StepKind.SITEMAP, StepKind.FILE)
 
 
 def _landing(stored: StoredRun, first: HttpRequest, step: str) -> Landing | Absent:

@@ -146,7 +146,8 @@ class Replay:
             listing = listing or _ReplayedListing((edge if edge is first else landing).request.url)
             if why_spent(listing, edge.way, reading):
                 continue
-            self.on_page(job, page)
+            if not plan.file:
+                self.on_page(job, page)
             self._note(reading.edges)
             pages.append(((edge is not first, natural_key(listing.url), listing.url), result))
             onward = [each.edge(url) for each in reading.links for url in each.urls] + reading.edges

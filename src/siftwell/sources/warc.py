@@ -137,6 +137,7 @@ class WarcReader:
 
     def _page_in(self, record: Any, block: Any, url: str) -> SavedPage | Moved | Revisit | None:
         kind, use = record.get("WARC-Type", "").lower(), record.get(USE_HEADER, "")
+        kind = "resource" if use and kind == "metadata" else kind  # the receipt of a download
         if kind in _BOOKKEEPING or not re.match(r"(?i)https?://", url):
             return None
         if kind not in ("response", "resource", "revisit") or not (block.limit or kind == "revisit"):

@@ -13,6 +13,7 @@ from warcio.statusandheaders import StatusAndHeaders
 from siftwell import __version__
 from siftwell.base.masks import Masks, masked, masked_body
 from siftwell.base.urls import without_credentials
+from siftwell.extraction.results import RECEIPT_TYPE
 from siftwell.sources.saved import USE_HEADER
 from siftwell.sources.uses import use_of
 from siftwell.steps.outcomes import Outcome
@@ -73,12 +74,15 @@ def write_warc(stream: BinaryIO, replies: Iterable[Archived]) -> None:
         about = {"WARC-Date": f"{moment.replace(tzinfo=None).isoformat()}Z"}
         if reply.use:
             about[USE_HEADER] = reply.use
+        is_receipt = reply.content_type == RECEIPT_TYPE  # which other tools must not take for the file
+        head = StatusAndHeaders(_status_line(reply.status), headers, protocol="HTTP/1.1")
         record = writer.create_warc_record(
             _one_line(without_credentials(reply.url)).replace(" ", "%20"),
-            "response",
+            "metadata" if is_receipt else "response",
             payload=io.BytesIO(body),
             length=len(body),
-            http_headers=StatusAndHeaders(_status_line(reply.status), headers, protocol="HTTP/1.1"),
+            http_headers=None if is_receipt else head,
+            warc_content_type=RECEIPT_TYPE if is_receipt else "",
             warc_headers_dict=about,
         )
         writer.write_record(record)

@@ -33,6 +33,9 @@ from siftwell.steps.secrets import with_host
 _SITEMAP_NAME = re.compile(r"sitemap[^/]*\.(?:xml|txt)(?:\.gz)?(?:\?|$)", re.I)
 _SITEMAP_ENDING = re.compile(r"\.(?:xml|txt|gz)(?:\?|$)", re.I)
 _ORIGIN = re.compile(r"https?://[^/?#]*", re.I)
+# Only unchanged bytes can be asked for from the middle. The header also tells a download from a request for
+# the page at that URL, whose reply is kept in another form.
+_AS_STORED = (("Accept-Encoding", "identity"),)
 
 
 def written_origins(urls: Iterable[str | None]) -> set[str]:
@@ -65,7 +68,7 @@ class FirstRequests:
         for step in tree.steps.values():
             if step.parent:
                 needed = tree.sources_of(step.parent, step.keys | step.carried)
-                computed = ComputedFields(step.parent, recipe, needed if step.kind is StepKind.FROM else ())
+                computed = ComputedFields(step.parent, recipe, () if step.kind is StepKind.DETAIL else needed)
                 self._children.setdefault((step.asked_on, step.parent.name), []).append((step, computed))
 
     def starts(self) -> Iterator[Edge]:
@@ -148,6 +151,12 @@ class FirstRequests:
         items = _elements(step.parent, document) if origin and origin.form else []
 
         def ask(index: int, record: Values) -> Iterator[Edge]:
+            if step.file:
+                urls = record[step.title] if step.file.many else [record[step.title]]
+                for link in filter(None, urls or ()):
+                    whole = self._scope.locate(url, link, document.encoding)
+                    yield Edge(HttpRequest(whole, headers=_AS_STORED), step.name, Way.FIRST)
+                return
             free = [key for key in keys if key not in record]
             for fixed in self._grids.combinations(free) if free else [{}]:
                 values = {**record, **fixed}

@@ -65,7 +65,11 @@ class Follower:
         if step.follows_everything:
             hrefs = document.hrefs() + next_in_link_header(job.link) if job.link else document.hrefs()
             # A page that an item asks for belongs to that step.
-            asked = {edge.request.url for edge in reading.edges if StepKind.of(edge.step) is StepKind.FROM}
+            asked = {
+                edge.request.url
+                for edge in reading.edges
+                if StepKind.of(edge.step) in (StepKind.FROM, StepKind.FILE)
+            }
             urls = self.links(job, document, hrefs)
             urls = [url for url in urls if url not in asked] if asked else urls
             reading.links.append(Links(urls, step.name, Way.LINK, job.context))

@@ -7,10 +7,11 @@ from datetime import date
 from typing import Any
 
 from siftwell.document import Document, Format, compiled_selector
+from siftwell.document.page import refresh_of
 from siftwell.errors import InvalidValue, UsageError
 from siftwell.extraction.context import shared_values
 from siftwell.extraction.extractor import Extractor
-from siftwell.extraction.results import PageResult, SavedPage
+from siftwell.extraction.results import RECEIPT_TYPE, PageResult, SavedPage, decode_receipt
 from siftwell.extraction.sheet import Trace
 from siftwell.extraction.wanted import Wanted, wanted_by
 from siftwell.recipe.recipe import Recipe
@@ -27,11 +28,12 @@ from siftwell.steps.scope import Scope, base_of
 SITEMAP_BYTES = 50 * 1024 * 1024  # the sitemap protocol's own limit
 # A page that waits longer before it moves on is meant to be read.
 REFRESH_IS_REDIRECT_SECONDS = 10
+_NOT_A_FILE = Fault(Cause.IMPOSTOR, "it is a web page, where a file was asked for")
 
 
 def wanted_for(step: Step) -> Wanted | None:
     """The formats that a step can use; None for any at all."""
-    if step.kind in (StepKind.SITEMAP, StepKind.CALLBACK):
+    if step.kind in (StepKind.SITEMAP, StepKind.CALLBACK, StepKind.FILE):
         return None
     sets = [each for each in step.sets if not each.is_coded]
     return wanted_by(sets, json=any(entry.json for entry in step.follow))
@@ -64,7 +66,14 @@ class Reader:
         if step.kind is StepKind.SITEMAP:
             self._read_sitemap(job, reading)
             return result, reading
+        if step.file and page.content_type == RECEIPT_TYPE:
+            result.receipt = decode_receipt(page.body)
+            return result, reading
         try:
+            if step.file:
+                self._read_refresh(step, job, document, reading)
+                reading.fault = None if reading.refresh else _NOT_A_FILE
+                return result, reading
             if fault := self._error_shown(document):
                 return result, Reading(fault=fault)
             if not self._is_coded:
@@ -111,7 +120,7 @@ class Reader:
         return None
 
     def _read_refresh(self, step: Step, job: Job, document: Document, reading: Reading) -> None:
-        seconds, href = document.meta_refresh() or (0, "")
+        seconds, href = refresh_of(job.refresh) or document.meta_refresh() or (0, "")
         target = href and self.scope.normalise(base_of(job.request.url, document), href)
         if not target or target == job.request.url:
             return

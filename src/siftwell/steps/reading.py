@@ -24,6 +24,7 @@ class Job(Struct):
     body: bytes = b""
     content_type: str | None = None
     link: str | None = None  # the Link header
+    refresh: str | None = None  # the Refresh header
 
     @property
     def source(self) -> str:

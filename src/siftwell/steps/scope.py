@@ -100,11 +100,15 @@ class Scope:
             and not (by_link and self._allow and not any(pattern.search(url) for pattern in self._allow))
         )
 
-    def why_outside(self, url: str) -> Fault | None:
-        """Why a request that the recipe or the user's code made outright is not sent."""
-        if not self.has_host(url):
+    def why_outside(self, url: str, *, is_file: bool = False) -> Fault | None:
+        """Why a request that the recipe or the user's code made outright is not sent.
+
+        A file may be on any host: sites keep theirs elsewhere, and a file leads nowhere.
+        """
+        if not (is_file or self.has_host(url)):
             return Fault(Cause.OUT_OF_SCOPE, "its host is out of scope; crawl.hosts can add it")
-        return None if self.admits(url, by_link=False) else Fault(Cause.DENIED, "crawl.deny matches it")
+        is_denied = any(pattern.search(url) for pattern in self._deny)
+        return Fault(Cause.DENIED, "crawl.deny matches it") if is_denied else None
 
     def why_skip(self, url: str, wanted: Wanted | None) -> Fault | None:
         """Why a URL that a page led to is not worth a request."""

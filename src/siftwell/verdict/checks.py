@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from siftwell.base.terminal import counted
-from siftwell.errors import Reason
 from siftwell.extraction.results import Absence
 from siftwell.extraction.tally import Parents, Tally
 from siftwell.recipe.plan import RecordSet
@@ -61,8 +60,8 @@ def _too_few(record_set: RecordSet, tally: Tally) -> Iterator[str]:
 
 
 def _too_many_rejected(record_set: RecordSet, tally: Tally, *, stopped_early: bool) -> Iterator[str]:
-    # Cards whose detail pages lie beyond a page limit are no failures.
-    excused = tally.excused + (tally.reasons.get(Reason.DETAIL_FAILED, 0) if stopped_early else 0)
+    # Cards whose detail pages or files lie beyond a page limit are no failures.
+    excused = tally.excused + (tally.unjoined if stopped_early else 0)
     rejected, selected = tally.rejected - excused, tally.selected - excused
     allowed = record_set.checks.max_rejected
     if rejected > allowed * selected:

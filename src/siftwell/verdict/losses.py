@@ -105,7 +105,7 @@ class _PageKinds:
         is_start = step.kind is StepKind.CRAWL and page.way is Way.FIRST and page.rank is not None
         if is_start and self._starts_lead:
             return _LostPages("start page")
-        if page.way >= Way.NEXT and not is_start and step.kind is not StepKind.DETAIL:
+        if page.way >= Way.NEXT and not is_start and step.kind not in (StepKind.DETAIL, StepKind.FILE):
             if page.outcome is Outcome.GONE or page.cause is Cause.PAST_THE_END:
                 return None
             return _LostPages("next page" if page.way is Way.NEXT else f"request for {step.title}:")

@@ -9,6 +9,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("recipe", metavar="RECIPE", help="a TOML recipe")
     add_output(parser)
     add = parser.add_argument
+    add("--files", metavar="DIR", help="where downloads go (default: books.files beside books.csv)")
     add("--state", metavar="FILE", help="the state file (default: books.siftwell beside books.toml)")
     add(
         "--start",
@@ -48,6 +49,7 @@ def main(arguments: Namespace) -> int:
             state=state,
             output=arguments.output,
             rejected=arguments.rejected,
+            files=arguments.files,
             max_pages=arguments.max_pages,
             retry_failed=arguments.retry_failed,
             accept=arguments.accept,

@@ -16,7 +16,7 @@ from siftwell.crawl.setup import Setup
 from siftwell.fetch.addresses import is_private, resolves_private
 from siftwell.fetch.messages import Outgoing, Reply
 from siftwell.fetch.policy import Policy
-from siftwell.recipe.steps import CRAWL, SITEMAP
+from siftwell.recipe.steps import CRAWL, SITEMAP, StepKind
 from siftwell.steps.edges import Way
 from siftwell.steps.making import CREDENTIAL_NAME, is_withheld
 from siftwell.steps.reader import SITEMAP_BYTES
@@ -67,6 +67,8 @@ class Client:
             crawl, is_sitemap = self._crawl, visit.step == SITEMAP
             max_body = max(crawl.max_body, SITEMAP_BYTES * is_sitemap)
             accepted = () if is_sitemap else crawl.accept_status
+            if StepKind.of(visit.step) is StepKind.FILE:
+                max_body, accepted = crawl.max_file, ()
             self._policies[key] = Policy(crawl.timeout, max_body, key[2], self._setup.wanted(visit), accepted)
         return self._policies[key]
 
@@ -97,7 +99,10 @@ class Client:
             ):
                 headers["Content-Type"] = own
             return outgoing
-        outgoing.render = visit.step != SITEMAP
+        if self._setup.folder and StepKind.of(visit.step) is StepKind.FILE:
+            outgoing.destination = self._setup.folder.destination(visit.url)
+            headers["Accept-Encoding"] = "identity"
+        outgoing.render = visit.step != SITEMAP and not outgoing.destination
         if kept and kept.ending.body is not None:
             if kept.ending.etag:
                 headers["If-None-Match"] = kept.ending.etag
@@ -137,7 +142,7 @@ class Client:
         if is_downgrade or not self._scope.is_trusted(url):
             private = credentials.private_headers.union(filter(CREDENTIAL_NAME.search, headers))
             headers = {name: value for name, value in headers.items() if name not in private}
-        # Headers copied from a browser offer Brotli, which could not be unpacked, and a length of their own.
+        # Headers copied from a browser offer codings that could not be unpacked, and a length of their own.
         if headers.get("Accept-Encoding") != "identity":
             headers["Accept-Encoding"] = "gzip, deflate"
         headers.pop("Content-Length", None)

@@ -17,6 +17,7 @@ from siftwell.crawl.progress import Progress
 from siftwell.crawl.session.proofs import Proofs
 from siftwell.crawl.setup import Setup
 from siftwell.document import Document, find_form, read_form
+from siftwell.document.page import refresh_of
 from siftwell.errors import SiftwellError
 from siftwell.fetch.messages import Failure, Reply
 from siftwell.recipe.crawl_plan import Login
@@ -176,7 +177,7 @@ class SignIn(Session):
 
     def _refresh_in(self, url: str, reply: Reply) -> str | None:
         page = self._document(url, reply)
-        seconds, moved = page.meta_refresh() or (0, None)
+        seconds, moved = refresh_of(reply.refresh) or page.meta_refresh() or (0, None)
         return (
             moved if seconds <= REFRESH_IS_REDIRECT_SECONDS and not page.select(self._login.success) else None
         )

@@ -1,0 +1,188 @@
+"""Writes a reply's body to a file as it arrives, and gives a receipt in its place.
+
+    files/.partial-1f0c/9a3e...        what has arrived so far, by a digest of the URL
+    files/.partial-1f0c/9a3e....tag    the ETag or date of that version, so that only the rest is asked for
+    files/price-list-2cf24dba5fb0a30e.pdf
+
+A whole file is renamed into place. Its name is the server's, cut down to letters, digits and dashes, followed
+by the start of its SHA-256. So a name is never a path, and a file never replaces one with other content.
+"""
+
+import asyncio
+import gzip
+import hashlib
+import mimetypes
+import os
+import re
+import unicodedata
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from urllib.parse import unquote, urlsplit
+
+import aiohttp
+import msgspec
+
+from siftwell.base.compression import CODINGS, GZIP_MAGIC, decompress
+from siftwell.errors import InvalidValue, OutputError, Reason
+from siftwell.extraction.results import RECEIPT_TYPE, Receipt
+from siftwell.fetch.messages import Destination, Failure, Reply
+
+_PROGRESS = 64 * 1024  # so many bytes earn a download another `timeout`
+_MOST_UNPACKED = 256 * 1024 * 1024  # of a file that is compressed on the way, which is unpacked in memory
+_PAGE_BYTES = 1024 * 1024
+_STEM_BYTES = 100
+_REST = re.compile(r"bytes ([0-9]{1,18})-[0-9]{1,18}/([0-9]{1,18})", re.I)
+_ENDING = re.compile(r"(?:\.tar)?\.(?![0-9]+$)[a-z0-9]{1,8}$", re.I | re.A)
+_OF_PROGRAMS = (".php", ".asp", ".aspx", ".ashx", ".jsp", ".cgi", ".cfm", ".do")  # they name no file
+_OF_PAGES = (".html", ".htm", ".xhtml")
+_MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?!svg|\?xml)")
+_HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)", re.I)
+
+
+class Download:
+    """One attempt at a file."""
+
+    def __init__(self, destination: Destination, limit: int) -> None:
+        self._folder, self._url = destination.folder, destination.url
+        self._limit = limit
+        self._part = destination.partials / hashlib.sha256(self._url.encode()).hexdigest()[:32]
+        self._tag = self._part.with_suffix(".tag")
+        self._held = 0
+
+    def headers(self) -> dict[str, str]:
+        """Those that ask for the rest. If the file has changed meanwhile, the server sends all of it."""
+        try:
+            tag, size = self._tag.read_text("ascii"), self._part.stat().st_size
+        except (OSError, ValueError):
+            return {}
+        # One byte is asked for again, since a server refuses the empty range after a file that is whole.
+        self._held = max(size - 1, 0) if tag else 0
+        return {"Range": f"bytes={self._held}-", "If-Range": tag} if self._held else {}
+
+    async def receive(
+        self, response: aiohttp.ClientResponse, reply: Reply, deadline: asyncio.Timeout, timeout: float
+    ) -> Reply | Failure:
+        """The reply with a receipt for its body or, where a web page came in place of a file, with that.
+
+        Raises what aiohttp does for a lost connection, and then keeps what has arrived.
+        """
+        if reply.status in (202, 204, 205):
+            return Failure(f"HTTP {reply.status} came with no file", transient=reply.status == 202)
+        coding = response.headers.get("Content-Encoding", "").strip().lower().replace("identity", "")
+        start, size = 0, response.content_length
+        if reply.status in (206, 416):
+            rest = _REST.match(response.headers.get("Content-Range", ""))
+            is_same = not self._held or _version(reply) in ("", self.headers().get("If-Range"))
+            if not rest or int(rest[1]) not in (0, self._held) or not is_same:
+                return self._drop("it sent another part of the file than was asked for", transient=True)
+            start, size = int(rest[1]), int(rest[2])
+        if (size or 0) > self._limit:
+            return self._too_large()
+        if not start:
+            self._begin("" if coding else _version(reply))
+        now = asyncio.get_running_loop().time
+        received = await self._write(response.content, start, lambda: deadline.reschedule(now() + timeout))
+        deadline.reschedule(None)
+        if received > self._limit:
+            return self._too_large()
+        if size is not None and received != size:
+            return Failure("the body was cut short", transient=True)
+        return await self._finish(response, reply, coding)
+
+    def _begin(self, version: str) -> None:
+        with self._writing():
+            self._part.parent.mkdir(parents=True, exist_ok=True)
+            self._part.write_bytes(b"")
+            self._tag.write_text(version, "ascii")
+
+    async def _write(self, stream: aiohttp.StreamReader, size: int, on_progress: Callable[[], None]) -> int:
+        with self._writing():
+            os.truncate(self._part, size)
+        while size <= self._limit and (piece := await stream.readany()):
+            with self._writing(), self._part.open("ab") as file:
+                file.write(piece)
+            if (size + len(piece)) // _PROGRESS > size // _PROGRESS:
+                on_progress()
+            size += len(piece)
+        return size
+
+    async def _finish(self, response: aiohttp.ClientResponse, reply: Reply, coding: str) -> Reply | Failure:
+        given = response.content_disposition
+        name = (given and given.filename) or unquote(urlsplit(self._url).path.rpartition("/")[2])
+        is_attached = bool(given and given.type == "attachment")
+        try:
+            return await asyncio.to_thread(self._settle, reply, name, coding, is_attached)
+        except InvalidValue as error:
+            return self._drop(error.detail, transient=error.reason is not Reason.OUT_OF_RANGE)
+
+    def _settle(self, reply: Reply, name: str, coding: str, is_attached: bool) -> Reply:
+        media = (reply.content_type or "").partition(";")[0].strip().lower()
+        stem, ending = safe_name(name, media)
+        with self._writing():
+            self._unpack(coding, ending)
+            with self._part.open("rb+") as file:
+                head = file.read(_PAGE_BYTES)
+                is_page = _HTML.match(head) or (media == "text/html" and _MARKUP.match(head))
+                file.seek(0)
+                digest, size = hashlib.file_digest(file, "sha256").hexdigest(), file.tell()
+                os.fsync(file.fileno())  # the state file is about to say that it is there
+            self._tag.unlink(missing_ok=True)
+            if is_page and not (is_attached or name.lower().endswith(_OF_PAGES)):
+                self._part.unlink()
+                return msgspec.structs.replace(reply, status=200, content_type="text/html", body=head)
+            receipt = Receipt(f"{stem}-{digest[:16]}{ending}", digest, size)
+            self._part.replace(self._folder / receipt.path)
+        body = msgspec.json.encode(receipt)
+        return msgspec.structs.replace(reply, status=200, content_type=RECEIPT_TYPE, body=body)
+
+    def _unpack(self, coding: str, ending: str) -> None:
+        """Some servers compress though asked not to, and some say so of any `.gz` file."""
+        if coding not in CODINGS or not (size := self._part.stat().st_size):
+            return
+        is_archive = "gzip" in coding and ending.endswith("gz")
+        if size > _MOST_UNPACKED and not is_archive:
+            raise InvalidValue(
+                "it was compressed on the way, and is too large to unpack", Reason.OUT_OF_RANGE
+            )
+        if is_archive:
+            with gzip.open(self._part) as inner, suppress(OSError, EOFError, zlib.error):
+                is_archive = inner.read(2) != GZIP_MAGIC
+        if not is_archive:
+            limit = min(self._limit, _MOST_UNPACKED)
+            self._part.write_bytes(decompress(self._part.read_bytes(), coding, limit))
+
+    def _too_large(self) -> Failure:
+        return self._drop(f"the file is larger than max_file ({self._limit:,} bytes)", transient=False)
+
+    def _drop(self, why: str, *, transient: bool) -> Failure:
+        with self._writing():
+            self._tag.unlink(missing_ok=True)
+            self._part.unlink(missing_ok=True)
+        return Failure(why, transient)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """A full disk stops the run. It must not pass for a lost connection."""
+        try:
+            yield
+        except OSError as error:
+            raise OutputError(f"cannot write a file into {self._folder}: {error.strerror}") from None
+
+
+def _version(reply: Reply) -> str:
+    """What If-Range can hold: a weak ETag does not promise the same bytes."""
+    is_strong = reply.etag and not reply.etag.startswith("W/")
+    return (reply.etag if is_strong else reply.last_modified) or ""
+
+
+def safe_name(name: str, media_type: str) -> tuple[str, str]:
+    """A stem and an ending that every file system takes as one plain name."""
+    name = unicodedata.normalize("NFC", re.split(r"[/\\]", name)[-1].strip())
+    ending = ""
+    if found := _ENDING.search(name):
+        name, ending = name[: found.start()], found[0].lower()
+    if not ending or ending in _OF_PROGRAMS:
+        ending = mimetypes.guess_extension(media_type) or ""
+    kept = "".join(one if one == "_" or unicodedata.category(one)[0] in "LMN" else " " for one in name)
+    return "-".join(kept.split()).encode()[:_STEM_BYTES].decode(errors="ignore") or "file", ending
