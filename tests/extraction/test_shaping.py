@@ -74,6 +74,30 @@ def test_a_key_shapes_the_value(one, markup, field, expected):
     [
         ('<img src="blank.gif" data-src="a.jpg">', {"css": "img", "type": "url"}, f"{URL}a.jpg"),
         ('<img src="data:," srcset="a.jpg 300w, b,c.jpg 1200w">', {"type": "url"}, f"{URL}b,c.jpg"),
+        ('<img src="placeholder-2.svg" data-srcset="a.jpg 9w">', {"type": "url"}, f"{URL}a.jpg"),
+        ('<img class="lazyload" src="small.jpg" data-srcset="a.jpg 9w">', {"type": "url"}, f"{URL}a.jpg"),
+        ('<img src="blank.gif" data-image="google-pixel.jpg">', {"type": "url"}, f"{URL}google-pixel.jpg"),
+        ('<img src="data:,"><noscript><img src="a"></noscript>', {"css": "img", "type": "url"}, f"{URL}a"),
+        ('<picture><source srcset="a.jpg"><img src="data:,">', {"css": "img", "type": "url"}, f"{URL}a.jpg"),
+        ('<img src="data:image/gif;base64,R0">', {"css": "img", "type": "url"}, Reason.EMPTY),
+        ('<img src="a.jpg" loading="lazy" data-zoom="b.jpg">', {"type": "url"}, f"{URL}a.jpg"),
+        ('<a href="#">x</a><a href="a">y</a>', {"type": "url", "many": True}, [f"{URL}a"]),
+        ("<p>a <b>b</b></p>", "p::text", "a"),
+        ("<p>a <b>b</b></p>", "p ::text", "a b"),
+        ('<a href="a">y</a>', {"css": "a::attr(href)", "type": "url"}, f"{URL}a"),
+        ('<p>a <b class="tw-hidden">b</b> <b class="hidden min-[9em]:block">c</b></p>', "p", "a c"),
+        ("<b>9</b> Food <b>1</b> Service", {"label": "Food"}, "9"),
+        ("9<br>Food<br>1<br>Service", {"label": "Food"}, "9"),
+        ("Food <b>9</b> Service <b>1</b>", {"label": "Service"}, "1"),
+        ("<table><tr><td>9<td>1<tr><td>Food<td>Service</table>", {"label": "Food"}, "9"),
+        ("<p><i>Food</i><i>Service</i></p><p><i>9</i><i>1</i></p>", {"label": "Service"}, "1"),
+        ("<b>4</b>", {"css": "b", "type": "integer", "min": 5, "on_invalid": "skip"}, Reason.SKIPPED),
+        ("", {"css": "b", "on_invalid": "skip"}, Reason.MISSING_ELEMENT),
+        (
+            "<b>4</b><b>x</b>",
+            {"each": "b", "fields": {"n": {"type": "integer", "on_invalid": "skip"}}},
+            [{"n": 4}],
+        ),
         ('<img src="a.jpg" srcset="b.jpg 2x">', {"type": "url"}, f"{URL}a.jpg"),
         ('<a href="www.club.example">x</a>', {"type": "url"}, "https://www.club.example/"),
         ("<b>club.example/join</b>", {"css": "b", "type": "url"}, "https://club.example/join"),
@@ -243,3 +267,40 @@ def test_a_stored_recipe_reads_back_the_same(field):
 def test_a_wrong_key_says_what_to_do(field, said):
     with pytest.raises(RecipeError, match=said):
         recipe(field)
+
+
+def test_a_filter_counts_against_no_check_and_hides_other_faults(tmp_path):
+    (tmp_path / "r.toml").write_text(
+        '[records.r]\neach = "li"\n[records.r.fields]\nprice = { css = "i", type = "integer" }\n'
+        'kind = { css = "b", choices = ["flat"], on_invalid = "skip" }'
+    )
+    page = "<li><b>flat</b><i>5</i>" + "<li><b>advert</b>" * 9
+    (tmp_path / "p.html").write_text(page)
+    records, rejected = siftwell.extract(tmp_path / "r.toml", page)
+    assert len(records) == 1 and {(each.field, each.reason) for each in rejected} == {("kind", "skipped")}
+    assert main(["extract", *(str(tmp_path / name) for name in ("r.toml", "p.html"))]) == 0
+
+
+@pytest.mark.parametrize(
+    ("keys", "field", "hint"),
+    [
+        ({"table": "table"}, "Unit price", '{ column = "Unit price" }'),
+        ({"table": True}, "Unit price", '{ column = "Unit price" }'),
+        ({}, "table > tr > td", '"table > tbody > tr > td"'),
+    ],
+)
+def test_a_field_that_finds_nothing_may_say_why(keys, field, hint):
+    recipe = Recipe.from_dict({"records": {"r": {**keys, "fields": {"x": field}}}})
+    page = "<table><tr><th>Name<th>Unit price<tr><td>Jug<td>5<tr><td>Mug<td>6</table>"
+    assert hint in siftwell.extract(recipe, page)[1][0].detail
+
+
+def test_a_header_that_is_no_selector_is_told_at_load():
+    with pytest.raises(RecipeError, match='column = "Price, €/m2"'):
+        Recipe.from_dict({"records": {"r": {"table": True, "fields": {"x": "Price, €/m2"}}}})
+
+
+def test_a_file_that_cannot_be_read_does_not_pass_for_an_empty_one():
+    recipe = Recipe.from_dict({"records": {"r": {"table": True, "fields": {"x": {"column": "Name"}}}}})
+    with pytest.warns(RuntimeWarning, match="the page is broken"):
+        assert siftwell.extract(recipe, 'Name,Price\n"A,1\nB,2\n') == ([], [])

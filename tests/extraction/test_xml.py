@@ -90,3 +90,17 @@ def test_the_html_in_a_feeds_text_can_be_rendered(read):
     feed = "<rss><item><description><![CDATA[<p>a <b>b</b></p>]]></description></item></rss>"
     fields = {how: {"css": "description", "read": how} for how in ("lines", "html", "markdown")}
     assert read(feed, fields, each="item").rows == [("a b", "<p>a <b>b</b></p>", "a **b**")]
+
+
+def test_atom_says_which_text_is_html(read):
+    entry = (
+        '<title type="html">A &amp;amp; &lt;b&gt;B&lt;/b&gt;</title><summary type="text">a &lt;b c</summary>'
+    )
+    fields = {"title": "title", "summary": {"css": "summary", "read": "lines"}}
+    assert read(f"<feed><entry>{entry}</entry></feed>", fields, each="entry").rows == [("A & B", "a <b c")]
+
+
+def test_an_enclosure_is_a_link(read):
+    feed = '<rss><item><enclosure url="https://a.test/1.mp3" type="audio/mpeg"/></item></rss>'
+    fields = {"audio": {"css": "enclosure", "type": "url"}}
+    assert read(feed, fields, each="item").rows == [("https://a.test/1.mp3",)]

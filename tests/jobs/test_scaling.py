@@ -1,6 +1,6 @@
 import asyncio
-import csv
 import contextlib
+import csv
 import os
 import subprocess
 import sys

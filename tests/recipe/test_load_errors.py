@@ -47,7 +47,7 @@ def test_an_error_says_what_where_and_what_to_do(refusal):
         ("true", "expected a selector or a table"),
         ('""', "is empty"),
         ('"p["', "bad CSS selector"),
-        ('"p::text"', "leave out ::text"),
+        ('"p::text, b::text"', "leave out ::text"),
         ('{ css = "//p" }', "is XPath"),
         ('{ xpath = ".//p[" }', "bad XPath"),
         ('{ xpath = "//p" }', 'Write ".//p"'),
@@ -194,7 +194,7 @@ def test_a_path_that_is_no_file(tmp_path):
 
 
 PARTS = (Crawl, Follow, Paginate, Post, Login, Browser, RecordSet, Detail, Checks, Field)
-KEYS = sorted({key.rstrip("_") for part in PARTS for key in part.__struct_fields__} - {"name"})
+KEYS = sorted({key.rstrip("_") for part in PARTS for key in part.__struct_fields__} - {"name", "is_file"})
 VALUES = st.recursive(
     st.none()
     | st.booleans()

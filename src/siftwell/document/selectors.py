@@ -40,6 +40,11 @@ _CSS_HINTS = {
     "::text": "leave out ::text, since a field reads the text by itself",
     "::attr": 'in place of ::attr(name) write attr = "name"',
     ":eq(": "in place of :eq(0) write :nth-child(1), or use an XPath",
+    ":gt(": "in place of :gt(0) write :nth-child(n+2)",
+    ":lt(": "in place of :lt(2) write :nth-child(-n+2)",
+    ":first": "in place of :first write :first-child, or first = true in a field",
+    ":last": "in place of :last write :last-child, or an XPath such as (.//li)[last()]",
+    "!=": "in place of [a!=b] write :not([a=b])",
 }
 
 

@@ -30,9 +30,10 @@ _HIDING_CLASSES = frozenset(
 )
 _WIDTHS = ("sm", "tablet", "md", "lg", "desktop", "xl")
 _AT_WIDTH = re.compile(
-    r"(?:(sm|md|lg|xl):!?|d-(sm|md|lg|xl)-|is-(?=.*-(tablet|desktop)$))"
+    r"(?:(sm|md|lg|xl):|d-(sm|md|lg|xl)-|is-(?=.*-(tablet|desktop)$))"
     r"(?:(hidden|none|invisible)|block|inline|flex|grid|table|contents|visible|list-item)\b"
 )
+_OWN_WIDTH = re.compile(r"^min-\[\w+\]:")
 _HIDING_STYLE = re.compile(r"(?:^|[;\s])(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse))", re.I)
 # Controls, soft hyphens, zero-width spaces and direction marks. Joiners spell words, so they stay.
 _INKLESS = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
@@ -77,7 +78,8 @@ def is_unseen(element: Element) -> bool:
 @lru_cache(maxsize=4096)
 def _hides(classes: str) -> bool:
     """The rule for the widest screen wins: "hidden md:block" is shown, and "d-md-none" is not."""
-    names = classes.split()
+    names = classes.replace("tw-", "").replace("!", "").split()
+    names = [_OWN_WIDTH.sub("md:", name) for name in names]
     rules = [(-1, not _HIDING_CLASSES.isdisjoint(names))]
     for rule in filter(None, map(_AT_WIDTH.match, names)):
         rules.append((_WIDTHS.index(rule[1] or rule[2] or rule[3]), rule[4] is not None))

@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -11,6 +12,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Generic, TypeVar, overload
 
+from siftwell.base.terminal import printable
 from siftwell.errors import UsageError
 from siftwell.extraction.extractor import Extractor
 from siftwell.extraction.ledger import Ledger
@@ -88,6 +90,8 @@ def extract(
         _refuse_address(html if isinstance(html, str) else html.decode(errors="replace"))
     if not result.sets:
         return [], []
+    if broken := result.sets[0].broken:
+        warnings.warn(f"siftwell: the page is broken: {printable(broken)}", RuntimeWarning, stacklevel=2)
     (settled,) = job.ledger.blank().settle(result, context or {})
     names = job.names
     records = list(map(dict, map(zip, repeat(names), settled.rows)))

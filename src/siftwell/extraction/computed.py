@@ -70,7 +70,8 @@ class ComputedFields:
                 read = field.evaluate(_Filled([_matches(template, each) for each in records]), page, {})
                 columns = field.columns(read.values)
                 for index, problem in read.problems.items():
-                    failures.problems.setdefault(index, (field.name, problem))
+                    if index not in failures.problems or problem.reason is Reason.SKIPPED:
+                        failures.problems[index] = field.name, problem
                 for index in read.blanked:
                     failures.blanked.setdefault(index, []).append(field.name)
             for key, column in zip(keys, columns, strict=True):

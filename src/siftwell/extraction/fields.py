@@ -1,5 +1,6 @@
 """One field, compiled: find, read, narrow, convert and check, for all of a page's items at once."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, time
@@ -9,7 +10,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from siftwell.document import Element, Format
+from siftwell.document import Element, Format, fragment
+from siftwell.document.selectors import with_table_body
 from siftwell.errors import InvalidValue, Reason
 from siftwell.extraction.finding import Finder, Labels
 from siftwell.extraction.items import Items, Matches, OneEach, OneValue, PageContext, WholePage
@@ -39,6 +41,8 @@ from siftwell.values import Context, Money, Range, Rate, converter
 __all__ = ["CompiledField", "FieldValues", "cut", "problem_of"]
 
 _PRICES = (Money, Rate)
+_NO_LINK = re.compile(r"\s*(?:javascript:|#\s*$)", re.I)
+_CSS_SIGNS = re.compile(r"[.#:\[>]|^(?:a|b|i|img|span|td|th)$")
 
 
 class CompiledField:
@@ -116,6 +120,8 @@ class CompiledField:
     # Reading
 
     def _read_all(self, found: Sequence[Matches], items: Items, page: PageContext) -> list[Read]:
+        if page.document.format is Format.XML and not self.field.attr:
+            found = self._with_html(found)
         if isinstance(found, OneValue) and self._reader.reads_text:
             return [value if isinstance(value, str) else [value] for value in found.values]
         if items.nested or not self._reader.reads_text:
@@ -130,19 +136,32 @@ class CompiledField:
             for matches in found
         ]
 
+    def _with_html(self, found: Sequence[Matches]) -> Sequence[Matches]:
+        """A feed keeps HTML as an element's text. Atom says where; in RSS only the field's `read` can."""
+        usual = "html" if self.field.read in ("lines", "html", "markdown") else None
+
+        def opened(match: Any) -> Any:
+            is_html = type(match) is Element and (match.attr("type") or usual) in ("html", "text/html")
+            if not is_html or match.find() is not None or self.field.type == "url":
+                return match
+            return match.text if usual else fragment(match.text)
+
+        if not (usual or (self._is_text and not isinstance(found, OneValue))):
+            return found
+        return [each if isinstance(each, Problem) else list(map(opened, each)) for each in found]
+
     def _read(self, matches: Matches, items: Items, page: PageContext) -> Read:
         if isinstance(matches, Problem):
             return matches
         if not matches:
-            return Problem(Reason.MISSING_ELEMENT, f"nothing matches {self._finder.description}")
+            return Problem(
+                Reason.MISSING_ELEMENT, f"nothing matches {self._finder.description}{self._hint(items)}"
+            )
         if len(matches) > 1 and not (self._is_text or self.field.many):
             matches = current_matches(matches)
         raws: list[Raw] = []
         lacking = None
-        # A feed keeps HTML as an element's text.
-        holds_html = page.document.format is Format.XML and self.field.read in ("lines", "html", "markdown")
-        for found in matches:
-            match = found.text if holds_html and type(found) is Element and found.find() is None else found
+        for match in matches:
             read = self._reader.read(match, items.nested, page.base_url)
             if not isinstance(read, Problem):
                 raws += read
@@ -156,11 +175,20 @@ class CompiledField:
             return self.field.join.join(filter(None, (as_text(raw).strip() for raw in raws)))
         if self.field.type == "url" and (len(raws) > 1 or self.field.many):
             # A button among the links is none of them.
-            links = [raw for raw in raws if not as_text(raw).lstrip().lower().startswith("javascript:")]
+            links = [raw for raw in raws if not _NO_LINK.match(as_text(raw))]
             raws = links if links or self.field.many else raws
         if len(raws) == 1 and isinstance(raws[0], str):
             return raws[0]
         return raws or lacking or []
+
+    def _hint(self, items: Items) -> str:
+        field = self._finder.field
+        if items.has_columns and field.css and field.column is None and not _CSS_SIGNS.search(field.css):
+            return f'; if it is a header, write {{ column = "{field.css}" }}'
+        written = field.css or field.xpath or ""
+        if "table" in written and (mended := with_table_body(written)):
+            return f'; a parser puts a tbody around a table\'s rows, so write "{mended}"'
+        return ""
 
     # Narrowing
 
@@ -279,6 +307,8 @@ class CompiledField:
         """Decide whether a failure rejects the item or leaves the field null."""
         if problem.reason in ABSENCES and (not self.field.required or self._default is not None):
             return
+        if problem.reason in _UNREADABLE and self.field.on_invalid == "skip":
+            problem = replace(problem, reason=Reason.SKIPPED)
         may_blank = problem.reason in _UNREADABLE and self.field.on_invalid == "null"
         (outcome.blanked if may_blank else outcome.problems)[index] = problem
 

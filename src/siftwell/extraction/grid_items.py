@@ -34,6 +34,8 @@ _DIVIDED_BY_ZERO = "/0!"  # ends that error in any language; its zero must not p
 
 
 class GridItems(Items):
+    has_columns = True
+
     def __init__(self, grids: list[CellGrid], fields: Sequence[Field]) -> None:
         names = column_names(fields)
         tables = list(map(GridTable, grids))

@@ -80,6 +80,7 @@ class Items:
     elements = NO_ITEMS  # the items, where they are elements
     nested = NO_ITEMS  # the same, but only if some lie inside others
     are_json = False
+    has_columns = False
     marked_empty = False
     broken: str | None = None
     hint: str | None = None  # where there is no item, what the reply has in place of them

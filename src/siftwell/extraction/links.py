@@ -10,9 +10,12 @@ _LAZY = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-echo",
 _LAZY_SETS = ("data-srcset", "data-lazy-srcset")
 _PLACEHOLDER = re.compile(
     r"^\s*(?:data:|about:blank|#?\s*$)"
-    r"|(?:^|[/_.-])(?:blank|spacer|pixel|1x1|transparent|loading|lazy(?:load)?)\.\w+(?:$|\?)",
+    r"|(?:^|[/_.-])(?:blank|spacer|pixel|1x1|transparent|loading|loader|spinner|lazy(?:load)?)\.\w+(?:$|\?)"
+    r"|placeholder",
     re.I,
 )
+_PICTURE = re.compile(r"\S+\.(?:jpe?g|png|gif|webp|avif)(?:\?\S*)?", re.I)
+_LONGEST_BLANK = 400  # characters of a `data:` address; a longer one may be a picture of its own
 _CANDIDATE = re.compile(r"[\s,]*(\S+?)(?:,\s|,?$|\s+([0-9]+(?:\.[0-9]+)?)[wx]\s*,?)")
 _PROTECTED = re.compile(r"/cdn-cgi/l/email-protection#([0-9a-f]+)$")
 # Endings of hosts that are no ending of a file.
@@ -36,12 +39,28 @@ def own_link(element: Element) -> str | None:
         if (lazy := element.attr(name)) and not _PLACEHOLDER.search(lazy) and re.search(r"[./]", lazy):
             return lazy
     is_waiting = source is None or _PLACEHOLDER.search(source)
-    for name in (*_LAZY_SETS, "srcset") if is_waiting else ():
-        if candidates := _CANDIDATE.findall(element.attr(name) or ""):
-            largest: str = max(candidates, key=lambda one: float(one[1] or 1))[0]
-            if not _PLACEHOLDER.search(largest):
-                return largest
-    return source
+    if not is_waiting and "lazy" not in (element.attr("class") or "").lower():
+        return source
+    sets = [element.attr(name) for name in (*_LAZY_SETS, *["srcset"] * bool(is_waiting))]
+    if is_waiting and (around := element.closest("picture")):
+        sets += [one.attr(name) for one in around.select("source") for name in (*_LAZY_SETS, "srcset")]
+    for candidates in filter(None, (_CANDIDATE.findall(each or "") for each in sets)):
+        largest: str = max(candidates, key=lambda one: float(one[1] or 1))[0]
+        if not _PLACEHOLDER.search(largest):
+            return largest
+    if found := _held_elsewhere(element, source, bool(is_waiting)):
+        return found
+    return "" if source and source.startswith("data:") and len(source) < _LONGEST_BLANK else source
+
+
+def _held_elsewhere(element: Element, source: str | None, is_waiting: bool) -> str | None:
+    """In the twin for browsers that run no scripts, or in the only `data-` attribute that names a picture."""
+    after = next((one for one in element.next_siblings if isinstance(one, Element)), None)
+    if after and after.tag == "noscript" and (twin := after.select_one("img[src]")):
+        return twin.attr("src")
+    names = [name for name in element.attrs if name.startswith("data-") and (is_waiting or "src" in name)]
+    held = {value for value in map(element.attr, names) if value and _PICTURE.fullmatch(value)} - {source}
+    return held.pop() if len(held) == 1 else None
 
 
 def unprotected(href: str) -> str:

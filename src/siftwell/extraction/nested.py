@@ -117,11 +117,13 @@ def nested_records(
     cells: dict[str, list[Any]] = {}
     problems: dict[int, tuple[str, Problem]] = {}
     blanked: dict[int, Problem] = {}
+    skipped: set[int] = set()
     for one, names in inner if members else ():
         read = _evaluate(one, inner_items, page, {})
         cells |= zip(names, one.columns(read.values), strict=False)
         problems = {at: (one.field.name, problem) for at, problem in read.problems.items()} | problems
         blanked |= read.blanked
+        skipped.update(at for at, problem in read.problems.items() if problem.reason is Reason.SKIPPED)
     records = iter(enumerate(dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)))
     reads: list[Read] = [f"{len(group)} found" for group in groups]
     outcome = FieldValues(found, reads)
@@ -130,6 +132,8 @@ def nested_records(
             outcome.problems[index] = each
         listed: list[dict[str, Any] | None] = []
         for number, (at, record) in enumerate(islice(records, len(group)), 1):
+            if at in skipped or (at in problems and field.on_invalid == "skip"):
+                continue
             listed.append(None if at in problems else record)
             if at in problems:
                 name, problem = problems[at]

@@ -158,6 +158,7 @@ class MatchReader:
     def _links(self, match: Scope, without: ItemSet) -> list[Raw] | Problem:
         if isinstance(match, Element):
             own = match.attr("content") if match.tag == "meta" else own_link(match)
+            own = match.attr("url") if own is None else own  # as in a feed's enclosure
             if own is not None:
                 return [own]
         for selector in ("a[href],area[href]", PICTURES):

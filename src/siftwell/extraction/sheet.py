@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from siftwell.errors import Reason
 from siftwell.extraction.fields import CompiledField, FieldValues
 from siftwell.extraction.finding import Labels
 from siftwell.extraction.formats import page_as_item
@@ -69,6 +70,8 @@ class Sheet:
             failing = [
                 (one.name, got.problems[index]) for one, got in self._outcomes if index in got.problems
             ]
+            # What a filter leaves out need not be readable.
+            failing = [pair for pair in failing if pair[1].reason is Reason.SKIPPED] or failing
             name, first = failing[0]
             detail = "; ".join(f"{name}: {problem.detail}" for name, problem in failing)
         line = result.lines[index]

@@ -24,6 +24,8 @@ from siftwell.recipe.field import Field
 class TableItems(ElementItems):
     """The rows of the tables at the matches. With `choose`, only of those that hold the fields' columns."""
 
+    has_columns = True
+
     def __init__(
         self, matches: Sequence[Element | str], fields: Sequence[Field], *, choose: bool = False
     ) -> None:

@@ -4,6 +4,7 @@ One label cannot show that. Its row can: labels and values take turns, from a va
 """
 
 import re
+from collections.abc import Sequence
 from html import escape
 
 from siftwell.document import UNSEEN, Element, Scope, Text, fragment
@@ -21,9 +22,10 @@ def look_alike(one: Scope, other: Scope | None) -> bool:
 
 def value_before(label: Text | Element) -> list[Element]:
     """The label's value if that comes first, or both neighbours if the row has values at both ends."""
-    if not isinstance(label, Element) or label.parent is None or len(label.parent) > _LONGEST_ROW:
+    if label.parent is None or len(label.parent) > _LONGEST_ROW:
         return []
-    if label.matches("a,button,option,title") or label.select_one("a") is not None:
+    tag = label.tag if isinstance(label, Element) else None
+    if tag in ("a", "button", "option", "title") or (tag and label.select_one("a") is not None):
         return []
     shown = (
         node
@@ -31,6 +33,8 @@ def value_before(label: Text | Element) -> list[Element]:
         if isinstance(node, Text) or (isinstance(node, Element) and node.tag not in UNSEEN)
     )
     row = [node for node in shown if node.text.strip()]
+    if tag and label in row and (across := _in_other_row(label.parent, row, row.index(label))):
+        return across
     if label not in row or not (at := row.index(label)):
         return []
     first = last = at
@@ -45,14 +49,16 @@ def value_before(label: Text | Element) -> list[Element]:
     def is_value(place: int) -> bool:
         if not 0 <= place < len(row) or len((node := row[place]).text.strip()) > _LONGEST_VALUE:
             return False
-        if label.tag == "dt":
+        if tag == "dt":
             return isinstance(node, Element) and node.tag == "dd"
-        if between is None or look_alike(label, between):  # only their digits tell the values apart
+        if (
+            between is None or tag is None or look_alike(label, between)
+        ):  # only their digits tell the values apart
             return _STARTS_WITH_NUMBER.match(node.text) is not None
         return look_alike(between, node) or type(between) is type(node) is Text
 
     # In a table or a `dl`, a value before the first label may as well end an earlier pair.
-    is_strict = label.tag in ("td", "dt")
+    is_strict = tag in ("td", "dt")
     if not is_value(first - 1) or (is_strict and (first > 1 or is_value(last + 1))):
         return []
     places = [at + 1, at - 1] if is_value(last + 1) else [at - 1]
@@ -60,5 +66,18 @@ def value_before(label: Text | Element) -> list[Element]:
     return [node if isinstance(node, Element) else fragment(escape(node.text)) for node in nodes]
 
 
-def _is_label_like(label: Element, other: Scope) -> bool:
-    return look_alike(label, other) and not any(map(str.isdecimal, other.text))
+def _in_other_row(holder: Scope, row: Sequence[Scope], at: int) -> list[Element]:
+    """Of just two rows, one all labels and the other all numbers: the value in the label's column."""
+    if len(row) < 2 or not all(_is_label_like(row[at], node) for node in row):
+        return []
+    if holder.parent is None or len(holder.parent) > _LONGEST_ROW:
+        return []
+    others = [one for one in holder.parent.select(":scope > *") if one != holder]
+    cells = others[0].select(":scope > *") if len(others) == 1 else []
+    is_of_values = len(cells) == len(row) and all(_STARTS_WITH_NUMBER.match(cell.text) for cell in cells)
+    return [cells[at]] if is_of_values else []
+
+
+def _is_label_like(label: Scope, other: Scope) -> bool:
+    is_alike = look_alike(label, other) or type(label) is type(other) is Text
+    return is_alike and not any(map(str.isdecimal, other.text))

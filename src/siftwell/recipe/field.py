@@ -55,5 +55,8 @@ class Field(Part, frozen=True, kw_only=True):
     nulls: tuple[str, ...] = ()
     many: bool = False
     first: bool = False
-    on_invalid: Literal["reject", "null"] = "reject"
+    on_invalid: Literal["reject", "null", "skip"] = "reject"
     output: bool = True
+
+
+FIELD_KEYS = tuple(key for key in Field.__struct_fields__ if key not in ("name", "is_file"))

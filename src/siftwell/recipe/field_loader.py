@@ -13,7 +13,7 @@ from siftwell.base.columns import Kind
 from siftwell.base.terminal import printable
 from siftwell.errors import InvalidValue, UsageError
 from siftwell.recipe import syntax
-from siftwell.recipe.field import Field, OwnTypes
+from siftwell.recipe.field import FIELD_KEYS, Field, OwnTypes
 from siftwell.recipe.field_values import converter_of, default_of, with_bounds
 from siftwell.recipe.hints import unknown
 from siftwell.recipe.item_source import ItemSource
@@ -44,15 +44,21 @@ class Setting(NamedTuple):
 
 def read_field(parent: Section, name: str, setting: Setting, default_type: str = "text") -> Field:
     section = Section(parent.get(name, lambda value: _spelt_out(value, setting)), parent.where(name))
+    if setting.items is ItemSource.TABLE and isinstance(bare := parent.data[name], str) and "css" in section:
+        try:
+            syntax.css(_without_scrapy_ending(section.data).get("css", "*"))
+        except ValueError as error:
+            section.fail(None, f"{error}; if it is a header, write {{ column = {shown(bare)} }}")
     return _field(section, name, setting, default_type)
 
 
 def _field(section: Section, name: str, setting: Setting, default_type: str) -> Field:
-    section.allow([key for key in Field.__struct_fields__ if key not in ("name", "is_file")])
+    section.allow(FIELD_KEYS)
     if section.path.count(".") > _MOST_LEVELS:
         section.fail(None, "fields are nested too deeply")
     if "alternatives" in section:
         return _with_alternatives(section, name, setting, default_type)
+    section = Section(_without_scrapy_ending(section.data), section.path)
     steps = section.read({**_STEPS, "locale": lambda value: locale(value, setting.words)})
     steps.setdefault("type", "choice" if "choices" in section else default_type)
     if steps["type"] not in (types := [*values.KINDS, "file", *setting.types]):
@@ -97,7 +103,7 @@ def _with_alternatives(section: Section, name: str, setting: Setting, default_ty
         column=first.column if len({way.column for way in ways}) == 1 else None,
         required=all(way.required for way in ways),
         default=next((way.default for way in ways if way.default is not None), None),
-        on_invalid="null" if any(way.on_invalid == "null" for way in ways) else "reject",
+        on_invalid=next((way.on_invalid for way in ways if way.on_invalid != "reject"), "reject"),
     )
 
 
@@ -159,6 +165,16 @@ def _spelt_out(value: object, setting: Setting) -> Mapping[str, Any]:
     if setting.items is ItemSource.REGEX:
         return {"group": value}
     return {"xpath" if syntax.looks_like_xpath(value) else "css": value}
+
+
+def _without_scrapy_ending(data: Mapping[str, Any]) -> Mapping[str, Any]:
+    """`a::attr(href)` is that attribute, `h1::text` the element's own text, and `h1 ::text` all of it."""
+    found = _SCRAPY_ENDING.fullmatch(css) if isinstance(css := data.get("css"), str) else None
+    if not found or "attr" in data or "read" in data:
+        return data
+    keys = {"attr": found["attr"]} if found["attr"] else {} if found["inside"] else {"read": "own"}
+    selector = found["css"] + " *" * bool(found["attr"] and found["inside"] and found["css"])
+    return {key: value for key, value in {**data, "css": selector, **keys}.items() if key != "css" or value}
 
 
 def _name_or_number(least: int) -> Reader[str | int]:
@@ -250,6 +266,9 @@ def _default(value: object) -> Any:
 
 
 _MOST_LEVELS = 24
+_SCRAPY_ENDING = re.compile(
+    r"""(?P<css>.*?)(?P<inside>\s+\*?)?::(?:text|attr\(\s*["']?(?P<attr>[^"'()\s]+)["']?\s*\))\s*"""
+)
 _SHARED_BY_WAYS = ("type", "choices", "range", "per", "unit", "many", "min", "max", "output")
 _OF_NESTED = (
     "each",
@@ -297,7 +316,7 @@ _STEPS: dict[str, Reader[Any]] = {
     "nulls": several(any_text),
     "many": flag,
     "first": flag,
-    "on_invalid": one_of("reject", "null"),
+    "on_invalid": one_of("reject", "null", "skip"),
     "output": flag,
 }
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from siftwell.recipe.crawl_plan import Browser, Crawl, Login, Paginate
-from siftwell.recipe.field import Field
+from siftwell.recipe.field import FIELD_KEYS
 from siftwell.recipe.plan import SET_KEYS, Checks
 
 _HOMES = {
@@ -17,7 +17,7 @@ _HOMES = {
     ),
     "under [crawl]": Crawl.__struct_fields__,
     "under [records.NAME]": SET_KEYS,
-    "inside a field's { }, under [records.NAME.fields]": Field.__struct_fields__[1:],
+    "inside a field's { }, under [records.NAME.fields]": FIELD_KEYS,
     "under [records.NAME.checks]": Checks.__struct_fields__,
     "under [records.NAME.detail]": ("link",),
     "inside a record set's from = { }": ("set", "form", "submit"),
