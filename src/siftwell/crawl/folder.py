@@ -7,7 +7,7 @@ from pathlib import Path
 
 from siftwell.errors import UsageError
 from siftwell.extraction.results import RECEIPT_TYPE, decode_receipt
-from siftwell.fetch.messages import Destination
+from siftwell.fetch.messages import FileTarget
 from siftwell.recipe.steps import StepKind
 from siftwell.store.journal import Journal
 from siftwell.store.model import Ending, Visit
@@ -35,8 +35,8 @@ class FileFolder:
         owner = os.urandom(16) if state is None else os.fsencode(Path(state).resolve())
         self._partials = self.path / f".partial-{hashlib.sha256(owner).hexdigest()[:8]}"
 
-    def destination(self, url: str) -> Destination:
-        return Destination(self.path, self._partials, url)
+    def destination(self, url: str) -> FileTarget:
+        return FileTarget(self.path, self._partials, url)
 
     def lacks(self, state: StateFile, ended: Ending | Visit) -> bool:
         """Whether a kept reply is a receipt for a file that is no longer there."""

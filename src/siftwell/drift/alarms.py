@@ -163,7 +163,7 @@ class _SetDrift:
         known = {*self._names, *self._names.values()}
         counts = {}
         for path, kind in tally.kinds.items():
-            if kind.first.reason is Reason.DETAIL_FAILED:
+            if kind.first.reason in (Reason.DETAIL_FAILED, Reason.DOWNLOAD_FAILED):
                 counts[path] = max(0, kind.count - summary.urls.gone - summary.urls.pending)
             elif kind.first.field not in self._added and not (
                 kind.first.reason in _ABSENT and kind.first.field in known

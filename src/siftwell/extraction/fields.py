@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from siftwell.document import Element, Format, fragment
+from siftwell.document import Element, Format, Scope, fragment
 from siftwell.document.selectors import with_table_body
 from siftwell.errors import InvalidValue, Reason
 from siftwell.extraction.finding import Finder, Labels
@@ -121,7 +121,7 @@ class CompiledField:
 
     def _read_all(self, found: Sequence[Matches], items: Items, page: PageContext) -> list[Read]:
         if page.document.format is Format.XML and not self.field.attr:
-            found = self._with_html(found)
+            found = self._with_html(found, page.document.root)
         if isinstance(found, OneValue) and self._reader.reads_text:
             return [value if isinstance(value, str) else [value] for value in found.values]
         if items.nested or not self._reader.reads_text:
@@ -136,7 +136,7 @@ class CompiledField:
             for matches in found
         ]
 
-    def _with_html(self, found: Sequence[Matches]) -> Sequence[Matches]:
+    def _with_html(self, found: Sequence[Matches], root: Scope) -> Sequence[Matches]:
         """A feed keeps HTML as an element's text. Atom says where; in RSS only the field's `read` can."""
         usual = "html" if self.field.read in ("lines", "html", "markdown") else None
 
@@ -146,7 +146,7 @@ class CompiledField:
                 return match
             return match.text if usual else fragment(match.text)
 
-        if not (usual or (self._is_text and not isinstance(found, OneValue))):
+        if not (usual or (self._is_text and root.select_one("[type$=html]"))):
             return found
         return [each if isinstance(each, Problem) else list(map(opened, each)) for each in found]
 

@@ -26,7 +26,7 @@ import msgspec
 from siftwell.base.compression import CODINGS, GZIP_MAGIC, decompress
 from siftwell.errors import InvalidValue, OutputError, Reason
 from siftwell.extraction.results import RECEIPT_TYPE, Receipt
-from siftwell.fetch.messages import Destination, Failure, Reply
+from siftwell.fetch.messages import Failure, FileTarget, Reply
 
 _PROGRESS = 64 * 1024  # so many bytes earn a download another `timeout`
 _MOST_UNPACKED = 256 * 1024 * 1024  # of a file that is compressed on the way, which is unpacked in memory
@@ -43,7 +43,7 @@ _HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|
 class Download:
     """One attempt at a file."""
 
-    def __init__(self, destination: Destination, limit: int) -> None:
+    def __init__(self, destination: FileTarget, limit: int) -> None:
         self._folder, self._url = destination.folder, destination.url
         self._limit = limit
         self._part = destination.partials / hashlib.sha256(self._url.encode()).hexdigest()[:32]

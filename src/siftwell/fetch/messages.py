@@ -12,7 +12,7 @@ from siftwell.fetch.policy import Policy
 RawHeaders = tuple[tuple[bytes, bytes], ...]
 
 
-class Destination(NamedTuple):
+class FileTarget(NamedTuple):
     """Where a download goes."""
 
     folder: Path
@@ -30,7 +30,7 @@ class Outgoing(Struct):
     body: bytes | None = None
     proxy: str | None = None
     render: bool = False  # in the browser, where the crawl has one
-    destination: Destination | None = None
+    destination: FileTarget | None = None
 
 
 class Reply(Struct):
