@@ -153,6 +153,7 @@ CHANGES = {
     "a sale begins": (STRUCK,),
     "a sale begins, struck out inside the price": (sale('<b class="price"><del>£{old}</del> £{new}</b>'),),
     "a sale begins, with no old price": (sale('<b class="price reduced">£{new}</b>'),),
+    "all must go at one low price": (restyle(swap('"price">(£[^<]+)', r'"price"><del>\1</del> £0.50')),),
     "a sale ends": (undo, WITH_OLD_PRICE, STRUCK),
     "prices rise": (reprice(105, 300),),
     "a third sells out": (sell(0.33),),

@@ -21,7 +21,7 @@ from siftwell.drift.pages import lost_pages
 from siftwell.drift.samples import RunSample, twins_of
 from siftwell.drift.thresholds import CHURN, FEWEST, REJECTED_SHIFT, SHIFT, has_fallen, has_risen
 from siftwell.drift.unread import unread_items, unread_values
-from siftwell.drift.values import ColumnPair, changed_in_kind, passed_over
+from siftwell.drift.values import ColumnPair, changed_in_kind, is_sale, passed_over
 from siftwell.errors import Reason
 from siftwell.export.cells import is_number
 from siftwell.extraction.tally import Tally
@@ -208,14 +208,20 @@ class _SetDrift:
                 f"{self._run}, so the first may be the wrong one, as on {self._now.first_varied[name]}"
             )
         is_exact = name in {*self._units, *self._set.key} or bool(field and field.type == "id")
-        if sign := changed_in_kind(self._column(name), is_exact=is_exact):
+        column, before, after = (
+            self._column(name),
+            self._before.pages_of(old_name),
+            self._after.pages_of(name),
+        )
+        sign = changed_in_kind(column, is_exact=is_exact)
+        if sign and (is_exact or not is_sale(column, before, after)):
             sign += f"; see {self._now.first_page}"
             if is_exact:  # an id that changes in every run is accepted once
                 self._summaries[1].norms.restless[f"{self._set.name}/{name}"] = 1
                 if f"{self._old_name}/{old_name}" in self._summaries[0].norms.restless:
                     return None
         elif not is_exact:
-            sign = passed_over(self._before.pages_of(old_name), self._after.pages_of(name), (old_name, name))
+            sign = passed_over(before, after, (old_name, name))
         return sign and f"may now read something else than in run {self._run}, as {sign}"
 
     def _column(self, name: str) -> ColumnPair:

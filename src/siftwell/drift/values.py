@@ -52,7 +52,10 @@ def changed_in_kind(column: ColumnPair, *, is_exact: bool) -> str | None:
     if min(len(was), len(now)) < _ENOUGH:
         return None
     ((usual, before),), ((value, after),) = Counter(was).most_common(1), Counter(now).most_common(1)
-    if after >= 0.9 * len(now) and (before <= 0.3 * len(was) or (is_exact and value not in was)):
+    was_varied = (
+        before <= 0.3 * len(was) and len(set(was)) >= _ENOUGH
+    )  # a status may well be the same for all
+    if after >= 0.9 * len(now) and (was_varied or (is_exact and value not in was)):
         return f"nearly every record has {_shown(value)}, unlike before"
     if (
         is_exact
@@ -63,6 +66,17 @@ def changed_in_kind(column: ColumnPair, *, is_exact: bool) -> str | None:
     if all(map(is_number, was + now)) and _is_rescaled(usual := median_low(was), value := median_low(now)):
         return f"its median went from {_shown(usual)} to {_shown(value)}"
     return None
+
+
+def is_sale(column: ColumnPair, before: Sequence[PageRecords], after: Sequence[PageRecords]) -> bool:
+    """Whether the numbers fell, and the pages show more earlier prices than they did."""
+    if not all(map(is_number, column.was + column.now)) or median_low(column.now) > median_low(column.was):
+        return False
+    was, now = (
+        sum(each.is_former for page in pages[:PAGES_OPENED] for each in page.content.fragments)
+        for pages in (before, after)
+    )
+    return now - was >= FEWEST
 
 
 def _punctuation(value: object) -> str:
