@@ -43,7 +43,7 @@ REDESIGNS = {
     "half of the menu is left to a script": (swap("<a[^>]*>(tea|nuts|honey)</a>", ""), '"a.category"'),
     "later pages are not found": (later_pages(Answer(status=404)), NEXT),
     "later pages redirect home": (later_pages(redirect("/")), NEXT),
-    "later pages want a login": (later_pages("<h1>Please sign in</h1>"), CARD),
+    "later pages want a login": (later_pages("<h1>Please sign in</h1>"), NEXT),
     "cards are renamed": (swap('"card"', '"tile"'), CARD),
     "one category gets a new template": (swap("article", "section", "/nuts"), CARD),
     "one page gets a new template": (swap("article", "section", "/nuts/3"), CARD),

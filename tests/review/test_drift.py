@@ -151,7 +151,8 @@ def test_a_few_product_pages_with_a_new_template_are_told_from_sold_ones(site, s
     fields = {"name": "h1", "price": {"css": "b", "type": "money"}}
     plan = {"crawl": {"delay": 0}, "records": {"teas": {"each": "main", "fields": fields}}}
     assert publish(0).ok
-    assert len(publish(4).problems) == is_drift
+    result = publish(4)
+    assert (result.ok, len(result.account.alarms)) == (not is_drift, is_drift)
 
 
 def test_the_example_of_a_jump_in_rejections_is_of_the_new_kind(shop, state):

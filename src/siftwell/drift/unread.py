@@ -59,11 +59,7 @@ def _still_shown(pair: RunPair, names: tuple[str, str], was: Visit, now: Visit, 
             value for value in values_in(records) if any(each.is_visible for each in before.holding([value]))
         ]
         return len(values) > 1 and sum(mark_of(value) in marks for value in values) > _MOST * len(values)
-    if (
-        not has
-        and had >= FEWEST
-        and _is_taken_over(before, after, is_later=now.depth > 1 and was.via is not None)
-    ):
+    if not has and had >= FEWEST and _is_taken_over(before, after):
         return had
     columns = ([mark_of(each[name]) for each in records if each[name]] for name in (records or [{}])[0])
     by_value = max((len(marks.intersection(each)) for each in columns if is_diverse(each)), default=0)
@@ -72,16 +68,14 @@ def _still_shown(pair: RunPair, names: tuple[str, str], was: Visit, now: Visit, 
     return max(len(read) + by_value, parts[len(parts) // 2] if parts else 0)
 
 
-def _is_taken_over(before: Content, after: Content, *, is_later: bool) -> bool:
+def _is_taken_over(before: Content, after: Content) -> bool:
     """Whether a page with no items has as much else in their place, or a new script or login form."""
     lost, gained = before.texts - after.texts, after.texts - before.texts
-    # A later page of a listing that is merely empty keeps its heading or its menu.
-    is_foreign = is_later and bool(gained) and not before.texts & after.texts
     was, now = (
         len(each.document.select("script,input[type=password]")) if each.document.format is Format.HTML else 0
         for each in (before, after)
     )
-    return gained.total() >= _MOST * lost.total() or is_foreign or now > was
+    return gained.total() >= _MOST * lost.total() or now > was
 
 
 def unread_values(before: RunSample, after: RunSample, names: tuple[str, str], least: int) -> str | None:
