@@ -82,3 +82,13 @@ def test_a_workbook_gives_its_first_sheet(tmp_path):
             sheet.write_row(number, 0, row)
     assert list(read_records(path, ["lat", "note"])) == [(3, {"lat": "55.93", "note": '"a", b'})]
     assert list(read_start_file(path)) == ["https://a.test/"]
+
+
+def test_a_code_keeps_the_zeros_that_its_workbook_shows(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "towns.xlsx") as book:
+        sheet, zeros = book.add_worksheet("A & B"), book.add_format({"num_format": "00000"})
+        sheet.write_row(1, 1, ["Zip", "People"])
+        sheet.write_column(2, 1, [2134, 90210, "none", None], zeros)
+        sheet.write_column(2, 2, [7, 8, 9])
+    records = [tuple(record.values()) for _, record in read_records(path)]
+    assert records == [("02134", "7"), ("90210", "8"), ("none", "9")]

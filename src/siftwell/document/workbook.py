@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from siftwell.document.cells import CellGrid, Merge, check_size, name_key
+from siftwell.document.padded_codes import padded_cells
 from siftwell.errors import InvalidValue, import_extra
 
 MAX_UNPACKED_BYTES = 2**30
@@ -34,6 +35,8 @@ def read_workbook(body: bytes, sheet: str | None = None, *, with_links: bool = F
                     check_size(size := size + (found.end[0] + 1) * (found.end[1] + 1))
                     merges = found.merged_cell_ranges if options["load_merged_cells"] else []
                     grids.append(_grid(found, merges, found.hyperlinks if options["load_hyperlinks"] else []))
+                    if kind == "xlsx":
+                        _pad(grids[-1].rows, padded_cells(body, name))
             return grids
     except calamine.PasswordError:
         raise InvalidValue("the workbook is locked with a password") from None
@@ -69,6 +72,17 @@ def _grid(sheet: Any, merged: list[Any], hyperlinks: list[Any]) -> CellGrid:
     check_size(sum((one.bottom - one.top + 1) * (one.right - one.left + 1) for one in merges))
     links = {link.range[0]: link.target for link in hyperlinks if link.target}
     return CellGrid(rows, range(1, len(rows) + 1), merges, links)
+
+
+def _pad(rows: list[list[Any]], cells: Iterator[tuple[str, int, int]]) -> None:
+    for letters, number, width in cells:
+        row, column = (
+            rows[number - 1] if 0 < number <= len(rows) else [],
+            _column_number(letters.encode()) - 1,
+        )
+        value = row[column] if column < len(row) else None
+        if type(value) in (int, float) and value is not None and value >= 0 and value == int(value):
+            row[column] = str(int(value)).zfill(width)
 
 
 def _checked_kind(body: bytes) -> str:

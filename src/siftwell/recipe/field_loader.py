@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from datetime import date, time
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -14,20 +13,14 @@ from siftwell.base.terminal import printable
 from siftwell.errors import InvalidValue, UsageError
 from siftwell.recipe import syntax
 from siftwell.recipe.field import FIELD_KEYS, Field, OwnTypes
+from siftwell.recipe.field_keys import KEY_READERS, locale, read_choices, without_scrapy_ending
 from siftwell.recipe.field_values import converter_of, default_of, with_bounds
 from siftwell.recipe.hints import unknown
 from siftwell.recipe.item_source import ItemSource
 from siftwell.recipe.section import (
-    Reader,
     Section,
-    any_text,
-    flag,
-    number,
-    one_of,
     several,
     shown,
-    text,
-    whole,
 )
 from siftwell.recipe.shape import columns_of
 
@@ -46,7 +39,7 @@ def read_field(parent: Section, name: str, setting: Setting, default_type: str =
     section = Section(parent.get(name, lambda value: _spelt_out(value, setting)), parent.where(name))
     if setting.items is ItemSource.TABLE and isinstance(bare := parent.data[name], str) and "css" in section:
         try:
-            syntax.css(_without_scrapy_ending(section.data).get("css", "*"))
+            syntax.css(without_scrapy_ending(section.data).get("css", "*"))
         except ValueError as error:
             section.fail(None, f"{error}; if it is a header, write {{ column = {shown(bare)} }}")
     return _field(section, name, setting, default_type)
@@ -58,8 +51,8 @@ def _field(section: Section, name: str, setting: Setting, default_type: str) -> 
         section.fail(None, "fields are nested too deeply")
     if "alternatives" in section:
         return _with_alternatives(section, name, setting, default_type)
-    section = Section(_without_scrapy_ending(section.data), section.path)
-    steps = section.read({**_STEPS, "locale": lambda value: locale(value, setting.words)})
+    section = Section(without_scrapy_ending(section.data), section.path)
+    steps = section.read({**KEY_READERS, "locale": lambda value: locale(value, setting.words)})
     steps.setdefault("type", "choice" if "choices" in section else default_type)
     if steps["type"] not in (types := [*values.KINDS, "file", *setting.types]):
         section.fail(None, unknown("type", steps["type"], types))
@@ -68,7 +61,7 @@ def _field(section: Section, name: str, setting: Setting, default_type: str) -> 
         for key in section.given("default"):
             section.fail(key, "a file has no default; write required = false")
     if "choices" in section:
-        steps["choices"] = section.get("choices", _choices)
+        steps["choices"] = section.get("choices", read_choices)
     field = Field(name=name, **steps)
     _check_finding(section, field, setting)
     _check_converting(section, field, setting)
@@ -167,108 +160,7 @@ def _spelt_out(value: object, setting: Setting) -> Mapping[str, Any]:
     return {"xpath" if syntax.looks_like_xpath(value) else "css": value}
 
 
-def _without_scrapy_ending(data: Mapping[str, Any]) -> Mapping[str, Any]:
-    """`a::attr(href)` is that attribute, `h1::text` the element's own text, and `h1 ::text` all of it."""
-    found = _SCRAPY_ENDING.fullmatch(css) if isinstance(css := data.get("css"), str) else None
-    if not found or "attr" in data or "read" in data:
-        return data
-    keys = {"attr": found["attr"]} if found["attr"] else {} if found["inside"] else {"read": "own"}
-    selector = found["css"] + " *" * bool(found["attr"] and found["inside"] and found["css"])
-    return {key: value for key, value in {**data, "css": selector, **keys}.items() if key != "css" or value}
-
-
-def _name_or_number(least: int) -> Reader[str | int]:
-    return lambda value: text(value) if isinstance(value, str) else whole(least)(value)
-
-
-def _attribute(value: object) -> str:
-    name = text(value).strip()
-    if re.search(r"""[\s"'<>/=\[\]]""", name):
-        raise ValueError(f'expected an attribute\'s name, such as "href", not {shown(name)}')
-    return name
-
-
-def locale(value: object, words: dict[str, Any]) -> str:
-    """The recipe's own words may bring a language that CLDR lacks."""
-    name = text(value).strip()
-    values.converter("text", locale=name, words=words)
-    return name
-
-
-def timezone(value: object) -> str:
-    name = text(value).strip()
-    values.find_zone(name)
-    return name
-
-
-def _choices(value: object) -> dict[str, Any]:
-    if isinstance(value, Mapping):
-        choices = {any_text(written): _choice(meant) for written, meant in value.items()}
-    else:
-        choices = {str(meant): meant for meant in several(_choice)(value)}
-    if not choices:
-        raise ValueError('is empty; list the texts to accept, such as ["new", "used"]')
-    if set(map(type, choices.values())) == {int, Decimal}:  # one column holds one kind of number
-        return {written: Decimal(meant) for written, meant in choices.items()}
-    return choices
-
-
-def _choice(value: object) -> str | int | Decimal:
-    match value:
-        case str() | int():
-            return value
-        case float() | Decimal():
-            return number(value)
-        case {"number": exact}:
-            return number(exact)
-    raise ValueError(f"a choice is text, a number, true or false, not {shown(value)}")
-
-
-def _replacements(value: object) -> tuple[tuple[str, str], ...]:
-    """One pair of a regex and its replacement, or a list of pairs."""
-    is_one = isinstance(value, list | tuple) and bool(value) and isinstance(value[0], str)
-    pairs = []
-    for pair in [value] if is_one else several(lambda one: one)(value):
-        if not isinstance(pair, list | tuple) or len(pair) != 2:
-            raise ValueError("expected a regex and what replaces it, such as ['\\s+', '-']")
-        regex, replacement = (
-            syntax.regex(pair[0]) if any_text(pair[0]).strip() else pair[0],
-            any_text(pair[1]),
-        )
-        try:
-            re.compile(regex).sub(replacement, "")
-        except (re.error, IndexError) as error:
-            raise ValueError(
-                f"{shown(replacement)} cannot replace that regex: {error}; a group is \\1"
-            ) from None
-        pairs.append((regex, replacement))
-    return tuple(pairs)
-
-
-def _factor(value: object) -> Decimal:
-    if not (factor := number(value)):
-        raise ValueError("is 0, which would make every value 0")
-    return factor
-
-
-def _default(value: object) -> Any:
-    """As JSON can hold it exactly."""
-    match value:
-        case str() | int():
-            return value
-        case float() | Decimal():
-            return format(number(value), "f")
-        case date() | time():
-            return value.isoformat()
-        case list() | tuple() if not any(isinstance(one, list | tuple) for one in value):
-            return list(map(_default, value))
-    raise ValueError(f"expected text, a number, a date, true or false, not {shown(value)}")
-
-
 _MOST_LEVELS = 24
-_SCRAPY_ENDING = re.compile(
-    r"""(?P<css>.*?)(?P<inside>\s+\*?)?::(?:text|attr\(\s*["']?(?P<attr>[^"'()\s]+)["']?\s*\))\s*"""
-)
 _SHARED_BY_WAYS = ("type", "choices", "range", "per", "unit", "many", "min", "max", "output")
 _OF_NESTED = (
     "each",
@@ -284,41 +176,6 @@ _OF_NESTED = (
     "on_invalid",
     "output",
 )
-_STEPS: dict[str, Reader[Any]] = {
-    "css": syntax.css,
-    "xpath": syntax.xpath,
-    "label": text,
-    "column": _name_or_number(1),
-    "json": syntax.json_path,
-    "group": _name_or_number(0),
-    "source": one_of("url"),
-    "value": text,
-    "scope": one_of("item", "page"),
-    "above": syntax.css_or_xpath,
-    "each": syntax.css_or_xpath,
-    "attr": _attribute,
-    "read": one_of("text", "lines", "own", "html", "markdown"),
-    "join": any_text,
-    "replace": _replacements,
-    "factor": _factor,
-    "default": _default,
-    "regex": syntax.regex,
-    "pattern": syntax.regex,
-    "type": text,
-    "decimal": one_of(".", ","),
-    "date_order": one_of("DMY", "MDY", "YMD"),
-    "range": flag,
-    "per": lambda value: value if isinstance(value, bool) else text(value),
-    "unit": text,
-    "timezone": timezone,
-    "year": one_of("past", "next"),
-    "required": flag,
-    "nulls": several(any_text),
-    "many": flag,
-    "first": flag,
-    "on_invalid": one_of("reject", "null", "skip"),
-    "output": flag,
-}
 
 
 def _check_finding(section: Section, field: Field, setting: Setting) -> None:

@@ -16,7 +16,8 @@ from siftwell.errors import RecipeError, UsageError
 from siftwell.recipe.crawl_loader import crawl_to_dict, read_crawl
 from siftwell.recipe.crawl_plan import Crawl
 from siftwell.recipe.field import OwnTypes
-from siftwell.recipe.field_loader import Setting, locale, timezone
+from siftwell.recipe.field_keys import locale, timezone
+from siftwell.recipe.field_loader import Setting
 from siftwell.recipe.grids import Grids
 from siftwell.recipe.layout import table_of
 from siftwell.recipe.part import Part
