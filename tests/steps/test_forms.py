@@ -157,3 +157,29 @@ def test_a_post_that_is_answered_by_a_redirect_is_paged_on(site):
     site.fallback = lambda hit: f"<li>{hit.path[-1]}" if hit.path[-1] < "4" else "<p>None"
     result = crawl(f"{site.url}/search", ITEMS, post={"form": {"page": 1}}, paginate="page")
     assert (names(result), result.ok) == (["1", "2", "3"], True)
+
+
+def test_a_form_takes_captions_and_sends_line_breaks_as_a_browser_does(site):
+    options = "<option value=17>Civil<option value=18> Criminal <option value=1>17"
+    site.pages = {
+        "/": f"<form method=post action=/s><select name=kind>{options}</select><textarea name=t>a\nb"
+    }
+    site.fallback = "<li>x"
+    searching(site, {"fields": {"kind": ["Criminal", "17"], "new": "1"}})
+    assert site.hits[-1].body == b"t=a%0D%0Ab&kind=18&kind=17&new=1"
+    with pytest.warns(RuntimeWarning, match='no field "knid" .did you mean "kind"'):
+        searching(site, {"fields": {"knid": "18"}})
+
+
+def test_a_postback_in_onclick_is_followed(site):
+    link = """<form method=post action=/2><a href="#" onclick="__doPostBack('g','Page$2');return false">"""
+    site.pages = {"/": f"<li>1</li>{link}", "/2": "<li>2"}
+    assert names(crawl(site.url, ITEMS, follow="a")) == ["1", "2"]
+    assert site.hits[-1].body == b"__EVENTTARGET=g&__EVENTARGUMENT=Page%242"
+
+
+@pytest.mark.parametrize("sent_as", ["utf-8", "latin-1"])
+def test_an_old_sites_encoding_spares_json_in_utf8(site, sent_as):
+    site.pages = {"/": Answer('[{"name": "é"}]'.encode(sent_as), content_type="application/json")}
+    records = {"items": {"json": "@", "fields": {"name": "name"}}}
+    assert names(crawl(site.url, records, encoding="latin-1")) == ["é"]

@@ -6,9 +6,10 @@ from urllib.parse import unquote
 import pytest
 from chain import as_json
 from crawling import crawl, names
-from loopback import Site
+from loopback import Answer, Site
 
 import siftwell
+from siftwell.testing import assert_fixtures, snapshot
 
 ITEMS = {"items": {"each": "li", "fields": {"name": {}}}}
 
@@ -60,6 +61,7 @@ def test_a_quote_in_a_urls_filter_is_doubled(site, url):
             ({"start": f"http://a.test/{end}"}, "is no template")
             for end in ("{ year }", "{year:>5}", "{year", "year}")
         ),
+        ({"post": {"form": {"box": True}}}, "to tick a box"),
         ({"start": "http://a.test/#/{year}"}, "never sent"),
         ({"start": "http://a.test/{year:%Y}"}, 'crawl.start: "2020" does not fit'),
     ],
@@ -114,3 +116,35 @@ def test_a_host_that_only_a_step_names_gets_no_credentials(site, monkeypatch, is
 def test_a_bodys_credentials_stay_out_of_the_source(site, key, value, label):
     result = stepping(site, value, {"post": {"json": {key: "{id}"}}})
     assert result.records()[0]["_source"] == f"{site.url}/s{label}"
+
+
+def test_fixtures_and_diffs_of_a_step(site, tmp_path, cli):
+    site.pages = {"/": as_json([{"id": 1, "k": 2}])}
+    site.fallback = "<li>x"
+    recipe = (
+        '[records.p]\njson = "@"\noutput = false\nfields = { id = "id", k = "k" }\n[records.items]\n'
+        'from = { set = "p", url = "/s/{id}" }\neach = "li"\nkey = "name"\nfields = { name = {} }'
+    )
+    (tmp_path / "r.toml").write_text(recipe)
+    for _ in range(2):
+        siftwell.run(tmp_path / "r.toml", tmp_path / "s", start=site.url, delay=0)
+    assert "has no key" not in cli("diff", "s").stderr
+    snapshot(tmp_path / "r.toml", tmp_path / "s", to=tmp_path / "f")
+    assert_fixtures(tmp_path / "r.toml", tmp_path / "f")
+    (tmp_path / "r.toml").write_text(recipe.replace("{id}", "{k}"))
+    with pytest.raises(AssertionError, match='_items: expected "/s/1", got "/s/2"'):
+        assert_fixtures(tmp_path / "r.toml", tmp_path / "f")
+
+
+def test_records_that_differ_by_their_search_are_told_the_mend(site):
+    site.fallback = lambda hit: f"<li><b>s1</b><i>{hit.path}</i>"
+    records = {"stores": {"each": "li", "key": "id", "fields": {"id": "b", "distance": "i"}}}
+    (problem,) = crawl([f"{site.url}/1", f"{site.url}/2"], records).problems
+    assert "(50%) was rejected" in problem and "drop the fields that differ" in problem
+
+
+def test_a_lapsed_token_is_told_to_need_a_new_run(site):
+    site.pages = {"/": "<h1>old</h1>", "/api": Answer("", 401)}
+    origin = {"set": "p", "url": "/api", "headers": {"T": "{t}"}}
+    result = crawl(site.url, {"p": {"fields": {"t": "h1"}}, "items": {**ITEMS["items"], "from": origin}})
+    assert "run again without --retry-failed" in result.problems[0]

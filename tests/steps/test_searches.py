@@ -4,6 +4,8 @@ import json
 from urllib.parse import parse_qsl
 
 import pytest
+from chain import as_json
+from crawling import crawl, names
 from loopback import redirect
 
 import siftwell
@@ -95,3 +97,81 @@ def test_a_searchs_results_may_have_detail_pages(site):
     recipe = recipe_for(site, "form", [])
     recipe["records"]["items"]["detail"] = {"link": "a", "fields": {"h": "h1"}}
     assert [each["h"] for each in siftwell.run(recipe).records()] == [f"/case/{year}" for year in YEARS]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"follow": [{"form": "form"}]},
+        {"follow": [{"json": "next"}]},
+        {"paginate": {"param": "scroll", "cursor": "id"}},
+    ],
+)
+@pytest.mark.parametrize("stays_on_the_last", [False, True])
+def test_a_site_may_keep_the_listings_place_itself(site, tmp_path, keys, stays_on_the_last):
+    is_form = "form" in str(keys)
+    place = [0]
+
+    def answer(hit):
+        place[0] = min(place[0] + 1, 6 - stays_on_the_last) if hit.body or "?" in hit.path else 1
+        items = [f"{place[0]}{letter}" for letter in "ab"][: max(0, min(2, 6 - place[0]))]
+        if is_form:
+            return "".join(f"<li>{each}</li>" for each in items) + "<form method=post><button>Next</button>"
+        return as_json({"items": [{"name": each} for each in items], "id": "X", "next": "/?scroll=X"})
+
+    site.fallback = answer
+    items = (
+        {"each": "li", "fields": {"name": {}}} if is_form else {"json": "items", "fields": {"name": "name"}}
+    )
+    result = crawl(site.url, {"items": items}, **keys)
+    assert names(result) == [f"{page}{letter}" for page in range(1, 6) for letter in "ab"]
+    assert result.ok or stays_on_the_last
+
+
+@pytest.mark.parametrize("link", ['href="javascript:{}"', 'href="#" onclick="{};return false"'])
+@pytest.mark.parametrize("as_detail", [True, False])
+def test_a_results_postback_opens_the_row_of_its_own_search(site, tmp_path, link, as_detail):
+    kept = {}
+
+    def search(hit):
+        kept.update(parse_qsl(hit.body.decode()))
+        if b"__EVENTTARGET" in hit.body:
+            return redirect("/case", 302)
+        links = (link.format(f"__doPostBack('{row}','')") for row in (1, 2, 3))
+        return "<form method=post>" + "".join(f"<li><a {each}>open</a></li>" for each in links)
+
+    site.pages = {"/search": search, "/case": lambda _: "<h1>{y}.{__EVENTTARGET}".format(**kept)}
+    recipe = recipe_for(site, "crawl form", [])
+    cards = recipe["records"]["items"] = {"each": "li", "fields": {"year": {"value": "{y}"}}}
+    if as_detail:
+        cards["detail"] = {"link": "a", "fields": {"name": "h1"}}
+    else:
+        cards["output"] = False
+        fields = {"name": "h1", "year": {"value": "{y}"}}
+        recipe["records"]["cases"] = {"from": {"set": "items", "link": "a"}, "fields": fields}
+    while not (result := siftwell.run(recipe, tmp_path / "s", max_pages=5)).summary["finished"]:
+        pass
+    assert found(result) == PAGES
+
+
+def test_a_postback_with_no_form_rejects_its_card(site):
+    site.pages = {"/": """<li><a href="javascript:__doPostBack('a','')">x</a>"""}
+    detail = {"link": "a", "fields": {"h": "h1"}}
+    result = crawl(site.url, {"items": {"each": "li", "fields": {"name": {}}, "detail": detail}})
+    assert "the page has none" in result.rejected()[0].detail
+
+
+@pytest.mark.filterwarnings("ignore:siftwell")
+@pytest.mark.parametrize(("there", "where"), [(1, "problems"), (9, "notes")])
+def test_a_scrapers_requests_that_find_no_page_are_told(site, there, where):
+    class Numbers(siftwell.WebScraper):
+        def extract_data(self, page):
+            return [siftwell.Request(f"/{number}", self.one) for number in range(10)]
+
+        def one(self, page):
+            return {"url": page.url}
+
+    site.pages = {"/": "<p>x", **{f"/{number}": f"<p>{number}" for number in range(there)}}
+    assert Numbers(site.url, delay=0).crawl().summary[where] == [
+        f"{10 - there} of 10 Requests for one() found no page, such as {site.url}/{there}."
+    ]

@@ -276,3 +276,39 @@ def test_value_fields_are_typed_checked_and_may_be_keys():
         ("at", "duplicate"),
         ("at", "missing_element"),
     ]
+
+
+def copying(source, copy):
+    fields = {"a": {"json": "a", "output": False, **source}, "b": {"value": "{a}", **copy}}
+    return {"locale": "de", "records": {"r": {"json": "@", "fields": fields}}}
+
+
+@pytest.mark.parametrize(
+    ("keys", "written", "cells"),
+    [
+        ({}, "1.234,50 £", [Decimal("1234.50"), "GBP"]),
+        ({}, "1,25", [Decimal("1.25"), None]),
+        ({"many": True}, ["5 €", "6 £"], [[5, 6], ["EUR", "GBP"]]),
+        ({"per": True}, "5 € pro Monat", [5, "EUR", "month"]),
+    ],
+)
+def test_a_copied_price_keeps_its_currency(keys, written, cells):
+    money = {"type": "money", **keys}
+    (record,), _ = siftwell.extract(copying(money, money), json.dumps([{"a": written}]))
+    assert list(record.values()) == cells
+
+
+def test_a_json_number_is_not_read_again_by_the_locale():
+    with pytest.raises(siftwell.RecipeError, match="give that field a type"):
+        siftwell.Recipe.from_dict(copying({}, {"type": "number"}))
+    for source, copy in (({"type": "number"}, {}), ({}, {"decimal": "."})):
+        (record,), _ = siftwell.extract(copying(source, {"type": "number", **copy}), '[{"a": 1.234}]')
+        assert record["b"] == Decimal("1.234")
+
+
+def test_a_variable_holds_no_secret_and_is_not_left_unused_in_silence(site):
+    with pytest.raises(siftwell.RecipeError, match="not read in a variable"):
+        starts('"${HOME}"')
+    site.fallback = "<li>x"
+    result = siftwell.run(load("[vars]\nyear = [1, 2]" + ITEMS), start=site.url, delay=0)
+    assert "No template names the variable year" in result.summary["notes"][0]

@@ -3,7 +3,8 @@
 - Visits of one request: the first fetches it, and the others then read its reply.
 - The later pages of one listing, so that which of two like pages stands does not depend on timing.
 - Listings that submit forms to one host. A site may keep a search in its session, so each such listing is
-  walked to its end before the next one begins.
+  walked to its end before the next one begins. Its requests go one by one, each with its redirects, since a
+  form's answer may be kept in the session too.
 """
 
 from collections import deque
@@ -25,6 +26,7 @@ class Claims:
         for host, listing in journal.sessions().items():
             self._holders[host] = listing
             self._sessions.setdefault(listing, set()).add(host)
+            self._keep_for_hop(listing)
 
     def take(self, visit: Visit) -> tuple[bool, list[int]]:
         """Take all of a visit's claims, or make it wait. Also gives the visits that need wait no longer."""
@@ -32,7 +34,7 @@ class Claims:
         if visit.way is Way.NEXT:
             wanted[-visit.listing_id] = visit.id
         if visit.message is not None and visit.http_request().uses_session:
-            wanted[visit.host] = visit.listing_id
+            wanted |= {visit.host: visit.listing_id, -visit.listing_id: visit.id}
         for claim, holder in wanted.items():
             if self._holders.get(claim, holder) != holder:
                 self._waiting.setdefault(claim, deque()).append(visit.id)
@@ -53,7 +55,22 @@ class Claims:
             freed += self._sessions.pop(visit.listing_id)
         for claim in freed:
             del self._holders[claim]
+        if -visit.listing_id in freed and self._keep_for_hop(visit.listing_id):
+            freed.remove(-visit.listing_id)
+            # The hop may be in line already, where a redirect leads to a visit that was known.
+            line, hop = self._waiting.get(-visit.listing_id, deque()), self._holders[-visit.listing_id]
+            if hop in line:
+                line.remove(hop)
+                line.appendleft(hop)
+                freed.append(-visit.listing_id)
         return self._next_for(freed) if self._waiting else []
+
+    def _keep_for_hop(self, listing: int) -> bool:
+        hop = self._journal.pending_hop(listing) if listing in self._sessions else None
+        if hop is None:
+            return False
+        self._holders[-listing] = hop
+        return True
 
     def _next_for(self, claims: list[Hashable]) -> list[int]:
         woken = []

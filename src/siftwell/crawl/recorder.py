@@ -269,9 +269,9 @@ class Recorder:
         label = visit.label if request.method == asked.method else ""
         edge = Edge(request, visit.step, visit.way, visit.context, label, attempt.job.position, via=visit.via)
         listing = origin = None
-        if visit.way >= Way.NEXT:
+        if visit.way >= Way.NEXT or visit.listing:
             listing, origin = visit.listing_id, visit.origin or visit.id
-            if self._tree[visit.step].paginate:
+            if self._tree[visit.step].paginate and visit.way >= Way.NEXT:
                 position = edge.position or Position()
                 edge.position = replace(position, asked=position.asked or asked)
         self._store([edge], Ancestry(visit.id, visit.rank, visit.depth, visit.hops + 1, listing, origin))

@@ -63,7 +63,9 @@ class Changes:
         self.notes: list[str] = []
         self._pair = pair
         sets = paired_sets(pair.old.recipe, pair.new.recipe)
-        self._layouts = [layout for old, new in sets if (layout := self._layout(old, new, key))]
+        self._layouts = [
+            layout for old, new in sets if new.output and (layout := self._layout(old, new, key))
+        ]
         if key and not any(set(key) <= layout.columns.keys() for layout in self._layouts):
             names = ", ".join(name for layout in self._layouts for name in layout.columns)
             raise UsageError(f"--key {', '.join(key)} is not a column of both runs; they have {names}")

@@ -8,7 +8,7 @@ from siftwell.document.forms import Form, find_form, read_form
 from siftwell.document.json_text import read_embedded_json
 from siftwell.document.nesting import NO_ITEMS, ItemSet
 from siftwell.document.node import Node
-from siftwell.document.page import Document, fragment
+from siftwell.document.page import Document, fragment, postback_of
 from siftwell.document.selectors import Scope, Selector, check_selector
 from siftwell.document.selectors import compiled as compiled_selector
 from siftwell.document.text import (
@@ -46,6 +46,7 @@ __all__ = [
     "is_hidden",
     "is_struck",
     "name_text",
+    "postback_of",
     "read_embedded_json",
     "read_form",
     "standard_encoding",

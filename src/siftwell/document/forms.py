@@ -1,10 +1,12 @@
 """What a browser would send for a form."""
 
+from collections import Counter
+
 from msgspec import Struct
 from turbohtml import Element
 
 from siftwell.document.page import Document
-from siftwell.document.text import visible_text
+from siftwell.document.text import tidy, visible_text
 
 _CONTROLS = "input,button,select,textarea"
 _SUBMITS = "input[type=submit i],input[type=image i],button:not([type=button i],[type=reset i])"
@@ -15,6 +17,8 @@ class Form(Struct, frozen=True):
     method: str  # "GET" or "POST"
     fields: list[tuple[str, str]]
     is_multipart: bool = False
+    # By the name of each control, the values of a <select>'s options by their captions.
+    controls: dict[str, dict[str, str]] = {}
 
 
 def find_form(document: Document, selector: str, item: Element | None = None) -> Element | None:
@@ -43,9 +47,17 @@ def read_form(document: Document, form: Element, submit: str | bool = True) -> F
         action, method = button.attr("formaction", action), button.attr("formmethod", method)
         kind = button.attr("formenctype", kind)
     is_post = (method or "").strip().upper() == "POST"
-    return Form(
-        action or "", "POST" if is_post else "GET", fields, is_post and "multipart" in (kind or "").lower()
-    )
+    named = {name: _options(each) for each in controls if (name := each.attr("name"))}
+    is_multipart = is_post and "multipart" in (kind or "").lower()
+    return Form(action or "", "POST" if is_post else "GET", fields, is_multipart, named)
+
+
+def _options(control: Element) -> dict[str, str]:
+    """A caption that is some option's value, or that two options share, is left out."""
+    options = control.select("option[value]") if control.tag == "select" else []
+    pairs = {(tidy(each.text), each.attr("value") or "") for each in options}
+    uses = Counter(text for pair in pairs for text in pair)
+    return {caption: value for caption, value in pairs if caption and uses[caption] == 1}
 
 
 def _named(document: Document, buttons: list[Element], written: str) -> list[Element]:

@@ -24,6 +24,7 @@ _REFRESH = re.compile(r"\s*([\d.]+)(?:\s*[;,]\s*|\s+)(?:url\s*=\s*)?(.*)", re.I 
 _TABLE_PART = re.compile(r"\s*<(?:t[rdh]|tbody|thead|tfoot)[\s>]", re.I)
 _SELF_CLOSED = re.compile(r"<(?:script|title|textarea|iframe|style|select|div|span|a|b|i)(?:\s[^<>]*)?/>")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_INERT = re.compile(r"\s*(?:#.*|javascript:(?!.*PostBack).*)?", re.S)
 _ANCHOR_HREFS = turbohtml.XPath("//a/@href")
 _LINKS = "a[href],area[href],link[href],frame[src],iframe[src]"
 _XML_LINKS = "link,loc,enclosure,[href]"
@@ -35,8 +36,9 @@ _SHELL_TEXT = 200  # characters: a name, a menu and "Loading"
 class Document:
     """A fetched or saved reply of any format. Text is taken as already decoded.
 
-    `encoding` overrides whatever the reply declares. A reply that is not markup has an empty tree, and one
-    that is not text has an empty source. So has broken XML: `check` says why.
+    `encoding` overrides whatever the reply declares, but for JSON that is valid UTF-8. A reply that is not
+    markup has an empty tree, and one that is not text has an empty source. So has broken XML: `check` says
+    why.
     """
 
     def __init__(
@@ -55,6 +57,8 @@ class Document:
             raise UsageError(f'"{encoding}" is not an encoding that browsers know')
         self._charset = _charset_of(self.body, content_type)
         self.format = sniff(self.body, content_type, self._given_encoding or self._charset)
+        if self._given_encoding and self.format is Format.JSON and _is_utf8(self.body):
+            self._given_encoding = "UTF-8"  # an old site may have a new API
         self._may_be_xml = self.format is Format.XML or (
             self.format is Format.HTML and _is_xhtml(self.body, content_type)
         )
@@ -177,7 +181,7 @@ class Document:
         for found in compiled(selector).find(self.root):
             if isinstance(found, str):
                 targets.append(found)
-            elif found.attr("href") is not None or found.matches(_LINKS):
+            elif found.attr("href") is not None or found.matches(_LINKS) or postback_of(found):
                 targets.append(_target(found))
             elif inside := found.select(_LINKS):
                 targets.extend(map(_target, inside))
@@ -276,8 +280,21 @@ def refresh_of(content: str | None) -> tuple[float, str] | None:
     return (float(found[1].partition(".")[0] or 0), target) if target else None
 
 
+def _is_utf8(body: bytes | str) -> bool:
+    """ASCII does not count: it reads the same either way, and queries are written in the reply's encoding."""
+    return isinstance(body, bytes) and not body.isascii() and encoding_of(body, "windows-1252") == "UTF-8"
+
+
 def _target(link: Element) -> str:
-    return link.attr("href") or link.attr("src") or ""
+    return postback_of(link) or link.attr("href") or link.attr("src") or ""
+
+
+def postback_of(element: Element) -> str | None:
+    """The ASP.NET script of an element that leads nowhere without it, written as a link."""
+    script = element.attr("onclick")
+    if script and "PostBack" in script and _INERT.fullmatch(element.attr("href") or ""):
+        return f"javascript:{script}"
+    return None
 
 
 def _xml_links(found: Element | str) -> list[str]:

@@ -42,11 +42,16 @@ class ComputedFields:
     def __init__(self, record_set: RecordSet, recipe: Recipe, only: Collection[str] | None = None) -> None:
         """With `only`, just the fields that fill those keys."""
         self._fields = []
+        self._prices: dict[str, str] = {}  # for each price that copies another, the key of that field
         for field, template in recipe.steps.computed[record_set.name]:
             keys = [f"{record_set.name}.{column.name}" for column in columns_for([field], recipe.types)]
             if only is None or any(key in only for key in keys):
                 planned = _with_decimal_point(field, template, recipe)
                 self._fields.append((CompiledField(planned, recipe), template, keys))
+                if (slot := template.lone_slot) and field.type == "money":
+                    source = recipe.steps.field_of(slot.key)
+                    if source and source.type == "money":
+                        self._prices[field.name] = f"{slot.key.partition('.')[0]}.{source.name}"
 
     def __bool__(self) -> bool:
         return bool(self._fields)
@@ -67,7 +72,10 @@ class ComputedFields:
                 unknown.update(keys)
                 columns: Sequence[list[Any]] = [[None] * len(records)] * len(keys)
             else:
-                read = field.evaluate(_Filled([_matches(template, each) for each in records]), page, {})
+                matches = [_matches(template, each) for each in records]
+                if price := self._prices.get(field.name):
+                    matches = [_priced(*pair, price) for pair in zip(matches, records, strict=True)]
+                read = field.evaluate(_Filled(matches), page, {})
                 columns = field.columns(read.values)
                 for index, problem in read.problems.items():
                     if index not in failures.problems or problem.reason is Reason.SKIPPED:
@@ -91,6 +99,20 @@ def _matches(template: Template, values: dict[str, Any]) -> Matches:
         return Problem(Reason.MISSING_ELEMENT, str(error))
     except ValueError as error:
         return Problem(Reason.INVALID, str(error))
+
+
+def _priced(amounts: Matches, values: dict[str, Any], key: str) -> Matches:
+    """A price's currency, and what it is for, stand in columns of their own."""
+    if isinstance(amounts, Problem):
+        return amounts
+    for part, joint in (("currency", " "), ("per", " per ")):
+        found = values.get(f"{key}_{part}")
+        labels = found if isinstance(found, list) else [found] * len(amounts)
+        amounts = [
+            f"{amount}{joint}{label}" if amount and label else amount
+            for amount, label in zip(amounts, labels, strict=True)
+        ]
+    return amounts
 
 
 def _exact(value: Any) -> Any:

@@ -1,7 +1,7 @@
 """One field, compiled: find, read, narrow, convert and check, for all of a page's items at once."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, time
 from functools import partial
@@ -45,13 +45,25 @@ _NO_LINK = re.compile(r"\s*(?:javascript:|#\s*$)", re.I)
 _CSS_SIGNS = re.compile(r"[.#:\[>]|^(?:a|b|i|img|span|td|th)$")
 
 
+def _is_postback(raw: object) -> bool:
+    return isinstance(raw, str) and ("__doPostBack(" in raw or "WebForm_PostBackOptions(" in raw)
+
+
+def _postback_or(convert: Callable[[Any, Context], Any], raw: Any, context: Context) -> Any:
+    return raw if _is_postback(raw) else convert(raw, context)
+
+
 class CompiledField:
-    def __init__(self, field: Field, recipe: Recipe, script: str | None = None) -> None:
+    def __init__(
+        self, field: Field, recipe: Recipe, script: str | None = None, *, leads_on: bool = False
+    ) -> None:
+        """A field that `leads_on` is a step's link, which may be an ASP.NET postback."""
         self.field = field
         self.name = field.name
         self._script = script
         self._finder = Finder(field)
-        self._reader = MatchReader(self._finder.field, self._finder.description)
+        self._reader = MatchReader(self._finder.field, self._finder.description, leads_on=leads_on)
+        self._leads_on = leads_on
         self._narrower = Narrower(field, self._finder.description)
         self._is_direct = self._narrower.only_trims and not field.attr
         built_in = None if field.type in recipe.types else field.type
@@ -64,10 +76,12 @@ class CompiledField:
             self._convert = converter_of(field, recipe.locale, recipe.words, recipe.timezone)
         else:
             self._convert = converter(recipe.types[field.type])
+        if leads_on:
+            self._convert = partial(_postback_or, self._convert)
         self._default = default_of(field, self._convert if built_in else None)
         # What becomes of an item with no value is for the whole field to say, not for one of its ways.
         ways = (replace(way, required=True, default=None, on_invalid="reject") for way in field.alternatives)
-        self._ways = [CompiledField(way, recipe, script) for way in ways]
+        self._ways = [CompiledField(way, recipe, script, leads_on=leads_on) for way in ways]
         self._inner = [
             (CompiledField(one, recipe, script), [column.name for column in columns_of(one, recipe.types)])
             for one in field.fields
@@ -176,6 +190,7 @@ class CompiledField:
         if self.field.type == "url" and (len(raws) > 1 or self.field.many):
             # A button among the links is none of them.
             links = [raw for raw in raws if not _NO_LINK.match(as_text(raw))]
+            links = links or list(filter(_is_postback, raws if self._leads_on else ()))
             raws = links if links or self.field.many else raws
         if len(raws) == 1 and isinstance(raws[0], str):
             return raws[0]

@@ -79,6 +79,8 @@ class Join:
         later: dict[str, list[Targets]] = {}  # the requests that are made from detail fields
         for index, (row, targets) in enumerate(zip(cards.rows, cards.edges[self.detail_step], strict=True)):
             rest: Row = self._no_detail  # where the recipe made the link or the page optional
+            if isinstance(targets, str):  # why no request could be made
+                failed[index] = None, Reason.DETAIL_FAILED, None, targets
             for address in () if isinstance(targets, str) else targets:
                 page = next(iter(find(self.detail_step, address)))
                 link = address.url

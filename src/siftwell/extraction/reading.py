@@ -11,6 +11,7 @@ from siftwell.document import (
     Scope,
     fragment,
     name_text,
+    postback_of,
     storable,
     tidy,
     value_text,
@@ -47,8 +48,9 @@ _CURRENCY = re.compile(r"[A-Z]{0,3}[$¢-¥₠-₿]|[A-Z]{3}|zł|Kč|kr\.?|lei|Ft
 
 
 class MatchReader:
-    def __init__(self, field: Field, description: str) -> None:
+    def __init__(self, field: Field, description: str, *, leads_on: bool = False) -> None:
         self._description = description
+        self._link_of = (lambda link: postback_of(link) or own_link(link)) if leads_on else own_link
         self._field = field
         self._attr = field.attr
         self._type = field.type
@@ -157,7 +159,7 @@ class MatchReader:
 
     def _links(self, match: Scope, without: ItemSet) -> list[Raw] | Problem:
         if isinstance(match, Element):
-            own = match.attr("content") if match.tag == "meta" else own_link(match)
+            own = match.attr("content") if match.tag == "meta" else self._link_of(match)
             own = match.attr("url") if own is None else own  # as in a feed's enclosure
             if own is not None:
                 return [own]
@@ -168,12 +170,12 @@ class MatchReader:
             if inside:
                 # A lazy picture has a twin for browsers that run no scripts.
                 return [
-                    own_link(link) or ""
+                    self._link_of(link) or ""
                     for link in inside
                     if len(inside) == 1 or not link.closest("noscript")
                 ]
             if selector is not PICTURES and (around := match.closest("a[href]")):
-                return [own_link(around) or ""]
+                return [self._link_of(around) or ""]
         text = visible_text(match, without)
         is_link = isinstance(match, Element) and match.tag in ("a", "img")
         if self._narrows or is_written_link(text) or not (is_link or any(map(str.isalnum, text))):

@@ -29,7 +29,9 @@ class CompiledSet:
         self._empty = Selector(plan.empty) if plan.empty else None
         self._card = [*(field for field in plan.fields if field.value is None), *links]
         self._link_count = len(links)
-        self._fields = [CompiledField(field, recipe, plan.script) for field in self._card]
+        self._fields = [
+            CompiledField(field, recipe, plan.script, leads_on=field in links) for field in self._card
+        ]
         self._total = CompiledField(plan.total, recipe, plan.script) if plan.total else None
         detail_fields = plan.detail.fields if plan.detail else ()
         self._detail_fields = [

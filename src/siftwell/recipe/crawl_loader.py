@@ -1,7 +1,9 @@
 """From `[crawl]` as it was written to its plan, and back."""
 
+import codecs
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -105,6 +107,9 @@ def _encoding(value: object) -> str:
     from siftwell.document import standard_encoding
 
     if standard_encoding(label := text(value).strip()) is None:
+        with suppress(LookupError, ValueError):  # Python's own spellings, such as "latin-1"
+            if known := standard_encoding(codecs.lookup(label).name):
+                return known
         raise ValueError(f'{shown(label)} is no encoding of the web; write one such as "windows-1257"')
     return label
 

@@ -263,6 +263,7 @@ class StepTree:
                     raise RecipeError(
                         f"{path}: {late.name} is a file made from a value, so it comes too late"
                     )
+                self._check_numbers(path, field, template)
                 for name in self.variables_in(slot.key for slot in template.slots):
                     if name not in fixed and len(self._variables[name].values) != 1:
                         raise RecipeError(
@@ -284,6 +285,16 @@ class StepTree:
             raise RecipeError(
                 f"records.{record_set.name}.fields: these values need each other: {circle}"
             ) from None
+
+    def _check_numbers(self, path: str, field: Field, template: Template) -> None:
+        """Once it is text, JSON's number 1.234 cannot be told from a German "1.234"."""
+        for slot in template.slots if field.type in ("number", "money") and not field.decimal else ():
+            source = self.field_of(slot.key)
+            if source and source.json and source.type == "text" and not slot.format:
+                raise RecipeError(
+                    f"{path}: {{{slot.name}}} is JSON read as text, so its decimal mark is unknown; "
+                    'give that field a type, or this one decimal = "." or ","'
+                )
 
     def _lookup(
         self,
@@ -319,11 +330,11 @@ class StepTree:
                 return keys.get(name, name)
             if not is_strict and not variable and not (dot and owner in self.sets):
                 return None
-            raise RecipeError(f"{path}: {self._why_unknown(name, list(keys))}")
+            raise RecipeError(f"{path}: {self._why_unknown(name, list(keys), is_value=but is not None)}")
 
         return lookup
 
-    def _why_unknown(self, name: str, known: list[str]) -> str:
+    def _why_unknown(self, name: str, known: list[str], *, is_value: bool) -> str:
         owner, dot, _ = name.partition(".")
         if owner in self._variables and self._variables[owner].split:
             return f"{{{name}}}: a range that is split has {{{owner}.from}} and {{{owner}.to}}"
@@ -333,6 +344,8 @@ class StepTree:
             return f"{{{name}}}: the record set {owner} is not one that leads here"
         if close := next((each for each in known if each.endswith(f".{name}")), None) or nearest(name, known):
             return f"{{{name}}} names no field or variable (did you mean {{{close}}}?)"
+        if is_value:
+            return f"{{{name}}} names no field or variable. A value cannot name what paginate counts"
         hint = f'add it to [vars], or write paginate = "{name}" to count it'
         return f"{{{name}}} names no field or variable; {hint}. A URL's own braces are written %7B and %7D"
 

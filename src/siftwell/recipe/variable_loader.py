@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from siftwell.recipe.section import Section, file_path, flag, number, shown, text
+from siftwell.recipe.templates import SECRET
 from siftwell.recipe.variables import Variable, day_of, period_of, range_of
 
 
@@ -61,6 +62,8 @@ def _row_or_value(value: object) -> Any:
 
 def _value(value: object) -> Any:
     match value:
+        case str() if SECRET.search(value):
+            raise ValueError("${NAME} is not read in a variable; write it in the URL, body or header itself")
         case str() | int():
             return value
         case float() | Decimal():

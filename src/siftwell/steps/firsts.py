@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -23,7 +23,7 @@ from siftwell.recipe.steps import CRAWL, PAGE_KEY, SITEMAP, Step, StepKind
 from siftwell.recipe.templates import NoValue, Values, has_braces
 from siftwell.recipe.variables import halves_of
 from siftwell.steps.edges import LISTING_KEY, Edge, Position, Way
-from siftwell.steps.forms import submission
+from siftwell.steps.forms import Postback, postback_form, submission
 from siftwell.steps.making import RequestMaker
 from siftwell.steps.paging import Pager
 from siftwell.steps.request import HttpRequest
@@ -104,18 +104,18 @@ class FirstRequests:
             yield from read_start_file(crawl.start_file)
 
     def of_items(
-        self, step: Step, url: str, document: Document, result: PageResult, values: Values
+        self, step: Step, page: HttpRequest, document: Document, result: PageResult, values: Values
     ) -> list[Edge]:
         """The requests that a page's items make. Each result's edges become their addresses.
 
-        `url` is the page's own, and `values` are those that its visit carries.
+        `page` is the page's own request, and `values` are those that its visit carries.
         """
         edges: list[Edge] = []
         for found in result.sets:
             for child, computed in self._children.get((step.name, found.name), ()) if found.rows else ():
                 records = self._records(step, child, found, values)
                 failed = computed.fill(records, result.facts).problems if computed else {}
-                ask = self._asker(child, url, document, found)
+                ask = self._asker(child, page, document, found)
                 column: list[Targets] = []
                 for index, record in enumerate(records):
                     try:
@@ -142,12 +142,23 @@ class FirstRequests:
         return [{**values, **dict(zip(keys, row, strict=True))} for row in found.rows]
 
     def _asker(
-        self, step: Step, url: str, document: Document, found: SetResult
+        self, step: Step, page: HttpRequest, document: Document, found: SetResult
     ) -> Callable[[int, Values], Iterator[Edge]]:
         """What gives the requests of one of the page's items, from its index and its values."""
         assert step.parent
         origin = step.sets[0].from_ if step.kind is StepKind.FROM else None
+        url = page.url
         links, base, keys = found.edges.get(step.name), base_of(url, document), step.keys
+        # A form that one of a search's results submits may mean "row 3 of the search in my session".
+        search = "" if step.paginate or step.follow else page.search
+        page_form = cache(partial(postback_form, document))
+
+        def post_back(postback: Postback, values: Values) -> HttpRequest:
+            if (form := page_form()) is None:
+                raise ValueError(f"its link {postback.label[1:]} submits a form, and the page has none")
+            request = submission(form, postback.pairs, url, document, self._scope)
+            return replace(self.makers[step.name].with_headers(request, values), after=search)
+
         items = _elements(step.parent, document) if origin and origin.form else []
 
         def ask(index: int, record: Values) -> Iterator[Edge]:
@@ -163,6 +174,10 @@ class FirstRequests:
                 if links is not None:
                     for link in links[index]:
                         assert not isinstance(link, str)
+                        if postback := Postback.of(link.url):
+                            edge = self._edge(step, values, make=partial(post_back, postback))
+                            yield replace(edge, label=postback.label, continues=bool(search))
+                            continue
                         whole = self._scope.locate(url, link.url, document.encoding)
                         yield self._edge(step, values, make=partial(self.makers[step.name].request, whole))
                 elif origin and origin.form:

@@ -11,6 +11,7 @@ from siftwell.steps.scope import Scope, base_of
 
 _STRING = r"""\s*\\?["']([^"'\\]*)\\?["']\s*"""
 _POSTBACK = re.compile(rf"(?:__doPostBack|WebForm_PostBackOptions)\({_STRING},{_STRING}")
+_LINE_BREAK = re.compile(r"\r\n?|\n")
 _NUMBERED_PAGE = re.compile(r"Page\$\d+")
 
 
@@ -18,11 +19,11 @@ def submission(
     form: Form, ours: Pairs, url: str, document: Document, scope: Scope, *, may_be_multipart: bool = True
 ) -> HttpRequest:
     """What a browser at `url` would send, with `ours` in place of the fields of those names."""
-    given = list(ours)
+    given = [(name, _value_for(form, name, value)) for name, value in ours]
     names = {name for name, _ in given}
     name_for = (lambda _: None) if form.is_multipart else scope.secrets.name_for
     own = ((inert(name), name_for(value) or inert(value)) for name, value in form.fields if name not in names)
-    pairs = [*own, *given]
+    pairs = [(name, _LINE_BREAK.sub("\r\n", value)) for name, value in (*own, *given)]
     base = base_of(url, document) if form.action else url
     action = scope.normalise(base, form.action, document.encoding)
     if action is None:
@@ -36,6 +37,17 @@ def submission(
     if origin_of(action) == origin_of(url):
         headers |= {"Origin": origin_of(url), "Referer": url}
     return HttpRequest(action, "POST", body, tuple(sorted(headers.items())))
+
+
+def _value_for(form: Form, name: str, value: str) -> str:
+    """An option's caption stands for its value. A name may be new, unless it is a control's misspelt."""
+    if name in form.controls:
+        chosen: str = inert(form.controls[name][value]) if value in form.controls[name] else value
+        return chosen
+    for known in form.controls:
+        if sorted(known.casefold()) == sorted(name.casefold()) or known.endswith(f"${name}"):
+            raise ValueError(f'the form has no field "{name}" (did you mean "{known}"?)')
+    return value
 
 
 class Postback:

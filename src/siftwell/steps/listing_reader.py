@@ -63,6 +63,10 @@ class ListingReader:
             for value in self._values_after(step, pager, job, document, result, offered, len(linked)):
                 request, after, label = pager.page(job.request, position, value)
                 reading.edges.append(Edge(request, step.name, Way.NEXT, job.context, label, after))
+        for edge in _next_edges(reading):
+            # A link to the page itself is only that. A form or a cursor may bring more each time.
+            if not edge.continues and replace(edge.request, repeats=job.request.repeats) == job.request:
+                edge.request = replace(job.request, repeats=job.request.repeats + bool(reading.selected))
         empties = position.empties + 1 if reading.goes_on else 0
         for edge in _next_edges(reading) if empties or position.empties else ():
             edge.position = replace(edge.position or Position(), empties=empties)

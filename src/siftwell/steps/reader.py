@@ -99,7 +99,7 @@ class Reader:
         result = extractor.extract(
             page, step.name, document=document, named_only=job.way is Way.NAMED, trace=trace
         )
-        reading.edges = self._firsts.of_items(step, url, document, result, shared_values(job.context))
+        reading.edges = self._firsts.of_items(step, job.request, document, result, shared_values(job.context))
         if step.kind is not StepKind.DETAIL:
             reading.accepted = sum(len(found.rows) for found in result.sets)
             reading.selected = reading.accepted + sum(len(found.rejections) for found in result.sets)

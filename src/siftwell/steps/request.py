@@ -25,17 +25,20 @@ class HttpRequest(Struct, frozen=True, array_like=True, omit_defaults=True):
     # A site may keep a search in its session, and show any search's results at one URL. Such a page is told
     # from the others by the variant of the request that made the search.
     after: str = ""
+    # Where the site keeps a listing's place, one request gives each next page. This counts its earlier uses.
+    repeats: int = 0
 
     @property
     def is_plain(self) -> bool:
-        return self.method == "GET" and not self.headers and not self.after
+        return self.method == "GET" and not self.headers and not self.after and not self.repeats
 
     @property
     def variant(self) -> str:
         """Tells requests to one URL apart."""
         if self.is_plain:
             return ""
-        rest = msgspec.msgpack.encode((self.method, self.body, self.headers, self.after))
+        parts = self.method, self.body, self.headers, self.after
+        rest = msgspec.msgpack.encode((*parts, self.repeats) if self.repeats else parts)
         return hashlib.sha256(rest).hexdigest()[:24]
 
     @property

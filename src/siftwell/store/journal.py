@@ -228,6 +228,12 @@ class Journal:
             self._db.execute(f"{pending} id = ?1 UNION ALL {pending} listing = ?1", (listing,)).fetchone()
         )
 
+    def pending_hop(self, listing: int) -> int | None:
+        """The visit that a redirect in the listing leads to, if that is yet to be made."""
+        query = "SELECT min(id) FROM visits WHERE outcome IS NULL AND listing = ? AND hops > 0"
+        hop: int | None = self._db.execute(query, (listing,)).fetchone()[0]
+        return hop
+
     def has_ended(self, url: str, variant: str) -> bool:
         query = "SELECT 1 FROM visited WHERE url = ? AND variant = ? AND run = ? AND outcome IS NOT NULL"
         return self._db.execute(query, (url, variant, self._id)).fetchone() is not None

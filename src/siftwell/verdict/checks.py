@@ -10,7 +10,11 @@ from siftwell.verdict.fields import check_fields
 from siftwell.verdict.summary import Summary
 
 BAD_PAGE_SHARE = 0.01
-_GONE_SHARE = 0.5  # some sites answer 404 for a parent with no children, but a wrong URL does so for most
+GONE_SHARE = 0.5  # some sites answer 404 for a parent with no children, but a wrong URL does so for most
+_CLASH_HINT = (
+    ". If they are one thing, drop the fields that differ from page to page, such as a distance. "
+    "If they are not, add a field to the key."
+)
 _SHELL_HINT = " The pages are little more than scripts, so JavaScript may build them: try [crawl.browser]."
 
 
@@ -29,10 +33,13 @@ def check_sets(sets: Sequence[RecordSet], summary: Summary, *, shows_losses: boo
 
 def _check_parents(name: str, parent: str, parents: Parents, summary: Summary, shows_losses: bool) -> None:
     for kind, count in parents.absent.items():
-        sentence = f"{name}: {count:,} of the {counted(parents.requests, 'request')} from {parent} "
+        share = (
+            "the one request" if parents.requests == 1 else f"{count:,} of the {parents.requests:,} requests"
+        )
+        sentence = f"{name}: {share} from {parent} "
         example = parents.examples[kind].rstrip(".")
         if kind is Absence.GONE:
-            told = summary.problems if count > _GONE_SHARE * parents.requests else summary.notes
+            told = summary.problems if count > GONE_SHARE * parents.requests else summary.notes
             told.append(f"{sentence}found no page, such as {example}.")
         elif kind is Absence.UNASKED or (kind is Absence.LOST and not shows_losses):
             summary.problems.append(f"{sentence}gave no page, so rows may be missing. For one, {example}.")
@@ -66,10 +73,13 @@ def _too_many_rejected(record_set: RecordSet, tally: Tally, *, stopped_early: bo
     allowed = record_set.checks.max_rejected
     if rejected > allowed * selected:
         example = tally.examples[max(tally.rejected_fields, key=tally.rejected_fields.__getitem__)]
+        mend = _CLASH_HINT if example.reason is Reason.DUPLICATE else ""
         yield (
             f"{record_set.name}: {rejected:,} of {counted(selected, 'item')} ({rejected / selected:.0%}) "
-            f"were rejected, and max_rejected allows {float(allowed) * 100:g}%. "
-            f"For one, item {example.item} of {example.source}: {example.detail.strip().splitlines()[0]}"
+            f"{'was' if rejected == 1 else 'were'} rejected, "
+            f"and max_rejected allows {float(allowed) * 100:g}%. "
+            f"For one, item {example.item} of {example.source}: "
+            f"{example.detail.strip().splitlines()[0]}{mend}"
         )
 
 

@@ -49,6 +49,13 @@ def judge(
             for entry, matches in summary.follow.items()
             if not matches.pages
         ]
+        tree = stored.recipe.steps
+        named = tree.variables_in(tree.all_keys())
+        summary.notes += [
+            f"No template names the variable {name}, so its values made no requests."
+            for name, variable in stored.recipe.vars.items()
+            if name not in named and len(variable.values) != 1
+        ]
     return summary
 
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Hashable
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 from siftwell.base.terminal import counted
@@ -14,7 +15,7 @@ from siftwell.steps.outcomes import Cause, Outcome
 from siftwell.steps.reading import Proof
 from siftwell.store.model import Visit
 from siftwell.store.stored_run import StoredRun
-from siftwell.verdict.checks import check_bad_pages
+from siftwell.verdict.checks import GONE_SHARE, check_bad_pages
 from siftwell.verdict.listings import check_listings
 from siftwell.verdict.summary import Summary
 
@@ -52,9 +53,26 @@ def check_losses(stored: StoredRun, summary: Summary) -> None:
             "like those with "
             f"items, such as {unread[0].source}. If such a page really has none, name its mark with empty."
         )
+    if stored.recipe.is_coded:
+        _check_requests(stored, summary)
     check_bad_pages(
         summary, len(requests.get(_STRAY, ())), f"{stray.source} ({stray.note})" if stray else None
     )
+
+
+def _check_requests(stored: StoredRun, summary: Summary) -> None:
+    """Requests of the user's own code that found no page, as for a `from` step."""
+    asked = f"way = {Way.FIRST} AND rank IS NULL AND parent NOT NULL"
+    gone: dict[str, list[Visit]] = {}
+    for page in sorted(stored.visits_as_found(f"{asked} AND outcome = 'gone'"), key=attrgetter("source")):
+        gone.setdefault(page.step, []).append(page)
+    made = Counter(page.step for page in stored.visits_as_found(f"{asked} AND hops = 0")) if gone else {}
+    for step, pages in gone.items():
+        told = summary.problems if len(pages) > GONE_SHARE * made[step] else summary.notes
+        told.append(
+            f"{len(pages):,} of {counted(made[step], 'Request')} for {stored.recipe.steps[step].title} "
+            f"found no page, such as {pages[0].source}."
+        )
 
 
 def _tell(group: _LostPages, page: Visit, count: int) -> str:
@@ -74,6 +92,11 @@ def _tell(group: _LostPages, page: Visit, count: int) -> str:
         )
     others = f" (and {count - 1:,} more)" if count > 1 else ""
     mend = " --retry-failed tries again." if page.outcome is Outcome.FAILED else ""
+    if page.status in (401, 403) and page.way is Way.FIRST and page.parent and page.step:
+        mend = (
+            " If it carries a token from an earlier page, run again without --retry-failed, "
+            "which would send the same one."
+        )
     return f"The {group.noun} {page.source}{others} was lost, and may hide other pages: {page.note}.{mend}"
 
 
