@@ -9,6 +9,7 @@ from siftwell.base.terminal import counted
 from siftwell.document import Format
 from siftwell.recipe.steps import Step
 from siftwell.steps.edges import Way
+from siftwell.steps.firsts import step_origins
 from siftwell.steps.outcomes import Cause, Outcome
 from siftwell.steps.paging import is_offset
 from siftwell.steps.reading import Proof
@@ -47,7 +48,9 @@ class _ListingCheck:
         self._stored = stored
         self._summary = summary
         self._crawl = stored.recipe.crawl
-        self._scope = Scope(self._crawl, stored.state.origins(stored.run.id))
+        self._scope = Scope(
+            self._crawl, stored.state.origins(stored.run.id), None, step_origins(stored.recipe)
+        )
         self._walks = Walks(stored)
         self._ends = Ends(set(), set())
 
