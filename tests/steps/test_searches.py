@@ -13,6 +13,7 @@ import siftwell
 YEARS = ["2024", "2025", "2026"]
 PAGES = [(f"{year}.{page}", year) for year in YEARS for page in (1, 2, 3)]
 FIELDS = {"name": {}, "year": {"value": "{y}"}}
+FRAME = "<title>Cases</title><h2>Results</h2><p class=court>District court</p>"
 ONWARD = {
     "numbered": '<a href="/results?page={}"></a>',
     "unnamed": '<a href="/r/{}"></a>',
@@ -29,7 +30,7 @@ def serve(site, onward, *, redirects=False):
         if "y" in sent and redirects:
             return redirect("/r/1", 303)
         page = 1 if "y" in sent else int(sent.get("to", hit.path[-1]))
-        return f"<li>{kept['y']}.{page}</li>" + ONWARD[onward].format(page + 1) * (page < 3)
+        return f"{FRAME}<li>{kept['y']}.{page}</li>" + ONWARD[onward].format(page + 1) * (page < 3)
 
     site.pages = {"/": '<h1>Search</h1><form method="post" action="/search"><input name="y"></form>'}
     site.fallback = answer
@@ -113,8 +114,8 @@ def test_a_site_may_keep_the_listings_place_itself(site, tmp_path, keys, stays_o
     place = [0]
 
     def answer(hit):
-        place[0] = min(place[0] + 1, 6 - stays_on_the_last) if hit.body or "?" in hit.path else 1
-        items = [f"{place[0]}{letter}" for letter in "ab"][: max(0, min(2, 6 - place[0]))]
+        place[0] = min(place[0] + 1, 6 - stays_on_the_last) if hit.method == "POST" or "?" in hit.path else 1
+        items = [f"{place[0]}{letter}" for letter in "ab"] * (place[0] < 6)
         if is_form:
             return "".join(f"<li>{each}</li>" for each in items) + "<form method=post><button>Next</button>"
         return as_json({"items": [{"name": each} for each in items], "id": "X", "next": "/?scroll=X"})
