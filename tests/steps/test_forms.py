@@ -175,7 +175,7 @@ def test_a_postback_in_onclick_is_followed(site):
     link = """<form method=post action=/2><a href="#" onclick="__doPostBack('g','Page$2');return false">"""
     site.pages = {"/": f"<li>1</li>{link}", "/2": "<li>2"}
     assert names(crawl(site.url, ITEMS, follow="a")) == ["1", "2"]
-    assert site.hits[-1].body == b"__EVENTTARGET=g&__EVENTARGUMENT=Page%242"
+    assert [hit.body for hit in site.hits if hit.body] == [b"__EVENTTARGET=g&__EVENTARGUMENT=Page%242"]
 
 
 @pytest.mark.parametrize("sent_as", ["utf-8", "latin-1"])

@@ -83,6 +83,16 @@ def test_so_does_each_search_of_a_scraper(site, onward):
     assert found(Searches(site.url, delay=0, follow=[]).crawl()) == PAGES
 
 
+@pytest.mark.parametrize("by", ["form", "crawl form"])
+def test_kept_pages_give_each_search_its_rows_again(site, tmp_path, by):
+    serve(site, "numbered")
+    recipe = recipe_for(site, by, "a")
+    while not siftwell.run(recipe, tmp_path / "s", max_pages=2).summary["finished"]:
+        pass
+    records, _ = siftwell.extract(recipe, tmp_path / "s")
+    assert [(each["name"], each["year"]) for each in records] == PAGES
+
+
 def test_a_page_that_two_searches_list_is_read_once(site):
     site.pages = {"/search": "<a href=/case/1></a><a href=/case/2></a>"}
     site.fallback = lambda hit: f"<li>{hit.path}"

@@ -85,7 +85,9 @@ class Rewalks:
         return False
 
     def _is_by_position(self, walk: Walk) -> bool:
-        """A cursor names an item, and so does not slip."""
+        """A cursor names an item, and so does not slip. A place that the site keeps cannot be gone back to."""
+        if walk.last.visit.http_request().repeats:
+            return False
         second = walk.pages[1].visit
         if paginate := self._stored.recipe.steps[second.step].paginate:
             return paginate.cursor is None
