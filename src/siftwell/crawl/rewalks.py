@@ -85,7 +85,7 @@ class Rewalks:
         return False
 
     def _is_by_position(self, walk: Walk) -> bool:
-        """A cursor names an item, and so does not slip. A place that the site keeps cannot be gone back to."""
+        """A cursor names an item, and so does not slip. A place that the site keeps is gone for good."""
         if walk.last.visit.http_request().repeats:
             return False
         second = walk.pages[1].visit

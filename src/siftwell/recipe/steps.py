@@ -21,13 +21,12 @@ from siftwell.errors import RecipeError
 from siftwell.recipe.braces import Destination, check_braces, is_one_name
 from siftwell.recipe.crawl_plan import Crawl, Follow, Paginate, Post
 from siftwell.recipe.field import Field, OwnTypes
-from siftwell.recipe.hints import nearest
 from siftwell.recipe.layout import columns_for
+from siftwell.recipe.namespace import Namespace
 from siftwell.recipe.plan import RecordSet
-from siftwell.recipe.templates import Lookup, Template, spelled, strings_in
+from siftwell.recipe.templates import PAGE_KEY, Template, spelled, strings_in
 from siftwell.recipe.variables import Axis, Variable
 
-PAGE_KEY = "#page"  # of the value that `paginate` counts. No field or variable can be named so.
 MAX_DEPTH = 50
 
 
@@ -98,6 +97,7 @@ class StepTree:
             each.name: {c.name: field for field in each.all_fields for c in columns_for([field], types)}
             for each in sets
         }
+        self._names = Namespace(variables, self._columns)
         self.lines = {each.name: self._line_of(each) for each in sets}  # each set, then its ancestors
         self.steps = {CRAWL: self._crawl_step(crawl), SITEMAP: Step(SITEMAP, StepKind.SITEMAP)}
         # For each record set, its `value` fields in the order in which they can be filled in.
@@ -235,12 +235,12 @@ class StepTree:
     def _template(
         self, path: str, text: str, line: list[RecordSet], page: str | None, place: Destination
     ) -> Template:
-        lenient = self._lookup(path, line, page, is_strict=False)
+        lenient = self._names.lookup(path, line, page, is_strict=False)
         # Where there is nothing to name, braces in a body can only be its own.
         is_strict = place is not Destination.BODY or bool(
             (self._variables or line or page) and is_one_name(text)
         )
-        template = Template(text, self._lookup(path, line, page) if is_strict else lenient)
+        template = Template(text, self._names.lookup(path, line, page) if is_strict else lenient)
         try:
             check_braces(template, place, lenient)
             for slot in template.slots:
@@ -256,7 +256,7 @@ class StepTree:
         for field in record_set.all_fields:
             if field.value is not None:
                 path = f"records.{record_set.name}.fields.{field.name}.value"
-                template = Template(field.value, self._lookup(path, line, but=field), has_secrets=False)
+                template = Template(field.value, self._names.lookup(path, line, but=field), has_secrets=False)
                 made[field.name] = field, template
                 sources = (self.field_of(slot.key) for slot in template.slots)
                 if late := next((each for each in sources if each and each.is_file and each.value), None):
@@ -295,59 +295,6 @@ class StepTree:
                     f"{path}: {{{slot.name}}} is JSON read as text, so its decimal mark is unknown; "
                     'give that field a type, or this one decimal = "." or ","'
                 )
-
-    def _lookup(
-        self,
-        path: str,
-        line: list[RecordSet],
-        page: str | None = None,
-        *,
-        but: Field | None = None,
-        is_strict: bool = True,
-    ) -> Lookup:
-        """A bare name is a column of the first set in `line`, or else a variable."""
-        keys = {}
-        for name, variable in self._variables.items():
-            if not variable.has_columns:
-                keys[name] = name
-            elif variable.split:
-                keys |= {f"{name}.{end}": f"{name}.{end}" for end in ("from", "to")}
-            elif variable.values:
-                keys |= {f"{name}.{column}": f"{name}.{column}" for column in variable.values[0]}
-        for each in line:
-            if each.name in self._variables and self._variables[each.name].has_columns:
-                raise RecipeError(f"vars.{each.name}: a record set has this name too; rename one of them")
-            for column, field in self._columns[each.name].items():
-                if field is not but:
-                    keys[f"{each.name}.{column}"] = key = f"{each.name}.{column}"
-                    keys |= {column: key} if each is line[0] else {}
-        keys |= {page: PAGE_KEY} if page else {}
-
-        def lookup(name: str) -> str | None:
-            owner, dot, _ = name.partition(".")
-            variable = self._variables.get(owner)
-            if name in keys or (dot and variable and variable.file):  # a file's columns are checked with it
-                return keys.get(name, name)
-            if not is_strict and not variable and not (dot and owner in self.sets):
-                return None
-            raise RecipeError(f"{path}: {self._why_unknown(name, list(keys), is_value=but is not None)}")
-
-        return lookup
-
-    def _why_unknown(self, name: str, known: list[str], *, is_value: bool) -> str:
-        owner, dot, _ = name.partition(".")
-        if owner in self._variables and self._variables[owner].split:
-            return f"{{{name}}}: a range that is split has {{{owner}.from}} and {{{owner}.to}}"
-        if name in self._variables:
-            return f"{{{name}}} is a row; name one of its columns, as in {{{name}.COLUMN}}"
-        if dot and owner in self.sets and not any(each.startswith(f"{owner}.") for each in known):
-            return f"{{{name}}}: the record set {owner} is not one that leads here"
-        if close := next((each for each in known if each.endswith(f".{name}")), None) or nearest(name, known):
-            return f"{{{name}}} names no field or variable (did you mean {{{close}}}?)"
-        if is_value:
-            return f"{{{name}}} names no field or variable. A value cannot name what paginate counts"
-        hint = f'add it to [vars], or write paginate = "{name}" to count it'
-        return f"{{{name}}} names no field or variable; {hint}. A URL's own braces are written %7B and %7D"
 
     def _settle_carried(self, step: Step) -> None:
         """Called for the steps below this one first."""

@@ -14,6 +14,7 @@ Values = Mapping[str, Any]
 # Gives the key that a name stands for, None to leave the braces as they are, or raises ValueError.
 Lookup = Callable[[str], str | None]
 
+PAGE_KEY = "#page"  # of the value that `paginate` counts. No field or variable can be named so.
 SECRET = re.compile(r"\$\{(\w+)\}")  # ${NAME}, which reads the environment
 # Only these formats count, so that GraphQL's {year:2020} is left as it is.
 _FORMAT = r"0\d{1,2}d?|\.\d{1,2}f|[ds]|[^{}\"]*%-?[A-Za-z][^{}\"]*"

@@ -19,8 +19,8 @@ from siftwell.recipe.grids import Grids
 from siftwell.recipe.layout import read_columns
 from siftwell.recipe.plan import From, RecordSet
 from siftwell.recipe.recipe import Recipe
-from siftwell.recipe.steps import CRAWL, PAGE_KEY, SITEMAP, Step, StepKind
-from siftwell.recipe.templates import NoValue, Values, has_braces
+from siftwell.recipe.steps import CRAWL, SITEMAP, Step, StepKind
+from siftwell.recipe.templates import PAGE_KEY, NoValue, Values, has_braces
 from siftwell.recipe.variables import halves_of
 from siftwell.steps.edges import LISTING_KEY, Edge, Position, Way
 from siftwell.steps.forms import Postback, postback_form, submission

@@ -17,8 +17,18 @@ from msgspec.structs import replace
 from siftwell.recipe.crawl_plan import FormValues
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.request_loader import CONTROL
-from siftwell.recipe.steps import PAGE_KEY, Step, StepKind
-from siftwell.recipe.templates import SECRET, Slot, Template, Values, as_text, has_braces, is_graphql, spelled
+from siftwell.recipe.steps import Step, StepKind
+from siftwell.recipe.templates import (
+    PAGE_KEY,
+    SECRET,
+    Slot,
+    Template,
+    Values,
+    as_text,
+    has_braces,
+    is_graphql,
+    spelled,
+)
 from siftwell.steps.bodies import as_bytes, form_body, inert, json_body
 from siftwell.steps.request import HttpRequest
 from siftwell.steps.scope import Scope

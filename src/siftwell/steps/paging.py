@@ -13,8 +13,7 @@ from msgspec.structs import replace
 from siftwell.errors import UsageError
 from siftwell.extraction.context import pack, unpack
 from siftwell.recipe.crawl_plan import Paginate
-from siftwell.recipe.steps import PAGE_KEY
-from siftwell.recipe.templates import Values, as_text, strings_in
+from siftwell.recipe.templates import PAGE_KEY, Values, as_text, strings_in
 from siftwell.steps.bodies import encoded_pair, inert, json_body, parsed_json, with_pair
 from siftwell.steps.edges import Position
 from siftwell.steps.making import RequestMaker

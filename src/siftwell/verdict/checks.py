@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from siftwell.base.terminal import counted
+from siftwell.errors import Reason
 from siftwell.extraction.results import Absence
 from siftwell.extraction.tally import Parents, Tally
 from siftwell.recipe.plan import RecordSet
