@@ -1,5 +1,6 @@
 import json
 from decimal import Decimal
+from unittest.mock import ANY
 
 import pytest
 
@@ -142,11 +143,13 @@ def test_a_form_gives_what_a_browser_would_send():
         <button type="button" name="show">Show</button><button name="go" value="1">In</button>
         <input type="submit" name="other"></form><input form="in" name="outside" value="x">""")
     fields = [("csrf", "a&b"), ("user", ""), ("stay", "on"), ("lang", "en"), ("outside", "x"), ("go", "1")]
-    assert read_form(page, find_form(page, "#in")) == Form("/session", "POST", fields)
+    assert read_form(page, find_form(page, "#in")) == Form("/session", "POST", fields, controls=ANY)
     assert read_form(page, find_form(page, "[name=user]")) == read_form(page, find_form(page, "#in"))
     assert find_form(page, "#gone") is None
 
 
 def test_a_form_opened_between_table_rows_keeps_its_controls():
     page = Document('<table><form action="in"><tr><td><input name="user" value="u"></td></tr></form></table>')
-    assert read_form(page, find_form(page, "form")) == Form("in", "GET", [("user", "u")])
+    assert read_form(page, find_form(page, "form")) == Form(
+        "in", "GET", [("user", "u")], controls={"user": {}}
+    )

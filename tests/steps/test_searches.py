@@ -4,6 +4,7 @@ import json
 from urllib.parse import parse_qsl
 
 import pytest
+import tomlkit
 from chain import as_json
 from crawling import crawl, names
 from loopback import redirect
@@ -84,12 +85,12 @@ def test_so_does_each_search_of_a_scraper(site, onward):
 
 
 @pytest.mark.parametrize("by", ["form", "crawl form"])
-def test_kept_pages_give_each_search_its_rows_again(site, tmp_path, by):
+def test_kept_pages_give_each_search_its_rows_again(site, tmp_path, cli, by):
     serve(site, "numbered")
-    recipe = recipe_for(site, by, "a")
-    while not siftwell.run(recipe, tmp_path / "s", max_pages=2).summary["finished"]:
+    (tmp_path / "r.toml").write_text(tomlkit.dumps(recipe_for(site, by, "a")))
+    while not siftwell.run(tmp_path / "r.toml", tmp_path / "s", max_pages=2).summary["finished"]:
         pass
-    records, _ = siftwell.extract(recipe, tmp_path / "s")
+    records = map(json.loads, cli("extract", "r.toml", "s").stdout.splitlines())
     assert [(each["name"], each["year"]) for each in records] == PAGES
 
 
