@@ -43,6 +43,7 @@ class SavedReader:
         self._reader = Reader(
             recipe, Scope(recipe.crawl, origins | step_origins(recipe), Secrets(recipe, sends=False)), today
         )
+        self.firsts = self._reader.firsts
         self._kinds = {step.kind for step in recipe.steps.steps.values()}
         self._carried = recipe.steps[CRAWL].carried
 
@@ -113,7 +114,14 @@ class Replay:
 
     def find(self, step: str, address: Address) -> Iterator[PageResult | Absent]:
         """A step's first page, and those that it leads to within the step, in a crawl's order."""
-        first = self._edges[step, address]
+        return self._listing(self._edges[step, address])
+
+    def _listing(self, first: Edge) -> Iterator[PageResult | Absent]:
+        step = first.step
+        halves = self._reader.firsts.halves(step, first.context, first.position)
+        if any(isinstance(self._sources.find(half.request, step), Landing) for half in halves):
+            yield from (page for half in halves for page in self._listing(half))
+            return
         plan = self._reader.recipe.steps[step]
         # Next pages go first, since a page that is linked as well is read as a next page.
         nexts: deque[tuple[Edge, _ReplayedListing | None]] = deque([(first, None)])

@@ -46,9 +46,9 @@ class Reader:
         self.scope = scope
         self._is_coded = all(each.is_coded for each in recipe.records)
         self.extractor = Extractor(recipe)
-        self._firsts = FirstRequests(recipe, scope, today)
-        self.follower = Follower(scope, self._firsts.makers)
-        self.listings = ListingReader(recipe, scope, self._firsts.pagers)
+        self.firsts = FirstRequests(recipe, scope, today)
+        self.follower = Follower(scope, self.firsts.makers)
+        self.listings = ListingReader(recipe, scope, self.firsts.pagers)
         self._proofs = ProofReader(recipe)
 
     def read(
@@ -99,7 +99,7 @@ class Reader:
         result = extractor.extract(
             page, step.name, document=document, named_only=job.way is Way.NAMED, trace=trace
         )
-        reading.edges = self._firsts.of_items(step, job.request, document, result, shared_values(job.context))
+        reading.edges = self.firsts.of_items(step, job.request, document, result, shared_values(job.context))
         if step.kind is not StepKind.DETAIL:
             reading.accepted = sum(len(found.rows) for found in result.sets)
             reading.selected = reading.accepted + sum(len(found.rejections) for found in result.sets)
