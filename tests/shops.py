@@ -141,7 +141,7 @@ class Shop:
 
 
 def trial(seed, folder):
-    """An even seed has a fault, and an odd one an ordinary change. Gives the shop, and what went wrong if anything."""
+    """An even seed has a fault, and an odd one an ordinary change. Gives the shop and any miss."""
     chance = random.Random(seed)
     pages, per_page = chance.randint(3, 7), chance.choice([5, 8, 12])
     shop = Shop(

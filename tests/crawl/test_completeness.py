@@ -1,7 +1,6 @@
 import json
 import random
 from datetime import date, timedelta
-from itertools import pairwise
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
@@ -93,7 +92,7 @@ def test_a_scraper_is_told_of_a_block_page(site):
 
     site.fallback = Shop(size=30, fault="item blocked", at=2)
     with pytest.warns(RuntimeWarning, match="did not send what was asked for on 1 page"):
-        assert len(Teas(f"{site.url}/list?page=1", delay=0, retries=0).run().records()) == 29
+        assert len(Teas(f"{site.url}/list?page=1", delay=0, retries=0).crawl().records()) == 29
 
 
 @pytest.mark.parametrize(
@@ -270,8 +269,7 @@ def test_a_steps_range_is_split_and_its_kept_pages_give_the_same_rows(site, cli,
     )
     crawled = cli("run", "r.toml", "--start", site.url, "--state", "s")
     rows = [int(json.loads(line)["name"]) for line in crawled.stdout.splitlines()]
-    assert (crawled.returncode, len(rows)) == (0, 100)
-    assert all(a < b for a, b in pairwise(rows))
+    assert (crawled.returncode, rows) == (0, list(range(100)))
     assert cli("extract", "r.toml", "s").stdout == crawled.stdout
 
 

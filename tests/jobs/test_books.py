@@ -52,7 +52,7 @@ def test_the_real_pages_agree_with_their_truth(real_data, tmp_path, cli):
     # Four more dead links name the real host outright, which is out of scope here.
     assert (summary["urls"]["fetched"], summary["urls"]["gone"]) == (1044, 5)
     assert summary["records"] == {
-        "books": {"selected": 995, "accepted": 995, "rejected": 0, "reasons": {}, "stated": None}
+        "books": {"selected": 995, "accepted": 995, "rejected": 0, "reasons": {}, "stated": 1000}
     }
     truth = {row["upc"]: row for row in read_csv(books / "truth.csv")}
     for row in read_csv(tmp_path / "books.csv"):

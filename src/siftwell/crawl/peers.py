@@ -11,10 +11,11 @@ from collections.abc import Hashable, Iterable
 from functools import lru_cache
 
 from siftwell.base.urls import shape_of
-from siftwell.document import Document
+from siftwell.document import Document, Format
 from siftwell.recipe.steps import StepKind
 from siftwell.steps.edges import Way
 from siftwell.steps.likeness import Appearance, Pattern, look_of, pattern_of_items, pattern_of_listing
+from siftwell.steps.marks import LINKS
 from siftwell.steps.outcomes import Cause, Fault, Round
 from siftwell.steps.reading import Proof
 from siftwell.store.model import Visit
@@ -29,7 +30,7 @@ _TWIN = 0.6  # of the features that the peers' items bring
 _REMOVED_SHARE = 0.2  # more of a step's pages than this are not all gone at once
 _FOREIGN = Fault(Cause.IMPOSTOR, "it is unlike the other pages of its kind, as a block or consent page is")
 UNREAD = Fault(Cause.UNREADABLE, "it is laid out like the pages that have items")
-_ALL_ALIKE = "it is the same page as many others, and not the item's own"
+_STAND_IN = "it is a page that stands in for the item's own"
 
 
 class Kin:
@@ -103,10 +104,15 @@ class Peers:
         look = page if isinstance(page, Appearance) else look_of(page)
         step = self._tree[before.step]
         pattern = pattern_of_listing(step, self._stored.document(before))
+        is_by_any_link = step.follows_everything and LINKS in shown.marks  # no page of it has items
         fault = None
-        if pattern.is_foreign(look, was_offered=shown.onward is not None):
+        if pattern.is_foreign(look, was_offered=shown.onward is not None or look.format is Format.JSON):
             fault = _FOREIGN
-        elif shown.marks and (pattern.is_full(look) or pattern.share_of_content(look) >= _TWIN):
+        elif (
+            shown.marks
+            and not is_by_any_link
+            and (pattern.is_full(look) or pattern.share_of_content(look) >= _TWIN)
+        ):
             fault = UNREAD
         elif marks := [each.empty for each in step.sets if each.empty and each.name in shown.marks]:
             fault = Fault(Cause.IMPOSTOR, f'it has no items, and no "{marks[0]}" to say that it is empty')
@@ -133,6 +139,9 @@ class Peers:
             return None
         if pattern.is_foreign(look, was_offered=False):
             return _FOREIGN
+        proven = kin.proofs[Proof.ITEM] if proof == Proof.WEAK and not kin.holds_lists else 0
+        if proven and (is_repeated or (proven >= _MANY and pattern.is_hollow(look))):
+            return self.removed(visit, _STAND_IN)
         share = pattern.share_of_content(look)
         if share >= (0.9 if is_guess else _TWIN):
             return None if has_item else UNREAD
@@ -140,7 +149,7 @@ class Peers:
         if kin.holds_lists or is_rejected or not pattern.content or (is_guess and not has_item):
             return None
         is_hollow = proof == Proof.WEAK and len(pattern.content) >= 4 and share < _TWIN / 3
-        return self.removed(visit, _ALL_ALIKE) if is_repeated or is_hollow else None
+        return self.removed(visit, _STAND_IN) if is_repeated or is_hollow else None
 
     def is_foreign(self, visit: Visit, look: Appearance) -> bool:
         kin = self.kin(visit)
@@ -149,7 +158,8 @@ class Peers:
     def is_plainly_right(self, visit: Visit, look: Appearance) -> bool:
         """Whether no later page could bring it into doubt."""
         kin = self.kin(visit)
-        return kin.holds_lists or self._pattern(kin, visit).share_of_content(look) >= _TWIN
+        pattern = self._pattern(kin, visit)
+        return kin.holds_lists or (pattern.share_of_content(look) >= _TWIN and not pattern.is_hollow(look))
 
     def removed(self, visit: Visit, why: str, *, is_stated: bool = False) -> Fault:
         """A page that stands in for a few items says that they are gone, if it says so twice."""

@@ -96,6 +96,11 @@ class Pattern(NamedTuple):
     def share_of_content(self, page: Appearance) -> float:
         return len(page.features & self.content) / len(self.content) if self.content else 0.0
 
+    def is_hollow(self, page: Appearance) -> bool:
+        """Whether it lacks a whole block of the styles that the others have, as "no longer sold" does."""
+        styles = {name for name in self.content if name.startswith(".")}
+        return len(styles - page.features) >= max(3, len(styles) / 8)
+
     def is_full(self, page: Appearance) -> bool:
         """Whether a listing's page holds about as much as the others, though the recipe finds no item."""
         return self.item_texts >= 6 and 2 * (self.whole.texts - page.texts) < self.item_texts

@@ -1,6 +1,8 @@
 """Reads a page as one of a listing: what it lists, what it offers, and the request for the page after it."""
 
 import hashlib
+import re
+from collections import Counter
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
@@ -11,6 +13,7 @@ from msgspec.structs import replace
 from siftwell.document import Document, Format, visible_text
 from siftwell.errors import InvalidValue, Reason
 from siftwell.extraction.results import PageResult, encode_result
+from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.steps import Step, StepKind
 from siftwell.steps import onward
@@ -26,6 +29,7 @@ from siftwell.steps.scope import Scope
 # How many empty replies in a row are paged past. Some APIs give a cursor for ever, and say no more than that.
 _EMPTIES_BY_CURSOR = 2
 _EMPTIES_WHEN_TOLD = 1000
+_FOLDER = re.compile(r"(?:https?://[\w.:-]+)?[./]*[\w-]+[/?]")
 
 
 class ListingReader:
@@ -47,7 +51,7 @@ class ListingReader:
         offered = None
         if self._sets and not is_one_item:
             offered, is_meant = self._offered(step, job, document)
-            reading.shown = self._shown(step, job, result, reading, offered, is_meant)
+            reading.shown = self._shown(step, job, document, result, reading, offered, is_meant)
         if not reading.in_listing:
             return
         linked = _linked(reading)
@@ -79,7 +83,7 @@ class ListingReader:
         except InvalidValue:
             return None, False
         meant = onward.by_entries(url, document, step.follow, is_later=job.way < Way.FIRST)
-        found = meant._replace(ahead=own.ahead) if meant and own else meant or own
+        found = own._replace(target=meant.target) if meant and own else meant or own
         if found and found.target.startswith(("http://", "https://")):
             found = found._replace(target=self._scope.normalise(url, found.target) or found.target)
         return found, meant is not None
@@ -88,23 +92,28 @@ class ListingReader:
         self,
         step: Step,
         job: Job,
+        document: Document,
         result: PageResult,
         reading: Reading,
         offered: Onward | None,
         is_meant: bool,
     ) -> Shown | None:
         totals = {found.name: found.stated for found in result.sets if found.stated is not None}
-        lists_links = reading.matched and not reading.selected and not self._is_coded
+        is_paged = offered or job.way is Way.FIRST or onward.is_numbered(job.request.url)
+        has_links = reading.matched or (step.follows_everything and is_paged)
+        lists_links = has_links and not reading.accepted and reading.selected < 2 and not self._is_coded
         needs_total = job.way is Way.FIRST and any(each.total for each in step.sets)
         if not (offered or totals or reading.in_listing or lists_links or needs_total):
             return None
-        shown = Shown({} if self._is_coded else self.marker.marks(result), totals)
+        shown = Shown({} if self._is_coded or lists_links else self.marker.marks(result), totals)
         linked = _linked(reading)
         if offered:
             shown.onward, shown.ahead, shown.is_sure = offered
             shown.is_followed = is_meant or offered.target in linked or bool(_next_edges(reading))
         if lists_links and (urls := [u for u in linked if u != shown.onward and not onward.is_numbered(u)]):
             shown.marks[LINKS] = link_marks(dict.fromkeys(urls))
+            if is_paged and len(step.sets) == 1 and step.sets[0].total is None:
+                shown.totals = _total_beside_links(step.sets[0], document)
         return shown
 
     def _note_listed(
@@ -166,6 +175,19 @@ class ListingReader:
             if record_set.empty and not found.marked_empty:
                 return f'it has no items, and no "{record_set.empty}" to say that it is empty'
         return None
+
+
+def _total_beside_links(record_set: RecordSet, document: Document) -> dict[str, int]:
+    """Where a listing only links to its items, the links into its fullest folder stand for them."""
+    from siftwell.extraction.totals import stated_total
+
+    folders = Counter(found[0] for found in map(_FOLDER.match, set(document.hrefs())) if found)
+    if document.format is not Format.HTML or not folders:
+        return {}
+    folder, count = max(folders.items(), key=lambda pair: (pair[1], pair[0]))
+    cards = RecordSet(name=record_set.name, fields=record_set.fields, each=f'a[href^="{folder}"]')
+    stated = stated_total(document, cards, count) if count > 1 else None
+    return {} if stated is None else {cards.name: stated}
 
 
 def _next_edges(reading: Reading) -> list[Edge]:

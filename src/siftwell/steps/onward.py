@@ -21,11 +21,12 @@ _PAGE = r"page(?:[-_]?(?:no|nr|num|number|index))?|paged|pg|p|pagina|seite|stron
 _NUMBERED = re.compile(rf"(?<=[?&/_-])(?:({_PAGE})[=/_-]?|(?:offset|start|skip)=)(\d{{1,7}})(?![\w-])", re.I)
 _LAST_DIGITS = re.compile(r"([/=-])(\d{1,5})(?=/?$|\.\w+$)")
 _NEXT_WORD = re.compile(
-    r"next|older|more|pag(?:in|er)|weiter|suiv|siguiente|pr[oó]xim|avanti|volgende|kitas|toliau|nast[eę]pn|dal"
-    r"|след|далее|[次下다]|^\s*[>›»→]\s*$",
+    r"next|older|weiter|suivant|siguiente|pr[oó]xim|avanti|volgende|kitas|toliau|nast[eę]pn|dal[eš]|след|далее"
+    r"|[次下다]|^\s*[>›»→]\s*$",
     re.I,
 )
-_DECLARED = "a[rel~=next i][href],link[rel~=next i][href]"
+_PAGER_WORD = re.compile(r"more|pag(?:in|er)", re.I)
+_DECLARED = "a[rel~=next i][href],link[rel~=next i][href],a[class*=next i][href],[class*=next i] > a[href]"
 _DISABLED = "[class*=disabled i],[class*=inactive i],[disabled],[aria-disabled=true],[hidden]"
 _INERT = re.compile(r"\s*(?:#.*|javascript:\s*(?:void\W*0\W*|;)?)?\s*", re.I)
 _FILE_NAME = re.compile(r"(?:index)?\.(?:html?|php|aspx?)$")
@@ -38,7 +39,7 @@ _JSON_DEPTH = 4
 class Onward(NamedTuple):
     target: str  # a URL. Else a script, or a key of a JSON reply
     ahead: int = 1  # how many later pages there are, at least
-    is_sure: bool = False  # the reply says in so many words that there is more
+    is_sure: bool = False  # it says `has_more`, or its pager has the page's number. "Next" may be a habit.
 
 
 def is_first(url: str) -> bool:
@@ -71,7 +72,13 @@ def in_reply(url: str, document: Document, link_header: str | None, *, by_cursor
     numbered = _numbered(url, base, stem, document)
     for link in document.root.select(_DECLARED):
         target = absolute(base, link.attr("href") or "")
-        if target and target != url and _stem(target)[0] == stem[0] and not _is_disabled(link):
+        if not target or target == url or _is_disabled(link):
+            continue
+        if numbered and numbered.target == target:
+            break
+        if _stem(target)[0] == stem[0] or (
+            is_numbered(target) and is_numbered(url) and _is_later(url, target)
+        ):
             return Onward(target, numbered.ahead if numbered else 1)
     return numbered
 
@@ -90,7 +97,8 @@ def by_entries(url: str, document: Document, entries: Sequence[Follow], *, is_la
         href = hrefs.pop() if hrefs else ""
         target = absolute(base_of(url, document), href)
         words = [entry.selector, *((link.text[:20], link.attr("class") or "") if link else ())]
-        says_next = any(map(_NEXT_WORD.search, words))
+        is_named_next = any(map(_NEXT_WORD.search, words))
+        says_next = is_named_next or any(map(_PAGER_WORD.search, words))
         if _INERT.fullmatch(href):
             # Where earlier pages had a real link, this is the last page's dead one.
             if says_next and not is_later:
@@ -98,8 +106,10 @@ def by_entries(url: str, document: Document, entries: Sequence[Follow], *, is_la
         elif target is None:
             if says_next:
                 return Onward(href[:200])
-        elif _counts_on(url, target) or (says_next and target != url and _stem(target)[0] == _stem(url)[0]):
-            return None if _counts_on(target, url) else Onward(target)
+        elif target != url and not _is_later(target, url):
+            is_beside = says_next and _stem(target)[0] == _stem(url)[0]
+            if is_named_next or is_beside or _counts_on(url, target):
+                return Onward(target)
     return None
 
 
@@ -110,6 +120,11 @@ def _is_disabled(link: Element) -> bool:
 
 def _last_number(url: str) -> re.Match[str] | None:
     return next(reversed([*_NUMBERED.finditer(url)]), None)
+
+
+def _is_later(url: str, target: str) -> bool:
+    here, there = _last_number(url), _last_number(target)
+    return int(there[2]) > (int(here[2]) if here else 1) if there else _counts_on(url, target)
 
 
 def _stem(url: str) -> tuple[str, frozenset[tuple[str, str]]]:
@@ -153,10 +168,12 @@ def _numbered(
     if not later or not (is_offset or now + 1 in later):
         return None
     target = later[min(later)]
-    links = (link for link in document.root.select("a[href]") if _NUMBERED.search(link.attr("href") or ""))
-    if all(_is_disabled(link) for link in links if absolute(base, link.attr("href") or "") == target):
-        return None
-    return Onward(target, len(later) if is_offset else max(later) - now)
+    links = [link for link in document.root.select("a[href]") if _NUMBERED.search(link.attr("href") or "")]
+    links = [
+        link for link in links if absolute(base, link.attr("href") or "") == target and not _is_disabled(link)
+    ]
+    is_sure = any(link.text.strip().isdecimal() for link in links)
+    return Onward(target, len(later) if is_offset else max(later) - now, is_sure) if links else None
 
 
 def _counts_from_zero(document: Document, pages: dict[int, str]) -> bool:

@@ -8,6 +8,7 @@ from siftwell.recipe.field import Field
 from siftwell.recipe.layout import read_columns
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.steps import Step, StepKind
+from siftwell.steps.marks import LINKS
 from siftwell.steps.reading import Proof, Reading
 
 _NAMES_A_PART = re.compile(r"[.#]\w|\[(?!(?:name|rel|lang|href|src)\b|\d)")
@@ -43,7 +44,9 @@ class ProofReader:
                 proof = Proof.WEAK
         if any(found.marked_empty for found in result.sets):
             return None
-        links = reading.shown.count if reading.shown and not reading.selected else 0
+        links = (
+            reading.shown.count if reading.shown and reading.matched and LINKS in reading.shown.marks else 0
+        )
         return Proof.LIST if links > 1 else None if links else proof
 
 

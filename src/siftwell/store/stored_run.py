@@ -28,7 +28,7 @@ _IN_ORDER = f"""
 SELECT {{columns}} FROM visits page
 JOIN visits first ON first.id = coalesce(page.listing, page.id) JOIN requests ON requests.id = first.request
 WHERE page.run = :run AND {{condition}}
-ORDER BY page.step != '', coalesce(page.rank, 1e18), page.way != {Way.FIRST}, natural_key(url), url, variant,
+ORDER BY page.step != '', coalesce(page.rank, 1e18), first.way != {Way.FIRST}, natural_key(url), url, variant,
     first.step, first.context, coalesce(page.origin, page.id), page.id
 """
 # Where every link is followed, the pages of a `from` step are met as links too, and are not read as such.

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from siftwell.steps.marks import LINKS, item_of
 from siftwell.steps.onward import is_first
+from siftwell.steps.outcomes import Cause
 from siftwell.steps.reading import Shown
 from siftwell.store.model import Visit
 
@@ -61,7 +62,17 @@ class Walk:
 
     def has_items(self, page: Shown) -> bool:
         """Of the kind that the first page has, and not only links."""
-        return bool(page.marks.keys() & self.pages[0].shown.marks.keys())
+        first = self.pages[0].shown
+        if LINKS in first.marks and page is not first:  # a menu's links are on every page
+            return not set(page.marks.get(LINKS, ())) <= set(first.marks[LINKS])
+        return bool(page.marks.keys() & first.marks.keys())
+
+    @property
+    def lacks_only_a_dead_page(self) -> bool:
+        """Of a listing of links, whose items other links may lead to."""
+        missing = max((count.stated - count.seen for count in self.counts.values()), default=0)
+        is_dead = self.landing is not None and self.landing.cause is Cause.NOT_FOUND
+        return is_dead and LINKS in self.last.shown.marks and missing <= self.last.shown.count
 
     @property
     def is_from_the_top(self) -> bool:
@@ -79,7 +90,7 @@ class Walk:
     @property
     def has_plain_end(self) -> bool:
         """Whether it has ended, whatever the site answers past its last page."""
-        if self.is_total_met or self.last.shown.onward:
+        if self.counts or self.last.shown.onward:
             return self.is_total_met
         return self.ends_short or any(page.onward for _, page in self.pages)
 
@@ -87,7 +98,11 @@ class Walk:
     def may_end_in_a_dead_link(self) -> bool:
         """Many sites offer a next page on their last. One that lists only links has no rows of its own."""
         shown = self.last.shown
-        return shown.ahead < 2 and (not shown.onward or self.ends_short or shown.marks.keys() <= {LINKS})
+        return (
+            shown.ahead < 2
+            and not shown.is_sure
+            and (not shown.onward or self.ends_short or shown.marks.keys() <= {LINKS})
+        )
 
     @cached_property
     def items(self) -> list[list[int]]:
@@ -118,7 +133,9 @@ class Walk:
 
     def has_moved(self, place: int, now: Shown) -> bool:
         """Whether a page, asked for again, shows that items moved up to pages that were read already."""
-        was, items = self.items[place], items_in(now)
+        was, items = (
+            [i for i in each if i not in self.pinned] for each in (self.items[place], items_in(now))
+        )
         earlier = {item for page in self.items[: place + 1] for item in page}
         later = {item for page in self.items[place + 1 :] for item in page} - earlier
         fresh = [item for item in items if item not in earlier]

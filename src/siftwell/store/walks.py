@@ -87,7 +87,7 @@ class Walks:
             if landing.id in own and landing is asked:
                 break
             shown = self.shown(landing) if landing.cause is Cause.READ and landing.id not in own else None
-            if shown is None or not (shown.onward or shown.marks.keys() & walk.last.shown.marks.keys()):
+            if shown is None or not (shown.onward or walk.has_items(shown)):
                 walk.asked, walk.landing = asked, landing
                 break
             walk.pages.append(Walked(landing, shown))

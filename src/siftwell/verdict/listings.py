@@ -10,10 +10,13 @@ from siftwell.document import Format
 from siftwell.recipe.steps import Step
 from siftwell.steps.edges import Way
 from siftwell.steps.firsts import step_origins
+from siftwell.steps.marks import LINKS
+from siftwell.steps.onward import is_numbered
 from siftwell.steps.outcomes import Cause, Outcome
 from siftwell.steps.paging import is_offset
 from siftwell.steps.reading import Proof
 from siftwell.steps.scope import Scope
+from siftwell.store.model import Visit
 from siftwell.store.stored_run import StoredRun
 from siftwell.store.walk import Walk
 from siftwell.store.walks import Walks
@@ -59,7 +62,9 @@ class _ListingCheck:
         counts: Counter[Gap] = Counter()
         stated: Counter[str] = Counter()
         listed: Counter[str] = Counter()
+        of_links: set[str] = set()
         for walk in self._walks:
+            of_links.update(walk.counts if LINKS in walk.last.shown.marks else ())
             for name, count in walk.counts.items():
                 stated[name] += count.stated
                 listed[name] += min(count.seen, count.stated)
@@ -75,6 +80,8 @@ class _ListingCheck:
         for name, tally in self._summary.tallies.items():
             if name in stated:
                 tally.stated, tally.listed = stated[name], listed[name]
+                if name in of_links:
+                    tally.listed = min(tally.selected, stated[name])
         return self._ends
 
     def _gaps(self, walk: Walk) -> Iterator[tuple[Gap, str]]:
@@ -102,7 +109,19 @@ class _ListingCheck:
                 ),
             )
         for name, count in walk.counts.items() if walk.is_from_the_top else ():
-            if not count.is_met:
+            # Other pages may link to the same items, and a page with no pager may be the whole site's.
+            is_narrowed = len(walk.pages) == 1 and (
+                self._crawl.allow or self._crawl.deny or self._crawl.max_depth
+            )
+            if LINKS in walk.last.shown.marks and (
+                is_narrowed or self._summary.tallies[name].selected >= count.stated
+            ):
+                continue
+            if not count.is_met and walk.lacks_only_a_dead_page:
+                self._summary.notes.append(
+                    f"The last page of {source} is gone, and the site counts items on it."
+                )
+            elif not count.is_met:
                 is_split = (position := walk.first.paging()) and position.whole
                 advice = (
                     "Its range cannot be split further."
@@ -170,16 +189,21 @@ class _ListingCheck:
                     Gap.EARLY_END,
                     f"{last.source} offers more pages, but {(walk.asked or landing).source} {what}.{hint}",
                 )
+        # A site that answers a POST with its first page may have dropped the search, and not reached its end.
+        is_dropped = (
+            landing
+            and walk.asked
+            and walk.asked.message
+            and landing.http_request().method != last.http_request().method
+        )
+        if is_dropped and not walk.has_plain_end:
+            yield (
+                Gap.EARLY_END,
+                f"The request after {last.source} was answered with a redirect to another page.",
+            )
         filled = [place for place, (_, page) in enumerate(walk.pages) if walk.has_items(page)]
         for visit, page in walk.pages[filled[0] : filled[-1]] if filled else ():
-            is_empty = not walk.has_items(page)
-            is_marked = is_empty and any(found.marked_empty for found in self._stored.result(visit).sets)
-            if (
-                is_empty
-                and not is_marked
-                and visit.proof != Proof.UNREAD
-                and self._stored.document(visit).format is Format.HTML
-            ):
+            if not walk.has_items(page) and self._is_hole(visit):
                 yield Gap.HOLE, f"{visit.source} has no items, though the pages before and after it have."
         paginate = step.paginate
         if (
@@ -197,6 +221,16 @@ class _ListingCheck:
                     f'counting "{paginate.param}" by the items steps over others. Set paginate.step = {size}.'
                 ),
             )
+
+    def _is_hole(self, empty: Visit) -> bool:
+        """An API that pages by cursor may filter a whole page away."""
+        sets = self._stored.recipe.steps.sets
+        is_marked = any(
+            found.marked_empty and sets[found.name].empty for found in self._stored.result(empty).sets
+        )
+        if is_marked or empty.proof == Proof.UNREAD:
+            return False
+        return is_numbered(empty.url) or self._stored.document(empty).format is Format.HTML
 
     def _why_not(self, step: Step, onward: str) -> str:
         if onward.startswith('"'):
