@@ -42,7 +42,6 @@ def test_items_with_no_key_never_clash():
 def test_empty_fields_are_counted_among_records_only_and_zero_is_a_value():
     _, tally = settle(["<p id=a><b>0</b><p id=b><i>x</i>", "<p id=c><p id=d><p id=a><p id=e><b>many</b>"])
     assert tally.unfilled == {"id": 0, "stock": 3, "tags": 3}
-    assert tally.emptiest == {"stock": (2, "page 2"), "tags": (2, "page 2")}
 
 
 def test_a_card_is_completed_by_its_detail_page_or_rejected():

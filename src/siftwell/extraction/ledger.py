@@ -163,7 +163,7 @@ class Ledger:
         tally.rejected += len(found.rejections)
         tally.repeats += len(repeats)
         if rows:
-            count_unfilled(tally, account.optional, rows, source)
+            count_unfilled(tally, account.optional, rows)
         for rejection in found.rejections:
             tally.reasons[rejection.reason.value] = tally.reasons.get(rejection.reason.value, 0) + 1
             if rejection.item not in repeats and rejection.reason is not Reason.SKIPPED:

@@ -40,7 +40,6 @@ class Tally(Struct):
     varied: dict[str, int] = {}
     first_varied: dict[str, str] = {}  # per field, a page where its matches differed
     unfilled: dict[str, int] = {}  # for each field that may be empty, the records in which it is
-    emptiest: dict[str, tuple[int, str]] = {}  # per field, the most such records on one page, and the page
     pages: int = 0  # pages with items
     empty_pages: int = 0  # pages marked as having none
     broken_pages: int = 0
@@ -81,15 +80,13 @@ def count_page(tally: Tally, found: SetResult, page: PageResult) -> None:
         tally.first_broken = tally.first_broken or f"{page.source}: {found.broken}"
 
 
-def count_unfilled(tally: Tally, optional: list["OptionalColumn"], rows: list[Row], source: str) -> None:
+def count_unfilled(tally: Tally, optional: list["OptionalColumn"], rows: list[Row]) -> None:
     for name, index, is_container in optional:
         if is_container:
             count = len([1 for row in rows if not row[index] and is_empty(row[index])])
         else:
             count = len([1 for row in rows if row[index] is None])
         tally.unfilled[name] = tally.unfilled.get(name, 0) + count
-        if count and (name not in tally.emptiest or count > tally.emptiest[name][0]):
-            tally.emptiest[name] = count, source
 
 
 def is_empty(value: object) -> bool:

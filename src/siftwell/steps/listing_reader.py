@@ -110,10 +110,10 @@ class ListingReader:
         if offered:
             shown.onward, shown.ahead, shown.is_sure = offered
             shown.is_followed = is_meant or offered.target in linked or bool(_next_edges(reading))
-        if lists_links and (urls := [u for u in linked if u != shown.onward and not onward.is_numbered(u)]):
+        if lists_links and (urls := onward.others(job.request.url, linked, offered)):
             shown.marks[LINKS] = link_marks(dict.fromkeys(urls))
             if is_paged and len(step.sets) == 1 and step.sets[0].total is None:
-                shown.totals = _total_beside_links(step.sets[0], document)
+                shown.totals = _total_beside_links(step, document, reading)
         return shown
 
     def _note_listed(
@@ -177,16 +177,23 @@ class ListingReader:
         return None
 
 
-def _total_beside_links(record_set: RecordSet, document: Document) -> dict[str, int]:
-    """Where a listing only links to its items, the links into its fullest folder stand for them."""
+def _total_beside_links(step: Step, document: Document, reading: Reading) -> dict[str, int]:
+    """Where a listing only links to its items, its fullest `follow` entry or folder stands for them."""
+    if document.format is not Format.HTML:
+        return {}
+    sizes = Counter(
+        {step.follow[each.via].selector: len(each.urls) for each in reading.links if each.via is not None}
+    )
+    if step.follows_everything:
+        folders = filter(None, map(_FOLDER.match, dict.fromkeys(document.hrefs())))
+        sizes.update(f'a[href^="{folder[0]}"]' for folder in folders)
+    selector, count = (sizes.most_common(1) or [(None, 0)])[0]
+    if selector is None or count < 2:
+        return {}
     from siftwell.extraction.totals import stated_total
 
-    folders = Counter(found[0] for found in map(_FOLDER.match, set(document.hrefs())) if found)
-    if document.format is not Format.HTML or not folders:
-        return {}
-    folder, count = max(folders.items(), key=lambda pair: (pair[1], pair[0]))
-    cards = RecordSet(name=record_set.name, fields=record_set.fields, each=f'a[href^="{folder}"]')
-    stated = stated_total(document, cards, count) if count > 1 else None
+    cards = RecordSet(name=step.sets[0].name, fields=step.sets[0].fields, each=selector)
+    stated = stated_total(document, cards, count)
     return {} if stated is None else {cards.name: stated}
 
 

@@ -17,7 +17,7 @@ from siftwell.recipe.crawl_plan import Follow
 from siftwell.steps.paging import next_in_link_header
 from siftwell.steps.scope import absolute, base_of
 
-_PAGE = r"page(?:[-_]?(?:no|nr|num|number|index))?|paged|pg|p|pagina|seite|strona|strana|puslapis|sivu|sida"
+_PAGE = r"page(?:[-_]?(?:no|nr|num|number|index))?|paged|pg|p(?!/)|pagina|seite|str[ao]na|puslapis|sivu|sida"
 _NUMBERED = re.compile(rf"(?<=[?&/_-])(?:({_PAGE})[=/_-]?|(?:offset|start|skip)=)(\d{{1,7}})(?![\w-])", re.I)
 _LAST_DIGITS = re.compile(r"([/=-])(\d{1,5})(?=/?$|\.\w+$)")
 _NEXT_WORD = re.compile(
@@ -35,6 +35,8 @@ _NEXT_KEY = re.compile(r"next(?:_?page)?(?:_?(?:url|link|cursor|token|offset))?|
 _CURSOR_KEY = re.compile(r"(?:end_?)?cursor|after|continuation(?:_?token)?", re.I)
 _JSON_DEPTH = 4
 
+Stem = tuple[str, frozenset[tuple[str, str]]]
+
 
 class Onward(NamedTuple):
     target: str  # a URL. Else a script, or a key of a JSON reply
@@ -50,6 +52,18 @@ def is_first(url: str) -> bool:
 
 def is_numbered(url: str) -> bool:
     return _NUMBERED.search(url) is not None
+
+
+def others(url: str, links: list[str], offered: Onward | None) -> list[str]:
+    """The links that are not to pages of the same listing. `?p=123` may be an item's."""
+    target = offered.target if offered else url
+    pagers = {_pager_of(each) for each in (url, target) if is_numbered(each)}
+    return [link for link in links if link != target and not (pagers and _pager_of(link) in pagers)]
+
+
+def _pager_of(url: str) -> tuple[str | None, Stem] | None:
+    found = _last_number(url)
+    return found and (found[1], _stem(url))
 
 
 def page_after(url: str) -> str | None:
@@ -127,7 +141,7 @@ def _is_later(url: str, target: str) -> bool:
     return int(there[2]) > (int(here[2]) if here else 1) if there else _counts_on(url, target)
 
 
-def _stem(url: str) -> tuple[str, frozenset[tuple[str, str]]]:
+def _stem(url: str) -> Stem:
     """The path and the query that all of a listing's pages share."""
     found = _last_number(url)
     address, _, query = (url[: found.start()] + url[found.end() :] if found else url).partition("?")
@@ -151,9 +165,7 @@ def _counts_on(url: str, target: str) -> bool:
     )
 
 
-def _numbered(
-    url: str, base: str, stem: tuple[str, frozenset[tuple[str, str]]], document: Document
-) -> Onward | None:
+def _numbered(url: str, base: str, stem: Stem, document: Document) -> Onward | None:
     own = _last_number(url)
     later: dict[int, str] = {}
     is_offset = False

@@ -36,18 +36,9 @@ class Matches(Struct):
     example: str | None
 
 
-class Mark(Struct, frozen=True):
-    """A count or a share, as one run had it."""
-
-    run: int
-    count: int
-    of: int | None = None
-
-
 class Norms(Struct):
     """What a good run hands on to the next, so that drift needs no run before it. Keys are paths."""
 
-    best: dict[str, Mark] = {}  # since the last accepted alarm
     restless: dict[str, float] = {}  # the share of a field's values that changed beyond recognition
 
 
