@@ -98,3 +98,16 @@ def test_nested_records_come_back_from_the_state_file_with_their_types(site):
     (tour,) = crawl(site.url, {"tours": {"fields": {"name": "h1", "dates": dates}}}).records()
     assert tour["dates"] == [{"on": date(2026, 3, 1), "fee": 5}]
     assert isinstance(tour["dates"][0]["fee"], Decimal)
+
+
+def test_ctrl_c_while_pages_are_sorted_is_no_damage(site, tmp_path, monkeypatch):
+    def interrupted(_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("siftwell.store.stored_run.natural_key", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            crawl(site.url, {"cards": {"each": "li", "fields": {"sku": "b"}}}, state=tmp_path / "s")
+    site.hits.clear()
+    result = crawl(site.url, {"cards": {"each": "li", "fields": {"sku": "b"}}}, state=tmp_path / "s")
+    assert (len(list(result.records())), site.paths) == (12, [])

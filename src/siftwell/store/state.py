@@ -72,6 +72,9 @@ class StateFile:
             self.close()
         else:
             self.db.rollback()
+        if isinstance(error, sqlite3.OperationalError) and "user-defined function raised" in str(error):
+            # Our SQL functions fail only when a signal lands in them, and sqlite3 drops that exception.
+            raise KeyboardInterrupt from None
         if isinstance(error, sqlite3.Error | zstandard.ZstdError):
             raise connection.explain(error, self.path) from error
 
