@@ -6,6 +6,7 @@ The case `shop` follows links, and needs nginx. The others have steps: see soak_
 """
 
 import argparse
+import os
 import random
 import signal
 import subprocess
@@ -24,6 +25,8 @@ from shop import RECIPE, Shop, nginx
 CASES = ("shop", "chain", "chain-in-workers", "grid", "forms", "callbacks")
 SIGNALS = [signal.SIGKILL, signal.SIGKILL, signal.SIGINT, signal.SIGTERM]
 PRODUCTS = 3000
+HANG_SECONDS = 20
+os.environ["PYTHONFAULTHANDLER"] = "1"  # so that a crawl that hangs tells where
 
 
 @contextmanager
@@ -70,7 +73,11 @@ def soak(command: list[str], rows: int, work: Path, wanted: int, chance: random.
             except subprocess.TimeoutExpired:
                 stop, sent_at = chance.choice(SIGNALS), time.perf_counter()
                 process.send_signal(stop)
-                said = process.communicate()[1]
+                try:
+                    said = process.communicate(timeout=HANG_SECONDS)[1]
+                except subprocess.TimeoutExpired:
+                    process.send_signal(signal.SIGABRT)
+                    raise SystemExit(f"{stop.name} did not end it:\n{process.communicate()[1]}") from None
                 slowest = max(slowest, time.perf_counter() - sent_at)
                 stops[stop.name] += process.returncode != 0
             # Python itself prints a traceback for Ctrl-C while a user's script is still importing.
