@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from siftwell.jobs.iterator import SiteCrawler as SiteCrawler
     from siftwell.jobs.result import Result as Result
     from siftwell.jobs.run import run as run
+    from siftwell.jobs.scrape import read as read
+    from siftwell.jobs.scrape import suggest as suggest
     from siftwell.jobs.scraper import WebScraper as WebScraper
     from siftwell.recipe.classes import Record as Record
     from siftwell.recipe.classes import field as field
@@ -50,7 +52,9 @@ _HOMES = {
     "field": "recipe.classes",
     "parse_rows": "extraction.rows",
     "parse_value": "values",
+    "read": "jobs.scrape",
     "run": "jobs.run",
+    "suggest": "jobs.scrape",
 }
 __all__ = list(_HOMES)
 

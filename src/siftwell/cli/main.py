@@ -16,6 +16,7 @@ from siftwell.errors import SiftwellError
 # Each has a module in cli/commands with `add_arguments(parser)` and `main(arguments) -> int`.
 COMMANDS = {
     "demo": "crawl a bundled practice site, and leave its recipe and output in a folder",
+    "scrape": "get a table from a URL with no recipe, and save the recipe beside it",
     "suggest": "print a recipe for some pages",
     "try": "show what a recipe reads from one page",
     "run": "crawl a site by a recipe; resumes an unfinished run",
@@ -56,7 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return error.exit_status
     except KeyboardInterrupt:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
-        how = " Run the same command again to go on." if words[0] == "run" else ""
+        how = " Run the same command again to go on." if words[0] in ("run", "scrape") else ""
         print(f"\nInterrupted.{how}", file=sys.stderr)
         return INTERRUPTED
     finally:

@@ -35,6 +35,18 @@ def add_output(parser: ArgumentParser, *, rejections: bool = True) -> None:
         parser.add_argument("--summary", metavar="FILE", help="also write the ledger as JSON")
 
 
+def add_pace(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--delay", metavar="S", type=float, help="mean seconds between requests to one host")
+    add("--concurrency", metavar="N", type=at_least(1), help="requests in flight to one host")
+    add(
+        "--max-pages",
+        metavar="N",
+        type=at_least(1),
+        help="pause after fetching N pages; the next call goes on",
+    )
+
+
 def add_variables(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--set",

@@ -36,9 +36,9 @@ def values_named(name: str, scripts: Sequence[Element]) -> tuple[list[Sighting],
     for script in scripts:
         text, found = script.text, []
         if chunks and script == chunks[0]:
-            found = [NamedValue((), row) for row in _flight_rows(chunks)]
+            found = [NamedValue((), row) for row in flight_rows(chunks)]
         elif _FLIGHT not in text[:200] and (word in text or word == script.attr("id")):
-            found, why = _script_values(script)
+            found, why = script_values(script)
             fault = fault or why
         sightings += (Sighting(path, value, script.source_line) for path, value in search(found, name))
     return sightings, fault
@@ -83,7 +83,7 @@ def _unpacked(value: Any) -> Any:
     return value
 
 
-def _script_values(script: Element) -> tuple[list[NamedValue], str | None]:
+def script_values(script: Element) -> tuple[list[NamedValue], str | None]:
     if "json" not in (script.attr("type") or "").lower():
         data = ScriptData(script.text)
         return data.found, data.fault
@@ -97,7 +97,7 @@ def _script_values(script: Element) -> tuple[list[NamedValue], str | None]:
     return [NamedValue((name,) if name else (), value) for value in values], None
 
 
-def _flight_rows(chunks: list[Element]) -> list[Any]:
+def flight_rows(chunks: list[Element]) -> list[Any]:
     """Next.js pushes one text in pieces.
 
     Its rows are `id:JSON` or `id:T<length>,text`, and "$id" names a row.

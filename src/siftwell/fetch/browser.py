@@ -21,6 +21,8 @@ from siftwell.recipe.crawl_plan import Browser
 if TYPE_CHECKING:
     from playwright import async_api as playwright
 
+OnResponse = Callable[["playwright.Response"], None]
+
 MAX_TABS = 8
 CLOSE_SECONDS = 3
 RENDERED = "text/html; charset=utf-8"
@@ -46,8 +48,16 @@ _CRASHED = Failure("the browser crashed", transient=True)
 class BrowserFetcher:
     """Each fetch has a fresh profile, so a page depends on its request alone."""
 
-    def __init__(self, settings: Browser, plain: Fetcher, *, in_scope: Callable[[str], bool]) -> None:
-        """`plain` sends the requests that are not to be rendered."""
+    def __init__(
+        self,
+        settings: Browser,
+        plain: Fetcher,
+        *,
+        in_scope: Callable[[str], bool],
+        on_response: OnResponse | None = None,
+    ) -> None:
+        """`plain` sends the requests that are not to be rendered. `on_response` hears all that a tab gets."""
+        self._on_response = on_response
         self._plain = plain
         self._api = import_extra("playwright.async_api", "browser")
         self._settings = settings
@@ -67,7 +77,7 @@ class BrowserFetcher:
             tab = _Tab(chromium, request, traffic, Steps(self._settings, traffic))
             try:
                 async with asyncio.timeout(request.policy.timeout):
-                    return await tab.visit()
+                    return await tab.visit(self._on_response)
             except TimeoutError:
                 return Failure(f"{tab.steps.unfinished} after {request.policy.timeout:g} s", transient=True)
             except Exception as error:
@@ -164,7 +174,7 @@ class _Tab:
         self._context: playwright.BrowserContext | None = None
         self._frame = ""
 
-    async def visit(self) -> Reply | Failure:
+    async def visit(self, on_response: OnResponse | None) -> Reply | Failure:
         request, traffic = self._request, self._traffic
         headers = {name.lower(): value for name, value in request.headers.items()}
         self._context = context = await self._chromium.browser.new_context(
@@ -173,6 +183,8 @@ class _Tab:
             service_workers="block",
             accept_downloads=False,
         )
+        if on_response:
+            context.on("response", on_response)
         context.set_default_timeout(0)  # the fetch has one deadline for everything
         loaded = await load_cookies(context, request.url, headers.get("cookie", ""))
         if request.policy.public_only:

@@ -246,7 +246,7 @@ def _as_price(one: Candidate) -> Features | None:
 def _is_piece(spot: Spot) -> bool:
     """Whether the digits go on in the next line, as the cents of a price may."""
     around = spot.wrappers[-1].parent
-    if spot.attr or around is None or not spot.text[-1].isdecimal():
+    if spot.attr or around is None or not spot.text[-1:].isdecimal():
         return False
     is_cents = (
         spot.before

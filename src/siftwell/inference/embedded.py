@@ -11,7 +11,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from siftwell.document import Element
-from siftwell.document.app_data import _flight_rows, _script_values
+from siftwell.document.app_data import flight_rows, script_values
 from siftwell.document.scripts import NamedValue
 from siftwell.inference.kinds import main_look
 from siftwell.inference.looks import PATTERNS, Look, is_wordy, look_of
@@ -231,10 +231,10 @@ def _step(path: str, key: str) -> str:
 
 def _all_values(scripts: Sequence[Element]) -> Iterator[NamedValue]:
     chunks = [script for script in scripts if "__next_f" in script.text[:200]]
-    yield from (NamedValue((), row) for row in _flight_rows(chunks))
+    yield from (NamedValue((), row) for row in flight_rows(chunks))
     for script in scripts:
         if script not in chunks and re.search(r"\[\s*\{|^\s*\[", script.text):
-            yield from _script_values(script)[0]
+            yield from script_values(script)[0]
 
 
 def _lists(data: Any, path: str, depth: int = 0) -> Iterator[tuple[str, list[Any]]]:

@@ -76,7 +76,11 @@ def _way_on_in_json(sample: Sample) -> Crawl | None:
             return Crawl(
                 paginate=Paginate(param=next(sent, keys[-1] if found[2] else found[1].lower()), cursor=path)
             )
-    stated = (keys[-1] for _, keys, value in values if keys[-1] == "page" and type(value) is int)
+    stated = (
+        keys[-1]
+        for path, keys, value in values
+        if len(keys) < 3 and "[" not in path and keys[-1] in ("page", "offset", "skip") and type(value) is int
+    )
     return _counted(sample.saved.url) or next((Crawl(paginate=Paginate(param=name)) for name in stated), None)
 
 

@@ -6,6 +6,8 @@ from difflib import get_close_matches
 
 from msgspec.structs import replace
 
+from siftwell.inference.buttons import script_button
+from siftwell.inference.counts import total_field
 from siftwell.inference.doubts import Doubt, Rival, doubts_of, rivals_of
 from siftwell.inference.drafts import SetDraft, aided, lenient, unaided
 from siftwell.inference.endings import no_results_mark
@@ -52,6 +54,7 @@ class Proposal:
     misses: tuple[Miss, ...] = ()
     doubts: tuple[Doubt, ...] = ()
     rivals: tuple[Rival, ...] = ()
+    button: str | None = None  # the words of a "Next" or "Load more" that the recipe cannot follow
 
 
 def propose(
@@ -100,7 +103,12 @@ def propose(
     recipe = replace(
         recipe, records=(record_set,), crawl=_crawl([one for one in samples if one not in bare], draft)
     )
-    return Proposal(recipe, draft, misses, tuple(doubts_of(draft, source, rivals)), tuple(rivals))
+    is_paged = bool(recipe.crawl.follow or recipe.crawl.paginate)
+    button = script_button(draft.trial.items) if draft.is_listing and not is_paged else None
+    if is_paged and samples[0] in listed:
+        total = total_field(recipe, [one for one in samples if one in listed])
+        recipe = replace(recipe, records=(replace(record_set, total=total),))
+    return Proposal(recipe, draft, misses, tuple(doubts_of(draft, source, rivals)), tuple(rivals), button)
 
 
 def locale_of(sample: Sample) -> str | None:

@@ -26,7 +26,10 @@ def recipe_text(recipe: Recipe, *, is_cautious: bool = False) -> str:
     start = (
         _line("start", list(crawl.start)) if crawl.start else '# start = ["https://..."]  # or give --start'
     )
-    follow = [{"json": one.json} if one.json else str(one) for one in crawl.follow or ()]
+    follow = [
+        {"json": one.json} if one.json else {"header": one.header} if one.header else str(one)
+        for one in crawl.follow or ()
+    ]
     remark = "the next page" if follow else "add the selectors of links to follow"
     others = {key: value for key, value in crawl_to_dict(crawl).items() if key not in ("start", "follow")}
     onward = [] if crawl.paginate and not follow else [f"{_line('follow', follow)}  # {remark}"]
@@ -50,6 +53,8 @@ def recipe_text(recipe: Recipe, *, is_cautious: bool = False) -> str:
 def _settings(record_set: RecordSet) -> list[str]:
     keys = (*ItemKeys.__struct_fields__, "empty")
     lines = [_line(key, value) for key in keys if (value := getattr(record_set, key))]
+    if total := record_set.total:
+        lines.append(_line("total", _written(replace(total, type="text"), None)))
     return lines + [_line("key", name) for name in record_set.key]
 
 

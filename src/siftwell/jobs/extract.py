@@ -1,7 +1,7 @@
 """Extraction from saved pages, with the same ledger and checks as a crawl. No network."""
 
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from msgspec.structs import asdict
 
 from siftwell.errors import UsageError
 from siftwell.export.output import Written
-from siftwell.extraction.ledger import Ledger
+from siftwell.extraction.ledger import Ledger, Settled
 from siftwell.extraction.results import PageResult
 from siftwell.extraction.tally import Tally
 from siftwell.extraction.wanted import Wanted, wanted_by
@@ -45,6 +45,8 @@ class ExtractOptions:
     workers: int | None = None
     cluster: str | None = None
     trace: Tracer | None = None
+    problems: Sequence[str] = ()  # the caller's own reasons not to trust the rows
+    keep: Callable[[Settled], None] | None = None
 
 
 def open_sources(
@@ -83,9 +85,18 @@ def extract_sources(
                     errors.append(Unreadable(reading.result.source, reading.fault))
                 yield replay.begin(reading)
 
-        return deliver(
-            ledger.walk(results()), output, lambda: _judge(recipe, sources, errors, ledger.tallies)
-        )
+        def pages() -> Iterator[Settled]:
+            for settled in ledger.walk(results()):
+                if options.keep:
+                    options.keep(settled)
+                yield settled
+
+        def verdict() -> Summary:
+            summary = _judge(recipe, sources, errors, ledger.tallies)
+            summary.problems += options.problems
+            return summary
+
+        return deliver(pages(), output, verdict)
 
 
 def own_pages(recipe: Recipe, sources: Sources) -> Iterator[AnyPage]:

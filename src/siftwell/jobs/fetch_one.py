@@ -11,6 +11,7 @@ from siftwell.crawl.setup import Setup
 from siftwell.document import Document
 from siftwell.errors import SiftwellError
 from siftwell.extraction.results import Absent, SavedPage
+from siftwell.fetch.early import EarlyReplies
 from siftwell.recipe.recipe import Recipe
 from siftwell.steps.edges import Way
 from siftwell.steps.reading import Job, Reading
@@ -23,7 +24,12 @@ _NO_RECIPE = Recipe(records=())
 
 
 def fetch_page(
-    url: str, recipe: Recipe = _NO_RECIPE, *, cache: Path | None = None, refresh: bool = False
+    url: str,
+    recipe: Recipe = _NO_RECIPE,
+    *,
+    cache: Path | None = None,
+    refresh: bool = False,
+    early: EarlyReplies | None = None,
 ) -> SavedPage:
     """`recipe` lends its headers, body, login, browser and limits. `cache` is a state file of its own."""
     crawl = replace(recipe.crawl, follow=(), sitemaps=False, max_pages=None, allow=(), deny=(), fail_if=())
@@ -35,7 +41,7 @@ def fetch_page(
                 if isinstance(page, SavedPage):
                     return page
         journal, _ = setup.open_run(state)
-        crawl_path(setup, journal, ())
+        crawl_path(setup, journal, (), early)
         state.set_stage(journal.run.id, Stage.FINISHED)
         journal.commit()
         page = _first_page(StoredRun(state, journal.run), setup)
@@ -57,7 +63,9 @@ class _PathReader(CrawlReader):
         return reading
 
 
-def crawl_path(setup: Setup, journal: Journal, steps: Collection[str]) -> None:
+def crawl_path(
+    setup: Setup, journal: Journal, steps: Collection[str], early: EarlyReplies | None = None
+) -> None:
     """Fetch the first start page and, below it, one page of each of these steps."""
     # Imported here, so that a page from the cache does not wait for the HTTP client to load.
     from siftwell.crawl.engine import Engine
@@ -67,7 +75,8 @@ def crawl_path(setup: Setup, journal: Journal, steps: Collection[str]) -> None:
     scope = setup.scope(journal)
     reader = _PathReader(setup.recipe, scope, journal.run.day)
     reader.steps = steps
-    engine = Engine(setup, journal, Visitor(new_fetcher(setup.crawl, scope), reader))
+    fetcher = new_fetcher(setup.crawl, scope)
+    engine = Engine(setup, journal, Visitor(early.keeping(fetcher) if early else fetcher, reader))
     if problems := run_to_end(engine.crawl()).problems:
         raise SiftwellError(problems[0])
 

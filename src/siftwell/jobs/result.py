@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from siftwell.base.columns import Row, Table
 from siftwell.errors import UsageError
 from siftwell.export.output import Written
+from siftwell.extraction.ledger import Settled
 from siftwell.extraction.results import Rejection
 from siftwell.jobs.deliver import rows_with_provenance, with_provenance
 from siftwell.recipe.recipe import Recipe
@@ -19,15 +21,29 @@ if TYPE_CHECKING:
     import pandas
 
 
-class Result:
-    """The rows stay in the state file, and are read from it on each call."""
+class Extracted:
+    """The rows of saved pages, which no state file holds."""
 
-    def __init__(self, state: StateFile, account: Summary, written: list[Written], recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, pages: list[Settled]) -> None:
+        self.recipe = recipe
+        self.tables = recipe.tables()
+        self._pages = pages
+
+    def settled(self) -> Iterator[Settled]:
+        return iter(self._pages)
+
+
+class Result:
+    """A crawl's rows stay in the state file, and are read from it on each call."""
+
+    def __init__(
+        self, rows: StateFile | Extracted, account: Summary, written: list[Written], recipe: Recipe
+    ) -> None:
         self.account = account
         self.written = written
-        self.state: Path | None = state.path and state.path.absolute()
-        self._temporary = None if state.path else state
-        self._recipe = recipe
+        self.state: Path | None = rows.path and rows.path.absolute() if isinstance(rows, StateFile) else None
+        self._temporary = None if self.state else rows
+        self.recipe = recipe
         self.build: Callable[[dict[str, Any]], Any] | None = None  # makes a Record class's instances
 
     @property
@@ -71,9 +87,24 @@ class Result:
             return to_pandas(with_provenance(table), _rows(stored, table))
 
     @contextmanager
-    def _stored(self) -> Iterator[StoredRun]:
-        with self._temporary or StateFile(self.state) as state:
-            yield StoredRun(state, state.run(self.account.run), self._recipe)
+    def _stored(self) -> Iterator[StoredRun | Extracted]:
+        if isinstance(self._temporary, Extracted):
+            yield self._temporary
+        else:
+            with self._temporary or StateFile(self.state) as state:
+                yield StoredRun(state, state.run(self.account.run), self.recipe)
+
+    def _repr_html_(self) -> str:
+        from siftwell.export.notebook import SHOWN_ROWS, html_block, html_table, html_text
+
+        parts = [f"<p>{html_text(repr(self).strip('<>'))}</p>"]
+        parts += [f"<p><b>{html_text(problem)}</b></p>" for problem in self.problems]
+        with self._stored() as stored:
+            for table in stored.recipe.written(stored.tables):
+                rows = [row[: len(table.columns)] for row in islice(_rows(stored, table), SHOWN_ROWS)]
+                tally = self.account.tallies.get(table.name)
+                parts.append(html_table(table, rows, tally.accepted if tally else len(rows)))
+        return html_block(parts)
 
     def __repr__(self) -> str:
         counts = (
@@ -84,7 +115,7 @@ class Result:
         return f"<Result {verdict}; {'; '.join(counts)}>"
 
 
-def _table(stored: StoredRun, name: str | None) -> Table:
+def _table(stored: StoredRun | Extracted, name: str | None) -> Table:
     found = (
         [table for table in stored.tables if table.name == name]
         if name
@@ -95,7 +126,7 @@ def _table(stored: StoredRun, name: str | None) -> Table:
     return found[0]
 
 
-def _rows(stored: StoredRun, table: Table) -> Iterator[Row]:
+def _rows(stored: StoredRun | Extracted, table: Table) -> Iterator[Row]:
     for settled in stored.settled():
         if settled.name == table.name:
             yield from rows_with_provenance(settled)

@@ -18,6 +18,7 @@ from siftwell.crawl.setup import Setup
 from siftwell.crawl.visitors import PoolVisitor, Visitor, new_fetcher
 from siftwell.errors import UsageError
 from siftwell.export.output import Output
+from siftwell.fetch.early import EarlyReplies
 from siftwell.jobs.deliver import StrPath, deliver, output_for
 from siftwell.jobs.result import Result
 from siftwell.parallel.workers import can_travel
@@ -45,6 +46,8 @@ class RunOptions:
     on_news: Callable[[str], None] | None = None
     on_progress: Callable[[Progress], None] | None = None
     on_crawled: Callable[[], None] | None = None
+    early: EarlyReplies | None = None
+    problems: Callable[[StoredRun], list[str]] | None = None  # the caller's own reasons not to trust the run
 
 
 def run(
@@ -113,6 +116,8 @@ def run_recipe(recipe: Recipe, options: RunOptions) -> Result:
             folder.drop_partials()
         if options.on_crawled:
             options.on_crawled()
+        if options.problems:
+            stop.problems.extend(options.problems(StoredRun(state, journal.run, recipe)))
         return conclude(setup, journal, stop, lambda _: output, accept=options.accept)
 
 
@@ -147,7 +152,10 @@ def _visitor(setup: Setup, journal: Journal, options: RunOptions, stack: ExitSta
     recipe, scope = setup.recipe, setup.scope(journal)
     reader = CrawlReader(recipe, scope, journal.run.day)
     if options.cluster is None:
-        return PoolVisitor(new_fetcher(recipe.crawl, scope), reader, options.workers)
+        fetcher = new_fetcher(recipe.crawl, scope)
+        return PoolVisitor(
+            options.early.spending(fetcher) if options.early else fetcher, reader, options.workers
+        )
     if recipe.crawl.browser or options.workers or not can_travel(reader):
         raise UsageError(
             "a cluster does not go with workers, [crawl.browser], or own types that cannot be pickled"

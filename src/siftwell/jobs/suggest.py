@@ -18,14 +18,16 @@ from siftwell.errors import InvalidValue, SiftwellError, UsageError
 from siftwell.extraction.extractor import Extractor
 from siftwell.extraction.ledger import Ledger
 from siftwell.extraction.results import SavedPage
+from siftwell.fetch.early import EarlyReplies
 from siftwell.inference.doubts import Doubt, Rival, doubts_of_run
 from siftwell.inference.propose import Miss, Proposal, propose
 from siftwell.inference.samples import Sample
 from siftwell.inference.scoring import mean
 from siftwell.inference.writing import recipe_text
-from siftwell.recipe.crawl_plan import Browser, Crawl
+from siftwell.recipe.crawl_plan import Browser, Crawl, Follow, Post
 from siftwell.recipe.recipe import Recipe
 from siftwell.sources.pages import Sources, check_some_exist
+from siftwell.steps.paging import next_in_link_header
 from siftwell.steps.scope import absolute
 from siftwell.verdict.summary import Summary, Urls
 
@@ -49,6 +51,7 @@ class Suggestion:
     rows: list[Row]
     summary: Summary
     first_page: SavedPage
+    button: str | None  # the words of a "Next" or "Load more" that the recipe cannot follow
 
     @property
     def fill_rates(self) -> dict[str, float]:
@@ -69,21 +72,24 @@ def suggest(
     url: str | None = None,
     each: str | None = None,
     browser: bool = False,
+    crawl: Crawl | None = None,
+    early: EarlyReplies | None = None,
 ) -> Suggestion:
     """A page is HTML or JSON text, a URL to fetch, or the path of a source. `url` is where saved pages came
     from.
 
     An example is a value on the first page, or a list of such values. Raises NothingFound if there is no
-    recipe.
+    recipe. URLs are fetched by the settings of `crawl`, and their replies are kept in `early`.
     """
     if url and absolute(url, url) is None:
         raise UsageError(f'--url must be a whole http or https URL, not "{url}"')
     wanted = _checked(examples or {})
     notes: list[str] = []
     listed = [pages] if isinstance(pages, str | bytes | PathLike | SavedPage) else pages
+    client = _PageClient(crawl or Crawl(), early or EarlyReplies())
     if browser:
-        return _by_browser(listed, wanted, each)
-    samples = _samples(_pages(listed, url, notes), notes)
+        return _by_browser(listed, wanted, each, client)
+    samples = _samples(_pages(listed, url, notes, client), notes)
     first = samples[0]
     if each is not None:
         _check_each(each, first)
@@ -91,40 +97,69 @@ def suggest(
     def fetch(link: str) -> Sample | None:
         """Only where the list itself was fetched, and only on its host."""
         with suppress(SiftwellError):
-            if _is_url(listed[0]) and host_of(link) == host_of(first.saved.url or ""):
-                time.sleep(Crawl().delay)
-                return Sample(_page(link, None))
+            if is_url(listed[0]) and host_of(link) == host_of(first.saved.url or ""):
+                return Sample(client.get(link))
         return None
 
     try:
         proposal = propose(samples, wanted, each, fetch)
     except InvalidValue as error:
         raise SiftwellError(f"{first.saved.source} cannot be read: {error.detail}") from None
-    return _tried(proposal, samples, notes)
+    return _tried(_with_link_header(proposal, first, client), samples, notes)
+
+
+class _PageClient:
+    """Fetches single pages. Each waits its turn after robots.txt, which is itself fetched once."""
+
+    def __init__(self, crawl: Crawl, early: EarlyReplies) -> None:
+        self._crawl = crawl
+        self.early = early
+        self._has_fetched = False
+
+    def get(self, url: str, post: Post | None = None) -> SavedPage:
+        from siftwell.jobs.fetch_one import fetch_page
+
+        if self._has_fetched and not self._crawl.robots:
+            time.sleep(self._crawl.delay)
+        self._has_fetched = True
+        crawl = replace(self._crawl, post=post or self._crawl.post, paginate=None)
+        return fetch_page(url, Recipe(records=(), crawl=crawl), early=None if crawl.login else self.early)
+
+
+def _with_link_header(proposal: Proposal, first: Sample, client: _PageClient) -> Proposal:
+    """A page's body may show no way on where its `Link` header does."""
+    recipe = proposal.recipe
+    if (
+        not recipe
+        or recipe.crawl.follow
+        or not next_in_link_header(client.early.link_header(first.saved.url))
+    ):
+        return proposal
+    crawl = replace(recipe.crawl, follow=(Follow(header="Link"),), paginate=None)
+    return dataclasses.replace(proposal, recipe=replace(recipe, crawl=crawl))
 
 
 def _by_browser(
-    pages: Sequence[Given], examples: Mapping[str, Sequence[str]], each: str | None
+    pages: Sequence[Given], examples: Mapping[str, Sequence[str]], each: str | None, client: _PageClient
 ) -> Suggestion:
     """A recipe for the API that fed the list, if it answers with no cookie or token.
 
     Else one for the browser.
     """
     from siftwell.inference.apis import feeding_call
-    from siftwell.jobs.fetch_one import fetch_page
     from siftwell.jobs.watching import watch
 
-    if len(pages) != 1 or not _is_url(pages[0]):
+    if len(pages) != 1 or not is_url(pages[0]):
         raise UsageError("--browser takes one URL")
     # The plain fetch obeys robots.txt, follows redirects, and says plainly why a page cannot be had.
-    rendered, calls, secrets = watch(fetch_page(str(pages[0])))
+    rendered, calls, secrets = watch(client.get(str(pages[0])))
     page, notes = Sample(rendered), list[str]()
     if each is not None:
         _check_each(each, page)
     shown = propose([page], examples, each)
     if shown.draft and shown.recipe and (call := feeding_call(shown.draft.trial, calls, secrets)):
         with suppress(SiftwellError):
-            reply = Sample(fetch_page(call.url, Recipe(records=(), crawl=Crawl(post=call.post))))
+            reply = Sample(client.get(call.url, call.post))
             found = propose([reply], examples)
             is_same = feeding_call(shown.draft.trial, [call._replace(reply=reply)], ()) is not None
             if is_same and found.recipe and len(found.misses) <= len(shown.misses):
@@ -166,10 +201,12 @@ def _check_each(each: str, first: Sample) -> None:
         raise SiftwellError(f'--each "{each}" matches nothing on {first.saved.source}')
 
 
-def _pages(pages: Sequence[Given], url: str | None, notes: list[str]) -> Iterator[SavedPage]:
-    for are_sources, group in groupby(pages, _is_source):
+def _pages(
+    pages: Sequence[Given], url: str | None, notes: list[str], client: _PageClient
+) -> Iterator[SavedPage]:
+    for are_sources, group in groupby(pages, is_source):
         if not are_sources:
-            yield from (_page(page, url) for page in group)
+            yield from (client.get(str(page)) if is_url(page) else _page(page, url) for page in group)
             continue
         sources = [fspath(page) for page in group if isinstance(page, str | PathLike)]
         for source in sources:
@@ -181,14 +218,14 @@ def _pages(pages: Sequence[Given], url: str | None, notes: list[str]) -> Iterato
             notes += map(str, shelf.unreadable[:5])
 
 
-def _is_url(page: Given) -> bool:
+def is_url(page: Given) -> bool:
     return isinstance(page, str) and page[:8].lower().startswith(("http://", "https://"))
 
 
-def _is_source(page: Given) -> bool:
+def is_source(page: Given) -> bool:
     if isinstance(page, str):
         return (
-            not _is_url(page)
+            not is_url(page)
             and "<" not in page
             and "\n" not in page
             and not page.lstrip().startswith(('{"', "[{"))
@@ -199,10 +236,6 @@ def _is_source(page: Given) -> bool:
 def _page(page: Given, url: str | None) -> SavedPage:
     if isinstance(page, SavedPage):
         return page
-    if _is_url(page):
-        from siftwell.jobs.fetch_one import fetch_page
-
-        return fetch_page(str(page))
     return SavedPage(url or "the page", page if isinstance(page, bytes) else str(page), url)
 
 
@@ -242,11 +275,25 @@ def _tried(proposal: Proposal, samples: Sequence[Sample], notes: list[str]) -> S
         notes.append(f"a run adds {', '.join(one.name for one in detail.fields)} from each item's own page")
     elif barren := len(samples) - ledger.tallies[table.name].pages:
         notes.append(f"{barren} of the pages gave no item")
+    crawl, stated = recipe.crawl, ledger.tallies[table.name].stated
+    if stated and stated > ledger.tallies[table.name].selected and not (crawl.follow or crawl.paginate):
+        notes.append(f"the site states {stated:,} items, but no next page was found: add follow or paginate")
+    elif proposal.button:
+        notes.append(f'"{proposal.button}" runs a script, so the recipe reads one page: try --browser')
     # Later pages may well repeat the first one's items.
     selected = sum(item.sample is samples[0] for item in proposal.draft.trial.items)
     doubts = (*proposal.doubts, *doubts_of_run(selected, len(by_page[0])))
     return Suggestion(
-        recipe, text, doubts, proposal.rivals, proposal.misses, table, rows, summary, samples[0].saved
+        recipe,
+        text,
+        doubts,
+        proposal.rivals,
+        proposal.misses,
+        table,
+        rows,
+        summary,
+        samples[0].saved,
+        proposal.button,
     )
 
 

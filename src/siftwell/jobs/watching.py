@@ -4,7 +4,7 @@ import asyncio
 import json
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl, urlsplit
 
 from siftwell.base.urls import host_of
@@ -22,7 +22,7 @@ from siftwell.inference.samples import Sample
 from siftwell.recipe.crawl_plan import Browser, Crawl, Post
 
 if TYPE_CHECKING:
-    from playwright.async_api import BrowserContext, Response
+    from playwright.async_api import Response
 
 _MOST_CALLS = 50
 _SHORTEST_SECRET = 8  # characters; a shorter cookie is a setting
@@ -38,12 +38,20 @@ async def _watch(url: str) -> tuple[SavedPage, list[ApiCall], set[str]]:
     policy = Policy(
         defaults.timeout, defaults.max_body, not await resolves_private(urlsplit(url).hostname or "")
     )
-    fetcher = _WatchingFetcher(
-        Browser(), HttpFetcher(), in_scope=lambda other: host_of(other) == host_of(url)
+    readings: list[asyncio.Task[ApiCall | None]] = []
+
+    def note(response: "Response") -> None:
+        request = response.request
+        is_data = request.resource_type in ("xhr", "fetch") and request.method in ("GET", "POST")
+        if is_data and response.ok and len(readings) < _MOST_CALLS:
+            readings.append(asyncio.ensure_future(_call_of(response)))
+
+    fetcher = BrowserFetcher(
+        Browser(), HttpFetcher(), in_scope=lambda other: host_of(other) == host_of(url), on_response=note
     )
     try:
         reply = await fetcher.fetch(Outgoing(url, {"User-Agent": USER_AGENT}, policy, render=True))
-        calls = await asyncio.gather(*fetcher.readings)
+        calls = await asyncio.gather(*readings)
     finally:
         await fetcher.close()
     if isinstance(reply, Failure) or not reply.body:
@@ -58,33 +66,6 @@ async def _watch(url: str) -> tuple[SavedPage, list[ApiCall], set[str]]:
     cookies = (cookie.partition(";")[0].partition("=")[2] for cookie in reply.set_cookies)
     rendered = SavedPage(url, reply.body, url, content_type=reply.content_type, fetched_at=datetime.now(UTC))
     return rendered, list(filter(None, calls)), {value for value in cookies if len(value) >= _SHORTEST_SECRET}
-
-
-class _WatchingFetcher(BrowserFetcher):
-    """Listens to the tab from its first request on, which the browser holds until it is let go."""
-
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self.readings: list[asyncio.Task[ApiCall | None]] = []
-        self._watched: set[BrowserContext] = set()
-
-    async def _running(self) -> Any:
-        chromium = await super()._running()
-        chromium._session.on("Fetch.requestPaused", lambda _: self._listen(chromium.browser.contexts))
-        return chromium
-
-    def _listen(self, contexts: "list[BrowserContext]") -> None:
-        for context in set(contexts) - self._watched:
-            self._watched.add(context)
-            context.on("response", self._note)
-
-    def _note(self, response: "Response") -> None:
-        is_data = response.request.resource_type in ("xhr", "fetch") and response.request.method in (
-            "GET",
-            "POST",
-        )
-        if is_data and response.ok and len(self.readings) < _MOST_CALLS:
-            self.readings.append(asyncio.ensure_future(_call_of(response)))
 
 
 async def _call_of(response: "Response") -> ApiCall | None:

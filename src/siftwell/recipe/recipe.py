@@ -82,6 +82,12 @@ class Recipe(Part, frozen=True, kw_only=True, dict=True):
         }
         return {key: value for key, value in data.items() if value}
 
+    def to_toml(self) -> str:
+        """The text of a recipe file that loads as this recipe."""
+        import tomlkit
+
+        return tomlkit.dumps(self.to_dict())
+
     @classmethod
     def for_code(cls, data: Mapping[str, Any], *, has_records: bool) -> "Recipe":
         """The plan of a crawl whose pages go to the user's own code, from its `crawl` and `vars`."""

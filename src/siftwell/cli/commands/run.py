@@ -2,7 +2,7 @@ import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from siftwell.cli.options import add_output, add_scaling, add_variables, at_least, load_recipe
+from siftwell.cli.options import add_output, add_pace, add_scaling, add_variables, load_recipe
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,14 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="start here instead; the scope follows. May be repeated",
     )
     add_variables(parser)
-    add("--delay", metavar="S", type=float, help="mean seconds between requests to one host")
-    add("--concurrency", metavar="N", type=at_least(1), help="requests in flight to one host")
-    add(
-        "--max-pages",
-        metavar="N",
-        type=at_least(1),
-        help="pause after fetching N pages; the next call goes on",
-    )
+    add_pace(parser)
     add("--retry-failed", action="store_true", help="fetch only what failed in the latest run")
     add("--accept", action="store_true", help="take this run as the new normal, despite drift alarms")
     add_scaling(parser)

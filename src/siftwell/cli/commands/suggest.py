@@ -16,6 +16,10 @@ def add_arguments(parser: ArgumentParser) -> None:
         nargs="+",
         help="a URL to fetch, a saved page, a folder, a WARC archive, a state file, or - for stdin",
     )
+    add_hints(parser)
+
+
+def add_hints(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-e",
         "--example",
@@ -27,7 +31,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--url", metavar="URL", help="where the saved pages came from")
     parser.add_argument("--each", metavar="CSS", help="the items, where it should not choose a list itself")
-
     parser.add_argument(
         "--browser", action="store_true", help="render the page, and prefer the API that feeds its list"
     )
@@ -48,7 +51,8 @@ def main(arguments: Namespace) -> int:
     sys.stdout.flush()
     _show_rows(suggestion.table, suggestion.rows[:_ROWS_SHOWN])
     close_with(suggestion.summary, [])
-    explain(suggestion)
+    show_choices(suggestion)
+    _show_doubts(suggestion)
     return 3 if suggestion.doubts else 0
 
 
@@ -59,8 +63,8 @@ def examples_of(pairs: list[tuple[str, str]]) -> dict[str, list[str]]:
     return examples
 
 
-def explain(suggestion: "Suggestion") -> None:
-    """Say how full each field is, what was passed over, and why the recipe needs a look."""
+def show_choices(suggestion: "Suggestion") -> None:
+    """Say how full each field is, and which lists were passed over."""
     from shlex import quote
 
     from siftwell.base.terminal import counted
@@ -72,6 +76,11 @@ def explain(suggestion: "Suggestion") -> None:
         say("Other lists on the page:")
     for rival in suggestion.rivals:
         say(f'  --each {quote(rival.each)}  gives {counted(rival.count, "item")}, such as "{rival.example}"')
+
+
+def _show_doubts(suggestion: "Suggestion") -> None:
+    from siftwell.cli.ledger import say
+
     for miss in suggestion.misses:
         say(str(miss))
     for doubt in suggestion.doubts:
