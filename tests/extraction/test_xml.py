@@ -1,6 +1,12 @@
-import pytest
+from datetime import datetime
 
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from siftwell import parse_value
 from siftwell.document import Document
+from siftwell.errors import InvalidValue
 
 FEED = """<b>Notice</b>: no cache<br />
 <?xml version="1.0" encoding="windows-1257"?>
@@ -104,3 +110,20 @@ def test_an_enclosure_is_a_link(read):
     feed = '<rss><item><enclosure url="https://a.test/1.mp3" type="audio/mpeg"/></item></rss>'
     fields = {"audio": {"css": "enclosure", "type": "url"}}
     assert read(feed, fields, each="item").rows == [("https://a.test/1.mp3",)]
+
+
+@given(
+    st.datetimes(datetime(1990, 1, 1), datetime(2050, 1, 1)),
+    st.sampled_from(["GMT", "+0000", "-0500", "+0530"]),
+    st.sampled_from(["date", "datetime", "time", "month"]),
+    st.sampled_from([None, "Asia/Tokyo"]),
+)
+def test_a_feeds_usual_date_is_read_as_any_other_is(moment, offset, kind, zone):
+    def read(text):
+        try:
+            return str(parse_value(kind, text, timezone=zone))
+        except InvalidValue as error:
+            return error.reason
+
+    usual = f"{moment:%a, %d %b %Y %H:%M:%S} {offset}"
+    assert read(usual) == read(usual.replace(",", ""))

@@ -1,6 +1,7 @@
-"""Moments as programs write them: ISO 8601, Unix times, and .NET's /Date(...)/."""
+"""Moments as programs write them: ISO 8601, the dates of feeds, Unix times, and .NET's /Date(...)/."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
 
@@ -15,6 +16,12 @@ _ISO = re.compile(
     r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
     r"([T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?Z?|T[0-9:.]{5,18}[+-][0-9:]{2,5})?"
     r"|(?:19|20)[0-9]{6}(T[0-9]{6}Z?)?"
+)
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+_OF_FEEDS = re.compile(
+    rf"(\w{{3}}), ([0-9]{{2}}) ({'|'.join(_MONTHS)}) ((?:19|20)[0-9]{{2}}) "
+    r"([0-9]{2}:[0-9]{2}:[0-9]{2}) (?:GMT|([+-](?:0[0-9]|1[0-2])[03]0))"
 )
 _UNIX_TIME = re.compile(r"[0-9]{10}(?:[0-9]{3}|\.[0-9]{1,9})?")
 _DOTNET_TIME = re.compile(r"\\?/Date\((-?[0-9]{1,14})(?:([+-])([01][0-9])([0-5][0-9]))?\)\\?/")
@@ -37,6 +44,12 @@ def read_timestamp(raw: Raw, settings: Settings, needs_time: bool) -> datetime |
             return datetime.fromisoformat(text)
         except ValueError:
             raise Refusal("is not in the calendar") from None
+    if usual := _OF_FEEDS.fullmatch(text):  # only for speed: any other form is read word by word
+        weekday, day, month, year, clock, shift = usual.groups("Z")
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(f"{year}-{_MONTHS.index(month) + 1:02}-{day}T{clock}{shift}")
+            if _WEEKDAYS[moment.weekday()] == weekday:
+                return moment
     if dotnet := _DOTNET_TIME.fullmatch(text):
         milliseconds, sign, hours, minutes = dotnet.groups()
         offset = sign and timezone(timedelta(hours=int(sign + hours), minutes=int(sign + minutes)))
