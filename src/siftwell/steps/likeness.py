@@ -87,6 +87,8 @@ class Pattern(NamedTuple):
             return known < len(page.features) or (was_offered and not known)
         if 2 * known > len(page.features) or 2 * len(page.features & self.frame) >= max(len(self.frame), 1):
             return False
+        if page.texts and not page.features:  # it holds nothing but numbers
+            return False
         # A long page has many texts and ids of its own, but is styled as the site's others are.
         styles = {name for name in page.features if name.startswith(".")}
         if len(styles & self.whole.features) >= max(_SHARED_STYLES, len(styles) / 2):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from siftwell.base.terminal import counted
 from siftwell.document import Format
+from siftwell.extraction.tally import Tally
 from siftwell.recipe.steps import Step
 from siftwell.steps.edges import Way
 from siftwell.steps.firsts import step_origins
@@ -114,7 +115,7 @@ class _ListingCheck:
                 self._crawl.allow or self._crawl.deny or self._crawl.max_depth
             )
             if LINKS in walk.last.shown.marks and (
-                is_narrowed or self._summary.tallies[name].selected >= count.stated
+                is_narrowed or self._summary.tallies.get(name, Tally()).selected >= count.stated
             ):
                 continue
             if not count.is_met and walk.lacks_only_a_dead_page:
@@ -153,6 +154,8 @@ class _ListingCheck:
         last, shown = walk.last
         if step.is_part or any(visit.way is Way.FIRST for visit, _ in walk.pages[1:]):
             return True
+        if self._stored.recipe.is_coded and not (step.paginate or step.follow or walk.asked):
+            return True  # the user's own code chooses the links
         url = shown.onward if shown.onward and shown.onward.startswith(("http://", "https://")) else None
         is_denied = url and (fault := self._scope.why_outside(url)) and fault.cause is Cause.DENIED
         if is_denied or (walk.landing and walk.landing.cause is Cause.DENIED):
