@@ -68,8 +68,10 @@ def soak(command: list[str], rows: int, work: Path, wanted: int, chance: random.
         began, stops_before = time.perf_counter(), stops.total()
         while True:
             process = subprocess.Popen(command, cwd=work, stderr=subprocess.PIPE, text=True)
+            # Each try gets longer, so that a crawl still ends on a machine that has become busy.
+            allowed = chance.uniform(0.1, 0.7) * duration * 1.1 ** (stops.total() - stops_before)
             try:
-                said = process.communicate(timeout=chance.uniform(0.1, 0.7) * duration)[1]
+                said = process.communicate(timeout=allowed)[1]
             except subprocess.TimeoutExpired:
                 stop, sent_at = chance.choice(SIGNALS), time.perf_counter()
                 process.send_signal(stop)
