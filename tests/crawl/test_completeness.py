@@ -128,9 +128,20 @@ def test_a_dead_next_button_on_the_last_page_offers_nothing(site):
     assert crawl(site.url, CARDS, follow=["a.next"]).ok
 
 
-def test_a_dead_next_link_among_links_is_the_end_only_if_nothing_lies_beyond(site):
-    assert not Shop(kind="products", fault="dead page", size=40).run(site).ok
-    assert Shop(kind="products", fault="dead page", size=30).run(site).ok
+@pytest.mark.parametrize(("size", "ok"), [(30, True), (40, False)])
+def test_where_every_link_is_followed_a_dead_next_link_is_the_end_if_nothing_lies_beyond(site, size, ok):
+    shop = Shop(kind="products", fault="dead page", size=size)
+    assert not shop.run(site).ok
+    records = {"teas": {"each": "article.tea", "fields": {"name": "h1"}}}
+    assert crawl(f"{site.url}/list?page=1", records).ok is ok
+
+
+def test_a_next_page_that_shows_the_first_again_or_leads_to_a_login_is_lost(site):
+    site.fallback = shop = Shop()
+    site.pages = {"/list?page=3": shop.listing(1), "/login": shop.framed("Sign in", "<form></form>")}
+    assert "repeats an earlier page" in shop.run(site).problems[0]
+    site.pages["/list?page=3"] = redirect("/login")
+    assert "which is not a page of the listing" in shop.run(site).problems[0]
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,7 @@ def test_posted_json_is_paged_in_its_body(site):
 def test_a_posted_form_is_paged_in_its_body(site):
     site.fallback = lambda hit: as_json(three_from(int(dict(parse_qsl(hit.body.decode())).get("start", 0))))
     assert names(crawl(site.url, ITEMS, post={"form": {"q": "ąž"}}, paginate={"param": "start"})) == ALL
-    assert site.hits[-1].body == b"q=%C4%85%C5%BE&start=7"
+    assert site.hits[-2].body == b"q=%C4%85%C5%BE&start=7"
 
 
 @pytest.mark.parametrize(

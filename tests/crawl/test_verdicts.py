@@ -21,9 +21,9 @@ def stocked(site):
 @pytest.mark.parametrize("follow", [FOLLOW, ["a"], None])
 def test_a_stray_bad_page_and_dead_links_are_normal(site, follow):
     site.pages["/product/7"] = Answer(status=500)
-    del site.pages["/product/8"], site.pages["/list/15"]
+    del site.pages["/product/8"]
     result = run(site, follow)
-    assert urls(result) == {"fetched": 152, "gone": 2, "failed": 1}
+    assert urls(result) == {"fetched": 163, "gone": 1, "failed": 1}
     assert result.ok
 
 

@@ -11,6 +11,7 @@ from siftwell.fetch.messages import Reply
 from siftwell.recipe.steps import CRAWL, SITEMAP, StepKind
 from siftwell.steps.edges import Way
 from siftwell.steps.likeness import Appearance, look_of
+from siftwell.steps.onward import is_beside
 from siftwell.steps.outcomes import Cause, Fault, Outcome
 from siftwell.steps.reading import Proof
 from siftwell.store.journal import Journal
@@ -146,7 +147,12 @@ class Impostors:
         if before := peers.page_before(asked):
             if landing.proof != Proof.NONE or landing.body is None:
                 return None
-            fault = peers.fault_after(before, self._stored.document(landing), asked)
+            fault = peers.fault_after(
+                before,
+                self._stored.document(landing),
+                asked,
+                is_elsewhere=not is_beside(before.url, landing.url),
+            )
             return fault and Fault(Cause.IMPOSTOR, f"{why}, which is not a page of the listing")
         kin = peers.kin(asked)
         is_start = asked.step == CRAWL and asked.way is Way.FIRST

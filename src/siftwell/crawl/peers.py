@@ -96,8 +96,10 @@ class Peers:
     def page_before(self, visit: Visit) -> Visit | None:
         return self._walks.before(visit)
 
-    def fault_after(self, before: Visit, page: Document | Appearance, asked: Visit) -> Fault | None:
-        """Of the reply, with no items, to a request for the next page."""
+    def fault_after(
+        self, before: Visit, page: Document | Appearance, asked: Visit, *, is_elsewhere: bool = False
+    ) -> Fault | None:
+        """Of the reply, with no items, to a request for the next page. A redirect may have led elsewhere."""
         shown = self._walks.shown(before)
         if before.body is None:
             return None
@@ -106,7 +108,9 @@ class Peers:
         pattern = pattern_of_listing(step, self._stored.document(before))
         is_by_any_link = step.follows_everything and LINKS in shown.marks  # no page of it has items
         fault = None
-        if pattern.is_foreign(look, was_offered=shown.onward is not None or look.format is Format.JSON):
+        if is_elsewhere or pattern.is_foreign(
+            look, was_offered=shown.onward is not None or look.format is Format.JSON
+        ):
             fault = _FOREIGN
         elif (
             shown.marks

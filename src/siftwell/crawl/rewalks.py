@@ -78,8 +78,9 @@ class Rewalks:
             return True
         for place in (0, (len(pages) - 1) // 2)[: probes if len(pages) > 3 else 1]:
             visit = pages[place].visit
-            # A form's search has been forgotten by now.
-            now = None if visit.http_request().uses_session else await self._probe(visit)
+            # A search that lives in the site's session has been forgotten by now.
+            is_counted = self._stored.recipe.steps[visit.step].paginate and not visit.http_request().after
+            now = await self._probe(visit) if is_counted or not visit.http_request().uses_session else None
             if now and walk.has_moved(place, now):
                 return True
         return False

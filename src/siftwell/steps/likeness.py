@@ -101,7 +101,7 @@ class Pattern(NamedTuple):
     def is_hollow(self, page: Appearance) -> bool:
         """Whether it lacks a whole block of the styles that the others have, as "no longer sold" does."""
         styles = {name for name in self.content if name.startswith(".")}
-        return len(styles - page.features) >= max(3, len(styles) / 8)
+        return len(styles - page.features) >= max(2 if len(styles) == 2 else 3, len(styles) / 8)
 
     def is_full(self, page: Appearance) -> bool:
         """Whether a listing's page holds about as much as the others, though the recipe finds no item."""

@@ -54,11 +54,21 @@ def is_numbered(url: str) -> bool:
     return _NUMBERED.search(url) is not None
 
 
+def is_beside(url: str, other: str) -> bool:
+    """Whether two URLs have one path, a page number aside."""
+    return _stem(url)[0] == _stem(other)[0]
+
+
 def others(url: str, links: list[str], offered: Onward | None) -> list[str]:
     """The links that are not to pages of the same listing. `?p=123` may be an item's."""
     target = offered.target if offered else url
     pagers = {_pager_of(each) for each in (url, target) if is_numbered(each)}
-    return [link for link in links if link != target and not (pagers and _pager_of(link) in pagers)]
+    stem = _stem(url)
+
+    def is_own(link: str) -> bool:
+        return _pager_of(link) in pagers if is_numbered(link) else stem[0] in link and _stem(link) == stem
+
+    return [link for link in links if link != target and not (pagers and is_own(link))]
 
 
 def _pager_of(url: str) -> tuple[str | None, Stem] | None:
@@ -120,10 +130,10 @@ def by_entries(url: str, document: Document, entries: Sequence[Follow], *, is_la
         elif target is None:
             if says_next:
                 return Onward(href[:200])
-        elif target != url and not _is_later(target, url):
-            is_beside = says_next and _stem(target)[0] == _stem(url)[0]
-            if is_named_next or is_beside or _counts_on(url, target):
-                return Onward(target)
+        elif target == url or _is_later(target, url):
+            continue
+        elif is_named_next or (says_next and is_beside(url, target)) or _counts_on(url, target):
+            return Onward(target)
     return None
 
 

@@ -39,6 +39,7 @@ class Walk:
     is_steady: bool | None = None  # whether its items stayed in their places; None until that is known
     asked: Visit | None = None  # the request for the page after the last
     landing: Visit | None = None  # where that one's redirects end
+    comes_round: bool = False  # that page repeats an earlier one
 
     @property
     def first(self) -> Visit:
@@ -94,14 +95,13 @@ class Walk:
             return self.is_total_met
         return self.ends_short or any(page.onward for _, page in self.pages)
 
-    @property
-    def may_end_in_a_dead_link(self) -> bool:
-        """Many sites offer a next page on their last. One that lists only links has no rows of its own."""
+    def may_end_in_a_dead_link(self, *, is_interlinked: bool) -> bool:
+        """Many sites offer a next page on their last. And other pages may link to the same items."""
         shown = self.last.shown
         return (
             shown.ahead < 2
             and not shown.is_sure
-            and (not shown.onward or self.ends_short or shown.marks.keys() <= {LINKS})
+            and (not shown.onward or self.ends_short or (is_interlinked and shown.marks.keys() <= {LINKS}))
         )
 
     @cached_property

@@ -87,8 +87,12 @@ class Walks:
             if landing.id in own and landing is asked:
                 break
             shown = self.shown(landing) if landing.cause is Cause.READ and landing.id not in own else None
-            if shown is None or not (shown.onward or walk.has_items(shown)):
+            walk.comes_round = landing.id in own or landing.cause is Cause.REPEATED_PAGE
+            if shown and shown.marks:
+                walk.comes_round = shown.marks in (walk.pages[0].shown.marks, walk.last.shown.marks)
+            if shown is None or walk.comes_round or not (shown.onward or walk.has_items(shown)):
                 walk.asked, walk.landing = asked, landing
+                own.update([landing.id] if shown else ())
                 break
             walk.pages.append(Walked(landing, shown))
             own.add(landing.id)

@@ -57,6 +57,7 @@ class _ListingCheck:
         )
         self._walks = Walks(stored)
         self._ends = Ends(set(), set())
+        self._interlinked: dict[str, bool] = {}
 
     def run(self) -> Ends:
         examples: dict[Gap, str] = {}
@@ -90,14 +91,14 @@ class _ListingCheck:
         landing = walk.landing
         if landing and landing.outcome not in (Outcome.FETCHED, None) and landing.cause is not Cause.DENIED:
             is_gone = landing.outcome is Outcome.GONE or landing.cause is Cause.PAST_THE_END
-            is_expected = is_gone and walk.may_end_in_a_dead_link
+            is_expected = is_gone and walk.may_end_in_a_dead_link(is_interlinked=self._is_interlinked(step))
             (self._ends.harmless if is_expected or walk.is_total_met else self._ends.lost).add(landing.id)
             if landing.id in self._ends.lost:
                 return
         is_unread = landing is not None and landing.proof == Proof.UNREAD  # which is told of elsewhere
         if self._summary.urls.pending or is_unread or self._is_part(step, walk):
             return
-        if not walk.is_total_met:
+        if not walk.is_total_met or LINKS in walk.pages[0].shown.marks:  # a menu's links are counted too
             yield from self._unreached(step, walk)
         if walk.is_steady is False:
             yield (
@@ -182,9 +183,7 @@ class _ListingCheck:
                 f"{last.source} offers a next page that was not taken: {self._why_not(step, shown.onward)}.",
             )
         if landing and landing.outcome is Outcome.FETCHED and shown.onward:
-            is_repeat = landing.cause is Cause.REPEATED_PAGE or any(
-                landing.id == each.id for each, _ in walk.pages
-            )
+            is_repeat = walk.comes_round
             if shown.ahead > 1 or (is_repeat and not walk.ends_short) or (shown.is_sure and not is_spent):
                 what = "repeats an earlier page" if is_repeat else "has no items"
                 hint = f' Does the site take "{step.paginate.param}"?' if is_repeat and step.paginate else ""
@@ -224,6 +223,15 @@ class _ListingCheck:
                     f'counting "{paginate.param}" by the items steps over others. Set paginate.step = {size}.'
                 ),
             )
+
+    def _is_interlinked(self, step: Step) -> bool:
+        """Whether links are followed from the items' own pages too."""
+        if step.name not in self._interlinked:
+            linking = self._stored.visits_as_found(f"proof = {Proof.ITEM} AND matched")
+            self._interlinked[step.name] = step.follows_everything or any(
+                page.step == step.name for page in linking
+            )
+        return self._interlinked[step.name]
 
     def _is_hole(self, empty: Visit) -> bool:
         """An API that pages by cursor may filter a whole page away."""
