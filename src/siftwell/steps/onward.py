@@ -20,6 +20,7 @@ from siftwell.steps.scope import absolute, base_of
 _PAGE = r"page(?:[-_]?(?:no|nr|num|number|index))?|paged|pg|p(?!/)|pagina|seite|str[ao]na|puslapis|sivu|sida"
 _NUMBERED = re.compile(rf"(?<=[?&/_-])(?:({_PAGE})[=/_-]?|(?:offset|start|skip)=)(\d{{1,7}})(?![\w-])", re.I)
 _LAST_DIGITS = re.compile(r"([/=-])(\d{1,5})(?=/?$|\.\w+$)")
+_DIGITS = re.compile(r"\d+")
 _NEXT_WORD = re.compile(
     r"next|older|weiter|suivant|siguiente|pr[oó]xim|avanti|volgende|kitas|toliau|nast[eę]pn|dal[eš]|след|далее"
     r"|[次下다]|^\s*[>›»→]\s*$",
@@ -55,8 +56,8 @@ def is_numbered(url: str) -> bool:
 
 
 def is_beside(url: str, other: str) -> bool:
-    """Whether two URLs have one path, a page number aside."""
-    return _stem(url)[0] == _stem(other)[0]
+    """Whether two URLs have one path, numbers aside."""
+    return _DIGITS.sub("", _stem(url)[0]).strip("/") == _DIGITS.sub("", _stem(other)[0]).strip("/")
 
 
 def others(url: str, links: list[str], offered: Onward | None) -> list[str]:
@@ -132,7 +133,7 @@ def by_entries(url: str, document: Document, entries: Sequence[Follow], *, is_la
                 return Onward(href[:200])
         elif target == url or _is_later(target, url):
             continue
-        elif is_named_next or (says_next and is_beside(url, target)) or _counts_on(url, target):
+        elif is_named_next or (says_next and _stem(url)[0] == _stem(target)[0]) or _counts_on(url, target):
             return Onward(target)
     return None
 
