@@ -201,3 +201,38 @@ def test_a_notebook_shows_the_first_rows_as_text():
 def test_other_buttons_are_no_sign_of_more(site, ending):
     site.pages["/"] = cards(range(4)) + ending
     assert siftwell.read(site.url, delay=0).ok
+
+
+def table(name, heading):
+    rows = "".join(f"<tr><td>{name} {n}<td>{1234 * n:,}<td>{n}.5" for n in range(1, 9))
+    return f'<table id="{name}"><tr><th>{heading}<th>Population<th>Area{rows}</table>'
+
+
+def test_tables_with_different_headers_are_rivals_and_each_picks_one():
+    page = table("lands", "Country") + table("towns", "City")
+    with pytest.warns(RuntimeWarning, match='each = "#towns"'):
+        assert [row["country"] for row in siftwell.read(page).records()] == [
+            f"lands {n}" for n in range(1, 9)
+        ]
+    first = siftwell.read(page, each="#towns").records()[0]
+    assert (first["city"], first["population"]) == ("towns 1", 1234)
+
+
+def test_a_date_heading_that_is_alone_on_the_first_page_dates_each_later_row(site):
+    day = '<h3 class="day">May {}, 2025</h3>'.format
+    site.pages["/"] = f'<main>{day(27)}{cards(range(4))}</main><a rel="next" href="/?page=2">Next</a>'
+    site.pages["/?page=2"] = f"<main>{day(28)}{cards([4, 5])}{day(29)}{cards([6])}</main>"
+    rows = siftwell.read(site.url, {"title": "Žodynas 0", "date": "May 27, 2025"}, delay=0).records()
+    assert [row["date"].day for row in rows] == [27, 27, 27, 27, 28, 28, 29]
+
+
+def test_a_range_has_a_fill_rate(cli):
+    assert "price 100%" in cli("suggest", "-", input=cards(range(4)).replace(".50", "–£20")).stderr
+
+
+def test_the_random_class_of_a_styled_component_names_no_field():
+    page = "".join(
+        f'<div class="job"><h2><a href="/{n}">Cook {n}</a></h2><p class="sc-bwGlVi guifwN">{town}</p></div>'
+        for n, town in enumerate(["Hanoi", "Da Nang", "Hue", "Can Tho"])
+    )
+    assert list(siftwell.read(page).records()[0])[:2] == ["title", "text"]

@@ -19,15 +19,18 @@ _MOST_BOXES = 100
 _LINES_BEFORE = 4
 
 
-def heading_above(box: Box, trial: Trial) -> Field | None:
-    """A field for the nearest box like this one, if such boxes stand between the items."""
+def heading_above(box: Box, trial: Trial, *, may_be_alone: bool = False) -> Field | None:
+    """A field for the nearest box like this one, if such boxes stand between the items.
+
+    With `may_be_alone` one over all the items will do, as when a page is filled by a single day.
+    """
     around = list(islice(box.lineage(), 4))
     own = [one for wrapper in box.wrappers() for one in markers_of(wrapper)[:2]]
     paths = own + [markers_of(above)[0].then(" ", markers_of(box)[0]) for above in around[1:]]
     for path in sorted(paths, key=lambda one: -one.score):
         probe = trial.texts(Field(name="", above=path.css))
         looks = set(map(look_of, probe.filled))
-        if probe.fill == 1 and probe.variety > 0 and len(looks) == 1:
+        if probe.fill == 1 and (may_be_alone or probe.variety > 0) and len(looks) == 1:
             return Field(name="", above=path.css)
     return None
 

@@ -44,14 +44,23 @@ class Rival:
 
 def rivals_of(chosen: Scored[Source], sources: Sequence[Scored[Source]]) -> list[Rival]:
     groups = [chosen.value.group] if chosen.value.group else []
-    rivals = []
+    rivals, tables = [], {chosen.value.record_set.table} - {None}
     for score, source, _ in sources:
-        group = source.group
+        group, table = source.group, source.record_set.table
+        if table in tables:  # its rows with or without the header
+            continue
         if group and score > 0 and group.selector and not any(group.gives_rows_of(one) for one in groups):
             groups.append(group)
+            has_header = table and any(isinstance(one.column, str) for one in source.record_set.fields)
+            tables |= {table} - {None}
             text = " ".join(line.text for line in group.outline.lines_in(group.members[0])[:_SHOWN])
             rivals.append(
-                Rival(group.selector.css, len(group.members), shortened(text, _SHOWN), chosen.score - score)
+                Rival(
+                    str(table) if has_header else group.selector.css,
+                    len(group.members),
+                    shortened(text, _SHOWN),
+                    chosen.score - score,
+                )
             )
     return rivals[:_MOST_RIVALS]
 

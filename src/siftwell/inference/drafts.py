@@ -16,10 +16,11 @@ from siftwell.inference.files import shown_columns
 from siftwell.inference.keys import with_key
 from siftwell.inference.kinds import settled
 from siftwell.inference.learning import holding, learnt
+from siftwell.inference.looks import Look, look_of
 from siftwell.inference.names import is_title, uniquely_named
 from siftwell.inference.samples import Item, Sample
 from siftwell.inference.sources import WHOLE_PAGE, Source
-from siftwell.inference.spots import Spot
+from siftwell.inference.spots import HEADINGS, Spot
 from siftwell.inference.tables import column_fields
 from siftwell.inference.trial import Trial, spread
 from siftwell.recipe.field import Field
@@ -126,7 +127,9 @@ def _outside(examples: Sequence[Example], spots: list[Spot], trial: Trial, whole
     ):
         return None
     above = (
-        heading_above(spot.box, whole) for spot in spots[:_UNLIKE] if trial.source.each and not spot.attr
+        heading_above(spot.box, whole, may_be_alone=look_of(spot.text) is Look.DATE and _is_heading(spot))
+        for spot in spots[:_UNLIKE]
+        if trial.source.each and not spot.attr
     )
     for field in filter(None, above):
         named = settled(replace(field, name=examples[0].name), whole)
@@ -135,6 +138,10 @@ def _outside(examples: Sequence[Example], spots: list[Spot], trial: Trial, whole
     page = Trial(trial.samples, WHOLE_PAGE, trial.recipe)
     found = learnt(examples, page, page, None)
     return found and replace(found, scope="page")
+
+
+def _is_heading(spot: Spot) -> bool:
+    return any(box.tag in HEADINGS and box.tag != "h1" for box in spot.wrappers)
 
 
 def _finished(fields: list[Field], trial: Trial) -> SetDraft:

@@ -1,7 +1,7 @@
 """The names by which one element can be told, and which of them a tool made up."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -34,8 +34,12 @@ _UTILITY = re.compile(
     re.X,
 )
 _STYLED_BY_TOOL = re.compile(
-    r"(?:css|jsx|jss|svelte|astro|emotion|ember|yui|ext-gen)[-_]?\w*\d\w*|sc-\w{5,}|css-[a-z]{6,7}"
+    r"(?:css|jsx|jss|svelte|astro|emotion|ember|yui|ext-gen)[-_]?\w*\d\w*|sc-\w{5,}(?:-\w)?|brxe-[a-z]{6}|css-[a-z]{6,7}"
 )
+# Beside its `sc-` class, styled-components puts one of random letters, which may well look like a word.
+_STYLED_COMPONENT = re.compile(r"(?:^|-)sc-")
+_STYLE_HASH = re.compile(r"(?=.*[A-Z])[A-Za-z]{4,7}")
+_MODULE_HASH = re.compile(r"(.*-module-.+)-\w{5}$")
 _MODULE = re.compile(r"([A-Za-z][A-Za-z_-]{2,}?)(_{1,3}|--?)([\w-]{5,10})", re.A)
 _NUMBERED = re.compile(r"([A-Za-z][A-Za-z_-]*?[_-]?)\d{2,}\w*", re.A)
 _SERVER_ID = re.compile(r".*ctl\d+.*?(_[A-Za-z]{4,})")
@@ -121,7 +125,10 @@ def tag_of(box: Box) -> str:
 
 def written_classes(box: Box) -> list[str]:
     """What a person wrote of its classes."""
-    names = (steady_part(name) if is_generated(name) else name for name in box.classes)
+    classes: Iterable[str] = (_MODULE_HASH.sub(r"\1", name) for name in box.classes)
+    if any(map(_STYLED_COMPONENT.search, box.classes)):
+        classes = (name for name in classes if not _STYLE_HASH.fullmatch(name))
+    names = (steady_part(name) if is_generated(name) else name for name in classes)
     return [name for name in names if name]
 
 

@@ -41,7 +41,7 @@ _FILLER = _words(
     medium large sm md lg xl xs primary secondary left right top bottom middle center flex inline btn
     button icon style styles styled module component element widget section wp ui default regular light
     dark muted caption subtitle base line clamp ellipsis truncate mobile desktop search header footer
-    first last semibold normal size gray grey black white red green blue"""
+    first last semibold normal size gray grey black white red green blue sc"""
 )
 FORMER = _words(
     """old was before previous previously former formerly orig original originally rrp srp msrp uvp

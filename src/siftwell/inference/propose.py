@@ -18,6 +18,7 @@ from siftwell.inference.paging import way_on
 from siftwell.inference.samples import Sample
 from siftwell.inference.scoring import Scored
 from siftwell.inference.sources import WHOLE_PAGE, PageSources, Source
+from siftwell.inference.tables import headed_tables
 from siftwell.inference.trial import Trial
 from siftwell.recipe.crawl_plan import Crawl
 from siftwell.recipe.plan import Detail, RecordSet
@@ -152,6 +153,9 @@ def _given(each: str, sample: Sample) -> Scored[Source]:
     """The user's own choice of items, which nothing rivals."""
     boxes = sample.outline.box_of
     members = [boxes[element] for element in sample.document.select(each) if element in boxes]
+    if tables := headed_tables(members, each):
+        rows = [box for table in members for box in sample.outline.inside(table) if box.tag == "tr"]
+        return Scored(float("inf"), Source(tables, Group(rows, sample.outline)), {})
     record_set = RecordSet(name="items", each=each, fields=())
     return Scored(float("inf"), Source(record_set, Group(members, sample.outline) if members else None), {})
 

@@ -20,7 +20,7 @@ from siftwell.inference.samples import Item, Sample
 from siftwell.inference.scoring import WEIGHTS, Choice, Features, Scored, mean, ranked
 from siftwell.inference.single import PageRecord
 from siftwell.inference.spots import Spot, spots_in
-from siftwell.inference.tables import table_source
+from siftwell.inference.tables import spans_unlike_tables, table_source
 from siftwell.inference.trial import Trial
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.recipe import Recipe
@@ -92,6 +92,8 @@ class PageSources:
         for score, group, features in groups[: 3 * _MOST_SPELLED]:
             if count > 1 and score < groups[0].score - _OUT_OF_REACH:
                 return
+            if spans_unlike_tables(group):
+                continue
             table = table_source(group)
             selector = None if table else group.selector
             if count < _MOST_SPELLED and (

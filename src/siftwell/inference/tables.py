@@ -21,6 +21,7 @@ from siftwell.recipe.field import Field
 from siftwell.recipe.plan import RecordSet
 
 _MOST_COLUMNS = 100
+_MOST_COMPARED = 6  # tables
 _LONGEST_HEADING = 80
 _LONG_TEXT = 20  # characters
 _NAMES_BY_LOOK = {Look.PRICE: "price", Look.DATE: "date", Look.AREA: "area"}
@@ -37,6 +38,24 @@ def table_source(group: Group) -> RecordSet | None:
     if len(fields) < 2 or selector is None or not (has_header or is_every_row):
         return None
     return RecordSet(name="rows", table=selector.css, fields=fields)
+
+
+def headed_tables(members: Sequence[Box], css: str) -> RecordSet | None:
+    """The tables that the CSS names, if that is what the boxes are and the first has a header."""
+    if not members or any(box.tag != "table" for box in members):
+        return None
+    fields, has_header = _read(members[0])
+    return RecordSet(name="rows", table=css, fields=fields) if has_header and len(fields) > 1 else None
+
+
+def spans_unlike_tables(group: Group) -> bool:
+    """Whether these are the rows of tables with different headers, which are not one list."""
+    tables = tables_of(group.members) if group.members[0].tag == "tr" else []
+    if len(tables) < 2:
+        return False
+    readings = (_read(table) for table in tables[:_MOST_COMPARED])
+    headers = [{field.column for field in fields} for fields, has_header in readings if has_header]
+    return any(not (one <= headers[0] or one >= headers[0]) for one in headers)
 
 
 def tables_of(rows: Sequence[Box]) -> list[Box]:

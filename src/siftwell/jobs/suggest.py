@@ -26,6 +26,7 @@ from siftwell.inference.scoring import mean
 from siftwell.inference.writing import recipe_text
 from siftwell.recipe.crawl_plan import Browser, Crawl, Follow, Post
 from siftwell.recipe.recipe import Recipe
+from siftwell.recipe.shape import columns_of
 from siftwell.sources.pages import Sources, check_some_exist
 from siftwell.steps.paging import next_in_link_header
 from siftwell.steps.scope import absolute
@@ -57,8 +58,11 @@ class Suggestion:
     def fill_rates(self) -> dict[str, float]:
         """For each field, the share of the rows in which it has a value."""
         places = {column.name: at for at, column in enumerate(self.table.columns)}
-        names = [field.name for field in self.recipe.records[0].all_fields if field.name in places]
-        return {name: mean(row[places[name]] not in (None, []) for row in self.rows) for name in names}
+        rates = {}
+        for field in self.recipe.records[0].fields:
+            own = [places[column.name] for column in columns_of(field, {})]  # a range has two
+            rates[field.name] = mean(any(row[at] not in (None, []) for at in own) for row in self.rows)
+        return rates
 
 
 class NothingFound(SiftwellError):
