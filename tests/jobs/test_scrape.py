@@ -236,3 +236,9 @@ def test_the_random_class_of_a_styled_component_names_no_field():
         for n, town in enumerate(["Hanoi", "Da Nang", "Hue", "Can Tho"])
     )
     assert list(siftwell.read(page).records()[0])[:2] == ["title", "text"]
+
+
+@pytest.mark.parametrize(("query", "is_paged"), [("p=1", True), ("p=123", False)])
+def test_the_id_of_a_post_is_not_counted_up(query, is_paged):
+    recipe = siftwell.suggest(cards(range(4)), url=f"http://127.0.0.1/?{query}")
+    assert bool(recipe.crawl.paginate) is is_paged

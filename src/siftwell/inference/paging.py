@@ -57,6 +57,7 @@ def way_on(sample: Sample) -> Crawl | None:
 
 def _counted(url: str | None) -> Crawl | None:
     pairs = parse_qsl((url or "").partition("#")[0].partition("?")[2])
+    pairs = [(name, value) for name, value in pairs if name != "p" or value in ("0", "1")]  # else a post's id
     name = next((name for name, value in pairs if COUNTER.fullmatch(name) and value.isdecimal()), None)
     return Crawl(paginate=Paginate(param=name)) if name else None
 
