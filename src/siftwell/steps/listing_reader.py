@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 from urllib.parse import parse_qsl
@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from siftwell.document import Document, Format, visible_text
 from siftwell.errors import InvalidValue, Reason
 from siftwell.extraction.results import PageResult, encode_result
+from siftwell.recipe.crawl_plan import Follow
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.steps import Step, StepKind
@@ -46,11 +47,17 @@ class ListingReader:
             return
         pager = self._pagers.get(step.name) if job.way >= Way.NEXT else None
         reading.in_listing = bool(pager or job.way is Way.NEXT or _next_edges(reading))
-        is_one_item = reading.selected == 1 and not (reading.in_listing or reading.matched)
-        is_one_item &= not any(found.stated for found in result.sets)
-        offered = None
-        if self._sets and not is_one_item:
-            offered, is_meant = self._offered(step, job, document)
+        # An item's own page is no listing, unless the recipe pages on from it.
+        is_one_item = reading.selected == 1 and not (
+            reading.in_listing or any(each.stated for each in result.sets)
+        )
+        offered, entries = None, step.follow
+        if is_one_item:
+            entries = tuple(
+                entries[each.via] for each in reading.links if each.via is not None and len(each.urls) == 1
+            )
+        if self._sets and (entries or not is_one_item):
+            offered, is_meant = self._offered(step, job, document, entries)
             reading.shown = self._shown(step, job, document, result, reading, offered, is_meant)
         if not reading.in_listing:
             return
@@ -75,14 +82,16 @@ class ListingReader:
         for edge in _next_edges(reading) if empties or position.empties else ():
             edge.position = replace(edge.position or Position(), empties=empties)
 
-    def _offered(self, step: Step, job: Job, document: Document) -> tuple[Onward | None, bool]:
+    def _offered(
+        self, step: Step, job: Job, document: Document, entries: Sequence[Follow]
+    ) -> tuple[Onward | None, bool]:
         """Also whether a `follow` entry means it."""
         url, by_cursor = job.request.url, bool(step.paginate and step.paginate.cursor)
         try:
             own = onward.in_reply(url, document, job.link, by_cursor=by_cursor)
         except InvalidValue:
             return None, False
-        meant = onward.by_entries(url, document, step.follow, is_later=job.way < Way.FIRST)
+        meant = onward.by_entries(url, document, entries, is_later=job.way < Way.FIRST)
         found = own._replace(target=meant.target) if meant and own else meant or own
         if found and found.target.startswith(("http://", "https://")):
             found = found._replace(target=self._scope.normalise(url, found.target) or found.target)
