@@ -1,6 +1,7 @@
 """Facts about URLs that are already normalised: absolute, with a path and no credentials."""
 
 import re
+from functools import lru_cache
 
 PRINTABLE_ASCII = "".join(map(chr, range(32, 127)))  # left as it is when other bytes are escaped
 _DIGITS = re.compile(r"\d+")
@@ -25,9 +26,14 @@ def shape_of(url: str) -> str:
     """What a URL shares with others made by the same template: `shop.test/item/*?*`."""
     address, question, _ = url.partition("?")
     host, *segments = address.split("/", 3 + _SHAPE_SEGMENTS)[2:]
-    shaped = ["*" if _SLUG.search(part) else _DIGITS.sub("#", part) for part in segments[:_SHAPE_SEGMENTS]]
     deeper = "/…" if len(segments) > _SHAPE_SEGMENTS else ""
-    return f"{host}/{'/'.join(shaped)}{deeper}{'?*' if question else ''}"
+    path = "/".join(map(_shape_of_part, segments[:_SHAPE_SEGMENTS]))
+    return f"{host}/{path}{deeper}{'?*' if question else ''}"
+
+
+@lru_cache(maxsize=1024)
+def _shape_of_part(part: str) -> str:
+    return "*" if _SLUG.search(part) else _DIGITS.sub("#", part)
 
 
 def without_credentials(url: str) -> str:

@@ -28,6 +28,8 @@ class Impostors:
         self._journal = journal
         self._recipe = stored.recipe
         self._peers = Peers(stored)
+        found, pending = journal.totals()
+        self._is_resumed = found > pending
 
     def judge(self, attempt: Attempt) -> Fault | None:
         """What can be told at once. A page that is cleared loses its doubt, and so is not judged again."""
@@ -84,13 +86,15 @@ class Impostors:
         if not self._recipe.records or not any(self._visits(f"{doubted} OR {redirects}")):
             return
         peers = self._peers
-        peers.forget()
-        for page in self._visits(
-            f"page.outcome = 'fetched' AND page.proof NOT NULL AND page.way != {Way.NEXT}"
-        ):
-            assert page.proof is not None
-            if not page.hops or page.proof >= Proof.ITEM:
-                peers.learn(page, page.proof)
+        if self._is_resumed:  # the pages of earlier calls are not among the peers yet
+            self._is_resumed = False
+            peers.forget()
+            for page in self._visits(
+                f"page.outcome = 'fetched' AND page.proof NOT NULL AND page.way != {Way.NEXT}"
+            ):
+                assert page.proof is not None
+                if not page.hops or page.proof >= Proof.ITEM:
+                    peers.learn(page, page.proof)
         landings: Counter[int] = Counter()
         for asked in self._visits(redirects):
             landing = self._stored.last_hop(asked)

@@ -73,7 +73,10 @@ class Rewalks:
             return False
         if walk.counts and walk.is_from_the_top:
             is_short = not walk.is_total_met
-            return any(count.has_dropped for count in walk.counts.values()) or (is_short and walk.repeats > 0)
+            if any(count.has_dropped for count in walk.counts.values()) or (is_short and walk.repeats):
+                return True
+            if is_short or walk.last.shown.totals:
+                return False
         if walk.is_scattered:
             return True
         for place in (0, (len(pages) - 1) // 2)[: probes if len(pages) > 3 else 1]:

@@ -69,6 +69,16 @@ class Extractor:
             result.facts = PageFacts(document.lang, document.base_url, page.fetched_at)
         return result
 
+    def with_totals(self, result: PageResult, document: Document, *, least: int = 2) -> PageResult:
+        """Add the totals that the recipe leaves to be found. That takes longer than reading the items."""
+        for found in result.sets:
+            plan, count = self._sets[found.name].plan, len(found.rows) + len(found.rejections)
+            if plan.total is None and count >= least:
+                from siftwell.extraction.totals import stated_total  # its word lists take a while to load
+
+                found.stated = stated_total(document, plan, count)
+        return result
+
     def names(self, record_set: str, url: str | None) -> bool:
         """Whether the set's `pages` names a URL."""
         pages = self._sets[record_set].pages

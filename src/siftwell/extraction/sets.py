@@ -47,8 +47,8 @@ class CompiledSet:
     ) -> tuple[SetResult, LinkColumns]:
         """With `is_named`, the recipe says that this page has items, so it is broken if it has none."""
         result = self._read(saved, document, is_named, trace)
-        if self.plan.total is not False:
-            result.stated = self._stated(saved, document, len(result.rows) + len(result.rejections))
+        if self._total:
+            result.stated = self._stated(self._total, saved, document)
         places = range(-self._link_count, 0)
         links = [[row[place] for row in result.rows] for place in places]
         if places:
@@ -81,18 +81,12 @@ class CompiledSet:
         Sheet(self._fields, items, page).fill(result, saved.source, trace)
         return result
 
-    def _stated(self, saved: SavedPage, document: Document, count: int) -> int | None:
-        if self._total is None:
-            if count < 2:
-                return None
-            from siftwell.extraction.totals import stated_total  # its word lists take a while to load
-
-            return stated_total(document, self.plan, count)
+    def _stated(self, total: CompiledField, saved: SavedPage, document: Document) -> int | None:
         try:
             page = page_as_item(document)
         except InvalidValue:
             return None
-        found = self._total.evaluate(page, PageContext(document, saved.fetched_at), {})
+        found = total.evaluate(page, PageContext(document, saved.fetched_at), {})
         return None if found.problems else found.values[0]
 
     def extract_detail(self, saved: SavedPage, document: Document, trace: Trace | None) -> SetResult:

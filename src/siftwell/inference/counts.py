@@ -39,7 +39,10 @@ def _stated(recipe: Recipe, total: Field | None, samples: Sequence[Sample]) -> l
     items = recipe.records[0]
     bare = replace(items, total=total, fields=items.fields[:1], key=(), detail=None)
     extractor = Extractor(replace(recipe, records=(bare,)))
-    results = (extractor.extract(sample.saved, document=sample.document) for sample in samples)
+    results = (
+        extractor.with_totals(extractor.extract(one.saved, document=one.document), one.document)
+        for one in samples
+    )
     return [result.sets[0].stated if result.sets else None for result in results]
 
 

@@ -269,7 +269,10 @@ def _tried(proposal: Proposal, samples: Sequence[Sample], notes: list[str]) -> S
         recipe, records=(replace(recipe.records[0], detail=None),)
     )  # a run joins the detail pages
     extractor, ledger, (table,) = Extractor(cards), Ledger(cards), cards.tables()
-    results = (extractor.extract(sample.saved, document=sample.document) for sample in samples)
+    results = (
+        extractor.with_totals(extractor.extract(one.saved, document=one.document), one.document)
+        for one in samples
+    )
     by_page = [[row for settled in ledger.settle(result) for row in settled.rows] for result in results]
     rows = [row for own in by_page for row in own]
     if not rows:

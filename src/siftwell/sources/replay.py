@@ -36,8 +36,17 @@ class SavedReading(NamedTuple):
 class SavedReader:
     """What runs on each page, here or in another process."""
 
-    def __init__(self, recipe: Recipe, origins: set[str], today: date, trace: Tracer | None = None) -> None:
-        self._arguments = recipe, origins, today
+    def __init__(
+        self,
+        recipe: Recipe,
+        origins: set[str],
+        today: date,
+        trace: Tracer | None = None,
+        finds_total: bool = True,
+    ) -> None:
+        """Saved pages are not held to a total, so it is looked for only on the first that has items."""
+        self._arguments = recipe, origins, today, None, False
+        self._finds_total = finds_total and not recipe.is_coded
         self.recipe = recipe
         self._trace = trace
         self._reader = Reader(
@@ -76,6 +85,9 @@ class SavedReader:
         document = self._reader.extractor.document(page)
         trace = self._trace and partial(self._trace, page)
         result, reading = self._reader.read(job, page, document, leads_on=leads_on, trace=trace)
+        if self._finds_total and job.step == CRAWL and reading.selected:
+            self._finds_total = False
+            self._reader.extractor.with_totals(result, document)
         result.context = job.context
         return result, reading
 

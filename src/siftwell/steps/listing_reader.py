@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from siftwell.document import Document, Format, visible_text
 from siftwell.errors import InvalidValue, Reason
+from siftwell.extraction.extractor import Extractor
 from siftwell.extraction.results import PageResult, encode_result
 from siftwell.recipe.crawl_plan import Follow
 from siftwell.recipe.plan import RecordSet
-from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.steps import Step, StepKind
 from siftwell.steps import onward
 from siftwell.steps.edges import Edge, Position, Way
@@ -34,7 +34,8 @@ _FOLDER = re.compile(r"(?:https?://[\w.:-]+)?[./]*[\w-]+[/?]")
 
 
 class ListingReader:
-    def __init__(self, recipe: Recipe, scope: Scope, pagers: Mapping[str, Pager]) -> None:
+    def __init__(self, extractor: Extractor, scope: Scope, pagers: Mapping[str, Pager]) -> None:
+        self._extractor, recipe = extractor, extractor.recipe
         self._sets = recipe.steps.sets
         self._scope = scope
         self._pagers = pagers
@@ -107,6 +108,10 @@ class ListingReader:
         offered: Onward | None,
         is_meant: bool,
     ) -> Shown | None:
+        # The first page's total is the one to reach, and the last page's shows whether items went meanwhile.
+        is_outer = offered is None or onward.is_first(job.request.url)
+        if is_outer and not self._is_coded:
+            self._extractor.with_totals(result, document, least=1 if job.way is Way.NEXT else 2)
         totals = {found.name: found.stated for found in result.sets if found.stated is not None}
         is_paged = offered or job.way is Way.FIRST or onward.is_numbered(job.request.url)
         has_links = reading.matched or (step.follows_everything and is_paged)
@@ -121,7 +126,7 @@ class ListingReader:
             shown.is_followed = is_meant or offered.target in linked or bool(_next_edges(reading))
         if lists_links and (urls := onward.others(job.request.url, linked, offered)):
             shown.marks[LINKS] = link_marks(dict.fromkeys(urls))
-            if is_paged and len(step.sets) == 1 and step.sets[0].total is None:
+            if is_paged and is_outer and len(step.sets) == 1 and step.sets[0].total is None:
                 shown.totals = _total_beside_links(step, document, reading)
         return shown
 

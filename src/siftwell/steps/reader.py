@@ -48,7 +48,7 @@ class Reader:
         self.extractor = Extractor(recipe)
         self.firsts = FirstRequests(recipe, scope, today)
         self.follower = Follower(scope, self.firsts.makers)
-        self.listings = ListingReader(recipe, scope, self.firsts.pagers)
+        self.listings = ListingReader(self.extractor, scope, self.firsts.pagers)
         self._proofs = ProofReader(recipe)
 
     def read(

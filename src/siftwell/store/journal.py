@@ -24,9 +24,11 @@ _RUNS_SEARCHED = 10
 _ENDING = Ending.__struct_fields__
 _END = f"UPDATE visits SET outcome = ?, {' = ?, '.join(_ENDING)} = ? WHERE id = ?"
 _SHARED = ", ".join(f"'{cause}'" for cause, rule in LIFE.items() if rule.is_shared)
-_KEPT = f"""
+_KEPT_ENDING = f"""
 SELECT digest, fetched_at, {", ".join(_ENDING)} FROM visits LEFT JOIN bodies ON bodies.id = body
-WHERE run = ?1 AND request = ?2 AND iif(
+WHERE visits.id = ?"""
+_KEPT = f"""
+SELECT id FROM visits WHERE run = ?1 AND request = ?2 AND iif(
     run < ?3, body IS NOT NULL,
     round >= ?4 AND (coalesce(body, location) NOT NULL OR outcome = 'gone' OR ?5 AND cause IN ({_SHARED}))
 )"""
@@ -319,8 +321,9 @@ class Journal:
         """The newest reply to this request. One from before the last round does not answer a visit in it."""
         for run in self._searched:
             given = (run, visit.request, self.run.reuse_from, min(visit.round, 1), run == self._id)
-            if row := self._db.execute(_KEPT, given).fetchone():
-                digest, fetched_at, cause, *rest = row
+            # Most requests have none, and a query costs by its columns even then.
+            if found := self._db.execute(_KEPT, given).fetchone():
+                digest, fetched_at, cause, *rest = self._db.execute(_KEPT_ENDING, found).fetchone()
                 return Kept(run, Ending(Cause(cause or Cause.READ), *rest), digest, fetched_at)
         return None
 
