@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import msgspec
 
 from siftwell.crawl.attempt import Attempt, fill
+from siftwell.crawl.completeness.impostors import Impostors
+from siftwell.crawl.completeness.rewalks import Rewalks
 from siftwell.crawl.frontier import Frontier, Lane
-from siftwell.crawl.impostors import Impostors
 from siftwell.crawl.politeness.hosts import Hosts
 from siftwell.crawl.politeness.pacing import Pace
 from siftwell.crawl.progress import Progress
 from siftwell.crawl.recorder import Recorder
-from siftwell.crawl.rewalks import Rewalks
 from siftwell.crawl.session.client import Client
 from siftwell.crawl.session.signin import open_session
 from siftwell.crawl.setup import Setup

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from siftwell.base.urls import host_of
 from siftwell.crawl.attempt import Attempt, describe, is_transient
+from siftwell.crawl.completeness.splits import SPLIT, Splits
 from siftwell.crawl.frontier import Frontier
 from siftwell.crawl.politeness.pacing import retry_wait
 from siftwell.crawl.politeness.traps import Traps
 from siftwell.crawl.progress import Progress
-from siftwell.crawl.splits import SPLIT, Splits
 from siftwell.fetch.messages import Failure, Reply
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.steps import CRAWL, SITEMAP, StepKind

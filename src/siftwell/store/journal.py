@@ -14,6 +14,7 @@ from siftwell.recipe.steps import SITEMAP
 from siftwell.steps.edges import Edge, Way
 from siftwell.steps.outcomes import LIFE, Cause, Fault, Outcome, Round
 from siftwell.steps.reading import Proof, Shown
+from siftwell.store.listed import StoredListing
 from siftwell.store.model import VISIT, Cookie, Ending, Kept, Listed, Run, Visit, encode_blob
 from siftwell.store.state import StateFile
 from siftwell.store.visits import insert_visits, request_id
@@ -327,7 +328,7 @@ class Journal:
                 return Kept(run, Ending(Cause(cause or Cause.READ), *rest), digest, fetched_at)
         return None
 
-    def listing_of(self, visit: Visit) -> "StoredListing":
+    def listing_of(self, visit: Visit) -> StoredListing:
         return StoredListing(self.state, visit.listing_id, visit.id)
 
     # What outlives a call
@@ -375,23 +376,3 @@ class Journal:
         self._db.executemany("INSERT OR IGNORE INTO listed VALUES (?, ?, ?)", listed)
         for cookie in cookies:
             self.keep_cookie(cookie)
-
-
-class StoredListing:
-    """What a listing's pages have shown, as one visit sees it."""
-
-    def __init__(self, state: StateFile, listing: int, visit: int) -> None:
-        self._db = state.db
-        self._listing = listing
-        self._visit = visit
-
-    def claim(self, mark: bytes) -> bool:
-        ((first,),) = self._db.execute(
-            "INSERT INTO listed VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET visit = visit RETURNING visit",
-            (self._listing, mark, self._visit),
-        ).fetchall()
-        return bool(first == self._visit)
-
-    def has(self, mark: bytes) -> bool:
-        query = "SELECT 1 FROM listed WHERE listing = ? AND mark = ?"
-        return self._db.execute(query, (self._listing, mark)).fetchone() is not None

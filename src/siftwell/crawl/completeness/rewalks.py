@@ -10,7 +10,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from siftwell.crawl.splits import Splits
+from siftwell.crawl.completeness.splits import Splits
 from siftwell.steps.onward import is_numbered, page_after
 from siftwell.steps.outcomes import Cause
 from siftwell.steps.reading import Shown

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from siftwell.base.urls import origin_of, shape_of
 from siftwell.crawl.attempt import Attempt
-from siftwell.crawl.peers import UNREAD, Peers
+from siftwell.crawl.completeness.peers import UNREAD, Peers
 from siftwell.document import Document
 from siftwell.fetch.messages import Reply
 from siftwell.recipe.steps import CRAWL, SITEMAP, StepKind
