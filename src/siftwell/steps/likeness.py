@@ -91,7 +91,8 @@ class Pattern(NamedTuple):
             return False
         # A long page has many texts and ids of its own, but is styled as the site's others are.
         styles = {name for name in page.features if name.startswith(".")}
-        if len(styles & self.whole.features) >= max(_SHARED_STYLES, len(styles) / 2):
+        shared = len(styles & self.whole.features)
+        if shared >= max(_SHARED_STYLES, len(styles) / 2) or shared == len(styles) > 1:
             return False
         return was_offered or len(self.frame) >= _SMALLEST_FRAME or bool(page.workings - self.whole.workings)
 

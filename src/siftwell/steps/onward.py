@@ -101,9 +101,9 @@ def in_reply(url: str, document: Document, link_header: str | None, *, by_cursor
             continue
         if numbered and numbered.target == target:
             break
-        if _stem(target)[0] == stem[0] or (
-            is_numbered(target) and is_numbered(url) and _is_later(url, target)
-        ):
+        number = _last_number(target)
+        is_later = number and (_is_later(url, target) if is_numbered(url) else number[2] == "2")
+        if is_later or _stem(target)[0] == stem[0]:
             return Onward(target, numbered.ahead if numbered else 1)
     return numbered
 

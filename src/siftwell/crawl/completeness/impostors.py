@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 from siftwell.base.urls import origin_of, shape_of
 from siftwell.crawl.attempt import Attempt
@@ -108,14 +109,17 @@ class Impostors:
                 if proof is Proof.WEAK or peers.kin(page).is_known or self._is_detail(page):
                     peers.learn_look(page, proof, look := look_of(self._stored.document(page)))
                     looks |= {page.id: look} if len(looks) < 1000 else {}
-        faults = [(page, self._of_page(page, looks.get(page.id))) for page in self._visits(doubted)]
-        faults += [(asked, self._of_redirect(asked, landings)) for asked in self._visits(redirects)]
-        removed = [page for page, fault in faults if fault and fault.cause is Cause.REMOVED]
+        judged = chain(
+            ((page, self._of_page(page, looks.get(page.id))) for page in self._visits(doubted)),
+            ((asked, self._of_redirect(asked, landings)) for asked in self._visits(redirects)),
+        )
+        faults = [(page, fault) for page, fault in judged if fault]
+        removed = [page for page, fault in faults if fault.cause is Cause.REMOVED]
         suspect = {page.id for page in peers.too_many_removed(removed)}
         for page, fault in faults:
             if fault is UNREAD:
                 self._journal.keep_proof(page, Proof.UNREAD)
-            elif fault:
+            else:
                 self._revise(page, Fault(Cause.IMPOSTOR, fault.note) if page.id in suspect else fault)
 
     def _visits(self, condition: str) -> Iterator[Visit]:

@@ -26,6 +26,7 @@ _PARAMETER = re.compile(r"[?&]([^=&?]*)=")
 _MODELS = 7  # how many pages a pattern is made from
 _WEAK_MODELS = 3  # fewer could not outvote an impostor among them
 _MANY = 3
+_REMEMBERED = 20_000
 _TWIN = 0.6  # of the features that the peers' items bring
 _REMOVED_SHARE = 0.2  # more of a step's pages than this are not all gone at once
 _FOREIGN = Fault(Cause.IMPOSTOR, "it is unlike the other pages of its kind, as a block or consent page is")
@@ -70,6 +71,8 @@ class Peers:
             if visit.via is not None or visit.way is Way.FIRST:  # any last word is then a name
                 shape = shape.rstrip("/").rpartition("/")[0]
             key = visit.step, visit.via, shape, "?" in visit.url and frozenset(_PARAMETER.findall(visit.url))
+        if key not in self._kins and len(self._kins) >= _REMEMBERED:
+            return Kin()
         return self._kins.get(key) or self._kins.setdefault(key, Kin())
 
     def learn(self, visit: Visit, proof: int, *, asked: Visit | None = None) -> None:
@@ -82,7 +85,8 @@ class Peers:
 
     def learn_look(self, visit: Visit, proof: int, look: Appearance) -> None:
         kin = self.kin(visit)
-        if len(same := kin.wordings.setdefault(look.wording, set())) < _MANY:
+        has_room = look.wording in kin.wordings or len(kin.wordings) < _REMEMBERED
+        if has_room and len(same := kin.wordings.setdefault(look.wording, set())) < _MANY:
             same.add(visit.request)
         if proof == Proof.WEAK and len(kin.weak_models) < _MODELS:
             kin.weak_models.setdefault(look.wording, look)
