@@ -66,6 +66,37 @@ def test_items_that_redirect_home_are_gone_unless_they_are_many(site):
     assert "did not send what was asked for" in shop.run(site, retries=0).problems[0]
 
 
+def test_a_page_that_bears_its_cards_name_is_the_items_own(site):
+    site.pages = {"/tea/104": "<title>Sold</title><h1>Tea 104</h1><p>Sold out"}
+    result = Shop(size=20, kind="details").run(site)
+    assert (result.ok, len(result.records())) == (True, 20)
+
+
+def test_a_page_that_a_filter_empties_is_not_the_end(site):
+    def answer(hit):
+        n = int(query(hit).get("page", 1))
+        return as_json(total=6, results=[{"name": f"{n}{k}", "sold": n == 2} for k in "ab"] * (n < 4))
+
+    site.fallback = answer
+    result = crawl(
+        f"{site.url}/?page=1", {"teas": {**RESULTS["teas"], "json": "results[?!sold]"}}, paginate="page"
+    )
+    assert (names(result), result.ok) == (["1a", "1b", "3a", "3b"], True)
+
+
+def test_an_error_past_a_page_that_says_it_is_the_last_is_harmless(site):
+    site.pages = {f"/?page={n}": as_json(results=[{"name": str(n)}], has_more=n < 2) for n in (1, 2)}
+    site.fallback = Answer(status=400)
+    assert crawl(f"{site.url}/?page=1", RESULTS, paginate="page").ok
+
+
+def test_a_count_of_pages_or_a_button_is_a_way_on(site):
+    site.pages = {"/api": as_json(results=[{"name": "a"}, {"name": "b"}], page=1, total_pages=3)}
+    site.pages["/"] = cards(range(5)) + "<button>Load more</button>"
+    assert '"total_pages"' in crawl(f"{site.url}/api", RESULTS).problems[0]
+    assert "a button that runs a script" in crawl(site.url, CARDS).problems[0]
+
+
 def test_a_host_that_blocks_everything_is_left_alone(site, monkeypatch):
     monkeypatch.setattr("siftwell.crawl.politeness.hosts._IMPOSTORS_BEFORE_LEAVING", 4)
     result = Shop(kind="products", fault="items blocked", at=2).run(site, retries=0, concurrency=1)

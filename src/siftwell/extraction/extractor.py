@@ -73,7 +73,7 @@ class Extractor:
         """Add the totals that the recipe leaves to be found. That takes longer than reading the items."""
         for found in result.sets:
             plan, count = self._sets[found.name].plan, len(found.rows) + len(found.rejections)
-            if plan.total is None and count >= least:
+            if plan.total is None and count >= least and not plan.is_filtered:
                 from siftwell.extraction.totals import stated_total  # its word lists take a while to load
 
                 found.stated = stated_total(document, plan, count)

@@ -53,6 +53,11 @@ class RecordSet(ItemKeys, frozen=True, kw_only=True):
         return not self.fields
 
     @property
+    def is_filtered(self) -> bool:
+        """Whether its selection leaves out items that the site counts."""
+        return any(sign in (self.json or self.each or "") for sign in ("[?", ":not(", ":contains(", "[not("))
+
+    @property
     def all_fields(self) -> tuple[Field, ...]:
         return self.fields + (self.detail.fields if self.detail else ())
 

@@ -13,11 +13,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import Any, NamedTuple
 
 from siftwell.document import Document, Element, Format, compiled_selector
 from siftwell.extraction.formats import items_of
 from siftwell.recipe.steps import Step
+from siftwell.steps.scope import absolute
 
 _NAMES = compiled_selector("//@class")
 _IDS = compiled_selector("//@id")
@@ -25,8 +27,10 @@ _FILES = compiled_selector("//script/@src | //link[contains(@rel, 'stylesheet')]
 _TEXTS = compiled_selector("//text()[not(parent::script or parent::style)]")
 _NUMBER = re.compile(r"\d[\d,.]*")
 _TITLE_PARTS = re.compile(r"\s[|–—·-]\s")
+_COUNT_KEY = re.compile(r"total|count", re.I)
 _WORKINGS = ("title", "script", "form", "iframe")
 _LONGEST_TEXT = 80
+_LONGEST_CARD = 400
 _SMALLEST_FRAME = 3
 _SHARED_STYLES = 6
 
@@ -37,6 +41,7 @@ class Appearance(NamedTuple):
     workings: frozenset[str] = frozenset()  # the tags by which even a bare page shows that it has a job
     texts: int = 0  # how many pieces of text it has
     wording: int = 0  # a hash of them
+    heading: str = ""
 
 
 def look_of(document: Document) -> Appearance:
@@ -59,7 +64,25 @@ def look_of(document: Document) -> Appearance:
         features.update(f"<{element.tag}" for element in root.select(":root, :root > *"))
     blanked = frozenset(_NUMBER.sub("#", "\0".join(features)).split("\0")) - {"", "#"}
     workings = frozenset(tag for tag in _WORKINGS if root.select_one(tag) is not None)
-    return Appearance(document.format, blanked, workings, len(texts), hash(tuple(texts)))
+    heading = root.select_one("h1")
+    title = "" if heading is None else _folded(heading.text)
+    return Appearance(document.format, blanked, workings, len(texts), hash(tuple(texts)), title)
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def is_named_on(listing: Document, url: str, page: Appearance) -> bool:
+    """Whether a page's heading stands at the listing's link to it, which shows that it is the item's own."""
+    if len(page.heading) < 4:
+        return False
+    if listing.format is Format.JSON:
+        return f'"{page.heading}"' in _folded(listing.source)
+    base = listing.base_url or url
+    links = (link for link in listing.select("a[href]") if absolute(base, link.attr("href") or "") == url)
+    cards = (_folded(each.text) for link in links for each in (link, *islice(link.ancestors, 2)))
+    return any(page.heading in card for card in cards if len(card) < _LONGEST_CARD)
 
 
 def _keys(data: Any, path: str, depth: int) -> Iterator[str]:
@@ -84,7 +107,8 @@ class Pattern(NamedTuple):
             return was_offered or not is_bare_text
         known = len(page.features & self.whole.features)
         if page.format is Format.JSON:
-            return known < len(page.features) or (was_offered and not known)
+            has_count = any(_COUNT_KEY.search(key) for key in page.features & self.whole.features)
+            return (known < len(page.features) and not has_count) or (was_offered and not known)
         if 2 * known > len(page.features) or 2 * len(page.features & self.frame) >= max(len(self.frame), 1):
             return False
         if page.texts and not page.features:  # it holds nothing but numbers

@@ -30,6 +30,7 @@ from siftwell.steps.scope import Scope
 # How many empty replies in a row are paged past. Some APIs give a cursor for ever, and say no more than that.
 _EMPTIES_BY_CURSOR = 2
 _EMPTIES_WHEN_TOLD = 1000
+_EMPTIES_FILTERED = 100
 _FOLDER = re.compile(r"(?:https?://[\w.:-]+)?[./]*[\w-]+[/?]")
 
 
@@ -59,6 +60,9 @@ class ListingReader:
             )
         if self._sets and (entries or not is_one_item):
             offered, is_meant = self._offered(step, job, document, entries)
+            is_alone = job.way is Way.FIRST and reading.selected > 1 and not (offered or reading.in_listing)
+            if is_alone and self._extractor.recipe.crawl.browser is None:
+                offered = onward.by_button(document)
             reading.shown = self._shown(step, job, document, result, reading, offered, is_meant)
         if not reading.in_listing:
             return
@@ -68,6 +72,8 @@ class ListingReader:
         if not reading.selected and document.format is Format.JSON and offered:
             limit = _EMPTIES_WHEN_TOLD if offered.is_sure else _EMPTIES_BY_CURSOR
             reading.goes_on = not self._is_coded and not linked and position.empties < limit
+        if not reading.selected and position.empties < _EMPTIES_FILTERED:
+            reading.goes_on |= any(_is_filtered_away(each, document) for each in step.sets)
         if not reading.selected and job.way is Way.NEXT and (why := self._why_not_empty(document, result)):
             reading.fault = Fault(Cause.IMPOSTOR, why)
             return
@@ -182,7 +188,7 @@ class ListingReader:
         for found in result.sets:
             record_set = self._sets[found.name]
             if record_set.json and not record_set.script:
-                if search_json("error || errors", document):
+                if search_json("error || errors || success == `false` || ok == `false`", document):
                     return "it holds an error in place of items"
                 if not found.marked_empty and search_json("[@]", document) is None:
                     return "it is not JSON"
@@ -202,13 +208,19 @@ def _total_beside_links(step: Step, document: Document, reading: Reading) -> dic
         folders = filter(None, map(_FOLDER.match, dict.fromkeys(document.hrefs())))
         sizes.update(f'a[href^="{folder[0]}"]' for folder in folders)
     selector, count = (sizes.most_common(1) or [(None, 0)])[0]
-    if selector is None or count < 2:
+    if selector is None or count < 2 or ":not(" in selector:
         return {}
     from siftwell.extraction.totals import stated_total
 
     cards = RecordSet(name=step.sets[0].name, fields=step.sets[0].fields, each=selector)
     stated = stated_total(document, cards, count)
     return {} if stated is None else {cards.name: stated}
+
+
+def _is_filtered_away(record_set: RecordSet, document: Document) -> bool:
+    """Whether a reply has items, though none that the record set's filter lets through."""
+    unfiltered, has_filter, _ = (record_set.json or "").partition("[?")
+    return bool(has_filter and document.format is Format.JSON and search_json(unfiltered or "@", document))
 
 
 def _next_edges(reading: Reading) -> list[Edge]:

@@ -34,6 +34,8 @@ _FILE_NAME = re.compile(r"(?:index)?\.(?:html?|php|aspx?)$")
 _HAS_MORE = re.compile(r"(?:has|is)_?(?:more|next)(?:_?(?:pages?|results|items))?|more", re.I)
 _NEXT_KEY = re.compile(r"next(?:_?page)?(?:_?(?:url|link|cursor|token|offset))?|@odata\.nextlink", re.I)
 _CURSOR_KEY = re.compile(r"(?:end_?)?cursor|after|continuation(?:_?token)?", re.I)
+_PAGES_KEY = re.compile(r"(?:total|num|nb)_?pages|page_?count|last_?page", re.I)
+_THIS_PAGE_KEY = re.compile(r"(?:current_?)?page(?:_?number)?", re.I)
 _JSON_DEPTH = 4
 
 Stem = tuple[str, frozenset[tuple[str, str]]]
@@ -90,7 +92,7 @@ def in_reply(url: str, document: Document, link_header: str | None, *, by_cursor
     for href in next_in_link_header(link_header):
         return Onward(absolute(url, href) or href)
     if document.format is Format.JSON:
-        return _in_json(document.json, by_cursor)
+        return _in_json(url, document.json, by_cursor)
     if document.format is not Format.HTML:
         return None
     base, stem = base_of(url, document), _stem(url)
@@ -106,6 +108,21 @@ def in_reply(url: str, document: Document, link_header: str | None, *, by_cursor
         if is_later or _stem(target)[0] == stem[0]:
             return Onward(target, numbered.ahead if numbered else 1)
     return numbered
+
+
+def by_button(document: Document) -> Onward | None:
+    """A pager or a "Load more" that only a script can work."""
+    for button in document.root.select("button") if document.format is Format.HTML else ():
+        text = button.text.strip()
+        is_in_pager = (text == "2" or _NEXT_WORD.fullmatch(text)) and button.closest(
+            "[class*=pagin i]"
+        ) is not None
+        is_submit = button.attr("name") is not None
+        if (is_in_pager or text.casefold().startswith("load more")) and not (
+            is_submit or _is_disabled(button)
+        ):
+            return Onward("a button that runs a script")
+    return None
 
 
 def by_entries(url: str, document: Document, entries: Sequence[Follow], *, is_later: bool) -> Onward | None:
@@ -206,13 +223,21 @@ def _counts_from_zero(document: Document, pages: dict[int, str]) -> bool:
     return any(found and found[2] == "1" for found in numbers)
 
 
-def _in_json(data: Any, by_cursor: bool) -> Onward | None:
+def _in_json(url: str, data: Any, by_cursor: bool) -> Onward | None:
     """The plainest sign decides, since a last page may still hold a cursor."""
     pairs = list(_envelope(data, _JSON_DEPTH))
     for pattern in (_HAS_MORE, _NEXT_KEY, *([_CURSOR_KEY] if by_cursor else ())):
         if signs := [(key, value) for key, value in pairs if pattern.fullmatch(key)]:
-            key = next((key for key, value in signs if value and value != -1), None)
+            key = next((key for key, value in signs if value and value not in (-1, "false", "0")), None)
             return None if key is None else Onward(f'"{key}"', is_sure=pattern is _HAS_MORE)
+    numbers = [(key, value) for key, value in pairs if type(value) is int]
+    own = _last_number(url)
+    now = next(
+        (n for key, n in numbers if _THIS_PAGE_KEY.fullmatch(key)), int(own[2]) if own and own[1] else None
+    )
+    for key, last in numbers:
+        if _PAGES_KEY.fullmatch(key) and now is not None and last > max(now, 1):
+            return Onward(f'"{key}"', last - max(now, 1))
     return None
 
 

@@ -59,6 +59,10 @@ class Walk:
             }
             totals = [page.totals[name] for _, page in self.pages if name in page.totals]
             counts[name] = Count(len(seen), min(stated, totals[-1]), any(b < a for a, b in pairwise(totals)))
+        # One number on the page cannot be each record set's total, so it is held against them together.
+        if len(counts) > 1 and len({count.stated for count in counts.values()}) == 1:
+            name = max(counts, key=lambda each: counts[each].seen)
+            return {name: counts[name]._replace(seen=sum(count.seen for count in counts.values()))}
         return counts
 
     def has_items(self, page: Shown) -> bool:
@@ -89,11 +93,15 @@ class Walk:
         return len(self.pages) > 1 and self.last.shown.count < self.pages[-2].shown.count
 
     @property
+    def stops_offering(self) -> bool:
+        return not self.last.shown.onward and any(page.onward for _, page in self.pages)
+
+    @property
     def has_plain_end(self) -> bool:
         """Whether it has ended, whatever the site answers past its last page."""
         if self.counts or self.last.shown.onward:
             return self.is_total_met
-        return self.ends_short or any(page.onward for _, page in self.pages)
+        return self.ends_short or self.stops_offering
 
     def may_end_in_a_dead_link(self, *, is_interlinked: bool) -> bool:
         """Many sites offer a next page on their last. And other pages may link to the same items."""
@@ -141,7 +149,7 @@ class Walk:
         fresh = [item for item in items if item not in earlier]
         if not fresh:
             return False
-        if items[-1] in later or 4 * len(later.intersection(fresh)) > len(items):
+        if len(later.intersection(fresh)) > max(1, len(items) / 4):
             return True
         moved_up = any(was.index(item) > at for at, item in enumerate(items) if item in was)
         if items[-1] not in earlier and moved_up:

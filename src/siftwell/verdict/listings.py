@@ -92,6 +92,8 @@ class _ListingCheck:
         if landing and landing.outcome not in (Outcome.FETCHED, None) and landing.cause is not Cause.DENIED:
             is_gone = landing.outcome is Outcome.GONE or landing.cause is Cause.PAST_THE_END
             is_expected = is_gone and walk.may_end_in_a_dead_link(is_interlinked=self._is_interlinked(step))
+            # Past a page that says it is the last, any error will do.
+            is_expected |= walk.has_plain_end and (walk.stops_offering or landing.status == 400)
             (self._ends.harmless if is_expected or walk.is_total_met else self._ends.lost).add(landing.id)
             if landing.id in self._ends.lost:
                 return
@@ -115,7 +117,11 @@ class _ListingCheck:
             is_narrowed = len(walk.pages) == 1 and (
                 self._crawl.allow or self._crawl.deny or self._crawl.max_depth
             )
-            if LINKS in walk.last.shown.marks and (
+            leads_down = walk.first.matched or step.follows_everything
+            is_hub = (
+                len(walk.pages) == 1 and leads_down and not (step.parent or self._stored.recipe.steps.is_grid)
+            )
+            if (is_hub or LINKS in walk.last.shown.marks) and (
                 is_narrowed or self._summary.tallies.get(name, Tally()).selected >= count.stated
             ):
                 continue
@@ -203,6 +209,8 @@ class _ListingCheck:
                 Gap.EARLY_END,
                 f"The request after {last.source} was answered with a redirect to another page.",
             )
+        if len(walk.pages) > 1 and walk.pages[-2].shown.ahead > 1 and not (shown.onward or landing):
+            yield Gap.EARLY_END, f"{last.source} offers no next page, though the pager before it shows one."
         filled = [place for place, (_, page) in enumerate(walk.pages) if walk.has_items(page)]
         for visit, page in walk.pages[filled[0] : filled[-1]] if filled else ():
             if not walk.has_items(page) and self._is_hole(visit):
@@ -239,7 +247,8 @@ class _ListingCheck:
         is_marked = any(
             found.marked_empty and sets[found.name].empty for found in self._stored.result(empty).sets
         )
-        if is_marked or empty.proof == Proof.UNREAD:
+        is_filtered = any(each.is_filtered for each in self._stored.recipe.steps[empty.step].sets)
+        if is_marked or is_filtered or empty.proof == Proof.UNREAD:
             return False
         return is_numbered(empty.url) or self._stored.document(empty).format is Format.HTML
 

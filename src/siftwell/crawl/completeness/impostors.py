@@ -182,6 +182,10 @@ class Impostors:
         if landing.proof is None or landing.proof >= Proof.ITEM:
             return None
         look = look_of(self._stored.document(landing))
+        # A variant may lead to the page of its parent, which another card links to.
+        is_an_items = self._is_detail(asked) and peers.is_named(landing, look)
+        if landing.proof == Proof.WEAK and (is_an_items or peers.is_named(asked, look)):
+            return None
         is_search = asked.way is Way.FIRST and not self._is_detail(asked) and landings[landing.id] == 1
         if is_search and not peers.is_foreign(asked, look):
             return None

@@ -14,7 +14,14 @@ from siftwell.base.urls import shape_of
 from siftwell.document import Document, Format
 from siftwell.recipe.steps import StepKind
 from siftwell.steps.edges import Way
-from siftwell.steps.likeness import Appearance, Pattern, look_of, pattern_of_items, pattern_of_listing
+from siftwell.steps.likeness import (
+    Appearance,
+    Pattern,
+    is_named_on,
+    look_of,
+    pattern_of_items,
+    pattern_of_listing,
+)
 from siftwell.steps.marks import LINKS
 from siftwell.steps.outcomes import Cause, Fault, Round
 from siftwell.steps.reading import Proof
@@ -134,6 +141,14 @@ class Peers:
 
     def fault_among(self, visit: Visit, proof: int, look: Appearance, *, has_item: bool) -> Fault | None:
         """`has_item`: it gave a record or a rejection."""
+        fault = self._fault_among(visit, proof, look, has_item)
+        return None if fault and proof == Proof.WEAK and self.is_named(visit, look) else fault
+
+    def is_named(self, visit: Visit, look: Appearance) -> bool:
+        parent = self._stored.visit(visit.parent) if visit.parent else None
+        return parent is not None and is_named_on(self._document(parent), visit.url, look)
+
+    def _fault_among(self, visit: Visit, proof: int, look: Appearance, has_item: bool) -> Fault | None:
         kin = self.kin(visit)
         is_repeated = len(kin.wordings.get(look.wording, ())) >= _MANY
         if not kin.is_known:
@@ -171,7 +186,7 @@ class Peers:
 
     def removed(self, visit: Visit, why: str, *, is_stated: bool = False) -> Fault:
         """A page that stands in for a few items says that they are gone, if it says so twice."""
-        if not is_stated and visit.round == Round.FIRST:
+        if not is_stated and visit.round == Round.FIRST and self._stored.recipe.crawl.retries:
             return Fault(Cause.IMPOSTOR, why)
         self.kin(visit).removed += 1
         return Fault(Cause.REMOVED, why)
