@@ -97,6 +97,20 @@ def test_a_count_of_pages_or_a_button_is_a_way_on(site):
     assert "a button that runs a script" in crawl(site.url, CARDS).problems[0]
 
 
+def test_a_page_that_breaks_off_is_named(site):
+    site.pages = {
+        "/": f'<html>{cards(range(3))}<a href="?page=2">2</a></html>',
+        "/?page=2": f"<html>{cards([3])}<div",
+    }
+    assert "?page=2 breaks off" in crawl(site.url, CARDS).problems[0]
+
+
+def test_rows_that_a_listing_repeats_are_noted_where_there_is_no_key(site):
+    site.pages = {"/": f'{cards([9, 1])}<a href="?page=2">2</a>', "/?page=2": cards([9, 2])}
+    result = crawl(site.url, {"teas": {"each": ".card", "fields": {"name": "h2", "same": "h2"}}})
+    assert "A key would keep one" in result.summary["notes"][0]
+
+
 def test_a_host_that_blocks_everything_is_left_alone(site, monkeypatch):
     monkeypatch.setattr("siftwell.crawl.politeness.hosts._IMPOSTORS_BEFORE_LEAVING", 4)
     result = Shop(kind="products", fault="items blocked", at=2).run(site, retries=0, concurrency=1)

@@ -126,6 +126,8 @@ class ListingReader:
         if not (offered or totals or reading.in_listing or lists_links or needs_total):
             return None
         shown = Shown({} if self._is_coded or lists_links else self.marker.marks(result), totals)
+        if document.format is Format.HTML and b"<html" in job.body[:1000]:
+            shown.is_closed = job.body.rfind(b"</html") >= 0
         linked = _linked(reading)
         if offered:
             shown.onward, shown.ahead, shown.is_sure = offered

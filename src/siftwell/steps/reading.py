@@ -49,6 +49,7 @@ class Shown(Struct, omit_defaults=True):
     onward: str | None = None  # the next page that it offers; see steps.onward
     ahead: int = 0
     is_sure: bool = False  # it says in so many words that there is more
+    is_closed: bool | None = None  # whether its <html> has an end tag, if it has a start tag
     is_followed: bool = False  # a `follow` entry matches that link
 
     @property

@@ -30,6 +30,7 @@ class Gap(Enum):
     NOT_TAKEN = auto()
     EARLY_END = auto()
     HOLE = auto()
+    CUT = auto()
     STRETCHED = auto()
     MOVING = auto()
     SHORT = auto()
@@ -65,11 +66,14 @@ class _ListingCheck:
         stated: Counter[str] = Counter()
         listed: Counter[str] = Counter()
         of_links: set[str] = set()
+        repeating: list[str] = []
         for walk in self._walks:
             of_links.update(walk.counts if LINKS in walk.last.shown.marks else ())
             for name, count in walk.counts.items():
                 stated[name] += count.stated
                 listed[name] += min(count.seen, count.stated)
+            if not repeating and (walk.pinned or walk.repeats):
+                repeating = self._keyless_repeats(walk)
             for gap, sentence in self._gaps(walk):
                 examples.setdefault(gap, sentence)
                 counts[gap] += 1
@@ -77,6 +81,7 @@ class _ListingCheck:
         for gap, sentence in examples.items():
             others = f" So it is with {counted(counts[gap] - 1, 'other listing')}." if counts[gap] > 1 else ""
             self._summary.problems.append(sentence + others)
+        self._summary.notes += repeating
         if not self._summary.urls.pending:
             self._summary.problems += self._lost_between_halves()
         for name, tally in self._summary.tallies.items():
@@ -85,6 +90,15 @@ class _ListingCheck:
                 if name in of_links:
                     tally.listed = min(tally.selected, stated[name])
         return self._ends
+
+    def _keyless_repeats(self, walk: Walk) -> list[str]:
+        sets = self._stored.recipe.steps.sets
+        return [
+            f"{name}: some items stand on several pages of {walk.first.source}, and have a row for "
+            "each. A key would keep one."
+            for name in walk.pages[0].shown.marks
+            if name != LINKS and not sets[name].key
+        ][:1]
 
     def _gaps(self, walk: Walk) -> Iterator[tuple[Gap, str]]:
         step, source = self._stored.recipe.steps[walk.first.step], walk.first.source
@@ -102,6 +116,9 @@ class _ListingCheck:
             return
         if not walk.is_total_met or LINKS in walk.pages[0].shown.marks:  # a menu's links are counted too
             yield from self._unreached(step, walk)
+        if any(page.is_closed for _, page in walk.pages):
+            for cut in (visit for visit, page in walk.pages if page.is_closed is False):
+                yield Gap.CUT, f"{cut.source} breaks off before its end, unlike the listing's other pages."
         if walk.is_steady is False:
             yield (
                 Gap.MOVING,
