@@ -100,7 +100,7 @@ def test_a_count_of_pages_or_a_button_is_a_way_on(site):
 def test_a_page_that_breaks_off_is_named(site):
     site.pages = {
         "/": f'<html>{cards(range(3))}<a href="?page=2">2</a></html>',
-        "/?page=2": f"<html>{cards([3])}<div",
+        "/?page=2": f"<html>{cards([3, 4])}<div",
     }
     assert "?page=2 breaks off" in crawl(site.url, CARDS).problems[0]
 

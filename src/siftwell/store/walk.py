@@ -132,7 +132,9 @@ class Walk:
     def is_scattered(self) -> bool:
         """Whether items come again all over the listing. New items on top only push a few over each edge."""
         seen, scattered = set(self.items[0]), 0
-        for page in self.items[1:]:
+        # ?page=1 may be the first page again, with another advert.
+        is_twice = len(self.items) > 1 and 4 * len(seen.intersection(self.items[1])) >= 3 * len(seen)
+        for page in self.items[1 + is_twice :]:
             own = [item for item in page if item not in self.pinned]
             first_new = next((place for place, item in enumerate(own) if item not in seen), len(own))
             scattered += sum(item in seen for item in own[first_new:])
