@@ -123,7 +123,8 @@ class ListingReader:
         has_links = reading.matched or (step.follows_everything and is_paged)
         lists_links = has_links and not reading.accepted and reading.selected < 2 and not self._is_coded
         needs_total = job.way is Way.FIRST and any(each.total for each in step.sets)
-        if not (offered or totals or reading.in_listing or lists_links or needs_total):
+        is_later = reading.selected and not onward.is_first(job.request.url)
+        if not (offered or totals or reading.in_listing or lists_links or needs_total or is_later):
             return None
         shown = Shown({} if self._is_coded or lists_links else self.marker.marks(result), totals)
         if document.format is Format.HTML and b"<html" in job.body[:1000]:
