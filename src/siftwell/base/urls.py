@@ -6,6 +6,7 @@ from functools import lru_cache
 PRINTABLE_ASCII = "".join(map(chr, range(32, 127)))  # left as it is when other bytes are escaped
 _DIGITS = re.compile(r"\d+")
 _SLUG = re.compile(r"[^\W\d_]{2,}[-_+][^\W\d_]|%[0-9A-Fa-f]{2}|^(?=.*\d)[0-9a-fA-F-]{8,}$")
+_PARAMETER = re.compile(r"[?&]([^=&?]*)=")
 _SHAPE_SEGMENTS = 4
 
 
@@ -34,6 +35,10 @@ def shape_of(url: str) -> str:
 @lru_cache(maxsize=1024)
 def _shape_of_part(part: str) -> str:
     return "*" if _SLUG.search(part) else _DIGITS.sub("#", part)
+
+
+def parameter_names(url: str) -> frozenset[str]:
+    return frozenset(_PARAMETER.findall(url))
 
 
 def without_credentials(url: str) -> str:

@@ -29,6 +29,7 @@ from siftwell.steps.edges import Links, Way
 from siftwell.steps.listings import why_spent
 from siftwell.steps.outcomes import Cause, Fault
 from siftwell.steps.reading import Job, Shown
+from siftwell.steps.request import HttpRequest
 from siftwell.steps.scope import SIGN_OUT_LINK
 from siftwell.store.journal import Journal
 from siftwell.store.model import Ending, Kept, Visit
@@ -42,6 +43,10 @@ _STEPS_AT_A_TIME = 512  # then the loop turns, so that Ctrl-C is heard amid a mi
 class Stop(NamedTuple):
     finished: bool  # rather than paused; the recipe's own `max_pages` finishes a run
     problems: list[str]
+
+
+def _job_for(visit: Visit, request: HttpRequest) -> Job:
+    return Job(request, visit.step, visit.way, visit.context, visit.label, visit.paging(), time.time())
 
 
 class Engine:
@@ -216,7 +221,7 @@ class Engine:
 
     async def _attempt(self, lane: Lane, visit: Visit, kept: Kept | None, replay: bool) -> None:
         request, policy = visit.http_request(), self._client.policy(visit)
-        job = Job(request, visit.step, visit.way, visit.context, visit.label, visit.paging(), time.time())
+        job = _job_for(visit, request)
         if kept:
             job.known_digest, job.known_since = kept.digest, kept.fetched_at
         if kept and replay:
@@ -266,7 +271,7 @@ class Engine:
         if robots is None or self._hosts.refusal(robots, visit.url) or self._scope.why_outside(visit.url):
             return None
         request, policy = visit.http_request(), self._client.policy(visit)
-        job = Job(request, visit.step, visit.way, visit.context, visit.label, visit.paging(), time.time())
+        job = _job_for(visit, request)
         outgoing = self._client.for_visit(visit, request, policy, self._journal.kept(visit), None)
         is_page = fill(job, await self._hosts.send(outgoing, retries=0, cookies=True), policy)
         return self._visitor.reader(job).shown if is_page else None

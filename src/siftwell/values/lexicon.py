@@ -13,23 +13,12 @@ from typing import NamedTuple
 from siftwell.values import cldr
 from siftwell.values.phrases import DASHES, TOKEN, is_distinctive, key
 from siftwell.values.settings import Speech
-from siftwell.values.words import Words, cldr_words
+from siftwell.values.words import BESIDE_A_NUMBER, Words, cldr_words
 
 # The sections that say something about a number.
 _SECTIONS = (
-    *(
-        "minus",
-        "signs",
-        "starts",
-        "at_least",
-        "at_most",
-        "bounds",
-        "earlier",
-        "later",
-        "savings",
-        "instalments",
-    ),
-    *("ranges", "or", "and", "of", "links", "per", "harmless", "units", "area_labels", "price", "taxes"),
+    *BESIDE_A_NUMBER,
+    *("price", "taxes"),
     *("money", "cents", "rooms", "floor", "scales", "cardinals", "currencies", "area", "measures", "rates"),
 )
 _ENDS_CLAUSE = ",;:|•·()[]!?.、。\n"

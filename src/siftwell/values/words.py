@@ -29,22 +29,14 @@ def _time_span(text: str) -> tuple[str, int]:
     return unit, int(count)
 
 
+BESIDE_A_NUMBER = (
+    *("minus", "signs", "starts", "at_least", "at_most", "bounds", "earlier", "later", "savings"),
+    *("instalments", "ranges", "or", "and", "of", "links", "per", "harmless", "units", "area_labels"),
+)
 # A section is a list of phrases, or a table of meaning to phrases.
 LISTS = (
     *("yes", "no", "floor", "storeys", "ground", "basement", "rooms", "studio", "ordinal_endings", "fillers"),
-    *(
-        "minus",
-        "signs",
-        "starts",
-        "at_least",
-        "at_most",
-        "bounds",
-        "earlier",
-        "later",
-        "savings",
-        "instalments",
-    ),
-    *("ranges", "or", "and", "of", "links", "per", "harmless", "units", "area_labels"),
+    *BESIDE_A_NUMBER,
     *("price", "taxes", "free", "unpriced", "money", "cents", "weekdays", "date_fillers"),
 )
 # Each table's keys: their pattern, that pattern in words, and what a key means.

@@ -23,6 +23,11 @@ from siftwell.store.walk import Walk
 from siftwell.store.walks import Walks
 from siftwell.verdict.summary import Summary
 
+_NARROW_IT = (
+    "If the site shows only its first results, narrow the search with a range that has split = true. "
+    "If that number counts something else, set total."
+)
+
 
 class Gap(Enum):
     """The ways in which a listing falls short. Each is told once, with a count."""
@@ -72,8 +77,7 @@ class _ListingCheck:
             for name, count in walk.counts.items():
                 stated[name] += count.stated
                 listed[name] += min(count.seen, count.stated)
-            if not repeating and (walk.pinned or walk.repeats):
-                repeating = self._keyless_repeats(walk)
+            repeating = repeating or self._keyless_repeats(walk)
             for gap, sentence in self._gaps(walk):
                 examples.setdefault(gap, sentence)
                 counts[gap] += 1
@@ -97,7 +101,7 @@ class _ListingCheck:
             f"{name}: some items stand on several pages of {walk.first.source}, and have a row for "
             "each. A key would keep one."
             for name in walk.pages[0].shown.marks
-            if name != LINKS and not sets[name].key
+            if name != LINKS and not sets[name].key and (walk.pinned or walk.repeats)
         ][:1]
 
     def _gaps(self, walk: Walk) -> Iterator[tuple[Gap, str]]:
@@ -129,39 +133,8 @@ class _ListingCheck:
                     "such as the oldest first."
                 ),
             )
-        for name, count in walk.counts.items() if walk.is_from_the_top else ():
-            # Other pages may link to the same items, and a page with no pager may be the whole site's.
-            is_narrowed = len(walk.pages) == 1 and (
-                self._crawl.allow or self._crawl.deny or self._crawl.max_depth
-            )
-            leads_down = walk.first.matched or step.follows_everything
-            is_hub = (
-                len(walk.pages) == 1 and leads_down and not (step.parent or self._stored.recipe.steps.is_grid)
-            )
-            if (is_hub or LINKS in walk.last.shown.marks) and (
-                is_narrowed or self._summary.tallies.get(name, Tally()).selected >= count.stated
-            ):
-                continue
-            if not count.is_met and walk.lacks_only_a_dead_page:
-                self._summary.notes.append(
-                    f"The last page of {source} is gone, and the site counts items on it."
-                )
-            elif not count.is_met:
-                is_split = (position := walk.first.paging()) and position.whole
-                advice = (
-                    "Its range cannot be split further."
-                    if is_split
-                    else (
-                        "If the site shows only its first results, narrow the search with a range "
-                        "that has split = true. "
-                        "If that number counts something else, set total."
-                    )
-                )
-                yield (
-                    Gap.SHORT,
-                    f"{name}: {source} showed {count.seen:,} of the {count.stated:,} that the site "
-                    f"states. {advice}",
-                )
+        if walk.is_from_the_top:
+            yield from self._short_of_totals(step, walk)
         for each in step.sets:
             if (
                 each.total
@@ -172,6 +145,27 @@ class _ListingCheck:
                     Gap.NO_TOTAL,
                     f"{each.name}: total finds no number on {source}, so the rows cannot be held to it.",
                 )
+
+    def _short_of_totals(self, step: Step, walk: Walk) -> Iterator[tuple[Gap, str]]:
+        # Other pages may link to the same items, and a page with no pager may be the whole site's.
+        crawl, source, is_alone = self._crawl, walk.first.source, len(walk.pages) == 1
+        is_narrowed = is_alone and (crawl.allow or crawl.deny or crawl.max_depth)
+        leads_down = walk.first.matched or step.follows_everything
+        is_hub = is_alone and leads_down and not (step.parent or self._stored.recipe.steps.is_grid)
+        has_other_ways = is_hub or LINKS in walk.last.shown.marks
+        for name, count in walk.counts.items():
+            selected = self._summary.tallies.get(name, Tally()).selected
+            if count.is_met or (has_other_ways and (is_narrowed or selected >= count.stated)):
+                continue
+            if walk.lacks_only_a_dead_page:
+                self._summary.notes.append(
+                    f"The last page of {source} is gone, and the site counts items on it."
+                )
+                continue
+            position = walk.first.paging()
+            advice = "Its range cannot be split further." if position and position.whole else _NARROW_IT
+            shown = f"{count.seen:,} of the {count.stated:,} that the site states"
+            yield Gap.SHORT, f"{name}: {source} showed {shown}. {advice}"
 
     def _is_part(self, step: Step, walk: Walk) -> bool:
         """Whether the recipe asks for only some of the listing's pages."""
@@ -205,15 +199,15 @@ class _ListingCheck:
                 Gap.NOT_TAKEN,
                 f"{last.source} offers a next page that was not taken: {self._why_not(step, shown.onward)}.",
             )
-        if landing and landing.outcome is Outcome.FETCHED and shown.onward:
-            is_repeat = walk.comes_round
-            if shown.ahead > 1 or (is_repeat and not walk.ends_short) or (shown.is_sure and not is_spent):
-                what = "repeats an earlier page" if is_repeat else "has no items"
-                hint = f' Does the site take "{step.paginate.param}"?' if is_repeat and step.paginate else ""
-                yield (
-                    Gap.EARLY_END,
-                    f"{last.source} offers more pages, but {(walk.asked or landing).source} {what}.{hint}",
-                )
+        is_repeat = walk.comes_round
+        has_more = shown.ahead > 1 or (is_repeat and not walk.ends_short) or (shown.is_sure and not is_spent)
+        if landing and landing.outcome is Outcome.FETCHED and shown.onward and has_more:
+            what = "repeats an earlier page" if is_repeat else "has no items"
+            hint = f' Does the site take "{step.paginate.param}"?' if is_repeat and step.paginate else ""
+            yield (
+                Gap.EARLY_END,
+                f"{last.source} offers more pages, but {(walk.asked or landing).source} {what}.{hint}",
+            )
         # A site that answers a POST with its first page may have dropped the search, and not reached its end.
         is_dropped = (
             landing

@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from siftwell.base.terminal import counted
-from siftwell.base.urls import shape_of
+from siftwell.base.urls import parameter_names, shape_of
 from siftwell.recipe.steps import StepKind
 from siftwell.steps.edges import Way
 from siftwell.steps.outcomes import Cause, Outcome
@@ -19,7 +19,6 @@ from siftwell.verdict.checks import GONE_SHARE, check_bad_pages
 from siftwell.verdict.listings import check_listings
 from siftwell.verdict.summary import Summary
 
-_PARAMETER = re.compile(r"[?&]([^=&?]*)=")
 _LOOKS_PAGED = re.compile(
     r"(?:\b|_)(?:pages?|paged|pg|offset|list|seite|puslapis|strona)[-_/=]?\d|[?&]p=\d", re.I
 )
@@ -102,7 +101,7 @@ def _tell(group: _LostPages, page: Visit, count: int) -> str:
 
 def _kin(url: str, step: str, via: int | None) -> tuple[Hashable, ...]:
     """The groups of pages that a page is like, closest first. `?page=2` is not like `?id=2`."""
-    shape = (shape_of(url), frozenset(_PARAMETER.findall(url)))
+    shape = (shape_of(url), parameter_names(url))
     return (shape,) if via is None else ((shape, step, via), shape, (step, via))
 
 

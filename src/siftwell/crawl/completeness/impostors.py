@@ -66,7 +66,7 @@ class Impostors:
         peers.learn_look(visit, proof, look)
         if not peers.kin(visit).is_known:
             return None
-        has_item = reading.selected > 0 or StepKind.of(visit.step) is StepKind.DETAIL
+        has_item = reading.selected > 0 or self._is_detail(visit)
         fault = peers.fault_among(visit, proof, look, has_item=has_item)
         if fault is UNREAD:
             reading.proof = Proof.UNREAD
@@ -106,7 +106,7 @@ class Impostors:
         looks: dict[int, Appearance] = {}
         for proof in (Proof.WEAK, Proof.NONE):
             for page in self._visits(f"{doubted} AND page.proof = {proof} AND page.body NOT NULL"):
-                if proof is Proof.WEAK or peers.kin(page).is_known or self._is_detail(page):
+                if self._has_peers(page):
                     peers.learn_look(page, proof, look := look_of(self._stored.document(page)))
                     looks |= {page.id: look} if len(looks) < 1000 else {}
         judged = chain(
@@ -128,6 +128,9 @@ class Impostors:
     def _is_detail(self, page: Visit) -> bool:
         return StepKind.of(page.step) is StepKind.DETAIL
 
+    def _has_peers(self, page: Visit) -> bool:
+        return page.proof == Proof.WEAK or self._peers.kin(page).is_known or self._is_detail(page)
+
     def _revise(self, page: Visit, fault: Fault) -> None:
         landing = self._stored.last_hop(page)
         self._journal.revise(page, fault)
@@ -138,8 +141,7 @@ class Impostors:
         peers = self._peers
         assert page.proof is not None
         before = peers.page_before(page) if page.proof == Proof.NONE else None
-        can_judge = before or page.proof == Proof.WEAK or peers.kin(page).is_known or self._is_detail(page)
-        if page.body is None or not can_judge:
+        if page.body is None or not (before or self._has_peers(page)):
             return None
         look = look or look_of(self._stored.document(page))
         if before:
@@ -157,7 +159,7 @@ class Impostors:
                 return None
             fault = peers.fault_after(
                 before,
-                self._stored.document(landing),
+                look_of(self._stored.document(landing)),
                 asked,
                 is_elsewhere=not is_beside(before.url, landing.url),
             )

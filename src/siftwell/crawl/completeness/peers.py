@@ -5,14 +5,13 @@ page is held against that page. Any other page is held against its peers: those 
 in the same way, at URLs of the same shape.
 """
 
-import re
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from functools import lru_cache
 
-from siftwell.base.urls import shape_of
+from siftwell.base.urls import parameter_names, shape_of
 from siftwell.document import Document, Format
-from siftwell.recipe.steps import StepKind
+from siftwell.recipe.steps import CRAWL, StepKind
 from siftwell.steps.edges import Way
 from siftwell.steps.likeness import (
     Appearance,
@@ -29,7 +28,6 @@ from siftwell.store.model import Visit
 from siftwell.store.stored_run import StoredRun
 from siftwell.store.walks import Walks
 
-_PARAMETER = re.compile(r"[?&]([^=&?]*)=")
 _MODELS = 7  # how many pages a pattern is made from
 _WEAK_MODELS = 3  # fewer could not outvote an impostor among them
 _MANY = 3
@@ -46,7 +44,7 @@ class Kin:
 
     def __init__(self) -> None:
         self.proofs: Counter[int] = Counter()
-        self.models: dict[int, list[Visit]] = {Proof.ITEM: [], Proof.LIST: []}
+        self.models: dict[int, list[int]] = {Proof.ITEM: [], Proof.LIST: []}  # visits, by their proof
         self.weak_models: dict[int, Appearance] = {}  # by their wording, so that each is another page
         self.shapes: set[str] = set()
         self.wordings: dict[int, set[int]] = {}  # of the pages in doubt, with some of their requests
@@ -77,7 +75,7 @@ class Peers:
             shape = shape_of(visit.url)
             if visit.via is not None or visit.way is Way.FIRST:  # any last word is then a name
                 shape = shape.rstrip("/").rpartition("/")[0]
-            key = visit.step, visit.via, shape, "?" in visit.url and frozenset(_PARAMETER.findall(visit.url))
+            key = visit.step, visit.via, shape, "?" in visit.url and parameter_names(visit.url)
         if key not in self._kins and len(self._kins) >= _REMEMBERED:
             return Kin()
         return self._kins.get(key) or self._kins.setdefault(key, Kin())
@@ -87,7 +85,7 @@ class Peers:
         kin = self.kin(asked or visit)
         kin.proofs[proof] += 1
         if proof >= Proof.ITEM and len(kin.models[proof]) < _MODELS:
-            kin.models[proof].append(visit)
+            kin.models[proof].append(visit.id)
             kin.shapes.add(shape_of(visit.url))
 
     def learn_look(self, visit: Visit, proof: int, look: Appearance) -> None:
@@ -108,13 +106,12 @@ class Peers:
         return self._walks.before(visit)
 
     def fault_after(
-        self, before: Visit, page: Document | Appearance, asked: Visit, *, is_elsewhere: bool = False
+        self, before: Visit, look: Appearance, asked: Visit, *, is_elsewhere: bool = False
     ) -> Fault | None:
         """Of the reply, with no items, to a request for the next page. A redirect may have led elsewhere."""
-        shown = self._walks.shown(before)
         if before.body is None:
             return None
-        look = page if isinstance(page, Appearance) else look_of(page)
+        shown = self._walks.shown(before)
         step = self._tree[before.step]
         pattern = pattern_of_listing(step, self._stored.document(before))
         is_by_any_link = step.follows_everything and LINKS in shown.marks  # no page of it has items
@@ -157,7 +154,7 @@ class Peers:
             is_foreign = site and pattern_of_items([site], None).is_foreign(look, was_offered=True)
             return _FOREIGN if is_foreign else None
         pattern = self._pattern(kin, visit)
-        is_guess = visit.step == "" and visit.via is None and visit.way is Way.LINK  # it may be any page
+        is_guess = visit.step == CRAWL and visit.via is None and visit.way is Way.LINK  # it may be any page
         if is_guess and kin.proofs.total() - kin.proofs[Proof.NONE] < 2:
             return None
         if pattern.is_foreign(look, was_offered=False):
@@ -203,10 +200,10 @@ class Peers:
         size = -1 if kin.holds_lists else len(kin.models[Proof.ITEM]) + len(kin.weak_models)
         if kin.pattern is None or kin.pattern[0] != size:
             if kin.holds_lists:
-                model = self._stored.visit(kin.models[Proof.LIST][0].id)
+                model = self._stored.visit(kin.models[Proof.LIST][0])
                 pattern = pattern_of_listing(self._tree[visit.step], self._document(model))
             else:
-                looks = [self._look_at(each.id) for each in kin.models[Proof.ITEM]]
+                looks = [self._look_at(each) for each in kin.models[Proof.ITEM]]
                 pattern = pattern_of_items(looks or list(kin.weak_models.values()), self._site_of(visit))
             kin.pattern = size, pattern
         return kin.pattern[1]
