@@ -26,7 +26,7 @@ class LinkResolver:
             self._by_origin, self._by_folder, self._size = {}, {}, 0
         self._size += 1
         origin = origin_of(base)
-        folder = base[: base.partition("?")[0].rindex("/") + 1]
+        folder = base[: base.partition("#")[0].partition("?")[0].rindex("/") + 1]
         anywhere = self._by_origin.setdefault((origin, encoding), {})
         nearby = self._by_folder.setdefault((folder, encoding), {})
         urls: dict[str, None] = {}

@@ -1,4 +1,8 @@
-"""Which URL a link means, and whether the crawl wants it."""
+"""Which URL a link means, and whether the crawl wants it.
+
+A fragment is dropped, since no server sees it. In a browser a route such as `#/jugs` or `#!jugs` is kept,
+because the page's scripts show another view for it.
+"""
 
 import fnmatch
 import re
@@ -19,6 +23,9 @@ from siftwell.steps.sign_outs import is_sign_out_path
 
 MAX_URL_LENGTH = 8000
 SIGN_OUT_LINK = Fault(Cause.SIGN_OUT_LINK, "the sign-out link")
+_ROUTE = re.compile(r"#[/!][^#]*")
+# These lead to the first view, or are a button's link that leads nowhere.
+_BARE_ROUTES = frozenset(("#/", "#!", "#!/"))
 _TRACKING = ("utm_*", "gclid", "gbraid", "wbraid", "dclid", "fbclid", "msclkid", "yclid", "ttclid", "twclid")
 
 
@@ -48,6 +55,8 @@ class Scope:
         plain = (re.match(r"http://(?:[^/@]*@)?([^/?#]+:)(?!80\b)\d+(?:[/?#]|$)", url) for url in crawl.start)
         self._secured = tuple(f"https://{found[1].lower()}" for found in plain if found)
         self._signed_in = crawl.login is not None
+        self.has_routes = crawl.browser is not None
+        self._bare_routes = _BARE_ROUTES - {"#" + url.partition("#")[2] for url in crawl.start}
 
     def normalise(
         self, base: str, href: str, encoding: str | None = None, *, is_ours: bool = False
@@ -57,10 +66,18 @@ class Scope:
         A link that `is_ours` comes from the recipe, and so may name secrets.
         """
         if self.secrets:
-            url = self.secrets.joined(partial(absolute, encoding=encoding), base, href, is_ours)
+            join = partial(absolute, encoding=encoding, routes=self.has_routes)
+            url = self.secrets.joined(join, base, href, is_ours)
         else:
-            url = absolute(base, href, encoding)
-        if url is None or "?" not in url:
+            url = absolute(base, href, encoding, routes=self.has_routes)
+        if url and "#" in url:
+            address, mark, route = url.partition("#")
+            route = self._without_ignored(mark + route)
+            return self._without_ignored(address) + ("" if route in self._bare_routes else route)
+        return url and self._without_ignored(url)
+
+    def _without_ignored(self, url: str) -> str:
+        if "?" not in url:
             return url
         address, _, query = url.partition("?")
         kept = [
@@ -115,7 +132,7 @@ class Scope:
         if len(url) > MAX_URL_LENGTH:
             return Fault(Cause.URL_TOO_LONG, f"the URL is longer than {MAX_URL_LENGTH:,} characters")
         path = url[len(origin_of(url)) :]
-        if wanted and not wanted.by_name(path.partition("?")[0]):
+        if wanted and not wanted.by_name(path.partition("#")[0].partition("?")[0]):
             return Fault(Cause.NOT_A_PAGE, "not a page")
         if self._signed_in and is_sign_out_path(path):
             return SIGN_OUT_LINK
@@ -127,19 +144,22 @@ def base_of(url: str, document: Document) -> str:
     return (document.base_href and absolute(url, document.base_href)) or url
 
 
-def absolute(base: str, href: str, encoding: str | None = None) -> str | None:
-    """Resolve as a browser does, then drop the fragment and any credentials."""
+def absolute(base: str, href: str, encoding: str | None = None, *, routes: bool = False) -> str | None:
+    """Resolve as a browser does, then drop any credentials and the fragment. `routes` keeps a route."""
     if encoding and not href.isascii() and not encoding.lower().startswith("utf"):
-        address, question, query = href.partition("?")
+        address, mark, fragment = href.partition("#")
+        address, question, query = address.partition("?")
         with suppress(LookupError, UnicodeError):  # browsers write a query in the page's own encoding
-            href = address + question + quote(query, PRINTABLE_ASCII, encoding)
+            href = address + question + quote(query, PRINTABLE_ASCII, encoding) + mark + fragment
     try:
         url = join_url(base, href)
     except ValueError:
         return None
     if not url.startswith(("https://", "http://")):
         return None
-    url = url.partition("#")[0]
+    if (mark_at := url.find("#")) > 0:
+        route = routes and _ROUTE.match(url, mark_at)
+        url = url[: route.end() if route else mark_at]
     if "@" in url and "@" in (origin := origin_of(url)):
         return f"{origin.partition('//')[0]}//{origin.rpartition('@')[2]}{url[len(origin) :]}"
     return url
