@@ -3,7 +3,6 @@
 import zstandard
 
 from siftwell.extraction.context import pack, unpack
-from siftwell.store.journal import Journal
 from siftwell.store.model import Driver, Visit
 from siftwell.store.state import StateFile
 from siftwell.store.stored_run import StoredRun
@@ -15,7 +14,6 @@ class LoosePages:
         self.state = StateFile(None)
         run = self.state.begin_run(Driver.ITERATOR, "{}", "[]", "", "")
         self.stored = StoredRun(self.state, run)
-        self._journal = Journal(self.state, run)
         self._compress = zstandard.ZstdCompressor(level=1).compress
         self._count = 0
 
@@ -24,7 +22,7 @@ class LoosePages:
         self._count += 1
         visit.id = visit.rank = self._count
         if body is not None:
-            visit.body = self._journal.keep_body(b"", fetched_at, self._compress(body))
+            visit.body = self.state.bodies.keep(b"", fetched_at, self._compress(body))
         if not insert_visits(self.state.db, self.stored.run.id, [visit]):
             visit.context = pack({**unpack(visit.context), "#copy": self._count})
             insert_visits(self.state.db, self.stored.run.id, [visit])

@@ -16,6 +16,7 @@ import zstandard
 from siftwell.base.masks import Masks
 from siftwell.errors import StateError
 from siftwell.store import connection
+from siftwell.store.bodies import Bodies
 from siftwell.store.model import Driver, Run, Stage
 
 
@@ -40,6 +41,7 @@ class StateFile:
                     self.db.execute("BEGIN")  # one view of the file, though a crawl may be writing to it
             except (OSError, sqlite3.Error) as error:
                 raise connection.explain(error, self.path) from error
+            self.bodies = Bodies(self.db)
             opened.callback(self.db.close)
             self.close = weakref.finalize(self, opened.pop_all().close)
 
