@@ -3,10 +3,10 @@
 from siftwell.values.context import Context, Converter
 from siftwell.values.converters import KINDS, converter, home_currency, parse_value, says_no_price, takes
 from siftwell.values.folding import fold
+from siftwell.values.locales import find_zone
 from siftwell.values.machine import MachineText
 from siftwell.values.money import Money, Rate
 from siftwell.values.ranges import Range
-from siftwell.values.zones import find_zone
 
 __all__ = [
     "KINDS",

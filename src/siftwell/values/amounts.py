@@ -11,13 +11,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.folding import raise_squares
-from siftwell.values.machine import MachineText
-from siftwell.values.money import Money
+from siftwell.values.machine import POINT, MachineText
 from siftwell.values.numerals import (
     EXACT,
     LONE,
-    PLAIN,
-    POINT,
     SUPERSCRIPTS,
     VULGAR,
     Usual,
@@ -27,7 +24,9 @@ from siftwell.values.numerals import (
 from siftwell.values.phrases import first_phrase, words_in
 from siftwell.values.refusals import Refusal, as_number, as_phrase, doubt, remembering
 from siftwell.values.scales import Term
-from siftwell.values.settings import Settings, Speech
+from siftwell.values.settings import Settings
+from siftwell.values.shortcuts import PLAIN, by_shape, plain_price
+from siftwell.values.speech import Speech
 from siftwell.values.spelled import read_spelled
 from siftwell.values.surroundings import End, several_numbers
 from siftwell.values.words import Words
@@ -48,9 +47,6 @@ _MACHINE_NUMERAL = re.compile(rf"([^\d$¢-¥₠-₿]*)({LONE})([^\d$¢-¥₠-₿
 _MAY_PART = re.compile("[0-9]{1,3} [1-9]")
 _LONGEST_LABEL = 120
 _MOST_NUMERALS = 12
-_LONGEST_SIMPLE = 160
-_MOST_SHAPES = 4096
-_ALL_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _ASIDE = re.compile(r"\([^()]*\)?")
 _SPACES = re.compile(r"\s+")
 CENT = Decimal("0.01")
@@ -83,8 +79,6 @@ class Grammar(NamedTuple):
 
 
 _BARE = Amount()
-# Where the numeral stands, whether its mark can only be a decimal one, its amount, and whether "m2" follows.
-_Shortcut = tuple[slice, bool, Amount, bool]
 
 
 def as_amount_text(raw: str) -> str:
@@ -145,11 +139,11 @@ class AmountReader:
         except Refusal as refusal:
             raise refusal.of(raw) from None
 
-    def _shortcut(self, text: str, lang: str | None, is_money: bool) -> _Shortcut | None:
-        """Where the numeral stands, if there is just one and its gaps leave it alone."""
+    def shortcut(self, text: str, lang: str | None, *, as_money: bool = False) -> Converter | None:
+        """A reader for texts of this shape, if it has one numeral that the gaps leave as it is."""
         if not (match := _SIMPLE.fullmatch(text)):
             return None
-        before, plain, numeral, after = match.groups()
+        before, plain, _, after = match.groups()
         if self.grammar.prepare(probe := f"{before}0{after}") != probe:
             return None
         found = self._locate(lang, before, after)
@@ -157,41 +151,28 @@ class AmountReader:
             return None
         if amount.negative or amount.needs_cents or amount.follows_name or amount.terms != (Term(0),):
             return None
-        if is_money and amount.unit:
+        span, is_squared = slice(*match.span(2 if plain else 3)), "2" in after
+        if as_money and (amount.unit or is_squared):
             return None
-        return slice(*match.span(2 if plain else 3)), numeral is None, amount, "2" in after
+        if as_money and plain:
+            return plain_price(span, amount.currency)
+        settings, finish = self.settings, self.grammar.finish
 
-    def quickened(self, read_in_full: Converter, is_money: bool = False) -> Converter:
-        """The same reading, by a short way for texts that differ from an earlier one only in their digits."""
-        settings, finish, new = self.settings, self.grammar.finish, tuple.__new__
-        shortcuts: dict[tuple[str | None, bytes], _Shortcut | None] = {}
-
-        def read(raw: Raw, context: Context) -> Any:
-            if type(raw) is not str or len(raw) > _LONGEST_SIMPLE:
-                return read_in_full(raw, context)
-            shape = (context.lang, raw.encode("utf-8", "replace").translate(_ALL_ZEROS))
-            try:
-                shortcut = shortcuts[shape]
-            except KeyError:
-                if len(shortcuts) > _MOST_SHAPES:
-                    shortcuts.clear()
-                shortcut = shortcuts[shape] = self._shortcut(raw, context.lang, is_money)
-            if shortcut is None:
-                return read_in_full(raw, context)
-            span, is_plain, amount, is_squared = shortcut
+        def read(raw: Any, context: Context) -> Any:
             if is_squared and "2" not in raw[span.stop :]:  # "m3" has the shape of "m2"
-                return read_in_full(raw, context)
+                return self.read(raw, context)
             try:
-                if is_plain:
-                    value = Decimal(raw[span].replace(",", "."))
-                else:
-                    value = read_numeral(raw[span], amount.usual, settings, context)
-                # This is a third of the cost of Money(...).
-                return new(Money, (value, amount.currency)) if is_money else finish(value, amount)
+                if plain:
+                    return finish(Decimal(raw[span].replace(",", ".")), amount)
+                numeral = " ".join(raw[span].split())
+                return finish(read_numeral(numeral, amount.usual, settings, context), amount)
             except Refusal as refusal:
                 raise refusal.of(raw) from None
 
         return read
+
+    def converter(self) -> Converter:
+        return by_shape(self.read, self.shortcut)
 
 
 def _unless_refused(result: T | Refusal) -> T:

@@ -11,7 +11,7 @@ from siftwell.values import cldr
 from siftwell.values.folding import fold, tidy
 from siftwell.values.locales import known_locales
 from siftwell.values.phrases import TOKEN, first_phrase, key
-from siftwell.values.settings import Speech
+from siftwell.values.speech import Speech
 from siftwell.values.words import TIME_UNITS, Words
 
 _MONTHS = [

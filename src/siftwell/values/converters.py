@@ -3,29 +3,27 @@
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from decimal import Decimal
-from difflib import get_close_matches
 from functools import lru_cache
 from importlib import import_module
 from typing import Any, TypedDict, Unpack
 
 from siftwell.base.columns import Kind
 from siftwell.errors import UsageError
-from siftwell.values import cldr, plain
+from siftwell.values import plain
 from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.locales import find_locale
-from siftwell.values.phrases import TOKEN, first_phrase
 from siftwell.values.settings import Settings
 
 # Each type's kind, and the module that has its NAME_reader. A module is imported when a field needs it.
 _TYPES = {
     "text": (Kind.TEXT, "plain"),
     "id": (Kind.TEXT, "plain"),
-    "integer": (Kind.INTEGER, "numbers"),
-    "number": (Kind.DECIMAL, "numbers"),
+    "integer": (Kind.INTEGER, "simple"),
+    "number": (Kind.DECIMAL, "simple"),
     "boolean": (Kind.BOOLEAN, "terms"),
     "choice": (Kind.ANY, "plain"),
     "url": (Kind.TEXT, "plain"),
-    "money": (Kind.DECIMAL, "prices"),
+    "money": (Kind.DECIMAL, "simple"),
     "date": (Kind.DATE, "dates"),
     "datetime": (Kind.DATETIME, "dates"),
     "time": (Kind.TIME, "dates"),
@@ -60,8 +58,10 @@ class Options(TypedDict, total=False):
     year: str | None
 
 
+# The types that are built on the number reader, and the module that has each one's NAME_amounts.
+_AMOUNTS = {"integer": "numbers", "number": "numbers", "money": "prices", "area": "numbers"}
+_AMOUNTS |= {"quantity": "quantities", "duration": "quantities"}
 # The types that each further option goes with.
-_AMOUNTS = ("integer", "number", "money", "area", "quantity", "duration")
 _TYPES_OF_OPTION = {
     "range": (*_AMOUNTS, "date", "datetime", "time"),
     "per": ("money",),
@@ -73,6 +73,8 @@ _TYPES_OF_OPTION = {
 
 def says_no_price(text: str, locale: str | None = None, words: Mapping[str, Any] | None = None) -> bool:
     """Whether a text says that the price is to be asked for or agreed."""
+    from siftwell.values.phrases import TOKEN, first_phrase
+
     speech = Settings(locale, words=words).speech(None)
     phrases = (
         first_phrase(text[token.start() :], speech.finder("unpriced")) for token in TOKEN.finditer(text[:200])
@@ -82,6 +84,8 @@ def says_no_price(text: str, locale: str | None = None, words: Mapping[str, Any]
 
 def home_currency(locale: str | None) -> str | None:
     """The money in use where the locale is, if it settles one."""
+    from siftwell.values import cldr
+
     name = find_locale(locale)
     return next(iter(cldr.home_currencies(name)), None) if name else None
 
@@ -114,6 +118,8 @@ def converter(
         locale, decimal, date_order, words, per=per, unit=unit, timezone=timezone, year=year, out_of=out_of
     )
     if not callable(type) and (not isinstance(type, str) or type not in _TYPES):
+        from difflib import get_close_matches
+
         name = str(type).lower()
         nearest = _OTHER_NAMES.get(name) or next(iter(get_close_matches(name, _TYPES, 1)), None)
         hint = f' (did you mean "{nearest}"?)' if nearest else f"; the types are {', '.join(_TYPES)}"
@@ -143,7 +149,7 @@ def _part(module: str, name: str) -> Any:
 def _range_reader(type: str, settings: Settings) -> Any:
     if type not in _AMOUNTS:
         return _part("periods", f"{type}_range_reader")(settings)
-    read = _part("spans", "range_reader")(_part(_TYPES[type][1], f"{type}_amounts")(settings))
+    read = _part("spans", "range_reader")(_part(_AMOUNTS[type], f"{type}_amounts")(settings))
     return _part("rates", "of_one_rate")(read, settings) if type == "money" else read
 
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from siftwell.values import cldr
 from siftwell.values.locales import territory_of
+from siftwell.values.money import DOLLARS, POUNDS
 from siftwell.values.phrases import ANY_DASH, first_phrase, is_unspaced, key, last_phrase
-from siftwell.values.settings import Speech
+from siftwell.values.speech import Speech
 
 
 def _pairs(text: str) -> dict[str, str]:
@@ -34,7 +35,7 @@ _SURE |= {code.lower(): code for code in _COMMON_CODES.split()}
 _ROUBLES = _pairs("ru=RUB RU=RUB be=BYN BY=BYN")
 _RUPEES = _pairs("IN=INR hi=INR PK=PKR ur=PKR LK=LKR NP=NPR ne=NPR MU=MUR")
 _SHARED = {
-    "$": _pairs("US=USD CA=CAD AU=AUD NZ=NZD SG=SGD HK=HKD TW=TWD MX=MXN AR=ARS CL=CLP CO=COP"),
+    "$": DOLLARS,
     "¥": _pairs("ja=JPY JP=JPY zh=CNY CN=CNY"),
     "元": _pairs("zh=CNY CN=CNY TW=TWD HK=HKD"),
     "c$": _pairs("CA=CAD US=CAD NI=NIO"),
@@ -44,8 +45,7 @@ _SHARED = {
     **dict.fromkeys(("руб", "р", "рубль", "рубля", "рублей"), _ROUBLES),
     **dict.fromkeys(("rs", "₨", "र", "रु", "रू", "rupee", "rupees"), _RUPEES),
 }
-_SHARED |= dict.fromkeys(("dollar", "dollars", "доллар", "доллара", "долларов", "долл"), _SHARED["$"])
-_POUNDS = _pairs("EG=EGP GI=GIP FK=FKP SH=SHP SS=SSP SD=SDG SY=SYP LB=LBP")
+_SHARED |= dict.fromkeys(("dollar", "dollars", "доллар", "доллара", "долларов", "долл"), DOLLARS)
 # Abbreviations in local use, which count only as they are written here.
 _LOCAL_SIGNS = """
     Af Afl Ar B/ BD Br Bs BsF BsS CF CFA CFP Cg D DA DB DH DM DT Db Dh Dhs Din E EMLC Esc F FBu FC FCFA FCFP
@@ -128,7 +128,7 @@ def _known_sign(phrase: str, speech: Speech) -> Currency | None:
         # "5 A $" has no Australian dollar in it.
         if " " in phrase.strip() and len(sign) == 2:
             return None
-        return Currency((sign == "£" and _in_locale(_POUNDS, speech)) or code, Certainty.SURE)
+        return Currency((sign == "£" and _in_locale(POUNDS, speech)) or code, Certainty.SURE)
     if len(sign) == 3 and sign == phrase.rstrip(".") and sign.isupper() and sign in cldr.currency_codes():
         return Currency(sign, Certainty.SURE)
     if (meanings := _SHARED.get(sign.lower())) is not None:

@@ -7,7 +7,7 @@ import re
 
 from siftwell.values.lexicon import phrases_in
 from siftwell.values.phrases import ANY_DASH, DASHES, first_phrase, key, last_phrase, words_in
-from siftwell.values.settings import Speech
+from siftwell.values.speech import Speech
 from siftwell.values.surroundings import read_surroundings
 
 _NUMBER = re.compile(r"(?<![0-9.,])[0-9]{1,3}(?:[.,]5)?(?:/[0-9]{1,3})?(?![0-9])")

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from siftwell.values import cldr
 from siftwell.values.phrases import DASHES, TOKEN, is_distinctive, key
-from siftwell.values.settings import Speech
+from siftwell.values.speech import Speech
 from siftwell.values.words import BESIDE_A_NUMBER, Words, cldr_words
 
 # The sections that say something about a number.

@@ -1,11 +1,10 @@
-"""Locale names. Checking one loads no locale data, so a recipe with plain values starts quickly."""
+"""The names of locales and time zones. Checking one loads no locale data, so a recipe starts quickly."""
 
 import os
 import re
-from difflib import get_close_matches
+from datetime import tzinfo
 from functools import cache, lru_cache
 from importlib.util import find_spec
-from pathlib import Path
 
 from siftwell.errors import UsageError
 
@@ -25,12 +24,21 @@ _MISTAKEN = {
 
 
 @cache
-def known_locales() -> frozenset[str]:
-    """The names of Babel's locale files, found without importing Babel."""
+def _data_folder() -> str:
+    """Where Babel keeps a file for each locale, found without importing Babel or pathlib."""
     spec = find_spec("babel")
-    assert spec is not None and spec.origin is not None
-    names = os.listdir(Path(spec.origin).with_name("locale-data"))  # noqa: PTH208 (a thousand Paths are slow)
+    assert spec is not None and spec.submodule_search_locations
+    return f"{spec.submodule_search_locations[0]}/locale-data"
+
+
+@cache
+def known_locales() -> frozenset[str]:
+    names = os.listdir(_data_folder())  # noqa: PTH208
     return frozenset(name.removesuffix(".dat") for name in names if name.endswith(".dat")) - {"root"}
+
+
+def _is_known(name: str) -> bool:
+    return os.access(f"{_data_folder()}/{name}.dat", os.F_OK)
 
 
 @lru_cache(maxsize=256)
@@ -41,13 +49,12 @@ def find_locale(tag: str | None) -> str | None:
         return None
     language = _RENAMED.get(match[1], match[1])
     script, territory = (match[2] or "").title(), (match[3] or "").upper()
-    known = known_locales()
-    if (whole := "_".join(filter(None, (language, script, territory)))) in known:
+    if _is_known(whole := "_".join(filter(None, (language, script, territory)))):
         return whole
     if territory and not script:
         script = _likely_script(language, territory)
     nearest = (f"{language}_{script}_{territory}", f"{language}_{script}", language)
-    return next((name for name in nearest if name in known), None)
+    return next(filter(_is_known, nearest), None)
 
 
 def _likely_script(language: str, territory: str) -> str:
@@ -68,6 +75,8 @@ def territory_of(locale: str) -> str | None:
 
 
 def unknown_locale(tag: object) -> UsageError:
+    from difflib import get_close_matches
+
     names = [name.replace("_", "-") for name in known_locales()]
     written = str(tag)
     nearest = _MISTAKEN.get(written.lower()) or next(
@@ -75,3 +84,19 @@ def unknown_locale(tag: object) -> UsageError:
     )
     hint = f' (did you mean "{nearest}"?)' if nearest else ""
     return UsageError(f'unknown locale "{written}"{hint}; give a language code such as "lt" or "en-GB"')
+
+
+def find_zone(name: object) -> tzinfo:
+    """The zone of an IANA name such as "America/Chicago"."""
+    from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
+
+    try:
+        return ZoneInfo(str(name))
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        from difflib import get_close_matches
+
+        names = {one.lower(): one for one in sorted(available_timezones())}
+        names |= {one.rpartition("/")[2].lower(): one for one in names.values() if "/" in one}
+        nearest = get_close_matches(str(name).lower(), names, 1, 0.8)
+        hint = f' (did you mean "{names[nearest[0]]}"?)' if nearest else ""
+        raise UsageError(f'unknown timezone "{name}"{hint}; give a name such as "Europe/Berlin"') from None

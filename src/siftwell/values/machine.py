@@ -1,5 +1,8 @@
 """Text that was written for programs, not for people."""
 
+# The Arabic decimal separator never groups, so it also serves for any point that is beyond doubt.
+POINT = "٫"
+
 
 class MachineText(str):
     """A string from JSON-LD, microdata, a workbook or an attribute such as `datetime`.

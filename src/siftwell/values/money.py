@@ -3,6 +3,12 @@
 from decimal import Decimal
 from typing import NamedTuple
 
+# What "$" and "£" mean, by territory.
+DOLLARS = {
+    code[:2]: code for code in ("USD", "CAD", "AUD", "NZD", "SGD", "HKD", "TWD", "MXN", "ARS", "CLP", "COP")
+}
+POUNDS = {code[:2]: code for code in ("EGP", "GIP", "FKP", "SHP", "SSP", "SDG", "SYP", "LBP")}
+
 
 class Money(NamedTuple):
     """An exact amount, with the ISO code of its currency, the sign as written, or None."""

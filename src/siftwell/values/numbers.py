@@ -10,11 +10,14 @@ from siftwell.values import cldr
 from siftwell.values.amounts import Amount, AmountReader, Grammar, as_amount_text, holds_only, spelled_number
 from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.currencies import currency_before, sure_sign
-from siftwell.values.numerals import EXACT, LONE, NUMERAL, PLAIN, POINT, SUPERSCRIPTS, Usual, marks_decimals
+from siftwell.values.machine import POINT
+from siftwell.values.numerals import EXACT, LONE, NUMERAL, SUPERSCRIPTS, Usual, marks_decimals
 from siftwell.values.phrases import DASHES, TOKEN, Found, first_phrase, key, last_phrase, words_in
 from siftwell.values.refusals import Refusal, as_number, doubt
 from siftwell.values.scales import gather
-from siftwell.values.settings import Settings, Speech
+from siftwell.values.settings import Settings
+from siftwell.values.shortcuts import PLAIN
+from siftwell.values.speech import Speech
 from siftwell.values.surroundings import check_not_code, read_surroundings, several_numbers
 
 _SCIENTIFIC = re.compile(r"([+\-−]?[0-9]{1,20}(?:[.,][0-9]+)?) ?(?:[eE]|[×x] ?10\^)([+\-−]?[0-9]{1,4})")
@@ -80,7 +83,7 @@ def integer_amounts(settings: Settings) -> AmountReader:
 
 def _count_reader(amounts: AmountReader) -> Converter:
     """Also read "4.3 out of 5", where the field says that 5 is the most."""
-    read, settings = amounts.quickened(amounts.read), amounts.settings
+    read, settings = amounts.converter(), amounts.settings
     if settings.out_of is None:
         return read
 
@@ -99,14 +102,7 @@ def _count_reader(amounts: AmountReader) -> Converter:
 
 
 def number_reader(settings: Settings) -> Converter:
-    read = _count_reader(number_amounts(settings))
-
-    def read_number(raw: Raw, context: Context) -> Any:
-        if isinstance(raw, str) and _IS_PLAIN(raw):
-            return Decimal(raw.replace(",", "."))
-        return read(raw, context)
-
-    return read_number
+    return _count_reader(number_amounts(settings))
 
 
 def integer_reader(settings: Settings) -> Converter:
@@ -114,18 +110,15 @@ def integer_reader(settings: Settings) -> Converter:
     thousands = Usual.THOUSANDS
 
     def read_integer(raw: Raw, context: Context) -> Any:
-        if isinstance(raw, str):
-            if raw.isdecimal() and len(raw) < 20:
-                return int(raw)
-            try:
-                if (
-                    type(raw) is str
-                    and _IS_LONE(raw)
-                    and not marks_decimals(raw[-4], thousands, settings, context)
-                ):
-                    return int(raw[:-4] + raw[-3:])
-            except Refusal as refusal:
-                raise refusal.of(raw) from None
+        try:
+            if (
+                type(raw) is str
+                and _IS_LONE(raw)
+                and not marks_decimals(raw[-4], thousands, settings, context)
+            ):
+                return int(raw[:-4] + raw[-3:])
+        except Refusal as refusal:
+            raise refusal.of(raw) from None
         return read(raw, context)
 
     return read_integer
@@ -218,4 +211,4 @@ def area_amounts(settings: Settings) -> AmountReader:
 
 def area_reader(settings: Settings) -> Converter:
     amounts = area_amounts(settings)
-    return amounts.quickened(amounts.read)
+    return amounts.converter()

@@ -13,20 +13,18 @@ from siftwell.errors import Reason
 from siftwell.values import cldr
 from siftwell.values.context import Context
 from siftwell.values.folding import raise_squares, tidy
+from siftwell.values.machine import POINT as POINT
 from siftwell.values.refusals import MAX_DIGITS, MAX_LENGTH, TOO_MANY_DIGITS, Refusal, doubt
 from siftwell.values.settings import Settings
 
 # Sums and products under this context are never rounded.
 EXACT = Arithmetic(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
-# The Arabic decimal separator never groups, so it also serves for any point that is beyond doubt.
-POINT = "٫"
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 VULGAR = "¼-¾⅐-⅞"
 
 # A leading mark is a decimal point in "$.75", but a full stop in "Rs.500".
 NUMERAL = re.compile(rf"((?:[0-9]+|(?<![^\s$€£(+\-−:~])[.,{POINT}][0-9]+)(?:[.,' {POINT}][0-9]+)*)")
 _OTHER_GROUP_MARK = re.compile("[٬،⹁](?=[0-9])(?<=[0-9].)")
-PLAIN = r"[0-9]{1,30}+(?:[.,][0-9]{1,2})?"  # its mark can only be a decimal one
 LONE = r"[1-9][0-9]{0,2}[.,][0-9]{3}"
 _SHOWS_NOTHING = re.compile(rf"[^\d.,]*+(?:{LONE}|[0-9]*+)[^\d.,]*+")
 _SHAPE = re.compile(

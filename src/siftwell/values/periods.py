@@ -19,7 +19,8 @@ from siftwell.values.lexicon import phrases_in
 from siftwell.values.phrases import ANY_DASH
 from siftwell.values.ranges import Range
 from siftwell.values.refusals import Refusal, doubt
-from siftwell.values.settings import Settings, Speech
+from siftwell.values.settings import Settings
+from siftwell.values.speech import Speech
 from siftwell.values.surroundings import End
 from siftwell.values.zones import in_zone
 

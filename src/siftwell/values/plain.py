@@ -12,10 +12,8 @@ from siftwell.values.settings import Settings
 
 _SCRIPT_SCHEMES = ("javascript:", "vbscript:")
 _ANY_BASE = "https://base.invalid/"
-_WWW = re.compile(
-    r"www\.[\w-]+(?:\.[\w-]+)*\.(?!html?\b|php\b|aspx?\b|jpe?g\b|png\b|pdf\b)[a-z]{2,}(?:[:/?#]|$)", re.I
-)
-_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
+_WWW = r"(?i)www\.[\w-]+(?:\.[\w-]+)*\.(?!html?\b|php\b|aspx?\b|jpe?g\b|png\b|pdf\b)[a-z]{2,}(?:[:/?#]|$)"
+_SCHEME = r"[A-Za-z][A-Za-z0-9+.-]*:"
 
 
 def read_text(raw: Raw, context: Context) -> str:
@@ -42,7 +40,8 @@ def url_reader(settings: Settings) -> Converter:
 
     def read_url(raw: Raw, context: Context) -> str:
         href = read_id(raw, context)
-        if _WWW.match(href):  # a browser would take it for a path, which nobody who writes it means
+        # A browser would take "www.x.com" for a path, which nobody who writes it means.
+        if href[:4].lower() == "www." and re.match(_WWW, href):
             href = f"https://{href}"
         base = context.base_url
         try:
@@ -51,7 +50,7 @@ def url_reader(settings: Settings) -> Converter:
             raise invalid(href, "is not a link that a browser could open") from None
         if url.startswith(_SCRIPT_SCHEMES):
             raise invalid(href, "is a script, not a link")
-        return url if base or _SCHEME.match(href) else href
+        return url if base or re.match(_SCHEME, href) else href
 
     return read_url
 

@@ -19,13 +19,16 @@ from siftwell.values.currencies import (
     is_sign,
 )
 from siftwell.values.locales import territory_of
+from siftwell.values.machine import POINT
 from siftwell.values.money import Money, Rate
-from siftwell.values.numerals import HAS_SUPERSCRIPT, POINT, SUPERSCRIPTS, Usual
+from siftwell.values.numerals import HAS_SUPERSCRIPT, SUPERSCRIPTS, Usual
 from siftwell.values.phrases import ANY_DASH, DASHES, Found, first_phrase, key, last_phrase, words_in
 from siftwell.values.rates import basis_of, is_by_measure, of_one_rate, wanted_rate
 from siftwell.values.refusals import Refusal, doubt
 from siftwell.values.scales import Figures, Term, gather, scale_after
-from siftwell.values.settings import Settings, Speech
+from siftwell.values.settings import Settings
+from siftwell.values.shortcuts import ShortcutFinder
+from siftwell.values.speech import Speech
 from siftwell.values.surroundings import check_not_code, read_surroundings, several_numbers
 from siftwell.values.units import unit_at
 
@@ -357,11 +360,9 @@ def money_amounts(settings: Settings) -> AmountReader:
     return AmountReader(Grammar(locate, _spell, finish, _prepare), settings)
 
 
-def money_reader(settings: Settings) -> Converter:
+def price_reader(settings: Settings) -> tuple[Converter, ShortcutFinder]:
+    """The full reading of a price, and what finds its shortcuts."""
     amounts = money_amounts(settings)
-    read_any = amounts.quickened(amounts.read)
-    return (
-        read_any
-        if settings.per is True
-        else amounts.quickened(of_one_rate(read_any, settings), is_money=True)
-    )
+    if settings.per is True:
+        return amounts.read, amounts.shortcut
+    return of_one_rate(amounts.converter(), settings), partial(amounts.shortcut, as_money=True)

@@ -19,11 +19,13 @@ from siftwell.values.amounts import (
 )
 from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.currencies import currency_before
-from siftwell.values.numerals import EXACT, POINT, Usual
+from siftwell.values.machine import POINT
+from siftwell.values.numerals import EXACT, Usual
 from siftwell.values.phrases import DASHES, Found, key, last_phrase, words_in
 from siftwell.values.refusals import Refusal, doubt
 from siftwell.values.scales import Term, gather
-from siftwell.values.settings import Settings, Speech
+from siftwell.values.settings import Settings
+from siftwell.values.speech import Speech
 from siftwell.values.surroundings import check_not_code, read_surroundings, several_numbers
 from siftwell.values.units import UNITS, Unit, local_unit, unit_at, unit_named, wanted_unit
 from siftwell.values.words import TIME_UNITS
@@ -188,7 +190,7 @@ def quantity_amounts(settings: Settings) -> AmountReader:
 
 def quantity_reader(settings: Settings) -> Converter:
     amounts = quantity_amounts(settings)
-    return amounts.quickened(amounts.read)
+    return amounts.converter()
 
 
 def duration_amounts(settings: Settings) -> AmountReader:
@@ -212,7 +214,7 @@ def _shows_hours(text: str) -> list[str]:
 
 def duration_reader(settings: Settings) -> Converter:
     amounts, bare = duration_amounts(settings), _bare_duration(settings)
-    read = amounts.quickened(amounts.read)
+    read = amounts.converter()
 
     def spell_out(watch: re.Match[str], context: Context) -> str:
         """Write 1:20:05 with its units. Whether 1:20 starts with hours takes evidence."""

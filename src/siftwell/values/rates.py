@@ -12,7 +12,8 @@ from siftwell.values.money import Rate
 from siftwell.values.phrases import Found, first_phrase, is_unspaced, key, words_in
 from siftwell.values.ranges import Range
 from siftwell.values.refusals import Refusal, doubt
-from siftwell.values.settings import Settings, Speech
+from siftwell.values.settings import Settings
+from siftwell.values.speech import Speech
 from siftwell.values.units import UNITS, name_of_id, unit_at, unit_named
 
 # A price for one piece is a total like any other.

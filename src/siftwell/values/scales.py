@@ -15,7 +15,7 @@ from siftwell.values.currencies import currency_after
 from siftwell.values.lexicon import phrases_in
 from siftwell.values.phrases import Found, first_phrase, is_unspaced, key, last_phrase
 from siftwell.values.refusals import MAX_DIGITS, Refusal, doubt
-from siftwell.values.settings import Speech
+from siftwell.values.speech import Speech
 from siftwell.values.surroundings import how_to_allow, several_numbers
 from siftwell.values.words import cldr_words
 

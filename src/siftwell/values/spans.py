@@ -17,7 +17,7 @@ from siftwell.values.numerals import split_numerals
 from siftwell.values.phrases import ANY_DASH, key, words_in
 from siftwell.values.ranges import Range
 from siftwell.values.refusals import Refusal, doubt, remembering
-from siftwell.values.settings import Speech
+from siftwell.values.speech import Speech
 from siftwell.values.surroundings import End
 from siftwell.values.units import unit_named
 

@@ -17,7 +17,7 @@ from typing import NamedTuple
 from siftwell.values.lexicon import BREAK, FOLLOWS, Phrase, phrases_in
 from siftwell.values.phrases import ANY_DASH, is_unspaced, key, words_in
 from siftwell.values.refusals import Refusal, doubt
-from siftwell.values.settings import Speech
+from siftwell.values.speech import Speech
 from siftwell.values.spelled import spelled_out
 from siftwell.values.units import unit_named
 from siftwell.values.words import cldr_words

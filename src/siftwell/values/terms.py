@@ -13,10 +13,12 @@ from typing import Any, NamedTuple
 from siftwell.errors import Reason
 from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.headlines import counted_part
-from siftwell.values.numerals import POINT, SUPERSCRIPTS, split_numerals
+from siftwell.values.machine import POINT
+from siftwell.values.numerals import SUPERSCRIPTS, split_numerals
 from siftwell.values.phrases import ANY_DASH, DASHES, TOKEN, first_phrase, key, words_in
 from siftwell.values.refusals import Refusal, as_phrase, doubt, remembering
-from siftwell.values.settings import Settings, Speech
+from siftwell.values.settings import Settings
+from siftwell.values.speech import Speech
 from siftwell.values.spelled import spelled_out
 from siftwell.values.words import Words
 

@@ -8,7 +8,7 @@ from siftwell.errors import UsageError
 from siftwell.values import cldr
 from siftwell.values.phrases import Found, first_phrase, is_unspaced, key
 from siftwell.values.refusals import doubt
-from siftwell.values.settings import Speech
+from siftwell.values.speech import Speech
 
 # A dimension, then each unit's name, size, CLDR id and other symbols. Each dimension's base is chosen so that
 # sizes are exact decimals: km/h for speed, and degrees Rankine for temperature. Months have no fixed size.

@@ -123,6 +123,11 @@ def built_in_words(language: str) -> Words:
     return Words(language, {})
 
 
+def with_additions(words: object) -> dict[str, Words]:
+    """The languages to which the user adds words."""
+    return {language: Words(language, added) for language, added in check_additions(words).items()}
+
+
 def check_additions(words: object) -> dict[str, Sections]:
     """The user's words by language, or a UsageError that names the key and the mend."""
     if not isinstance(words, Mapping):

@@ -3,91 +3,21 @@
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 
-from siftwell.errors import UsageError
 from siftwell.values import cldr
+from siftwell.values.locales import find_zone
 from siftwell.values.refusals import doubt
 
 # Hours from UTC of the abbreviations that have one meaning, unless the place has its own: PST in Manila.
-_USUAL = {
-    "z": 0,
-    "ut": 0,
-    "utc": 0,
-    "gmt": 0,
-    "wet": 0,
-    "west": 1,
-    "cet": 1,
-    "cest": 2,
-    "mez": 1,
-    "mesz": 2.0,
-}
-_USUAL |= {
-    "eet": 2,
-    "eest": 3,
-    "msk": 3,
-    "мск": 3,
-    "jst": 9,
-    "kst": 9,
-    "hkt": 8,
-    "sgt": 8,
-    "aest": 10,
-    "aedt": 11,
-}
-_USUAL |= {
-    "est": -5,
-    "edt": -4,
-    "cdt": -5,
-    "mst": -7,
-    "mdt": -6,
-    "pst": -8,
-    "pdt": -7,
-    "akst": -9,
-    "akdt": -8,
-}
-_USUAL |= {
-    "hst": -10,
-    "acst": 9.5,
-    "acdt": 10.5,
-    "awst": 8,
-    "nzst": 12,
-    "nzdt": 13,
-    "sast": 2,
-    "pkt": 5,
-    "pht": 8,
-}
-_USUAL |= {"wib": 7, "wita": 8, "brt": -3, "myt": 8, "ict": 7}
+_OFFSETS = """
+    z=0 ut=0 utc=0 gmt=0 wet=0 west=1 cet=1 cest=2 mez=1 mesz=2 eet=2 eest=3 msk=3 мск=3 jst=9 kst=9
+    aest=10 aedt=11 acst=9.5 acdt=10.5 awst=8 nzst=12 nzdt=13 sast=2 pkt=5 pht=8 wib=7 wita=8 myt=8 ict=7
+    est=-5 edt=-4 cdt=-5 mst=-7 mdt=-6 pst=-8 pdt=-7 akst=-9 akdt=-8 hst=-10 brt=-3 hkt=8 sgt=8
+"""
+_USUAL = {name: float(hours) for name, hours in (pair.split("=") for pair in _OFFSETS.split())}
 # North America also names its zones with no word on summer time.
 _ALL_YEAR = {"et": "New_York", "ct": "Chicago", "mt": "Denver", "pt": "Los_Angeles"}
-ABBREVIATIONS = (
-    *_USUAL,
-    *_ALL_YEAR,
-    "cst",
-    "bst",
-    "ist",
-    "idt",
-    "ast",
-    "adt",
-    "nst",
-    "ndt",
-    "wat",
-    "cat",
-    "eat",
-    "wit",
-)
-
-
-def find_zone(name: object) -> tzinfo:
-    """The zone of an IANA name such as "America/Chicago"."""
-    from difflib import get_close_matches
-    from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
-
-    try:
-        return ZoneInfo(str(name))
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        names = {one.lower(): one for one in sorted(available_timezones())}
-        names |= {one.rpartition("/")[2].lower(): one for one in names.values() if "/" in one}
-        nearest = get_close_matches(str(name).lower(), names, 1, 0.8)
-        hint = f' (did you mean "{names[nearest[0]]}"?)' if nearest else ""
-        raise UsageError(f'unknown timezone "{name}"{hint}; give a name such as "Europe/Berlin"') from None
+_BY_PLACE = ("cst", "bst", "ist", "idt", "ast", "adt", "nst", "ndt", "wat", "cat", "eat", "wit")
+ABBREVIATIONS = (*_USUAL, *_ALL_YEAR, *_BY_PLACE)
 
 
 def _abbreviations(zone: tzinfo) -> dict[str, timedelta | None]:

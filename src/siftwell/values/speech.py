@@ -1,0 +1,102 @@
+"""The languages in which a page's text is read."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, TypeVar
+
+from siftwell.errors import Reason
+from siftwell.values.locales import find_locale, language_of
+from siftwell.values.phrases import is_distinctive, key
+from siftwell.values.refusals import Refusal, doubt
+from siftwell.values.words import Words, built_in_languages, built_in_words
+
+T = TypeVar("T")
+
+
+class Speech:
+    """The languages to try on a text, the likeliest first."""
+
+    def __init__(self, tag: str | None, stated: bool, added: Mapping[str, Words]) -> None:
+        """`added` has the languages to which the user gave words."""
+        self._tag = tag
+        self._added = added
+        # A page's lang supplies words, but only the recipe's locale is trusted to settle anything.
+        self.stated = stated
+
+    def _words(self, language: str) -> Words:
+        return self._added.get(language) or built_in_words(language)
+
+    @cached_property
+    def locale(self) -> str | None:
+        return find_locale(self._tag)
+
+    @cached_property
+    def own(self) -> Words | None:
+        language = language_of(self.locale or self._tag or "")
+        return self._words(language) if self.locale or language in self._added else None
+
+    @cached_property
+    def english(self) -> Words:
+        return self._words("en")
+
+    @cached_property
+    def every(self) -> tuple[Words, ...]:
+        languages = dict.fromkeys([*built_in_languages(), *self._added])
+        return tuple(map(self._words, languages))
+
+    @cached_property
+    def near(self) -> tuple[Words, ...]:
+        """The own language, and English, which turns up on pages in every language."""
+        return tuple(dict.fromkeys([self.own or self.english, self.english]))
+
+    @cached_property
+    def is_certain(self) -> bool:
+        """Whether the language is known. Templates say lang="en" whatever they hold."""
+        return self.own is not None and (self.stated or self.own is not self.english)
+
+    @cached_property
+    def is_unheld(self) -> bool:
+        """Whether the language is one whose words for limits, signs and savings we lack."""
+        return self.own is not None and self.own.language not in built_in_languages()
+
+    def find_near(self, section: str, phrase: str) -> Any:
+        wanted = key(phrase)
+        return next((words[section][wanted] for words in self.near if wanted in words[section]), None)
+
+    def find(self, section: str, phrase: str) -> Any:
+        """What a phrase means in the own language, else in English, else in any; None if it is unknown."""
+        if (meaning := self.find_near(section, phrase)) is not None:
+            return meaning
+        if self.is_certain and not is_distinctive(phrase):
+            return None
+        wanted = key(phrase)
+        meanings = {words[section][wanted] for words in self.every if wanted in words[section]}
+        if len(meanings) > 1:
+            raise doubt(f'has "{phrase}", which differs by language; set locale')
+        return meanings.pop() if meanings else None
+
+    def finder(self, *sections: str) -> Callable[[str], Any]:
+        def find(phrase: str) -> Any:
+            return next((found for one in sections if (found := self.find(one, phrase)) is not None), None)
+
+        return find
+
+    def read(self, reading: Callable[[Words], T]) -> T:
+        """Read a whole text in one language. Where none is known, all that can read it must agree."""
+        others = (self.english,) if self.stated else self.every
+        refusals: list[Refusal] = []
+        for languages in ((self.own,) if self.own else (), others):
+            values: dict[str, T] = {}
+            for words in languages:
+                try:
+                    values[words.language] = reading(words)
+                except Refusal as refusal:
+                    refusals.append(refusal)
+            if len(set(values.values())) > 1:
+                raise doubt(f"differs by language ({', '.join(values)}); set locale")
+            if values:
+                return next(iter(values.values()))
+            # A language that understood the words and still refused has the last say.
+            if understood := [refusal for refusal in refusals if refusal.reason is not Reason.INVALID]:
+                raise understood[0]
+        raise refusals[0]
