@@ -4,6 +4,7 @@ It is reached through a proxy on loopback, so that its URLs are the same in ever
 """
 
 import json
+from urllib.parse import unquote
 
 from loopback import Answer, redirect
 
@@ -35,6 +36,14 @@ POSTS = {
     },
 }
 RECIPES = {"cards": CARDS, "posts": POSTS}
+# Its site spells the URL of one page in several ways.
+SPELLINGS = {
+    "crawl": {"start": f"{URL}/menu", "delay": 0, "concurrency": 1, "retries": 0},
+    "records": {
+        "dishes": {"pages": "/dish/", "fields": {"name": "h1"}},
+        "offers": {"each": "li", "fields": {"card": "a"}, "detail": {"link": "a", "fields": {"name": "h1"}}},
+    },
+}
 
 
 class Titles(siftwell.WebScraper):
@@ -59,6 +68,14 @@ def serve(site):
             ) + (f'<a href="/list?page={shown + 1}">next</a>' if shown < 3 else "")
         if path.startswith("/item/"):
             return f"<h1>Item {path[6:]}</h1><time>2026-01-0{path[6:]}</time>"
+        if path == "/menu":
+            return redirect("/menu;jsessionid=1")
+        if path.startswith("/menu"):
+            dishes = ("caf%c3%a9", "tea;jsessionid=1", "caf%C3%A9", "%7esoup", "tea;jsessionid=2", "pie")
+            return "".join(f'<li><a href="/dish/{dish}">{n}</a></li>' for n, dish in enumerate(dishes))
+        if path.startswith("/dish/"):
+            name = unquote(path[6:].partition(";")[0])
+            return f'<h1>{name}</h1><a href="/dish/caf%c3%a9">Coffee</a><a href="/dish/cr%c3%aape">Crepe</a>'
         if path.startswith("/old"):
             return redirect(path.replace("old", "list"), 301)
         return redirect("/item/2", 301) if path == "/moved/2" else None

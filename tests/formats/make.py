@@ -25,6 +25,8 @@ def main(folder):
                     recipe, work / f"{title}.siftwell", output=folder / f"{title}-{{name}}.jsonl", **through
                 )
             siftwell.run(recipe, work / f"{title}-paused.siftwell", max_pages=3, **through)
+        siftwell.run(old_shop.SPELLINGS, work / "spellings.siftwell", **through)
+        siftwell.run(old_shop.SPELLINGS, work / "spellings-paused.siftwell", max_pages=5, **through)
         siftwell.testing.snapshot(old_shop.CARDS, work / "cards.siftwell", to=folder / "fixtures")
         old_shop.Titles(old_shop.URL, "/list", work / "scraper.siftwell", delay=0, **through).crawl(
             max_pages=3

@@ -107,3 +107,19 @@ def test_fixtures_pass_and_still_catch_a_change(tmp_path):
         assert_fixtures(edited, folder)
     assert_fixtures(edited, folder, update=True)
     assert_fixtures(edited, folder)
+
+
+def test_old_spellings_of_urls_are_no_change(unpacked, site, cli):
+    state = unpacked("spellings")
+    result = siftwell.run(old_shop.SPELLINGS, state, proxy=site.url)
+    assert (result.ok, result.summary["compared_with"]) == (True, 1)
+    assert [row["name"] for row in result.records("dishes")] == ["café", "crêpe", "pie", "tea", "~soup"]
+    assert "0 added, 0 removed, 0 changed, 0 unknown" in cli("diff", state).stderr
+
+
+def test_a_paused_run_fetches_no_page_again_under_a_new_spelling(unpacked, site):
+    result = siftwell.run(old_shop.SPELLINGS, unpacked("spellings-paused"), proxy=site.url)
+    asked = sorted(path.rpartition("/")[2] for path in site.paths if "robots" not in path)
+    assert asked == ["cr%C3%AApe", "pie"]
+    assert [row["name"] for row in result.records("offers")] == ["café", "tea", "café", "~soup", "tea", "pie"]
+    assert result.ok and len(list(result.records("dishes"))) == 5

@@ -1,9 +1,14 @@
 """The address that an element or a text stands for, where `href` and `src` do not simply say it."""
 
+import codecs
 import re
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import quote
 
-from siftwell.document import Element
+from siftwell.document import Element, standard_encoding
 from siftwell.document.text import decoded_address
+from siftwell.values import Context
 
 # Where scripts keep a picture's address until it scrolls into view.
 _LAZY = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-echo", "data-lazyload", "data-url")
@@ -24,6 +29,15 @@ _HOST = re.compile(
     r"(?:com|org|net|edu|gov|info|biz|io|eu|de|fr|uk|lt|lv|nl|it|es|ch|at|ru|cz|ca|au|example)(?:[/?#]|$)",
     re.I,
 )
+# Where the web means more by a name than Python does.
+_PYTHON_NAMES = {
+    "big5": "cp950",
+    "euc-kr": "cp949",
+    "iso-8859-8-i": "iso-8859-8",
+    "shift_jis": "cp932",
+    "windows-874": "cp874",
+    "x-mac-cyrillic": "mac_cyrillic",
+}
 PICTURES = ",".join(f"{tag}[{name}]" for tag in ("img", "iframe", "source") for name in ("src", *_LAZY))
 PICTURES += ",img[srcset],img[data-srcset]"
 
@@ -68,6 +82,44 @@ def unprotected(href: str) -> str:
     found = _PROTECTED.search(href) if "email-protection" in href else None
     address = found and decoded_address(found[1])
     return f"mailto:{address}" if address else href
+
+
+def codec_for(encoding: str | None) -> str:
+    """Python's name for the encoding in which a browser sends a page's queries and forms."""
+    if not encoding or encoding.lower().startswith("utf"):
+        return "utf-8"
+    name = (standard_encoding(encoding) or encoding).lower()
+    try:
+        return codecs.lookup(_PYTHON_NAMES.get(name, name)).name
+    except LookupError:
+        return "utf-8"
+
+
+def with_encoded_query(href: str, encoding: str | None) -> str:
+    """A browser writes a link's query in the page's encoding, and a letter that this lacks as `&#23478;`."""
+    if "?" not in href or (codec := codec_for(encoding)) == "utf-8":
+        return href
+    address, mark, fragment = href.partition("#")
+    address, question, query = address.partition("?")
+
+    def escaped(letters: re.Match[str]) -> str:
+        return quote(letters[0].encode(codec, "xmlcharrefreplace"), safe="")
+
+    return address + question + re.sub(r"[^\0-\x7f]+", escaped, query) + mark + fragment
+
+
+class LinkContext(Context):
+    """For a field whose links will be requested."""
+
+    __slots__ = ("encoding",)
+    encoding: str
+
+
+def as_requested(convert: Callable[[Any, Context], Any], raw: Any, context: Context) -> Any:
+    """Convert a link to the URL that a click on it would ask for."""
+    if isinstance(context, LinkContext) and isinstance(raw, str) and not raw.isascii():
+        raw = with_encoded_query(raw, context.encoding)
+    return convert(raw, context)
 
 
 def written_link(text: str) -> str:

@@ -4,29 +4,28 @@ A fragment is dropped, since no server sees it. In a browser a route such as `#/
 because the page's scripts show another view for it.
 """
 
-import fnmatch
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import partial
-from urllib.parse import quote, unquote, unquote_plus, urljoin
+from urllib.parse import quote, unquote, urljoin
 
 from ada_url import join_url
 
-from siftwell.base.urls import PRINTABLE_ASCII, host_of, origin_of, without_port
+from siftwell.base.urls import host_of, origin_of, without_port
 from siftwell.document import Document
+from siftwell.extraction.links import with_encoded_query
 from siftwell.extraction.wanted import Wanted
 from siftwell.recipe.crawl_plan import Crawl
 from siftwell.steps.outcomes import Cause, Fault
 from siftwell.steps.secrets import Secrets
 from siftwell.steps.sign_outs import is_sign_out_path
+from siftwell.steps.spelling import Speller
 
 MAX_URL_LENGTH = 8000
 SIGN_OUT_LINK = Fault(Cause.SIGN_OUT_LINK, "the sign-out link")
 _ROUTE = re.compile(r"#[/!][^#]*")
 # These lead to the first view, or are a button's link that leads nowhere.
 _BARE_ROUTES = frozenset(("#/", "#!", "#!/"))
-_TRACKING = ("utm_*", "gclid", "gbraid", "wbraid", "dclid", "fbclid", "msclkid", "yclid", "ttclid", "twclid")
 
 
 class Scope:
@@ -50,7 +49,7 @@ class Scope:
         self._domains = tuple(host[1:] for host in named if host.startswith("*."))
         self._allow = [re.compile(pattern) for pattern in crawl.allow]
         self._deny = [re.compile(pattern) for pattern in crawl.deny]
-        self._ignored = re.compile("|".join(map(fnmatch.translate, (*_TRACKING, *crawl.ignore_params))), re.I)
+        self._speller = Speller(crawl)
         # A site on an unusual port cannot move to https without changing its port too.
         plain = (re.match(r"http://(?:[^/@]*@)?([^/?#]+:)(?!80\b)\d+(?:[/?#]|$)", url) for url in crawl.start)
         self._secured = tuple(f"https://{found[1].lower()}" for found in plain if found)
@@ -72,18 +71,9 @@ class Scope:
             url = absolute(base, href, encoding, routes=self.has_routes)
         if url and "#" in url:
             address, mark, route = url.partition("#")
-            route = self._without_ignored(mark + route)
-            return self._without_ignored(address) + ("" if route in self._bare_routes else route)
-        return url and self._without_ignored(url)
-
-    def _without_ignored(self, url: str) -> str:
-        if "?" not in url:
-            return url
-        address, _, query = url.partition("?")
-        kept = [
-            pair for pair in query.split("&") if not self._ignored.match(unquote_plus(pair.split("=")[0]))
-        ]
-        return f"{address}?{'&'.join(kept)}" if any(kept) else address
+            route = self._speller.without_ignored(mark + route)
+            return self._speller.spell(address) + ("" if route in self._bare_routes else route)
+        return url and self._speller.spell(url)
 
     def locate(self, base: str, link: str, encoding: str | None = None) -> str:
         """Where an item's link leads. From a saved file, a relative one leads to a neighbouring file."""
@@ -146,13 +136,8 @@ def base_of(url: str, document: Document) -> str:
 
 def absolute(base: str, href: str, encoding: str | None = None, *, routes: bool = False) -> str | None:
     """Resolve as a browser does, then drop any credentials and the fragment. `routes` keeps a route."""
-    if encoding and not href.isascii() and not encoding.lower().startswith("utf"):
-        address, mark, fragment = href.partition("#")
-        address, question, query = address.partition("?")
-        with suppress(LookupError, UnicodeError):  # browsers write a query in the page's own encoding
-            href = address + question + quote(query, PRINTABLE_ASCII, encoding) + mark + fragment
     try:
-        url = join_url(base, href)
+        url = join_url(base, href if href.isascii() else with_encoded_query(href, encoding))
     except ValueError:
         return None
     if not url.startswith(("https://", "http://")):

@@ -2,11 +2,15 @@
 
 Format 1 had one row for each URL, with a bit for each thing that it was wanted as. Each bit becomes a visit.
 The first keeps the row's id, so that parents and listings still point at it.
+
+URLs get today's spelling, so that no page is fetched again under another. Rows that then have one URL,
+such as `/a%c3%a9` and `/a%C3%A9`, become one visit for each step: the first to be found, with the best reply.
 """
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -19,10 +23,11 @@ from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.steps import CRAWL, SITEMAP, StepKind
 from siftwell.steps.edges import Position, Way
 from siftwell.steps.making import RequestMaker
-from siftwell.steps.outcomes import Cause, Round
+from siftwell.steps.outcomes import Cause, Outcome, Round
 from siftwell.steps.paging import Pager
 from siftwell.steps.request import HttpRequest
 from siftwell.steps.scope import Scope, absolute
+from siftwell.steps.spelling import Speller
 from siftwell.store.model import Visit, encode_blob
 from siftwell.store.visits import insert_visits, visit_tables
 
@@ -52,6 +57,8 @@ _IF_DUE_AGAIN = {
     Cause.MOVED_OUT_OF_SCOPE: Cause.TURNED_OUT_OF_SCOPE,
     Cause.REFUSED: Cause.UNAVAILABLE,
 }
+_BEST = (Outcome.FETCHED, Outcome.REDIRECTED, None, Outcome.GONE, Outcome.FAILED, Outcome.SKIPPED)
+_ENDING = Visit.__struct_fields__[Visit.__struct_fields__.index("round") :]
 
 
 class OldPage(Struct):
@@ -101,6 +108,11 @@ class Migration:
         recipe = Recipe.for_code(stored, has_records=False)
         self._maker = RequestMaker(recipe.steps[CRAWL], recipe, Scope(recipe.crawl, ()))
         self._pager = recipe.crawl.paginate and Pager(recipe.crawl.paginate, self._maker)
+        self._spell = Speller(recipe.crawl).spell
+
+    def respelled(self, url: str) -> str:
+        address, mark, fragment = url.partition("#")
+        return self._spell(address) + mark + fragment if url.startswith(("http://", "https://")) else url
 
     def steps_of(self, page: OldPage) -> list[str]:
         if page.roles & _SITEMAP:
@@ -117,17 +129,17 @@ class Migration:
 
     def request_of(self, page: OldPage) -> HttpRequest:
         """A POST's page number stood in the fragment."""
-        url, _, fragment = page.url.partition("#")
+        url, _, fragment = self.respelled(page.url).partition("#")
         request = self._maker.request(url, {}) if page.roles & _POST else HttpRequest(url)
         for _, value in parse_qsl(fragment):
             request = self._pager.page(request, Position(), value)[0] if self._pager else request
         return request
 
     def visit(self, page: OldPage, step: str) -> Visit:
-        request = self.request_of(page) if step == CRAWL else HttpRequest(page.url)
+        request = self.request_of(page) if step == CRAWL else HttpRequest(self.respelled(page.url))
         visit = Visit(self.id_of(page, step), request.url, request.variant, host=host_of(page.url), step=step)
         visit.message = None if request.is_plain else encode_blob(request)
-        visit.label = page.url.removeprefix(request.url)
+        visit.label = self.respelled(page.url).removeprefix(request.url)
         ways = ((_START, Way.FIRST), (_NEXT, Way.NEXT), (_PAGE, Way.LINK))
         visit.way = Way.FIRST if step else next((way for bit, way in ways if page.roles & bit), Way.NAMED)
         visit.round = _ROUNDS.get(page.retry or 0, Round.FIRST)
@@ -142,7 +154,7 @@ class Migration:
             visit.rank = page.start_rank
             visit.listing = page.series if visit.way >= Way.NEXT and step == CRAWL else None
         same = ("depth", "hops", "note", "status", "parent", "via", "body", "content_type", "etag", "link")
-        location = page.location and page.location.partition("#")[0]
+        location = page.location and self.respelled(page.location).partition("#")[0]
         kept = {name: getattr(page, name) for name in (*same, "last_modified")}
         if location and (page.status or 0) < 300:  # a meta refresh was kept as its target alone
             kept["status"] = 303
@@ -157,8 +169,24 @@ def saved_state(data: dict[str, Any]) -> dict[str, Any]:
         raise ValueError("it holds a broken URL")
     migration = Migration(data, len(pages))
     numbered = (replace(page, id=number) for number, page in enumerate(pages, 1))
-    visits = [migration.visit(page, step) for page in numbered for step in migration.steps_of(page)]
-    return {**data, "visits": msgspec.to_builtins(visits)}
+    twins = defaultdict(list)
+    for page in numbered:
+        for step in migration.steps_of(page):
+            twins[migration.respelled(page.url), step].append(migration.visit(page, step))
+    return {**data, "visits": msgspec.to_builtins([_merged(visits)[0] for visits in twins.values()])}
+
+
+def _merged(twins: list[Visit]) -> tuple[Visit, Visit]:
+    """One visit for several spellings of a URL, and the one whose reply it has."""
+    first = twins[0]
+    best = min(twins, key=lambda each: (each.location == each.url, _BEST.index(each.outcome), -each.way))
+    # A redirect that only adds a session id now leads to itself, so the page is still to be fetched.
+    ended = Visit(0, "") if len(twins) > 1 and best.location == best.url else best
+    ending = {name: getattr(ended, name) for name in _ENDING}
+    highest = max(twins, key=lambda each: each.way)
+    place = {name: getattr(highest, name) for name in ("way", "listing", "origin", "position")}
+    rank = min((each.rank for each in twins if each.rank is not None), default=None)
+    return replace(first, rank=rank, depth=min(each.depth for each in twins), **place, **ending), best
 
 
 def migrate(db: sqlite3.Connection, *, in_place: bool) -> None:
@@ -170,16 +198,25 @@ def migrate(db: sqlite3.Connection, *, in_place: bool) -> None:
     db.execute("ALTER TABLE runs RENAME COLUMN start_hosts TO origins")
     for statement in visit_tables(temporary=not in_place):
         db.execute(statement)
+    db.execute("CREATE TEMP TABLE merged (gone INTEGER PRIMARY KEY, kept INTEGER)")
     (last_id,) = db.execute("SELECT coalesce(max(id), 0) FROM pages").fetchone()
     for run, recipe in db.execute("SELECT id, recipe FROM runs").fetchall():
         stored = without_templates(json.loads(recipe))
-        insert_visits(db, run, _visits(db, run, Migration(stored, last_id)))
+        _insert_run(db, run, Migration(stored, last_id))
         starts = db.execute(
             "SELECT DISTINCT url LIKE 'https:%', host FROM pages WHERE run = ? AND start_rank >= 0", (run,)
         )
         origins = json.dumps([f"http{'s' * is_secure}://{host}" for is_secure, host in starts])
         db.execute("UPDATE runs SET recipe = ?, origins = ? WHERE id = ?", (json.dumps(stored), origins, run))
     db.execute("INSERT OR IGNORE INTO listed SELECT series, digest, page FROM series_pages")
+    pointers = [("visits", name) for name in ("parent", "listing", "origin", "target")]
+    for table, column in (*pointers, ("listed", "listing"), ("listed", "visit")):
+        db.execute(
+            f"UPDATE OR IGNORE {table} SET {column} = (SELECT kept FROM merged WHERE gone = {column})"
+            f" WHERE {column} IN (SELECT gone FROM merged)"
+        )
+    db.execute("UPDATE visits SET listing = NULL WHERE listing = id AND id IN (SELECT kept FROM merged)")
+    db.execute("DROP TABLE merged")
     if in_place:
         for table in ("pages", "results", "series_pages"):
             db.execute(f"DROP TABLE {table}")
@@ -187,8 +224,32 @@ def migrate(db: sqlite3.Connection, *, in_place: bool) -> None:
     db.commit()
 
 
-def _visits(db: sqlite3.Connection, run: int, migration: Migration) -> Iterator[Visit]:
-    """Also writes each visit's results."""
+def _insert_run(db: sqlite3.Connection, run: int, migration: Migration) -> None:
+    """Only the visits whose URL may have a twin are held in memory."""
+    urls = (url for (url,) in db.execute("SELECT url FROM pages WHERE run = ?", (run,)))
+    respelled = {new for url in urls if (new := migration.respelled(url)) != url}
+    twins: dict[tuple[str, str], list[Visit]] = defaultdict(list)
+    results = {}
+
+    def insert(visit: Visit, result: bytes | None) -> None:
+        insert_visits(db, run, [visit])
+        if result is not None:
+            db.execute("INSERT INTO readings VALUES (?, ?)", (visit.id, result))
+
+    for visit, result in _visits(db, run, migration):
+        if visit.source in respelled:
+            twins[visit.source, visit.step].append(visit)
+            results[visit.id] = result
+        else:
+            insert(visit, result)
+    for visits in twins.values():
+        visit, best = _merged(visits)
+        insert(visit, results[best.id])
+        db.executemany("INSERT INTO merged VALUES (?, ?)", [(each.id, visit.id) for each in visits[1:]])
+
+
+def _visits(db: sqlite3.Connection, run: int, migration: Migration) -> Iterator[tuple[Visit, bytes | None]]:
+    """Each with its result."""
     select = f"SELECT {', '.join(OldPage.__struct_fields__)} FROM pages WHERE run = ?"
 
     def where(column: str, value: object) -> OldPage | None:
@@ -209,7 +270,8 @@ def _visits(db: sqlite3.Connection, run: int, migration: Migration) -> Iterator[
     for row in db.execute(f"{select} ORDER BY id", (run,)):
         page = OldPage(*row)
         page.start_rank = ranks.get(page.id, page.start_rank)
-        results = _results(db.execute("SELECT json FROM results WHERE page = ?", (page.id,)).fetchone())
+        found = db.execute("SELECT json FROM results WHERE page = ?", (page.id,)).fetchone()
+        results = _results(found[0], migration.respelled) if found else {}
         for step in dict.fromkeys([*migration.steps_of(page), *results]):
             visit = migration.visit(page, step)
             target = where("url", page.location) if page.outcome == "redirected" else None
@@ -222,23 +284,20 @@ def _visits(db: sqlite3.Connection, run: int, migration: Migration) -> Iterator[
                     asked.id,
                     encode_blob(Position(asked=migration.request_of(asked))),
                 )
-            if step in results:
-                db.execute("INSERT INTO readings VALUES (?, ?)", (visit.id, results[step]))
-            yield visit
+            yield visit, results.get(step)
 
 
-def _results(row: tuple[bytes] | None) -> dict[str, bytes]:
+def _results(stored: bytes, respelled: Callable[[str], str]) -> dict[str, bytes]:
     """By step. A row's link becomes its edge, and a detail page's fields get a result of their own."""
-    if row is None:
-        return {}
-    old = msgspec.json.decode(row[0], type=_OldResult)
+    old = msgspec.json.decode(stored, type=_OldResult)
+    old.source = respelled(old.source)
 
     def step_of(found: dict[str, Raw]) -> str:
         return StepKind.DETAIL.named(json.loads(bytes(found["name"])))
 
     for found in old.sets:
         if "links" in found:
-            targets = [[[link]] if link else [] for link in json.loads(bytes(found.pop("links")))]
+            targets = [[[respelled(link)]] if link else [] for link in json.loads(bytes(found.pop("links")))]
             found["edges"] = Raw(json.dumps({step_of(found): targets}))
     results: dict[str, Any] = {
         step_of(found): {"source": old.source, "sets": [found]} for found in old.details
