@@ -45,6 +45,11 @@ class Speller:
             url = _PATH_PARAMETER.sub(self._unless_ignored, address) + question + query
         return self.without_ignored(url) if "?" in url else url
 
+    def spell_whole(self, link: str) -> str:
+        """A link that may have a fragment, or not be HTTP."""
+        address, mark, fragment = link.partition("#")
+        return self.spell(address) + mark + fragment if link.startswith(("http://", "https://")) else link
+
     def without_ignored(self, text: str) -> str:
         """Of a URL or a hash route."""
         address, _, query = text.partition("?")

@@ -108,11 +108,7 @@ class Migration:
         recipe = Recipe.for_code(stored, has_records=False)
         self._maker = RequestMaker(recipe.steps[CRAWL], recipe, Scope(recipe.crawl, ()))
         self._pager = recipe.crawl.paginate and Pager(recipe.crawl.paginate, self._maker)
-        self._spell = Speller(recipe.crawl).spell
-
-    def respelled(self, url: str) -> str:
-        address, mark, fragment = url.partition("#")
-        return self._spell(address) + mark + fragment if url.startswith(("http://", "https://")) else url
+        self.respelled = Speller(recipe.crawl).spell_whole
 
     def steps_of(self, page: OldPage) -> list[str]:
         if page.roles & _SITEMAP:
