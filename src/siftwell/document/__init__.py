@@ -5,7 +5,6 @@ from turbohtml import Element, Text, __version__
 from siftwell.document.decoding import standard_encoding
 from siftwell.document.formats import Format
 from siftwell.document.forms import Form, find_form, read_form
-from siftwell.document.json_text import read_embedded_json
 from siftwell.document.nesting import NO_ITEMS, ItemSet
 from siftwell.document.node import Node
 from siftwell.document.page import Document, fragment, postback_of
@@ -47,7 +46,6 @@ __all__ = [
     "is_struck",
     "name_text",
     "postback_of",
-    "read_embedded_json",
     "read_form",
     "standard_encoding",
     "storable",

@@ -1,16 +1,16 @@
 """Bytes to text, for everything but HTML, whose parser decodes as a browser does."""
 
 import codecs
-import re
 from io import TextIOWrapper
 from typing import BinaryIO
 
 import turbohtml
-from turbohtml.detect import EncodingDetector, detect  # importing it also registers the whatwg-* codecs
+
+from siftwell.base.patterns import lazy_regex
 
 _MARKS = {codecs.BOM_UTF8: "UTF-8", codecs.BOM_UTF16_LE: "UTF-16LE", codecs.BOM_UTF16_BE: "UTF-16BE"}
-_XML_ENCODING = re.compile(rb"""<\?xml\s[^>]*encoding\s*=\s*["']([\w.:-]+)""")
-_WIDE_LETTERS = re.compile(rb"(\0)?(?:[\t-~]\0){3}")
+_XML_ENCODING = lazy_regex(rb"""<\?xml\s[^>]*encoding\s*=\s*["']([\w.:-]+)""")
+_WIDE_LETTERS = lazy_regex(rb"(\0)?(?:[\t-~]\0){3}")
 
 
 def standard_encoding(label: str) -> str | None:
@@ -36,6 +36,8 @@ def encoding_of(content: bytes, declared: str | None = None) -> str:
     faults = text.count("\ufffd")
     if not faults or len(content) - len(text) > 10 * faults:  # a stray byte makes it no other encoding
         return "UTF-8"
+    from turbohtml.detect import detect
+
     return label or standard_encoding(detect(content).encoding or "") or "UTF-8"
 
 
@@ -47,7 +49,11 @@ def unmarked_utf16(content: bytes) -> str | None:
 
 def decode(content: bytes, encoding: str | None = None) -> str:
     encoding = encoding or encoding_of(content)
-    codec = "utf-8" if encoding == "UTF-8" else f"whatwg-{encoding}"
+    codec = "utf-8"
+    if encoding != "UTF-8":
+        import turbohtml.detect  # noqa: F401  # it registers the whatwg-* codecs
+
+        codec = f"whatwg-{encoding}"
     return content.decode(codec, "replace").removeprefix("\ufeff")
 
 
@@ -63,6 +69,8 @@ def start_of(content: bytes | str, size: int, encoding: str | None = None) -> st
 
 def as_text(stream: BinaryIO) -> TextIOWrapper:
     """Read a seekable file in bounded memory. Raises LookupError for an encoding that Python lacks."""
+    from turbohtml.detect import EncodingDetector
+
     detector = EncodingDetector()
     while not detector.done and (chunk := stream.read(1 << 20)):
         detector.feed(chunk)

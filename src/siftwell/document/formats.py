@@ -9,6 +9,7 @@ import re
 from enum import StrEnum
 from typing import NamedTuple
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.document.decoding import start_of
 
 
@@ -74,31 +75,31 @@ HTML_TAGS = frozenset(
 )
 
 # A server may print its warnings before a feed.
-LATE_FEED = re.compile(r"<\?xml\s[^>]*>\s*<(?:rss|feed|rdf:RDF)\b")
+LATE_FEED = lazy_regex(r"<\?xml\s[^>]*>\s*<(?:rss|feed|rdf:RDF)\b")
 
 _HEAD = 4096  # bytes
-_PLAIN_PAGE = re.compile(rb"\s*<(?:!doctype html|html|(?:div|ul|li|p|h1)[\s>](?!xmlns))", re.I)
-_PDF = re.compile(rb'[^<"]{0,1000}?%PDF-\d')
+_PLAIN_PAGE = lazy_regex(rb"\s*<(?:!doctype html|html|(?:div|ul|li|p|h1)[\s>](?!xmlns))", re.I)
+_PDF = lazy_regex(rb'[^<"]{0,1000}?%PDF-\d')
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 PACKED_STARTS = (_ZIP, _OLD_OFFICE)
 _WORKBOOK_PARTS = (b"xl/workbook.", b"opendocument.spreadsheet")
 # The last of these stands in a workbook that is locked with a password.
 _WORKBOOK_STREAMS = [name.encode("utf-16-le") for name in ("Workbook\0", "Book\0", "EncryptedPackage")]
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
-_FIRST_TAG = re.compile(
+_CONTROL = lazy_regex(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_FIRST_TAG = lazy_regex(
     r"(?:\s|<\?.*?>|<!--.*?-->|<!DOCTYPE\s+(?!html)(?:[^\[>]|\[.*?\])*+>)*+<([^\W\d][\w.:-]*)([^>]*)",
     re.S | re.I,
 )
-_TAG = re.compile(r"<(?:[a-zA-Z][\w:-]*(?:\s[^<>]*)?/?>|/[a-zA-Z]|!)")
+_TAG = lazy_regex(r"<(?:[a-zA-Z][\w:-]*(?:\s[^<>]*)?/?>|/[a-zA-Z]|!)")
 _OPENS_JSON = (
     r"""(?:\{\s*(?:["'}]|[\w$]+\s*(?::|\Z)|/[/*]|\Z)"""
     r"""|\[\s*(?:[\[{"']|(?:-?\d[\d.eE+-]*|true|false|null)?\s*(?:,|\]\s*(?:[\[);]|\Z)|\Z)))"""
 )
-_JSON = re.compile(
+_JSON = lazy_regex(
     rf"(?:\)\]\}}',?|while\s?\(1\);|for\s?\(;;\);"  # guards against being run as a script
     rf"|(?:/\*\*/\s*)?(?:typeof [^&]{{1,200}}&&\s*)?[\w$.\[\]]{{1,200}}\s*\()?\s*{_OPENS_JSON}"  # JSONP
 )
-_SCRIPT = re.compile(r"(?:var|let|const|function|export)\s|(?:window|self)\.|/[/*]|[\w$.]+\s*=\s*[\[{]")
+_SCRIPT = lazy_regex(r"(?:var|let|const|function|export)\s|(?:window|self)\.|/[/*]|[\w$.]+\s*=\s*[\[{]")
 
 
 def media_type_of(content_type: str | None) -> str:

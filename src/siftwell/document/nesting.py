@@ -9,9 +9,13 @@ from turbohtml import Element, Node
 class ItemSet(frozenset[Element]):
     """The items of one record set on one page."""
 
-    @cached_property
+    @property
     def nests(self) -> bool:
         """Whether any item lies inside another."""
+        return len(self) > 1 and self._nests
+
+    @cached_property
+    def _nests(self) -> bool:
         above: set[Node] = set()
         for parent in {item.parent for item in self}:
             while parent is not None and parent not in above:

@@ -2,15 +2,15 @@
 
 import re
 import threading
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import turbohtml
 from turbohtml import Element
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.document.decoding import decode, encoding_of, standard_encoding, start_of, unmarked_utf16
 from siftwell.document.formats import Format, media_type_of, sniff
-from siftwell.document.json_text import read_json
 from siftwell.document.selectors import compiled
 from siftwell.document.text import visible_text
 from siftwell.errors import InvalidValue, UsageError, import_extra
@@ -19,16 +19,17 @@ if TYPE_CHECKING:
     from siftwell.document.pdf.file import PdfFile
     from siftwell.document.xml_tree import XmlTree
 
-_CHARSET = re.compile(r"""charset\s*=\s*["']?\s*([\w.:-]+)""", re.I | re.A)
-_REFRESH = re.compile(r"\s*([\d.]+)(?:\s*[;,]\s*|\s+)(?:url\s*=\s*)?(.*)", re.I | re.S | re.A)
-_TABLE_PART = re.compile(r"\s*<(?:t[rdh]|tbody|thead|tfoot)[\s>]", re.I)
-_SELF_CLOSED = re.compile(r"<(?:script|title|textarea|iframe|style|select|div|span|a|b|i)(?:\s[^<>]*)?/>")
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_INERT = re.compile(r"\s*(?:#.*|javascript:(?!.*PostBack).*)?", re.S)
+_CHARSET = lazy_regex(r"""charset\s*=\s*["']?\s*([\w.:-]+)""", re.I | re.A)
+_REFRESH = lazy_regex(r"\s*([\d.]+)(?:\s*[;,]\s*|\s+)(?:url\s*=\s*)?(.*)", re.I | re.S | re.A)
+_TABLE_PART = lazy_regex(r"\s*<(?:t[rdh]|tbody|thead|tfoot)[\s>]", re.I)
+_SELF_CLOSED = lazy_regex(r"<(?:script|title|textarea|iframe|style|select|div|span|a|b|i)(?:\s[^<>]*)?/>")
+_SURROGATE = lazy_regex("[\ud800-\udfff]")
+_INERT = lazy_regex(r"\s*(?:#.*|javascript:(?!.*PostBack).*)?", re.S)
 _ANCHOR_HREFS = turbohtml.XPath("//a/@href")
 _LINKS = "a[href],area[href],link[href],frame[src],iframe[src]"
 _XML_LINKS = "link,loc,enclosure,[href]"
 _MOUNT_POINTS = ":is(#root,#app,#__next,#__nuxt,#___gatsby,app-root):not(:has(*))"
+_HTML, _XML = Format.HTML, Format.XML  # looking up an enum's member is slow in Python 3.11
 _SMALL_FRAGMENT = 4000  # characters
 _SHELL_TEXT = 200  # characters: a name, a menu and "Loading"
 
@@ -56,12 +57,10 @@ class Document:
         if encoding and not self._given_encoding:
             raise UsageError(f'"{encoding}" is not an encoding that browsers know')
         self._charset = _charset_of(self.body, content_type)
-        self.format = sniff(self.body, content_type, self._given_encoding or self._charset)
-        if self._given_encoding and self.format is Format.JSON and _is_utf8(self.body):
+        self.format = kind = sniff(self.body, content_type, self._given_encoding or self._charset)
+        if self._given_encoding and kind is Format.JSON and _is_utf8(self.body):
             self._given_encoding = "UTF-8"  # an old site may have a new API
-        self._may_be_xml = self.format is Format.XML or (
-            self.format is Format.HTML and _is_xhtml(self.body, content_type)
-        )
+        self._may_be_xml = _is_xhtml(self.body, content_type) if kind is _HTML else kind is _XML
         self._root: turbohtml.Document | None = None
 
     @property
@@ -90,6 +89,8 @@ class Document:
         """The reply as JSON, with exact Decimals for its fractions. Raises InvalidValue if it is not JSON."""
         if not (self._given_encoding or self._charset or self.encoding.startswith("UTF")):
             raise InvalidValue("not JSON (it is not UTF-8, and names no other encoding)")
+        from siftwell.document.json_text import read_json
+
         return read_json(self.source)
 
     @cached_property
@@ -107,7 +108,7 @@ class Document:
 
     def check(self) -> None:
         """Raise InvalidValue if the reply is XML that cannot be read."""
-        if self.format is Format.XML and isinstance(self._xml, InvalidValue):
+        if self.format is _XML and isinstance(self._xml, InvalidValue):
             raise InvalidValue(self._xml.detail)
 
     def lines_of(self, elements: list[Element]) -> list[int | None]:
@@ -132,7 +133,7 @@ class Document:
     def _tree(self) -> turbohtml.Document:
         if self._may_be_xml and not isinstance(self._xml, InvalidValue):
             return self._xml.root
-        if self.format not in (Format.HTML, Format.TEXT):
+        if self.format is not _HTML and self.format is not Format.TEXT:
             return _parse("", None)
         is_decoded = self._given_encoding or (self._may_be_xml and self.encoding != "UTF-8")
         return _parse(self.source if is_decoded else self.body, self._charset)
@@ -144,7 +145,7 @@ class Document:
 
     @property
     def base_href(self) -> str | None:
-        if self.format is Format.XML:
+        if self.format is _XML:
             return None if self.root.root is None else self.root.root.attr("xml:base")
         base = self.root.select_one("base[href]")
         return None if base is None else base.attr("href")
@@ -168,7 +169,7 @@ class Document:
 
     def hrefs(self, selector: str | None = None) -> list[str]:
         """Link targets as written: all of them, or those of the links at, in or around each match."""
-        if self.format is Format.XML:
+        if self.format is _XML:
             return [
                 link
                 for found in compiled(selector or _XML_LINKS).find(self.root)
@@ -207,10 +208,16 @@ class Document:
 
 
 def _charset_of(body: bytes | str, content_type: str | None) -> str | None:
+    if content_type and (charset := _declared_charset(content_type)):
+        return charset
+    return unmarked_utf16(body) if isinstance(body, bytes) and 0 in body[:2] else None
+
+
+@lru_cache(maxsize=64)
+def _declared_charset(content_type: str) -> str | None:
     """The standard name of the header's charset, if it is one that browsers know."""
-    if content_type and (found := _CHARSET.search(content_type)):
-        return standard_encoding(found[1])
-    return unmarked_utf16(body) if isinstance(body, bytes) else None
+    found = _CHARSET.search(content_type)
+    return found and standard_encoding(found[1])
 
 
 def _is_xhtml(body: bytes | str, content_type: str | None) -> bool:

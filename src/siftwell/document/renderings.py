@@ -1,4 +1,4 @@
-"""An element's content in other forms than one line of text: lines, its own text, and Markdown."""
+"""An element's content in other forms than one line of text: as lines, and as Markdown."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -12,13 +12,6 @@ from siftwell.document.text import BLOCKS, is_unseen, protected_address, tidy
 _PARAGRAPHS = frozenset("p h1 h2 h3 h4 h5 h6 ul ol dl table blockquote pre hr figure".split())  # noqa: SIM905
 _CELLS = ("td", "th")
 _KEEPS_SPACING = re.compile(r"white-space\s*:\s*(?:pre|break-spaces)", re.I)
-
-
-def own_text(element: Node, without: Collection[Element] = ()) -> str:
-    """The text that stands in the element itself. A child element parts the words on its two sides."""
-    return tidy(
-        "".join(node.data if type(node) is Text else " " * (type(node) is Element) for node in element)
-    )
 
 
 def text_lines(element: Node, without: Collection[Element] = ()) -> str:

@@ -3,39 +3,36 @@
 import re
 from collections.abc import Collection, Iterator
 from functools import lru_cache
-from itertools import islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import turbohtml
 from turbohtml import Element, XPath
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.document.nesting import ItemSet
+
+if TYPE_CHECKING:
+    from siftwell.document.axes import SidewaysStep
 
 Scope = turbohtml.Node  # an element, or a whole page
 
 FULL_NAME = "xml-name"  # the attribute in which an XML element keeps its name with the prefix
 
 _QUOTED = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
-_CSS_TOKEN = re.compile(rf"{_QUOTED}|\\[0-9a-fA-F]{{1,6}}\s?|\\.|\s*[>+~,]\s*|\s+|.", re.S)
-_XPATH_LITERAL = re.compile(r""""[^"]*"|'[^']*'""")
-_XPATH_CALL = re.compile(r"(?<![\w.:-])([A-Za-z][\w.-]*(?::[\w.-]+)?)\s*\(")
+_CSS_TOKEN = lazy_regex(rf"{_QUOTED}|\\[0-9a-fA-F]{{1,6}}\s?|\\.|\s*[>+~,]\s*|\s+|.", re.S)
+_XPATH_LITERAL = lazy_regex(r""""[^"]*"|'[^']*'""")
+_XPATH_CALL = lazy_regex(r"(?<![\w.:-])([A-Za-z][\w.-]*(?::[\w.-]+)?)\s*\(")
 _XPATH_OPERATORS = ("and", "or", "div", "mod")
-_NEAREST_SIBLING = re.compile(
-    r"""(?:\./)? (?P<axis>following|preceding)-sibling::
-        (?P<test>(?:[\w-]+|\*) (?:\[(?:@|contains\(|starts-with\()[^\[\]]*\])?) \[1\]
-        (?P<rest>(?:/(?:[\w@.:*-]|\(\)|\[[^\[\]]*\])*)*)""",
-    re.VERBOSE,
-)
-_CONTAINS = re.compile(rf"({_QUOTED})|:(?:-soup-)?contains\(\s*({_QUOTED}|[^()\"']*?)\s*\)")
+_CONTAINS = lazy_regex(rf"({_QUOTED})|:(?:-soup-)?contains\(\s*({_QUOTED}|[^()\"']*?)\s*\)")
 _TEXT_MARK, _SELF_MARK = "siftwell-text", "siftwell-self"
-_CSS_PREFIXED = re.compile(rf"{_QUOTED}|\[[^\]]*\]|(?<![\w.#\\-])([\w-]+|\*)(?:\||\\:)([\w-]+)")
-_XPATH_PREFIXED = re.compile(
+_CSS_PREFIXED = lazy_regex(rf"{_QUOTED}|\[[^\]]*\]|(?<![\w.#\\-])([\w-]+|\*)(?:\||\\:)([\w-]+)")
+_XPATH_PREFIXED = lazy_regex(
     r""""[^"]*"|'[^']*'|(@?)(?<![\w.-])([A-Za-z_][\w.-]*+):([A-Za-z_][\w.-]*+)(?!\s*\()"""
 )
-_ROW_OF_TABLE = re.compile(
+_ROW_OF_TABLE = lazy_regex(
     r"(\btable\b(?:[.#:][\w-]+|\[[^\]]*\]|\([^)]*\))*|[.#][\w-]+|\])\s*([>/])\s*(?=tr\b)"
 )
-_NEARBY = 24  # nodes
+_MANY_SCOPES = 16  # for fewer, indexing their siblings costs more than it saves
 _CSS_HINTS = {
     "::text": "leave out ::text, since a field reads the text by itself",
     "::attr": 'in place of ::attr(name) write attr = "name"',
@@ -53,22 +50,6 @@ class _SelectorStep(NamedTuple):
     compound: str
 
 
-class _NearestSibling:
-    """`following-sibling::x[1]`, without listing every later sibling for each item as XPath does."""
-
-    def __init__(self, path: re.Match[str]) -> None:
-        self._follows = path["axis"] == "following"
-        self._test = XPath(f"self::{path['test']}")
-        self._rest = XPath(f".{path['rest']}")
-
-    def find(self, scope: Scope) -> list[Element | str] | None:
-        """None where no sibling nearby fits, and the whole XPath has to look further."""
-        for sibling in islice(scope.next_siblings if self._follows else scope.previous_siblings, _NEARBY):
-            if isinstance(sibling, Element) and self._test(sibling):
-                return _xpath_matches(self._rest(sibling))
-        return None
-
-
 class Selector:
     """A compiled CSS selector or XPath. Raises ValueError, with the reason, if it is neither."""
 
@@ -79,29 +60,30 @@ class Selector:
         self._anywhere = ""  # the same, for a whole page
         self._sideways: list[list[_SelectorStep]] = []
         self._wants_self = False
-        self._by_text = False  # it has :contains()
+        self._plain_css = ""  # `_inside`, if the parser can select it with no help
         if self.is_xpath:
             text = _XPATH_PREFIXED.sub(_xpath_name_test, text)
             self._xpath = XPath(text)
             self._traced_xpath = XPath(text, smart_strings=True)
-            path = _NEAREST_SIBLING.fullmatch(text.strip())
-            is_by_place = "position(" in text or "last(" in text
-            self._nearest = _NearestSibling(path) if path and not is_by_place else None
+            self._sideways_step = _sideways_step(text) if "following" in text or "preceding" in text else None
         else:
-            self._compile_css(_CSS_PREFIXED.sub(_css_name_test, _CONTAINS.sub(_text_test, text)))
+            text = _CONTAINS.sub(_text_test, text) if "contains" in text else text
+            self._compile_css(_CSS_PREFIXED.sub(_css_name_test, text) if {*"|\\"} & {*text} else text)
 
     def find(self, scope: Scope, items: Collection[Element] = ()) -> list[Element | str]:
         """The matches: elements, or an XPath's strings. A sibling selector stops at the next of `items`."""
         if self.is_xpath:
-            nearby = self._nearest.find(scope) if self._nearest else None
-            return _xpath_matches(self._xpath(scope)) if nearby is None else nearby
+            return _xpath_matches(self._xpath(scope))
         return [*self._select(scope, items)]
 
     def find_in_each(self, scopes: list[Element], items: Collection[Element]) -> list[list[Element | str]]:
-        if self.is_xpath or self._sideways or self._wants_self or self._by_text:
-            return [self.find(scope, items) for scope in scopes]
-        css = self._inside
-        return [scope.select(css) for scope in scopes]  # type: ignore[misc]
+        if css := self._plain_css:
+            if len(scopes) == 1:
+                return [scopes[0].select(css)]  # type: ignore[list-item]
+            return [scope.select(css) for scope in scopes]  # type: ignore[misc]
+        if self.is_xpath and self._sideways_step and len(scopes) >= _MANY_SCOPES:
+            return list(map(_xpath_matches, self._sideways_step.evaluate(scopes)))
+        return [self.find(scope, items) for scope in scopes]
 
     def find_own(self, scope: Element, items: ItemSet) -> list[Element | str]:
         """As `find`, less whatever lies in one of `items` that is nested in the scope."""
@@ -144,9 +126,10 @@ class Selector:
                 if rest and first.combinator == " " and rest[0].combinator in " >":
                     inside.append(f":scope:is({first.compound}){_spelled(rest)}")  # it names the item first
         self._inside, self._anywhere = ",".join(inside), ",".join(anywhere)
-        self._by_text = _TEXT_MARK in text
-        if self._by_text:
+        if _TEXT_MARK in text:
             _select(_BLANK_PAGE.select("body")[0], self._inside or self._anywhere or "a")
+        elif not (self._sideways or self._wants_self):
+            self._plain_css = self._inside
 
     def _select(self, scope: Scope, items: Collection[Element]) -> list[Element]:
         if not isinstance(scope, Element):
@@ -161,6 +144,15 @@ class Selector:
 
 compiled = lru_cache(maxsize=512)(Selector)
 _BLANK_PAGE = turbohtml.parse("")
+
+
+def _sideways_step(xpath: str) -> "SidewaysStep | None":
+    from siftwell.document.axes import SidewaysStep
+
+    try:
+        return SidewaysStep(xpath)
+    except ValueError:
+        return None
 
 
 def check_selector(selector: str, *, xpath: bool) -> None:

@@ -6,6 +6,8 @@ from functools import lru_cache
 
 from turbohtml import Element, Node, Text
 
+from siftwell.base.patterns import lazy_regex
+
 BLOCKS = frozenset(
     """address article aside blockquote body br button caption center dd details dialog dir div dl dt
     fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li listing main menu
@@ -29,22 +31,25 @@ _HIDING_CLASSES = frozenset(
     aok-hidden a-hidden slds-hide hidden-xs-up""".split()  # noqa: SIM905
 )
 _WIDTHS = ("sm", "tablet", "md", "lg", "desktop", "xl")
-_AT_WIDTH = re.compile(
+_AT_WIDTH = lazy_regex(
     r"(?:(sm|md|lg|xl):|d-(sm|md|lg|xl)-|is-(?=.*-(tablet|desktop)$))"
     r"(?:(hidden|none|invisible)|block|inline|flex|grid|table|contents|visible|list-item)\b"
 )
-_OWN_WIDTH = re.compile(r"^min-\[\w+\]:")
-_HIDING_STYLE = re.compile(r"(?:^|[;\s])(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse))", re.I)
+_OWN_WIDTH = lazy_regex(r"^min-\[\w+\]:")
+_HIDING_STYLE = lazy_regex(r"(?:^|[;\s])(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse))", re.I)
 # Controls, soft hyphens, zero-width spaces and direction marks. Joiners spell words, so they stay.
-_INKLESS = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_NOTE_MARK = re.compile(r"\[[^\]]{1,20}\]|\(?\w{1,2}\)|[*†‡§]+")
-_CENTS = re.compile(r"\d\d(?![\d.,])")
-_DIGIT = re.compile(r"\d")
-_SPLIT_DIGITS = re.compile(r"\d\s*\|[\s|]*\d\d")
+_INKLESS = lazy_regex("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+_UNSTORABLE = lazy_regex("[\x00\ud800-\udfff]")
+_NOTE_MARK = lazy_regex(r"\[[^\]]{1,20}\]|\(?\w{1,2}\)|[*†‡§]+")
+_CENTS = lazy_regex(r"\d\d(?![\d.,])")
+_DIGIT = lazy_regex(r"\d")
+_SPLIT_DIGITS = lazy_regex(r"\d\s*\|[\s|]*\d\d")
 _PARTING = "\ue0fe"  # stands for a line or block break until the spaces have been folded
-_PARTED_GROUP = re.compile(rf"(?<=\d) ?(?:{_PARTING} ?)+(?=\d\d\d(?!\d)|\d+/\d|[¼-¾])")
-_NEW_NUMBER = re.compile(r"\s*[1-9]\d\d(?!\d)")
+# In "12 kg" made from a cell and its header, this stands before a unit that is no currency, scale or area.
+# A quantity needs that unit, and a price does not.
+OTHER_UNIT = "\ue0fd"
+_PARTED_GROUP = lazy_regex(rf"(?<=\d) ?(?:{_PARTING} ?)+(?=\d\d\d(?!\d)|\d+/\d|[¼-¾])")
+_NEW_NUMBER = lazy_regex(r"\s*[1-9]\d\d(?!\d)")
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -136,6 +141,13 @@ def value_text(element: Node, without: Collection[Element] = ()) -> str:
     return _walk(element, left_out, for_value=True)
 
 
+def own_text(element: Node, without: Collection[Element] = ()) -> str:
+    """The text that stands in the element itself. A child element parts the words on its two sides."""
+    return tidy(
+        "".join(node.data if type(node) is Text else " " * (type(node) is Element) for node in element)
+    )
+
+
 def picture_text(element: Node) -> str:
     """What the pictures in an element, or the picture that it is, say in words."""
     pictures = (
@@ -170,7 +182,7 @@ def is_struck(element: Element) -> bool:
     """Whether all of the element's text is crossed out."""
     if is_inside_struck(element):
         return True
-    struck = element.select(_STRUCK)
+    struck = element.select(_STRUCK) if element.find() is not None else []
     return bool(struck) and not any(map(str.isalnum, visible_text(element, set(struck))))
 
 

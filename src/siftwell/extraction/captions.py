@@ -1,17 +1,16 @@
 """Matching a table's header, or a value's label, to the name that a recipe gives it."""
 
-import re
 import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.document import Element, value_text
+from siftwell.document.text import OTHER_UNIT
 from siftwell.recipe.field import Field
 from siftwell.values import fold
 
 LONGEST_CAPTION = 200
-# Leads a caption's unit that is no currency, scale or area. A quantity needs it, and a price does not.
-OTHER_UNIT = "\ue0fd"
 
 # Only known units may trail a name. Anything else, as in "Price (old)", names a different thing.
 _CURRENCY = (
@@ -31,12 +30,12 @@ _MEASURE = (
     "|mph|k?m/[hs]|l/100 ?km|/ ?km[2²]|m?s|sec|min|h|hrs?|hours|days|months|years|yrs|pcs|vnt|gab|szt|stk|шт"
 )
 _MONEY = f"(?:(?:{_SCALE}) ?)?(?:{_CURRENCY})(?: ?(?:{_SCALE}))?"
-_UNIT = re.compile(f"(?:in |en |w |в )?(?P<unit>(?P<amount>{_MONEY}|{_AREA}|{_SCALE})|{_MEASURE})")
-_BARE_NUMBER = re.compile(r"[-+−]?\d[\d\s.,'’]*")
+_UNIT = lazy_regex(f"(?:in |en |w |в )?(?P<unit>(?P<amount>{_MONEY}|{_AREA}|{_SCALE})|{_MEASURE})")
+_BARE_NUMBER = lazy_regex(r"[-+−]?\d[\d\s.,'’]*")
 # After one or two letters a raised digit is a power: m², ft³, R².
-_FOOTNOTE = re.compile(r"(?:(?<=[^\W\d]{3})|(?<=[.)\]€$£%]))[⁰¹²³⁴-⁹]+")
-_CLOSING_BRACKETS = re.compile(r"[(\[]([^\d()\[\]]{1,20})[)\]] ?:?$")
-_UNIT_START = re.compile(r"[,(\[ ]+|(?=[$¢-¥₠-₿%])")
+_FOOTNOTE = lazy_regex(r"(?:(?<=[^\W\d]{3})|(?<=[.)\]€$£%]))[⁰¹²³⁴-⁹]+")
+_CLOSING_BRACKETS = lazy_regex(r"[(\[]([^\d()\[\]]{1,20})[)\]] ?:?$")
+_UNIT_START = lazy_regex(r"[,(\[ ]+|(?=[$¢-¥₠-₿%])")
 _SAME_UNIT = {
     "eur": "€",
     "euro": "€",
@@ -48,7 +47,7 @@ _SAME_UNIT = {
     "sqm": "m2",
 }
 # Spacing, the punctuation between words, footnote stars and sorting arrows.
-_DECORATION = re.compile(r"[\s.,:;()\[\]_/|>*†‡?'\"\-‐-―↑-↕⇅▲-▿⬆⬇\ue000-\uf8ff]+")
+_DECORATION = lazy_regex(r"[\s.,:;()\[\]_/|>*†‡?'\"\-‐-―↑-↕⇅▲-▿⬆⬇\ue000-\uf8ff]+")
 
 
 class Caption(NamedTuple):

@@ -1,28 +1,27 @@
 """The first step of a field: what it matches in each item."""
 
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.document import Element, Scope, Selector, fragment, tidy
-from siftwell.document.renderings import own_text
+from siftwell.document.text import own_text
 from siftwell.errors import Reason
-from siftwell.extraction.captions import takes_unit
 from siftwell.extraction.items import ElementItems, Items, Matches, PageContext
-from siftwell.extraction.labels import LabelIndex
 from siftwell.extraction.results import Problem
 from siftwell.recipe.field import Field
 from siftwell.values import MachineText
 
 if TYPE_CHECKING:
     from siftwell.extraction.json_paths import JsonPath
+    from siftwell.extraction.labels import LabelIndex
 
 # Each item's labels, found once for all of its fields.
-Labels = dict[Scope, LabelIndex]
+Labels = dict[Scope, "LabelIndex"]
 
-_ENDS_WITH_TEXT = re.compile(r"\s*(?:([^|]*[^|/])(//?))?text\(\)\s*")
+_ENDS_WITH_TEXT = lazy_regex(r"\s*(?:([^|]*[^|/])(//?))?text\(\)\s*")
 
 
 class Finder:
@@ -37,6 +36,11 @@ class Finder:
         )
         self._above = Selector(field.above) if field.above else None
         self._looks_inside = bool(written or field.label)
+        self._is_plain_css = bool(field.css) and not (field.source or field.above or field.xpath)
+        if field.label:
+            from siftwell.extraction import captions, labels
+
+            self._index_labels, self._adds_unit = labels.LabelIndex, captions.takes_unit(field)
         self.json_path: JsonPath | None = None
         if field.json is not None:
             from siftwell.extraction import json_paths
@@ -44,6 +48,8 @@ class Finder:
             self.json_path = json_paths.compiled(field.json)
 
     def find(self, items: Items, page: PageContext, labels: Labels) -> Sequence[Matches]:
+        if self._is_plain_css and type(items) is ElementItems and not items.nested and self._selector:
+            return self._selector.find_in_each(items.members, items.elements)
         if self.field.source == "url":
             no_url = Problem(Reason.MISSING_ELEMENT, "the page has no URL; give it one with --url or url=")
             return [(page.document.url,) if page.document.url else no_url] * len(items.members)
@@ -80,23 +86,23 @@ class Finder:
     def _inside(self, parts: Any, items: Items, labels: Labels) -> Matches:
         found: list[Any] = []
         for part in parts:
+            if isinstance(part, Scope):
+                found += self._in_scope(part, items, labels)
+                continue
             if part is None or part == "":
                 return (part,)
-            if not isinstance(part, str | Scope):
+            if not isinstance(part, str):
                 mend = 'name the string that holds the HTML with json = "...", or add scope = "page"'
                 return Problem(Reason.INVALID, f"{self.description} needs HTML; {mend}")
-            if isinstance(part, str):
-                body = fragment(part)
-                found += self._in_scope(body.closest("html") or body, items, labels)
-            else:
-                found += self._in_scope(part, items, labels)
+            body = fragment(part)
+            found += self._in_scope(body.closest("html") or body, items, labels)
         return found
 
     def _in_scope(self, scope: Scope, items: Items, labels: Labels) -> list[Any]:
         if self._selector is None:
             if scope not in labels:
-                labels[scope] = LabelIndex(scope, items.nested)
-            return labels[scope].values(self.field.label or "", adds_unit=takes_unit(self.field))
+                labels[scope] = self._index_labels(scope, items.nested)
+            return labels[scope].values(self.field.label or "", adds_unit=self._adds_unit)
         if items.nested and isinstance(scope, Element):
             return self._selector.find_own(scope, items.elements)
         return self._selector.find(scope, items.elements)

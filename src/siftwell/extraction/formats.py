@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from siftwell.document import Document, Element, Format, compiled_selector, fragment, tidy
 from siftwell.errors import InvalidValue, Reason
-from siftwell.extraction.captions import caption
 from siftwell.extraction.items import ElementItems, Items, RegexItems, WholePage, select_items
 from siftwell.extraction.results import Problem
 from siftwell.recipe.field import Field
@@ -29,9 +28,9 @@ def items_of(record_set: RecordSet, document: Document, fields: Sequence[Field] 
     Raises ValueError where the reply cannot be read, and OtherFormat where it is not for this record set.
     """
     readers = _readers_of(record_set)
-    if document.format is Format.UNKNOWN:
-        raise OtherFormat("the page is blank or is not text")
     if document.format not in readers:
+        if document.format is Format.UNKNOWN:
+            raise OtherFormat("the page is blank or is not text")
         raise OtherFormat(f"the reply is {document.format.noun}, not {next(iter(readers)).noun}")
     document.check()
     items = readers[document.format](record_set, document, record_set.fields if fields is None else fields)
@@ -72,6 +71,7 @@ def grids_of(document: Document, fields: Sequence[Field] = (), sheet: str | None
             with_links=any(way.type == "url" for field in fields for way in (field, *field.alternatives)),
         )
     from siftwell.document.delimited import read_grid
+    from siftwell.extraction.captions import caption
     from siftwell.extraction.sections import column_names
 
     names = [name for spellings in column_names(fields) for name in spellings]
@@ -181,6 +181,10 @@ _WHOLE_PAGE = _for(_page, *_MARKUP, Format.CSV)
 
 
 def _readers_of(record_set: RecordSet) -> dict[Format, ItemReader]:
+    if record_set.each and not (
+        record_set.json or record_set.script or record_set.variable or record_set.schema
+    ):
+        return _READERS["each"]  # the usual case, and asked for each page
     for key, readers in _READERS.items():
         if value := getattr(record_set, key):
             return _ANY_TABLE if value is True else readers

@@ -11,7 +11,8 @@ import jmespath.visitor
 import msgspec
 from jmespath.functions import Functions, signature
 
-from siftwell.document import Element, Scope, read_embedded_json, storable
+from siftwell.document import Element, Scope, storable
+from siftwell.document.json_text import read_embedded_json
 from siftwell.document.scripts import ScriptCode
 from siftwell.errors import InvalidValue, Reason
 from siftwell.extraction.items import Matches

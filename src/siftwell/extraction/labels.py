@@ -1,20 +1,22 @@
 """The value beside a label: th and td, dt and dd, "Label: value"."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from enum import IntEnum
 from html import escape
+from itertools import islice, takewhile
 from typing import NamedTuple
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.document import BLOCKS, UNSEEN, Element, ItemSet, Scope, Text, fragment, value_text
 from siftwell.extraction.captions import Caption, caption, opening, same_but_for_unit, with_unit
 from siftwell.extraction.trailing_labels import look_alike, value_before
 
 _LONGEST_LABEL = 100
+_DEEPEST_PIECE = 4  # how many elements may lie between a label in several pieces and its text
 _COLONS = (":", "：")
 # In "Floor: 2 | Area: 50", where one pair ends and the next begins.
-_NEXT_PAIR = re.compile(r"(?:[|·•;\n]|,\s)\s*+(?=[^\W\d][^:|·•;,\n]{0,40}:(?:\s|$))")
+_NEXT_PAIR = lazy_regex(r"(?:[|·•;\n]|,\s)\s*+(?=[^\W\d][^:|·•;,\n]{0,40}:(?:\s|$))")
 _LABEL_TAGS = frozenset(["th", "dt", "td", "label", "b", "strong", "span"])
 _MENU_ENTRIES = "a,li,button,option,title"
 
@@ -35,31 +37,33 @@ class _Place(NamedTuple):
 
 
 class LabelIndex:
-    """Every piece of an item's text that could be a label."""
+    """An item's texts by their first two letters, so that a label is compared with few of them."""
 
     def __init__(self, scope: Scope, nested: ItemSet) -> None:
         self._scope = scope
         self._nested = nested
-        self._headings: dict[str, list[Element]] = {}
         headings = scope.select("th,dt")
-        for heading in nested.outside_nested(headings, scope) if nested else headings:
-            self._headings.setdefault(opening(heading.text.lstrip()[:2]), []).append(heading)
-        self._places: defaultdict[str, list[_Place]] = defaultdict(list)  # by how the label opens
+        self._headings = nested.outside_nested(headings, scope) if nested else headings
+        self._headings_by_opening: dict[str, list[Element]] = {}
+        self._texts: list[Text] = []
+        self._texts_by_opening: defaultdict[str | None, list[int]] | None = None
 
     def values(self, label: str, *, adds_unit: bool) -> list[Element | str]:
         """A th or dt that spells the label exactly settles it. Only without one is all the text searched."""
-        wanted = caption(label)
+        wanted, start = caption(label), opening(label)
+        if not self._headings_by_opening:
+            for heading in self._headings:
+                self._headings_by_opening.setdefault(opening(heading.text.lstrip()[:2]), []).append(heading)
         exact = [
             _Place(text, heading, None, False)
-            for heading in self._headings.get(opening(label), ())
+            for heading in self._headings_by_opening.get(start, ())
             if caption(text := value_text(heading)).whole == wanted.whole
         ]
-        if found := self._best(exact, wanted, adds_unit):
-            return found
-        if not self._places:
-            self._search_text()
-        starts = dict.fromkeys([opening(label), wanted.whole[:1], ""])
-        return self._best([place for start in starts for place in self._places[start]], wanted, adds_unit)
+        if len(exact) == 1 and (cell := _plain_cell_beside(exact[0].node)):
+            return [with_unit(cell, caption(exact[0].label).amount_unit if adds_unit else None)]
+        return self._best(exact, wanted, adds_unit) or self._best(
+            self._places({start, wanted.whole[:1], ""}), wanted, adds_unit
+        )
 
     def _best(self, places: list[_Place], wanted: Caption, adds_unit: bool) -> list[Element | str]:
         ranked: dict[tuple[int, bool], dict[Element | str, None]] = {}
@@ -73,36 +77,39 @@ class LabelIndex:
                     ranked.setdefault(rank, {})[with_unit(value, unit)] = None
         return list(ranked[min(ranked)]) if ranked else []
 
-    def _search_text(self) -> None:
-        for node in _own_nodes(self._scope, self._nested) if self._nested else self._scope.descendants:
-            if type(node) is Text:
-                if text := node.data.strip():
-                    self._add(node, text)
-            elif type(node) is Element and 1 < len(node) < 8 and node.tag in _LABEL_TAGS:
-                text = node.text.strip()
-                if len(text) < _LONGEST_LABEL and ":" not in text[:-1]:  # a label in several pieces
-                    self._add(node, value_text(node))
+    def _places(self, starts: set[str]) -> list[_Place]:
+        """In the page's order, the labels that open in one of these ways."""
+        if self._texts_by_opening is None:
+            self._texts_by_opening = self._index_texts()
+        places: list[_Place] = []
+        seen: set[Scope] = set()
+        for number in sorted({at for start in (*starts, None) for at in self._texts_by_opening[start]}):
+            node = self._texts[number]
+            if isinstance(node.parent, Element) and node.parent.tag in UNSEEN:
+                continue
+            around = takewhile(lambda one: one != self._scope and one not in seen, node.ancestors)
+            for holder in reversed(list(islice(around, _DEEPEST_PIECE))):
+                if type(holder) is Element and holder.tag in _LABEL_TAGS and 1 < len(holder) < 8:
+                    seen.add(holder)
+                    text = holder.text.strip()
+                    if len(text) < _LONGEST_LABEL and ":" not in text[:-1]:  # a label in several pieces
+                        places += _places_in(holder, value_text(holder))
+            places += _places_in(node, node.data.strip())
+        return [one for one in places if len(one.label) < _LONGEST_LABEL and opening(one.label[:2]) in starts]
 
-    def _add(self, node: Text | Element, text: str) -> None:
-        label, colon, rest = text.replace("：", ":").partition(":")
-        if not rest:
-            self._add_place(label, node, "" if colon else None)
-            return
-        self._add_place(text, node, None)  # the colon may be the label's own, as in "Ratio 16:9"
-        value, *pairs = _NEXT_PAIR.split(rest) if ":" in rest else [rest]
-        for pair in pairs:
-            self._add_place(label, node, value, is_closed=True)
-            label, _, value = pair.partition(":")
-        self._add_place(label, node, value)
-
-    def _add_place(self, label: str, node: Text | Element, rest: str | None, is_closed: bool = False) -> None:
-        if len(label) < _LONGEST_LABEL:
-            self._places[opening(label[:2])].append(_Place(label, node, rest, is_closed))
+    def _index_texts(self) -> defaultdict[str | None, list[int]]:
+        """Under None are the texts with several colons, in which a label may stand anywhere."""
+        nodes = _own_nodes(self._scope, self._nested) if self._nested else self._scope.descendants
+        self._texts = [node for node in nodes if type(node) is Text]
+        index: defaultdict[str | None, list[int]] = defaultdict(list)
+        for number, node in enumerate(self._texts):
+            if text := node.data.lstrip():
+                has_pairs = (":" in text or "：" in text) and text.count(":") + text.count("：") > 1
+                index[None if has_pairs else opening(text[:2])].append(number)
+        return index
 
     def _read(self, place: _Place, found: Caption) -> tuple[_Sureness, list[Element]]:
         node = place.node
-        if isinstance(node.parent, Element) and node.parent.tag in UNSEEN:
-            return _Sureness.LOOSE, []
         if place.is_closed:
             return _Sureness.MARKED, [fragment(escape(place.rest or ""))]
         if place.rest and place.rest.strip():
@@ -143,6 +150,28 @@ class LabelIndex:
                     break  # an empty element where the value would be
             node = parent
         return node
+
+
+def _places_in(node: Text | Element, text: str) -> Iterator[_Place]:
+    label, colon, rest = text.replace("：", ":").partition(":")
+    if not rest:
+        yield _Place(label, node, "" if colon else None, False)
+        return
+    yield _Place(text, node, None, False)  # the colon may be the label's own, as in "Ratio 16:9"
+    value, *pairs = _NEXT_PAIR.split(rest) if ":" in rest else [rest]
+    for pair in pairs:
+        yield _Place(label, node, value, True)
+        label, _, value = pair.partition(":")
+    yield _Place(label, node, value, False)
+
+
+def _plain_cell_beside(label: Text | Element) -> Element | None:
+    """The commonest layout, a `th` and then its `td`, needs none of the other rules."""
+    cell = label.next_sibling
+    if type(cell) is Text and cell.data.isspace():
+        cell = cell.next_sibling
+    is_pair = type(label) is Element and label.tag == "th" and type(cell) is Element and cell.tag == "td"
+    return cell if is_pair and type(cell) is Element and not cell.text.rstrip().endswith(_COLONS) else None
 
 
 def _own_nodes(scope: Scope, nested: Collection[Element]) -> Iterator[Scope]:

@@ -5,6 +5,7 @@ import re
 from decimal import Decimal
 from typing import Any
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.document import (
     Element,
     ItemSet,
@@ -17,22 +18,20 @@ from siftwell.document import (
     value_text,
     visible_text,
 )
-from siftwell.document.renderings import markdown_of, own_text, text_lines
-from siftwell.document.text import picture_text
+from siftwell.document.text import OTHER_UNIT, own_text, picture_text
 from siftwell.errors import Reason
-from siftwell.extraction.captions import OTHER_UNIT
 from siftwell.extraction.items import Markup
 from siftwell.extraction.links import PICTURES, is_written_link, own_link, unprotected, written_link
 from siftwell.extraction.results import Problem
 from siftwell.recipe.field import Field
 from siftwell.values import MachineText
-from siftwell.values.numerals import POINT
+from siftwell.values.machine import POINT
 
 Raw = str | int | Decimal
 
 
-_WHOLE_ENTITY = re.compile(r"&#?\w+;")  # in a link, "&copy=1" is a parameter
-_TAG = re.compile(r"<[a-zA-Z/!]")
+_WHOLE_ENTITY = lazy_regex(r"&#?\w+;")  # in a link, "&copy=1" is a parameter
+_TAG = lazy_regex(r"<[a-zA-Z/!]")
 _LARGEST_EXPONENT = 5000
 _TEXT_OF = {"text": visible_text, "url": visible_text, "id": name_text, "email": visible_text}
 # What the `datetime` of a `time` element must look like to serve each type.
@@ -43,8 +42,8 @@ _MOMENTS = {
     "time": re.compile(r"\d\d:\d\d(?::\d\d)?"),
     "duration": re.compile(r"P[\dT][\dTWDHMS.]+"),
 }
-_NUMBER_AND_SIGN = re.compile(r"([^\d\s]{0,4}) ?\d[\d\s.,'⁰¹²³⁴-⁹]*(?:[,.]-)? ?([^\d\s]{0,4})")
-_CURRENCY = re.compile(r"[A-Z]{0,3}[$¢-¥₠-₿]|[A-Z]{3}|zł|Kč|kr\.?|lei|Ft|руб\.?|грн\.?|")
+_NUMBER_AND_SIGN = lazy_regex(r"([^\d\s]{0,4}) ?\d[\d\s.,'⁰¹²³⁴-⁹]*(?:[,.]-)? ?([^\d\s]{0,4})")
+_CURRENCY = lazy_regex(r"[A-Z]{0,3}[$¢-¥₠-₿]|[A-Z]{3}|zł|Kč|kr\.?|lei|Ft|руб\.?|грн\.?|")
 
 
 class MatchReader:
@@ -132,14 +131,15 @@ class MatchReader:
             return [MachineText(written) if self._is_for_machines(match, written) else written]
         if self._wants_link:
             return self._links(match, without)
-        match self._field.read:
-            case "lines":
-                return [text_lines(match, without)]
-            case "html":
-                return [storable(match.inner_html)]
-            case "markdown":
-                return [storable(markdown_of(match, base_url, without))]
-        return [self.text_of(match, without)]
+        if self.reads_text:
+            return [self.text_of(match, without)]
+        if self._field.read == "html":
+            return [storable(match.inner_html)]
+        from siftwell.document.renderings import markdown_of, text_lines
+
+        if self._field.read == "lines":
+            return [text_lines(match, without)]
+        return [storable(markdown_of(match, base_url, without))]
 
     def _is_for_machines(self, element: Any, written: str) -> bool:
         if self._type in ("text", "id", "url"):

@@ -40,10 +40,13 @@ class Sheet:
     def fill(self, result: SetResult, source: str, trace: Trace | None) -> None:
         failed = set(self._items.faults)
         columns: list[list[Any]] = []
+        has_remarks = False
         for field, outcome in self._outcomes:
             columns += field.columns(outcome.values)
             if outcome.problems:
                 failed.update(outcome.problems)
+            if outcome.blanked or outcome.varied:
+                has_remarks = True
         lines = self._items.lines()
         result.rows = list(zip(*columns, strict=True)) if columns else [()] * len(lines)
         result.items = list(range(1, len(lines) + 1))
@@ -53,7 +56,7 @@ class Sheet:
             result.items = [item for item in result.items if item - 1 not in failed]
             result.rows = [result.rows[item - 1] for item in result.items]
             result.lines = [lines[item - 1] for item in result.items]
-        for field, outcome in self._outcomes:
+        for field, outcome in self._outcomes if has_remarks else ():
             if outcome.blanked and (count := len(outcome.blanked.keys() - failed)):
                 result.blanked[field.name] = count
             if outcome.varied and (count := len(set(outcome.varied) - failed)):

@@ -3,15 +3,15 @@
 One label cannot show that. Its row can: labels and values take turns, from a value to a label.
 """
 
-import re
 from collections.abc import Sequence
 from html import escape
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.document import UNSEEN, Element, Scope, Text, fragment
 
 _LONGEST_ROW = 100
 _LONGEST_VALUE = 100
-_STARTS_WITH_NUMBER = re.compile(r"\s*\S{0,3}\s?\d")
+_STARTS_WITH_NUMBER = lazy_regex(r"\s*\S{0,3}\s?\d")
 
 
 def look_alike(one: Scope, other: Scope | None) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.document.formats import HTML_TAGS, Format, declared_format, media_type_of, named_format
 from siftwell.extraction.formats import formats_of
 from siftwell.recipe.plan import RecordSet
@@ -16,12 +17,12 @@ _FILE_ENDINGS = (
     " tif tiff ttf wav webm webp whl wmv woff woff2 xls xlsx xz zip"
 )
 # Pages are often named after a file: /wiki/File:Map.png, /repo/blob/main/logo.svg.
-_FILE = re.compile(rf"\.(?:{_FILE_ENDINGS.replace(' ', '|')})$", re.I)
-_PAGE_ABOUT_FILE = re.compile(r"/(?:wiki|blob)/")
+_FILE = lazy_regex(rf"\.(?:{_FILE_ENDINGS.replace(' ', '|')})$", re.I)
+_PAGE_ABOUT_FILE = lazy_regex(r"/(?:wiki|blob)/")
 _FILES = frozenset({Format.PDF, Format.WORKBOOK})
-_ELEMENT_NAME = re.compile(r"(?:^|(?<=[\s>+~,/|]))[A-Za-z_]\w*+(?![(-]|::)")
-_NOT_NAMES = re.compile(r"\[[^\]]*\]|\"[^\"]*\"|'[^']*'")
-_MARKUP = re.compile(r'(?<!\?)(?<!\?P)<|="')  # in a regex, where "(?P<name>" is none
+_ELEMENT_NAME = lazy_regex(r"(?:^|(?<=[\s>+~,/|]))[A-Za-z_]\w*+(?![(-]|::)")
+_NOT_NAMES = lazy_regex(r"\[[^\]]*\]|\"[^\"]*\"|'[^']*'")
+_MARKUP = lazy_regex(r'(?<!\?)(?<!\?P)<|="')  # in a regex, where "(?P<name>" is none
 _ALSO_USUAL_IN_XML = {"data", "link", "object"}
 
 
