@@ -17,6 +17,7 @@ from siftwell.errors import UsageError
 from siftwell.export.cells import text_of
 from siftwell.extraction.results import encode_result
 from siftwell.recipe.plan import RecordSet
+from siftwell.steps.spelling import Speller
 from siftwell.store.history import PastRun, RunPair
 
 CHANGES = Table(
@@ -155,11 +156,22 @@ class _RowShaper:
         wanted = list(layout.columns.values() if is_old else layout.columns)
         self._places = None if own == wanted else [own.index(n) if n in own else None for n in wanted]
         self._moved = pair.moved if is_old and pair.old.origin != pair.new.origin else None
+        links = {field.name for field in layout.new.fields if field.type == "url"}
+        self._links = [name in links for name in layout.columns]
+        self._speller = Speller(pair.new.recipe.crawl)
 
     def rows(self, rows: list[Row]) -> list[Row]:
         if places := self._places:
             rows = [tuple(None if place is None else row[place] for place in places) for row in rows]
+        if any(self._links):
+            rows = [tuple(map(self._respelled, row, self._links)) for row in rows]
         return [tuple(map(self._rebased, row)) for row in rows] if self._moved else rows
+
+    def _respelled(self, value: Any, is_link: bool) -> Any:
+        """Another session id, or `%c3` for `%C3`, makes no other link."""
+        if is_link and isinstance(value, list):
+            return [self._respelled(each, is_link) for each in value]
+        return self._speller.spell_whole(value) if is_link and isinstance(value, str) else value
 
     def _rebased(self, value: Any) -> Any:
         """A link into the site is the same link, though the site has moved."""
