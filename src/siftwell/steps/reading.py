@@ -4,6 +4,7 @@ from enum import IntEnum
 
 from msgspec import Struct
 
+from siftwell.base.packed import Chain, Packed
 from siftwell.steps.edges import Edge, Links, Position, Way
 from siftwell.steps.outcomes import Fault
 from siftwell.steps.request import HttpRequest
@@ -21,10 +22,13 @@ class Job(Struct):
     now: float = 0.0
     known_digest: bytes | None = None  # of the body that is kept for this request
     known_since: float | None = None
+    previous: Chain | None = None  # that body, against which a changed one is packed
     body: bytes = b""
     content_type: str | None = None
     link: str | None = None  # the Link header
     refresh: str | None = None  # the Refresh header
+    status: int = 200
+    total: int | None = None  # the size of the whole listing, where a header states it
 
     @property
     def source(self) -> str:
@@ -75,7 +79,7 @@ class Reading(Struct):
     # The rest is for keeping the page, and only a crawl fills it in.
     digest: bytes = b""
     fetched_at: float = 0.0
-    packed: bytes | None = None  # the compressed body, unless the same one is kept already
+    packed: Packed | None = None  # the compressed body, unless the same one is kept already
     result: bytes | None = None
     record_hashes: list[int] = []
     sign_outs: list[str] = []
