@@ -87,7 +87,10 @@ def without_secrets(recipe: Recipe) -> Recipe:
         crawl.login, fields={name: _hidden(value) for name, value in crawl.login.fields.items()}
     )
     start = tuple(
-        without_credentials(url) if has_braces(url) else absolute(url, url) or url for url in crawl.start
+        without_credentials(url)
+        if has_braces(url)
+        else absolute(url, url, routes=crawl.browser is not None) or url
+        for url in crawl.start
     )
     crawl = replace(crawl, start=start, headers=headers, login=login, proxy=None)
     return replace(recipe, crawl=crawl, records=tuple(map(_without_credentials, recipe.records)))

@@ -61,7 +61,7 @@ def site_setup(
 
 def _joined(url: str, path: str) -> str:
     """A URL parser would escape a template's braces."""
-    return urljoin(url, path) if has_braces(url + path) else absolute(url, path) or path
+    return urljoin(url, path) if has_braces(url + path) else absolute(url, path, routes=True) or path
 
 
 class SiteCrawler:
