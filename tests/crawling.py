@@ -59,6 +59,7 @@ def names(result):
 def urls(result):
     """The outcomes that occurred, having checked that they add up."""
     counts = dict(result.summary["urls"])
+    assert counts.pop("reused", 0) <= counts["fetched"]
     assert counts.pop("found") == sum(counts.values())
     return {outcome: count for outcome, count in counts.items() if count}
 

@@ -45,12 +45,12 @@ def read(body, max_bytes=1_000_000):
     ids=range(17),
 )
 def test_every_form_gives_the_same_pages(body):
-    assert read(body) == ([A, B], [])
+    assert read(body)[:2] == ([A, B], [])
 
 
 def test_an_index_gives_sitemaps_as_written():
     index = "<sitemapindex><sitemap><loc>/a.xml</loc></sitemap><url><loc>/b.xml</loc></url></sitemapindex>"
-    assert read(index) == ([], ["/a.xml", "/b.xml"])
+    assert read(index)[:2] == ([], ["/a.xml", "/b.xml"])
 
 
 def test_images_videos_and_translations_are_not_pages():
@@ -62,7 +62,7 @@ def test_images_videos_and_translations_are_not_pages():
 
 
 def test_a_sitemap_may_list_nothing():
-    assert read("<urlset/>") == ([], [])
+    assert read("<urlset/>")[:2] == ([], [])
 
 
 @pytest.mark.parametrize("whole", [URLSET.encode(), gzip.compress(URLSET.encode())], ids=["xml", "gzip"])

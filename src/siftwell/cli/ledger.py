@@ -68,9 +68,11 @@ def _painted(text: str, colour: str) -> str:
 
 def _lines(summary: Summary, written: Sequence[Written]) -> Iterator[tuple[str, str, str]]:
     urls = asdict(summary.urls)
-    found = urls.pop("found")
+    found, reused = urls.pop("found"), urls.pop("reused", 0)
     is_crawl = summary.run is not None
     words = {} if is_crawl else {"fetched": "read"}
+    if reused and is_crawl:
+        words["fetched"] = f"fetched ({reused:,} of them reused with no request)"
     parts = [f"{count:,} {words.get(name, name)}" for name, count in urls.items() if count] or ["0 read"]
     yield "URLs" if is_crawl else "Pages", f"{found:,} found = {' + '.join(parts)}", ""
     shown = _CAUSES_SHOWN if is_crawl else _FILES_SHOWN

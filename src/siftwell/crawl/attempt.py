@@ -21,6 +21,7 @@ class Attempt(Struct):
     reading: Reading | None = None
     kept: Kept | None = None
     replayed: bool = False  # the reply is the kept one, and nothing was sent
+    reused: bool = False  # it is replayed from an earlier run, by `refresh`
     had_cookies: bool = False
     lapsed: bool = False  # the site took us for a stranger
     spent: Fault | None = None  # it lies past the end of its listing

@@ -8,22 +8,21 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, NamedTuple
 
-import msgspec
-
 from siftwell.crawl.attempt import Attempt, fill
 from siftwell.crawl.completeness.impostors import Impostors
 from siftwell.crawl.completeness.rewalks import Rewalks
 from siftwell.crawl.frontier import Frontier, Lane
+from siftwell.crawl.kept import KeptReplies, Supply
 from siftwell.crawl.politeness.hosts import Hosts
 from siftwell.crawl.politeness.pacing import Pace
 from siftwell.crawl.progress import Progress
 from siftwell.crawl.recorder import Recorder
+from siftwell.crawl.refresh import Refresh
 from siftwell.crawl.session.client import Client
 from siftwell.crawl.session.signin import open_session
 from siftwell.crawl.setup import Setup
 from siftwell.crawl.visitors import Visitor
-from siftwell.fetch.messages import RawHeaders, Reply
-from siftwell.fetch.policy import Policy
+from siftwell.fetch.messages import Failure, Reply
 from siftwell.recipe.steps import CRAWL, SITEMAP, StepKind
 from siftwell.steps.edges import Links, Way
 from siftwell.steps.listings import why_spent
@@ -38,6 +37,7 @@ from siftwell.store.stored_run import StoredRun
 COMMIT_PAGES = 64
 COMMIT_SECONDS = 0.5
 _STEPS_AT_A_TIME = 512  # then the loop turns, so that Ctrl-C is heard amid a million skipped URLs
+_UNSENT = Failure("it was not sent", transient=False)
 
 
 class Stop(NamedTuple):
@@ -71,7 +71,10 @@ class Engine:
         self._on_progress = on_progress
         self.progress = visitor.progress
         self._frontier = Frontier(journal, self._new_pace)
-        self._recorder = Recorder(setup.recipe, scope, journal, self._frontier, self.progress)
+        self._refresh = Refresh(setup.recipe, journal, visitor.reader) if crawl.refresh else None
+        self._kept = KeptReplies(setup, journal, self._refresh)
+        signs = self._refresh.signs if self._refresh else None
+        self._recorder = Recorder(setup.recipe, scope, journal, self._frontier, self.progress, signs)
         self._client = Client(setup, scope, journal)
         self._hosts = Hosts(crawl, self._client, visitor.fetcher, journal, self._frontier, self.progress)
         self._session = open_session(setup, scope, self._hosts, journal, self._frontier, self.progress)
@@ -167,19 +170,15 @@ class Engine:
             lane.queue.popleft()
             self._frontier.wake(lane)
             return
-        kept = self._journal.kept(visit)
-        if kept and self._setup.folder and self._setup.folder.lacks(self._journal.state, kept.ending):
-            kept = None
-        replay = bool(
-            kept and kept.run >= self._journal.run.reuse_from and not self._recorder.has_tried(visit)
-        )
+        kept, supply = self._kept.find(visit, has_tried=self._recorder.has_tried(visit))
+        replay = supply is not Supply.SITE
         if not replay and (ready_at := lane.pace.ready_at()) > now:
             self._frontier.wake(lane, ready_at)
             return
         fault = self._refusal(visit)
         # A start page's sitemaps are named in robots.txt, so that is wanted even where the page is kept.
         finds_sitemaps = self._crawl.sitemaps is True and visit.step == CRAWL and visit.way is Way.FIRST
-        if fault is None and (finds_sitemaps or not replay):
+        if fault is None and (finds_sitemaps or supply is not Supply.REPLAY):
             robots = self._hosts.robots(visit.url, lane, now)
             if robots is None:
                 lane.held = True
@@ -199,7 +198,7 @@ class Engine:
             if not replay:
                 lane.pace.begin(now, random.random())
             self._visits += 1
-            self._spawn(self._attempt(lane, visit, kept, replay))
+            self._spawn(self._attempt(lane, visit, kept, supply))
 
     def _refusal(self, visit: Visit) -> Fault | None:
         """Why a request is not to be sent, by the crawl's own rules."""
@@ -219,29 +218,28 @@ class Engine:
             return SIGN_OUT_LINK
         return self._scope.why_skip(url, self._setup.wanted(visit))
 
-    async def _attempt(self, lane: Lane, visit: Visit, kept: Kept | None, replay: bool) -> None:
+    async def _attempt(self, lane: Lane, visit: Visit, kept: Kept | None, supply: Supply) -> None:
         request, policy = visit.http_request(), self._client.policy(visit)
         job = _job_for(visit, request)
+        attempt = Attempt(visit, job, _UNSENT, policy, kept=kept)
         if kept:
             job.known_digest, job.known_since = kept.digest, kept.fetched_at
-        if kept and replay:
-            attempt = Attempt(
-                visit, job, self._kept_reply(kept.ending, policy), policy, kept=kept, replayed=True
-            )
+        if kept and supply is not Supply.SITE:
+            attempt.replayed, attempt.reused = True, supply is Supply.REUSE
+            self._kept.answer(attempt, kept)
         else:
             outgoing = self._client.for_visit(
                 visit, request, policy, kept, self._recorder.spellings.get(visit.id)
             )
-            reply, reading = await self._visitor.fetch(outgoing, job, lane.pace.gap)
+            reply, attempt.reading = await self._visitor.fetch(outgoing, job, lane.pace.gap)
+            attempt.reply, attempt.had_cookies = reply, "Cookie" in outgoing.headers
             self._hosts.heard(lane, outgoing, reply)
             self._wakeup.set()
             if kept and kept.ending.body is not None and isinstance(reply, Reply) and reply.status == 304:
-                reply = self._kept_reply(kept.ending, policy, reply.link)
-            attempt = Attempt(
-                visit, job, reply, policy, reading, kept, had_cookies="Cookie" in outgoing.headers
-            )
+                self._kept.answer(attempt, kept, reply.link)
         if attempt.reading is None and fill(job, attempt.reply, policy):
             attempt.reading = await self._visitor.read(attempt)
+            self._kept.remember(attempt)
         attempt.lapsed = self._session.has_lapsed(attempt)
         if attempt.reading and attempt.is_page:
             if attempt.reading.in_listing:
@@ -276,18 +274,6 @@ class Engine:
         is_page = fill(job, await self._hosts.send(outgoing, retries=0, cookies=True), policy)
         return self._visitor.reader(job).shown if is_page else None
 
-    def _kept_reply(self, kept: Ending, policy: Policy, link: str | None = None) -> Reply:
-        status = kept.status or 200
-        if kept.body is None:
-            return Reply(status, location=kept.location)
-        body = self._journal.state.body(kept.body)[0] if policy.takes(status, kept.content_type) else None
-        reply = Reply(
-            status, kept.content_type, body, None, kept.etag, kept.last_modified, link=link or kept.link
-        )
-        if kept.headers:
-            reply.headers = msgspec.msgpack.decode(kept.headers, type=RawHeaders)
-        return reply
-
     def record_finished(self) -> None:
         if self._error:
             raise self._error
@@ -301,6 +287,8 @@ class Engine:
                 self._frontier.put_back(attempt.visit)
             else:
                 self._recorder.record(attempt, now, has_cookies=self._client.has_cookies)
+                if self._refresh:
+                    self._refresh.review(attempt)
                 if attempt.is_page and not attempt.impostor:
                     self._impostors.learn(attempt)
             self._commit_if_due(now)
@@ -310,6 +298,10 @@ class Engine:
 
         The pages that this uncovers are treated like any other, so there may be several rounds.
         """
+        if self._refresh and (count := self._refresh.take_back()):
+            self._pages_allowed += count
+            self._take_up()
+            return True
         self._impostors.audit()
         if self._pages_left() <= 0 or self._journal.totals()[1]:
             return False

@@ -26,6 +26,7 @@ from siftwell.steps.request import MAX_REDIRECTS, REDIRECTS, redirect_chain
 from siftwell.steps.scope import SIGN_OUT_LINK, Scope, absolute
 from siftwell.store.journal import Ancestry, Journal
 from siftwell.store.model import Ending, Visit, encode_blob
+from siftwell.store.signs import KeptSigns
 
 _REMEMBERED = 200_000
 _PAST_LAST_PAGE = re.compile(rb"rest_\w*invalid_page_number")  # WordPress
@@ -38,8 +39,15 @@ _LOOP = Fault(Cause.BAD_REDIRECT, "its redirects go round in a loop")
 
 class Recorder:
     def __init__(
-        self, recipe: Recipe, scope: Scope, journal: Journal, frontier: Frontier, progress: Progress
+        self,
+        recipe: Recipe,
+        scope: Scope,
+        journal: Journal,
+        frontier: Frontier,
+        progress: Progress,
+        signs: KeptSigns | None,
     ) -> None:
+        self._signs = signs
         self.splits = Splits(FirstRequests(recipe, scope, journal.run.day), journal, self._add_all)
         self._crawl = crawl = recipe.crawl
         self._tree = recipe.steps
@@ -139,7 +147,7 @@ class Recorder:
         if reading is None:
             return Ending(cause, note, reply.status)
         if reading.packed is not None:
-            body = self._journal.keep_body(reading.digest, reading.fetched_at, reading.packed)
+            body = self._journal.state.bodies.keep(reading.digest, reading.fetched_at, reading.packed)
         else:
             body = kept.ending.body if kept and kept.digest == reading.digest else None
         headers = None
@@ -170,9 +178,14 @@ class Recorder:
     def _lead_on(self, visit: Visit, reading: Reading) -> None:
         for links in reading.links:
             self.add_links(links, visit)
+            if self._signs:
+                for url, sign in links.signs.items():
+                    self._signs.add(url, visit.step, sign)
         for edge in filter(self._is_stored, reading.edges):
             if is_wanted(self._journal.listing_of(visit), edge):
                 self._add_all([edge], visit)
+                if self._signs and edge.sign is not None and edge.request.is_plain:
+                    self._signs.add(edge.request.url, edge.step, edge.sign)
         if reading.sign_outs:  # known only by their text, which a resumed run would not have seen
             self._progress.done += self._journal.skip(reading.sign_outs, SIGN_OUT_LINK)
         if self.traps and visit.step == CRAWL and not visit.was_read:
@@ -277,4 +290,6 @@ class Recorder:
         self._store([edge], Ancestry(visit.id, visit.rank, visit.depth, visit.hops + 1, listing, origin))
         onward = self._journal.find(edge)
         self._journal.set_target(visit.id, onward.id)
+        if self._signs:
+            self._signs.pass_on(visit, url)
         return onward

@@ -13,6 +13,7 @@ from siftwell.crawl.folder import FileFolder
 from siftwell.crawl.loops import run_to_end
 from siftwell.crawl.progress import Progress
 from siftwell.crawl.reader import CrawlReader
+from siftwell.crawl.refresh import refresh_notes
 from siftwell.crawl.settings import with_settings
 from siftwell.crawl.setup import Setup
 from siftwell.crawl.visitors import PoolVisitor, Visitor, new_fetcher
@@ -141,6 +142,8 @@ def conclude(
 
             check_drift(stored, good, summary, accept=accept)
         summary.notes += filter(None, [setup.age_note])
+        if setup.crawl.refresh:
+            summary.notes += refresh_notes(setup.recipe, journal)
         return summary
 
     summary, written = deliver(ledger.walk(stored.results()), output(stored), verdict)

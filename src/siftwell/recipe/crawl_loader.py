@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,19 @@ _SECONDS: dict[str, Decimal | int] = {
     "seconds": 1,
     "min": 60,
 }
+_PERIODS = {
+    spelling: seconds
+    for name, seconds in {
+        "second": 1,
+        "minute": 60,
+        "hour": 3600,
+        "day": 86_400,
+        "week": 7 * 86_400,
+        "month": 30 * 86_400,
+        "year": 365 * 86_400,
+    }.items()
+    for spelling in (name, f"{name}s", *(() if name.startswith("m") else (name[0],)))
+} | {"sec": 1, "min": 60}
 _BYTES = {"": 1, "b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
 
 
@@ -60,6 +74,7 @@ def read_crawl(section: Section, folder: Path) -> Crawl:
                 "robots": flag,
                 "retries": whole(0),
                 "timeout": _timeout,
+                "refresh": _refresh,
                 "max_pages": whole(1),
                 "max_depth": whole(0),
                 "max_body": _size,
@@ -145,6 +160,20 @@ def _timeout(value: object) -> float:
     if not (seconds := _seconds(value)):
         raise ValueError("must be more than 0 seconds")
     return seconds
+
+
+def period_seconds(value: object) -> float:
+    if not (seconds := _measure(value, _PERIODS, 'a time with its unit, such as "30 days" or "12 hours"')):
+        raise ValueError("must be more than 0 seconds")
+    return float(seconds)
+
+
+def _refresh(value: object) -> str | None:
+    if value is False:
+        return None
+    written = f"{value.total_seconds():f} seconds" if isinstance(value, timedelta) else value
+    period_seconds(written)
+    return text(written)
 
 
 def _size(value: object) -> int:

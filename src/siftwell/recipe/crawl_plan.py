@@ -87,6 +87,7 @@ class Crawl(Part, frozen=True, kw_only=True):
     robots: bool = True
     retries: int = 2
     timeout: float = 30.0
+    refresh: str | None = None  # as written, such as "30 days"
 
     max_pages: int | None = None
     max_depth: int | None = None

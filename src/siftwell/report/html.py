@@ -80,7 +80,7 @@ def render(report: Report, redactor: Redactor) -> str:
     return environment.from_string(folder.joinpath("report.html").read_text("utf-8")).render(
         report._asdict(),
         css=Markup(folder.joinpath("report.css").read_text("utf-8")),
-        outcomes={outcome: count for outcome, count in urls.items() if outcome != "found"},
+        outcomes={outcome: count for outcome, count in urls.items() if outcome not in ("found", "reused")},
         started=datetime.fromtimestamp(report.run.started_at, UTC),
         reasons=_REASONS,
         version=__version__,

@@ -86,6 +86,9 @@ def _outcome(run: PastRun, page: Visit) -> str:
     if page.body is not None:
         since = datetime.fromtimestamp(run.state.body(page.body)[1], UTC)
         facts.append(f"this body was first fetched on {since:%Y-%m-%d at %H:%M} UTC")
+    if (as_of := run.reused_as_of(page)) is not None:
+        checked = datetime.fromtimestamp(as_of, UTC)
+        facts.append(f"it was reused with no request, and last asked for on {checked:%Y-%m-%d}")
     return f"{page.outcome.capitalize()} in run {run.run.id}: {'; '.join(filter(None, facts))}."
 
 

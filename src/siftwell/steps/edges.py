@@ -43,6 +43,7 @@ class Edge(Struct):
     via: int | None = None  # the place of the `follow` entry that found it
     continues: bool = False  # it belongs to the listing of the page that led here, whatever its way
     once: str | None = None  # names the page that it leads to, where each page asks for that in its own way
+    sign: int | None = None  # of the card that made it, where the recipe has `refresh`
 
     @property
     def address(self) -> Address:
@@ -57,6 +58,7 @@ class Links(Struct):
     way: Way
     context: str = ""
     via: int | None = None
+    signs: dict[str, int] = {}  # by URL, from a sitemap's `lastmod`
 
     def edge(self, url: str) -> Edge:
         return Edge(HttpRequest(url), self.step, self.way, self.context, via=self.via)

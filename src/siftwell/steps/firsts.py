@@ -29,6 +29,7 @@ from siftwell.steps.paging import Pager
 from siftwell.steps.request import HttpRequest
 from siftwell.steps.scope import Scope, absolute, base_of
 from siftwell.steps.secrets import with_host
+from siftwell.steps.signs import card_signs
 
 _SITEMAP_NAME = re.compile(r"sitemap[^/]*\.(?:xml|txt)(?:\.gz)?(?:\?|$)", re.I)
 _SITEMAP_ENDING = re.compile(r"\.(?:xml|txt|gz)(?:\?|$)", re.I)
@@ -116,6 +117,7 @@ class FirstRequests:
                 records = self._records(step, child, found, values)
                 failed = computed.fill(records, result.facts).problems if computed else {}
                 ask = self._asker(child, page, document, found)
+                signs = self._signs(child, document, found)
                 column: list[Targets] = []
                 for index, record in enumerate(records):
                     try:
@@ -127,11 +129,16 @@ class FirstRequests:
                         column.append(str(error))
                         continue
                     for edge in made:
-                        edge.item = found.items[index]
+                        edge.item, edge.sign = found.items[index], signs[index] if signs else None
                     column.append([edge.address for edge in made])
                     edges += made
                 found.edges[child.name] = column
         return edges
+
+    def _signs(self, step: Step, document: Document, found: SetResult) -> list[int] | None:
+        if not (self._recipe.crawl.refresh and step.kind is StepKind.DETAIL):
+            return None
+        return card_signs(step.sets[0], self._recipe.types, document, found)
 
     def _records(self, step: Step, child: Step, found: SetResult, values: Values) -> list[dict[str, Any]]:
         if not (child.keys or child.carried):

@@ -8,6 +8,13 @@ from siftwell.base.compression import GZIP_MAGIC, inflate
 from siftwell.document.decoding import decode
 from siftwell.document.xml_text import plain_xml
 from siftwell.errors import InvalidValue
+from siftwell.recipe.crawl_plan import Crawl
+from siftwell.recipe.steps import CRAWL, SITEMAP
+from siftwell.steps.edges import Links, Way
+from siftwell.steps.links import LinkResolver
+from siftwell.steps.reading import Job
+from siftwell.steps.scope import Scope
+from siftwell.steps.signs import lastmod_sign
 
 MAX_GZIP_LAYERS = 3  # servers compress .gz files again
 MAX_NESTING = 64
@@ -29,6 +36,18 @@ _LOCATIONS = {"url": "loc", "sitemap": "loc", "item": "link", "entry": "link"}
 class Sitemap(NamedTuple):
     pages: list[str]
     sitemaps: list[str]
+    lastmods: dict[str, str]  # by page, as written
+
+
+def links_of(job: Job, scope: Scope, resolver: LinkResolver, crawl: Crawl, max_bytes: int) -> list[Links]:
+    """The pages in scope that a sitemap lists, and the further sitemaps."""
+    url, sitemap = job.request.url, read_sitemap(job.body, max_bytes=max_bytes)
+    pages = Links(resolver.resolve(url, sitemap.pages), CRAWL, Way.LINK)
+    for written, lastmod in sitemap.lastmods.items() if crawl.refresh else ():
+        for page in resolver.resolve(url, [written]):
+            pages.signs[page] = lastmod_sign(lastmod, job.now)
+    nested = (scope.normalise(url, location) for location in sitemap.sitemaps)
+    return [pages, Links(list(filter(None, nested)), SITEMAP, Way.FIRST)]
 
 
 def read_sitemap(body: bytes, *, max_bytes: int) -> Sitemap:
@@ -59,7 +78,7 @@ def _read_plain(text: str) -> Sitemap:
             raise InvalidValue(f"it is not a sitemap: line {number} is neither a sitemap's XML nor a URL")
     if not pages:
         raise InvalidValue("it is not a sitemap: it holds no URL" if text.strip() else "it is empty")
-    return Sitemap(pages, [])
+    return Sitemap(pages, [], {})
 
 
 def _read_xml(text: str, lines_before: int) -> Sitemap:
@@ -74,14 +93,14 @@ def _read_xml(text: str, lines_before: int) -> Sitemap:
             raise InvalidValue(
                 f"its XML is cut short or broken at line {error.lineno + lines_before}: {why}"
             ) from None
-    if reader.entries and not any(reader.found):
+    if reader.entries and not (reader.found.pages or reader.found.sitemaps):
         raise InvalidValue("none of its entries gives a location")
     return reader.found
 
 
 class _EntryReader:
     def __init__(self) -> None:
-        self.found = Sitemap([], [])
+        self.found = Sitemap([], [], {})
         self.entries = 0
         self.finished = False
         self._open: list[str] = []
@@ -90,7 +109,9 @@ class _EntryReader:
         self._target = self.found.pages
         self._pieces: list[str] = []
         self._permalink: list[str] = []  # an RSS item's guid, which serves where it has no link
-        self._has_location = False
+        self._lastmod: list[str] = []
+        self._lastmod_tag = ""
+        self._location: str | None = None
         self.parser = expat.ParserCreate()
         self.parser.buffer_text = True
         self.parser.StartElementHandler = self._start
@@ -105,6 +126,8 @@ class _EntryReader:
         elif tag == "guid" and depth == self._entry_depth + 1:
             if attributes.get("isPermaLink", "true").lower() == "true":
                 self.parser.CharacterDataHandler = self._permalink.append
+        elif tag == self._lastmod_tag and depth == self._entry_depth + 1:
+            self.parser.CharacterDataHandler = self._lastmod.append
         elif tag == self._location_tag and depth == self._entry_depth + 1:
             if "href" not in attributes:
                 self.parser.CharacterDataHandler = self._pieces.append
@@ -119,6 +142,7 @@ class _EntryReader:
             self.entries += 1
             self._entry_depth = depth
             self._location_tag = prefix + colon + _LOCATIONS[name]
+            self._lastmod_tag = prefix + colon + ("lastmod" if in_sitemap else "updated")
             is_sitemap = name == "sitemap" or root == "sitemapindex"
             self._target = self.found.sitemaps if is_sitemap else self.found.pages
         elif in_sitemap and name == "loc":
@@ -130,9 +154,14 @@ class _EntryReader:
             self._add("".join(self._pieces))
             self._pieces.clear()
         if len(self._open) == self._entry_depth:
-            if not self._has_location and _WEB_URL.match(guid := "".join(self._permalink).strip()):
+            if not self._location and _WEB_URL.match(guid := "".join(self._permalink).strip()):
                 self._add(guid)
-            self._entry_depth, self._has_location = 0, False
+            lastmod = "".join(self._lastmod).strip()
+            if lastmod and self._location and self._target is self.found.pages:
+                earlier = self.found.lastmods.get(self._location, "")
+                self.found.lastmods[self._location] = max(earlier, lastmod)
+            self._entry_depth, self._location = 0, None
+            self._lastmod.clear()
             self._permalink.clear()
         self._open.pop()
         self.finished = not self._open
@@ -140,4 +169,4 @@ class _EntryReader:
     def _add(self, location: str) -> None:
         if location := location.strip():
             self._target.append(location)
-            self._has_location = True
+            self._location = location

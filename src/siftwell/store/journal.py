@@ -30,8 +30,9 @@ SELECT digest, fetched_at, {", ".join(_ENDING)} FROM visits LEFT JOIN bodies ON 
 WHERE visits.id = ?"""
 _KEPT = f"""
 SELECT id FROM visits WHERE run = ?1 AND request = ?2 AND iif(
-    run < ?3, body IS NOT NULL,
+    run < ?3, body IS NOT NULL OR status IN (301, 308) AND cause = '{Cause.MOVED}',
     round >= ?4 AND (coalesce(body, location) NOT NULL OR outcome = 'gone' OR ?5 AND cause IN ({_SHARED}))
+    AND NOT EXISTS (SELECT 1 FROM reuses WHERE visit = id)
 )"""
 # A page that was skipped by one of these may be wanted by a higher way.
 _BY_WAY = (Cause.NOT_A_PAGE, Cause.SET_ASIDE)
@@ -313,20 +314,22 @@ class Journal:
             [(Outcome.SKIPPED, *fault, self._id, url) for url in urls],
         ).rowcount
 
-    def keep_body(self, digest: bytes, fetched_at: float, packed: bytes) -> int | None:
-        return self._db.execute(
-            "INSERT INTO bodies VALUES (NULL, ?, ?, ?)", (digest, fetched_at, packed)
-        ).lastrowid
-
     def kept(self, visit: Visit) -> Kept | None:
-        """The newest reply to this request. One from before the last round does not answer a visit in it."""
+        """The newest reply to this request.
+
+        One from before the last round does not answer a visit in it. One that was reused answers no other.
+        """
         for run in self._searched:
             given = (run, visit.request, self.run.reuse_from, min(visit.round, 1), run == self._id)
             # Most requests have none, and a query costs by its columns even then.
             if found := self._db.execute(_KEPT, given).fetchone():
                 digest, fetched_at, cause, *rest = self._db.execute(_KEPT_ENDING, found).fetchone()
-                return Kept(run, Ending(Cause(cause or Cause.READ), *rest), digest, fetched_at)
+                return Kept(found[0], run, Ending(Cause(cause or Cause.READ), *rest), digest, fetched_at)
         return None
+
+    def result_of(self, visit: int) -> bytes | None:
+        row = self._db.execute("SELECT json FROM readings WHERE visit = ?", (visit,)).fetchone()
+        return row[0] if row else None
 
     def listing_of(self, visit: Visit) -> StoredListing:
         return StoredListing(self.state, visit.listing_id, visit.id)

@@ -146,6 +146,7 @@ class Ending(Struct, array_like=True):
 class Kept(NamedTuple):
     """How an earlier visit of the same request ended."""
 
+    visit: int
     run: int
     ending: Ending
     digest: bytes | None  # of its body

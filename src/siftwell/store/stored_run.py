@@ -217,6 +217,20 @@ class StoredRun:
         query = f"SELECT outcome, count(*) FROM ({_BY_REQUEST}) GROUP BY outcome"
         return dict(self._db.execute(query, (self.run.id,)))
 
+    def reused(self) -> int:
+        """How many of the fetched requests were never sent, by `refresh`."""
+        query = (
+            "SELECT count(DISTINCT request) FROM reuses JOIN visits page ON id = visit WHERE reuses.run = ?"
+            " AND outcome = 'fetched' AND NOT EXISTS (SELECT 1 FROM visits WHERE run = page.run"
+            "  AND request = page.request AND outcome = 'fetched' AND id NOT IN (SELECT visit FROM reuses))"
+        )
+        return int(self._db.execute(query, (self.run.id,)).fetchone()[0])
+
+    def reused_as_of(self, page: Visit) -> float | None:
+        """Of a page that was reused: when the run began in which the site last gave it."""
+        row = self._db.execute("SELECT as_of FROM reuses WHERE visit = ?", (page.id,)).fetchone()
+        return row and float(row[0])
+
     def notes(self, limit: int) -> list[tuple[str, str, int, str]]:
         """The commonest (outcome, note) among requests that gave no page, with a count and an example."""
         return self._db.execute(

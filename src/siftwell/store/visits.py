@@ -34,7 +34,17 @@ CREATE INDEX {db}shown_by_onward ON shown (run, onward);
 CREATE TABLE {db}listed (
     listing INTEGER, mark BLOB, visit INTEGER NOT NULL, PRIMARY KEY (listing, mark)
 ) WITHOUT ROWID;
-CREATE TABLE {db}sessions (run INTEGER, host TEXT, listing INTEGER NOT NULL, PRIMARY KEY (run, host))
+CREATE TABLE {db}sessions (run INTEGER, host TEXT, listing INTEGER NOT NULL, PRIMARY KEY (run, host));
+CREATE TABLE {db}signs (
+    run INTEGER, request INTEGER, sign INTEGER, signal TEXT NOT NULL, PRIMARY KEY (run, request, sign)
+) WITHOUT ROWID;
+CREATE TABLE {db}reuses (
+    visit INTEGER PRIMARY KEY, run INTEGER NOT NULL, source INTEGER NOT NULL, as_of REAL NOT NULL
+);
+CREATE TABLE {db}distrusted (
+    plan_digest TEXT, signal TEXT, at REAL NOT NULL, url TEXT NOT NULL, PRIMARY KEY (plan_digest, signal)
+);
+CREATE TABLE {db}memos (request INTEGER PRIMARY KEY, key BLOB NOT NULL, reading BLOB NOT NULL)
 """
 _OWN_COLUMNS = Visit.__struct_fields__[Visit.__struct_fields__.index("request") :]
 _INSERT = (
@@ -45,6 +55,18 @@ _INSERT = (
 
 def visit_tables(*, temporary: bool = False) -> list[str]:
     return _TABLES.format(db="temp." if temporary else "").split(";")
+
+
+def drop_visits(db: sqlite3.Connection, runs: Iterable[int]) -> None:
+    """With all that belongs to them, and the requests that no other run has made."""
+    for run in runs:
+        own = "IN (SELECT id FROM visits WHERE run = ?)"
+        db.execute(f"DELETE FROM readings WHERE visit {own}", (run,))
+        db.execute(f"DELETE FROM listed WHERE listing {own}", (run,))
+        for table in ("shown", "sessions", "signs", "reuses", "visits"):
+            db.execute(f"DELETE FROM {table} WHERE run = ?", (run,))
+    db.execute("DELETE FROM requests WHERE id NOT IN (SELECT request FROM visits)")
+    db.execute("DELETE FROM memos WHERE request NOT IN (SELECT id FROM requests)")
 
 
 def request_id(db: sqlite3.Connection, url: str, variant: str, message: bytes | None) -> int:

@@ -1,0 +1,70 @@
+"""Replies that the state file has already: when one answers a visit, and reading it with the least work."""
+
+from enum import Enum, auto
+
+import msgspec
+
+from siftwell.crawl.attempt import Attempt, fill
+from siftwell.crawl.refresh import Refresh
+from siftwell.crawl.setup import Setup
+from siftwell.fetch.messages import RawHeaders, Reply
+from siftwell.recipe.steps import SITEMAP
+from siftwell.store.journal import Journal
+from siftwell.store.memos import Memos
+from siftwell.store.model import Kept, Visit
+
+
+class Supply(Enum):
+    """Where a visit's reply comes from."""
+
+    SITE = auto()  # conditionally, if one is kept
+    REPLAY = auto()  # this run has it, or the run that this one replaces
+    REUSE = auto()  # an earlier run has it, and `refresh` vouches for it
+
+
+class KeptReplies:
+    def __init__(self, setup: Setup, journal: Journal, refresh: Refresh | None) -> None:
+        self._journal = journal
+        self._folder = setup.folder
+        self._refresh = refresh
+        recipe, run = setup.recipe, journal.run
+        # The user's own code may have changed, and a temporary state file has no next run.
+        has_memos = journal.state.path and recipe.records and not (recipe.is_coded or recipe.types)
+        plan = f"{run.plan_digest} {run.day if recipe.vars else ''}"
+        self._memos = Memos(journal.state, plan) if has_memos else None
+
+    def find(self, visit: Visit, *, has_tried: bool) -> tuple[Kept | None, Supply]:
+        kept = self._journal.kept(visit)
+        if kept is None or (self._folder and self._folder.lacks(self._journal.state, kept.ending)):
+            return None, Supply.SITE
+        if has_tried:
+            return kept, Supply.SITE
+        if kept.run >= self._journal.run.reuse_from:
+            return kept, Supply.REPLAY
+        return kept, Supply.REUSE if self._refresh and self._refresh.may_reuse(visit, kept) else Supply.SITE
+
+    def answer(self, attempt: Attempt, kept: Kept, link: str | None = None) -> None:
+        """Give an attempt the kept reply, and its reading if that is remembered. `link` is a newer header."""
+        was, job, policy = kept.ending, attempt.job, attempt.policy
+        status = was.status or 200
+        if was.body is None:
+            attempt.reply = Reply(status, location=was.location)
+            return
+        attempt.reply = reply = Reply(status, was.content_type, None, None, was.etag, was.last_modified)
+        reply.link = link or was.link
+        if was.headers:
+            reply.headers = msgspec.msgpack.decode(was.headers, type=RawHeaders)
+        if not policy.takes(status, was.content_type):
+            return
+        reply.body = b""
+        if self._memos and fill(job, reply, policy):
+            attempt.reading = self._memos.recall(attempt.visit, job, self._journal.result_of(kept.visit))
+        if attempt.reading is None:
+            reply.body = self._journal.state.body(was.body)[0]
+
+    def remember(self, attempt: Attempt) -> None:
+        """Keep a new reading, where the next run may well get no new body. A sitemap's depends on the day."""
+        reply, reading = attempt.reply, attempt.reading
+        may_stay = isinstance(reply, Reply) and (reply.etag or reply.last_modified or self._refresh)
+        if self._memos and reading and may_stay and attempt.visit.step != SITEMAP:
+            self._memos.keep(attempt.visit, attempt.job, reading)

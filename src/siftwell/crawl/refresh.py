@@ -1,0 +1,135 @@
+"""`refresh`: which pages are reused with no request, and whether their signs can be trusted.
+
+A page is reused while its signs (its card, or its `lastmod`) are those of the run that kept it. Each URL also
+has a moment in every period, set by its hash, after which it is asked for again whatever its signs say. With
+`refresh = "30 days"`, a nightly run so checks a thirtieth of the pages. Every run checks a few more.
+
+If a page that is checked gives other values although its signs were the same, their signal has hidden a
+change. It then vouches for nothing until it has hidden none for a whole period, and what it has vouched for
+in this run is fetched after all.
+"""
+
+import zlib
+from datetime import date
+
+from msgspec.structs import replace
+
+from siftwell.crawl.attempt import Attempt
+from siftwell.crawl.reader import CrawlReader
+from siftwell.document import visible_text
+from siftwell.errors import Reason
+from siftwell.recipe.crawl_loader import period_seconds
+from siftwell.recipe.recipe import Recipe
+from siftwell.recipe.steps import SITEMAP, StepKind
+from siftwell.steps.edges import Way
+from siftwell.steps.outcomes import Cause, Outcome
+from siftwell.steps.reading import Job, Proof, Reading
+from siftwell.store.codec import decode_result
+from siftwell.store.journal import Journal
+from siftwell.store.model import Kept, Visit
+from siftwell.store.signs import KeptSigns
+
+_SAMPLED = 3  # pages of each signal, besides those whose moment has come
+_SAMPLED_ONE_IN = 50  # fewer on a small site
+
+
+def _signs_of(recipe: Recipe, journal: Journal) -> KeptSigns:
+    return KeptSigns(journal.state, journal.run, period_seconds(recipe.crawl.refresh))
+
+
+class Refresh:
+    def __init__(self, recipe: Recipe, journal: Journal, reader: CrawlReader) -> None:
+        self._recipe = recipe
+        self._journal = journal
+        self._reader = reader
+        self._period = period_seconds(recipe.crawl.refresh)
+        self.signs = _signs_of(recipe, journal)
+        self._sample = self.signs.sample(_SAMPLED, _SAMPLED_ONE_IN)
+        distrusted = self.signs.distrusted()
+        self._distrusted = {each.signal for each in distrusted}
+        self._caught = {each.signal for each in distrusted if each.at == journal.run.started_at}
+
+    def may_reuse(self, visit: Visit, kept: Kept) -> bool:
+        if (
+            visit.round
+            or visit.request in self._sample
+            or set(self._vouching(visit, kept)) <= self._distrusted
+        ):
+            return False
+        phase = zlib.crc32(visit.url.encode()) / 2**32
+        then, now = self.signs.as_of(kept), self._journal.run.started_at
+        return (then / self._period - phase) // 1 == (now / self._period - phase) // 1
+
+    def _vouching(self, visit: Visit, kept: Kept) -> list[str]:
+        """A listing's pages are always asked for, and so is a page that gave less than it should."""
+        is_listing = visit.way >= Way.NEXT and StepKind.of(visit.step) is not StepKind.DETAIL
+        if (
+            is_listing
+            or kept.ending.cause not in (Cause.READ, Cause.MOVED)
+            or kept.ending.proof == Proof.UNREAD
+        ):
+            return []
+        signals = self.signs.unchanged(visit, kept)
+        if signals and (result := self._journal.result_of(kept.visit)):
+            for found in decode_result(result).sets:
+                if found.broken or any(each.reason is not Reason.SKIPPED for each in found.rejections):
+                    return []
+        return signals
+
+    def review(self, attempt: Attempt) -> None:
+        """Call it once an attempt is recorded."""
+        visit, kept = attempt.visit, attempt.kept
+        self.signs.set_reused(visit, kept if attempt.reused else None)
+        if kept is None or attempt.replayed or kept.run >= self._journal.run.reuse_from:
+            return
+        signals = set(self._vouching(visit, kept)) - self._caught
+        if signals and self._has_changed(attempt, kept):
+            self.signs.distrust(signals, visit.url)
+            self._distrusted |= signals
+            self._caught |= signals
+
+    def _has_changed(self, attempt: Attempt, kept: Kept) -> bool:
+        """A page that could not be had, or that only changed outside its values, shows nothing."""
+        ended, was, reading = self._journal.visit(attempt.visit.id), kept.ending, attempt.reading
+        if ended.outcome is Outcome.GONE:
+            return True
+        if ended.cause is Cause.MOVED and ended.status in (301, 308):
+            return ended.location != was.location
+        if ended.cause is not Cause.READ or reading is None or reading.digest == kept.digest:
+            return False
+        if was.body is None:
+            return True
+        # The old body is read again, since the recipe may have changed since it was kept.
+        body = self._journal.state.body(was.body)[0]
+        old = replace(attempt.job, body=body, content_type=was.content_type, link=was.link)
+        return self._gist(old) != self._gist(attempt.job, reading)
+
+    def _gist(self, job: Job, reading: Reading | None = None) -> object:
+        """What a page gives the user. Their own code may read any of its text."""
+        if self._recipe.is_coded or not self._recipe.records:
+            document = self._reader.document(job)
+            return visible_text(document.root) or document.body
+        result = (reading or self._reader(job)).result
+        sets = decode_result(result).sets if result else ()
+        return [(each.name, each.rows, each.edges, len(each.rejections)) for each in sets]
+
+    def take_back(self) -> int:
+        """Once the crawl is quiet: reopen the reused visits whose signs turned out changed or misleading."""
+        visits = self.signs.wrongly_reused()
+        for visit in visits:
+            self.signs.set_reused(visit, None)
+        return self._journal.walk_again(visits) if visits else 0
+
+
+def refresh_notes(recipe: Recipe, journal: Journal) -> list[str]:
+    """What the summary says of the signals that are not trusted."""
+    notes = []
+    for signal, at, url in _signs_of(recipe, journal).distrusted():
+        what = "sitemaps' lastmod" if signal == SITEMAP else f"cards of {recipe.steps[signal].title}"
+        when = "in this run" if at == journal.run.started_at else f"on {date.fromtimestamp(at)}"
+        notes.append(
+            f"The {what} hid a change {when} ({url}), so refresh has stopped trusting that signal and "
+            f"those pages were fetched. It is trusted again after {recipe.crawl.refresh} with no "
+            "hidden change."
+        )
+    return notes

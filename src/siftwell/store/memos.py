@@ -1,0 +1,61 @@
+"""The last reading of each request's reply, so that a page that has not changed is not parsed again."""
+
+import os
+from contextlib import suppress
+from functools import cache
+from hashlib import blake2b
+from pathlib import Path
+
+import msgspec
+import zstandard
+from msgspec.structs import replace
+
+import siftwell
+from siftwell.steps.reading import Job, Reading
+from siftwell.store.model import Visit, encode_blob
+from siftwell.store.state import StateFile
+
+
+class Memos:
+    def __init__(self, state: StateFile, plan: str) -> None:
+        """`plan` stands for all that a reading depends on besides its job."""
+        self._db = state.db
+        self._plan = blake2b(f"{plan} {_edition()}".encode(), digest_size=12)
+        self._compress = zstandard.ZstdCompressor(level=1).compress
+        self._decompress = zstandard.ZstdDecompressor().decompress
+        self._decode = msgspec.msgpack.Decoder(Reading).decode
+
+    def keep(self, visit: Visit, job: Job, reading: Reading) -> None:
+        with suppress(UnicodeError):  # half of a surrogate pair, which JSON can hold and msgpack cannot
+            packed = self._compress(encode_blob(replace(reading, packed=None, result=None)))
+            key = self._key(visit, job, reading.digest, reading.fetched_at, reading.result)
+            self._db.execute("INSERT OR REPLACE INTO memos VALUES (?, ?, ?)", (visit.request, key, packed))
+
+    def recall(self, visit: Visit, job: Job, result: bytes | None) -> Reading | None:
+        """What reading the job's known body would give. A memo lacks its `result`, which a visit has kept."""
+        key = self._key(visit, job, job.known_digest, job.known_since, result)
+        query = "SELECT reading FROM memos WHERE request = ? AND key = ?"
+        row = self._db.execute(query, (visit.request, key)).fetchone()
+        return row and replace(self._decode(self._decompress(row[0])), result=result)
+
+    def _key(
+        self, visit: Visit, job: Job, digest: bytes | None, since: float | None, result: bytes | None
+    ) -> bytes:
+        key = self._plan.copy()
+        asked = visit.step, visit.way, visit.context, visit.label, visit.position
+        key.update(repr((asked, job.content_type, job.link, job.refresh, digest, since)).encode())
+        key.update(result or b"")
+        return key.digest()
+
+
+@cache
+def _edition() -> float:
+    """Changes with any of siftwell's files, since a mended reader must see the old pages too."""
+    folders = (each for each in Path(siftwell.__file__).parent.iterdir() if each.name != "__pycache__")
+    return max(
+        file.stat().st_mtime
+        for each in folders
+        if each.is_dir()
+        for file in os.scandir(each)
+        if file.is_file()
+    )
