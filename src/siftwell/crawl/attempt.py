@@ -5,9 +5,11 @@ from http import HTTPStatus
 from msgspec import Struct
 
 from siftwell.document import Document
+from siftwell.extraction.total_headers import total_in_headers
 from siftwell.fetch.messages import Failure, Reply
 from siftwell.fetch.policy import Policy
 from siftwell.recipe.steps import SITEMAP
+from siftwell.steps.edges import Way
 from siftwell.steps.outcomes import Fault
 from siftwell.steps.reading import Job, Reading
 from siftwell.store.model import Kept, Visit
@@ -40,7 +42,9 @@ def fill(job: Job, reply: Reply | Failure, policy: Policy) -> bool:
     if isinstance(reply, Failure) or reply.body is None or not policy.is_page(reply.status):
         return False
     job.body, job.content_type, job.link = reply.body, reply.content_type, reply.link
-    job.refresh = reply.refresh
+    job.refresh, job.status = reply.refresh, reply.status
+    if job.way >= Way.NEXT:
+        job.total = total_in_headers(reply.headers)
     return True
 
 

@@ -42,6 +42,11 @@ class StepKind(StrEnum):
         """The name by which such a step is stored."""
         return f"{self}:{name}"
 
+    @property
+    def is_joined(self) -> bool:
+        """Whether a reply belongs to the one item that asked for it, and gives no records of its own."""
+        return self in ("detail", "file")
+
     @classmethod
     def of(cls, step: str) -> "StepKind":
         return cls(step.partition(":")[0])
