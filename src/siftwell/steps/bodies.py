@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import parse_qsl, quote, quote_plus
 from uuid import uuid4
 
-from siftwell.document import standard_encoding
+from siftwell.extraction.links import codec_for
 from siftwell.recipe.templates import as_text
 from siftwell.steps.request import FORM, JSON, MULTIPART
 
@@ -17,13 +17,6 @@ Pairs = Iterable[tuple[str, str]]
 # Stands for the $ of a "${" that came from a page, until the body is encoded and can spell it otherwise.
 _DOLLAR = f"x{uuid4().hex}"
 _SPELLED_DOLLAR = re.compile(r"(?<!\\)((?:\\\\)*)\\u0024")
-# Where the web means more by a name than Python does.
-_PYTHON_NAMES = {
-    "shift_jis": "cp932",
-    "euc-kr": "cp949",
-    "windows-874": "cp874",
-    "x-mac-cyrillic": "mac_cyrillic",
-}
 _BOUNDARY = "----siftwell-7b1c0e5a93d64f28"
 
 
@@ -78,13 +71,8 @@ def _part_name(name: str) -> str:
 
 def as_bytes(text: str, encoding: str | None) -> bytes:
     """In a page's own encoding, as browsers do it."""
-    if text.isascii() or not encoding or encoding.lower().startswith("utf"):
-        return text.encode(errors="surrogatepass")
-    name = (standard_encoding(encoding) or encoding).lower()
-    try:
-        return text.encode(_PYTHON_NAMES.get(name, name), "xmlcharrefreplace")
-    except LookupError:
-        return text.encode(errors="surrogatepass")
+    codec = "utf-8" if text.isascii() else codec_for(encoding)
+    return text.encode(codec, "surrogatepass" if codec == "utf-8" else "xmlcharrefreplace")
 
 
 def with_pair(encoded: str, name: str, pair: str) -> str:
