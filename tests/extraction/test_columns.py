@@ -51,11 +51,6 @@ def test_rates_share_a_column_only_with_their_like(read, texts, kept):
     assert all("set per = true" in rejection.detail for rejection in got.rejections)
 
 
-def test_a_rate_with_nothing_to_compare_it_with_needs_per(read):
-    assert read("<p>€200/week", {"rent": {"css": "p", "type": "money"}}).reasons == [Reason.AMBIGUOUS]
-    assert read("<p>€200/week", {"rent": {"css": "p", "type": "money", "per": "week"}}).rows == [(200, "EUR")]
-
-
 def test_a_score_is_read_where_max_is_what_it_is_out_of(read):
     got = read(
         listed("4.3 out of 5 stars", "3/5", "4,5 von 5", "8/10"),

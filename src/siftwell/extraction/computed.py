@@ -10,7 +10,7 @@ from siftwell.document import Document
 from siftwell.errors import Reason
 from siftwell.extraction.fields import CompiledField
 from siftwell.extraction.items import Items, Matches, PageContext
-from siftwell.extraction.results import PageFacts, Problem
+from siftwell.extraction.results import PageFacts, PriceRate, Problem
 from siftwell.recipe.field import Field
 from siftwell.recipe.layout import columns_for
 from siftwell.recipe.plan import RecordSet
@@ -26,6 +26,7 @@ class Failures(NamedTuple):
 
     problems: dict[int, tuple[str, Problem]]  # each rejects it, with the name of the field
     blanked: dict[int, list[str]]  # the fields that on_invalid made null
+    rates: list[PriceRate]
 
 
 class _Filled(Items):
@@ -63,7 +64,7 @@ class ComputedFields:
 
         With `lenient`, a field that needs a key which is not there at all is null, and rejects nothing.
         """
-        failures = Failures({}, {})
+        failures = Failures({}, {}, [])
         page = PageContext(Document(""), facts.fetched_at if facts else None)
         page.lang, page.base_url = (facts.lang, facts.base_url) if facts else (None, None)
         unknown: set[str] = set()
@@ -80,6 +81,7 @@ class ComputedFields:
                 for index, problem in read.problems.items():
                     if index not in failures.problems or problem.reason is Reason.SKIPPED:
                         failures.problems[index] = field.name, problem
+                failures.rates.extend(rate for rate, indexes in read.rates.items() if indexes)
                 for index in read.blanked:
                     failures.blanked.setdefault(index, []).append(field.name)
             for key, column in zip(keys, columns, strict=True):

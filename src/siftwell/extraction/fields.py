@@ -14,7 +14,7 @@ from siftwell.document import Element, Format, Scope, fragment
 from siftwell.document.selectors import with_table_body
 from siftwell.errors import InvalidValue, Reason
 from siftwell.extraction.finding import Finder, Labels
-from siftwell.extraction.items import Items, Matches, OneEach, OneValue, PageContext, WholePage
+from siftwell.extraction.items import Items, Matches, OneEach, OneValue, PageContext
 from siftwell.extraction.narrowing import Narrower
 from siftwell.extraction.nested import first_with_value, nested_records, objects_at
 from siftwell.extraction.outcomes import (
@@ -70,6 +70,7 @@ class CompiledField:
         self._is_built_in = built_in is not None
         self._is_text = built_in == "text"
         self._refuses_struck = built_in == "money" and not field.attr and not asks_for_old_price(field)
+        self._drops_rate = built_in == "money" and not field.per
         self._takes_first = (self._is_text or field.first) and field.join is None
         self._is_bounded = field.min is not None or field.max is not None
         if built_in:
@@ -102,8 +103,10 @@ class CompiledField:
             if self._refuses_struck:
                 refuse_struck(outcome)
             peers = partial(self._peers, outcome.reads)
-            context = Context(page.lang, page.fetched_at, page.base_url, peers, isinstance(items, WholePage))
+            context = Context(page.lang, page.fetched_at, page.base_url, peers)
             self._convert_all(outcome, context)
+            if self._drops_rate:
+                outcome.note_rate(self.name, context.rate)
         if self._default is not None:
             self._fill_in(outcome)
         return outcome

@@ -136,12 +136,13 @@ class Join:
         self, found: SetResult, page: PageResult, values: Mapping[str, Any], lenient: bool
     ) -> SetResult:
         records = [{**values, **dict(zip(self._read_keys, row, strict=False))} for row in found.rows]
-        problems, blanked = self._computed.fill(records, page.facts, lenient=lenient)
+        problems, blanked, rates = self._computed.fill(records, page.facts, lenient=lenient)
         failed = {
             index: (name, problem.reason, problem.raw, f"{name}: {problem.detail}")
             for index, (name, problem) in problems.items()
         }
         whole = without(found, [tuple(map(each.get, self.keys)) for each in records], failed, page.source)
+        whole.rates = whole.rates + rates
         for name in (name for index in blanked.keys() - failed.keys() for name in blanked[index]):
             whole.blanked[name] = whole.blanked.get(name, 0) + 1
         return whole
@@ -157,7 +158,7 @@ def without(
     """The result with these rows, less those that failed."""
     edges = {**found.edges, **more_edges}
     left = SetResult(found.name, rows, found.items, found.lines, edges, found.rejections, dict(found.blanked))
-    left.varied = found.varied
+    left.varied, left.rates = found.varied, found.rates
     if failed:
         kept = [index for index in range(len(rows)) if index not in failed]
         left.rows = [rows[index] for index in kept]

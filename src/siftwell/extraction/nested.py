@@ -10,7 +10,7 @@ from siftwell.errors import Reason
 from siftwell.extraction.finding import Labels
 from siftwell.extraction.items import ElementItems, Items, Matches, PageContext, WholePage
 from siftwell.extraction.outcomes import ABSENCES, FieldValues, Read, cut
-from siftwell.extraction.results import Problem
+from siftwell.extraction.results import PriceRate, Problem
 from siftwell.recipe.field import Field
 
 
@@ -61,6 +61,8 @@ def first_with_value(
         if not waiting:
             break
         other = _evaluate(way, items, page, labels)
+        for rate, indexes in other.rates.items():
+            outcome.rates.setdefault(rate, []).extend(set(waiting).intersection(indexes))
         for index in waiting:
             earlier, problem = outcome.problems.get(index), other.problems.get(index)
             if earlier and earlier.reason not in ABSENCES and (problem or other.values[index] == []):
@@ -118,15 +120,20 @@ def nested_records(
     problems: dict[int, tuple[str, Problem]] = {}
     blanked: dict[int, Problem] = {}
     skipped: set[int] = set()
+    rates: dict[PriceRate, list[int]] = {}
     for one, names in inner if members else ():
         read = _evaluate(one, inner_items, page, {})
         cells |= zip(names, one.columns(read.values), strict=False)
         problems = {at: (one.field.name, problem) for at, problem in read.problems.items()} | problems
         blanked |= read.blanked
+        rates |= read.rates
         skipped.update(at for at, problem in read.problems.items() if problem.reason is Reason.SKIPPED)
     records = iter(enumerate(dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)))
     reads: list[Read] = [f"{len(group)} found" for group in groups]
     outcome = FieldValues(found, reads)
+    owners = [index for index, group in enumerate(groups) for _ in group]
+    for (name, rate), places in rates.items():
+        outcome.rates[f"{field.name}.{name}", rate] = [owners[at] for at in places if at not in skipped]
     for index, (each, group) in enumerate(zip(found, groups, strict=True)):
         if isinstance(each, Problem) and each.reason not in ABSENCES:
             outcome.problems[index] = each

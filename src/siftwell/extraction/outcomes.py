@@ -8,7 +8,7 @@ from siftwell.document import storable
 from siftwell.errors import InvalidValue, Reason
 from siftwell.extraction.items import Matches
 from siftwell.extraction.reading import Raw, as_text
-from siftwell.extraction.results import Problem
+from siftwell.extraction.results import PriceRate, Problem
 
 # What one item's matches hold: a single text, which is the usual case, or a list, or why there is none.
 Read = str | list[Raw] | Problem
@@ -20,7 +20,7 @@ ABSENCES = (Reason.MISSING_ELEMENT, Reason.MISSING_ATTRIBUTE, Reason.EMPTY)
 class FieldValues:
     """One field's values on one page, item by item."""
 
-    __slots__ = ("blanked", "found", "problems", "reads", "values", "varied")
+    __slots__ = ("blanked", "found", "problems", "rates", "reads", "values", "varied")
 
     def __init__(self, found: Sequence[Matches], reads: list[Read]) -> None:
         self.found = found
@@ -29,6 +29,13 @@ class FieldValues:
         self.problems: dict[int, Problem] = {}  # by index; each rejects its item
         self.blanked: dict[int, Problem] = {}  # by index; on_invalid made these null
         self.varied: list[int] = []  # the indexes at which the first of differing matches was taken
+        self.rates: dict[PriceRate, list[int]] = {}  # the indexes of the prices at each
+
+    def note_rate(self, name: str, rate: str | None) -> None:
+        """Record what the prices are for, so that pages can be compared. "Free" fits any rate."""
+        self.rates[name, rate or ""] = [
+            index for index, value in enumerate(self.values) if value and value[0] != 0
+        ]
 
     def repeated(self, count: int) -> "FieldValues":
         """The outcome of a page's one value, given to each of its items."""
@@ -41,6 +48,7 @@ class FieldValues:
             outcome.blanked = dict.fromkeys(range(count), self.blanked[0])
         if self.varied:
             outcome.varied = list(range(count))
+        outcome.rates = {rate: list(range(count)) for rate, indexes in self.rates.items() if indexes}
         return outcome
 
 

@@ -53,6 +53,10 @@ def first_url(targets: Targets) -> str | None:
     return targets[0].url if targets and not isinstance(targets, str) else None
 
 
+# A money field that has no `per`, and what its prices are for: "month", or "" for totals.
+PriceRate = tuple[str, str]
+
+
 class SetResult(Struct, omit_defaults=True):
     """One record set on one page, before joins, `value` fields and duplicates are settled."""
 
@@ -64,6 +68,7 @@ class SetResult(Struct, omit_defaults=True):
     rejections: list[Rejection] = []
     blanked: dict[str, int] = {}  # per field, unreadable values made null
     varied: dict[str, int] = {}  # per field, items where its matches differed
+    rates: list[PriceRate] = []
     totals: int = 0  # of the rejections, a table's total and heading rows: they are no fault of the recipe
     marked_empty: bool = False
     stated: int | None = None  # how many items the page says that its whole listing has

@@ -9,7 +9,7 @@ from siftwell.extraction.fields import CompiledField, FieldValues
 from siftwell.extraction.finding import Labels
 from siftwell.extraction.formats import page_as_item
 from siftwell.extraction.items import Items, PageContext
-from siftwell.extraction.results import ItemTrace, Problem, Rejection, SetResult
+from siftwell.extraction.results import ItemTrace, PriceRate, Problem, Rejection, SetResult
 
 Trace = Callable[[ItemTrace], None]
 
@@ -38,11 +38,14 @@ class Sheet:
         return {field.name: outcome.values for field, outcome in self._outcomes}
 
     def fill(self, result: SetResult, source: str, trace: Trace | None) -> None:
+        rates: list[tuple[PriceRate, list[int]]] = []
         failed = set(self._items.faults)
         columns: list[list[Any]] = []
         has_remarks = False
         for field, outcome in self._outcomes:
             columns += field.columns(outcome.values)
+            if outcome.rates:
+                rates += outcome.rates.items()
             if outcome.problems:
                 failed.update(outcome.problems)
             if outcome.blanked or outcome.varied:
@@ -51,6 +54,7 @@ class Sheet:
         result.rows = list(zip(*columns, strict=True)) if columns else [()] * len(lines)
         result.items = list(range(1, len(lines) + 1))
         result.lines = lines
+        result.rates = [rate for rate, indexes in rates if not failed.issuperset(indexes)]
         if failed:
             result.rejections = [self._rejection(result, source, index) for index in sorted(failed)]
             result.items = [item for item in result.items if item - 1 not in failed]

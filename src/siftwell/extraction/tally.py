@@ -39,6 +39,7 @@ class Tally(Struct):
     blanked: dict[str, int] = {}
     varied: dict[str, int] = {}
     first_varied: dict[str, str] = {}  # per field, a page where its matches differed
+    rates: dict[str, dict[str, str]] = {}  # per money field, a page for each thing that its prices are for
     unfilled: dict[str, int] = {}  # for each field that may be empty, the records in which it is
     pages: int = 0  # pages with items
     empty_pages: int = 0  # pages marked as having none
@@ -129,3 +130,5 @@ def count_fields(tally: Tally, found: SetResult, source: str) -> None:
     for name, count in found.varied.items():
         tally.varied[name] = tally.varied.get(name, 0) + count
         tally.first_varied.setdefault(name, source)
+    for name, rate in found.rates:
+        tally.rates.setdefault(name, {}).setdefault(rate, source)

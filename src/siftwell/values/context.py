@@ -16,11 +16,10 @@ class Context:
     """The page around one field. Make one per field per page: it remembers what the page showed.
 
     `lang` is the page's lang attribute as written. `peers` gives the same field's raw texts on that
-    page, and is called only when a value needs their evidence. Where the page `is_one_record`, the rest of
-    the column is on other pages.
+    page, and is called only when a value needs their evidence.
     """
 
-    __slots__ = ("base_url", "fetched_at", "is_one_record", "lang", "peers", "rates", "verdict")
+    __slots__ = ("base_url", "fetched_at", "lang", "peers", "rate", "rates", "verdict")
 
     def __init__(
         self,
@@ -28,14 +27,13 @@ class Context:
         fetched_at: datetime | None = None,
         base_url: str | None = None,
         peers: Callable[[], Iterable[object]] | None = None,
-        is_one_record: bool = False,
     ) -> None:
-        self.is_one_record = is_one_record
         self.lang = lang
         self.fetched_at = fetched_at
         self.base_url = base_url
         self.peers = peers
         self.rates: frozenset[str] | None = None  # what the field's prices are for, once a rate asks
+        self.rate: str | None = None  # the one rate that was admitted, though the field has no `per`
         self.verdict: frozenset[str] | None = None
 
     def shown_by_peers(

@@ -130,8 +130,6 @@ def of_one_rate(read: Converter, settings: Settings) -> Converter:
             raise Refusal(f"is a price per {rate}, not per {wanted}; per = true keeps every rate").of(raw)
         if not wanted and rate != PIECE:
             mend = f'set per = true for a column that says which, or per = "{rate}"'
-            if context.is_one_record:
-                raise doubt(f"is a price per {rate}, and other pages may have other rates; {mend}").of(raw)
             if context.rates is None:
                 texts = {peer for peer in context.peers() if isinstance(peer, str)} if context.peers else ()
                 context.rates = frozenset(one for text in texts for one in shown(text, context))
@@ -140,6 +138,7 @@ def of_one_rate(read: Converter, settings: Settings) -> Converter:
                     "totals" if other == PIECE else f"prices per {other}" for other in others
                 )
                 raise doubt(f"is a price per {rate} among {among}; {mend}").of(raw)
+            context.rate = rate
         if type(value) is Range:
             return Range(*(end and end.money for end in value))
         return value.money if type(value) is Rate else value

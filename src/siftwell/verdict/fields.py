@@ -22,12 +22,27 @@ def check_fields(record_set: RecordSet, tally: Tally, summary: Summary) -> None:
         return
     if record_set.source is not ItemSource.PAGE:
         _check_width(record_set, tally, summary)
+    _check_rates(record_set, tally, summary)
     for field in record_set.all_fields:
         if _is_never_filled(field, tally):
             place = f" ({_place(field)})" if _place(field) else ""
             summary.notes.append(
                 f"{record_set.name}: {field.name}{place} matched nothing anywhere, "
                 f"and is empty in {'all ' * (tally.accepted > 1)}{counted(tally.accepted, 'record')}."
+            )
+
+
+def _check_rates(record_set: RecordSet, tally: Tally, summary: Summary) -> None:
+    """Each page's prices are at one rate, or else are refused. Pages may still differ from one another."""
+    for name, pages in tally.rates.items():
+        if len(pages) > 1:
+            kinds = (
+                f"{f'prices per {rate}' if rate else 'totals'} (as on {pages[rate]})"
+                for rate in sorted(pages)
+            )
+            summary.problems.append(
+                f"{record_set.name}: {name} mixes {' and '.join(kinds)}. "
+                f'Set per = true for a column that says which, or per = "{max(pages)}" to accept only that.'
             )
 
 
