@@ -228,6 +228,7 @@ class Engine:
             attempt.replayed, attempt.reused = True, supply is Supply.REUSE
             self._kept.answer(attempt, kept)
         else:
+            job.previous = self._journal.state.bodies.chain(kept.ending.body) if kept else None
             outgoing = self._client.for_visit(
                 visit, request, policy, kept, self._recorder.spellings.get(visit.id)
             )
@@ -236,7 +237,7 @@ class Engine:
             self._hosts.heard(lane, outgoing, reply)
             self._wakeup.set()
             if kept and kept.ending.body is not None and isinstance(reply, Reply) and reply.status == 304:
-                self._kept.answer(attempt, kept, reply.link)
+                self._kept.answer(attempt, kept, reply)
         if attempt.reading is None and fill(job, attempt.reply, policy):
             attempt.reading = await self._visitor.read(attempt)
             self._kept.remember(attempt)

@@ -43,15 +43,17 @@ class KeptReplies:
             return kept, Supply.REPLAY
         return kept, Supply.REUSE if self._refresh and self._refresh.may_reuse(visit, kept) else Supply.SITE
 
-    def answer(self, attempt: Attempt, kept: Kept, link: str | None = None) -> None:
-        """Give an attempt the kept reply, and its reading if that is remembered. `link` is a newer header."""
+    def answer(self, attempt: Attempt, kept: Kept, confirmation: Reply | None = None) -> None:
+        """Give an attempt the kept reply, and any reading that is remembered. A 304 brings newer headers."""
         was, job, policy = kept.ending, attempt.job, attempt.policy
         status = was.status or 200
         if was.body is None:
             attempt.reply = Reply(status, location=was.location)
             return
         attempt.reply = reply = Reply(status, was.content_type, None, None, was.etag, was.last_modified)
-        reply.link = link or was.link
+        reply.link = was.link
+        if confirmation:
+            reply.link, reply.headers = confirmation.link or was.link, confirmation.headers
         if was.headers:
             reply.headers = msgspec.msgpack.decode(was.headers, type=RawHeaders)
         if not policy.takes(status, was.content_type):

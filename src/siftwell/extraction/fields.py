@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, time
 from functools import partial
-from itertools import islice, repeat
+from itertools import repeat
 from typing import Any
 
 from msgspec.structs import replace
@@ -40,6 +40,7 @@ from siftwell.values import Context, Money, Range, Rate, converter
 
 __all__ = ["CompiledField", "FieldValues", "cut", "problem_of"]
 
+_XML = Format.XML  # looking up an enum's member is slow in Python 3.11
 _PRICES = (Money, Rate)
 _NO_LINK = re.compile(r"\s*(?:javascript:|#\s*$)", re.I)
 _CSS_SIGNS = re.compile(r"[.#:\[>]|^(?:a|b|i|img|span|td|th)$")
@@ -69,6 +70,7 @@ class CompiledField:
         built_in = None if field.type in recipe.types else field.type
         self._is_built_in = built_in is not None
         self._is_text = built_in == "text"
+        self._is_bare_text = self._is_text and self._narrower.only_trims and not field.many
         self._refuses_struck = built_in == "money" and not field.attr and not asks_for_old_price(field)
         self._drops_rate = built_in == "money" and not field.per
         self._takes_first = (self._is_text or field.first) and field.join is None
@@ -102,8 +104,16 @@ class CompiledField:
             outcome = FieldValues(found, self._read_all(found, items, page))
             if self._refuses_struck:
                 refuse_struck(outcome)
-            peers = partial(self._peers, outcome.reads)
-            context = Context(page.lang, page.fetched_at, page.base_url, peers)
+            reads = outcome.reads
+            if (
+                self._is_bare_text
+                and len(reads) == 1
+                and type(reads[0]) is str
+                and (only := reads[0].strip())
+            ):
+                outcome.values.append(only)  # the commonest field of a page with one item
+                return outcome
+            context = Context(page.lang, page.fetched_at, page.base_url, partial(self._peers, reads))
             self._convert_all(outcome, context)
             if self._drops_rate:
                 outcome.note_rate(self.name, context.rate)
@@ -125,7 +135,7 @@ class CompiledField:
 
     def columns(self, values: list[Any]) -> tuple[list[Any], ...]:
         """The values as they fill a row: money and ranges take several columns."""
-        return split_values(self.field, values)
+        return (values,) if self._is_text else split_values(self.field, values)
 
     def trace(self, outcome: FieldValues, index: int) -> FieldTrace:
         found = outcome.found[index]
@@ -137,21 +147,24 @@ class CompiledField:
     # Reading
 
     def _read_all(self, found: Sequence[Matches], items: Items, page: PageContext) -> list[Read]:
-        if page.document.format is Format.XML and not self.field.attr:
+        if page.document.format is _XML and not self.field.attr:
             found = self._with_html(found, page.document.root)
-        if isinstance(found, OneValue) and self._reader.reads_text:
+        if type(found) is OneValue and self._reader.reads_text:
             return [value if isinstance(value, str) else [value] for value in found.values]
         if items.nested or not self._reader.reads_text:
+            if len(found) == 1:
+                return [self._read(found[0], items, page)]
             return [self._read(matches, items, page) for matches in found]
         text_of = self._reader.text_of
-        if isinstance(found, OneEach):
+        if type(found) is OneEach:
             return list(map(text_of, found.elements))
-        return [
-            text_of(matches[0])
-            if not isinstance(matches, Problem) and len(matches) == 1 and type(matches[0]) is Element
-            else self._read(matches, items, page)
-            for matches in found
-        ]
+        reads: list[Read] = []
+        for matches in found:  # for the one item of a detail page, a loop is quicker than a comprehension
+            if not isinstance(matches, Problem) and len(matches) == 1 and type(matches[0]) is Element:
+                reads.append(text_of(matches[0]))
+            else:
+                reads.append(self._read(matches, items, page))
+        return reads
 
     def _with_html(self, found: Sequence[Matches], root: Scope) -> Sequence[Matches]:
         """A feed keeps HTML as an element's text. Atom says where; in RSS only the field's `read` can."""
@@ -224,18 +237,26 @@ class CompiledField:
     # Converting and checking
 
     def _convert_all(self, outcome: FieldValues, context: Context) -> None:
+        reads = outcome.reads
         append = outcome.values.append
         is_single = not self.field.many
         is_direct = self._is_direct
         convert = self._checked if self._is_bounded else self._convert
-        if is_direct and is_single and self._is_built_in and set(map(type, outcome.reads)) == {str}:
+        if (
+            len(reads) > 1
+            and is_direct
+            and is_single
+            and self._is_built_in
+            and set(map(type, reads)) == {str}
+        ):
             texts = list(map(str.strip, outcome.reads))  # type: ignore[arg-type]
             if all(texts):
                 # The values before a refusal are kept, and the loop below takes up from there.
                 with suppress(Exception):
                     outcome.values.extend(texts if self._is_text else map(convert, texts, repeat(context)))
                     return
-        for index, read in islice(enumerate(outcome.reads), len(outcome.values), None):
+        for index in range(len(outcome.values), len(reads)):
+            read = reads[index]
             try:
                 if type(read) is str and is_single:
                     text = (is_direct and read.strip()) or self._narrower.pieces(read)[0]

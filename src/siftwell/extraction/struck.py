@@ -36,8 +36,11 @@ def current_matches(matches: Sequence[Any]) -> Sequence[Any]:
 
 def refuse_struck(outcome: FieldValues) -> None:
     """A crossed-out price with none beside it is not the price, unless the field is after those."""
-    if isinstance(outcome.found, OneValue):
+    if type(outcome.found) is OneValue:
         return
+    only = outcome.found[0] if len(outcome.found) == 1 else None
+    if type(only) is list and len(only) == 1 and (type(only[0]) is not Element or only[0].find() is None):
+        return  # nothing inside it can be crossed out, and if it is itself, it was asked for
     found = [matches for matches in outcome.found if not isinstance(matches, Problem) and matches]
     first = found[0][0] if found else None
     if not isinstance(first, Element):

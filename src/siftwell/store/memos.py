@@ -43,7 +43,11 @@ class Memos:
     ) -> bytes:
         key = self._plan.copy()
         asked = visit.step, visit.way, visit.context, visit.label, visit.position
-        key.update(repr((asked, job.content_type, job.link, job.refresh, digest, since)).encode())
+        key.update(
+            repr(
+                (asked, job.content_type, job.link, job.refresh, job.status, job.total, digest, since)
+            ).encode()
+        )
         key.update(result or b"")
         return key.digest()
 
