@@ -9,6 +9,7 @@ from siftwell.errors import StateError
 from siftwell.store.visits import visit_tables
 
 FORMAT_VERSION = 2
+OLDEST_SQLITE = (3, 35)  # for RETURNING, and for ON CONFLICT with no target
 APPLICATION_ID = int.from_bytes(b"sift")
 # Reading every block of a larger file would delay a resume; its damage is reported where it is met.
 FULL_CHECK_BYTES = 128 * 1024 * 1024
@@ -57,9 +58,37 @@ def create(path: Path) -> None:
     draft.replace(path)
 
 
+def check_sqlite() -> None:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise StateError(
+            f"siftwell needs SQLite {'.'.join(map(str, OLDEST_SQLITE))} or later, and this Python has "
+            f"{sqlite3.sqlite_version}. Use a Python that brings its own, such as one from uv or conda-forge."
+        )
+
+
+def is_read_only(path: Path) -> bool:
+    return not (os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK))
+
+
+def reader(path: Path) -> sqlite3.Connection:
+    """SQLite's readers share a `-shm` file with any writer. Where none can be made, we read without it."""
+    if not is_read_only(path):
+        return sqlite3.connect(path, check_same_thread=False)
+    path = path.resolve()
+    has_log, has_index = (Path(f"{path}-{side}").exists() for side in ("wal", "shm"))
+    if not has_log or has_index:
+        how = "mode=ro" if has_log else "immutable=1"
+        return sqlite3.connect(f"{path.as_uri()}?{how}", uri=True, check_same_thread=False)
+    # A copy of a killed run. Its last pages are in the log, which an exclusive reader indexes in memory.
+    no_locks = "win32-none" if os.name == "nt" else "unix-none"
+    db = sqlite3.connect(f"{path.as_uri()}?mode=ro&vfs={no_locks}", uri=True, check_same_thread=False)
+    db.execute("PRAGMA locking_mode = EXCLUSIVE")
+    return db
+
+
 def connect(path: Path | None, *, write: bool) -> sqlite3.Connection:
     """With no path, a database that vanishes when it is closed."""
-    db = sqlite3.connect(path or "", check_same_thread=False)
+    db = reader(path) if path and not write else sqlite3.connect(path or "", check_same_thread=False)
     try:
         if path is None:
             db.executescript(SCHEMA)

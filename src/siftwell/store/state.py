@@ -32,10 +32,14 @@ class StateFile:
     ) -> None:
         self.path = None if path is None else Path(path)
         self._decompressor = zstandard.ZstdDecompressor()
+        self._stamp: int | None = None  # of a file that is read with no lock, when it was last written
+        connection.check_sqlite()
         with ExitStack() as opened:
             try:
                 if self.path:
                     self._prepare(self.path, opened, write=write, create=create)
+                    if connection.is_read_only(self.path) and not Path(f"{self.path.resolve()}-shm").exists():
+                        self._stamp = self.path.stat().st_mtime_ns
                 self.db = connection.connect(self.path, write=write)
                 if self.path and not write:
                     self.db.execute("BEGIN")  # one view of the file, though a crawl may be writing to it
@@ -56,6 +60,8 @@ class StateFile:
             raise StateError(f"{path} is not a siftwell state file, or is damaged. It was left untouched.")
         if not path.parent.is_dir():
             raise StateError(f"cannot make the state file {path}: there is no folder {path.parent}")
+        if write and not is_new() and connection.is_read_only(path):
+            raise StateError(f"cannot write {path}: it or its folder is read-only. Work on a copy of it.")
         if write:
             _lock(path, opened)
             if is_new():
@@ -77,6 +83,8 @@ class StateFile:
         if isinstance(error, sqlite3.OperationalError) and "user-defined function raised" in str(error):
             # Our SQL functions fail only when a signal lands in them, and sqlite3 drops that exception.
             raise KeyboardInterrupt from None
+        if self.path and self._stamp and self._stamp != self.path.stat().st_mtime_ns:
+            raise StateError(f"{self.path} changed while it was read. Run the command again.") from error
         if isinstance(error, sqlite3.Error | zstandard.ZstdError):
             raise connection.explain(error, self.path) from error
 
@@ -176,7 +184,7 @@ class StateFile:
 def _opened_in_worker(path: Path) -> StateFile:
     """Only bodies are read there, which every format holds alike, so an old one is not migrated again."""
     state = StateFile(None)
-    state.db = sqlite3.connect(path)
+    state.db = connection.reader(path)
     return state
 
 
