@@ -1,5 +1,6 @@
 import gzip
 import io
+import lzma
 import subprocess
 import sys
 import zipfile
@@ -119,6 +120,8 @@ def test_records_that_are_not_pages_are_passed_over(read):
         + record(reply(b"User-agent: *", content_type="text/plain"))
         + record(reply(status="404 Not Found"), url=f"{URL}/b")
         + record(PAGE, "resource", "metadata://log", "Content-Type: text/html\r\n")
+        + record(PAGE, "resource", "ftp://flats.test/a", "Content-Type: text/html\r\n")
+        + record(reply(status="302 Found", headers="Location: /b\r\n"))
     )
     assert [page.body for page in read(others + WHOLE["plain"])] == [PAGE]
     passed = []
@@ -128,7 +131,31 @@ def test_records_that_are_not_pages_are_passed_over(read):
         ("status 404", 2, URL),
         ("status 301", 1, URL),
         ("text/plain", 1, URL),
+        ("with no HTTP URL", 1, "ftp://flats.test/a"),
+        ("a redirect", 1, URL),
     ]
+
+
+def test_an_archive_in_a_folder_that_cannot_be_read_is_named(tmp_path):
+    (tmp_path / "a.arc.gz").write_bytes(gzip.compress(b"filedesc://a.arc 0.0.0.0 20240301 text/plain 0\n"))
+    (tmp_path / "b.warc.xz").write_bytes(lzma.compress(WHOLE["plain"]))
+    arc, packed = read_pages([str(tmp_path)])
+    assert "ARC archive" in arc.why
+    assert isinstance(packed, Unreadable) and packed.source.endswith("b.warc.xz")
+
+
+def test_a_card_finds_its_page_under_the_archivers_spelling(tmp_path, cli):
+    links = ["/caf%c3%a9", "/b;jsessionid=1"]
+    listing = "".join(f'<li><a href="{link}">Flat</a>' for link in links).encode()
+    moved = record(
+        reply(status="301 Moved", headers="Location: /%7eb\r\n"), url="https://flats.test" + links[1]
+    )
+    pages = b"".join(record(reply(), url=f"https://flats.test{path}") for path in (links[0], "/%7eb"))
+    (tmp_path / "a.warc").write_bytes(record(reply(listing)) + moved + pages)
+    recipe = '[records.r]\neach = "li"\nfields = { a = "a" }\ndetail = { link = "a", fields = { h = "h1" } }'
+    (tmp_path / "r.toml").write_text(recipe)
+    done = cli("extract", "r.toml", "a.warc")
+    assert (done.returncode, done.stdout.count('"h":"Flat"')) == (0, 2)
 
 
 def test_a_revisit_is_read_from_the_record_that_it_refers_to(read, tmp_path):

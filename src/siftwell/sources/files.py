@@ -26,8 +26,9 @@ from siftwell.sources.streams import WARC_MAGIC, read_bounded, unpacked
 STDIN = "<stdin>"
 
 _NO_PAGES = "is an archive with no pages in it"
+_ARC_MAGIC = b"filedesc://"
 _PACKED = re.compile(r"\.(gz|zst)$", re.IGNORECASE)
-_PAGE_NAME = re.compile(r"\.(html?|xhtml|shtml|mht(ml)?|warc|wacz)(\.gz|\.zst)?$", re.IGNORECASE)
+_PAGE_NAME = re.compile(r"\.(html?|xhtml|shtml|mht(ml)?|w?arc|wacz)(\.gz|\.zst|\.bz2|\.xz)?$", re.IGNORECASE)
 _WARC_NAME = re.compile(r"(?!__MACOSX/).*\.warc(\.gz|\.zst)?", re.IGNORECASE)
 # These may open with markup, or are copies of a page that is beside them. Excel's lock files start with "~$".
 _NEVER_A_PAGE = re.compile(r"(\.(svg|md|rst|js|vue|css|bak|orig|tmp|part|crdownload)|~)$|^~\$", re.IGNORECASE)
@@ -144,6 +145,8 @@ class _FileReader:
                 yield found
             if not pages:
                 yield Unreadable(name, _NO_PAGES)
+        elif head.startswith(_ARC_MAGIC):
+            yield Unreadable(name, "is an ARC archive; convert it to WARC with `warcio recompress`")
         elif head.startswith(b"PK\x03\x04") and not if_page and _named_format(name) is not Format.WORKBOOK:
             is_on_disk = stream.seekable() and not _PACKED.search(name)
             yield from self._zip(

@@ -18,6 +18,7 @@ from siftwell.extraction.context import pack, unpack
 from siftwell.extraction.joins import NOT_SAVED
 from siftwell.extraction.results import Absent, SavedPage
 from siftwell.extraction.wanted import ANY_FORMAT, Wanted
+from siftwell.recipe.crawl_plan import Crawl
 from siftwell.recipe.steps import CRAWL, SITEMAP, StepKind
 from siftwell.sources.files import read_pages
 from siftwell.sources.saved import ArchivedPage, Moved, PassedOver, Unreadable
@@ -25,6 +26,7 @@ from siftwell.sources.uses import visit_for
 from siftwell.steps.edges import Way
 from siftwell.steps.outcomes import Cause, Outcome
 from siftwell.steps.request import HttpRequest, redirect_chain
+from siftwell.steps.spelling import Speller
 from siftwell.store.connection import is_state_file
 from siftwell.store.loose_pages import LoosePages
 from siftwell.store.model import Visit
@@ -95,6 +97,9 @@ class Sources:
         self.runs: list[StoredRun] = []  # of the state files
         self.origins: set[str] = set()  # of the pages that can be found
         self._parts: list[StoredRun | list[str]] = []
+        # Other archivers spell a URL as its link did. By the spelling of a crawl, what they wrote.
+        self._spell = Speller(Crawl()).spell_whole
+        self._written: dict[str, str] = {}
         with ExitStack() as stack:
             for is_state, group in groupby(sources, _is_state):
                 if is_state:
@@ -163,8 +168,9 @@ class Sources:
     def _stored(self, sources: list[str], stack: ExitStack) -> StoredRun:
         loose = LoosePages()
         stack.callback(loose.state.close)
-        for page, visit in self._read(sources, partial(_keep_redirect, loose)):
+        for page, visit in self._read(sources, partial(self._keep_redirect, loose)):
             visit.url, visit.content_type = address_of(page), page.content_type
+            self._note_spelling(visit.url)
             if page.source != visit.source:
                 visit.label = f"={page.source}"
             if page.url:
@@ -174,12 +180,28 @@ class Sources:
             loose.add(visit, body if visit.outcome is Outcome.FETCHED else None, fetched_at)
         return loose.stored
 
+    def _keep_redirect(self, loose: LoosePages, moved: Moved) -> None:
+        with suppress(ValueError):  # a broken location leads nowhere
+            visit = visit_for(moved.url, moved.use, Cause.MOVED)
+            visit.status = moved.status
+            visit.location = (
+                moved.location if moved.use else join_url(moved.url, moved.location).partition("#")[0]
+            )
+            self._note_spelling(visit.url)
+            loose.add(visit)
+
+    def _note_spelling(self, url: str) -> None:
+        if (spelled := self._spell(url)) != url:
+            self._written.setdefault(spelled, url)
+
     def find(self, request: HttpRequest, step: str) -> Landing | Absent:
         """The page that a request ends at, whichever step it was fetched for."""
         absent = NOT_SAVED
         for part in self._parts:
             if isinstance(part, StoredRun):
                 found = _landing(part, request, step)
+                if found is NOT_SAVED and (written := self._written.get(self._spell(request.url))):
+                    found = _landing(part, replace(request, url=written), step)
                 if isinstance(found, Landing):
                     return found
                 absent = absent if found is NOT_SAVED else found
@@ -215,16 +237,6 @@ def _with_variables(stored: StoredRun, visit: Visit) -> str:
         start = stored.visit(start.parent)
     position = start.paging() if start.step == CRAWL else None
     return pack(unpack(position.values if position else "") | unpack(visit.context))
-
-
-def _keep_redirect(loose: LoosePages, moved: Moved) -> None:
-    with suppress(ValueError):  # a broken location leads nowhere
-        visit = visit_for(moved.url, moved.use, Cause.MOVED)
-        visit.status = moved.status
-        visit.location = (
-            moved.location if moved.use else join_url(moved.url, moved.location).partition("#")[0]
-        )
-        loose.add(visit)
 
 
 def address_of(page: SavedPage) -> str:

@@ -37,6 +37,7 @@ _HEADERS = StatusAndHeadersParser([], verify=False)
 _CHUNK_START = re.compile(rb"([0-9a-fA-F]{1,16})[ \t]*(?:;[^\n]*)?\r?\n")
 _UNTOLD_TYPES = ("", "text/plain", "application/octet-stream", "binary/octet-stream")
 _BOOKKEEPING = ("warcinfo", "request", "metadata")  # no reply is in these
+_ARCHIVERS_OWN = ("metadata:", "urn:pageinfo:")  # the logs of wget and Browsertrix
 _MOST_REASONS = 50  # for passing over, in one archive
 
 Found = SavedPage | Moved | Revisit | Unreadable
@@ -122,24 +123,28 @@ class WarcReader:
             if not self._revisits or self._revisits.want(self._keys):
                 found = self._page_in(record, block, url)
         except _PassOver as passed:
-            what = (
-                str(passed)[:100]
-                if str(passed)[:100] in self._passed or len(self._passed) < _MOST_REASONS
-                else "other kinds"
-            )
-            before = self._passed.get(what, PassedOver(self._name, what, 0, without_credentials(url)))
-            self._passed[what] = before._replace(total=before.total + 1)
+            self._count(str(passed)[:100], url)
         except InvalidValue as error:
             found = self._unreadable(url, error.detail)
         while block.read(1 << 20):
             pass
         return self._unreadable(url, "the file ends in the middle of it") if block.limit else found
 
+    def _count(self, what: str, url: str) -> None:
+        if what not in self._passed and len(self._passed) >= _MOST_REASONS:
+            what = "other kinds"
+        before = self._passed.get(
+            what, PassedOver(self._name, what, 0, without_credentials(url) or f"record {self._number}")
+        )
+        self._passed[what] = before._replace(total=before.total + 1)
+
     def _page_in(self, record: Any, block: Any, url: str) -> SavedPage | Moved | Revisit | None:
         kind, use = record.get("WARC-Type", "").lower(), record.get(USE_HEADER, "")
         kind = "resource" if use and kind == "metadata" else kind  # the receipt of a download
-        if kind in _BOOKKEEPING or not re.match(r"(?i)https?://", url):
+        if kind in _BOOKKEEPING or url.startswith(_ARCHIVERS_OWN):
             return None
+        if not re.match(r"(?i)https?://", url):
+            raise _PassOver("with no HTTP URL")
         if kind not in ("response", "resource", "revisit") or not (block.limit or kind == "revisit"):
             raise _PassOver(f"of the type {kind}" if block.limit else "empty")
         reply = _final_head(block) if kind != "resource" and block.limit else None
@@ -149,9 +154,10 @@ class WarcReader:
         )
         url, fetched_at = without_credentials(url), _moment(record.get("WARC-Date"))
         if reply and re.fullmatch(r"3[0-9][0-9]", status) and (location := reply.get("Location")):
+            self._count("a redirect", url)
             return Moved(url, location, int(status), use)
         if use == "none":
-            return None
+            raise _PassOver("a sitemap, or a page past the end of its listing")
         declared, media = declared_format(content_type), media_type_of(content_type)
         if use:  # the crawl took it for a page, whatever its type and status
             return ArchivedPage(

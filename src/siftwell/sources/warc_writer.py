@@ -1,6 +1,7 @@
 """Writes a run's replies as a WARC archive."""
 
 import io
+import zlib
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from http import HTTPStatus
@@ -19,6 +20,7 @@ from siftwell.sources.uses import use_of
 from siftwell.steps.outcomes import Outcome
 from siftwell.store.stored_run import StoredRun
 
+_GZIP_LEVEL = 4  # warcio has only 9, which takes over three times as long to save 5 to 8%
 _MASKS_CARRIED = 256
 
 
@@ -62,9 +64,17 @@ def write_warc(stream: BinaryIO, replies: Iterable[Archived]) -> None:
     """Write a response record for each reply. Only its type, length and location are kept as headers."""
     from warcio.warcwriter import WARCWriter
 
-    writer = WARCWriter(stream, gzip=True, warc_version="1.1")
+    written = io.BytesIO()
+    writer = WARCWriter(written, gzip=False, warc_version="1.1")
+
+    def write(record: object) -> None:
+        writer.write_record(record)
+        stream.write(zlib.compress(written.getvalue(), _GZIP_LEVEL, wbits=16 + zlib.MAX_WBITS))
+        written.seek(0)
+        written.truncate()
+
     about = {"software": f"siftwell {__version__}", "format": "WARC File Format 1.1"}
-    writer.write_record(writer.create_warcinfo_record("", about))
+    write(writer.create_warcinfo_record("", about))
     for reply in replies:
         body = reply.body or b""
         location = reply.location and without_credentials(reply.location)
@@ -85,7 +95,7 @@ def write_warc(stream: BinaryIO, replies: Iterable[Archived]) -> None:
             warc_content_type=RECEIPT_TYPE if is_receipt else "",
             warc_headers_dict=about,
         )
-        writer.write_record(record)
+        write(record)
 
 
 def _one_line(value: str) -> str:
