@@ -77,16 +77,21 @@ PIECES = [
     "flats.test",
     "%2e%2e/",
     "\\",
+    "#/r",
+    "%c3%a9",
+    ";jsessionid=1",
+    ".",
 ]
-BASES = ["/", "/a", "/a/", "/a/b?x=/y/", "/a/c", "/b/c/d", "/a//b/", "/a/b/c/"]
+BASES = ["/", "/a", "/a/", "/a/b?x=/y/", "/a/c", "/b/c/d", "/a//b/", "/a/b/c/", "/%c3%a9/", "/a/#/r/s"]
 
 
 @given(
     st.lists(st.tuples(st.sampled_from(["http", "https"]), st.sampled_from(BASES)), min_size=2, max_size=8),
     st.lists(st.lists(st.sampled_from(PIECES), max_size=4).map("".join), max_size=20),
+    st.sampled_from([{}, {"browser": True}, {"allow": ["a$|b/"], "deny": ["/a/b"]}]),
 )
-def test_remembered_links_equal_freshly_resolved_ones(bases, hrefs):
-    rules = scope()
+def test_remembered_links_equal_freshly_resolved_ones(bases, hrefs, settings):
+    rules = scope(**settings)
     resolver = LinkResolver(rules)
     for scheme, path in bases:
         base = f"{scheme}://flats.test{path}"

@@ -115,3 +115,19 @@ def test_a_site_that_insists_on_its_own_spelling_is_read(site):
     records = {"r": {"each": "h1", "fields": {"name": {}}}}
     result = siftwell.run({"crawl": {"start": site.url, "delay": 0}, "records": records}, None)
     assert [row["name"] for row in result.records()] == ["caf", "jug"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "path", "matches"),
+    [
+        ("/caf%c3%a9/", "/caf%C3%A9/", True),
+        (r"/\%7ejo", "/~jo", True),
+        ("/%7Ejo", "/%7ejo", True),
+        ("(?<=%7e)jo", "/%7Ejo", True),
+        ("/[%abc]+$", "/A", False),
+        ("/caf%c3%a9/", "/CAF%C3%A9/", False),
+    ],
+)
+def test_a_pattern_matches_an_escape_in_any_spelling(pattern, path, matches):
+    assert scope_of(allow=[pattern]).admits(SITE + path) is matches
+    assert scope_of(deny=[pattern]).admits(SITE + path) is not matches

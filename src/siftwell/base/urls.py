@@ -2,11 +2,14 @@
 
 import re
 from functools import lru_cache
+from string import ascii_letters, digits
 
 PRINTABLE_ASCII = "".join(map(chr, range(32, 127)))  # left as it is when other bytes are escaped
 _DIGITS = re.compile(r"\d+")
 _SLUG = re.compile(r"[^\W\d_]{2,}[-_+][^\W\d_]|%[0-9A-Fa-f]{2}|^(?=.*\d)[0-9a-fA-F-]{8,}$")
 _PARAMETER = re.compile(r"[?&]([^=&?]*)=")
+_UNRESERVED = ascii_letters + digits + "-_~"
+_ESCAPE_IN_PATTERN = re.compile(r"\\?%([0-9A-Fa-f]{2})|\\.|\[\^?\]?(?:\\.|[^\]\\])*\]")  # not in a [class]
 _SHAPE_SEGMENTS = 4
 
 
@@ -39,6 +42,20 @@ def _shape_of_part(part: str) -> str:
 
 def parameter_names(url: str) -> frozenset[str]:
     return frozenset(_PARAMETER.findall(url))
+
+
+def url_pattern(pattern: str) -> re.Pattern[str]:
+    """A user's regex for URLs, in which `%c3` matches `%C3` too, and `%7E` matches `~`."""
+
+    def either(found: re.Match[str]) -> str:
+        if found[1] is None:
+            return found[0]
+        escape = "%" + "".join(f"[{c.lower()}{c.upper()}]" if c.isalpha() else c for c in found[1])
+        letter = chr(int(found[1], 16))
+        has_one_width = "(?<" in pattern  # as a look-behind must
+        return f"(?:{escape}|{re.escape(letter)})" if letter in _UNRESERVED and not has_one_width else escape
+
+    return re.compile(_ESCAPE_IN_PATTERN.sub(either, pattern))
 
 
 def without_credentials(url: str) -> str:

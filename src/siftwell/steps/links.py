@@ -1,63 +1,103 @@
-"""Turns a page's hrefs into the URLs to follow, remembering the answers: menus repeat on every page."""
+"""Turns a page's hrefs into the URLs to follow, and seldom needs a URL parser for that.
+
+Menus repeat, so each folder remembers what its pages' hrefs led to. A new href is passed to the highest
+folder that can answer it: from `/a/b/`, `../c` is the `c` of `/a/`, and `/d` is asked of `/`. A plain name
+such as `c` is just appended to its folder.
+"""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from siftwell.base.urls import origin_of
 from siftwell.steps.scope import Scope
 
 _REMEMBERED = 100_000
-_WHOLE = re.compile(r"/|https?://")
+_ROOTED = ("/", "http://", "https://")
 # Anything else ("", "?page=2", "#top", "http:x", leading spaces) may depend on the whole base URL.
 _IN_FOLDER = re.compile(r"[\w.%~-]+(?:[/?#]|$)")
+# No parser would change it: it has no escape, no query and no `.` or `..` segment.
+_PLAIN = re.compile(r"/?((?:[\w~-][\w.~-]*+/?)++)#?", re.ASCII)
 _OUT = ""
 
 
 class LinkResolver:
     def __init__(self, scope: Scope) -> None:
-        self._scope = scope
-        self._by_origin: dict[tuple[str, str | None], dict[str, str]] = {}
-        self._by_folder: dict[tuple[str, str | None], dict[str, str]] = {}
-        self._size = 0
+        self.scope = scope
+        self.size = 0  # of all that is remembered
+        self._folders: dict[tuple[str, str | None], _Folder] = {}
 
-    def resolve(self, base: str, hrefs: Iterable[str], encoding: str | None = None) -> list[str]:
+    def resolve(self, base: str, hrefs: Sequence[str], encoding: str | None = None) -> list[str]:
         """The distinct URLs in scope, in the page's order."""
-        if self._size > _REMEMBERED:
-            self._by_origin, self._by_folder, self._size = {}, {}, 0
-        self._size += 1
-        origin = origin_of(base)
-        folder = base[: base.partition("#")[0].partition("?")[0].rindex("/") + 1]
-        anywhere = self._by_origin.setdefault((origin, encoding), {})
-        nearby = self._by_folder.setdefault((folder, encoding), {})
-        urls: dict[str, None] = {}
-        for href in hrefs:
-            url = anywhere.get(href)
-            if url is None and (url := nearby.get(href)) is None:
-                if href.startswith("../"):
-                    url = nearby[href] = self._climbed(origin, folder, href, encoding)
-                else:
-                    url = self._admitted(base, href, encoding)
-                    if _WHOLE.match(href):
-                        anywhere[href] = url
-                    elif _IN_FOLDER.match(href):
-                        nearby[href] = url
-                self._size += 1
-            urls[url] = None
+        if self.size > _REMEMBERED:
+            self._folders, self.size = {}, 0
+        folder = self.folder(base[: base.partition("#")[0].partition("?")[0].rindex("/") + 1], encoding)
+        folder.page = base
+        wanted: Iterable[str] = hrefs
+        if "#" in "".join(hrefs) and not self.scope.has_routes:
+            # An index may link to a thousand anchors of one page. The # stays, as a space before it counts.
+            wanted = {href[: href.find("#") + 1] or href: None for href in hrefs}
+        urls = dict.fromkeys(map(folder.__getitem__, wanted))
         urls.pop(_OUT, None)
         return list(urls)
 
-    def _climbed(self, origin: str, folder: str, href: str, encoding: str | None) -> str:
-        """Where each page has a folder of its own, `../menu` is new to that folder but not to its parent."""
+    def folder(self, url: str, encoding: str | None) -> "_Folder":
+        if (folder := self._folders.get((url, encoding))) is None:
+            folder = self._folders[url, encoding] = _Folder(self, url, encoding)
+            self.size += 1
+        return folder
+
+
+class _Folder(dict[str, str]):
+    """The URL for each href of a folder's pages, or _OUT."""
+
+    __slots__ = ("_encoding", "_is_plain", "_parent", "_resolver", "_root", "_url", "page")
+
+    def __init__(self, resolver: LinkResolver, url: str, encoding: str | None) -> None:
+        self._resolver = resolver
+        self._url = self.page = url  # `page` is the one whose links are being resolved
+        self._encoding = encoding
+        self._is_plain: bool | None = None
+        self._parent: _Folder | None = None
+        root = origin_of(url) + "/"
+        self._root = self if url == root else resolver.folder(root, encoding)
+
+    def __missing__(self, href: str) -> str:
+        if "$" in href or "%24" in href:  # it may name a secret of the page's own URL
+            return self._admitted(self.page, href)
+        if href.startswith(_ROOTED):
+            url = self._resolved(href) if self._root is self else self._root[href]
+        elif not _IN_FOLDER.match(href):
+            return self._admitted(self.page, href)
+        elif href.startswith("../"):
+            url = self._climbed(href)
+        else:
+            url = self._resolved(href)
+        self._resolver.size += 1
+        self[href] = url
+        return url
+
+    def _climbed(self, href: str) -> str:
+        folder = self
         while href.startswith("../"):
             href = href[3:]
-            if len(folder) > len(origin) + 1:
-                folder = folder[: folder.rindex("/", 0, -1) + 1]
-        known = self._by_folder.setdefault((folder, encoding), {})
-        href = "./" + href
-        if href not in known:
-            known[href] = self._admitted(folder, href, encoding)
-        return known[href]
+            if folder._parent is None and folder is not self._root:
+                above = folder._url[: folder._url.rindex("/", 0, -1) + 1]
+                folder._parent = self._resolver.folder(above, self._encoding)
+            folder = self._root if folder._parent is None else folder._parent
+        return folder[href if _IN_FOLDER.match(href) else f"./{href}"]
 
-    def _admitted(self, base: str, href: str, encoding: str | None) -> str:
-        url = self._scope.normalise(base, href, encoding)
-        return url if url and self._scope.admits(url) else _OUT
+    def _resolved(self, href: str) -> str:
+        scope = self._resolver.scope
+        if plain := _PLAIN.fullmatch(href):
+            if self._is_plain is None:  # a name may hold a secret, which must be given its mask
+                is_spelled = not scope.secrets and scope.normalise(self._url, "./") == self._url
+                self._is_plain = is_spelled and scope.has_host(self._url)
+            if self._is_plain:
+                url = self._url + plain[1]
+                return url if scope.lets_through(url) else _OUT
+        return self._admitted(self._url, href)
+
+    def _admitted(self, base: str, href: str) -> str:
+        scope = self._resolver.scope
+        url = scope.normalise(base, href, self._encoding)
+        return url if url and scope.admits(url) else _OUT

@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote, urljoin
 
 from ada_url import join_url
 
-from siftwell.base.urls import host_of, origin_of, without_port
+from siftwell.base.urls import host_of, origin_of, url_pattern, without_port
 from siftwell.document import Document
 from siftwell.extraction.links import with_encoded_query
 from siftwell.extraction.wanted import Wanted
@@ -47,8 +47,8 @@ class Scope:
         ]
         self._hosts = frozenset(host.removeprefix("*.") for host in named)
         self._domains = tuple(host[1:] for host in named if host.startswith("*."))
-        self._allow = [re.compile(pattern) for pattern in crawl.allow]
-        self._deny = [re.compile(pattern) for pattern in crawl.deny]
+        self._allow = list(map(url_pattern, crawl.allow))
+        self._deny = list(map(url_pattern, crawl.deny))
         self._speller = Speller(crawl)
         # A site on an unusual port cannot move to https without changing its port too.
         plain = (re.match(r"http://(?:[^/@]*@)?([^/?#]+:)(?!80\b)\d+(?:[/?#]|$)", url) for url in crawl.start)
@@ -100,12 +100,13 @@ class Scope:
         return host in self._known_hosts or any(origin.startswith("https:") for origin in self.origins)
 
     def admits(self, url: str, *, by_link: bool = True) -> bool:
+        return self.has_host(url) and self.lets_through(url, by_link=by_link)
+
+    def lets_through(self, url: str, *, by_link: bool = True) -> bool:
         """`allow` narrows the links that are followed, not the pages that the recipe asks for outright."""
-        return (
-            self.has_host(url)
-            and not any(pattern.search(url) for pattern in self._deny)
-            and not (by_link and self._allow and not any(pattern.search(url) for pattern in self._allow))
-        )
+        if self._deny and any(pattern.search(url) for pattern in self._deny):
+            return False
+        return not (by_link and self._allow) or any(pattern.search(url) for pattern in self._allow)
 
     def why_outside(self, url: str, *, is_file: bool = False) -> Fault | None:
         """Why a request that the recipe or the user's code made outright is not sent.
