@@ -18,6 +18,7 @@ from siftwell.steps.outcomes import Cause
 from siftwell.store.model import VISIT, Run, Stage, Visit
 from siftwell.store.state import StateFile
 from siftwell.store.stored_run import StoredRun
+from siftwell.store.visits import drop_visits
 
 Record = dict[str, Any]
 
@@ -237,12 +238,7 @@ def drop_runs(state: StateFile, numbers: Collection[int]) -> None:
         "SELECT id FROM runs WHERE stage = ? AND id < coalesce(?, id + 1)", (Stage.REPLACED, needed)
     ).fetchall()
     dropped = [(number,) for number in numbers] + replaced
-    db.executemany("DELETE FROM readings WHERE visit IN (SELECT id FROM visits WHERE run = ?)", dropped)
-    db.executemany("DELETE FROM listed WHERE listing IN (SELECT id FROM visits WHERE run = ?)", dropped)
-    db.executemany("DELETE FROM shown WHERE run = ?", dropped)
-    db.executemany("DELETE FROM visits WHERE run = ?", dropped)
-    db.executemany("DELETE FROM sessions WHERE run = ?", dropped)
-    db.execute("DELETE FROM requests WHERE id NOT IN (SELECT request FROM visits)")
+    drop_visits(db, [number for (number,) in dropped])
     db.executemany("DELETE FROM runs WHERE id = ?", dropped)
     db.execute("DELETE FROM bodies WHERE id NOT IN (SELECT body FROM visits WHERE body IS NOT NULL)")
     db.commit()
