@@ -90,6 +90,7 @@ def test_a_run_writes_rows_rejections_a_summary_and_a_ledger(site, tmp_path, cli
         "gone": 1,
         "failed": 0,
         "pending": 0,
+        "reused": 0,
     }
     assert cli("export", "shop.siftwell").stdout == (tmp_path / "shop.jsonl").read_text()
 

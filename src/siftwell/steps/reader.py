@@ -15,7 +15,7 @@ from siftwell.extraction.results import RECEIPT_TYPE, PageResult, SavedPage, dec
 from siftwell.extraction.sheet import Trace
 from siftwell.extraction.wanted import Wanted, wanted_by
 from siftwell.recipe.recipe import Recipe
-from siftwell.recipe.steps import CRAWL, SITEMAP, Step, StepKind
+from siftwell.recipe.steps import CRAWL, Step, StepKind
 from siftwell.steps.edges import Links, Way
 from siftwell.steps.firsts import FirstRequests
 from siftwell.steps.follow import Follower, search_json
@@ -130,16 +130,10 @@ class Reader:
             reading.links.append(Links([target], step.name, Way.LINK, job.context))
 
     def _read_sitemap(self, job: Job, reading: Reading) -> None:
-        from siftwell.steps.sitemaps import read_sitemap
+        from siftwell.steps.sitemaps import links_of
 
+        crawl, resolver = self._recipe.crawl, self.follower.resolver
         try:
-            sitemap = read_sitemap(job.body, max_bytes=max(self._recipe.crawl.max_body, SITEMAP_BYTES))
+            reading.links = links_of(job, self.scope, resolver, crawl, max(crawl.max_body, SITEMAP_BYTES))
         except InvalidValue as error:
             reading.fault = Fault(Cause.UNREADABLE, error.detail)
-            return
-        url = job.request.url
-        nested = (self.scope.normalise(url, location) for location in sitemap.sitemaps)
-        reading.links = [
-            Links(self.follower.resolver.resolve(url, sitemap.pages), CRAWL, Way.LINK),
-            Links(list(filter(None, nested)), SITEMAP, Way.FIRST),
-        ]

@@ -17,7 +17,7 @@ def survey(stored: StoredRun, tallies: dict[str, Tally], *, finished: bool) -> S
     outcomes = {outcome or "pending": count for outcome, count in stored.outcomes().items()}
     summary = Summary(
         finished,
-        Urls(sum(outcomes.values()), **outcomes),
+        Urls(sum(outcomes.values()), **outcomes, reused=stored.reused()),
         tallies,
         stored.run.id,
         causes=[Loss(*row) for row in stored.notes(_CAUSES_KEPT)],

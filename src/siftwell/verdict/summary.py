@@ -9,7 +9,7 @@ from siftwell.extraction.tally import Tally
 
 
 class Urls(Struct):
-    """found is the sum of the rest."""
+    """found is the sum of the rest, but for reused, which is a part of fetched."""
 
     found: int = 0
     fetched: int = 0
@@ -18,6 +18,7 @@ class Urls(Struct):
     gone: int = 0
     failed: int = 0
     pending: int = 0
+    reused: int = 0
 
 
 class Loss(Struct):
