@@ -34,7 +34,7 @@ def test_help_loads_no_heavy_library():
     command = [sys.executable, "-X", "importtime", "-m", "siftwell", "run", "--help"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert "--retry-failed" in done.stdout
-    assert not re.search("aiohttp|turbohtml|msgspec|babel|rich", done.stderr)
+    assert not re.search("pycurl|turbohtml|msgspec|babel|rich", done.stderr)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,3 @@
-import asyncio
 import gzip
 import stat
 
@@ -10,7 +9,6 @@ import siftwell
 from siftwell.crawl.session.client import Client
 from siftwell.crawl.setup import Setup
 from siftwell.fetch.addresses import is_private
-from siftwell.fetch.http import PublicResolver
 from siftwell.steps.request import HttpRequest
 from siftwell.store.state import StateFile
 
@@ -29,14 +27,6 @@ def test_private_addresses_are_known_without_a_request(host):
 @pytest.mark.parametrize("host", ["93.184.216.34", "[2606:4700::1]", "flats.test", "localhost.flats.test"])
 def test_public_addresses_are_not_private(host):
     assert not is_private(host)
-
-
-def test_a_name_that_resolves_to_a_private_address_is_refused():
-    async def resolve():
-        await PublicResolver().resolve("localhost")
-
-    with pytest.raises(Exception, match="private address"):
-        asyncio.run(resolve())
 
 
 def test_a_public_crawl_does_not_turn_to_a_private_host_even_one_in_scope(site):

@@ -173,4 +173,4 @@ def test_a_stored_recipe_keeps_its_shape_without_the_code_of_its_own_types():
 def test_loading_imports_nothing_that_only_a_crawl_or_an_output_needs():
     code = f"import sys, siftwell; siftwell.Recipe.load({str(BOOKS)!r}); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert not {"aiohttp", "dateparser", "jmespath", "rich", "tomlkit", "warcio"} & set(loaded.split())
+    assert not {"pycurl", "dateparser", "jmespath", "rich", "tomlkit", "warcio"} & set(loaded.split())

@@ -16,19 +16,20 @@ import os
 import re
 import unicodedata
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from email.message import Message
+from email.utils import collapse_rfc2231_value
 from urllib.parse import unquote, urlsplit
 
-import aiohttp
 import msgspec
 
 from siftwell.base.compression import CODINGS, GZIP_MAGIC, decompress
 from siftwell.errors import InvalidValue, OutputError, Reason
 from siftwell.extraction.results import RECEIPT_TYPE, Receipt
+from siftwell.fetch.heads import Head
 from siftwell.fetch.messages import Failure, FileTarget, Reply
 
-_PROGRESS = 64 * 1024  # so many bytes earn a download another `timeout`
 _MOST_UNPACKED = 256 * 1024 * 1024  # of a file that is compressed on the way, which is unpacked in memory
 _PAGE_BYTES = 1024 * 1024
 _STEM_BYTES = 100
@@ -48,7 +49,9 @@ class Download:
         self._limit = limit
         self._part = destination.partials / hashlib.sha256(self._url.encode()).hexdigest()[:32]
         self._tag = self._part.with_suffix(".tag")
-        self._held = 0
+        self._held = 0  # bytes that an earlier attempt left
+        self._size = 0
+        self._whole_size: int | None = None
 
     def headers(self) -> dict[str, str]:
         """Those that ask for the rest. If the file has changed meanwhile, the server sends all of it."""
@@ -60,67 +63,54 @@ class Download:
         self._held = max(size - 1, 0) if tag else 0
         return {"Range": f"bytes={self._held}-", "If-Range": tag} if self._held else {}
 
-    async def receive(
-        self, response: aiohttp.ClientResponse, reply: Reply, deadline: asyncio.Timeout, timeout: float
-    ) -> Reply | Failure:
-        """The reply with a receipt for its body or, where a web page came in place of a file, with that.
-
-        Raises what aiohttp does for a lost connection, and then keeps what has arrived.
-        """
+    def begin(self, head: Head, reply: Reply) -> Failure | None:
+        """Make ready for the body, unless the head shows that it is not the file."""
         if reply.status in (202, 204, 205):
             return Failure(f"HTTP {reply.status} came with no file", transient=reply.status == 202)
-        coding = response.headers.get("Content-Encoding", "").strip().lower().replace("identity", "")
-        start, size = 0, response.content_length
+        self._head, self._whole_size = head, head.length
         if reply.status in (206, 416):
-            rest = _REST.match(response.headers.get("Content-Range", ""))
+            rest = _REST.match(head.get(b"content-range") or "")
             is_same = not self._held or _version(reply) in ("", self.headers().get("If-Range"))
             if not rest or int(rest[1]) not in (0, self._held) or not is_same:
                 return self._drop("it sent another part of the file than was asked for", transient=True)
-            start, size = int(rest[1]), int(rest[2])
-        if (size or 0) > self._limit:
+            self._size, self._whole_size = int(rest[1]), int(rest[2])
+        if (self._whole_size or 0) > self._limit:
             return self._too_large()
-        if not start:
-            self._begin("" if coding else _version(reply))
-        now = asyncio.get_running_loop().time
-        received = await self._write(response.content, start, lambda: deadline.reschedule(now() + timeout))
-        deadline.reschedule(None)
-        if received > self._limit:
+        with self._writing():
+            if self._size:
+                os.truncate(self._part, self._size)
+            else:
+                self._part.parent.mkdir(parents=True, exist_ok=True)
+                self._part.write_bytes(b"")
+                self._tag.write_text("" if head.codings else _version(reply), "ascii")
+        return None
+
+    def write(self, piece: bytes) -> Failure | None:
+        """What is written stays for the next attempt, if the connection is lost."""
+        self._size += len(piece)
+        if self._size > self._limit:
             return self._too_large()
-        if size is not None and received != size:
+        with self._writing(), self._part.open("ab") as file:
+            file.write(piece)
+        return None
+
+    async def finish(self, reply: Reply) -> Reply | Failure:
+        """The reply with a receipt for its body or, where a web page came in place of a file, with that."""
+        if self._whole_size not in (None, self._size):
             return Failure("the body was cut short", transient=True)
-        return await self._finish(response, reply, coding)
-
-    def _begin(self, version: str) -> None:
-        with self._writing():
-            self._part.parent.mkdir(parents=True, exist_ok=True)
-            self._part.write_bytes(b"")
-            self._tag.write_text(version, "ascii")
-
-    async def _write(self, stream: aiohttp.StreamReader, size: int, on_progress: Callable[[], None]) -> int:
-        with self._writing():
-            os.truncate(self._part, size)
-        while size <= self._limit and (piece := await stream.readany()):
-            with self._writing(), self._part.open("ab") as file:
-                file.write(piece)
-            if (size + len(piece)) // _PROGRESS > size // _PROGRESS:
-                on_progress()
-            size += len(piece)
-        return size
-
-    async def _finish(self, response: aiohttp.ClientResponse, reply: Reply, coding: str) -> Reply | Failure:
-        given = response.content_disposition
-        name = (given and given.filename) or unquote(urlsplit(self._url).path.rpartition("/")[2])
-        is_attached = bool(given and given.type == "attachment")
+        given, is_attached = _disposition(self._head)
+        name = given or unquote(urlsplit(self._url).path.rpartition("/")[2])
         try:
-            return await asyncio.to_thread(self._settle, reply, name, coding, is_attached)
+            return await asyncio.to_thread(self._settle, reply, name, is_attached)
         except InvalidValue as error:
             return self._drop(error.detail, transient=error.reason is not Reason.OUT_OF_RANGE)
 
-    def _settle(self, reply: Reply, name: str, coding: str, is_attached: bool) -> Reply:
+    def _settle(self, reply: Reply, name: str, is_attached: bool) -> Reply:
         media = (reply.content_type or "").partition(";")[0].strip().lower()
         stem, ending = safe_name(name, media)
         with self._writing():
-            self._unpack(coding, ending)
+            for coding in reversed(self._head.codings):
+                self._unpack(coding, ending)
             with self._part.open("rb+") as file:
                 head = file.read(_PAGE_BYTES)
                 is_page = _HTML.match(head) or (media == "text/html" and _MARKUP.match(head))
@@ -168,6 +158,16 @@ class Download:
             yield
         except OSError as error:
             raise OutputError(f"cannot write a file into {self._folder}: {error.strerror}") from None
+
+
+def _disposition(head: Head) -> tuple[str, bool]:
+    """The name that the server gives the file, and whether it is one to save rather than to show."""
+    message = Message()
+    message["Content-Disposition"] = b"".join(head.all(b"content-disposition")[:1]).decode(errors="replace")
+    names = [value for key, value in message.get_params([], "Content-Disposition") if key == "filename"]
+    # `filename*`, which states its encoding and comes as a tuple, goes before a plain `filename`.
+    name = max(names, key=lambda value: isinstance(value, tuple), default="")
+    return collapse_rfc2231_value(name), message.get_content_disposition() == "attachment"
 
 
 def _version(reply: Reply) -> str:

@@ -7,6 +7,7 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from siftwell.base.urls import PRINTABLE_ASCII
+from siftwell.fetch.cookies import HttpCookie
 from siftwell.fetch.policy import Policy
 
 RawHeaders = tuple[tuple[bytes, bytes], ...]
@@ -31,6 +32,7 @@ class Outgoing(Struct):
     proxy: str | None = None
     render: bool = False  # in the browser, where the crawl has one
     destination: FileTarget | None = None
+    cookies: tuple[HttpCookie, ...] = ()  # for a browser: all of the host's, whatever their paths
 
 
 class Reply(Struct):
@@ -47,6 +49,7 @@ class Reply(Struct):
     set_cookies: tuple[str, ...] = ()
     seconds: float = 0.0
     headers: RawHeaders = ()
+    vary: str | None = None
 
     @property
     def refresh(self) -> str | None:

@@ -1,19 +1,15 @@
 """What each request carries: headers, cookies, secrets and a proxy, and which hosts may see them."""
 
-from collections.abc import Sequence
-from functools import cached_property
 from urllib.parse import unquote
-from urllib.request import getproxies, proxy_bypass
 
-from aiohttp import CookieJar
 from msgspec.structs import replace
-from yarl import URL
 
 from siftwell import __version__
 from siftwell.base.urls import host_of, origin_of, without_port
-from siftwell.crawl.session.credentials import checked_proxy
+from siftwell.crawl.session.proxies import ambient_proxy
 from siftwell.crawl.setup import Setup
 from siftwell.fetch.addresses import is_private, resolves_private
+from siftwell.fetch.cookies import CookieJar
 from siftwell.fetch.messages import Outgoing, Reply
 from siftwell.fetch.policy import Policy
 from siftwell.recipe.steps import CRAWL, SITEMAP, StepKind
@@ -39,7 +35,6 @@ class Client:
         self._credentials = credentials = setup.credentials
         self._scope = scope
         self._journal = journal
-        self._proxies = {} if credentials.proxy else getproxies()
         self._routes: dict[str, tuple[dict[str, str], str | None, bool]] = {}
         self._policies: dict[tuple[str, Way, bool], Policy] = {}
         self._withheld = {
@@ -48,13 +43,15 @@ class Client:
         }
         self._private_starts: frozenset[str] = frozenset()
         self._guarded = True
+        self.jar = CookieJar()
         self.has_cookies = False
         self.user_agent = credentials.headers.get("User-Agent", USER_AGENT)
 
     async def prepare(self) -> None:
         """Restore the cookies, and learn whether the crawl starts on the public web."""
         for url, header in self._journal.cookies():
-            self._remember(url, [header])
+            self.jar.restore(url, header)
+            self.has_cookies = True
         hosts = (origin.partition("//")[2] for origin in self._scope.origins)
         self._private_starts = frozenset(host for host in hosts if is_private(without_port(host)))
         start = self._setup.first_start
@@ -103,6 +100,8 @@ class Client:
             outgoing.destination = self._setup.folder.destination(visit.url)
             headers["Accept-Encoding"] = "identity"
         outgoing.render = visit.step != SITEMAP and not outgoing.destination
+        if self._crawl.browser and outgoing.render:
+            outgoing.cookies = tuple(self.jar.for_host(outgoing.url))
         if kept and kept.ending.body is not None:
             if kept.ending.etag:
                 headers["If-None-Match"] = kept.ending.etag
@@ -122,12 +121,12 @@ class Client:
             is_secret = value != written or CREDENTIAL_NAME.search(name)
             if not (is_downgrade and is_secret) and name not in ("Accept-Encoding", "Content-Length"):
                 headers[name] = value
-        if self.has_cookies and (cookies := self._cookies_for(url)):
+        if self.has_cookies and (cookies := self.jar.for_url(url)):
             # A cookie that the site has set since replaces the recipe's one of that name.
-            given = dict(
-                pair.strip().partition("=")[::2] for pair in headers.get("Cookie", "").split(";") if pair
-            )
-            headers["Cookie"] = "; ".join(f"{name}={value}" for name, value in (given | cookies).items())
+            names = {"", *(cookie.name for cookie in cookies)}
+            given = map(str.strip, headers.get("Cookie", "").split(";"))
+            pairs = [pair for pair in given if pair.partition("=")[0] not in names]
+            headers["Cookie"] = "; ".join(pairs + [f"{cookie.name}={cookie.value}" for cookie in cookies])
         return Outgoing(url, headers, policy, request.method, request.body, proxy)
 
     def _route(self, url: str) -> tuple[dict[str, str], str | None, bool]:
@@ -146,34 +145,17 @@ class Client:
         if headers.get("Accept-Encoding") != "identity":
             headers["Accept-Encoding"] = "gzip, deflate"
         headers.pop("Content-Length", None)
-        if len(self._routes) > 500:  # an idle connection to each of so many hosts would use up the file limit
-            headers["Connection"] = "close"
         return headers, self._proxy_for(url), is_downgrade
 
     def _proxy_for(self, url: str) -> str | None:
-        scheme, _, host = origin_of(url).partition("://")
-        ambient = self._proxies.get(scheme) or self._proxies.get("all")
-        if ambient and not proxy_bypass(host):
-            return checked_proxy(ambient, f"the environment's {scheme}_proxy")
-        return self._credentials.proxy
+        return self._credentials.proxy or ambient_proxy(url)
 
     def take_cookies(self, url: str, reply: Reply) -> None:
-        self._remember(url, reply.set_cookies)
-        for header in reply.set_cookies:
-            if header.isprintable() and not any(
-                secret in unquote(header)
-                for secret in (*self._credentials.secrets, *self._scope.secrets.telling)
-            ):
-                self._journal.keep_cookie(Cookie(url.partition("?")[0], header))
-
-    @cached_property
-    def _jar(self) -> CookieJar:
-        return CookieJar(unsafe=True, quote_cookie=False)  # "unsafe" only means that IP hosts get cookies too
-
-    def _remember(self, url: str, headers: Sequence[str]) -> None:
-        self._jar.update_cookies_from_headers(headers, URL(url, encoded=True))
         self.has_cookies = True
-
-    def _cookies_for(self, url: str) -> dict[str, str]:
-        cookies = self._jar.filter_cookies(URL(url, encoded=True))
-        return {name: morsel.coded_value for name, morsel in cookies.items()}
+        secrets = *self._credentials.secrets, *self._scope.secrets.telling
+        for line in reply.set_cookies:
+            if (cookie := self.jar.take(url, line)) is None:
+                continue
+            stored = cookie.stored()
+            if not any(secret in text for text in (line, unquote(line), stored) for secret in secrets):
+                self._journal.keep_cookie(Cookie(f"{origin_of(url)}/", stored))

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from urllib.parse import unquote
 
 from siftwell.base.urls import host_of
+from siftwell.crawl.session.proxies import checked_proxy
 from siftwell.errors import UsageError
 from siftwell.recipe.crawl_plan import Crawl
 from siftwell.recipe.templates import SECRET
@@ -38,10 +39,3 @@ class Credentials:
             if found and (url := absolute(with_host(found[1] + found[3]), "/")):
                 user, _, password = expand(unquote(found[2]), "crawl.start").partition(":")
                 self.basic[host_of(url)] = f"Basic {b64encode(f'{user}:{password}'.encode()).decode()}"
-
-
-def checked_proxy(proxy: str, where: str) -> str:
-    proxy = proxy if "://" in proxy else f"http://{proxy}"
-    if absolute(proxy, proxy) is None:
-        raise UsageError(f"{where} must be an HTTP proxy, such as http://proxy.example:8080")
-    return proxy

@@ -1,0 +1,87 @@
+"""A reply's status and headers, from the lines that libcurl hands over."""
+
+import re
+from urllib.parse import quote
+
+from siftwell.base.urls import PRINTABLE_ASCII
+from siftwell.fetch.messages import Reply
+
+_LINE_ENDS = (b"\r\n", b"\n")
+_FIELD = re.compile(rb"\n([^:\n]*[^:\s])[ \t]*:[ \t]*((?:[^\r\n]*[^\s])?)")
+_BYTE_RANGE = re.compile(r"bytes[ =]([0-9]{1,18})-([0-9]{1,18})/([0-9]{1,18}|\*)", re.I)
+
+
+def has_ended(lines: list[bytes]) -> bool:
+    return bool(lines) and lines[-1] in _LINE_ENDS
+
+
+class Head:
+    __slots__ = ("_first", "_has_repeats", "_pairs", "status")
+
+    def __init__(self, lines: list[bytes]) -> None:
+        """A proxy's answer and interim replies may come first, and trailers after an empty body."""
+        block = b"".join(lines)
+        if block.count(b"HTTP/") > 1 or not has_ended(lines):
+            parts = re.split(rb"\n\r?\n", block)
+            block = next((part for part in reversed(parts) if part.startswith(b"HTTP/")), block)
+        self.status = int(block.split(None, 2)[1][:3])
+        self._pairs: list[tuple[bytes, bytes]] = _FIELD.findall(block)
+        self._first = {name.lower(): value for name, value in reversed(self._pairs)}
+        self._has_repeats = len(self._first) < len(self._pairs)
+
+    def get(self, name: bytes) -> str | None:
+        """The first of that name, which is in lower case. Bytes past ASCII are escaped, as browsers do."""
+        value = self._first.get(name)
+        if value is None:
+            return None
+        return value.decode() if value.isascii() else quote(value, PRINTABLE_ASCII)
+
+    def all(self, name: bytes) -> list[bytes]:
+        if name not in self._first:
+            return []
+        return [value for each, value in self._pairs if each.lower() == name]
+
+    def joined(self, name: bytes) -> str | None:
+        """A list may be spread over several lines."""
+        if not (self._has_repeats and name in self._first):
+            return self.get(name)
+        return quote(b", ".join(self.all(name)), PRINTABLE_ASCII)
+
+    @property
+    def codings(self) -> list[str]:
+        """In the order in which they were applied."""
+        if b"content-encoding" not in self._first:
+            return []
+        names = (name.strip() for name in (self.joined(b"content-encoding") or "").lower().split(","))
+        return [name for name in names if name not in ("", "identity")]
+
+    @property
+    def length(self) -> int | None:
+        stated = (self.get(b"content-length") or "").partition(",")[0].strip()
+        is_known = stated.isdigit() and len(stated) < 20 and b"transfer-encoding" not in self._first
+        return int(stated) if is_known else None
+
+    @property
+    def is_part(self) -> bool:
+        """Only a range of bytes cuts a body: some APIs send each whole page of items as a 206."""
+        span = _BYTE_RANGE.match(self.get(b"content-range") or "") if self.status == 206 else None
+        return span is not None and (int(span[1]) > 0 or span[3] != str(int(span[2]) + 1))
+
+    def reply(self, seconds: float) -> Reply:
+        """Still without its body."""
+        get, first = self.get, self._first
+        reply = Reply(
+            self.status, get(b"content-type"), etag=get(b"etag"), seconds=seconds, headers=tuple(self._pairs)
+        )
+        # A page changed in the second that it was sent may change again within that second.
+        if first.get(b"last-modified") != first.get(b"date"):
+            reply.last_modified = get(b"last-modified")
+        if self.status >= 300 or b"location" in first:
+            reply.location, reply.retry_after = get(b"location"), get(b"retry-after")
+        if b"link" in first:
+            reply.link = self.joined(b"link")
+        if b"vary" in first:
+            reply.vary = self.joined(b"vary")
+        if b"set-cookie" in first:
+            reply.set_cookies = tuple(one.decode(errors="surrogateescape") for one in self.all(b"set-cookie"))
+        return reply

@@ -1,0 +1,111 @@
+"""Runs libcurl's transfers on the event loop.
+
+libcurl says which sockets it waits for. They go into a selector of our own, and the loop watches only that.
+So one turn serves every socket that is ready, which costs less than a reader on the loop for each request.
+Windows cannot watch a selector, and its loop for sockets cannot start a browser. There the selector is
+looked at every few milliseconds, on whatever loop is running.
+"""
+
+import asyncio
+import math
+import selectors
+import time
+from typing import Any, NamedTuple
+
+import pycurl
+
+Selector = selectors.DefaultSelector
+_POLL_SECONDS = 0.002
+# libcurl numbers reading and writing as selectors do, both in what it asks for and in what it is told.
+_EVENTS = (pycurl.POLL_IN, pycurl.POLL_OUT, pycurl.POLL_INOUT)
+
+
+class CurlError(NamedTuple):
+    code: int
+    message: str
+
+
+class Multi:
+    """Its transfers share connections, resolved names and the loaded certificates."""
+
+    def __init__(self, connections: int) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._selector = Selector()
+        self._watched: set[int] = set()
+        self._running: dict[Any, asyncio.Future[CurlError | None]] = {}
+        self._due = math.inf  # when libcurl wants a turn though no socket is ready
+        self._alarm_at = math.inf
+        self._alarm: asyncio.Handle | None = None
+        self._multi = multi = pycurl.CurlMulti()
+        multi.setopt(pycurl.M_MAX_TOTAL_CONNECTIONS, connections)  # past it, the longest idle one is closed
+        multi.setopt(pycurl.M_MAXCONNECTS, connections)
+        multi.setopt(pycurl.M_SOCKETFUNCTION, self._on_socket)
+        multi.setopt(pycurl.M_TIMERFUNCTION, self._on_timer)
+        self._fileno: int | None = self._selector.fileno() if hasattr(self._selector, "fileno") else None
+        if self._fileno is not None:
+            self._loop.add_reader(self._fileno, self._turn)
+
+    def start(self, handle: Any) -> asyncio.Future[CurlError | None]:
+        done = self._running[handle] = self._loop.create_future()
+        self._multi.add_handle(handle)
+        self._set_alarm()
+        return done
+
+    def end(self, handle: Any, error: CurlError | None = None) -> None:
+        """Stops a transfer, if it is still running."""
+        if (done := self._running.pop(handle, None)) is not None:
+            self._multi.remove_handle(handle)
+            if not done.done():
+                done.set_result(error)
+            if self._due < self._alarm_at:
+                self._set_alarm()
+
+    def close(self) -> None:
+        for handle, done in list(self._running.items()):
+            done.cancel()
+            self.end(handle)
+        if self._alarm:
+            self._alarm.cancel()
+        if self._fileno is not None:
+            self._loop.remove_reader(self._fileno)
+        self._multi.close()
+        self._selector.close()
+
+    def _on_socket(self, wanted: int, socket: int, *_: object) -> None:
+        if socket in self._watched:
+            self._watched.remove(socket)
+            self._selector.unregister(socket)
+        if wanted in _EVENTS:
+            self._watched.add(socket)
+            self._selector.register(socket, wanted)
+
+    def _on_timer(self, milliseconds: int) -> None:
+        self._due = math.inf if milliseconds < 0 else milliseconds and time.monotonic() + milliseconds / 1000
+
+    def _set_alarm(self) -> None:
+        """An alarm that is set too early is left: ringing for nothing is cheaper than moving it."""
+        due = self._due
+        if self._fileno is None and self._running:
+            due = min(due, time.monotonic() + _POLL_SECONDS)
+        if due < self._alarm_at:
+            if self._alarm:
+                self._alarm.cancel()
+            self._alarm_at = due
+            self._alarm = self._loop.call_later(due and max(due - time.monotonic(), 0.001), self._ring)
+
+    def _ring(self) -> None:
+        self._alarm, self._alarm_at = None, math.inf
+        if self._due <= time.monotonic():
+            self._due = math.inf
+            self._multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
+        self._turn()
+
+    def _turn(self) -> None:
+        for key, events in self._selector.select(0) if self._watched else ():
+            self._multi.socket_action(key.fd, events)
+        _, whole, failed = self._multi.info_read()
+        for handle in whole:
+            self.end(handle)
+        for handle, code, message in failed:
+            self.end(handle, CurlError(code, message))
+        self._set_alarm()
