@@ -8,6 +8,7 @@ go back as they came.
 
 import re
 import time
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import cache
 from itertools import count
@@ -87,6 +88,11 @@ class CookieJar:
     def restore(self, url: str, line: str) -> None:
         """From `HttpCookie.stored`, or a line as a site sent it."""
         self.take(url, unquote(line, errors="surrogateescape") if line.endswith(_ESCAPED) else line)
+
+    def __iter__(self) -> Iterator[HttpCookie]:
+        now = time.time()
+        held = sorted(entry for cookies in self._domains.values() for entry in cookies.values())
+        return (cookie for _, cookie in held if not cookie.has_expired(now))
 
     def for_host(self, url: str) -> list[HttpCookie]:
         """All that the URL's host may be sent, whatever their paths: longer paths first, then older ones."""

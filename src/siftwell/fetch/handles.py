@@ -25,6 +25,7 @@ class CurlHandle:
         self.met_private = False
         self._headers: dict[str, str] | None = None
         self._is_get = True
+        self._has_target = False
         self._route: tuple[str | None, bool, bool] | None = None
         self.curl = curl = pycurl.Curl()
         curl.setopt(pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS)
@@ -46,6 +47,9 @@ class CurlHandle:
         if not request.url.startswith(("http://", "https://")):
             raise ValueError("not an HTTP URL")
         curl.setopt(pycurl.URL, request.url)
+        if self._has_target or "%" in request.url:  # pycurl cannot take this option back
+            curl.setopt(pycurl.REQUEST_TARGET, _target(request))
+            self._has_target = True
         if headers != self._headers:
             curl.setopt(pycurl.HTTPHEADER, _header_lines(headers))
             # A proxy that is asked for a tunnel is told only this one.
@@ -86,6 +90,15 @@ class CurlHandle:
             return socket.socket(address.family, address.socktype, address.protocol)
         except OSError:  # as for IPv6 on a machine without it
             return int(pycurl.SOCKET_BAD)
+
+
+def _target(request: Outgoing) -> str:
+    """libcurl would write `%c3` as `%C3`, which spoils a signature. An HTTP proxy is given the whole URL."""
+    url = request.url.partition("#")[0]
+    if not url.isprintable() or " " in url:
+        raise ValueError("not a URL")
+    is_relayed = url.startswith("http:") and (request.proxy or "").startswith("http")
+    return url if is_relayed else "/" + "".join(url.split("/", 3)[3:])
 
 
 def _header_lines(headers: dict[str, str]) -> list[bytes]:

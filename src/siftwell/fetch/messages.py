@@ -32,7 +32,8 @@ class Outgoing(Struct):
     proxy: str | None = None
     render: bool = False  # in the browser, where the crawl has one
     destination: FileTarget | None = None
-    cookies: tuple[HttpCookie, ...] = ()  # for a browser: all of the host's, whatever their paths
+    cookies: tuple[HttpCookie, ...] = ()  # for a browser: all of the crawl's own hosts, whatever their paths
+    gap: float = 0.0  # the host's delay, which a browser keeps between clicks
 
 
 class Reply(Struct):

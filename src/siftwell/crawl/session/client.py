@@ -9,7 +9,7 @@ from siftwell.base.urls import host_of, origin_of, without_port
 from siftwell.crawl.session.proxies import ambient_proxy
 from siftwell.crawl.setup import Setup
 from siftwell.fetch.addresses import is_private, resolves_private
-from siftwell.fetch.cookies import CookieJar
+from siftwell.fetch.cookies import CookieJar, HttpCookie
 from siftwell.fetch.messages import Outgoing, Reply
 from siftwell.fetch.policy import Policy
 from siftwell.recipe.steps import CRAWL, SITEMAP, StepKind
@@ -101,13 +101,18 @@ class Client:
             headers["Accept-Encoding"] = "identity"
         outgoing.render = visit.step != SITEMAP and not outgoing.destination
         if self._crawl.browser and outgoing.render:
-            outgoing.cookies = tuple(self.jar.for_host(outgoing.url))
+            outgoing.cookies = self._cookies_for_browser(outgoing.url)
         if kept and kept.ending.body is not None:
             if kept.ending.etag:
                 headers["If-None-Match"] = kept.ending.etag
             elif kept.ending.last_modified:
                 headers["If-Modified-Since"] = kept.ending.last_modified
         return outgoing
+
+    def _cookies_for_browser(self, url: str) -> tuple[HttpCookie, ...]:
+        """A page's scripts may ask any path of its own host, and the crawl's other hosts."""
+        others = (cookie for cookie in self.jar if self._scope.is_trusted(f"https://{cookie.domain}/"))
+        return tuple(dict.fromkeys((*self.jar.for_host(url), *others)))
 
     def _outgoing(self, stored: HttpRequest, policy: Policy) -> Outgoing:
         request = self._scope.secrets.revealed(stored)
