@@ -26,3 +26,33 @@ def test_a_cookie_in_utf8_survives_a_resume(site, tmp_path):
 def test_a_part_of_a_body_never_becomes_rows(site, span, read):
     site.pages = {"/": Answer(page("home"), 206, {"Content-Range": span})}
     assert names(crawl(site.url, retries=0)) == read
+
+
+def _varying(name, **validators):
+    def answer(hit):
+        headers = {"Vary": name, **validators}
+        if hit.headers["If-Modified-Since"] or hit.headers["If-None-Match"]:
+            return Answer(status=304, headers=headers)
+        return Answer(page(hit.headers[name] or len(hit.headers)), headers=headers)
+
+    return answer
+
+
+@pytest.mark.parametrize(
+    ("header", "validator"),
+    [("Accept-Language", "Last-Modified"), ("Accept-Language", "ETag"), ("Authorization", "Last-Modified")],
+)
+def test_a_kept_reply_does_not_answer_another_variant(site, tmp_path, monkeypatch, header, validator):
+    site.pages = {"/": _varying(header, **{validator: "Mon, 01 Jan 2024 00:00:00 GMT"})}
+    for value in ("en", "de"):
+        monkeypatch.setenv("WANTED", value)
+        assert names(crawl(site.url, state=tmp_path / "s", headers={header: "${WANTED}"})) == [value]
+
+
+@pytest.mark.parametrize(("vary", "is_conditional"), [("Accept-Language", True), ("*", False)])
+def test_the_same_variant_is_asked_for_conditionally(site, tmp_path, monkeypatch, vary, is_conditional):
+    monkeypatch.setenv("WANTED", "en")
+    site.pages = {"/": _varying(vary, ETag='"1"')}
+    for _ in range(2):
+        crawl(site.url, state=tmp_path / "s", headers={"Accept-Language": "${WANTED}"})
+    assert ("If-None-Match" in site.hits[-1].headers) is is_conditional

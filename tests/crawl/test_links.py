@@ -157,3 +157,35 @@ def test_depth_counts_by_the_shortest_path_whichever_is_found_first(site):
     }
     assert names(crawl(site.url, max_depth=3)) == ["home", "a", "b", "deep", "slow", "target"]
     assert len(site.paths) == len(set(site.paths))
+
+
+def _naming(canonical, name):
+    return f'<link rel="canonical" href="{canonical}"><h1>{name}</h1>'
+
+
+def test_a_page_and_its_canonical_twin_give_their_rows_once(site):
+    site.pages = {
+        "/": '<a href="/jug">a</a><a href="/jug/">b</a><a href="/print/jug">c</a>',
+        "/jug": _naming("/jug/", "Jug"),
+        "/jug/": "<h1>Jug</h1>",
+        "/print/jug": _naming(f"{site.url}/jug/", "Jug"),
+    }
+    result = crawl(site.url)
+    assert names(result) == ["Jug"]
+    assert result.summary["ok"]
+    assert result.summary["records"]["pages"]["reasons"] == {"duplicate": 2}
+
+
+def test_a_canonical_url_alone_or_equal_rows_alone_make_no_twins(site):
+    site.pages = {
+        "/": "".join(f'<a href="{path}">a</a>' for path in ("/list", "/list?p=2", "/other")),
+        "/list": _naming("/list", "One"),
+        "/list?p=2": _naming("/list", "Two"),
+        "/other": _naming("/other", "One"),
+    }
+    assert names(crawl(site.url)) == ["One", "Two", "One"]
+
+
+def test_pages_that_are_asked_for_one_by_one_are_no_twins(site):
+    site.fallback = _naming("/rates", "3%")
+    assert names(crawl([f"{site.url}/rates?day=1", f"{site.url}/rates?day=2"])) == ["3%", "3%"]

@@ -20,6 +20,7 @@ from siftwell.recipe.steps import CRAWL, SITEMAP, StepKind
 from siftwell.steps.edges import Edge, Links, Position, Way
 from siftwell.steps.firsts import FirstRequests
 from siftwell.steps.listings import is_wanted
+from siftwell.steps.making import CREDENTIAL_NAME
 from siftwell.steps.outcomes import LIFE, Cause, Fault, Outcome, Round
 from siftwell.steps.reading import Reading
 from siftwell.steps.request import MAX_REDIRECTS, REDIRECTS, redirect_chain
@@ -35,6 +36,14 @@ _LOOP_ATTEMPTS = 2
 _IMPOSTORS_RETRIED = 6
 _UNLINKED = 2**31  # the depth of a page that no link has led to yet
 _LOOP = Fault(Cause.BAD_REDIRECT, "its redirects go round in a loop")
+
+
+def _validators(reply: Reply) -> tuple[str | None, str | None]:
+    """A reply may differ by cookies and tokens, which change between runs. Only an ETag can tell then."""
+    vary = reply.vary or ""
+    if "*" in vary:
+        return None, None
+    return reply.etag, None if vary and CREDENTIAL_NAME.search(vary) else reply.last_modified
 
 
 class Recorder:
@@ -153,7 +162,7 @@ class Recorder:
         headers = None
         if (self._keeps_headers or attempt.job.refresh) and body is not None:
             headers = encode_blob([pair for pair in reply.headers if pair[0].lower() != b"set-cookie"])
-        about = reply.content_type, reply.etag, reply.last_modified, reply.link, headers, reading.matched
+        about = reply.content_type, *_validators(reply), reply.link, headers, reading.matched
         return Ending(cause, note, reply.status, None, body, *about, reading.proof and reading.proof.value)
 
     def _keep(self, attempt: Attempt, reply: Reply, reading: Reading) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import time
 import warnings
 from collections.abc import Iterator
@@ -17,8 +18,10 @@ from siftwell.errors import StateError, UsageError
 from siftwell.extraction.wanted import ANY_FORMAT, Wanted
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.steps import CRAWL
+from siftwell.recipe.templates import SECRET
 from siftwell.steps.edges import Edge, Way
 from siftwell.steps.firsts import FirstRequests, step_origins
+from siftwell.steps.making import CREDENTIAL_NAME
 from siftwell.steps.reader import wanted_for
 from siftwell.steps.scope import Scope
 from siftwell.steps.secrets import Secrets
@@ -73,7 +76,8 @@ class Setup:
         digest.update("".join(self._secrets.digests()).encode())
         self._plan_digest = digest.hexdigest()
         fetching = json.dumps(
-            [*map(plan.get, _FETCH_KEYS), *crawl.accept_status, *self._secrets.digests()], sort_keys=True
+            [*map(plan.get, _FETCH_KEYS), *crawl.accept_status, *self._secrets.digests(), *_settings(recipe)],
+            sort_keys=True,
         )
         self.fetch_digest = hashlib.sha256(fetching.encode()).hexdigest()
 
@@ -157,6 +161,17 @@ class Setup:
             failed = journal.reopen_failed()
             return journal, f"Trying again what failed in run {run.id} ({failed:,})."
         return journal, f"Resuming run {run.id}."
+
+
+def _settings(recipe: Recipe) -> list[str | None]:
+    """What the environment puts into headers that are no credentials. A reply may vary with it."""
+    tree = recipe.steps
+    headers = [
+        *tree.common_headers.items(),
+        *(h for step in tree.steps.values() for h in step.headers.items()),
+    ]
+    written = " ".join(text for name, text in headers if not CREDENTIAL_NAME.search(name))
+    return [os.environ.get(name) for name in SECRET.findall(written) if not CREDENTIAL_NAME.search(name)]
 
 
 def _span(seconds: float) -> str:

@@ -6,6 +6,7 @@ from siftwell.document import Document
 from siftwell.extraction.results import Address, PageFacts, PageResult, SavedPage, Targets
 from siftwell.extraction.sets import CompiledSet
 from siftwell.extraction.sheet import Trace
+from siftwell.extraction.twins import canonical_of, may_have_twins
 from siftwell.recipe.field import Field
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.steps import CRAWL, Step, StepKind
@@ -24,6 +25,7 @@ class Extractor:
             # To a record set, the recipe is its own step: what else is read there, and what is followed.
             own = replace(recipe, records=step.sets, crawl=replace(recipe.crawl, follow=step.follow))
             self._sets[each.name] = CompiledSet(each, own, list(map(_link_field, self._linked[each.name])))
+        self._has_twins = any(may_have_twins(each, recipe) for each in recipe.records)
         self._has_values = any(tree.computed.values())
 
     def document(self, page: SavedPage) -> Document:
@@ -65,6 +67,8 @@ class Extractor:
                 may_be_shell = may_be_shell or compiled.found_nothing(found)
         if may_be_shell and not any(found.rows for found in result.sets):
             result.script_shell = document.is_script_shell()
+        if self._has_twins and step == CRAWL and any(found.rows for found in result.sets):
+            result.canonical = canonical_of(document)
         if self._has_values and any(found.rows for found in result.sets):
             result.facts = PageFacts(document.lang, document.base_url, page.fetched_at)
         return result

@@ -14,7 +14,7 @@ from msgspec import Struct
 from siftwell.base.columns import Row, Table
 from siftwell.errors import Reason
 from siftwell.extraction.context import shared_values
-from siftwell.extraction.joins import NOT_SAVED, FindPages, Join, without
+from siftwell.extraction.joins import NOT_SAVED, FindPages, Join, Why, without
 from siftwell.extraction.keys import Keys
 from siftwell.extraction.results import Absence, Absent, PageResult, Rejection, SetResult, Targets, first_url
 from siftwell.extraction.tally import (
@@ -26,6 +26,7 @@ from siftwell.extraction.tally import (
     count_unfilled,
     optional_columns,
 )
+from siftwell.extraction.twins import Twins, may_have_twins
 from siftwell.recipe.grids import Grids
 from siftwell.recipe.layout import whole_table
 from siftwell.recipe.plan import RecordSet
@@ -69,6 +70,7 @@ class _Account:
             or set(whole.key) <= {f.name for f in plan.fields if not f.value}
         )
         self.keys = Keys(whole) if whole.key and keyed and has_key else None
+        self.twins = Twins() if keyed and may_have_twins(plan, recipe) else None
         self.optional = optional_columns(whole, plan)
         self.written = (
             None if whole.columns == table.columns else list(map(whole.columns.index, table.columns))
@@ -78,6 +80,7 @@ class _Account:
     def blank(self) -> Self:
         account = object.__new__(type(self))
         vars(account).update(vars(self), tally=Tally(), keys=self.keys and Keys(self.keys.table))
+        account.twins = self.twins and Twins()
         return account
 
 
@@ -150,10 +153,15 @@ class Ledger:
         account, source = self._accounts[found.name], page.source
         tally = account.tally
         count_page(tally, found, page)
+        repeats: set[int] = set()
+        if account.twins and found.rows and account.twins.is_twin(page, found):
+            repeats = set(found.items)
+            why = f"another URL gave the same items, and both are the page {page.canonical or source}"
+            twin: Why = None, Reason.DUPLICATE, None, why
+            found = without(found, found.rows, dict.fromkeys(range(len(found.rows)), twin), source)
         found, details = account.join(found, page, values, lenient=lenient)
         for counted, where in ((found, source), *details):
             count_fields(tally, counted, where)
-        repeats: set[int] = set()
         if (keys := account.keys) and (taken := keys.claim(found.rows)):
             repeats = {found.items[index] for index, same in taken.items() if same}
             duplicates = {index: _duplicate(keys, found.rows[index], same) for index, same in taken.items()}

@@ -100,6 +100,7 @@ class PageResult(Struct, omit_defaults=True):
     source: str
     sets: list[SetResult] = []  # those that apply to the page. On a detail page: one row or one rejection
     script_shell: bool = False  # no item, and the page is little more than scripts
+    canonical: str | None = None  # the other URL that the page gives as its own
     facts: PageFacts | None = None
     receipt: Receipt | None = None  # all that a download gives
     requests: list[tuple[str, Address]] = []  # those that the user's own code made, each with its step
