@@ -15,6 +15,7 @@ from siftwell.document.selectors import with_table_body
 from siftwell.errors import InvalidValue, Reason
 from siftwell.extraction.finding import Finder, Labels
 from siftwell.extraction.items import Items, Matches, OneEach, OneValue, PageContext
+from siftwell.extraction.links import LinkContext, as_requested
 from siftwell.extraction.narrowing import Narrower
 from siftwell.extraction.nested import first_with_value, nested_records, objects_at
 from siftwell.extraction.outcomes import (
@@ -79,6 +80,9 @@ class CompiledField:
             self._convert = converter_of(field, recipe.locale, recipe.words, recipe.timezone)
         else:
             self._convert = converter(recipe.types[field.type])
+        self._is_link = built_in in ("url", "file")
+        if self._is_link:
+            self._convert = partial(as_requested, self._convert)
         if leads_on:
             self._convert = partial(_postback_or, self._convert)
         self._default = default_of(field, self._convert if built_in else None)
@@ -113,7 +117,10 @@ class CompiledField:
             ):
                 outcome.values.append(only)  # the commonest field of a page with one item
                 return outcome
-            context = Context(page.lang, page.fetched_at, page.base_url, partial(self._peers, reads))
+            kind = LinkContext if self._is_link else Context
+            context = kind(page.lang, page.fetched_at, page.base_url, partial(self._peers, reads))
+            if isinstance(context, LinkContext):
+                context.encoding = page.document.encoding
             self._convert_all(outcome, context)
             if self._drops_rate:
                 outcome.note_rate(self.name, context.rate)
