@@ -15,6 +15,7 @@ import aspnet
 import chain
 import pytest
 from crawling import SHOP_RECIPE, crawl, shop, start_command, wait_until
+from msgspec.structs import replace
 
 import siftwell
 from siftwell.crawl.attempt import Attempt
@@ -82,7 +83,10 @@ def test_pages_read_by_a_worker_equal_those_read_here_even_if_it_dies():
         await visitor.close()
         return readings
 
-    assert asyncio.run(read_all()) == ([reader(job) for job in jobs],) * 2
+    def unpacked(readings):  # each process packs against a dictionary of its own
+        return [replace(reading, packed=None) for reading in readings]
+
+    assert list(map(unpacked, asyncio.run(read_all()))) == [unpacked(map(reader, jobs))] * 2
 
 
 def test_extraction_in_workers_keeps_the_order(tmp_path, cli):
