@@ -2,7 +2,21 @@
 
 from msgspec import Struct
 
-Packed = bytes
+
+class Dictionary(Struct, frozen=True):
+    """Parts of a site's pages, against which its other pages are compressed."""
+
+    id: int  # from its content, so that processes need not agree on numbers
+    frame: bytes
+
+
+class Packed(Struct, frozen=True):
+    """A body as a zstd frame, with what it was compressed against: a dictionary, a kept body or nothing."""
+
+    frame: bytes
+    dictionary: Dictionary | None = None
+    base: int | None = None
+    masks: bytes | None = None  # a frame of JSON: the secrets that the body repeats
 
 
 class Chain(Struct, frozen=True):

@@ -1,13 +1,11 @@
 """A crawl's reading of a reply: what its step reads, and what it takes to keep the page. No I/O."""
 
 import hashlib
-import json
 import zlib
 from datetime import UTC, date, datetime
 from typing import Any
 
-import zstandard
-
+from siftwell.base.urls import host_of
 from siftwell.document import Document, visible_text
 from siftwell.extraction.results import SavedPage, encode_result
 from siftwell.recipe.crawl_plan import Login
@@ -18,6 +16,7 @@ from siftwell.steps.reader import Reader
 from siftwell.steps.reading import Job, Reading
 from siftwell.steps.scope import Scope
 from siftwell.steps.sign_outs import is_sign_out_caption
+from siftwell.store.bodies import Packer
 
 
 class CrawlReader:
@@ -27,7 +26,7 @@ class CrawlReader:
         self._crawl = recipe.crawl
         self._keep_bodies = keep_bodies
         self.reader = Reader(recipe, scope, today)
-        self._compress = zstandard.ZstdCompressor(level=1, write_checksum=True).compress
+        self._packer = Packer()
         self._watches_records = recipe.steps[CRAWL].follows_everything
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -54,9 +53,9 @@ class CrawlReader:
             echoes.masks_for(result, job.body, (job.link or "").encode(errors="replace")) if echoes else {}
         )
         if (since is None or masks) and (self._keep_bodies or job.way is Way.FIRST):
-            reading.packed = self._compress(job.body)
-            if masks:  # a second frame, since the page may be exported where its secrets are not known
-                reading.packed += self._compress(json.dumps(masks).encode())
+            # With its masks, since the page may be exported where its secrets are not known.
+            kind = host_of(job.request.url), job.step
+            reading.packed = self._packer.pack(job.body, kind, job.previous, masks)
         if result.sets or result.receipt:
             reading.result = encode_result(result)
         if self._watches_records and job.step == CRAWL:

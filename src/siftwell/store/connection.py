@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from siftwell.errors import StateError
+from siftwell.store.bodies import BODY_TABLES
 from siftwell.store.visits import visit_tables
 
 FORMAT_VERSION = 2
@@ -25,9 +26,7 @@ CREATE TABLE runs (
     plan_digest TEXT NOT NULL, fetch_digest TEXT NOT NULL, reuse_from INTEGER NOT NULL,
     origins TEXT NOT NULL DEFAULT '[]', summary TEXT, good INTEGER NOT NULL DEFAULT 0
 );
-CREATE TABLE bodies (
-    id INTEGER PRIMARY KEY, digest BLOB NOT NULL, fetched_at REAL NOT NULL, zstd BLOB NOT NULL
-);
+{BODY_TABLES};
 CREATE TABLE cookies (
     origin TEXT, name TEXT, url TEXT NOT NULL, header TEXT NOT NULL, PRIMARY KEY (origin, name)
 );

@@ -28,6 +28,7 @@ from siftwell.steps.paging import Pager
 from siftwell.steps.request import HttpRequest
 from siftwell.steps.scope import Scope, absolute
 from siftwell.steps.spelling import Speller
+from siftwell.store.bodies import upgrade_bodies
 from siftwell.store.model import Visit, encode_blob
 from siftwell.store.visits import insert_visits, visit_tables
 
@@ -192,6 +193,7 @@ def migrate(db: sqlite3.Connection, *, in_place: bool) -> None:
         db.execute("CREATE TEMP TABLE runs AS SELECT * FROM main.runs")
     db.execute("ALTER TABLE runs RENAME COLUMN style TO driver")
     db.execute("ALTER TABLE runs RENAME COLUMN start_hosts TO origins")
+    upgrade_bodies(db, in_place=in_place)
     for statement in visit_tables(temporary=not in_place):
         db.execute(statement)
     db.execute("CREATE TEMP TABLE merged (gone INTEGER PRIMARY KEY, kept INTEGER)")

@@ -240,7 +240,7 @@ def drop_runs(state: StateFile, numbers: Collection[int]) -> None:
     dropped = [(number,) for number in numbers] + replaced
     drop_visits(db, [number for (number,) in dropped])
     db.executemany("DELETE FROM runs WHERE id = ?", dropped)
-    db.execute("DELETE FROM bodies WHERE id NOT IN (SELECT body FROM visits WHERE body IS NOT NULL)")
+    state.bodies.drop_unused()
     db.commit()
     if db.execute("PRAGMA freelist_count").fetchone()[0]:
         db.execute("VACUUM")

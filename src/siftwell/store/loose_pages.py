@@ -1,8 +1,7 @@
 """Pages from files and archives, put in a temporary state file so that requests can find them."""
 
-import zstandard
-
 from siftwell.extraction.context import pack, unpack
+from siftwell.store.bodies import Packer
 from siftwell.store.model import Driver, Visit
 from siftwell.store.state import StateFile
 from siftwell.store.stored_run import StoredRun
@@ -14,7 +13,7 @@ class LoosePages:
         self.state = StateFile(None)
         run = self.state.begin_run(Driver.ITERATOR, "{}", "[]", "", "")
         self.stored = StoredRun(self.state, run)
-        self._compress = zstandard.ZstdCompressor(level=1).compress
+        self._packer = Packer()
         self._count = 0
 
     def add(self, visit: Visit, body: bytes | None = None, fetched_at: float = 0.0) -> None:
@@ -22,7 +21,7 @@ class LoosePages:
         self._count += 1
         visit.id = visit.rank = self._count
         if body is not None:
-            visit.body = self.state.bodies.keep(b"", fetched_at, self._compress(body))
+            visit.body = self.state.bodies.keep(b"", fetched_at, self._packer.pack(body, visit.step))
         if not insert_visits(self.state.db, self.stored.run.id, [visit]):
             visit.context = pack({**unpack(visit.context), "#copy": self._count})
             insert_visits(self.state.db, self.stored.run.id, [visit])

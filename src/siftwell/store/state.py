@@ -16,7 +16,7 @@ import zstandard
 from siftwell.base.masks import Masks
 from siftwell.errors import StateError
 from siftwell.store import connection
-from siftwell.store.bodies import Bodies
+from siftwell.store.bodies import Bodies, upgrade_bodies
 from siftwell.store.model import Driver, Run, Stage
 
 
@@ -31,7 +31,6 @@ class StateFile:
         self, path: str | PathLike[str] | None, *, write: bool = False, create: bool = False
     ) -> None:
         self.path = None if path is None else Path(path)
-        self._decompressor = zstandard.ZstdDecompressor()
         self._stamp: int | None = None  # of a file that is read with no lock, when it was last written
         connection.check_sqlite()
         with ExitStack() as opened:
@@ -162,29 +161,21 @@ class StateFile:
 
     def body(self, body: int) -> tuple[bytes, float]:
         """A kept body, and when it was first fetched."""
-        packed, fetched_at = self.db.execute(
-            "SELECT zstd, fetched_at FROM bodies WHERE id = ?", (body,)
-        ).fetchone()
-        return self._decompressor.decompress(packed), fetched_at
+        return self.body_and_masks(body)[:2]
 
     def body_and_masks(self, body: int) -> tuple[bytes, float, Masks]:
-        """With the secrets that it repeats. They follow it, as a zstd frame of their own."""
-        packed, fetched_at = self.db.execute(
-            "SELECT zstd, fetched_at FROM bodies WHERE id = ?", (body,)
-        ).fetchone()
-        frame = self._decompressor.decompressobj()
-        page = frame.decompress(packed)
-        if not frame.eof:
-            raise zstandard.ZstdError("a kept page is cut short")
-        rest = frame.unused_data
-        return page, fetched_at, json.loads(self._decompressor.decompress(rest)) if rest else {}
+        """With the secrets that it repeats."""
+        return self.bodies.content(body), *self.bodies.about(body)
 
 
 @lru_cache(maxsize=4)
 def _opened_in_worker(path: Path) -> StateFile:
-    """Only bodies are read there, which every format holds alike, so an old one is not migrated again."""
+    """Only bodies are read there, so the rest of an old file is not migrated again."""
     state = StateFile(None)
     state.db = connection.reader(path)
+    if state.db.execute("PRAGMA user_version").fetchone()[0] < connection.FORMAT_VERSION:
+        upgrade_bodies(state.db, in_place=False)
+    state.bodies = Bodies(state.db)
     return state
 
 
