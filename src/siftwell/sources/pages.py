@@ -16,7 +16,7 @@ from siftwell.base.urls import host_of
 from siftwell.errors import UsageError
 from siftwell.extraction.context import pack, unpack
 from siftwell.extraction.joins import NOT_SAVED
-from siftwell.extraction.results import Absent, SavedPage
+from siftwell.extraction.results import Absence, Absent, SavedPage
 from siftwell.extraction.wanted import ANY_FORMAT, Wanted
 from siftwell.recipe.crawl_plan import Crawl
 from siftwell.recipe.steps import CRAWL, SITEMAP, StepKind
@@ -224,6 +224,8 @@ def _landing(stored: StoredRun, first: HttpRequest, step: str) -> Landing | Abse
         return NOT_SAVED
     if isinstance(page := page_or_absence(visit), Absent):
         return page
+    if page.cause in (Cause.EMPTY_PAGE, Cause.REPEATED_PAGE) and page.way is Way.LINK:
+        return Absent(Absence.GONE, page.note or "")  # the crawl took no rows from it, and no link
     if page.body is None:
         return NOT_SAVED
     link = page.link and masked(page.link, stored.state.body_and_masks(page.body)[2])
