@@ -2,6 +2,7 @@
 
 import re
 import threading
+from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ from turbohtml import Element
 from siftwell.base.patterns import lazy_regex
 from siftwell.document.decoding import decode, encoding_of, standard_encoding, start_of, unmarked_utf16
 from siftwell.document.formats import Format, media_type_of, sniff
+from siftwell.document.rendered import has_views, is_rendered, parse_rendered, split_views
 from siftwell.document.selectors import compiled
 from siftwell.document.text import visible_text
 from siftwell.errors import InvalidValue, UsageError, import_extra
@@ -56,7 +58,9 @@ class Document:
         self._given_encoding = standard_encoding(encoding) if encoding else None
         if encoding and not self._given_encoding:
             raise UsageError(f'"{encoding}" is not an encoding that browsers know')
-        self._charset = _charset_of(self.body, content_type)
+        self._is_rendered = is_rendered(self.body)
+        self._charset = "UTF-8" if self._is_rendered else _charset_of(self.body, content_type)
+        self.has_views = self._is_rendered and has_views(self.body)
         self.format = kind = sniff(self.body, content_type, self._given_encoding or self._charset)
         if self._given_encoding and kind is Format.JSON and _is_utf8(self.body):
             self._given_encoding = "UTF-8"  # an old site may have a new API
@@ -71,7 +75,7 @@ class Document:
 
     @property
     def encoding(self) -> str:
-        if self._given_encoding or isinstance(self.body, str) or self._is_binary:
+        if self._given_encoding or isinstance(self.body, str) or self._is_binary or self._is_rendered:
             return self._given_encoding or "UTF-8"
         if self.format is Format.HTML and not self._may_be_xml:
             return self.root.encoding or "UTF-8"
@@ -106,6 +110,11 @@ class Document:
         """The source, or for a PDF the lines on its pages."""
         return self.pdf.text if self.format is Format.PDF else self.source
 
+    def views(self) -> Iterator["Document"]:
+        """Each state of a page whose list a button swapped in the browser. `root` holds them all."""
+        for source in split_views(self.source) if self.has_views else ():
+            yield Document(source, url=self.url, content_type=self.content_type)
+
     def check(self) -> None:
         """Raise InvalidValue if the reply is XML that cannot be read."""
         if self.format is _XML and isinstance(self._xml, InvalidValue):
@@ -131,6 +140,8 @@ class Document:
             return error
 
     def _tree(self) -> turbohtml.Document:
+        if self._is_rendered:
+            return parse_rendered(self.source)
         if self._may_be_xml and not isinstance(self._xml, InvalidValue):
             return self._xml.root
         if self.format is not _HTML and self.format is not Format.TEXT:
