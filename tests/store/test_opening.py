@@ -63,7 +63,7 @@ def test_so_is_one_of_format_1(tmp_path, without_writing):
 def test_so_is_what_a_killed_run_left_in_its_log(state, tmp_path, without_writing, sides):
     (folder := tmp_path / "copy").mkdir()
     with closing(sqlite3.connect(state)) as db:
-        db.execute("UPDATE readings SET json = CAST(replace(CAST(json AS TEXT), 'Jug', 'Mug') AS BLOB)")
+        db.execute("UPDATE page_results SET json = CAST(replace(CAST(json AS TEXT), 'Jug', 'Mug') AS BLOB)")
         db.commit()
         for side in ("", *sides):
             shutil.copy(f"{state}{side}", folder)

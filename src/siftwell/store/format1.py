@@ -30,7 +30,7 @@ from siftwell.steps.scope import Scope, absolute
 from siftwell.steps.spelling import Speller
 from siftwell.store.bodies import upgrade_bodies
 from siftwell.store.model import Visit, encode_blob
-from siftwell.store.visits import insert_visits, visit_tables
+from siftwell.store.visits import insert_visits, result_id, visit_tables
 
 _PAGE, _START, _NEXT, _SITEMAP, _POST, _DETAIL = (1 << bit for bit in range(6))
 _ROUNDS = {-1: Round.ONE_ATTEMPT, -2: Round.ALL_ATTEMPTS}
@@ -232,7 +232,8 @@ def _insert_run(db: sqlite3.Connection, run: int, migration: Migration) -> None:
     def insert(visit: Visit, result: bytes | None) -> None:
         insert_visits(db, run, [visit])
         if result is not None:
-            db.execute("INSERT INTO readings VALUES (?, ?)", (visit.id, result))
+            stored = result_id(db, result, visit.request)
+            db.execute("UPDATE visits SET result = ? WHERE id = ?", (stored, visit.id))
 
     for visit, result in _visits(db, run, migration):
         if visit.source in respelled:

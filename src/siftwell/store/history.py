@@ -105,7 +105,8 @@ class PastRun(StoredRun):
         self._db.create_function("scatter", 1, _scatter, deterministic=True)
         starts = [msgspec.json.encode({"name": name, key: 0})[:-2] for key in ("rows", "rejections")]
         rows = self._db.execute(
-            "SELECT id FROM visited JOIN readings ON visit = id WHERE run = ? AND body IS NOT NULL"
+            "SELECT visited.id FROM visited JOIN page_results ON page_results.id = result"
+            " WHERE run = ? AND body IS NOT NULL"
             f" AND (step LIKE '{StepKind.DETAIL}:%') = ? AND (instr(json, ?) OR instr(json, ?))"
             " ORDER BY scatter(url || label), url, label, variant LIMIT ?",
             (self.run.id, of_details, *starts, limit),
@@ -194,8 +195,9 @@ class RunPair:
         """Of each page that gave items and has arrived again, unless it has an `empty` mark."""
         rows = self._db.execute(
             "SELECT old.id, new.id, was.json, now.json, new.cause FROM visited old"
-            " JOIN readings was ON was.visit = old.id"
-            f" JOIN visits new ON new.id = {_twin('old')} LEFT JOIN readings now ON now.visit = new.id"
+            " JOIN page_results was ON was.id = old.result"
+            f" JOIN visits new ON new.id = {_twin('old')}"
+            " LEFT JOIN page_results now ON now.id = new.result"
             f" WHERE old.run = :old AND new.cause IN ('{Cause.READ}', '{Cause.EMPTY_PAGE}')"
             f" AND new.body IS NOT NULL AND old.step NOT LIKE '{StepKind.DETAIL}:%' ORDER BY old.url, old.id",
             self._names,

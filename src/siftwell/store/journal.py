@@ -17,13 +17,13 @@ from siftwell.steps.reading import Proof, Shown
 from siftwell.store.listed import StoredListing
 from siftwell.store.model import VISIT, Cookie, Ending, Kept, Listed, Run, Visit, encode_blob
 from siftwell.store.state import StateFile
-from siftwell.store.visits import insert_visits, request_id
+from siftwell.store.visits import insert_visits, request_id, result_id
 
 _COOKIE_PATH = re.compile(r";\s*path=([^;]*)", re.I)
 # How far back to look for a page's last reply. A page that was absent for longer is fetched whole.
 _RUNS_SEARCHED = 10
 _ENDING = Ending.__struct_fields__
-_END = f"UPDATE visits SET outcome = ?, {' = ?, '.join(_ENDING)} = ? WHERE id = ?"
+_END = f"UPDATE visits SET outcome = ?, {' = ?, '.join(_ENDING)} = ?, result = ? WHERE id = ?"
 _SHARED = ", ".join(f"'{cause}'" for cause, rule in LIFE.items() if rule.is_shared)
 _KEPT_ENDING = f"""
 SELECT digest, fetched_at, {", ".join(_ENDING)} FROM visits LEFT JOIN bodies ON bodies.id = body
@@ -247,11 +247,8 @@ class Journal:
     def end(self, visit: Visit, ending: Ending, result: bytes | None) -> bool:
         """Record a visit. False if it was raised in the meantime."""
         cause, *rest = astuple(ending)
-        self._db.execute(_END, (LIFE[cause].outcome.value, cause.value, *rest, visit.id))
-        if result is not None:
-            self._db.execute("INSERT OR REPLACE INTO readings VALUES (?, ?)", (visit.id, result))
-        elif visit.was_read or visit.round:
-            self._db.execute("DELETE FROM readings WHERE visit = ?", (visit.id,))
+        stored = None if result is None else result_id(self._db, result, visit.request, self._searched[1:3])
+        self._db.execute(_END, (LIFE[cause].outcome.value, cause.value, *rest, stored, visit.id))
         if visit.id not in self._raised:
             return True
         self._raised.remove(visit.id)
@@ -285,10 +282,9 @@ class Journal:
             else ", (body, location, target, proof) = (NULL, NULL, NULL, NULL)"
         )
         self._db.execute(
-            f"UPDATE visits SET outcome = ?, cause = ?, note = ?{lost} WHERE id = ?",
+            f"UPDATE visits SET outcome = ?, cause = ?, note = ?, result = NULL{lost} WHERE id = ?",
             (outcome, *fault, visit.id),
         )
-        self._db.execute("DELETE FROM readings WHERE visit = ?", (visit.id,))
 
     def walk_again(self, pages: Sequence[Visit]) -> int:
         """Ask anew for a listing's pages. What they give then takes the place of what they gave."""

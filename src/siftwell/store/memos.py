@@ -11,7 +11,8 @@ import zstandard
 from msgspec.structs import replace
 
 import siftwell
-from siftwell.steps.reading import Job, Reading
+from siftwell.steps.edges import Links, Way
+from siftwell.steps.reading import Job, Reading, Shown
 from siftwell.store.model import Visit, encode_blob
 from siftwell.store.state import StateFile
 
@@ -21,8 +22,11 @@ class Memos:
         """`plan` stands for all that a reading depends on besides its job."""
         self._db = state.db
         self._plan = blake2b(f"{plan} {_edition()}".encode(), digest_size=12)
-        self._compress = zstandard.ZstdCompressor(level=1).compress
-        self._decompress = zstandard.ZstdDecompressor().decompress
+        # Half of a small reading is the names of its fields.
+        blank = encode_blob(Reading(links=[Links([], "", Way.LINK)], shown=Shown()))
+        names = zstandard.ZstdCompressionDict(blank, dict_type=zstandard.DICT_TYPE_RAWCONTENT)
+        self._compress = zstandard.ZstdCompressor(level=1, dict_data=names).compress
+        self._decompress = zstandard.ZstdDecompressor(names).decompress
         self._decode = msgspec.msgpack.Decoder(Reading).decode
 
     def keep(self, visit: Visit, job: Job, reading: Reading) -> None:

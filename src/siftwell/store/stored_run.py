@@ -127,10 +127,8 @@ class StoredRun:
                     yield from [page] if page.sets else ()
 
     def _results_where(self, condition: str, **given: Any) -> Iterator[PageResult]:
-        has_result = "EXISTS (SELECT 1 FROM readings WHERE visit = page.id)"
-        for row in self._in_order(
-            "page.id, page.step, page.context", f"{condition} AND {has_result}", **given
-        ):
+        condition = f"{condition} AND page.result IS NOT NULL"
+        for row in self._in_order("page.id, page.step, page.context", condition, **given):
             yield self._result(*row) or PageResult("")
 
     @cached_property

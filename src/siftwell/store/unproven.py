@@ -32,10 +32,9 @@ class UnprovenReplies:
             ended = "SELECT id FROM visits WHERE run = ? AND request = ? AND outcome IS NOT NULL"
             for (visit,) in self._db.execute(ended, (run, request)).fetchall():
                 undone += [self._journal.visit(visit)] if run == self._journal.run.id else []
-                self._db.execute("DELETE FROM readings WHERE visit = ?", (visit,))
                 self._db.execute(
                     "UPDATE visits SET outcome = NULL, cause = NULL, status = NULL, location = NULL,"
-                    " target = NULL, body = NULL WHERE id = ?",
+                    " target = NULL, body = NULL, result = NULL WHERE id = ?",
                     (visit,),
                 )
         return undone

@@ -17,7 +17,7 @@ CREATE TABLE {db}visits (
     listing INTEGER, origin INTEGER, round INTEGER NOT NULL DEFAULT 0,
     outcome TEXT, cause TEXT, note TEXT, status INTEGER, location TEXT, target INTEGER, body INTEGER,
     content_type TEXT, etag TEXT, last_modified TEXT, link TEXT, headers BLOB,
-    matched INTEGER NOT NULL DEFAULT 0, proof INTEGER
+    matched INTEGER NOT NULL DEFAULT 0, proof INTEGER, result INTEGER
 );
 CREATE UNIQUE INDEX {db}visits_by_request ON visits (run, request, step, context);
 CREATE INDEX {db}visits_by_context ON visits (run, step, context) WHERE context != '';
@@ -25,7 +25,9 @@ CREATE INDEX {db}pending_visits ON visits (run, host) WHERE outcome IS NULL;
 CREATE INDEX {db}visits_by_listing ON visits (listing, outcome) WHERE listing IS NOT NULL;
 CREATE VIEW {db}visited AS
     SELECT visits.*, url, variant, message FROM visits JOIN requests ON requests.id = visits.request;
-CREATE TABLE {db}readings (visit INTEGER PRIMARY KEY, json BLOB NOT NULL);
+CREATE TABLE {db}page_results (id INTEGER PRIMARY KEY, json BLOB NOT NULL);
+CREATE VIEW {db}readings AS
+    SELECT visits.id AS visit, json FROM visits JOIN page_results ON page_results.id = result;
 CREATE TABLE {db}shown (
     visit INTEGER PRIMARY KEY, run INTEGER NOT NULL, onward TEXT, data BLOB,
     walks INTEGER NOT NULL DEFAULT 0, is_steady INTEGER
@@ -51,6 +53,10 @@ _INSERT = (
     f"INSERT OR IGNORE INTO visits (id, run, outcome, {', '.join(_OWN_COLUMNS)})"
     f" VALUES (?, ?, ?{', ?' * len(_OWN_COLUMNS)})"
 )
+_SAME_RESULT = (
+    "SELECT result FROM visits JOIN page_results ON page_results.id = result"
+    " WHERE run = ? AND request = ? AND json = ? LIMIT 1"
+)
 
 
 def visit_tables(*, temporary: bool = False) -> list[str]:
@@ -61,12 +67,20 @@ def drop_visits(db: sqlite3.Connection, runs: Iterable[int]) -> None:
     """With all that belongs to them, and the requests that no other run has made."""
     for run in runs:
         own = "IN (SELECT id FROM visits WHERE run = ?)"
-        db.execute(f"DELETE FROM readings WHERE visit {own}", (run,))
         db.execute(f"DELETE FROM listed WHERE listing {own}", (run,))
         for table in ("shown", "sessions", "signs", "reuses", "visits"):
             db.execute(f"DELETE FROM {table} WHERE run = ?", (run,))
     db.execute("DELETE FROM requests WHERE id NOT IN (SELECT request FROM visits)")
+    db.execute("DELETE FROM page_results WHERE id NOT IN (SELECT result FROM visits WHERE result NOT NULL)")
     db.execute("DELETE FROM memos WHERE request NOT IN (SELECT id FROM requests)")
+
+
+def result_id(db: sqlite3.Connection, result: bytes, request: int, runs: Iterable[int] = ()) -> int | None:
+    """A page's result is not stored again where its request gave the same in one of the `runs`."""
+    for run in runs:
+        if same := db.execute(_SAME_RESULT, (run, request, result)).fetchone():
+            return int(same[0])
+    return db.execute("INSERT INTO page_results VALUES (NULL, ?)", (result,)).lastrowid
 
 
 def request_id(db: sqlite3.Connection, url: str, variant: str, message: bytes | None) -> int:
