@@ -50,6 +50,7 @@ class Visitor:
 
     async def fetch(self, request: Outgoing, job: Job, gap: float) -> tuple[Reply | Failure, Reading | None]:
         """A visitor that fetches elsewhere reads the page there too, and sends back no body."""
+        request.gap = gap
         return await self.fetcher.fetch(request), None
 
     async def read(self, attempt: Attempt) -> Reading:
