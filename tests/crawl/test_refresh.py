@@ -273,7 +273,7 @@ def test_a_period_needs_its_unit(written):
 
 def test_a_page_that_gave_304_is_not_read_again(state, monkeypatch):
     def page(hit):
-        body = f'<h1>{hit.path}</h1><a href="/a">a</a><a href="/b">b</a>'
+        body = f"<h1>{hit.path}</h1>" + '<a href="/a">a</a><a href="/b">b</a>' * (hit.path == "/")
         return Answer(status=304) if hit.headers["If-None-Match"] else Answer(body, headers={"ETag": '"1"'})
 
     read, reads = CrawlReader.read, []
@@ -281,7 +281,8 @@ def test_a_page_that_gave_304_is_not_read_again(state, monkeypatch):
     with Site() as site:
         site.fallback = page
         first = list(crawl(site.url, state=state).records())
-        assert list(crawl(site.url, state=state).records()) == first
-        assert len(reads) == 3
+        for expected in (4, 4):  # the page with links is read once more
+            assert list(crawl(site.url, state=state).records()) == first
+            assert len(reads) == expected
         edited = crawl(site.url, {"pages": {"each": "a", "fields": {"name": {}}}}, state=state)
-        assert len(list(edited.records())) == 6
+        assert len(list(edited.records())) == 2

@@ -67,6 +67,9 @@ class KeptReplies:
     def remember(self, attempt: Attempt) -> None:
         """Keep a new reading, where the next run may well get no new body. A sitemap's depends on the day."""
         reply, reading = attempt.reply, attempt.reading
-        may_stay = isinstance(reply, Reply) and (reply.etag or reply.last_modified or self._refresh)
-        if self._memos and reading and may_stay and attempt.visit.step != SITEMAP:
+        if not (self._memos and reading and isinstance(reply, Reply)) or attempt.visit.step == SITEMAP:
+            return
+        # Links take time and room, so they are kept only for a page that has stayed the same once.
+        is_worth_it = reading.digest == attempt.job.known_digest or not any(e.urls for e in reading.links)
+        if self._refresh or (is_worth_it and (reply.etag or reply.last_modified)):
             self._memos.keep(attempt.visit, attempt.job, reading)

@@ -3,7 +3,7 @@
 import random
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -44,6 +44,12 @@ def _validators(reply: Reply) -> tuple[str | None, str | None]:
     if "*" in vary:
         return None, None
     return reply.etag, None if vary and CREDENTIAL_NAME.search(vary) else reply.last_modified
+
+
+def _urls_of(reading: Reading) -> Iterator[str]:
+    for links in reading.links:
+        yield from links.urls
+    yield from (edge.request.url for edge in reading.edges)
 
 
 class Recorder:
@@ -198,10 +204,7 @@ class Recorder:
         if reading.sign_outs:  # known only by their text, which a resumed run would not have seen
             self._progress.done += self._journal.skip(reading.sign_outs, SIGN_OUT_LINK)
         if self.traps and visit.step == CRAWL and not visit.was_read:
-            found = [url for links in reading.links for url in links.urls]
-            self.traps.observe(
-                visit.url, reading.record_hashes, found + [e.request.url for e in reading.edges]
-            )
+            self.traps.observe(visit.url, reading.record_hashes, _urls_of(reading))
 
     def _is_stored(self, edge: Edge) -> bool:
         """A detail link out of scope rejects its card, so it needs no outcome of its own."""
@@ -216,9 +219,12 @@ class Recorder:
             if self._known_count > _REMEMBERED:
                 self._known, self._known_count = {}, 0
             known = self._known.setdefault((links.step, links.way, links.context), set())
+            if known.issuperset(urls):
+                self._known_count += not known
+                return
             urls = [url for url in urls if url not in known]
             known.update(urls)
-            self._known_count += len(urls) + (not known)
+            self._known_count += len(urls)
         if links.context and links.step == CRAWL:  # another start page has its own variables
             urls = [url for url in urls if not self._journal.is_start(url)]
         if urls:

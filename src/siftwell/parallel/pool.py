@@ -12,7 +12,7 @@ from siftwell.parallel.workers import Worker, WorkerLost, can_travel, workers_wa
 Given = TypeVar("Given")
 Made = TypeVar("Made")
 
-_WATCH_SECONDS = 0.05
+_WATCH_SECONDS = 0.02
 _WORTH_A_WORKER_SECONDS = 0.15
 
 

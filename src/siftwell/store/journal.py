@@ -22,8 +22,14 @@ from siftwell.store.visits import insert_visits, request_id, result_id
 _COOKIE_PATH = re.compile(r";\s*path=([^;]*)", re.I)
 # How far back to look for a page's last reply. A page that was absent for longer is fetched whole.
 _RUNS_SEARCHED = 10
+_ADD = (
+    "INSERT OR IGNORE INTO visits (run, request, step, context, host, way, label, position, item, "
+    "via, parent,"
+    " rank, depth, hops, listing, origin) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+)
 _ENDING = Ending.__struct_fields__
 _END = f"UPDATE visits SET outcome = ?, {' = ?, '.join(_ENDING)} = ?, result = ? WHERE id = ?"
+_WORDS = {cause: (rule.outcome.value, cause.value) for cause, rule in LIFE.items()}
 _SHARED = ", ".join(f"'{cause}'" for cause, rule in LIFE.items() if rule.is_shared)
 _KEPT_ENDING = f"""
 SELECT digest, fetched_at, {", ".join(_ENDING)} FROM visits LEFT JOIN bodies ON bodies.id = body
@@ -65,6 +71,9 @@ class Journal:
             for age, (number,) in enumerate(earlier)
             if age < _RUNS_SEARCHED or number >= run.reuse_from
         ]
+        # In a new file, no visit has a reply waiting until a request is made for a second time.
+        self._last_request: int = self._db.execute("SELECT coalesce(max(id), 0) FROM requests").fetchone()[0]
+        self._has_repeats = self._last_request > 0
 
     def commit(self) -> None:
         self._db.commit()
@@ -87,15 +96,14 @@ class Journal:
     def add(self, edge: Edge, host: str, ancestry: Ancestry) -> bool:
         """False if the run has this visit already."""
         position = edge.position and encode_blob(edge.position)
-        own = (host, edge.way.value, edge.label, position, edge.item, edge.via, *ancestry)
-        return bool(
-            self._db.execute(
-                "INSERT OR IGNORE INTO visits (run, request, step, context, host, way, label, "
-                "position, item, via,"
-                " parent, rank, depth, hops, listing, origin) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
-                (*self._key(edge), *own),
-            ).rowcount
-        )
+        own = (host, int(edge.way), edge.label, position, edge.item, edge.via, *ancestry)
+        key = self._key(edge)
+        is_added = self._db.execute(_ADD, key + own).rowcount > 0
+        if key[1] > self._last_request:
+            self._last_request = key[1]
+        elif is_added:
+            self._has_repeats = True
+        return is_added
 
     def _key(self, edge: Edge) -> tuple[int, int, str, str]:
         request = edge.request
@@ -146,6 +154,7 @@ class Journal:
 
     def reopen(self, visit: int) -> Visit:
         """Make a visit pending again, to be read from its kept reply."""
+        self._has_repeats = True
         self._db.execute(
             "UPDATE visits SET outcome = NULL, cause = NULL, target = NULL WHERE id = ?", (visit,)
         )
@@ -248,7 +257,7 @@ class Journal:
         """Record a visit. False if it was raised in the meantime."""
         cause, *rest = astuple(ending)
         stored = None if result is None else result_id(self._db, result, visit.request, self._searched[1:3])
-        self._db.execute(_END, (LIFE[cause].outcome.value, cause.value, *rest, stored, visit.id))
+        self._db.execute(_END, (*_WORDS[cause], *rest, stored, visit.id))
         if visit.id not in self._raised:
             return True
         self._raised.remove(visit.id)
@@ -315,7 +324,7 @@ class Journal:
 
         One from before the last round does not answer a visit in it. One that was reused answers no other.
         """
-        for run in self._searched:
+        for run in self._searched if self._has_repeats else ():
             given = (run, visit.request, self.run.reuse_from, min(visit.round, 1), run == self._id)
             # Most requests have none, and a query costs by its columns even then.
             if found := self._db.execute(_KEPT, given).fetchone():
@@ -371,6 +380,7 @@ class Journal:
     def restore(self, visits: Iterable[Visit], listed: Iterable[Listed], cookies: Iterable[Cookie]) -> None:
         """Into a file with no other run, in place of its start pages."""
         self._db.execute("DELETE FROM visits")
+        self._has_repeats = True
         insert_visits(self._db, self._id, (replace(visit, host=host_of(visit.url)) for visit in visits))
         self._db.executemany("INSERT OR IGNORE INTO listed VALUES (?, ?, ?)", listed)
         for cookie in cookies:

@@ -47,11 +47,8 @@ class Memos:
     ) -> bytes:
         key = self._plan.copy()
         asked = visit.step, visit.way, visit.context, visit.label, visit.position
-        key.update(
-            repr(
-                (asked, job.content_type, job.link, job.refresh, job.status, job.total, digest, since)
-            ).encode()
-        )
+        sent = job.content_type, job.link, job.refresh, job.status, job.total
+        key.update(encode_blob((asked, sent, digest, since)))
         key.update(result or b"")
         return key.digest()
 

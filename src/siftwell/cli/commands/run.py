@@ -1,3 +1,4 @@
+import gc
 import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -25,10 +26,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
+    gc.disable()  # imports make no garbage, and one sweep of them takes a hundredth of a second
     from siftwell.cli.ledger import check_summary_path, close_with, say
     from siftwell.cli.progress import ProgressLine
     from siftwell.jobs.run import RunOptions, run_recipe
 
+    gc.freeze()
+    gc.enable()
     recipe = load_recipe(
         arguments,
         start=arguments.start,
