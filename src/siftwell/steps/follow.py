@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from siftwell.document import Document, Form, Format, compiled_selector, find_form, read_form
 from siftwell.errors import InvalidValue
 from siftwell.extraction.context import shared_values
+from siftwell.extraction.links import query_encoding
 from siftwell.recipe.crawl_plan import Follow
 from siftwell.recipe.steps import Step, StepKind
 from siftwell.steps.bodies import Pairs
@@ -58,7 +59,7 @@ class Follower:
 
     def links(self, job: Job, document: Document, hrefs: list[str]) -> list[str]:
         """The distinct URLs in scope."""
-        return self.resolver.resolve(base_of(job.request.url, document), hrefs, document.encoding)
+        return self.resolver.resolve(base_of(job.request.url, document), hrefs, query_encoding(document))
 
     def follow(self, step: Step, job: Job, document: Document, reading: Reading) -> None:
         """Add what the page leads to. Raises ValueError for a way on that cannot be taken."""

@@ -130,6 +130,12 @@ class Scope:
         return None
 
 
+def with_route(url: str, location: str) -> str:
+    """A redirect keeps the route of the URL that was asked for, unless it names a fragment of its own."""
+    _, mark, route = url.partition("#")
+    return location if "#" in location else location + mark + route
+
+
 def base_of(url: str, document: Document) -> str:
     """What the links of the page at a URL are relative to."""
     return (document.base_href and absolute(url, document.base_href)) or url
