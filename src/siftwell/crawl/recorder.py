@@ -24,7 +24,7 @@ from siftwell.steps.making import CREDENTIAL_NAME
 from siftwell.steps.outcomes import LIFE, Cause, Fault, Outcome, Round
 from siftwell.steps.reading import Reading
 from siftwell.steps.request import MAX_REDIRECTS, REDIRECTS, redirect_chain
-from siftwell.steps.scope import SIGN_OUT_LINK, Scope, absolute
+from siftwell.steps.scope import SIGN_OUT_LINK, Scope, absolute, with_route
 from siftwell.store.journal import Ancestry, Journal
 from siftwell.store.model import Ending, Visit, encode_blob
 from siftwell.store.signs import KeptSigns
@@ -95,7 +95,7 @@ class Recorder:
             return
         assert isinstance(reply, Reply)
         if reading is None:
-            self._redirect(attempt, reply, reply.location or "", has_cookies)
+            self._redirect(attempt, reply, with_route(attempt.visit.url, reply.location or ""), has_cookies)
         elif reading.refresh:
             self._redirect(attempt, reply, reading.refresh, has_cookies)
         else:
@@ -280,7 +280,7 @@ class Recorder:
         self._frontier.release(visit)
         chain = redirect_chain(onward.id, lambda each: self._journal.visit(each).target)
         if visit.id in chain:
-            spelled = absolute(visit.url, location)
+            spelled = absolute(visit.url, location, routes=self._scope.has_routes)
             if spelled and spelled != target and target == visit.url:
                 self.spellings[visit.id] = spelled
             # A loop that set a cookie on the way may not loop the next time, so its start is asked again.

@@ -1,8 +1,8 @@
 """One record set, compiled: finds its items on a page, and reads their fields."""
 
-import re
 from collections.abc import Sequence
 
+from siftwell.base.urls import url_pattern
 from siftwell.document import Document, Format, Selector, storable
 from siftwell.errors import InvalidValue, Reason, UsageError
 from siftwell.extraction.fields import CompiledField
@@ -23,7 +23,7 @@ class CompiledSet:
     def __init__(self, plan: RecordSet, recipe: Recipe, links: Sequence[Field] = ()) -> None:
         """`links` are read from each item like its fields, and lead to other pages."""
         self.plan = plan
-        self.pages = re.compile(plan.pages) if plan.pages is not None else None
+        self.pages = url_pattern(plan.pages) if plan.pages is not None else None
         self._reads_pages = Format.HTML in formats_of(plan)
         self._is_whole_page = plan.source is ItemSource.PAGE
         self._empty = Selector(plan.empty) if plan.empty else None

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from siftwell.base.urls import origin_of
+from siftwell.base.urls import origin_of, url_pattern
 from siftwell.crawl.settings import with_settings
 from siftwell.document import Document
 from siftwell.errors import SiftwellError, UsageError
@@ -183,7 +183,7 @@ def try_page(recipe: Recipe, tried: TriedPage, step: Step | None = None) -> Page
 
 def _try_set(recipe: Recipe, plan: RecordSet, tried: TriedPage, document: Document, forced: bool) -> SetTrial:
     page = tried.page
-    applies = not (plan.pages and page.url) or bool(re.search(plan.pages, page.url))
+    applies = not (plan.pages and page.url) or bool(url_pattern(plan.pages).search(page.url))
     if not applies:
         recipe = replace(
             recipe, records=tuple(replace(s, pages=None) if s is plan else s for s in recipe.records)
