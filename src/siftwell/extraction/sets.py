@@ -46,7 +46,15 @@ class CompiledSet:
         self, saved: SavedPage, document: Document, is_named: bool, trace: Trace | None
     ) -> tuple[SetResult, LinkColumns]:
         """With `is_named`, the recipe says that this page has items, so it is broken if it has none."""
-        result = self._read(saved, document, is_named, trace)
+        if document.has_views:
+            from siftwell.extraction.views import read_views
+
+            result = read_views(
+                self.plan, document, lambda view, told: self._read(saved, view, is_named, told), trace
+            )
+            document = next(document.views())  # a listing states its total on its first page
+        else:
+            result = self._read(saved, document, is_named, trace)
         if self._total:
             result.stated = self._stated(self._total, saved, document)
         places = range(-self._link_count, 0)

@@ -273,4 +273,11 @@ def _elements(plan: RecordSet, document: Document) -> Sequence[Element]:
     from siftwell.extraction.formats import items_of
 
     members = items_of(plan, document).members if document.format is Format.HTML else ()
-    return members if all(isinstance(member, Element) for member in members) else ()
+    if not all(isinstance(member, Element) for member in members):
+        return ()
+    if not (members and document.has_views):
+        return members
+    from siftwell.extraction.views import distinct_markups
+
+    by_markup = {member.html: member for member in members}
+    return [by_markup.get(markup, members[0]) for markup in distinct_markups(plan, document)]
