@@ -29,7 +29,6 @@ from siftwell.steps.paging import Pager
 from siftwell.steps.request import HttpRequest
 from siftwell.steps.scope import Scope, absolute, base_of
 from siftwell.steps.secrets import with_host
-from siftwell.steps.signs import card_signs
 
 _SITEMAP_NAME = re.compile(r"sitemap[^/]*\.(?:xml|txt)(?:\.gz)?(?:\?|$)", re.I)
 _SITEMAP_ENDING = re.compile(r"\.(?:xml|txt|gz)(?:\?|$)", re.I)
@@ -138,6 +137,8 @@ class FirstRequests:
     def _signs(self, step: Step, document: Document, found: SetResult) -> list[int] | None:
         if not (self._recipe.crawl.refresh and step.kind is StepKind.DETAIL):
             return None
+        from siftwell.steps.signs import card_signs
+
         return card_signs(step.sets[0], self._recipe.types, document, found)
 
     def _records(self, step: Step, child: Step, found: SetResult, values: Values) -> list[dict[str, Any]]:

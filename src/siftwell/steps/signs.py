@@ -10,6 +10,7 @@ from hashlib import blake2b
 from siftwell.document import Document, Element, visible_text
 from siftwell.extraction.formats import items_of
 from siftwell.extraction.results import SetResult, encode_result
+from siftwell.extraction.views import distinct_markups
 from siftwell.recipe.field import OwnTypes
 from siftwell.recipe.layout import read_columns
 from siftwell.recipe.plan import RecordSet
@@ -19,18 +20,24 @@ _WHOLE_DAYS = re.compile(r"(\d{4}(?:-\d\d){0,2})(?:T00:00(?::00(?:\.0+)?)?(?:Z|[
 
 def card_signs(plan: RecordSet, types: OwnTypes, document: Document, found: SetResult) -> list[int]:
     """One for each row. All of a card's text counts, since the recipe may not read the part that changes."""
-    items = items_of(plan, document)
+    texts = _card_texts(plan, document)
     own = {field.name for field in plan.fields if not field.source and field.scope == "item"}
     columns = read_columns(plan, types, on_detail_page=False)
     places = [place for place, column in enumerate(columns) if column.field in own]
 
-    def text(index: int) -> str:
-        card = items.members[index]
-        return visible_text(card) if isinstance(card, Element) else items.markup(index)
-
     return [
-        _sign(encode_result([text(item - 1), *(row[place] for place in places)]))
+        _sign(encode_result([texts[item - 1], *(row[place] for place in places)]))
         for item, row in zip(found.items, found.rows, strict=True)
+    ]
+
+
+def _card_texts(plan: RecordSet, document: Document) -> list[str]:
+    if document.has_views:
+        return distinct_markups(plan, document)
+    items = items_of(plan, document)
+    return [
+        visible_text(card) if isinstance(card, Element) else items.markup(index)
+        for index, card in enumerate(items.members)
     ]
 
 
