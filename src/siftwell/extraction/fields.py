@@ -15,7 +15,7 @@ from siftwell.document.selectors import with_table_body
 from siftwell.errors import InvalidValue, Reason
 from siftwell.extraction.finding import Finder, Labels
 from siftwell.extraction.items import Items, Matches, OneEach, OneValue, PageContext
-from siftwell.extraction.links import LinkContext, as_requested
+from siftwell.extraction.links import LinkContext, as_requested, query_encoding
 from siftwell.extraction.narrowing import Narrower
 from siftwell.extraction.nested import first_with_value, nested_records, objects_at
 from siftwell.extraction.outcomes import (
@@ -120,7 +120,7 @@ class CompiledField:
             kind = LinkContext if self._is_link else Context
             context = kind(page.lang, page.fetched_at, page.base_url, partial(self._peers, reads))
             if isinstance(context, LinkContext):
-                context.encoding = page.document.encoding
+                context.encoding = query_encoding(page.document)
             self._convert_all(outcome, context)
             if self._drops_rate:
                 outcome.note_rate(self.name, context.rate)
