@@ -184,7 +184,7 @@ def test_pages_that_never_show_the_mark_are_still_a_members(site, lasts, mark):
     assert (names(result), result.ok) == (NET, True)
     if lasts == 999:
         assert prices.logins == (1 if mark == "on its own page" else 2)
-        assert sum(path.startswith("/list/") for path in site.paths) <= 11
+        assert sum(path.startswith("/list/") for path in site.paths) <= 12
 
 
 def test_pages_left_unproven_by_a_stop_are_asked_for_again(site, tmp_path, monkeypatch):

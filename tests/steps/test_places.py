@@ -143,8 +143,13 @@ def test_records_that_differ_by_their_search_are_told_the_mend(site):
     assert "(50%) was rejected" in problem and "drop the fields that differ" in problem
 
 
-def test_a_lapsed_token_is_told_to_need_a_new_run(site):
+@pytest.mark.parametrize("is_new", [True, False])
+def test_a_retry_scrapes_a_lapsed_token_again(site, tmp_path, is_new):
     site.pages = {"/": "<h1>old</h1>", "/api": Answer("", 401)}
     origin = {"set": "p", "url": "/api", "headers": {"T": "{t}"}}
-    result = crawl(site.url, {"p": {"fields": {"t": "h1"}}, "items": {**ITEMS["items"], "from": origin}})
-    assert "run again without --retry-failed" in result.problems[0]
+    records = {"p": {"fields": {"t": "h1"}, "output": False}, "items": {**ITEMS["items"], "from": origin}}
+    assert not crawl(site.url, records, state=tmp_path / "s").ok
+    site.pages["/"] = "<h1>new</h1>" if is_new else site.pages["/"]
+    site.pages["/api"] = lambda hit: "<li>x" if hit.headers["T"] == "new" else Answer("", 401)
+    result = crawl(site.url, records, state=tmp_path / "s", run={"retry_failed": True})
+    assert (result.ok, names(result)) == (is_new, ["x"] * is_new)

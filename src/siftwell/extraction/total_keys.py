@@ -9,20 +9,21 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import parse_qsl
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.extraction.total_words import PARTS, Role, singular, term_of, words_in
 
-_STEP = re.compile(r'\.?(?:(\w+)|"([^"\\]*)"|\[(\d+)\])')
-_PROJECTION = re.compile(r"\[\*?\](?:\.\w+)*$")
+_STEP = lazy_regex(r'\.?(?:(\w+)|"([^"\\]*)"|\[(\d+)\])')
+_PROJECTION = lazy_regex(r"\[\*?\](?:\.\w+)*$")
 _UNITS = "result|item|record|hit|element|entr(?:y|ie)|row|doc|document|match|matche|object"
-_META = re.compile(
+_META = lazy_regex(
     r"(?:search|result|response)?(?:meta|metadata|pagination|paging|pager|pages?|info|summary)+"
 )
-_PAGE_SIZE = re.compile(r"limit|(?:\w*per)?page(?:size)?(?<!^page)|size|rows|take")
-_PAGES = re.compile(r"(?:total|nb|num|last)pages?|pages|page(?:count|total)")
-_MORE = re.compile(r"(?:has)?(?:next|more)(?:page)?(?:url|link|token|cursor)?|cursor")
-_BILL = re.compile(r"cart|basket|order|invoice|subtotal|tax|shipping|discount|currency")
-_EXACT = re.compile(r"numfoundexact|exhaustivenbhits|(?:is|total)?exact")
-_ROUGH = re.compile(r"\w*(?:estimate|approximate|capped)\w*")
+_PAGE_SIZE = lazy_regex(r"limit|(?:\w*per)?page(?:size)?(?<!^page)|size|rows|take")
+_PAGES = lazy_regex(r"(?:total|nb|num|last)pages?|pages|page(?:count|total)")
+_MORE = lazy_regex(r"(?:has)?(?:next|more)(?:page)?(?:url|link|token|cursor)?|cursor")
+_BILL = lazy_regex(r"cart|basket|order|invoice|subtotal|tax|shipping|discount|currency")
+_EXACT = lazy_regex(r"numfoundexact|exhaustivenbhits|(?:is|total)?exact")
+_ROUGH = lazy_regex(r"\w*(?:estimate|approximate|capped)\w*")
 
 
 def total_beside(
@@ -61,7 +62,7 @@ def is_total_key(key: str, noun: str = "item") -> bool:
     return bool(
         re.fullmatch(
             rf"total(?:num(?:ber)?(?:of)?)?(?:{unit})?(?:count|size|found)?|{unit}(?:total|filtered|found)(?:count)?"
-            r"|numfound|nbhits|found|odatacount|counttotal|numberofrecords",
+            r"|numfound|nbhits|found|filtered|odatacount|counttotal|numberofrecords",
             _plain(key),
         )
     )

@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from typing import NamedTuple
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.values.folding import fold, tidy
 
 ELEMENT_EDGE = "\ue000"  # stands in a line where an inline element starts or ends
@@ -53,7 +54,7 @@ _ROLES = (
 # Of a word's meanings in several languages, the one that is first here counts.
 _PRECEDENCE = [Role.OF, *Role]
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # each such letter is a token
-_TOKEN = re.compile(
+_TOKEN = lazy_regex(
     r"(?:\d{1,3}(?:([,.' ])\d{3})(?:\1\d{3})*|\d{1,2}(?:,\d\d)+,\d{3}|\d+)(?![.,:]?\d)|\d[\d.,:]*"
     rf"|[{_UNSPACED}]|(?:[^\W\d_{_UNSPACED}]|[\u0900-\u0963])+|\(s\)|[^\s'_]"
 )

@@ -16,6 +16,8 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
+from siftwell.base.patterns import lazy_regex
+from siftwell.base.urls import host_of
 from siftwell.document import Document, Element, Format, compiled_selector
 from siftwell.extraction.formats import items_of
 from siftwell.recipe.steps import Step
@@ -25,9 +27,11 @@ _NAMES = compiled_selector("//@class")
 _IDS = compiled_selector("//@id")
 _FILES = compiled_selector("//script/@src | //link[contains(@rel, 'stylesheet')]/@href")
 _TEXTS = compiled_selector("//text()[not(parent::script or parent::style)]")
-_NUMBER = re.compile(r"\d[\d,.]*")
-_TITLE_PARTS = re.compile(r"\s[|–—·-]\s")
-_COUNT_KEY = re.compile(r"total|count", re.I)
+_NUMBER = lazy_regex(r"\d[\d,.]*")
+_TITLE_PARTS = lazy_regex(r"\s[|–—·-]\s")
+_COUNT_KEY = lazy_regex(r"total|count", re.I)
+_LIST_OF_OBJECTS = lazy_regex(r"\[\s*\{[^\]]*\}\s*,\s*\{")
+_FEW = 5
 _WORKINGS = ("title", "script", "form", "iframe")
 _LONGEST_TEXT = 80
 _LONGEST_CARD = 400
@@ -38,19 +42,34 @@ _SHARED_STYLES = 6
 class Appearance(NamedTuple):
     format: Format
     features: frozenset[str] = frozenset()
-    workings: frozenset[str] = frozenset()  # the tags by which even a bare page shows that it has a job
+    workings: frozenset[str] = frozenset()  # its title, script, form and iframe tags, or its JSON keys
     texts: int = 0  # how many pieces of text it has
     wording: int = 0  # a hash of them
     heading: str = ""
 
 
 def look_of(document: Document) -> Appearance:
-    if document.format is Format.JSON:
-        with suppress(ValueError):
-            keys = frozenset(_keys(document.json, "", 3))
-            return Appearance(Format.JSON, keys, keys, len(keys), hash(document.source))
-    if document.format not in (Format.HTML, Format.XML, Format.TEXT):
-        return Appearance(document.format)
+    return _LOOKS.get(document.format, _look_of_file)(document)
+
+
+def _look_of_file(document: Document) -> Appearance:
+    return Appearance(document.format)
+
+
+def _look_of_data(document: Document) -> Appearance:
+    with suppress(ValueError):
+        keys = frozenset(_keys(document.json, "", 3))
+        return Appearance(document.format, keys, keys, len(keys), hash(document.source))
+    return Appearance(document.format)
+
+
+def _look_of_feed(document: Document) -> Appearance:
+    look = _look_of_page(document)
+    tags = {f"<{element.tag}" for element in document.root.select(":root, :root > *")}
+    return look._replace(features=look.features | tags)
+
+
+def _look_of_page(document: Document) -> Appearance:
     root = document.root
     found: Any = [each.find(root) for each in (_TEXTS, _NAMES, _IDS, _FILES)]
     texts = [text for each in found[0] if (text := each.strip())]
@@ -60,13 +79,33 @@ def look_of(document: Document) -> Appearance:
     features.update(f".{name}" for names in set(found[1]) for name in names.split())
     features.update(f"@{each}" for each in found[2])
     features.update(f".{each.partition('?')[0]}" for each in found[3])
-    if document.format is Format.XML:
-        features.update(f"<{element.tag}" for element in root.select(":root, :root > *"))
     blanked = frozenset(_NUMBER.sub("#", "\0".join(features)).split("\0")) - {"", "#"}
     workings = frozenset(tag for tag in _WORKINGS if root.select_one(tag) is not None)
     heading = root.select_one("h1")
     title = "" if heading is None else _folded(heading.text)
     return Appearance(document.format, blanked, workings, len(texts), hash(tuple(texts)), title)
+
+
+_LOOKS = {
+    Format.HTML: _look_of_page,
+    Format.TEXT: _look_of_page,
+    Format.XML: _look_of_feed,
+    Format.JSON: _look_of_data,
+}
+
+
+def is_dead_end(document: Document, url: str, *, links: int = _FEW) -> bool:
+    """Whether a reply lists nothing and has fewer links than this into its own site, as block pages do."""
+    if document.format is Format.JSON:
+        return _LIST_OF_OBJECTS.search(document.source) is None
+    if document.format not in _LOOKS:
+        return document.format is Format.UNKNOWN
+    targets = {absolute(url, href) for href in document.hrefs()} - {url}
+    if sum(host_of(each) == host_of(url) for each in targets if each) >= links:
+        return False
+    members = document.root.select("tr, li, article, section, div, item, entry")
+    kinds = Counter((each.parent, each.tag, each.attr("class")) for each in members)
+    return max(kinds.values(), default=0) < _FEW
 
 
 def _folded(text: str) -> str:
@@ -101,7 +140,7 @@ class Pattern(NamedTuple):
     item_texts: int = 0
 
     def is_foreign(self, page: Appearance, *, was_offered: bool) -> bool:
-        """`was_offered`: the site said that there is such a page, so a bare one is no honest end."""
+        """Whether it has another template. A bare page passes, unless the site offered a real one."""
         if page.format is not self.whole.format:
             is_bare_text = page.format in (Format.TEXT, Format.UNKNOWN) and len(self.frame) < _SMALLEST_FRAME
             return was_offered or not is_bare_text
@@ -119,6 +158,10 @@ class Pattern(NamedTuple):
         if shared >= max(_SHARED_STYLES, len(styles) / 2) or shared == len(styles) > 1:
             return False
         return was_offered or len(self.frame) >= _SMALLEST_FRAME or bool(page.workings - self.whole.workings)
+
+    def is_foreign_next(self, page: Appearance, *, was_offered: bool) -> bool:
+        """For the page after this one. An API keeps its keys in an empty reply, so a bare one is no end."""
+        return self.is_foreign(page, was_offered=was_offered or page.format is Format.JSON)
 
     def share_of_content(self, page: Appearance) -> float:
         return len(page.features & self.content) / len(self.content) if self.content else 0.0

@@ -1,14 +1,41 @@
-"""Where a listing ends: at a page that is empty, or that lists what an earlier page did."""
+"""Where a listing ends: at a page that is empty, or that lists what an earlier page did.
+
+Checking that a listing is whole may cost two requests, besides the one that finds its end. They go, in this
+order, to the check of a login's session, to looking past empty pages that offer a next one, and to probes for
+items that moved.
+"""
 
 from typing import Protocol
 
+from siftwell.recipe.crawl_plan import Crawl
+from siftwell.recipe.steps import Step
 from siftwell.steps.edges import Edge, Way
 from siftwell.steps.outcomes import Cause, Fault
-from siftwell.steps.reading import Reading
+from siftwell.steps.page_numbers import is_numbered
+from siftwell.steps.reading import Reading, Shown, Sign
 
+EMPTY = Fault(Cause.EMPTY_PAGE, "it is empty, so paging ends")
+REPEATED = Fault(Cause.REPEATED_PAGE, "it repeats an earlier page")
+ASKED_TWICE = b"asked twice"  # a listing's mark: a request for one of its next pages failed
 _HAD_ITEMS = b"items"
-_EMPTY = Fault(Cause.EMPTY_PAGE, "it is empty, so paging ends")
-_REPEATED = Fault(Cause.REPEATED_PAGE, "it repeats an earlier page")
+_BUDGET = 2
+_EMPTIES_WHEN_TOLD = 1000
+
+
+def spare_requests(crawl: Crawl) -> int:
+    return _BUDGET - bool(crawl.login)
+
+
+def is_by_position(step: Step, url: str) -> bool:
+    """Whether a later page is asked for by its number or offset, and not by a cursor."""
+    return step.paginate.cursor is None if step.paginate else is_numbered(url) or "?" not in url
+
+
+def empties_allowed(crawl: Crawl, step: Step, url: str, shown: Shown) -> int:
+    """How many empty pages in a row are paged past. A listing whose items can slip keeps a probe back."""
+    if shown.sign is Sign.FLAG:
+        return _EMPTIES_WHEN_TOLD
+    return 1 if is_by_position(step, url) else spare_requests(crawl)
 
 
 class Listing(Protocol):
@@ -22,15 +49,15 @@ class Listing(Protocol):
 
 def why_spent(listing: Listing, way: Way, reading: Reading) -> Fault | None:
     """Why a page lies past its listing's end, and so gives no rows and leads nowhere."""
-    if not reading.in_listing or reading.goes_on:
+    if not reading.in_listing:
         return None
     if reading.selected:
         listing.claim(_HAD_ITEMS)
-    is_empty = reading.listed is None or (not reading.selected and listing.has(_HAD_ITEMS))
-    is_new = reading.listed is not None and listing.claim(reading.listed)
-    if way is not Way.NEXT:
+    is_new = reading.listed is None or listing.claim(reading.listed)
+    if way is not Way.NEXT or (reading.goes_on and is_new):
         return None
-    return _EMPTY if is_empty else None if is_new else _REPEATED
+    is_empty = reading.listed is None or (not reading.selected and listing.has(_HAD_ITEMS))
+    return EMPTY if is_empty else None if is_new else REPEATED
 
 
 def is_wanted(listing: Listing, edge: Edge) -> bool:

@@ -8,237 +8,222 @@ strong signs, since "next" also stands on carousels and at the foot of articles.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
-from urllib.parse import parse_qsl
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.document import Document, Element, Format, compiled_selector
 from siftwell.recipe.crawl_plan import Follow
+from siftwell.steps.page_numbers import NUMBERED, counts_on, is_later, is_numbered, last_number, stem_of
 from siftwell.steps.paging import next_in_link_header
-from siftwell.steps.scope import absolute, base_of
+from siftwell.steps.reading import Sign
+from siftwell.steps.scope import Scope, base_of
+from siftwell.values import fold
 
-_PAGE = r"page(?:[-_]?(?:no|nr|num|number|index))?|paged|pg|p(?!/)|pagina|seite|str[ao]na|puslapis|sivu|sida"
-_NUMBERED = re.compile(rf"(?<=[?&/_-])(?:({_PAGE})[=/_-]?|(?:offset|start|skip)=)(\d{{1,7}})(?![\w-])", re.I)
-_LAST_DIGITS = re.compile(r"([/=-])(\d{1,5})(?=/?$|\.\w+$)")
-_DIGITS = re.compile(r"\d+")
-_NEXT_WORD = re.compile(
-    r"next|older|weiter|suivant|siguiente|pr[oó]xim|avanti|volgende|kitas|toliau|nast[eę]pn|dal[eš]|след|далее"
-    r"|[次下다]|^\s*[>›»→]\s*$",
-    re.I,
+# What a link to the next page says, in folded text: lower case, with no accents.
+NEXT_WORDS = lazy_regex(
+    r"\b(?:next|weiter|nachste\w*|vor(?:warts)?$|suivante?s?|suiv|siguientes?|sig$|proxim[ao]s?|seguinte|seguent"
+    r"|successiv[aoie]|avanti|prossim[ao]|volgende|nasta|n[æe]ste|seuraava\w*|jargmi\w+|nakam\w+|talak|kitas|sekantis"
+    r"|toliau|pirmyn|nastepn\w+|dalej|dalsi\w*|nasledujuc\w+|nasledujici|naslednj\w+|naprej|slj?edec\w+|kovetkezo"
+    r"|tovabb|urmato\w+|inainte|sonraki|ileri|berikutnya|selanjutnya|tiep|trang sau|след\w*"
+    r"|далее|дальше|впер[её]д"
+    r"|наступн\w+|дал[іi]|напред|επομεν\w+|הבא|التالي\w*|بعدی)\b"
+    r"|下一?[页頁]|后一?页|次へ|次の|次ページ|다음|ถัดไป|अगल"
 )
-_PAGER_WORD = re.compile(r"more|pag(?:in|er)", re.I)
+_ARROWS = frozenset(">›»→")
+_PAGER_WORD = lazy_regex(r"more|pag(?:in|er)", re.I)
+_GAP = r"(?:\s|&nbsp;|</?\w{1,6}[^<>]{0,80}>){1,6}"
+_PAGE_OF = lazy_regex(
+    rf"(?:[Pp](?:age|[aá]gina|uslapis)|[Ss](?:eite|tr[ao]na|ida)|[Сс]траница){_GAP}(\d{{1,5}}){_GAP}"
+    rf"(?:of|von|de|di|sur|van|z|iš|av|из|/){_GAP}(\d{{1,5}})\b"
+)
 _DECLARED = "a[rel~=next i][href],link[rel~=next i][href],a[class*=next i][href],[class*=next i] > a[href]"
 _DISABLED = "[class*=disabled i],[class*=inactive i],[disabled],[aria-disabled=true],[hidden]"
-_INERT = re.compile(r"\s*(?:#.*|javascript:\s*(?:void\W*0\W*|;)?)?\s*", re.I)
-_FILE_NAME = re.compile(r"(?:index)?\.(?:html?|php|aspx?)$")
-_HAS_MORE = re.compile(r"(?:has|is)_?(?:more|next)(?:_?(?:pages?|results|items))?|more", re.I)
-_NEXT_KEY = re.compile(r"next(?:_?page)?(?:_?(?:url|link|cursor|token|offset))?|@odata\.nextlink", re.I)
-_CURSOR_KEY = re.compile(r"(?:end_?)?cursor|after|continuation(?:_?token)?", re.I)
-_PAGES_KEY = re.compile(r"(?:total|num|nb)_?pages|page_?count|last_?page", re.I)
-_THIS_PAGE_KEY = re.compile(r"(?:current_?)?page(?:_?number)?", re.I)
+_INERT = lazy_regex(r"\s*(?:#(?![/!]).*|javascript:\s*(?:void\W*0\W*|;)?)?\s*", re.I)
+_JSON_SIGNS = {
+    Sign.FLAG: lazy_regex(r"(?:has|is)_?(?:more|next)(?:_?(?:pages?|results|items))?|more", re.I),
+    Sign.LINK: lazy_regex(r"next(?:_?page)?(?:_?(?:url|link|cursor|token|offset))?|@odata\.nextlink", re.I),
+}
+_CURSOR_KEY = lazy_regex(r"(?:end_?)?cursor|after|continuation(?:_?token)?", re.I)
+_PAGES_KEY = lazy_regex(r"(?:total|num|nb)_?pages|page_?count|last_?page", re.I)
+_THIS_PAGE_KEY = lazy_regex(r"(?:current_?)?page(?:_?number)?", re.I)
 _JSON_DEPTH = 4
-
-Stem = tuple[str, frozenset[tuple[str, str]]]
+_SCRIPTED = "a button that runs a script"
 
 
 class Onward(NamedTuple):
-    target: str  # a URL. Else a script, or a key of a JSON reply
+    target: str  # a URL. Where there is none, words for a message: a script, or a JSON key in quotes
     ahead: int = 1  # how many later pages there are, at least
-    is_sure: bool = False  # it says `has_more`, or its pager has the page's number. "Next" may be a habit.
+    sign: Sign = Sign.LINK
 
 
-def is_first(url: str) -> bool:
-    """Whether a URL names no page but the first."""
-    found = _last_number(url)
-    return found is None or int(found[2]) <= bool(found[1])
+class OnwardFinder:
+    """Looks at one reply."""
 
+    def __init__(self, url: str, document: Document, scope: Scope, *, by_cursor: bool) -> None:
+        self._url = url
+        self._document = document
+        self._scope = scope
+        self._by_cursor = by_cursor
+        self._searches = _SEARCHES.get(document.format, _NO_SEARCHES)
 
-def is_numbered(url: str) -> bool:
-    return _NUMBERED.search(url) is not None
+    def offered(self, link_header: str | None) -> Onward | None:
+        """The way on that the reply plainly shows."""
+        for href in next_in_link_header(link_header):
+            return Onward(self._scope.normalise(self._url, href) or href)
+        return self._searches.plain(self)
 
+    def meant_by(self, entries: Sequence[Follow], *, is_later_page: bool) -> Onward | None:
+        """The way on that a `follow` entry selects: its one link, where that looks like a next link."""
+        selectors = (each.selector for each in entries if each.selector and not (each.regex or each.attr))
+        return next(
+            filter(None, (self._searches.selected(self, one, is_later_page) for one in selectors)), None
+        )
 
-def is_beside(url: str, other: str) -> bool:
-    """Whether two URLs have one path, numbers aside."""
-    return _DIGITS.sub("", _stem(url)[0]).strip("/") == _DIGITS.sub("", _stem(other)[0]).strip("/")
+    def hinted(self, *, is_only_page: bool) -> Onward | None:
+        """Weaker signs, for a page of items that offers nothing plainly."""
+        return self._searches.weak(self, is_only_page)
 
+    def _target(self, href: str | None) -> str | None:
+        document = self._document
+        return self._scope.normalise(base_of(self._url, document), href or "", document.encoding)
 
-def others(url: str, links: list[str], offered: Onward | None) -> list[str]:
-    """The links that are not to pages of the same listing. `?p=123` may be an item's."""
-    target = offered.target if offered else url
-    pagers = {_pager_of(each) for each in (url, target) if is_numbered(each)}
-    stem = _stem(url)
+    def _by_links(self) -> Onward | None:
+        """A link that is marked as the next, or else a pager's next number."""
+        url, numbered = self._url, self._by_numbers()
+        for link in self._document.root.select(_DECLARED):
+            target = self._target(link.attr("href"))
+            if not target or target == url or _is_disabled(link):
+                continue
+            if numbered and numbered.target == target:
+                break
+            number = last_number(target)
+            leads_on = number and (is_later(url, target) if is_numbered(url) else number[2] == "2")
+            if leads_on or stem_of(target)[0] == stem_of(url)[0]:
+                return Onward(target, numbered.ahead if numbered else 1)
+        return numbered
 
-    def is_own(link: str) -> bool:
-        return _pager_of(link) in pagers if is_numbered(link) else stem[0] in link and _stem(link) == stem
+    def _by_numbers(self) -> Onward | None:
+        hrefs = self._document.hrefs()
+        if not NUMBERED.search("\n".join(hrefs)):
+            return None
+        stem, own = stem_of(self._url), last_number(self._url)
+        targets = {href: self._target(href) for href in set(filter(NUMBERED.search, hrefs))}
+        pages: dict[int, str] = {}
+        is_offset = False
+        for target in filter(None, targets.values()):
+            if (found := last_number(target)) and stem_of(target) == stem:
+                is_offset = not found[1]
+                pages[int(found[2])] = min(target, pages.get(int(found[2]), target))
+        if not pages:
+            return None
+        anchors = self._document.root.select("a[href]")
+        links = [(link, targets[href]) for link in anchors if (href := link.attr("href") or "") in targets]
+        # Where pages are counted from zero, the link that reads 2 leads to page 1.
+        is_from_zero = 1 in pages and any(to == pages[1] and link.text.strip() == "2" for link, to in links)
+        now = int(own[2]) if own else 0 if is_offset or is_from_zero else 1
+        later = [number for number in pages if number > now]
+        if not later or not (is_offset or now + 1 in later):
+            return None
+        target = pages[min(later)]
+        captions = [link.text.strip() for link, to in links if to == target and not _is_disabled(link)]
+        sign = Sign.NUMBER if any(map(str.isdecimal, captions)) else Sign.LINK
+        return Onward(target, len(later) if is_offset else max(later) - now, sign) if captions else None
 
-    return [link for link in links if link != target and not (pagers and is_own(link))]
-
-
-def _pager_of(url: str) -> tuple[str | None, Stem] | None:
-    found = _last_number(url)
-    return found and (found[1], _stem(url))
-
-
-def page_after(url: str) -> str | None:
-    """The URL with its page number raised by one."""
-    found = _last_number(url) or _LAST_DIGITS.search(url)
-    if found is None or found[1] is None:
-        return None
-    return f"{url[: found.start(2)]}{int(found[2]) + 1}{url[found.end(2) :]}"
-
-
-def in_reply(url: str, document: Document, link_header: str | None, *, by_cursor: bool) -> Onward | None:
-    """The way on that a reply shows by itself."""
-    for href in next_in_link_header(link_header):
-        return Onward(absolute(url, href) or href)
-    if document.format is Format.JSON:
-        return _in_json(url, document.json, by_cursor)
-    if document.format is not Format.HTML:
-        return None
-    base, stem = base_of(url, document), _stem(url)
-    numbered = _numbered(url, base, stem, document)
-    for link in document.root.select(_DECLARED):
-        target = absolute(base, link.attr("href") or "")
-        if not target or target == url or _is_disabled(link):
-            continue
-        if numbered and numbered.target == target:
-            break
-        number = _last_number(target)
-        is_later = number and (_is_later(url, target) if is_numbered(url) else number[2] == "2")
-        if is_later or _stem(target)[0] == stem[0]:
-            return Onward(target, numbered.ahead if numbered else 1)
-    return numbered
-
-
-def by_button(document: Document) -> Onward | None:
-    """A pager or a "Load more" that only a script can work."""
-    for button in document.root.select("button") if document.format is Format.HTML else ():
-        text = button.text.strip()
-        is_in_pager = (text == "2" or _NEXT_WORD.fullmatch(text)) and button.closest(
-            "[class*=pagin i]"
-        ) is not None
-        is_submit = button.attr("name") is not None
-        if (is_in_pager or text.casefold().startswith("load more")) and not (
-            is_submit or _is_disabled(button)
-        ):
-            return Onward("a button that runs a script")
-    return None
-
-
-def by_entries(url: str, document: Document, entries: Sequence[Follow], *, is_later: bool) -> Onward | None:
-    """The way on that a `follow` entry means: its one link, where that looks like a next link."""
-    for entry in entries:
-        if not entry.selector or entry.regex or entry.attr or document.format is not Format.HTML:
-            continue
-        found = compiled_selector(entry.selector).find(document.root)
-        hrefs = set(document.hrefs(entry.selector)) if 0 < len(found) <= 2 else set()
+    def _by_selector(self, selector: str, is_later_page: bool) -> Onward | None:
+        url, document = self._url, self._document
+        found = compiled_selector(selector).find(document.root)
+        hrefs = set(document.hrefs(selector)) if 0 < len(found) <= 2 else set()
         link = found[0] if found and isinstance(found[0], Element) else None
         is_button = link is not None and link.tag == "button" and not hrefs
         if not (len(hrefs) == 1 or is_button) or (link and _is_disabled(link)):
-            continue
+            return None
         href = hrefs.pop() if hrefs else ""
-        target = absolute(base_of(url, document), href)
-        words = [entry.selector, *((link.text[:20], link.attr("class") or "") if link else ())]
-        is_named_next = any(map(_NEXT_WORD.search, words))
-        says_next = is_named_next or any(map(_PAGER_WORD.search, words))
+        words = [selector, *((link.text[:20], link.attr("class") or "") if link else ())]
+        says_next = any(map(_says_next, words))
+        is_pager = says_next or any(map(_PAGER_WORD.search, words))
         if _INERT.fullmatch(href):
-            # Where earlier pages had a real link, this is the last page's dead one.
-            if says_next and not is_later:
-                return Onward("a button that runs a script")
-        elif target is None:
-            if says_next:
-                return Onward(href[:200])
-        elif target == url or _is_later(target, url):
-            continue
-        elif is_named_next or (says_next and _stem(url)[0] == _stem(target)[0]) or _counts_on(url, target):
-            return Onward(target)
-    return None
+            # If earlier pages had a real link there, this is only the last page's dead one.
+            return Onward(_SCRIPTED) if is_pager and not is_later_page else None
+        if (target := self._target(href)) is None:
+            return Onward(href[:200]) if is_pager else None
+        if target == url or is_later(target, url):
+            return None
+        is_next = says_next or (is_pager and stem_of(url)[0] == stem_of(target)[0]) or counts_on(url, target)
+        return Onward(target) if is_next else None
+
+    def _by_captions(self, is_only_page: bool) -> Onward | None:
+        return self._by_page_count() or (self._by_button() if is_only_page else None)
+
+    def _by_page_count(self) -> Onward | None:
+        """From "Page 2 of 3", where that is the page's own number."""
+        said = {(int(now), int(last)) for now, last in _PAGE_OF.findall(self._document.source)}
+        own = last_number(self._url)
+        if len(said) != 1:
+            return None
+        now, last = said.pop()
+        if now >= last or (own and own[1] and now - int(own[2]) not in (0, 1)):
+            return None
+        for link in self._document.root.select("a[href]"):
+            is_next = (text := link.text.strip()) == str(now + 1) or (len(text) < 20 and _says_next(text))
+            if is_next and (target := self._target(link.attr("href"))) and target != self._url:
+                return Onward(target, last - now, Sign.NUMBER)
+        return Onward(f'"page {now} of {last}"', last - now, Sign.NUMBER)
+
+    def _by_button(self) -> Onward | None:
+        """A pager or a "Load more" that only a script can work."""
+        for button in self._document.root.select("button:not([name])"):
+            text = button.text.strip()
+            is_in_pager = button.closest("[class*=pagin i]") is not None and (text == "2" or _says_next(text))
+            if (is_in_pager or text.casefold().startswith("load more")) and not _is_disabled(button):
+                return Onward(_SCRIPTED)
+        return None
+
+    def _by_keys(self) -> Onward | None:
+        """The plainest key decides, since a last page may still hold a cursor."""
+        pairs = list(_envelope(self._document.json, _JSON_DEPTH))
+        counted = self._by_page_keys(pairs)
+        for sign, pattern in (*_JSON_SIGNS.items(), *[(Sign.LINK, _CURSOR_KEY)] * self._by_cursor):
+            if said := [(key, value) for key, value in pairs if pattern.fullmatch(key)]:
+                key = next((key for key, value in said if value and value not in (-1, "false", "0")), None)
+                return None if key is None else Onward(f'"{key}"', counted.ahead if counted else 1, sign)
+        return counted
+
+    def _by_page_keys(self, pairs: list[tuple[str, Any]]) -> Onward | None:
+        numbers = [(key, value) for key, value in pairs if type(value) is int]
+        own = last_number(self._url)
+        in_url = int(own[2]) if own and own[1] else None
+        now = next((number for key, number in numbers if _THIS_PAGE_KEY.fullmatch(key)), in_url)
+        for key, last in numbers:
+            if _PAGES_KEY.fullmatch(key) and now is not None and last > max(now, 1):
+                return Onward(f'"{key}"', last - max(now, 1))
+        return None
+
+
+class _Searches(NamedTuple):
+    """How a way on is looked for in one format."""
+
+    plain: Callable[[OnwardFinder], Onward | None] = lambda _: None
+    selected: Callable[[OnwardFinder, str, bool], Onward | None] = lambda *_: None
+    weak: Callable[[OnwardFinder, bool], Onward | None] = lambda *_: None
+
+
+_NO_SEARCHES = _Searches()
+_SEARCHES = {
+    Format.HTML: _Searches(OnwardFinder._by_links, OnwardFinder._by_selector, OnwardFinder._by_captions),
+    Format.JSON: _Searches(OnwardFinder._by_keys),
+}
+
+
+def _says_next(text: str) -> bool:
+    """Of a link's caption, its class or a selector."""
+    folded = fold(text)
+    return "next" in folded or "older" in folded or folded in _ARROWS or NEXT_WORDS.search(folded) is not None
 
 
 def _is_disabled(link: Element) -> bool:
     parent = link.parent
     return link.matches(_DISABLED) or (isinstance(parent, Element) and parent.matches(_DISABLED))
-
-
-def _last_number(url: str) -> re.Match[str] | None:
-    return next(reversed([*_NUMBERED.finditer(url)]), None)
-
-
-def _is_later(url: str, target: str) -> bool:
-    here, there = _last_number(url), _last_number(target)
-    return int(there[2]) > (int(here[2]) if here else 1) if there else _counts_on(url, target)
-
-
-def _stem(url: str) -> Stem:
-    """The path and the query that all of a listing's pages share."""
-    found = _last_number(url)
-    address, _, query = (url[: found.start()] + url[found.end() :] if found else url).partition("?")
-    path = _FILE_NAME.sub("", address.split("/", 3)[-1]).strip("/_-")
-    return path, frozenset(parse_qsl(query))
-
-
-def _counts_on(url: str, target: str) -> bool:
-    """Whether the target is the URL with one number raised by one, or with a 2 added."""
-    here, there = (
-        re.split(r"(\d{1,9})", url.split("/", 3)[-1]),
-        re.split(r"(\d{1,9})", target.split("/", 3)[-1]),
-    )
-    if len(here) != len(there):
-        return len(there) == len(here) + 2 and there[-2] == "2" and target.startswith(url.rstrip("/"))
-    changed = [(old, new) for old, new in zip(here, there, strict=True) if old != new]
-    return (
-        len(changed) == 1
-        and all(map(str.isdecimal, changed[0]))
-        and int(changed[0][1]) == int(changed[0][0]) + 1
-    )
-
-
-def _numbered(url: str, base: str, stem: Stem, document: Document) -> Onward | None:
-    own = _last_number(url)
-    later: dict[int, str] = {}
-    is_offset = False
-    for href in set(filter(_NUMBERED.search, document.hrefs())):
-        target = absolute(base, href)
-        found = _last_number(target) if target else None
-        if target and found and _stem(target) == stem:
-            is_offset = not found[1]
-            later[int(found[2])] = min(target, later.get(int(found[2]), target))
-    now = int(own[2]) if own else 0 if is_offset or _counts_from_zero(document, later) else 1
-    later = {number: target for number, target in later.items() if number > now}
-    if not later or not (is_offset or now + 1 in later):
-        return None
-    target = later[min(later)]
-    links = [link for link in document.root.select("a[href]") if _NUMBERED.search(link.attr("href") or "")]
-    links = [
-        link for link in links if absolute(base, link.attr("href") or "") == target and not _is_disabled(link)
-    ]
-    is_sure = any(link.text.strip().isdecimal() for link in links)
-    return Onward(target, len(later) if is_offset else max(later) - now, is_sure) if links else None
-
-
-def _counts_from_zero(document: Document, pages: dict[int, str]) -> bool:
-    """There, the link that reads 2 leads to page 1."""
-    links = document.root.select("a[href]") if 1 in pages else []
-    numbers = (_last_number(link.attr("href") or "") for link in links if link.text.strip() == "2")
-    return any(found and found[2] == "1" for found in numbers)
-
-
-def _in_json(url: str, data: Any, by_cursor: bool) -> Onward | None:
-    """The plainest sign decides, since a last page may still hold a cursor."""
-    pairs = list(_envelope(data, _JSON_DEPTH))
-    for pattern in (_HAS_MORE, _NEXT_KEY, *([_CURSOR_KEY] if by_cursor else ())):
-        if signs := [(key, value) for key, value in pairs if pattern.fullmatch(key)]:
-            key = next((key for key, value in signs if value and value not in (-1, "false", "0")), None)
-            return None if key is None else Onward(f'"{key}"', is_sure=pattern is _HAS_MORE)
-    numbers = [(key, value) for key, value in pairs if type(value) is int]
-    own = _last_number(url)
-    now = next(
-        (n for key, n in numbers if _THIS_PAGE_KEY.fullmatch(key)), int(own[2]) if own and own[1] else None
-    )
-    for key, last in numbers:
-        if _PAGES_KEY.fullmatch(key) and now is not None and last > max(now, 1):
-            return Onward(f'"{key}"', last - max(now, 1))
-    return None
 
 
 def _envelope(data: Any, depth: int) -> Iterator[tuple[str, Any]]:

@@ -40,6 +40,7 @@ class Cause(StrEnum):
     LOGIN_PAGE = auto()
     SET_ASIDE = auto()
     PAST_THE_END = auto()
+    REPLACED = auto()  # by a request with a newer token
     NOT_FOUND = auto()
     REMOVED = auto()  # the site answers with its home page, or with the page that it shows for what is gone
     IMPOSTOR = auto()  # a block page, a consent page or the like, sent as if it were the page
@@ -84,6 +85,7 @@ LIFE = {
     Cause.LOGIN_PAGE: Rule(Outcome.SKIPPED),
     Cause.SET_ASIDE: Rule(Outcome.SKIPPED),
     Cause.PAST_THE_END: Rule(Outcome.SKIPPED),
+    Cause.REPLACED: Rule(Outcome.SKIPPED),
     Cause.NOT_FOUND: Rule(Outcome.GONE, is_shared=True),
     Cause.REMOVED: Rule(Outcome.GONE),
     Cause.IMPOSTOR: Rule(Outcome.FAILED, at_once=True, at_end=Round.ONE_ATTEMPT),

@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, quote
 
 from msgspec.structs import replace
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.errors import UsageError
 from siftwell.extraction.context import pack, unpack
 from siftwell.recipe.crawl_plan import Paginate
@@ -19,9 +20,9 @@ from siftwell.steps.edges import Position
 from siftwell.steps.making import RequestMaker
 from siftwell.steps.request import FORM, HttpRequest
 
-_OFFSET = re.compile(r"offset|skip|^_?(?:start|from)(?:_?(?:index|at|row))?$", re.I)
-_LINK_HEADER = re.compile(r"<([^<>]*)>((?:\s*;\s*(?:[^;,\"]|\"[^\"]*\")*)*)")
-_REL_NEXT = re.compile(r"""\brel\s*=\s*(?:"[^"]*\bnext\b|'?next\b)""", re.I)
+_OFFSET = lazy_regex(r"offset|skip|^_?(?:start|from)(?:_?(?:index|at|row))?$", re.I)
+_LINK_HEADER = lazy_regex(r"<([^<>]*)>((?:\s*;\s*(?:[^;,\"]|\"[^\"]*\")*)*)")
+_REL_NEXT = lazy_regex(r"""\brel\s*=\s*(?:"[^"]*\bnext\b|'?next\b)""", re.I)
 
 
 def next_in_link_header(header: str | None) -> list[str]:

@@ -1,17 +1,16 @@
 """Which pages prove themselves. A block page has an h1 too, but it has no `.price` that holds money."""
 
-import re
-
+from siftwell.base.patterns import lazy_regex
 from siftwell.extraction.results import PageResult
 from siftwell.extraction.tally import is_empty
 from siftwell.recipe.field import Field
 from siftwell.recipe.layout import read_columns
 from siftwell.recipe.recipe import Recipe
-from siftwell.recipe.steps import Step, StepKind
+from siftwell.recipe.steps import Step
 from siftwell.steps.marks import LINKS
 from siftwell.steps.reading import Proof, Reading
 
-_NAMES_A_PART = re.compile(r"[.#]\w|\[(?!(?:name|rel|lang|href|src)\b|\d)")
+_NAMES_A_PART = lazy_regex(r"[.#]\w|\[(?!(?:name|rel|lang|href|src)\b|\d)")
 
 
 class ProofReader:
@@ -35,14 +34,14 @@ class ProofReader:
             return Proof.LIST
         proof = Proof.NONE
         for found in result.sets:
-            places = self._telling[found.name, step.kind is StepKind.DETAIL]
+            places = self._telling[found.name, step.kind.is_joined]
             if places is None and (found.rows or found.rejections):
                 return Proof.ITEM
             for row in found.rows:
                 if any(not is_empty(row[place]) for place in places or ()):
                     return Proof.ITEM
                 proof = Proof.WEAK
-        if any(found.marked_empty for found in result.sets):
+        if any(found.marked_empty for found in result.sets) or (reading.shown and reading.shown.is_filtered):
             return None
         links = (
             reading.shown.count if reading.shown and reading.matched and LINKS in reading.shown.marks else 0

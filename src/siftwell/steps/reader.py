@@ -4,6 +4,7 @@ A crawl and `extract` both read with this, so kept replies always give what they
 """
 
 from datetime import date
+from http import HTTPStatus
 from typing import Any
 
 from siftwell.document import Document, Format, compiled_selector
@@ -100,7 +101,9 @@ class Reader:
             page, step.name, document=document, named_only=job.way is Way.NAMED, trace=trace
         )
         reading.edges = self.firsts.of_items(step, job.request, document, result, shared_values(job.context))
-        if step.kind is not StepKind.DETAIL:
+        if not step.kind.is_joined:
+            for found in result.sets if job.status == HTTPStatus.NO_CONTENT else ():
+                found.marked_empty, found.broken = True, None
             reading.accepted = sum(len(found.rows) for found in result.sets)
             reading.selected = reading.accepted + sum(len(found.rejections) for found in result.sets)
         elif any(extractor.names(each.name, page.url) for each in self._tree[CRAWL].sets):

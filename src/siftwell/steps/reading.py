@@ -38,11 +38,19 @@ class Job(Struct):
 class Proof(IntEnum):
     """How well a page shows, by what was read from it, that it is the page which was asked for."""
 
-    UNREAD = -1  # it has no items, though it is laid out as the pages with items are. A crawl finds that out.
+    UNREAD = -1  # it has no items, though the crawl has found it to be laid out like the pages that have
     NONE = 0  # it has no items
     WEAK = 1  # it has an item, but so would any page: its fields are read from tags such as h1
     ITEM = 2
     LIST = 3
+
+
+class Sign(IntEnum):
+    """How a page offers a next one."""
+
+    LINK = 0  # a next link or a cursor, which some sites give even on their last page
+    NUMBER = 1  # its pager has the next page's number
+    FLAG = 2  # it says so, as with `has_more`
 
 
 class Shown(Struct, omit_defaults=True):
@@ -51,10 +59,17 @@ class Shown(Struct, omit_defaults=True):
     marks: dict[str, list[int]] = {}  # by record set; see steps.marks
     totals: dict[str, int] = {}  # by record set, the number of items that the site states
     onward: str | None = None  # the next page that it offers; see steps.onward
-    ahead: int = 0
-    is_sure: bool = False  # it says in so many words that there is more
+    ahead: int = 0  # how many later pages it shows
+    sign: Sign = Sign.LINK
+    empties: int = 0  # how many empty pages stand in a row, up to this one
+    is_filtered: bool = False  # it has items, and the recipe's filter leaves them all out
     is_closed: bool | None = None  # whether its <html> has an end tag, if it has a start tag
     is_followed: bool = False  # a `follow` entry matches that link
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether the next page that it offers must exist."""
+        return self.sign is not Sign.LINK
 
     @property
     def count(self) -> int:
@@ -71,7 +86,7 @@ class Reading(Struct):
     matched: int = 0  # a bit for each `follow` entry that matched
     in_listing: bool = False
     listed: bytes | None = None  # a digest of what a listing's page lists; None if it lists nothing
-    goes_on: bool = False  # it is empty, and says that there is more
+    goes_on: bool = False  # it has no items, and is paged past
     shown: Shown | None = None
     proof: Proof | None = None  # None where there is nothing to doubt
     refresh: str | None = None  # where a meta refresh sends the reader

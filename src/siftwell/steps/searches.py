@@ -9,8 +9,10 @@ for each search, within that search's turn. Any other link is fetched once for a
 
 import re
 
-_SAYS_PAGER = re.compile(r"next|older|pag(?:er|ing|inat|es\b)", re.I)
-_NAMES_A_PAGE = re.compile(r"[?&/_-](?:page\w{0,6}?|pg|offset|start|skip)[=/_-]?\d{1,7}\b", re.I)
+from siftwell.base.patterns import lazy_regex
+
+_SAYS_PAGER = lazy_regex(r"next|older|pag(?:er|ing|inat|es\b)", re.I)
+_NAMES_A_PAGE = lazy_regex(r"[?&/_-](?:page\w{0,6}?|pg|offset|start|skip)[=/_-]?\d{1,7}\b", re.I)
 
 
 def has_same_path(url: str, other: str) -> bool:

@@ -2,17 +2,27 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 from siftwell.steps.marks import LINKS, item_of
-from siftwell.steps.onward import is_first
 from siftwell.steps.outcomes import Cause
-from siftwell.steps.reading import Shown
+from siftwell.steps.page_numbers import is_first
+from siftwell.steps.reading import Shown, Sign
 from siftwell.store.model import Visit
 
 _SCATTERED_SHARE = 0.15  # promoted items repeat a few; an order that is not stable repeats a third
+_USUAL_SIZE = 4  # smaller pages are of one size by chance
+
+
+class Motion(Enum):
+    """Whether a page that is asked for again shows that items have moved."""
+
+    NONE = auto()
+    MAYBE = auto()
+    SURE = auto()
 
 
 class Walked(NamedTuple):
@@ -49,6 +59,16 @@ class Walk:
     def last(self) -> Walked:
         return self.pages[-1]
 
+    @property
+    def visits(self) -> list[Visit]:
+        """Its pages, and the request after the last."""
+        return [visit for visit, _ in self.pages] + ([self.asked] if self.asked else [])
+
+    @property
+    def looks_past_its_end(self) -> int:
+        """How many requests followed the first one that found no items."""
+        return max(0, self.last.shown.empties + (self.asked is not None) - 1)
+
     @cached_property
     def counts(self) -> dict[str, Count]:
         """For each record set whose total the first page states."""
@@ -66,7 +86,7 @@ class Walk:
         return counts
 
     def has_items(self, page: Shown) -> bool:
-        """Of the kind that the first page has, and not only links."""
+        """Whether a page has items of the kind that the first page has."""
         first = self.pages[0].shown
         if LINKS in first.marks and page is not first:  # a menu's links are on every page
             return not set(page.marks.get(LINKS, ())) <= set(first.marks[LINKS])
@@ -74,7 +94,7 @@ class Walk:
 
     @property
     def lacks_only_a_dead_page(self) -> bool:
-        """Of a listing of links, whose items other links may lead to."""
+        """Whether a listing of links falls short by no more than its last page, which is gone."""
         missing = max((count.stated - count.seen for count in self.counts.values()), default=0)
         is_dead = self.landing is not None and self.landing.cause is Cause.NOT_FOUND
         return is_dead and LINKS in self.last.shown.marks and missing <= self.last.shown.count
@@ -104,7 +124,7 @@ class Walk:
         return self.ends_short or self.stops_offering
 
     def may_end_in_a_dead_link(self, *, is_interlinked: bool) -> bool:
-        """Many sites offer a next page on their last. And other pages may link to the same items."""
+        """Whether a dead next link is harmless: after a short page, or if other pages link to the items."""
         shown = self.last.shown
         return (
             shown.ahead < 2
@@ -141,24 +161,56 @@ class Walk:
             seen.update(own)
         return scattered > max(2, _SCATTERED_SHARE * len(seen))
 
-    def has_moved(self, place: int, now: Shown) -> bool:
-        """Whether a page, asked for again, shows that items moved up to pages that were read already."""
+    @cached_property
+    def thin(self) -> list[int]:
+        """The places of pages with half the items or fewer, where two or more others all have one number.
+
+        Sizes of 20, 20, 3, 20 and 7 give the third page. Sizes of 20, 14, 3, 17 and 7 give none, as that site
+        fills its pages as it likes. So does an API that says `has_more`.
+        """
+        sizes = [len(page) for page in self.items]
+        end = max((place for place, (_, page) in enumerate(self.pages) if self.has_items(page)), default=0)
+        usual = max(sizes[:end], default=0)
+        thin = [at for at in range(1, end) if 2 * sizes[at] <= usual and sizes[at] < max(sizes[at:])]
+        others = [sizes[place] for place in range(end) if place not in thin]
+        is_regular = usual >= _USUAL_SIZE and len(others) >= 2 and set(others) == {usual}
+        is_explained = any(page.is_filtered or page.sign is Sign.FLAG for _, page in self.pages)
+        return thin if is_regular and not is_explained else []
+
+    @cached_property
+    def overlaps(self) -> list[int]:
+        """The places of pages whose last item comes again on the next, unless every page's does."""
+        pages = [own for page in self.items if (own := [each for each in page if each not in self.pinned])]
+        if self.is_total_met or not self.repeats or any(len(set(page)) < len(page) for page in pages):
+            return []
+        places = [
+            place
+            for place, (page, later) in enumerate(pairwise(pages))
+            if later[0] in page[1:]
+            and page[page.index(later[0]) :] == later[: len(page) - page.index(later[0])]
+        ]
+        return places if len(places) < len(pages) - 1 else []
+
+    def motion(self, place: int, now: Shown, *, is_overlapped: bool = False) -> Motion:
+        """Compare a page with what it shows now, for items that slipped up to pages read already."""
         was, items = (
             [i for i in each if i not in self.pinned] for each in (self.items[place], items_in(now))
         )
+        if is_overlapped and was == items:  # nothing new pushed those items on, so the order is not stable
+            return Motion.SURE
         earlier = {item for page in self.items[: place + 1] for item in page}
         later = {item for page in self.items[place + 1 :] for item in page} - earlier
         fresh = [item for item in items if item not in earlier]
         if not fresh:
-            return False
-        if len(later.intersection(fresh)) > max(1, len(items) / 4):
-            return True
+            return Motion.NONE
         moved_up = any(was.index(item) > at for at, item in enumerate(items) if item in was)
-        if items[-1] not in earlier and moved_up:
-            return True
-        # These may be an advert that changes, or a new item. So they are believed only once.
+        is_reordered = len(later.intersection(fresh)) > max(1, len(items) / 4)
+        if is_reordered or (items[-1] not in earlier and moved_up) or (place in self.thin and len(fresh) > 1):
+            return Motion.SURE
+        # These may be an advert that changes, or a new item, so they cause one further walk at most.
         is_last_new = fresh == items[-1:] and len(items) > 1
-        return not self.walks and (is_last_new or (self.repeats > 0 and len(fresh) < len(items)))
+        is_pushed = self.repeats > 0 and len(fresh) < len(items)
+        return Motion.MAYBE if not self.walks and (is_last_new or is_pushed) else Motion.NONE
 
 
 def items_in(page: Shown) -> list[int]:

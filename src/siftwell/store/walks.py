@@ -73,7 +73,7 @@ class Walks:
         yield from ((self._stored.visit(whole), pair) for whole, pair in halves.items() if len(pair) == 2)
 
     def from_(self, first: Visit, seen: set[int]) -> Walk | None:
-        """None where it only joins a listing among those `seen`, as /flats and /flats?page=1 do."""
+        """The listing that starts there. None if it runs into a page that is `seen`, as ?page=1 does."""
         counts = self._db.execute(
             "SELECT walks, is_steady FROM shown WHERE visit = ?", (first.id,)
         ).fetchone()

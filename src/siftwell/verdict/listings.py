@@ -1,22 +1,23 @@
 """Holds each listing to its end and to the site's own count."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
 from siftwell.base.terminal import counted
-from siftwell.document import Format
+from siftwell.document import Element
 from siftwell.extraction.tally import Tally
 from siftwell.recipe.steps import Step
 from siftwell.steps.edges import Way
 from siftwell.steps.firsts import step_origins
+from siftwell.steps.listings import ASKED_TWICE, is_by_position
 from siftwell.steps.marks import LINKS
-from siftwell.steps.onward import is_numbered
 from siftwell.steps.outcomes import Cause, Outcome
 from siftwell.steps.paging import is_offset
-from siftwell.steps.reading import Proof
+from siftwell.steps.reading import Proof, Shown
 from siftwell.steps.scope import Scope
+from siftwell.store.listed import StoredListing
 from siftwell.store.model import Visit
 from siftwell.store.stored_run import StoredRun
 from siftwell.store.walk import Walk
@@ -40,6 +41,8 @@ class Gap(Enum):
     MOVING = auto()
     SHORT = auto()
     NO_TOTAL = auto()
+    REPEATS = auto()
+    PLACE_LOST = auto()
 
 
 class Ends(NamedTuple):
@@ -104,6 +107,18 @@ class _ListingCheck:
             if name != LINKS and not sets[name].key and (walk.pinned or walk.repeats)
         ][:1]
 
+    def _pinned_rows(self, walk: Walk) -> Iterator[tuple[Gap, str]]:
+        """An item that three or more pages all show is one item, so its further rows are wrong."""
+        marks = walk.pages[0].shown.marks
+        name = max(marks, key=lambda each: len(marks[each]), default=LINKS)
+        is_keyless = name != LINKS and not self._stored.recipe.steps.sets[name].key
+        if is_keyless and sum(map(bool, walk.items)) >= 3 and 0 < len(walk.pinned) < len(set(walk.items[0])):
+            yield (
+                Gap.REPEATS,
+                f"{name}: every page of {walk.first.source} has the same "
+                f"{counted(len(walk.pinned), 'item')}, with a row each time. Set a key, to keep one.",
+            )
+
     def _gaps(self, walk: Walk) -> Iterator[tuple[Gap, str]]:
         step, source = self._stored.recipe.steps[walk.first.step], walk.first.source
         landing = walk.landing
@@ -133,6 +148,7 @@ class _ListingCheck:
                     "such as the oldest first."
                 ),
             )
+        yield from self._pinned_rows(walk)
         if walk.is_from_the_top:
             yield from self._short_of_totals(step, walk)
         for each in step.sets:
@@ -157,6 +173,8 @@ class _ListingCheck:
             selected = self._summary.tallies.get(name, Tally()).selected
             if count.is_met or (has_other_ways and (is_narrowed or selected >= count.stated)):
                 continue
+            if LINKS in walk.last.shown.marks and self._cards_in(step, walk) >= count.stated:
+                continue
             if walk.lacks_only_a_dead_page:
                 self._summary.notes.append(
                     f"The last page of {source} is gone, and the site counts items on it."
@@ -166,6 +184,18 @@ class _ListingCheck:
             advice = "Its range cannot be split further." if position and position.whole else _NARROW_IT
             shown = f"{count.seen:,} of the {count.stated:,} that the site states"
             yield Gap.SHORT, f"{name}: {source} showed {shown}. {advice}"
+
+    def _cards_in(self, step: Step, walk: Walk) -> int:
+        """Cards that share a page, as a product's colours may, have one link but each its own words."""
+        cards: dict[Hashable, set[tuple[str | None, str]]] = {}
+        for document in (self._stored.document(visit) for visit, _ in walk.pages if visit.body):
+            for entry in step.follow:
+                for link in document.select(entry.css) if entry.css else ():
+                    holder = link.parent if isinstance(link.parent, Element) else link
+                    place = entry.css, holder.tag, holder.attr("class"), link.attr("class")
+                    if len(holder.select("a[href]")) == 1:
+                        cards.setdefault(place, set()).add((link.attr("href"), link.text))
+        return max(map(len, cards.values()), default=0)
 
     def _is_part(self, step: Step, walk: Walk) -> bool:
         """Whether the recipe asks for only some of the listing's pages."""
@@ -200,7 +230,9 @@ class _ListingCheck:
                 f"{last.source} offers a next page that was not taken: {self._why_not(step, shown.onward)}.",
             )
         is_repeat = walk.comes_round
-        has_more = shown.ahead > 1 or (is_repeat and not walk.ends_short) or (shown.is_sure and not is_spent)
+        was_counted = walk.pages[0].shown.ahead >= len(walk.pages) > 1 and not walk.ends_short
+        has_more = shown.ahead > 1 or was_counted or (shown.is_sure and not is_spent)
+        has_more |= is_repeat and not walk.ends_short
         if landing and landing.outcome is Outcome.FETCHED and shown.onward and has_more:
             what = "repeats an earlier page" if is_repeat else "has no items"
             hint = f' Does the site take "{step.paginate.param}"?' if is_repeat and step.paginate else ""
@@ -222,10 +254,14 @@ class _ListingCheck:
             )
         if len(walk.pages) > 1 and walk.pages[-2].shown.ahead > 1 and not (shown.onward or landing):
             yield Gap.EARLY_END, f"{last.source} offers no next page, though the pager before it shows one."
-        filled = [place for place, (_, page) in enumerate(walk.pages) if walk.has_items(page)]
-        for visit, page in walk.pages[filled[0] : filled[-1]] if filled else ():
-            if not walk.has_items(page) and self._is_hole(visit):
-                yield Gap.HOLE, f"{visit.source} has no items, though the pages before and after it have."
+        yield from self._holes(step, walk)
+        listing = StoredListing(self._stored.state, last.listing_id, last.id)
+        if any(each.http_request().repeats for each in walk.visits[-2:]) and listing.has(ASKED_TWICE):
+            yield (
+                Gap.PLACE_LOST,
+                f"The site keeps the place in {walk.first.source}, and a request for a next page failed, so "
+                "that page may have been skipped. Run again, without --retry-failed.",
+            )
         paginate = step.paginate
         if (
             paginate
@@ -252,16 +288,36 @@ class _ListingCheck:
             )
         return self._interlinked[step.name]
 
-    def _is_hole(self, empty: Visit) -> bool:
-        """An API that pages by cursor may filter a whole page away."""
-        sets = self._stored.recipe.steps.sets
-        is_marked = any(
-            found.marked_empty and sets[found.name].empty for found in self._stored.result(empty).sets
-        )
-        is_filtered = any(each.is_filtered for each in self._stored.recipe.steps[empty.step].sets)
-        if is_marked or is_filtered or empty.proof == Proof.UNREAD:
-            return False
-        return is_numbered(empty.url) or self._stored.document(empty).format is Format.HTML
+    def _holes(self, step: Step, walk: Walk) -> Iterator[tuple[Gap, str]]:
+        """Pages in mid-listing with no items or too few. An API that pages by cursor may filter some away."""
+        filled = [place for place, (_, page) in enumerate(walk.pages) if walk.has_items(page)]
+        for place in range(filled[0], filled[-1]) if filled else ():
+            visit, page = walk.pages[place]
+            is_thin = place in walk.thin
+            if walk.has_items(page):
+                if is_thin and not self._is_full(step, walk.first, visit):
+                    usual = f"where the listing's other pages have {len(walk.items[0]):,}"
+                    yield Gap.HOLE, f"{visit.source} has {counted(page.count, 'item')}, {usual}."
+            elif (is_thin or is_by_position(step, visit.url)) and not self._says_it_is_empty(
+                step, visit, page
+            ):
+                yield Gap.HOLE, f"{visit.source} has no items, though the pages before and after it have."
+
+    def _is_full(self, step: Step, model: Visit, page: Visit) -> bool:
+        """Whether a page with few items holds as much as another, so that the recipe leaves the rest out."""
+        from siftwell.steps.likeness import look_of, pattern_of_listing
+
+        if any(each.is_filtered or each.skip for each in step.sets) or not (model.body and page.body):
+            return True
+        pattern = pattern_of_listing(step, self._stored.document(model))
+        return pattern.is_full(look_of(self._stored.document(page)))
+
+    def _says_it_is_empty(self, step: Step, visit: Visit, page: Shown) -> bool:
+        """Or is told of elsewhere, as a page on which the recipe finds nothing."""
+        marked = {found.name for found in self._stored.result(visit).sets if found.marked_empty}
+        is_marked = any(each.name in marked and each.empty for each in step.sets)
+        is_skipped = any(found.rejections for found in self._stored.result(visit).sets)
+        return is_marked or is_skipped or page.is_filtered or visit.proof == Proof.UNREAD
 
     def _why_not(self, step: Step, onward: str) -> str:
         if onward.startswith('"'):

@@ -7,6 +7,7 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.base.terminal import counted
 from siftwell.base.urls import parameter_names, shape_of
 from siftwell.recipe.steps import StepKind
@@ -19,7 +20,7 @@ from siftwell.verdict.checks import GONE_SHARE, check_bad_pages
 from siftwell.verdict.listings import check_listings
 from siftwell.verdict.summary import Summary
 
-_LOOKS_PAGED = re.compile(
+_LOOKS_PAGED = lazy_regex(
     r"(?:\b|_)(?:pages?|paged|pg|offset|list|seite|puslapis|strona)[-_/=]?\d|[?&]p=\d", re.I
 )
 
@@ -91,11 +92,6 @@ def _tell(group: _LostPages, page: Visit, count: int) -> str:
         )
     others = f" (and {count - 1:,} more)" if count > 1 else ""
     mend = " --retry-failed tries again." if page.outcome is Outcome.FAILED else ""
-    if page.status in (401, 403) and page.way is Way.FIRST and page.parent and page.step:
-        mend = (
-            " If it carries a token from an earlier page, run again without --retry-failed, "
-            "which would send the same one."
-        )
     return f"The {group.noun} {page.source}{others} was lost, and may hide other pages: {page.note}.{mend}"
 
 
@@ -118,7 +114,7 @@ class _PageKinds:
         step, failed = self._tree[page.step], page.outcome is Outcome.FAILED
         if page.cause in (Cause.SET_ASIDE, Cause.ROBOTS_UNREADABLE):
             return _LostPages(shape_of(page.url) if page.cause is Cause.SET_ASIDE else "", page.cause)
-        if page.cause is Cause.DENIED:
+        if page.cause in (Cause.DENIED, Cause.REPLACED):
             return None
         if is_next:
             return _LostPages("next page")
@@ -127,7 +123,7 @@ class _PageKinds:
         is_start = step.kind is StepKind.CRAWL and page.way is Way.FIRST and page.rank is not None
         if is_start and self._starts_lead:
             return _LostPages("start page")
-        if page.way >= Way.NEXT and not is_start and step.kind not in (StepKind.DETAIL, StepKind.FILE):
+        if page.way >= Way.NEXT and not is_start and not step.kind.is_joined:
             if page.outcome is Outcome.GONE or page.cause is Cause.PAST_THE_END:
                 return None
             return _LostPages("next page" if page.way is Way.NEXT else f"request for {step.title}:")

@@ -1,26 +1,41 @@
-"""Finds impostors: as each reply comes, and again once the crawl is quiet and all of its peers are known."""
+"""Finds impostors: as each reply comes, and again once the crawl is quiet and all of its peers are known.
+
+Most pages prove themselves by the values that they give, and are only counted here. The code that compares
+pages is loaded when the first one is in doubt.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from siftwell.base.urls import origin_of, shape_of
+from msgspec.structs import replace
+
 from siftwell.crawl.attempt import Attempt
-from siftwell.crawl.completeness.peers import UNREAD, Peers
+from siftwell.crawl.completeness.empties import EmptyPages
+from siftwell.crawl.completeness.kins import Kins
 from siftwell.document import Document
 from siftwell.fetch.messages import Reply
-from siftwell.recipe.steps import CRAWL, SITEMAP, StepKind
+from siftwell.recipe.steps import SITEMAP
 from siftwell.steps.edges import Way
-from siftwell.steps.likeness import Appearance, look_of
-from siftwell.steps.onward import is_beside
-from siftwell.steps.outcomes import Cause, Fault, Outcome
-from siftwell.steps.reading import Proof
+from siftwell.steps.listings import ASKED_TWICE
+from siftwell.steps.marks import LINKS
+from siftwell.steps.outcomes import Cause, Fault
+from siftwell.steps.reading import Proof, Reading
+from siftwell.store.history import good_runs_before
 from siftwell.store.journal import Journal
 from siftwell.store.model import Visit
 from siftwell.store.stored_run import StoredRun
+from siftwell.store.walks import Walks
+
+if TYPE_CHECKING:
+    from siftwell.crawl.completeness.audit import Auditor
 
 _MESSAGES = ("text/plain", "application/json", "application/problem+json")
-_NOT_ASKED_FOR = Fault(Cause.EMPTY_PAGE, "other pages redirect to it")
+_REFUSALS = (429, 503)  # the site did not work on the request
+_HUB_LINKS = 5  # a page that leads to so many others of the site is no block page
+_REDIRECTS = "page.hops = 0 AND page.location NOT NULL AND page.outcome IN ('redirected', 'skipped')"
+_DOUBTED = f"page.hops = 0 AND page.outcome = 'fetched' AND page.proof IN ({Proof.NONE}, {Proof.WEAK})"
 
 
 class Impostors:
@@ -28,178 +43,125 @@ class Impostors:
         self._stored = stored
         self._journal = journal
         self._recipe = stored.recipe
-        self._peers = Peers(stored)
+        self._is_coded = stored.recipe.is_coded
+        self._kins = Kins()
+        self._walks = Walks(stored)
+        self._empties = EmptyPages(stored, self._walks)
+        self._hubs: set[int] = set()  # visits with no items that lead to many pages
         found, pending = journal.totals()
         self._is_resumed = found > pending
 
+    @cached_property
+    def _last_good(self) -> StoredRun | None:
+        state, good = self._stored.state, good_runs_before(self._stored.state, self._stored.run.id)
+        return StoredRun(state, good[0], self._recipe) if good else None
+
+    @cached_property
+    def _auditor(self) -> "Auditor":
+        from siftwell.crawl.completeness.audit import Auditor
+
+        return Auditor(self._stored, self._journal, self._kins, self._last_good)
+
     def judge(self, attempt: Attempt) -> Fault | None:
         """What can be told at once. A page that is cleared loses its doubt, and so is not judged again."""
-        visit, reading, reply, peers = attempt.visit, attempt.reading, attempt.reply, self._peers
-        if not self._recipe.records or visit.step == SITEMAP or not isinstance(reply, Reply):
+        reading = attempt.reading
+        if reading and (reading.proof or 0) >= Proof.ITEM and (reading.selected or not reading.shown):
             return None
-        if reading is None:
-            is_message = reply.status == 200 and (reply.content_type or "").startswith(_MESSAGES)
-            if is_message and (peers.page_before(visit) or peers.kin(visit).is_known):
-                return Fault(
-                    Cause.IMPOSTOR, f"it is {reply.content_type}, where others of its kind are pages"
-                )
+        if not self._recipe.records or attempt.visit.step == SITEMAP:
             return None
+        fault = self._of_page(attempt, reading) if reading else self._of_message(attempt)
+        if fault or not attempt.is_page:
+            self._note_failure(attempt)
+        elif reading and not (reading.selected or self._is_coded) and self._empties.is_end(attempt, reading):
+            attempt.spent = self._empties.ENDING
+        return fault
+
+    def _of_message(self, attempt: Attempt) -> Fault | None:
+        """Of a reply that was left unread, since it is of no format that the step reads."""
+        visit, reply = attempt.visit, attempt.reply
+        if not (isinstance(reply, Reply) and reply.status == 200):
+            return None
+        if (reply.content_type or "").startswith(_MESSAGES) and (
+            self._walks.before(visit)
+            or self._kins.of(visit).is_known
+            or (self._last_good and self._auditor.peers.earlier(visit))
+        ):
+            return Fault(Cause.IMPOSTOR, f"it is {reply.content_type}, where others of its kind are pages")
+        return None
+
+    def _of_page(self, attempt: Attempt, reading: Reading) -> Fault | None:
+        visit, job = attempt.visit, attempt.job
         if not attempt.is_page:
             return None
-        if self._recipe.is_coded:
+        if self._is_coded:
             found = reading.selected + sum(edge.way is Way.FIRST for edge in reading.edges)
             reading.proof = Proof.LIST if found > 1 else Proof.ITEM if found else Proof.NONE
-        proof = reading.proof
-        if proof is None or proof >= Proof.ITEM or visit.hops or not (attempt.job.body or attempt.document):
+        if reading.proof not in (Proof.NONE, Proof.WEAK) or visit.hops:
             return None
-        before = peers.page_before(visit) if proof is Proof.NONE else None
-        if before is None and proof is Proof.NONE and not peers.kin(visit).is_known:
+        if reading.proof is Proof.NONE and self._lists_new_links(visit, reading):
+            reading.proof = None
             return None
-        job, encoding = attempt.job, self._recipe.crawl.encoding
-        look = look_of(
-            attempt.document or Document(job.body, content_type=job.content_type, encoding=encoding)
-        )
-        if before:
-            fault = peers.fault_after(before, look, visit)
-            reading.proof = Proof.UNREAD if fault is UNREAD else None
-            return None if fault is UNREAD else fault
-        peers.learn_look(visit, proof, look)
-        if not peers.kin(visit).is_known:
-            return None
-        has_item = reading.selected > 0 or self._is_detail(visit)
-        fault = peers.fault_among(visit, proof, look, has_item=has_item)
-        if fault is UNREAD:
-            reading.proof = Proof.UNREAD
-        elif fault is None and peers.is_plainly_right(visit, look):
-            reading.proof = Proof.ITEM if proof is Proof.WEAK else None
-        # Whether an item is gone is for the audit to say, which knows how many are.
-        return fault if fault and fault.cause is Cause.IMPOSTOR else None
+        if reading.proof is Proof.NONE and sum(len(each.urls) for each in reading.links) >= _HUB_LINKS:
+            self._hubs.add(visit.id)
+        page = replace(visit, proof=reading.proof, matched=reading.matched)
+        if not (job.body or attempt.document) or not self._has_peers(page):
+            return None  # the audit will come to it
+        encoding = self._recipe.crawl.encoding
+        document = attempt.document or Document(job.body, content_type=job.content_type, encoding=encoding)
+        return self._auditor.judge(page, document, reading)
+
+    def _lists_new_links(self, visit: Visit, reading: Reading) -> bool:
+        """In a listing of links, a page that offers a next page and has links of its own is one of it."""
+        shown = reading.shown
+        if not (shown and shown.onward and (before := self._walks.before(visit))):
+            return False
+        known = self._walks.shown(before).marks.get(LINKS)
+        return known is not None and len(set(shown.marks.get(LINKS, ())).difference(known)) >= 3
+
+    def _has_peers(self, page: Visit) -> bool:
+        if page.proof == Proof.WEAK or self._kins.of(page).is_known or self._walks.before(page):
+            return True
+        has_models = self._last_good or page.step in self._kins.proven
+        return self._recipe.steps[page.step].kind.is_joined or bool(has_models and page.id not in self._hubs)
+
+    def _note_failure(self, attempt: Attempt) -> None:
+        """Where the site keeps a listing's place, a next page that failed may have been used up."""
+        visit, reply = attempt.visit, attempt.reply
+        is_answered = isinstance(reply, Reply) and (reply.status in _REFUSALS or reply.location)
+        if visit.way is Way.NEXT and not (is_answered or attempt.replayed):
+            self._journal.listing_of(visit).claim(ASKED_TWICE)
 
     def learn(self, attempt: Attempt) -> None:
         """Call it once the page is stored."""
         if attempt.reading and attempt.reading.proof is not None and attempt.visit.way is not Way.NEXT:
-            self._peers.learn(attempt.visit, attempt.reading.proof)
+            self._kins.learn(attempt.visit, attempt.reading.proof)
 
     def audit(self) -> None:
         """Judge the pages that came before their peers, and those that redirect."""
-        redirects = "page.hops = 0 AND page.location NOT NULL AND page.outcome IN ('redirected', 'skipped')"
-        doubted = f"page.hops = 0 AND page.outcome = 'fetched' AND page.proof IN ({Proof.NONE}, {Proof.WEAK})"
-        if not self._recipe.records or not any(self._visits(f"{doubted} OR {redirects}")):
+        if not self._recipe.records:
             return
-        peers = self._peers
-        if self._is_resumed:  # the pages of earlier calls are not among the peers yet
-            self._is_resumed = False
-            peers.forget()
-            for page in self._visits(
-                f"page.outcome = 'fetched' AND page.proof NOT NULL AND page.way != {Way.NEXT}"
-            ):
-                assert page.proof is not None
-                if not page.hops or page.proof >= Proof.ITEM:
-                    peers.learn(page, page.proof)
-        landings: Counter[int] = Counter()
-        for asked in self._visits(redirects):
+        if self._is_resumed and any(self._visits(f"{_DOUBTED} OR {_REDIRECTS}")):
+            self._learn_stored_pages()
+        redirected: list[int] = []
+        sharers: Counter[int] = Counter()
+        for asked in self._visits(_REDIRECTS):
             landing = self._stored.last_hop(asked)
-            landings[landing.id] += 1
-            if landing.proof == Proof.ITEM and landings[landing.id] == 1:
-                peers.learn(landing, Proof.ITEM, asked=asked)
-        # Pages that prove little come first, since they may be all that there is to go by.
-        looks: dict[int, Appearance] = {}
-        for proof in (Proof.WEAK, Proof.NONE):
-            for page in self._visits(f"{doubted} AND page.proof = {proof} AND page.body NOT NULL"):
-                if self._has_peers(page):
-                    peers.learn_look(page, proof, look := look_of(self._stored.document(page)))
-                    looks |= {page.id: look} if len(looks) < 1000 else {}
-        judged = chain(
-            ((page, self._of_page(page, looks.get(page.id))) for page in self._visits(doubted)),
-            ((asked, self._of_redirect(asked, landings)) for asked in self._visits(redirects)),
-        )
-        faults = [(page, fault) for page, fault in judged if fault]
-        removed = [page for page, fault in faults if fault.cause is Cause.REMOVED]
-        suspect = {page.id for page in peers.too_many_removed(removed)}
-        for page, fault in faults:
-            if fault is UNREAD:
-                self._journal.keep_proof(page, Proof.UNREAD)
-            else:
-                self._revise(page, Fault(Cause.IMPOSTOR, fault.note) if page.id in suspect else fault)
+            redirected.append(asked.id)
+            sharers[landing.id] += 1
+            if landing.proof == Proof.ITEM and sharers[landing.id] == 1:
+                self._kins.learn(landing, Proof.ITEM, asked=asked)
+        pages = [each.id for each in self._visits(_DOUBTED) if each.body and self._has_peers(each)]
+        if pages or redirected:
+            self._auditor.audit(pages, redirected, sharers)
+
+    def _learn_stored_pages(self) -> None:
+        """Those of earlier calls have not been counted yet."""
+        self._is_resumed = False
+        self._kins.forget()
+        for page in self._visits(f"outcome = 'fetched' AND proof NOT NULL AND way != {Way.NEXT}"):
+            assert page.proof is not None
+            if not page.hops or page.proof >= Proof.ITEM:
+                self._kins.learn(page, page.proof)
 
     def _visits(self, condition: str) -> Iterator[Visit]:
         return self._stored.visits_as_found(f"page.step != '{SITEMAP}' AND ({condition})")
-
-    def _is_detail(self, page: Visit) -> bool:
-        return StepKind.of(page.step) is StepKind.DETAIL
-
-    def _has_peers(self, page: Visit) -> bool:
-        return page.proof == Proof.WEAK or self._peers.kin(page).is_known or self._is_detail(page)
-
-    def _revise(self, page: Visit, fault: Fault) -> None:
-        landing = self._stored.last_hop(page)
-        self._journal.revise(page, fault)
-        if landing.hops and landing.outcome is Outcome.FETCHED and (landing.proof or 0) <= Proof.WEAK:
-            self._journal.revise(landing, _NOT_ASKED_FOR)
-
-    def _of_page(self, page: Visit, look: Appearance | None) -> Fault | None:
-        peers = self._peers
-        assert page.proof is not None
-        before = peers.page_before(page) if page.proof == Proof.NONE else None
-        if page.body is None or not (before or self._has_peers(page)):
-            return None
-        look = look or look_of(self._stored.document(page))
-        if before:
-            self._journal.keep_proof(page, None)
-            return peers.fault_after(before, look, page)
-        has_item = any(found.rows or found.rejections for found in self._stored.result(page).sets)
-        return peers.fault_among(page, page.proof, look, has_item=has_item)
-
-    def _of_redirect(self, asked: Visit, landings: Counter[int]) -> Fault | None:
-        peers, landing = self._peers, self._stored.last_hop(asked)
-        why = f"it redirects to {landing.location or landing.url}"[:300]
-        is_permanent = asked.status in (301, 308)
-        if before := peers.page_before(asked):
-            if landing.proof != Proof.NONE or landing.body is None:
-                return None
-            fault = peers.fault_after(
-                before,
-                look_of(self._stored.document(landing)),
-                asked,
-                is_elsewhere=not is_beside(before.url, landing.url),
-            )
-            return fault and Fault(Cause.IMPOSTOR, f"{why}, which is not a page of the listing")
-        kin = peers.kin(asked)
-        is_start = asked.step == CRAWL and asked.way is Way.FIRST
-        if not (kin.is_known or self._is_detail(asked)) or landing.outcome in (Outcome.GONE, Outcome.FAILED):
-            return None
-        if landing.outcome is not Outcome.FETCHED or landing.body is None:
-            is_turned_away = (
-                not is_permanent and not self._is_detail(asked) and landing.cause is not Cause.DENIED
-            )
-            return (
-                Fault(Cause.IMPOSTOR, why) if is_turned_away and landing.location and not is_start else None
-            )
-        is_home = landing.url == f"{origin_of(landing.url)}/"
-        is_listing = self._is_listing(landing) if self._is_detail(asked) else landing.proof == Proof.LIST
-        if kin.holds_lists and landing.proof != Proof.NONE:
-            return None
-        if is_home or is_listing:
-            return peers.removed(asked, why, is_stated=is_permanent)
-        if landing.proof is None or landing.proof >= Proof.ITEM:
-            return None
-        look = look_of(self._stored.document(landing))
-        # A variant may lead to the page of its parent, which another card links to.
-        is_an_items = self._is_detail(asked) and peers.is_named(landing, look)
-        if landing.proof == Proof.WEAK and (is_an_items or peers.is_named(asked, look)):
-            return None
-        is_search = asked.way is Way.FIRST and not self._is_detail(asked) and landings[landing.id] == 1
-        if is_search and not peers.is_foreign(asked, look):
-            return None
-        if landing.proof == Proof.WEAK and landings[landing.id] == 1:
-            is_like_peers = not kin.is_known or shape_of(landing.url) in kin.shapes
-            if is_like_peers or peers.is_plainly_right(asked, look):
-                return None
-        if is_permanent and not peers.is_foreign(asked, look):
-            return peers.removed(asked, why, is_stated=True)
-        return Fault(Cause.IMPOSTOR, f"{why}, which is not the page that was asked for")
-
-    def _is_listing(self, landing: Visit) -> bool:
-        """Whether a card's link has led to a page of cards."""
-        other = self._stored.visit_of(landing.url, landing.variant)
-        return bool(other and other.step == CRAWL and other.proof == Proof.LIST)

@@ -1,7 +1,8 @@
 """Goes back to listings that may have hidden items: those whose items moved, and those that show too few.
 
 When an item sells on page 1 while page 2 is yet to come, the first item of page 2 slips to page 1, unseen.
-A total that drops shows that. With no total, the first page and the middle one are asked for again.
+A total that drops shows that. With no total, pages are probed: asked for again, and compared. Probes get what
+is left of the listing's spare requests, and go to pages that look odd, then to the first and the middle.
 """
 
 import asyncio
@@ -11,17 +12,18 @@ from itertools import islice
 from msgspec.structs import replace
 
 from siftwell.crawl.completeness.splits import Splits
-from siftwell.steps.onward import is_numbered, page_after
+from siftwell.steps.listings import REPEATED, is_by_position, spare_requests
+from siftwell.steps.marks import LINKS
 from siftwell.steps.outcomes import Cause
+from siftwell.steps.page_numbers import is_numbered, turned
 from siftwell.steps.reading import Shown
 from siftwell.store.journal import Journal
 from siftwell.store.model import Visit
 from siftwell.store.stored_run import StoredRun
-from siftwell.store.walk import Walk, items_in
+from siftwell.store.walk import Motion, Walk, items_in
 from siftwell.store.walks import Walks
 
 MAX_WALKS = 2  # after the first
-_PROBES = 2  # for one listing
 _AT_ONCE = 64
 
 Probe = Callable[[Visit], Awaitable[Shown | None]]
@@ -31,36 +33,68 @@ class Rewalks:
     def __init__(self, stored: StoredRun, journal: Journal, splits: Splits, probe: Probe) -> None:
         """`probe` asks for a page once more, and keeps nothing."""
         self._stored = stored
+        self._recipe = stored.recipe
         self._journal = journal
         self._splits = splits
         self._probe = probe
+        self._walks = Walks(stored)
+        found, pending = journal.totals()
+        self._may_have_old_tokens = found > pending  # the run goes on from an earlier call
+        self._has_new_tokens = False
 
     async def begin(self) -> bool:
-        """Whether any listing is to be walked again, whole or in halves."""
-        if self._stored.recipe.is_coded or not self._stored.recipe.records:
+        """Whether any page is to be asked for again."""
+        if self._recipe.is_coded or not self._recipe.records:
             return False
-        walks, is_begun = (walk for walk in Walks(self._stored) if walk.is_steady is None), False
+        if self._renew_tokens():
+            return True
+        walks, is_begun = (walk for walk in self._walks if walk.is_steady is None), False
         while batch := list(islice(walks, _AT_ONCE)):
             is_begun |= any(await asyncio.gather(*map(self._settle, batch)))
         return is_begun
 
+    def _renew_tokens(self) -> bool:
+        if not (self._may_have_old_tokens or self._has_new_tokens):
+            return False
+        from siftwell.crawl.completeness import tokens
+
+        if self._has_new_tokens:
+            tokens.drop_replaced(self._stored, self._journal)
+        self._has_new_tokens = self._may_have_old_tokens and tokens.renew(self._stored, self._journal)
+        self._may_have_old_tokens = False
+        return self._has_new_tokens
+
     async def _settle(self, walk: Walk) -> bool:
-        has_looked = await self._look_past_gap(walk)
-        has_moved = await self._has_moved(walk, _PROBES - has_looked)
+        probes = spare_requests(self._recipe.crawl) - walk.looks_past_its_end
+        if probes > 0 and await self._look_past_gap(walk):
+            probes -= 1
+        has_moved = await self._has_moved(walk, probes)
         if has_moved and walk.walks < MAX_WALKS:
             self._journal.keep_walks(walk.first, walk.walks + 1, None)
-            pages = [visit for visit, _ in walk.pages] + ([walk.asked] if walk.asked else [])
-            return self._journal.walk_again(pages) > 0
+            return self._journal.walk_again(walk.visits) > 0
         self._journal.keep_walks(walk.first, walk.walks, not has_moved)
+        self._drop_second_first_page(walk)
         return self._splits.halve_if_short(walk)
 
+    def _drop_second_first_page(self, walk: Walk) -> None:
+        """A pager links to /flats?page=1, which is /flats again. With no key, its rows would stand twice."""
+        first, shown = walk.pages[0]
+        sets = self._recipe.steps.sets
+        if len(walk.pages) < 2 or all(name == LINKS or sets[name].key for name in shown.marks):
+            return
+        url = None if is_numbered(first.url) else turned(walk.pages[1].visit.url, -1)
+        twin = self._stored.visit_of(url, step=first.step) if url else None
+        is_apart = twin and twin.cause is Cause.READ and twin.id != first.id and twin.context == first.context
+        if twin and is_apart and twin.parent and self._walks.shown(twin).marks == shown.marks:
+            self._journal.revise(twin, REPEATED)
+
     async def _look_past_gap(self, walk: Walk) -> bool:
-        """A next link that is dead ends the listing only if the page after that one is not there either."""
+        """A dead next link is the end only if the page after it is not there either. True if it asked."""
         gap, (last, shown) = walk.asked, walk.last
         is_in_doubt = shown.ahead < 2 and not (walk.counts or walk.ends_short or walk.walks)
         if not (gap and gap.cause is Cause.NOT_FOUND and gap.message is None and is_in_doubt):
             return False
-        if not (url := page_after(gap.url)):
+        if not (url := turned(gap.url, 1)):
             return False
         beyond = await self._probe(replace(gap, url=url, request=0))
         if beyond and set(items_in(beyond)).difference(*walk.items):
@@ -68,31 +102,45 @@ class Rewalks:
         return True
 
     async def _has_moved(self, walk: Walk, probes: int) -> bool:
-        pages = walk.pages
-        if len(pages) < 2 or not walk.items[0] or not self._is_by_position(walk):
+        if len(walk.pages) < 2 or not walk.items[0] or not self._can_slip(walk):
             return False
         if walk.counts and walk.is_from_the_top:
             is_short = not walk.is_total_met
             if any(count.has_dropped for count in walk.counts.values()) or (is_short and walk.repeats):
                 return True
-            if is_short or walk.last.shown.totals:
+            if walk.last.shown.totals if not is_short else not walk.thin:
                 return False
-        if walk.is_scattered:
-            return True
-        for place in (0, (len(pages) - 1) // 2)[: probes if len(pages) > 3 else 1]:
-            visit = pages[place].visit
-            # A search that lives in the site's session has been forgotten by now.
-            is_counted = self._stored.recipe.steps[visit.step].paginate and not visit.http_request().after
-            now = await self._probe(visit) if is_counted or not visit.http_request().uses_session else None
-            if now and walk.has_moved(place, now):
+        return walk.is_scattered or await self._probes_show_motion(walk, probes)
+
+    async def _probes_show_motion(self, walk: Walk, probes: int) -> bool:
+        filled = sum(map(bool, walk.items))
+        sets = self._recipe.steps.sets
+        are_known = all(name == LINKS or sets[name].key for name in walk.pages[0].shown.marks)
+        overlaps = walk.overlaps[:1] if are_known else []  # with no key, equal rows may be two items
+        places = list(dict.fromkeys([*walk.thin[:1], *overlaps, 0, (filled - 1) // 2 if filled > 3 else 0]))
+        while places and probes > 0:
+            place, probes = places.pop(0), probes - 1
+            if (now := await self._look_at(walk.pages[place].visit)) is None:
+                continue
+            motion = walk.motion(place, now, is_overlapped=place in overlaps)
+            if motion is Motion.MAYBE and probes > 0:
+                # An advert is another one each time, while an item that has slipped up stays.
+                again, probes = await self._look_at(walk.pages[place].visit), probes - 1
+                motion = Motion.NONE if again and items_in(again) != items_in(now) else motion
+            if motion is not Motion.NONE:
                 return True
         return False
 
-    def _is_by_position(self, walk: Walk) -> bool:
-        """A cursor names an item, and so does not slip. A place that the site keeps is gone for good."""
+    async def _look_at(self, page: Visit) -> Shown | None:
+        # A search that lives in the site's session has been forgotten by now.
+        request = page.http_request()
+        is_counted = self._recipe.steps[page.step].paginate and not request.after
+        return await self._probe(page) if is_counted or not request.uses_session else None
+
+    def _can_slip(self, walk: Walk) -> bool:
+        """A cursor names an item, so it does not slip. A place that the site keeps cannot be gone back to."""
         if walk.last.visit.http_request().repeats:
             return False
         second = walk.pages[1].visit
-        if paginate := self._stored.recipe.steps[second.step].paginate:
-            return paginate.cursor is None
-        return is_numbered(second.url) or bool(walk.counts) or "?" not in second.url
+        step = self._recipe.steps[second.step]
+        return is_by_position(step, second.url) or bool(walk.counts and not step.paginate)

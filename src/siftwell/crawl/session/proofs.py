@@ -20,10 +20,13 @@ from collections import deque
 from collections.abc import Hashable
 from typing import NamedTuple
 
+from siftwell.base.urls import shape_of
 from siftwell.crawl.attempt import Attempt
 from siftwell.crawl.frontier import Frontier
 from siftwell.crawl.progress import Progress
+from siftwell.steps.edges import Way
 from siftwell.steps.outcomes import Outcome
+from siftwell.steps.reading import Proof
 from siftwell.store.journal import Journal
 from siftwell.store.unproven import UnprovenReplies
 
@@ -35,12 +38,16 @@ class _Heard(NamedTuple):
     asked_at: float
     arrived_at: float
     rows: Hashable | None  # None for a reply that is no page
+    url: str | None  # of a plain GET
+    is_listing: bool
 
     @classmethod
     def of(cls, attempt: Attempt) -> "_Heard":
         reading = attempt.reading
         rows = hash((reading.result, len(reading.edges))) if reading and attempt.is_page else None
-        return cls(attempt.visit.request, attempt.job.now, time.time(), rows)
+        url = attempt.job.request.url if attempt.job.request.is_plain else None
+        is_listing = attempt.visit.way is Way.NEXT or bool(reading and reading.proof is Proof.LIST)
+        return cls(attempt.visit.request, attempt.job.now, time.time(), rows, url, is_listing)
 
 
 class Proofs:
@@ -74,6 +81,18 @@ class Proofs:
     @property
     def has_page(self) -> bool:
         return any(each.rows is not None for each in self._waiting)
+
+    def voucher(self) -> tuple[str, bool] | None:
+        """The URL of the last reply, if proving that one proves all that wait, and whether it is a listing's.
+
+        Replies that came while it was under way count as proven too, where their URLs have its shape.
+        """
+        last = max(self._waiting, key=lambda each: each.asked_at, default=None)
+        if last is None or last.url is None:
+            return None
+        later = (each for each in self._waiting if each.arrived_at > last.asked_at)
+        is_enough = all(each.url and shape_of(each.url) == shape_of(last.url) for each in later)
+        return (last.url, last.is_listing) if is_enough else None
 
     def add(self, attempt: Attempt, *, is_proven: bool) -> None:
         heard, sample = _Heard.of(attempt), self._sample

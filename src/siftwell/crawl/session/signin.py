@@ -7,9 +7,11 @@ and stays unproven until the session is shown to have outlasted it: see proofs.p
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from contextlib import suppress
 
-from siftwell.base.urls import host_of, origin_of, shape_of
+from siftwell.base.patterns import lazy_regex
+from siftwell.base.urls import host_of, origin_of, parameter_names, shape_of
 from siftwell.crawl.attempt import Attempt, describe, is_transient
 from siftwell.crawl.frontier import Frontier
 from siftwell.crawl.politeness.hosts import Hosts
@@ -25,6 +27,7 @@ from siftwell.recipe.steps import SITEMAP
 from siftwell.steps.bodies import inert
 from siftwell.steps.forms import submission
 from siftwell.steps.outcomes import Cause, Fault
+from siftwell.steps.page_numbers import stem_of
 from siftwell.steps.reader import REFRESH_IS_REDIRECT_SECONDS
 from siftwell.steps.reading import Reading
 from siftwell.steps.request import MAX_REDIRECTS, REDIRECTS, HttpRequest
@@ -33,7 +36,16 @@ from siftwell.store.journal import Journal
 
 _REFUSALS_OF_ONE_PAGE = 1
 _TEMPORARY = (302, 303, 307)
-_WAY_IN = re.compile(r"log[-_]?[io]n|sign[-_]?[io]n|\b(?:o?auth|authorize|sso|expired)\b", re.I)
+_WAY_IN = lazy_regex(r"log[-_]?[io]n|sign[-_]?[io]n|\b(?:o?auth|authorize|sso|expired)\b", re.I)
+
+
+class _TurnedAway(Exception):
+    """Ends an errand at its redirect to the login page, which need not be fetched."""
+
+
+def _listing_of(url: str) -> Hashable:
+    """What the URLs of one listing's later pages share."""
+    return stem_of(url)[0], host_of(url), parameter_names(url)
 
 
 class Session:
@@ -89,6 +101,8 @@ class SignIn(Session):
         self._fresh = False  # no page has been asked for since signing in, so the next one goes alone
         self._first: Attempt | None = None  # of this session
         self._needed = True
+        self._is_open_to_strangers = False
+        self._guarded: set[Hashable] = set()  # listings that send strangers to the login page
         self._witness: str | None = None  # a page that is asked for to check the session
         self._witness_is_sound: bool | None = None  # whether it shows the mark to members, and only to them
 
@@ -104,10 +118,14 @@ class SignIn(Session):
         """Prove the unproven replies, or have them asked for again."""
         proofs = self._proofs
         is_same_session = not self._needed
+        if not proofs.are_lost and await self._strangers_are_turned_away():
+            return
         holds = not proofs.are_lost and await self._witness_shows_mark()
         if self._witness and self._witness_is_sound is None:
             if holds:
-                self._witness_is_sound = not await self._witness_shows_mark(cookies=False)
+                self._witness_is_sound = self._mark_is_usual or not await self._witness_shows_mark(
+                    cookies=False
+                )
             else:  # the mark may be a greeting that is shown once
                 await self._sign_in()
                 self._witness_is_sound = await self._witness_shows_mark()
@@ -120,6 +138,30 @@ class SignIn(Session):
             self._needed = not self._fresh
         elif proofs.take_sample():
             self._needed = not self._fresh
+
+    async def _strangers_are_turned_away(self) -> bool:
+        """Ask for the last unproven page with no cookies. If that leads to the login, ours was a member's."""
+        is_needless = (
+            self._needed or self._mark_is_usual or self._witness_is_sound or self._is_open_to_strangers
+        )
+        sample = None if is_needless else self._proofs.voucher()
+        if sample is None:
+            return False
+        url, is_listing = sample
+
+        def stop_at_login(request: HttpRequest) -> None:
+            if self._is_login_page(request.url):
+                raise _TurnedAway
+
+        with suppress(_TurnedAway):
+            _, reply = await self._hosts.errand(HttpRequest(url), 0, cookies=False, check=stop_at_login)
+            self._is_open_to_strangers = isinstance(reply, Failure) or reply.status != 401
+        if self._is_open_to_strangers:
+            return False
+        # A listing's pages are all guarded alike, so its later ones prove themselves.
+        self._guarded.update([_listing_of(url)] if is_listing else ())
+        self._proofs.pass_check()
+        return True
 
     async def _witness_shows_mark(self, *, cookies: bool = True) -> bool:
         if self._witness is None or self._witness_is_sound is False:
@@ -272,7 +314,12 @@ class SignIn(Session):
         if attempt.replayed or isinstance(reply, Failure) or is_transient(reply, attempt.policy):
             return
         is_marked = bool(reading and reading.shows_signed_in)
-        self._proofs.add(attempt, is_proven=is_fresh or is_marked or attempt.visit.step == SITEMAP)
+        is_guarded = bool(self._guarded) and _listing_of(request.url) in self._guarded
+        self._proofs.add(
+            attempt, is_proven=is_fresh or is_marked or is_guarded or attempt.visit.step == SITEMAP
+        )
+        if is_guarded:
+            self._proofs.prove(attempt.job.now)
         if reading and is_marked and reading.digest != attempt.job.known_digest:  # a 304 shows an old mark
             self._proofs.prove(attempt.job.now)
             if request.is_plain and not self._witness_is_sound:

@@ -1,0 +1,114 @@
+"""Acts on what the replies in doubt turn out to be.
+
+A few stand-ins are items that are gone. But a site that limits our rate may send its notice in its own frame,
+and that looks the same. Items go at scattered places, while a limit strikes request after request:
+
+    ok ok X ok ok ok X ok ok X      gone
+    ok ok ok ok ok ok X X X X       impostors, as chance would seldom put them in a row
+"""
+
+from collections import Counter
+from itertools import groupby
+from math import prod
+
+from siftwell.crawl.completeness.kins import Kin, Kins
+from siftwell.crawl.completeness.peers import MANY, Peers
+from siftwell.crawl.completeness.suspects import Identity, Suspect
+from siftwell.document import Document
+from siftwell.steps.likeness import Appearance, look_of
+from siftwell.steps.outcomes import Cause, Fault, Outcome
+from siftwell.steps.reading import Proof, Reading
+from siftwell.store.journal import Journal
+from siftwell.store.model import Visit
+from siftwell.store.stored_run import StoredRun
+
+_GONE_SHARE = 0.2  # more of a kin's pages than this are not all gone at once
+_BY_CHANCE = 0.005
+_LOOKS_KEPT = 1000
+_NOT_ASKED_FOR = Fault(Cause.EMPTY_PAGE, "other pages redirect to it")
+
+
+class Auditor:
+    def __init__(self, stored: StoredRun, journal: Journal, kins: Kins, last_good: StoredRun | None) -> None:
+        self._stored = stored
+        self._journal = journal
+        self._kins = kins
+        self.peers = Peers(stored, kins, last_good)
+
+    def judge(self, page: Visit, document: Document, reading: Reading) -> Fault | None:
+        """For a reply that has just come. Whether an item is gone is left for `audit` to say."""
+        suspect = Suspect(self.peers, page, page, document=document)
+        suspect.has_item = reading.selected > 0 or suspect.is_items_own
+        if not suspect.before:
+            self.peers.learn(page, suspect.look)
+        identity = suspect.identity()
+        if identity is Identity.UNREAD:
+            reading.proof = Proof.UNREAD
+        elif suspect.before or (identity is Identity.RIGHT and suspect.is_plainly_right):
+            reading.proof = Proof.ITEM if reading.proof is Proof.WEAK else None
+        # Sold items are common, so a notice does not slow the host. It is asked for again in the last round.
+        fault = None if identity is Identity.NOTICE else suspect.fault(identity)
+        return fault if fault and fault.cause is Cause.IMPOSTOR else None
+
+    def audit(self, pages: list[int], redirected: list[int], sharers: Counter[int]) -> None:
+        """Judge these visits. `sharers` has, for each landing, how many requests were redirected to it."""
+        looks: dict[int, Appearance] = {}
+        for page in map(self._stored.visit, pages):
+            self.peers.learn(page, look := look_of(self.peers.document(page)))
+            looks |= {page.id: look} if len(looks) < _LOOKS_KEPT else {}
+        faults: list[tuple[Visit, Fault]] = []
+        notices: list[Visit] = []
+        for asked in map(self._stored.visit, (*pages, *redirected)):
+            landing = self._stored.last_hop(asked)
+            suspect = Suspect(self.peers, asked, landing, sharers=sharers[landing.id])
+            if asked.id in looks:
+                suspect.look = looks[asked.id]
+            identity = suspect.identity()
+            if suspect.is_redirected and identity is Identity.UNREAD:
+                identity = Identity.FOREIGN
+            if fault := suspect.fault(identity):
+                faults.append((asked, fault))
+            elif identity is Identity.NOTICE and suspect.is_repeated:
+                notices.append(asked)
+            elif identity is Identity.UNREAD or (suspect.before and not suspect.is_redirected):
+                self._journal.keep_proof(asked, Proof.UNREAD if identity is Identity.UNREAD else None)
+        removed = [page for page, fault in faults if fault.cause is Cause.REMOVED]
+        blocked = self._too_many(removed) | self._in_a_row([*removed, *notices])
+        for page, fault in faults:
+            is_blocked = fault.cause is Cause.REMOVED and self._kins.of(page) in blocked
+            self._revise(page, Fault(Cause.IMPOSTOR, fault.note) if is_blocked else fault)
+        for page in (page for page in notices if self._kins.of(page) in blocked):
+            self._revise(page, Fault(Cause.IMPOSTOR, f"it {Identity.NOTICE.value}"))
+
+    def _too_many(self, stand_ins: list[Visit]) -> set[Kin]:
+        for page in stand_ins:
+            self._kins.of(page).stand_ins.add(page.id)
+        return {
+            kin
+            for kin in map(self._kins.of, stand_ins)
+            if len(kin.stand_ins) > max(MANY, _GONE_SHARE * (kin.proofs.total() + len(kin.stand_ins)))
+        }
+
+    def _in_a_row(self, pages: list[Visit]) -> set[Kin]:
+        """Permanent redirects are left out, as no rate limit sends one."""
+        by_kin: dict[Kin, list[Visit]] = {}
+        for page in (page for page in pages if page.status not in (301, 308)):
+            by_kin.setdefault(self._kins.of(page), []).append(page)
+        return {kin for kin, own in by_kin.items() if len(own) >= MANY and self._is_no_chance(kin, own)}
+
+    def _is_no_chance(self, kin: Kin, pages: list[Visit]) -> bool:
+        """Whether pages at random places would seldom make so long a row."""
+        ids = {page.id for page in pages}
+        others = (each for each in self._stored.visits_as_found("hops = 0") if each.step == pages[0].step)
+        struck = [each in ids for each in sorted(each.id for each in others if self._kins.of(each) is kin)]
+        longest = max((len(list(run)) for is_struck, run in groupby(struck) if is_struck), default=0)
+        chance = (len(struck) - longest + 1) * prod(
+            (len(ids) - n) / (len(struck) - n) for n in range(longest)
+        )
+        return longest >= MANY and chance < _BY_CHANCE
+
+    def _revise(self, page: Visit, fault: Fault) -> None:
+        landing = self._stored.last_hop(page)
+        self._journal.revise(page, fault)
+        if landing.hops and landing.outcome is Outcome.FETCHED and (landing.proof or 0) <= Proof.WEAK:
+            self._journal.revise(landing, _NOT_ASKED_FOR)

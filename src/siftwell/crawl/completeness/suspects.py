@@ -1,0 +1,354 @@
+"""Judges a reply that has not proved itself, by one table of rules: the first that fits decides.
+
+An impostor is a block page, a consent page or an error, sent as if it were the page that was asked for. A
+stand-in is what a site shows in place of an item that is gone. For example, /tea/7 gives no price:
+
+    it has none of the frame or styles of /tea/1 to /tea/6      an impostor
+    it has their frame, and the same words as /tea/9 and /tea/12    a stand-in
+    it has their frame and most of what their items bring       unread: the recipe has missed its item
+"""
+
+from collections.abc import Callable
+from enum import Enum, Flag, auto
+from functools import cached_property
+from typing import NamedTuple
+
+from siftwell.base.urls import origin_of, shape_of
+from siftwell.crawl.completeness.peers import MANY, Peers
+from siftwell.document import Document
+from siftwell.recipe.steps import CRAWL
+from siftwell.steps.edges import Way
+from siftwell.steps.likeness import Appearance, Pattern, is_dead_end, is_named_on, look_of, pattern_of_items
+from siftwell.steps.marks import LINKS
+from siftwell.steps.outcomes import Cause, Fault, Outcome, Round
+from siftwell.steps.page_numbers import is_beside
+from siftwell.steps.reading import Proof, Shown
+from siftwell.store.model import Visit
+
+_MOST = 0.6  # of the features that the peers' items bring
+_NEARLY_ALL = 0.9
+_REDESIGN = 0.2  # a page that keeps this share of its old texts and styles is still the same page
+
+
+class Identity(Enum):
+    """What a reply turns out to be. The value ends a sentence that begins with "it"."""
+
+    RIGHT = "is the page that was asked for"
+    FOREIGN = "is unlike the other pages of its kind, as a block or consent page is"
+    CHANGED = "is unlike what the last good run got, and lists nothing, as a block or consent page does"
+    UNMARKED = "has no items, and no mark to say that it is empty"
+    STAND_IN = "is a page that stands in for the item's own"
+    NOTICE = "shows something else in place of the item"  # which is rejected, for want of its fields
+    UNREAD = "is laid out like the pages that have items"
+
+
+class Arrival(Flag):
+    """How a reply came."""
+
+    DIRECT = auto()
+    REDIRECTED = auto()
+    AFTER_A_PAGE = auto()  # as the next page of a listing, with or without a redirect
+
+
+class Suspect:
+    """A request and the reply that it ended at. Each piece of evidence is found when a rule first asks."""
+
+    def __init__(
+        self,
+        peers: Peers,
+        asked: Visit,
+        landing: Visit,
+        *,
+        document: Document | None = None,
+        sharers: int = 1,
+    ) -> None:
+        """`sharers` is the number of requests that were redirected to this landing."""
+        self._peers = peers
+        self._recipe = peers.stored.recipe
+        self._step = self._recipe.steps[asked.step]
+        self.asked, self.landing, self.sharers = asked, landing, sharers
+        self.proof = landing.proof
+        self.kin = peers.kins.of(asked)
+        self.is_redirected = asked.location is not None
+        self.is_items_own = self._step.kind.is_joined
+        self.is_start = asked.step == CRAWL and asked.way is Way.FIRST
+        # Where every link is followed, a page may be of any kind.
+        self.is_any_link = asked.step == CRAWL and asked.via is None and asked.way is Way.LINK
+        self.has_page = document is not None or (landing.outcome is Outcome.FETCHED and bool(landing.body))
+        may_follow = self.is_redirected or self.proof == Proof.NONE
+        self.before = peers.walks.before(asked) if may_follow else None
+        if document:
+            self.document = document
+
+    def identity(self) -> Identity:
+        arrival = Arrival.REDIRECTED if self.is_redirected else Arrival.DIRECT
+        arrival = Arrival.AFTER_A_PAGE if self.before else arrival
+        found = next(rule.identity for rule in _RULES if arrival in rule.arrivals and rule.fits(self))
+        # These two clear any doubt. They come last since they take the longest.
+        if found is Identity.RIGHT or self._is_past_a_plain_end():
+            return Identity.RIGHT
+        may_be_named = arrival is Arrival.DIRECT and (self.proof == Proof.WEAK or found is Identity.NOTICE)
+        return Identity.RIGHT if may_be_named and self.is_named(self.asked) else found
+
+    def fault(self, identity: Identity) -> Fault | None:
+        """A stand-in or a notice may be a passing error, so it is believed only in the last round."""
+        if identity in (Identity.RIGHT, Identity.UNREAD) or (
+            identity is Identity.NOTICE and self._is_last_try
+        ):
+            return None
+        note = f"it {identity.value}"
+        if identity is Identity.UNMARKED:
+            note = f'it has no items, and no "{self.missing_mark}" to say that it is empty'
+        if self.is_redirected:
+            note = f"it redirects to {self.landing.location or self.landing.url}"[:300]
+            if identity is not Identity.STAND_IN:
+                wanted = "a page of the listing" if self.before else "the page that was asked for"
+                note += f", which is not {wanted}"
+        is_gone = identity is Identity.STAND_IN and (self.is_permanent or self._is_last_try)
+        return Fault(Cause.REMOVED if is_gone else Cause.IMPOSTOR, note)
+
+    @property
+    def _is_last_try(self) -> bool:
+        return self.asked.round != Round.FIRST or not self._recipe.crawl.retries
+
+    # The reply itself
+
+    @cached_property
+    def document(self) -> Document:
+        return self._peers.document(self.landing)
+
+    @cached_property
+    def look(self) -> Appearance:
+        return look_of(self.document)
+
+    @cached_property
+    def has_item(self) -> bool:
+        return self._peers.has_items(self.landing)
+
+    @property
+    def proves_little(self) -> bool:
+        return self.has_page and self.proof in (Proof.NONE, Proof.WEAK)
+
+    @cached_property
+    def is_dead_end(self) -> bool:
+        return self.proves_little and is_dead_end(self.document, self.landing.url)
+
+    def is_named(self, page: Visit) -> bool:
+        """Whether the reply's heading stands at the link that led to that visit."""
+        parent = self._peers.stored.visit(page.parent) if page.parent else None
+        return parent is not None and is_named_on(self._peers.document(parent), page.url, self.look)
+
+    # Beside the page before it
+
+    @cached_property
+    def _shown_before(self) -> Shown:
+        assert self.before
+        return self._peers.walks.shown(self.before)
+
+    @cached_property
+    def _pattern_before(self) -> Pattern:
+        assert self.before
+        return self._peers.pattern_of(self.before)
+
+    @property
+    def can_follow(self) -> bool:
+        """Whether there are two pages to compare, of which this one has no items."""
+        return self.has_page and self.proof == Proof.NONE and bool(self.before and self.before.body)
+
+    @property
+    def is_unlike_page_before(self) -> bool:
+        assert self.before
+        if self.is_redirected and not is_beside(self.before.url, self.landing.url):
+            return True
+        return self._pattern_before.is_foreign_next(self.look, was_offered=bool(self._shown_before.onward))
+
+    @property
+    def is_as_full_as_page_before(self) -> bool:
+        marks, pattern = self._shown_before.marks, self._pattern_before
+        if not marks or (self._step.follows_everything and LINKS in marks):  # no page of it has items
+            return False
+        return pattern.is_full(self.look) or pattern.share_of_content(self.look) >= _MOST
+
+    @property
+    def missing_mark(self) -> str | None:
+        """The `empty` of a record set that has items on the page before."""
+        marks = self._shown_before.marks
+        return next((each.empty for each in self._step.sets if each.empty and each.name in marks), None)
+
+    def _is_past_a_plain_end(self) -> bool:
+        if self.before is None or self.asked.way is not Way.NEXT:
+            return False
+        stored = self._peers.stored
+        walk = self._peers.walks.from_(stored.last_hop(stored.visit(self.asked.listing_id)), set())
+        return walk is not None and walk.has_plain_end
+
+    # Beside its kin
+
+    @cached_property
+    def _pattern(self) -> Pattern:
+        return self._peers.pattern_of_kin(self.asked)
+
+    @cached_property
+    def is_foreign(self) -> bool:
+        return self.kin.is_known and self._pattern.is_foreign(self.look, was_offered=False)
+
+    @cached_property
+    def share(self) -> float:
+        """How much it has of what its kin's items bring."""
+        return self._pattern.share_of_content(self.look)
+
+    @property
+    def is_repeated(self) -> bool:
+        return self._peers.is_repeated(self.asked, self.look)
+
+    @property
+    def is_plainly_right(self) -> bool:
+        """Whether no later page could bring it into doubt."""
+        if not self.kin.is_known:
+            return False
+        return self.kin.holds_lists or (self.share >= _MOST and not self._pattern.is_hollow(self.look))
+
+    @property
+    def lacks_what_kin_prove(self) -> bool:
+        """Its kin fill the telling fields. It fills none, and it is repeated or lacks their main block."""
+        proven = self.kin.proofs[Proof.ITEM] if self.proof == Proof.WEAK and not self.kin.holds_lists else 0
+        return proven > 0 and (self.is_repeated or (proven >= MANY and self._pattern.is_hollow(self.look)))
+
+    @property
+    def is_rejected_and_hollow(self) -> bool:
+        is_rejected = self.proof == Proof.NONE and self.has_item and not self.kin.holds_lists
+        return is_rejected and bool(self._pattern.content) and self.share < _MOST / 2
+
+    @property
+    def may_have_no_item(self) -> bool:
+        """A list may be empty, any link may lead to a plain page, and the ledger shows a rejection."""
+        if self.kin.holds_lists or not self._pattern.content:
+            return True
+        return self.proof == Proof.NONE if self.has_item else self.is_any_link
+
+    @property
+    def is_hollow(self) -> bool:
+        return self.proof == Proof.WEAK and len(self._pattern.content) >= 4 and self.share < _MOST / 3
+
+    # With no kin in this run
+
+    @property
+    def is_unlike_last_run(self) -> bool:
+        """A redesigned page still lists things, or keeps some of its words, and so is left to drift."""
+        if self.kin.is_proven or not self.is_dead_end or not (earlier := self._peers.earlier(self.asked)):
+            return False
+        pattern = self._peers.pattern_of(earlier)
+        was, look = pattern.whole, self.look
+        has_heading = bool(was.heading) and was.heading == look.heading
+        is_kept = has_heading or len(look.features & was.features) > _REDESIGN * len(was.features)
+        return not is_kept and pattern.is_foreign(look, was_offered=False)
+
+    @property
+    def is_unlike_its_step(self) -> bool:
+        """The recipe asked for it by name, it gave nothing, and other pages of its step gave items."""
+        crawl = self._recipe.crawl
+        is_open_ended = self.is_any_link or self._recipe.is_coded or crawl.start_file or crawl.sitemaps
+        if self.kin.is_known or is_open_ended or self.proof != Proof.NONE or not self.is_dead_end:
+            return False
+        leads_on = self.landing.matched or (self._step.follows_everything and self._has_own_links())
+        model = (
+            None if leads_on or self.has_item or not self.look.workings else self._peers.of_step(self.asked)
+        )
+        return model is not None and self._peers.pattern_of(model).is_foreign(self.look, was_offered=False)
+
+    def _has_own_links(self) -> bool:
+        return not is_dead_end(self.document, self.landing.url, links=1)
+
+    @property
+    def is_repeated_and_off_site(self) -> bool:
+        """Many requests brought it, and it is unlike the page that led to them."""
+        if self.kin.is_known or not (self.proof == Proof.WEAK or self.is_items_own):
+            return False
+        site = self.is_repeated and self.look.workings and self._peers.look_of_parent(self.asked)
+        return bool(site and pattern_of_items([site], None).is_foreign(self.look, was_offered=True))
+
+    # Where it was redirected
+
+    @property
+    def is_permanent(self) -> bool:
+        return self.is_redirected and self.asked.status in (301, 308)
+
+    @property
+    def is_turned_away(self) -> bool:
+        """Whether a temporary redirect led out of the crawl, as to a consent page on another host."""
+        is_told_elsewhere = self.is_items_own or self.is_start or self.landing.cause is Cause.DENIED
+        return bool(self.landing.location) and not (self.is_permanent or is_told_elsewhere)
+
+    @property
+    def lands_on_an_index(self) -> bool:
+        """On the home page or a listing."""
+        landing: Visit | None = self.landing
+        if self.landing.url == f"{origin_of(self.landing.url)}/":
+            return True
+        if self.is_items_own:  # its own step does not read lists, but the crawl may have read that page
+            landing = self._peers.stored.visit_of(self.landing.url, self.landing.variant)
+            landing = landing if landing and landing.step == CRAWL else None
+        return landing is not None and landing.proof == Proof.LIST
+
+    @property
+    def lands_on_a_named_item(self) -> bool:
+        """Its own, or that of another card, as when a variant leads to its parent product."""
+        if self.proof != Proof.WEAK:
+            return False
+        return (self.is_items_own and self.is_named(self.landing)) or self.is_named(self.asked)
+
+    @property
+    def lands_on_its_own_page(self) -> bool:
+        """No other request led there, and the page is like a search's results or like its kin."""
+        if self.sharers > 1:
+            return False
+        if self.asked.way is Way.FIRST and not self.is_items_own and not self.is_foreign:
+            return True
+        is_like_kin = not self.kin.is_known or shape_of(self.landing.url) in self.kin.shapes
+        return self.proof == Proof.WEAK and (is_like_kin or self.is_plainly_right)
+
+
+class _Ruling(NamedTuple):
+    arrivals: Arrival
+    fits: Callable[[Suspect], object]
+    identity: Identity
+
+
+_DIRECT, _REDIRECTED, _AFTER = Arrival.DIRECT, Arrival.REDIRECTED, Arrival.AFTER_A_PAGE
+_RIGHT, _FOREIGN, _STAND_IN = Identity.RIGHT, Identity.FOREIGN, Identity.STAND_IN
+_RULES = [
+    _Ruling(*row)
+    for row in (
+        # A next page is held against the page before it.
+        (_AFTER, lambda s: not s.can_follow, _RIGHT),
+        (_AFTER, lambda s: s.is_unlike_page_before, _FOREIGN),
+        (_AFTER, lambda s: s.is_as_full_as_page_before, Identity.UNREAD),
+        (_AFTER, lambda s: s.missing_mark, Identity.UNMARKED),
+        (_AFTER, lambda s: True, _RIGHT),
+        # A page with no kin is held against the last good run, its step and the page that led to it.
+        (_DIRECT | _REDIRECTED, lambda s: s.is_unlike_last_run, Identity.CHANGED),
+        (_DIRECT | _REDIRECTED, lambda s: s.is_unlike_its_step, _FOREIGN),
+        (_DIRECT, lambda s: s.is_repeated_and_off_site, _FOREIGN),
+        (_DIRECT, lambda s: not s.kin.is_known, _RIGHT),
+        (_REDIRECTED, lambda s: not (s.kin.is_known or s.is_items_own), _RIGHT),
+        # Any other page is held against its kin.
+        (_DIRECT, lambda s: s.is_any_link and s.kin.proofs.total() - s.kin.proofs[Proof.NONE] < 2, _RIGHT),
+        (_DIRECT, lambda s: s.is_foreign, _FOREIGN),
+        (_DIRECT, lambda s: s.lacks_what_kin_prove, _STAND_IN),
+        (_DIRECT, lambda s: s.share >= (_NEARLY_ALL if s.is_any_link else _MOST) and s.has_item, _RIGHT),
+        (_DIRECT, lambda s: s.share >= (_NEARLY_ALL if s.is_any_link else _MOST), Identity.UNREAD),
+        (_DIRECT, lambda s: s.is_rejected_and_hollow, Identity.NOTICE),
+        (_DIRECT, lambda s: s.may_have_no_item, _RIGHT),
+        (_DIRECT, lambda s: s.is_repeated or s.is_hollow, _STAND_IN),
+        (_DIRECT, lambda s: True, _RIGHT),
+        # A redirect is judged by where it lands. A landing that is lost has an outcome of its own.
+        (_REDIRECTED, lambda s: s.landing.outcome in (Outcome.GONE, Outcome.FAILED), _RIGHT),
+        (_REDIRECTED, lambda s: not s.has_page and s.is_turned_away, _FOREIGN),
+        (_REDIRECTED, lambda s: not s.has_page or (s.kin.holds_lists and s.proof != Proof.NONE), _RIGHT),
+        (_REDIRECTED, lambda s: s.lands_on_an_index, _STAND_IN),
+        (_REDIRECTED, lambda s: s.proof is None or s.proof >= Proof.ITEM, _RIGHT),
+        (_REDIRECTED, lambda s: s.lands_on_a_named_item or s.lands_on_its_own_page, _RIGHT),
+        (_REDIRECTED, lambda s: s.is_permanent and not s.is_foreign, _STAND_IN),
+        (_REDIRECTED, lambda s: True, _FOREIGN),
+    )
+]
