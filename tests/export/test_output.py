@@ -43,6 +43,7 @@ def script(code):
         ("nowhere/out.csv", {}, OutputError, "no folder"),
         ("folder.csv", {}, OutputError, "is a folder"),
         ("x" * 300 + ".csv", {}, OutputError, "too long"),
+        ("x" * 238 + ".csv", {}, OutputError, "partial.rejected.csv: File name too long"),
         ("out.csv", {"rejected": "./out.csv"}, UsageError, "twice"),
         ("out.csv", {"rejected": "nowhere/r.csv"}, OutputError, "no folder"),
         ("link.csv", {"protect": [Path("urls.csv")]}, UsageError, "destroy urls.csv"),

@@ -30,8 +30,15 @@ def blaming(path: StrPath) -> Iterator[None]:
         ) from error
 
 
+def check_name(path: StrPath) -> None:
+    """Refuse a name that is too long, or a circle of links. From Python 3.14, `Path.is_dir` hides both."""
+    with blaming(path), suppress(FileNotFoundError, NotADirectoryError):
+        Path(path).stat()
+
+
 def check_writable(path: StrPath) -> None:
     """Raise OutputError unless a file can be put at `path`. Nothing is left behind."""
+    check_name(path)
     with blaming(path):
         real = Path(os.path.realpath(path))
         if real.is_dir() or str(path).endswith(("/", os.sep)):

@@ -14,7 +14,7 @@ from siftwell.base.columns import REJECTIONS, Row, Table
 from siftwell.base.terminal import counted, printable
 from siftwell.errors import UsageError, import_extra
 from siftwell.export import targets
-from siftwell.export.files import Draft, blaming, check_writable
+from siftwell.export.files import Draft, blaming, check_name, check_writable
 from siftwell.export.screen import Pipe, Terminal
 from siftwell.export.targets import Target, partial_path, rejections_path
 
@@ -90,6 +90,8 @@ class Output:
         targets.check_apart(paths + self._partial_paths(), protect)
         for path in paths:
             check_writable(path)
+        for path in self._partial_paths():
+            check_name(path)
         for output in self._outputs:
             output.writer.check(output.path, self._tables_in(output))
         for rejections in self._rejections:
