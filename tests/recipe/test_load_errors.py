@@ -226,5 +226,6 @@ def test_the_reference_has_every_key_and_its_recipes_load():
         (ROOT / "docs" / f"{name}.md").read_text() for name in ("recipes", "formats", "fields", "steps")
     )
     assert [key for key in KEYS if f"`{key}`" not in keys] == []
-    for example in re.findall(r"```toml\n(.*?)```", reference, re.DOTALL):
+    # Those that start with their file's name go together, and test_extends.py loads them.
+    for example in re.findall(r"```toml\n(?!# \w+\.toml)(.*?)```", reference, re.DOTALL):
         assert Recipe.from_dict(tomllib.loads(example)).records

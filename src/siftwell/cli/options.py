@@ -2,11 +2,13 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
+from os import PathLike
 from typing import TYPE_CHECKING
 
-from siftwell.errors import UsageError
+from siftwell.errors import RecipeError, UsageError
 
 if TYPE_CHECKING:
+    from siftwell.recipe.field import OwnTypes
     from siftwell.recipe.recipe import Recipe
 
 
@@ -47,7 +49,19 @@ def add_pace(parser: ArgumentParser) -> None:
     )
 
 
+def add_plugins(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--plugin",
+        metavar="FILE.py",
+        action="append",
+        default=[],
+        help="a Python file with field types of your own. May be repeated",
+    )
+
+
 def add_variables(parser: ArgumentParser) -> None:
+    """`--set`, and with it `--plugin`: all the options that `load_recipe` reads."""
+    add_plugins(parser)
     parser.add_argument(
         "--set",
         metavar="NAME=VALUE",
@@ -65,18 +79,38 @@ def _assignment(text: str) -> tuple[str, str]:
     return name.strip(), value
 
 
-def load_recipe(arguments: Namespace, **settings: object) -> "Recipe":
-    """With its variables set as the command line says, and these `[crawl]` keys."""
+def own_types(arguments: Namespace) -> "OwnTypes":
+    """Run the files that `--plugin` names, and give their types."""
+    if not arguments.plugin:
+        return {}
+    from siftwell.recipe.plugins import load_plugins
+
+    return load_plugins(arguments.plugin)
+
+
+def load_recipe(
+    arguments: Namespace, path: str | PathLike[str] | None = None, **settings: object
+) -> "Recipe":
+    """Load `path`, by default the command's RECIPE, with `--plugin` and `--set` applied.
+
+    `settings` replace keys of `[crawl]`.
+    """
     from siftwell.crawl.settings import with_settings
     from siftwell.recipe.recipe import Recipe
     from siftwell.recipe.variable_loader import as_typed
 
-    recipe = Recipe.load(arguments.recipe)
+    try:
+        recipe = Recipe.load(arguments.recipe if path is None else path, types=own_types(arguments))
+    except RecipeError as error:
+        if 'unknown type "' in str(error) and "did you mean" not in str(error) and not arguments.plugin:
+            raise RecipeError(f"{error}. For a type of your own, add --plugin FILE.py") from None
+        raise
+    assignments = getattr(arguments, "set", [])
     variables = {}
-    for name in dict(arguments.set):
+    for name in dict(assignments):
         try:
             variables[name] = as_typed(
-                [text for of, text in arguments.set if of == name], recipe.vars.get(name)
+                [text for of, text in assignments if of == name], recipe.vars.get(name)
             )
         except ValueError as error:
             raise UsageError(f"--set {name}: {error}") from None

@@ -19,6 +19,7 @@ from siftwell.extraction.ledger import Ledger
 from siftwell.extraction.results import Rejection, SavedPage
 from siftwell.recipe.classes import Record, as_recipe, build
 from siftwell.recipe.hints import unknown
+from siftwell.recipe.layers import bases_of
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.recipe import Recipe
 
@@ -101,7 +102,7 @@ def extract(
 
 
 def _refuse_address(text: str) -> None:
-    """A page's URL or path would be read as a page with no items."""
+    """Refuse a URL or a path given in place of the page, which would otherwise pass for an empty page."""
     text = text.strip()
     if _URL.fullmatch(text):
         raise UsageError(
@@ -153,15 +154,24 @@ def _job(key: _Same[Recipe], name: str | None) -> _ReadySet:
 
 
 def _recipe_from(source: type[Record] | RecipeSource) -> Recipe:
+    """A recipe file is loaded once, and again when it or a file that it extends has been edited."""
     if isinstance(source, str | PathLike):
-        path = Path(source)
-        with suppress(OSError, ValueError):  # the loader then says what is wrong
-            stamp = path.stat()
-            return _loaded(path.absolute(), stamp.st_mtime_ns, stamp.st_size)
+        with suppress(OSError):  # the loader then says what is wrong
+            path = Path(source).absolute()
+            if os.path.isfile(path):  # noqa: PTH113 (never raises)
+                recipe, stamps = _loaded(path)
+                if all(_stamp(file) == stamp for file, stamp in stamps.items()):
+                    return recipe
+                _loaded.cache_clear()
     return as_recipe(source)
 
 
 @lru_cache(maxsize=64)
-def _loaded(path: Path, modified: int, size: int) -> Recipe:
-    """The file's time and size are arguments so that an edited recipe is loaded anew."""
-    return Recipe.load(path)
+def _loaded(path: Path) -> tuple[Recipe, dict[Path, tuple[int, int]]]:
+    stamp, recipe = _stamp(path), Recipe.load(path)
+    return recipe, {path: stamp} | {base: _stamp(base) for base in bases_of(path)}
+
+
+def _stamp(file: Path) -> tuple[int, int]:
+    found = file.stat()
+    return found.st_mtime_ns, found.st_size

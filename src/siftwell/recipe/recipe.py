@@ -1,6 +1,7 @@
 """A whole recipe: from what was written to its plan, and back."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import date
 from functools import cached_property, partial
 from os import PathLike
@@ -29,6 +30,7 @@ from siftwell.recipe.toml_file import read_toml
 from siftwell.recipe.variable_loader import read_variables, variable_to_dict
 from siftwell.recipe.variables import Variable
 
+TOP_KEYS = ("extends", "locale", "timezone", "crawl", "records", "vars", "words")
 CODED_SET = RecordSet(name="records", fields=())  # what a WebScraper's own code gives
 
 
@@ -47,19 +49,22 @@ class Recipe(Part, frozen=True, kw_only=True, dict=True):
     def load(cls, path: str | PathLike[str], *, types: OwnTypes | None = None) -> "Recipe":
         """Read a TOML recipe. `types` adds field types of your own, as functions of the text."""
         file = Path(path)
-        try:
-            return _read_recipe(Section(read_toml(file)), file.parent, types or {}).checked()
-        except RecipeError as error:
-            raise RecipeError(printable(f"{file}: {error}")) from None
+        with _naming(file):
+            data = read_toml(file)
+            if "extends" not in data:
+                return _read_recipe(Section(data), file.parent, types or {}).checked()
+        return _extending(data, file, lambda whole: _read_recipe(Section(whole), file.parent, types or {}))
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any], *, types: OwnTypes | None = None) -> "Recipe":
-        """Build a recipe from a mapping shaped like the TOML file."""
+        """Build a recipe from a mapping shaped like the TOML file. Paths count from the working folder."""
+        if "extends" in Section(data):
+            return _extending(data, None, lambda whole: cls.from_stored(whole, types))
         return cls.from_stored(data, types).checked()
 
     @classmethod
     def from_stored(cls, data: Mapping[str, Any], types: OwnTypes | None = None) -> "Recipe":
-        """The same, without a look at the files that it names, which may be gone by now."""
+        """Read back what `to_dict` gave. The files that it names are not opened, as they may be gone."""
         section = Section(data)
         # A stored recipe names its own types, so that its rows can be exported without their code.
         named = section.read({"own_types": several(text)}).get("own_types", ())
@@ -83,10 +88,10 @@ class Recipe(Part, frozen=True, kw_only=True, dict=True):
         return {key: value for key, value in data.items() if value}
 
     def to_toml(self) -> str:
-        """The text of a recipe file that loads as this recipe."""
+        """The text of a recipe file that loads as this recipe, given the same `types`."""
         import tomlkit
 
-        return tomlkit.dumps(self.to_dict())
+        return tomlkit.dumps({key: value for key, value in self.to_dict().items() if key != "own_types"})
 
     @classmethod
     def for_code(cls, data: Mapping[str, Any], *, has_records: bool) -> "Recipe":
@@ -114,11 +119,11 @@ class Recipe(Part, frozen=True, kw_only=True, dict=True):
 
     @property
     def files(self) -> list[str]:
-        """Those that it reads."""
+        """The paths of its start file and of its variables' files."""
         return list(filter(None, [self.crawl.start_file, *(each.file for each in self.vars.values())]))
 
     def written(self, tables: Sequence[Table]) -> list[Table]:
-        """Of the record sets' tables, those that go to the output."""
+        """Given a table for each record set, leave out those with `output = false`."""
         return [table for each, table in zip(self.records, tables, strict=True) if each.output]
 
     def tables(self) -> tuple[Table, ...]:
@@ -126,12 +131,35 @@ class Recipe(Part, frozen=True, kw_only=True, dict=True):
         return tuple(table_of(record_set, self.types) for record_set in self.records)
 
 
+@contextmanager
+def _naming(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except RecipeError as error:
+        raise RecipeError(printable(f"{file}: {error}")) from None
+
+
+def _extending(
+    data: Mapping[str, Any], file: Path | None, read: Callable[[dict[str, Any]], Recipe]
+) -> Recipe:
+    from siftwell.recipe.layers import Layers
+
+    layers = None
+    try:
+        layers = Layers(data, file)
+        return read(layers.merged()).checked()
+    except RecipeError as error:
+        raise RecipeError(printable(layers.blame(error) if layers else str(error))) from None
+
+
 def _absent_type(name: str, _text: str) -> NoReturn:
     raise RecipeError(f'the type "{name}" is a Python function; pass it as types={{"{name}": ...}}')
 
 
 def _read_recipe(section: Section, folder: Path, types: OwnTypes) -> Recipe:
-    section.allow(["locale", "timezone", "crawl", "records", "vars", "words"])
+    for key in section.given("plugin", "plugins", "types"):
+        section.fail(key, "a recipe runs no code; name the file of your own types with --plugin FILE.py")
+    section.allow(TOP_KEYS)
     for name, function in types.items():
         if name in values.KINDS or not callable(function):
             section.fail(None, f"types: {shown(name)} must be a new name, for a function of the text")

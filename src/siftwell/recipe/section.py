@@ -15,7 +15,7 @@ from siftwell.recipe.hints import nearest, unknown_key
 
 T = TypeVar("T")
 
-# Takes a value as written and gives it as the plan holds it, or raises ValueError with the mend.
+# Takes a value as written and gives it as the plan holds it. Its ValueError says what to write instead.
 Reader = Callable[[Any], T]
 
 MAX_NESTING = 32
@@ -54,6 +54,8 @@ class Section:
         known = list(keys)
         for key in self.data:
             if key not in known:
+                if key == "extends":  # a line added at the end of a file lands in its last table
+                    self.fail(key, "this line goes at the top of the recipe, before any [table]")
                 self.fail(key, unknown_key(key, known) + hint)
 
     def given(self, *keys: str) -> list[str]:
@@ -76,11 +78,11 @@ class Section:
             raise self.error(key, str(error)) from None
 
     def read(self, readers: Mapping[str, Reader[Any]]) -> dict[str, Any]:
-        """The values of those keys that are there."""
+        """Apply each reader to the value of its key. Keys that were left out are skipped."""
         return {key: self.get(key, reader) for key, reader in readers.items() if key in self.data}
 
     def only(self, readers: Mapping[str, Reader[Any]]) -> dict[str, Any]:
-        """The same, where no other key is allowed."""
+        """Like `read`, but any other key is an error."""
         self.allow(readers)
         return self.read(readers)
 
@@ -152,7 +154,7 @@ def one_of(*options: str) -> Reader[str]:
 
 
 def several(reader: Reader[T]) -> Reader[tuple[T, ...]]:
-    """A list, or its one member written bare."""
+    """A reader of a list of such values. A single value needs no brackets."""
     return lambda value: tuple(map(reader, value if isinstance(value, list | tuple) else [value]))
 
 

@@ -83,7 +83,7 @@ def set_to_dict(record_set: RecordSet) -> dict[str, Any]:
 
 
 def _fields(owner: Section, setting: Setting, taken: dict[str, str]) -> tuple[Field, ...]:
-    """`taken` gathers the column names, whose case databases ignore, each with what holds it."""
+    """`taken` maps each column name in use to its owner. Names are case-folded, as databases ignore case."""
     section = owner.table("fields")
     if not section.data:
         owner.fail(None, f'has no fields; add [{section.path}] with lines such as title = "h1"')
@@ -104,6 +104,8 @@ def _field(section: Section, name: str, setting: Setting) -> Field:
     # A line added at the end of the file lands among the fields, where it would pass for a selector.
     value = section.data[name]
     is_key = name == "key" and (isinstance(value, list) or (value != name and value in list(section)))
+    if name == "extends" and str(value).endswith(".toml"):
+        section.fail(name, "this line goes at the top of the recipe, before any [table]")
     if is_key or (name == "each" and isinstance(value, str)):
         section.fail(
             name,

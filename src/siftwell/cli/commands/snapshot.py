@@ -1,7 +1,8 @@
+import shlex
 from argparse import ArgumentParser, Namespace
 
 from siftwell.base.terminal import counted
-from siftwell.cli.options import at_least
+from siftwell.cli.options import add_plugins, at_least, load_recipe
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,19 +17,20 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=at_least(1),
         help="pick at most N varied pages (default: every file, and 12 from state files and archives)",
     )
+    add_plugins(parser)
 
 
 def main(arguments: Namespace) -> int:
     from siftwell.cli.ledger import say
     from siftwell.jobs.fixtures import snapshot
-    from siftwell.recipe.recipe import Recipe
 
-    recipe = Recipe.load(arguments.recipe)
+    recipe = load_recipe(arguments)
     taken = snapshot(recipe, arguments.sources, arguments.to, url=arguments.url, limit=arguments.limit)
     for each in taken:
         say(f"{each.path}: {counted(each.records, 'record')}, {counted(each.rejections, 'rejection')}")
     if not any(each.records for each in taken):
         say("Note: the recipe gives no record on any of these pages, so that is what they expect.")
     say(f"{counted(len(taken), 'fixture')} written. Check that they expect the right values, and then:")
-    say(f"  siftwell test {arguments.recipe} {arguments.to}")
+    plugins = [word for file in arguments.plugin for word in ("--plugin", file)]
+    say("  " + shlex.join(["siftwell", "test", arguments.recipe, arguments.to, *plugins]))
     return 0

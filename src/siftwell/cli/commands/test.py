@@ -1,6 +1,7 @@
 from argparse import ArgumentParser, Namespace
 
 from siftwell.base.terminal import counted, printable
+from siftwell.cli.options import add_plugins, load_recipe
 
 _DIFFERENCES_SHOWN = 40
 
@@ -11,13 +12,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("folder", metavar="DIR", help="a folder that `siftwell snapshot` wrote")
     add("--update", action="store_true", help="accept the differences as what is expected from now on")
     add("-v", "--verbose", action="store_true", help="list every difference, however many")
+    add_plugins(parser)
 
 
 def main(arguments: Namespace) -> int:
     from siftwell.jobs.fixtures import check_fixtures, explained, fixtures_in
-    from siftwell.recipe.recipe import Recipe
 
-    recipe = Recipe.load(arguments.recipe)
+    recipe = load_recipe(arguments)
     paths = fixtures_in(arguments.folder)
     differing = 0
     for checked in check_fixtures(recipe, paths, update=arguments.update):
