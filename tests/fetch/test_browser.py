@@ -7,19 +7,24 @@ import shutil
 import signal
 import time
 from base64 import b64encode
+from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 import uvloop
-from crawling import crawl
+from crawling import crawl, names
 from loopback import Answer, Site, redirect
 
+from siftwell.document import Document, visible_text
 from siftwell.errors import SiftwellError
 from siftwell.extraction.wanted import HTML_ONLY
+from siftwell.fetch import browser_gateway
 from siftwell.fetch.browser import BrowserFetcher
+from siftwell.fetch.cookies import HttpCookie
 from siftwell.fetch.http import HttpFetcher
 from siftwell.fetch.messages import Failure, Outgoing
-from siftwell.fetch.policy import Policy
+from siftwell.fetch.policy import PRIVATE, Policy
 from siftwell.recipe.crawl_plan import Browser
 
 ADD = """<ul></ul><script>
@@ -207,14 +212,17 @@ def test_headers_and_cookies_stay_in_scope_even_across_a_redirect(browser, site)
         site.pages["/out"] = redirect(f"{other.url}/redirected")
         other.pages["/redirected"] = Answer(headers={"Set-Cookie": "foreign=1"})
         script = f"""<script>document.cookie = 'made=2'; document.cookie = 'old=; max-age=0'</script>
+            <meta name=referrer content=unsafe-url>
             <script src=/out></script><script src={other.url}/in></script>"""
         headers = {"X-Key": "secret", "Authorization": "Bearer secret", "Cookie": "id=secret; old=1"}
-        reply = browser.fetch(*serve(site, page=script), headers=headers)
+        reply = browser.fetch(*serve(site, **{"page?key=secret": script}), headers=headers)
     assert sorted(other.paths) == ["/in", "/redirected"]
-    assert not any("secret" in str(hit.headers) for hit in other.hits)
-    assert sorted(site.paths) == ["/back", "/out", "/page"]
+    assert [
+        (hit.path, each) for hit in other.hits for each in hit.headers.items() if "secret" in each[1]
+    ] == []
+    assert sorted(site.paths) == ["/back", "/out", "/page?key=secret"]
     assert all(hit.headers["X-Key"] == "secret" and "id=secret" in hit.headers["Cookie"] for hit in site.hits)
-    assert reply.set_cookies == ("old=; Path=/; Max-Age=0", "made=2; Path=/")
+    assert reply.set_cookies == ("old=; Path=/; Expires=01 jan 1970 00:00:00 GMT", "made=2; Path=/")
 
 
 def test_a_public_page_behind_a_proxy_cannot_reach_a_private_address(browser, site):
@@ -238,6 +246,105 @@ def test_a_public_page_behind_a_proxy_cannot_reach_a_private_address(browser, si
     assert "private address" in browser.fetch(private, public_only=True).why
     browser.fetch("http://shop.test/", proxy=proxy)
     assert private in site.paths
+
+
+def test_a_name_that_turns_private_is_not_connected_to(browser, site, monkeypatch):
+    """The mock resolver knows loopback addresses only, and 127.0.0.2 plays the public one."""
+    answers = {
+        "shop.test": ["127.0.0.2"],
+        "turns.test": ["127.0.0.2", "127.0.0.1"],
+        "inner.test": ["127.0.0.1"],
+    }
+
+    async def addresses_of(host):
+        return [answers[host].pop(0) if len(answers[host]) > 1 else answers[host][0]]
+
+    monkeypatch.setattr(browser_gateway, "addresses_of", addresses_of)
+    monkeypatch.setattr(browser_gateway, "is_private", "127.0.0.2".__ne__)
+    inner = site.url.replace("127.0.0.1", "inner.test")
+    reach = f"fetch('{inner}/data'); new WebSocket('{inner.replace('http', 'ws')}/socket')"
+    page = f"<p>item 1</p><script>{reach}; new Worker(URL.createObjectURL(new Blob([`{reach}`])))</script>"
+    with Site({"/": Answer(page, headers={"Connection": "close"}, hang_up=True)}, host="127.0.0.2") as public:
+        assert items(browser.fetch(public.url.replace("127.0.0.2", "shop.test"), public_only=True)) == [1]
+        turning = public.url.replace("127.0.0.2", "turns.test")
+        assert items(browser.fetch(turning, public_only=True)) == [1]
+        assert browser.fetch(turning, public_only=True) == Failure(PRIVATE, transient=False)
+    assert site.hits == []
+
+
+def test_the_kept_page_is_the_tree_that_was_rendered(browser, site):
+    page = """<!doctype html><body><noscript><p class=flat>Enable JavaScript</p></noscript>
+        <x-card><b slot=price>5 €</b><i>unslotted</i></x-card><table></table>
+        <form><input name=attributes value=old><input type=checkbox checked><input type=password>
+        <select><option>S<option>M</select><textarea>old</textarea></form><script>
+        const add = (to, tag, text = '') =>
+            to.appendChild(Object.assign(document.createElement(tag), {textContent: text}));
+        const flat = add(document.body, 'p', 'Flat 1.'); flat.className = 'flat';
+        add(flat, 'div', 'No <pets>.');
+        add(add(document.querySelector('table'), 'tr'), 'td', 'cell');
+        Object.assign(add(document.body, 'script'), {type: 'x'}).textContent = '"<!--<script></scr' + 'ipt>"';
+        document.body.append(new Comment('--><p class=flat>'));
+        document.querySelector('x-card').attachShadow({mode: 'open'}).innerHTML =
+            '<h2>Jug</h2><p><slot name=price>free</slot></p>';
+        const [text, box, password, size, note] = document.forms[0].elements;
+        text.value = 'a"b'; box.checked = false; password.value = 'hush'.toUpperCase();
+        size.value = 'M'; note.value = 'new';
+        </script>"""
+    reply = browser.fetch(*serve(site, page=page))
+    kept = Document(reply.body)
+    assert [visible_text(each) for each in kept.select(".flat")] == ["Flat 1. No <pets>."]
+    assert visible_text(kept.select("x-card")[0]) == "Jug 5 €"
+    assert [each.text for each in kept.select("x-card > p > b, tbody > tr > td")] == ["5 €", "cell"]
+    assert json.loads(kept.select("script[type=x]")[0].text) == "<!--<script></script>"
+    assert kept.select("input")[0].attr("value") == 'a"b'
+    assert [each.text for each in kept.select("[checked], [selected], textarea")] == ["M", "new"]
+    assert b"HUSH" not in reply.body
+
+
+def test_a_page_finds_nothing_of_the_one_before_and_each_hash_route_is_rendered(browser, site):
+    site.pages["/"] = """<p></p><script>
+        const found = [localStorage.a, sessionStorage.a, name, document.cookie];
+        (onpagehide = () => { localStorage.a = sessionStorage.a = name = 'x'; document.cookie = 'a=x' })();
+        indexedDB.open('a').onupgradeneeded = () =>
+            document.querySelector('p').textContent = location.hash + found.join('');
+        </script>"""
+    site.pages["/old"] = redirect("/#/c")
+    for route in ("#/a", "#/b", "#/a"):
+        assert Document(browser.fetch(f"{site.url}/{route}").body).select("p")[0].text == route
+    assert browser.fetch(f"{site.url}/old").location == f"{site.url}/#/c"
+
+
+def test_a_cacheable_asset_is_fetched_once_by_all_tabs_and_a_page_each_time(browser, site):
+    for_an_hour = {"Cache-Control": "max-age=3600"}
+    site.pages["/app.js"] = Answer("document.write('<p>item 1</p>€')", 200, for_an_hour, "text/javascript")
+    site.pages["/app.css"] = Answer("p {}", 200, for_an_hour, "text/css")
+    site.pages["/own.js"] = Answer("", 200, {"Cache-Control": "no-store"}, "text/javascript")
+    html = "<link rel=stylesheet href=/app.css><script src=/app.js></script><script src=/own.js></script>"
+    html += "<script>fetch('/ahead', {headers: {'Next-Router-Prefetch': 1}})</script>"
+    urls = serve(site, **dict.fromkeys("ab", Answer(html, headers=for_an_hour)))
+    replies = [*browser.fetch(*urls), browser.fetch(urls[0]), browser.fetch(urls[0])]
+    assert all("<p>item 1</p>€" in reply.body.decode() for reply in replies)
+    assert Counter(site.paths) == {"/app.js": 1, "/app.css": 1, "/own.js": 4, "/a": 3, "/b": 1}
+
+
+def test_cookies_keep_their_paths_and_stay_hidden_from_scripts(browser, site):
+    site.pages["/api/price"] = Answer(headers={"Set-Cookie": "api=; Path=/api; Max-Age=0"})
+    jar = (
+        HttpCookie("api", "1", "127.0.0.1", "/api"),
+        HttpCookie("id", "2", "127.0.0.1", "/", http_only=True),
+        HttpCookie("odd", "\udce9;", "127.0.0.1", "/odd"),
+    )
+    page = "<script>fetch('/api/price'); document.write(`<p>[${document.cookie}]</p>`)</script>"
+    reply = browser.fetch(*serve(site, page=page), headers={"Cookie": "id=2"}, cookies=jar)
+    assert [hit.headers["Cookie"] for hit in site.hits] == ["id=2", "api=1; id=2"]
+    assert b"<p>[]</p>" in reply.body
+    assert reply.set_cookies == ("api=; Path=/api; Expires=01 jan 1970 00:00:00 GMT",)
+
+
+def test_a_retry_after_to_a_pages_own_request_reaches_the_crawl(browser, site):
+    site.pages["/busy"] = Answer(status=429, headers={"Retry-After": "7"})
+    reply = browser.fetch(*serve(site, page="<script>fetch('/busy')</script>"))
+    assert (reply.status, reply.retry_after) == (429, "7")
 
 
 def test_a_crash_or_a_hang_costs_one_attempt(browser, site):
@@ -292,3 +399,19 @@ def test_a_file_is_downloaded_beside_the_browser_with_its_cookies(site, chromium
     records = {"docs": {"each": "a", "fields": {"doc": {"type": "file"}}}}
     result = crawl(site.url, records, run={"files": tmp_path}, browser={"executable": str(chromium)})
     assert (tmp_path / result.records()[0]["doc"]).read_text() == "k=v"
+
+
+def test_a_next_button_gives_each_view_at_the_crawls_pace(site, chromium):
+    """The items change in place, beside a pinned one and a clock, and the last Next does nothing."""
+    site.pages |= {f"/list/{n}": Answer(str(list(range(5 * n, 5 * n + 5)))) for n in range(3)}
+    site.pages["/"] = """<time></time><div><h1>pinned</h1><h1></h1><h1></h1><h1></h1><h1></h1><h1></h1></div>
+        <button onclick="n < 3 && show()">Next</button><script>let n = 0;
+        setInterval(() => document.querySelector('time').textContent = Date.now(), 100);
+        const show = async () => (await (await fetch('/list/' + n++)).json()).forEach(
+            (item, at) => document.querySelectorAll('h1')[at + 1].textContent = 'item ' + item);
+        show()</script>"""
+    result = crawl(site.url, delay=2, robots=False, browser={"executable": str(chromium), "click": "button"})
+    assert names(result) == ["pinned", *(f"item {n}" for n in range(15))]
+    assert result.ok and result.summary["records"]["pages"]["selected"] == 16
+    times = [hit.at for hit in site.hits if hit.path.startswith("/list/")]
+    assert min(later - earlier for earlier, later in pairwise(times)) >= 1.5  # the delay, less its jitter

@@ -1,47 +1,73 @@
-"""Cookies on their way between the engine's jar and a browser profile."""
+"""Cookies on their way between the crawl's jar and a tab's profile."""
 
 from contextlib import suppress
-from email.utils import formatdate
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from msgspec.structs import replace
+
+from siftwell.base.urls import host_of, without_port
+from siftwell.fetch.cookies import HttpCookie
+from siftwell.fetch.messages import Outgoing
+
 if TYPE_CHECKING:
-    from playwright.async_api import BrowserContext, Cookie
+    from playwright.async_api import BrowserContext
 
 
-async def load_cookies(context: "BrowserContext", url: str, header: str) -> list["Cookie"]:
-    """Give the URL's host the cookies of a Cookie header, and say what the profile then holds."""
+async def load_cookies(context: "BrowserContext", request: Outgoing) -> list[HttpCookie]:
+    """Give an empty profile the jar's cookies and the recipe's own, and say what it then holds."""
     from playwright.async_api import Error
 
-    parts = urlsplit(url)
-    for pair in filter(str.strip, header.split(";")):
-        name, _, value = pair.strip().partition("=")
-        with suppress(Error):  # one that no browser would have kept
-            await context.add_cookies(
-                [{"name": name, "value": value, "url": f"{parts.scheme}://{parts.netloc}/"}]
-            )
-    return await context.cookies() if header else []
+    host, is_secure = without_port(host_of(request.url)), urlsplit(request.url).scheme == "https"
+    pairs = (pair.strip().partition("=")[::2] for pair in request.headers.get("Cookie", "").split(";"))
+    in_jar = {(cookie.name, cookie.value) for cookie in request.cookies}
+    own = [HttpCookie(*pair, host, "/", secure=is_secure) for pair in pairs if pair[0] and pair not in in_jar]
+    if not (cookies := [_for_browser(cookie) for cookie in (*own, *request.cookies)]):
+        return []
+    try:
+        await context.add_cookies(cookies)
+    except Error:  # one that no browser would have kept spoils the lot
+        for cookie in cookies:
+            with suppress(Error):
+                await context.add_cookies([cookie])
+    return await _held(context)
 
 
-async def gained_cookies(context: "BrowserContext", url: str, loaded: list["Cookie"]) -> tuple[str, ...]:
-    """What has changed for the URL's host, as Set-Cookie headers."""
-    host = urlsplit(url).hostname or ""
-    now = [cookie for cookie in await context.cookies() if _belongs(cookie["domain"], host)]
-    names = {cookie["name"] for cookie in now}
-    removed = [f"{cookie['name']}=; Path=/; Max-Age=0" for cookie in loaded if cookie["name"] not in names]
-    return (*removed, *(_set_cookie(cookie) for cookie in now if cookie not in loaded))
+async def gained_cookies(context: "BrowserContext", url: str, loaded: list[HttpCookie]) -> tuple[str, ...]:
+    """What has changed for the URL's host, as Set-Cookie lines."""
+    host, now = without_port(host_of(url)), await _held(context)
+    removed = [replace(cookie, value="", expires=0) for cookie in loaded if cookie not in now]
+    changed = {
+        (cookie.name, cookie.domain, cookie.path, cookie.host_only): cookie
+        for cookie in (*removed, *(cookie for cookie in now if cookie not in loaded))
+        if host == cookie.domain or (not cookie.host_only and host.endswith(f".{cookie.domain}"))
+    }
+    return tuple(cookie.stored() for cookie in changed.values())
 
 
-def _belongs(domain: str, host: str) -> bool:
-    return f".{host}".endswith(domain) if domain.startswith(".") else domain.strip("[]") == host
+def _for_browser(cookie: HttpCookie) -> Any:
+    return {
+        "name": cookie.name,
+        "value": cookie.value,
+        "domain": cookie.domain if cookie.host_only else f".{cookie.domain}",
+        "path": cookie.path,
+        "secure": cookie.secure,
+        "httpOnly": cookie.http_only,
+        "expires": cookie.expires or -1,
+    }
 
 
-def _set_cookie(cookie: "Cookie") -> str:
-    parts = [f"{cookie['name']}={cookie['value']}", f"Path={cookie['path']}"]
-    if cookie["domain"].startswith("."):
-        parts.append(f"Domain={cookie['domain'][1:]}")
-    if cookie["expires"] > 0:
-        parts.append(f"Expires={formatdate(cookie['expires'], usegmt=True)}")
-    if cookie["secure"]:
-        parts.append("Secure")
-    return "; ".join(parts)
+async def _held(context: "BrowserContext") -> list[HttpCookie]:
+    return [
+        HttpCookie(
+            each["name"],
+            each["value"],
+            each["domain"].removeprefix("."),
+            each["path"],
+            host_only=not each["domain"].startswith("."),
+            secure=each["secure"],
+            http_only=each["httpOnly"],
+            expires=each["expires"] if each["expires"] > 0 else None,
+        )
+        for each in await context.cookies()
+    ]

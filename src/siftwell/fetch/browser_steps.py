@@ -1,25 +1,28 @@
-"""Waiting, clicking and scrolling until a page has all that it is going to have."""
+"""Waiting, clicking and scrolling until a page has shown all that it is going to show."""
 
 import asyncio
+import json
 import time
-from typing import TYPE_CHECKING
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from siftwell.fetch.browser_traffic import Traffic
-from siftwell.fetch.messages import Failure
+from siftwell.document.rendered import MARK, VOID, join_views
+from siftwell.fetch.browser_traffic import Traffic, Unrendered
+from siftwell.fetch.browser_views import FEW_TEXTS, Difference, Effect, Views
+from siftwell.fetch.messages import Failure, Outgoing
 from siftwell.recipe.crawl_plan import Browser
 
 if TYPE_CHECKING:
-    from playwright.async_api import Page
+    from playwright.async_api import CDPSession, Page
 
-POLL_SECONDS = 0.05
+POLL_SECONDS = 0.1
 IDLE_SECONDS = 0.15  # after the last reply, for the script that uses it
 QUIET_SECONDS = 0.4  # without growth, after which a loaded page counts as built
 PATIENCE_SECONDS = 1.5  # without growth after a click or scroll, after which there is no more
-FEW_TEXTS = 5  # a counter or a "Loading" may come and go
+MAX_VIEWS = 1000
 
-_SIZE = (
-    "() => document.body ? document.body.textContent.length + document.body.querySelectorAll('*').length : 0"
-)
+_VIEWS_ROOM = 8  # times max_body, for the views while each still has its own copy of what they share
 
 # By script, so that a cookie banner lying over the button is no obstacle.
 _CLICK = """buttons => {
@@ -28,93 +31,124 @@ _CLICK = """buttons => {
     button?.click();
     return Boolean(button);
 }"""
+_DROPS_ITEMS = Failure(
+    "the page drops what it showed as it scrolls, so no state of it is whole; "
+    "follow its links or read its JSON API",
+    transient=False,
+)
 
-# A screen at a time, so that a trigger above a tall footer comes into view. Some lists scroll in a pane.
-_SCROLL = """async () => {
-    const isPane = each => each.scrollHeight > each.clientHeight + 1 && each.clientHeight > innerHeight / 4
-        && each.clientWidth > innerWidth / 3 && /auto|scroll/.test(getComputedStyle(each).overflowY);
-    for (const pane of [document.scrollingElement, ...[...document.querySelectorAll('*')].filter(isPane)]) {
-        const screen = Math.min(pane.clientHeight, innerHeight), end = pane.scrollHeight;
-        for (let top = Math.max(0, pane.scrollTop - 3 * screen); top < end; top += screen) {
-            pane.scrollTo({top, behavior: 'instant'});
-            await new Promise(done => requestAnimationFrame(() => setTimeout(done)));
-        }
-    }
-    dispatchEvent(new Event('scroll'));
-}"""
 
-_TEXTS = """() => {
-    const texts = [], walker = document.createTreeWalker(document.body ?? document, NodeFilter.SHOW_TEXT);
-    while (walker.nextNode()) {
-        const text = walker.currentNode.data.trim();
-        if (text) texts.push([walker.currentNode.parentNode, text]);
-    }
-    return texts;
-}"""
+@cache
+def _script() -> str:
+    return Path(__file__).with_name("browser_page.js").read_text("utf-8")
 
-# A text that changed within its element, as a countdown does, is neither.
-_LOST_AND_GAINED = f"""before => {{
-    const onlyIn = (one, other) => {{
-        const elements = new Set(other.map(([element]) => element));
-        const texts = new Set(other.map(([, text]) => text));
-        const only = one.filter(([element, text]) => !elements.has(element) && !texts.has(text));
-        return new Set(only.map(([, text]) => text)).size;
-    }};
-    const now = ({_TEXTS})();
-    return [onlyIn(before, now), onlyIn(now, before)];
-}}"""
+
+class PageScript:
+    """Calls the functions of browser_page.js in one document."""
+
+    def __init__(self, session: "CDPSession", frame: str) -> None:
+        self._session = session
+        self._frame = frame
+        self._world: int | None = None
+
+    async def call(self, function: str, *arguments: object) -> Any:
+        code = f"{function}(...{json.dumps(arguments)})"
+        if self._world is None:
+            world = await self._session.send("Page.createIsolatedWorld", {"frameId": self._frame})
+            self._world, code = world["executionContextId"], _script() + code
+        options = {"contextId": self._world, "returnByValue": True, "awaitPromise": True}
+        answer = await self._session.send("Runtime.evaluate", {"expression": code, **options})
+        if "exceptionDetails" in answer:
+            cause = answer["result"].get("description", "").partition("\n")[0]
+            raise Unrendered(Failure(f"the rendered page cannot be read ({cause})", transient=False))
+        return answer["result"].get("value")
 
 
 class Steps:
-    def __init__(self, settings: Browser, traffic: Traffic) -> None:
+    def __init__(
+        self, settings: Browser, request: Outgoing, traffic: Traffic, deadline: asyncio.Timeout
+    ) -> None:
         self.unfinished = "the page had not loaded"  # what to say if the time runs out now
         self._settings = settings
+        self._request = request
         self._traffic = traffic
-        self._largest = 0
+        self._deadline = deadline
 
-    async def take(self, page: "Page") -> Failure | None:
-        """Bring a loaded page to its final state, or say why it is not whole."""
+    async def take(self, page: "Page", script: PageScript) -> str:
+        """Bring a loaded page to its final state, and give its HTML. Raises Unrendered if it is not whole."""
+        self._script = script
         if selector := self._settings.wait_for:
             self.unfinished = f'nothing matched wait_for ("{selector}")'
             await page.locator(selector).first.wait_for(state="attached")
             self._traffic.excuse_earlier_requests()
         self.unfinished = "the page was still loading or growing"
-        await self._settle(page, QUIET_SECONDS)
-        if self._settings.click or self._settings.scroll:
-            self._traffic.stepping = True
-            if failure := await self._load_more(page):
-                return failure
-        return self._traffic.failure
+        await self._settle(QUIET_SECONDS)
+        html = await self._html()
+        if not (self._settings.click or self._settings.scroll):
+            return html
+        if self._settings.click:  # a click that came before the first view would skip it
+            await self._settle(PATIENCE_SECONDS)
+        self._traffic.stepping = True
+        return join_views(await self._step_through(page, Views(html, await self._html())))
 
-    async def _load_more(self, page: "Page") -> Failure | None:
+    async def _step_through(self, page: "Page", views: Views) -> list[str]:
         scroll, click = self._settings.scroll, self._settings.click
-        scrolls = 0
+        scrolls, has_stepped = 0, False
         while True:
-            before = await page.evaluate_handle(_TEXTS)
+            await self._pause(self._traffic.last_reply + self._request.gap - time.monotonic())
+            views.take(await self._html(), is_new=False)  # parts of a view may have come late
             clicked = bool(click and await page.locator(click).evaluate_all(_CLICK))
             if not clicked and (scroll is True or scrolls < scroll):
                 scrolls += 1
-                await page.evaluate(_SCROLL)
-            grew = await self._settle(page, PATIENCE_SECONDS, until_growth=True)
-            lost, gained = await before.evaluate(_LOST_AND_GAINED)
-            await before.dispose()
-            if lost >= FEW_TEXTS and 2 * lost >= gained:
-                return Failure(
-                    "the page drops what it showed as it shows more, so no state of it is whole; "
-                    "follow its links or read its JSON API",
-                    transient=False,
-                )
-            if not grew and gained < FEW_TEXTS:
-                return None
+                await self._script.call("scrollDown")
+            elif not (clicked or has_stepped):
+                return views.kept
+            has_stepped = True
+            await self._settle(PATIENCE_SECONDS, views)
+            html = await self._html()
+            change = views.compare(html)
+            if change.effect is Effect.NONE or not self._keep(views, html, change, clicked):
+                return views.kept
 
-    async def _settle(self, page: "Page", quiet: float, *, until_growth: bool = False) -> bool:
-        """Wait until the page has not grown for `quiet` seconds and awaits nothing. Say whether it grew."""
-        grew, since = False, time.monotonic()
+    def _keep(self, views: Views, html: str, change: Difference, clicked: bool) -> bool:
+        """Say whether to go on."""
+        is_swap = change.effect is Effect.SWAP
+        if is_swap and not clicked and self._settings.scroll:
+            if change.lost >= FEW_TEXTS and 2 * change.lost >= change.gained:
+                raise Unrendered(_DROPS_ITEMS)
+            views.take(html, is_new=False)
+            return change.gained > change.lost
+        views.take(html, is_new=is_swap)
+        if len(views.kept) > MAX_VIEWS:
+            raise Unrendered(Failure(f"the button leads to more than {MAX_VIEWS:,} views", transient=False))
+        if sum(map(len, views.kept)) > _VIEWS_ROOM * self._request.policy.max_body:
+            raise Unrendered(self._traffic.too_large)
+        if is_swap:  # a view is a page, with a page's time
+            self._deadline.reschedule(asyncio.get_running_loop().time() + self._request.policy.timeout)
+        return True
+
+    async def _pause(self, seconds: float) -> None:
+        """Time that we choose to wait is not the page's."""
+        if seconds > 0:
+            self._deadline.reschedule((self._deadline.when() or 0) + seconds)
+            await asyncio.sleep(seconds)
+
+    async def _settle(self, quiet: float, views: Views | None = None) -> None:
+        """Wait until nothing is awaited, and the page has not grown for `quiet` seconds or has new items."""
+        size = largest = -1
         while True:
-            # Measured against the largest size so far, so that a clock or a carousel is not growth.
-            if (size := await page.evaluate(_SIZE)) > self._largest:
-                self._largest, grew, since = size, True, time.monotonic()
-                quiet = IDLE_SECONDS if until_growth else quiet
-            if time.monotonic() - since >= quiet and self._traffic.idle_seconds >= IDLE_SECONDS:
-                return grew
+            last, size = size, await self._script.call("size")
+            if size > largest:  # against the largest so far, so that a clock or a carousel is not growth
+                largest, since = size, time.monotonic()
+            if self._traffic.idle_seconds >= IDLE_SECONDS and (
+                time.monotonic() - since >= quiet
+                or (views and size == last and views.compare(await self._html()).is_sure)
+            ):
+                return self._traffic.check()
             await asyncio.sleep(POLL_SECONDS)
+
+    async def _html(self) -> str:
+        html: str | None = await self._script.call("markup", VOID, self._request.policy.max_body)
+        if html is None:
+            raise Unrendered(self._traffic.too_large)
+        return MARK + html
