@@ -35,6 +35,7 @@ _FEW = 5
 _WORKINGS = ("title", "script", "form", "iframe")
 _LONGEST_TEXT = 80
 _LONGEST_CARD = 400
+_LONGEST_NOTICE = 20  # features
 _SMALLEST_FRAME = 3
 _SHARED_STYLES = 6
 
@@ -100,9 +101,11 @@ def is_dead_end(document: Document, url: str, *, links: int = _FEW) -> bool:
         return _LIST_OF_OBJECTS.search(document.source) is None
     if document.format not in _LOOKS:
         return document.format is Format.UNKNOWN
-    targets = {absolute(url, href) for href in document.hrefs()} - {url}
-    if sum(host_of(each) == host_of(url) for each in targets if each) >= links:
-        return False
+    own: set[str] = set()
+    for target in filter(None, (absolute(url, href) for href in document.hrefs())):
+        own.update([target] if target != url and host_of(target) == host_of(url) else ())
+        if len(own) >= links:
+            return False
     members = document.root.select("tr, li, article, section, div, item, entry")
     kinds = Counter((each.parent, each.tag, each.attr("class")) for each in members)
     return max(kinds.values(), default=0) < _FEW
@@ -119,7 +122,12 @@ def is_named_on(listing: Document, url: str, page: Appearance) -> bool:
     if listing.format is Format.JSON:
         return f'"{page.heading}"' in _folded(listing.source)
     base = listing.base_url or url
-    links = (link for link in listing.select("a[href]") if absolute(base, link.attr("href") or "") == url)
+    hrefs = {
+        href for href in {each.partition("#")[0] for each in listing.hrefs()} if absolute(base, href) == url
+    }
+    links = (
+        link for link in listing.select("a[href]") if (link.attr("href") or "").partition("#")[0] in hrefs
+    )
     cards = (_folded(each.text) for link in links for each in (link, *islice(link.ancestors, 2)))
     return any(page.heading in card for card in cards if len(card) < _LONGEST_CARD)
 
@@ -169,7 +177,12 @@ class Pattern(NamedTuple):
     def is_hollow(self, page: Appearance) -> bool:
         """Whether it lacks a whole block of the styles that the others have, as "no longer sold" does."""
         styles = {name for name in self.content if name.startswith(".")}
-        return len(styles - page.features) >= max(2 if len(styles) == 2 else 3, len(styles) / 8)
+        lacking = len(styles - page.features)
+        return lacking >= max(2 if len(styles) == 2 else 3, len(styles) / 8) and self.brings_little(page)
+
+    def brings_little(self, page: Appearance) -> bool:
+        """A notice says a few words, while an item of another kind has many of its own."""
+        return len(page.features - self.whole.features) <= _LONGEST_NOTICE
 
     def is_full(self, page: Appearance) -> bool:
         """Whether a listing's page holds about as much as the others, though the recipe finds no item."""

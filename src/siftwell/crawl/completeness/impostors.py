@@ -20,7 +20,7 @@ from siftwell.recipe.steps import SITEMAP
 from siftwell.steps.edges import Way
 from siftwell.steps.listings import ASKED_TWICE
 from siftwell.steps.marks import LINKS
-from siftwell.steps.outcomes import Cause, Fault
+from siftwell.steps.outcomes import Cause, Fault, Round
 from siftwell.steps.reading import Proof, Reading
 from siftwell.store.history import good_runs_before
 from siftwell.store.journal import Journal
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 _MESSAGES = ("text/plain", "application/json", "application/problem+json")
 _REFUSALS = (429, 503)  # the site did not work on the request
 _HUB_LINKS = 5  # a page that leads to so many others of the site is no block page
+_RECORDS_REMEMBERED = 200_000
 _REDIRECTS = "page.hops = 0 AND page.location NOT NULL AND page.outcome IN ('redirected', 'skipped')"
 _DOUBTED = f"page.hops = 0 AND page.outcome = 'fetched' AND page.proof IN ({Proof.NONE}, {Proof.WEAK})"
 
@@ -48,6 +49,8 @@ class Impostors:
         self._walks = Walks(stored)
         self._empties = EmptyPages(stored, self._walks)
         self._hubs: set[int] = set()  # visits with no items that lead to many pages
+        self._records: dict[int, int] = {}  # by its hash, the first visit that gave a record
+        self._repeated: set[int] = set()  # those of them whose record came again
         found, pending = journal.totals()
         self._is_resumed = found > pending
 
@@ -101,14 +104,27 @@ class Impostors:
         if reading.proof is Proof.NONE and self._lists_new_links(visit, reading):
             reading.proof = None
             return None
-        if reading.proof is Proof.NONE and sum(len(each.urls) for each in reading.links) >= _HUB_LINKS:
-            self._hubs.add(visit.id)
+        if sum(len(each.urls) for each in reading.links) >= _HUB_LINKS:
+            if reading.proof is Proof.NONE:
+                self._hubs.add(visit.id)
+            elif self._is_new_record(visit, reading):
+                reading.proof = Proof.ITEM
+                return None
         page = replace(visit, proof=reading.proof, matched=reading.matched)
         if not (job.body or attempt.document) or not self._has_peers(page):
             return None  # the audit will come to it
         encoding = self._recipe.crawl.encoding
         document = attempt.document or Document(job.body, content_type=job.content_type, encoding=encoding)
         return self._auditor.judge(page, document, reading)
+
+    def _is_new_record(self, visit: Visit, reading: Reading) -> bool:
+        """Where every link is followed, a page in the site's frame is doubted only if its record repeats."""
+        if not reading.record_hashes or len(self._records) >= _RECORDS_REMEMBERED:
+            return False
+        first = self._records.setdefault(reading.record_hashes[0], visit.id)
+        if first != visit.id:
+            self._repeated.add(first)
+        return first == visit.id and first not in self._repeated
 
     def _lists_new_links(self, visit: Visit, reading: Reading) -> bool:
         """In a listing of links, a page that offers a next page and has links of its own is one of it."""
@@ -140,6 +156,9 @@ class Impostors:
         """Judge the pages that came before their peers, and those that redirect."""
         if not self._recipe.records:
             return
+        for page in map(self._stored.visit, self._repeated):
+            if page.proof == Proof.ITEM and page.round == Round.FIRST:
+                self._journal.keep_proof(page, Proof.WEAK)
         if self._is_resumed and any(self._visits(f"{_DOUBTED} OR {_REDIRECTS}")):
             self._learn_stored_pages()
         redirected: list[int] = []

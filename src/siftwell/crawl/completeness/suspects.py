@@ -202,6 +202,17 @@ class Suspect:
         return self._peers.is_repeated(self.asked, self.look)
 
     @property
+    def is_of_another_section(self) -> bool:
+        """A link may lead to a part of the site with another template, or to a file of data."""
+        is_other = self.proof == Proof.WEAK or self.look.format is not self._pattern.whole.format
+        return self.asked.way is Way.LINK and is_other and not (self.is_repeated or self.is_dead_end)
+
+    @property
+    def is_repeated_notice(self) -> bool:
+        """One page may well have many URLs, so its words must also lack what its kin's bring."""
+        return self.is_repeated and not self.is_plainly_right
+
+    @property
     def is_plainly_right(self) -> bool:
         """Whether no later page could bring it into doubt."""
         if not self.kin.is_known:
@@ -228,14 +239,16 @@ class Suspect:
 
     @property
     def is_hollow(self) -> bool:
-        return self.proof == Proof.WEAK and len(self._pattern.content) >= 4 and self.share < _MOST / 3
+        is_bare = len(self._pattern.content) >= 4 and self.share < _MOST / 3
+        return self.proof == Proof.WEAK and is_bare and self._pattern.brings_little(self.look)
 
     # With no kin in this run
 
     @property
     def is_unlike_last_run(self) -> bool:
         """A redesigned page still lists things, or keeps some of its words, and so is left to drift."""
-        if self.kin.is_proven or not self.is_dead_end or not (earlier := self._peers.earlier(self.asked)):
+        earlier = None if self.kin.is_proven else self._peers.earlier(self.asked)
+        if earlier is None or not self.is_dead_end:
             return False
         pattern = self._peers.pattern_of(earlier)
         was, look = pattern.whole, self.look
@@ -333,7 +346,9 @@ _RULES = [
         (_REDIRECTED, lambda s: not (s.kin.is_known or s.is_items_own), _RIGHT),
         # Any other page is held against its kin.
         (_DIRECT, lambda s: s.is_any_link and s.kin.proofs.total() - s.kin.proofs[Proof.NONE] < 2, _RIGHT),
+        (_DIRECT, lambda s: s.is_foreign and s.is_of_another_section, _RIGHT),
         (_DIRECT, lambda s: s.is_foreign, _FOREIGN),
+        (_DIRECT, lambda s: s.is_any_link and s.has_item and not s.is_repeated_notice, _RIGHT),
         (_DIRECT, lambda s: s.lacks_what_kin_prove, _STAND_IN),
         (_DIRECT, lambda s: s.share >= (_NEARLY_ALL if s.is_any_link else _MOST) and s.has_item, _RIGHT),
         (_DIRECT, lambda s: s.share >= (_NEARLY_ALL if s.is_any_link else _MOST), Identity.UNREAD),
