@@ -18,9 +18,7 @@ def test_a_breaking_redesign_is_not_trusted_and_spares_the_output(shop, state, t
     result = shop.run(state, output=output)
 
     assert not result.ok
-    assert any(selector in alarm and shop.site.url in alarm for alarm in result.account.alarms), (
-        result.problems
-    )
+    assert any(selector in each and shop.site.url in each for each in result.problems), result.problems
     assert result.account.drifted_from == 1
     assert output.read_bytes() == good
 

@@ -34,6 +34,7 @@ from siftwell.store.stored_run import StoredRun
 from siftwell.verdict.summary import Summary
 
 _ABSENT = (Reason.MISSING_ELEMENT, Reason.MISSING_ATTRIBUTE, Reason.EMPTY)
+_PAGE_LOST = (Reason.DETAIL_FAILED, Reason.DOWNLOAD_FAILED)  # the checks of any run account for those
 _RUNS_SEARCHED = 30
 
 
@@ -142,8 +143,8 @@ class _SetDrift:
                 yield f"{self._called(name)} changed in {among} compared with run {self._run}."
 
     def _more_rejected(self) -> Iterator[str]:
-        """Only text that is there and is refused counts here. A value that is absent must be looked for."""
-        before, after = map(self._refused, (self._was, self._now), self._summaries)
+        """More texts are refused than before. A value that is absent is `_unread`'s to explain."""
+        before, after = self._refused(self._was), self._refused(self._now)
         was, now = (_distinct(each) for each in (self._was, self._now))
         if has_risen(sum(before.values()), was, sum(after.values()), now, REJECTED_SHIFT):
             first = self._now.kinds[max(after, key=lambda kind: after[kind] - before.get(kind, 0))].first
@@ -159,17 +160,15 @@ class _SetDrift:
                 f"as on {first.source} (item {first.item}: {why})."
             )
 
-    def _refused(self, tally: Tally, summary: Summary) -> dict[str, int]:
+    def _refused(self, tally: Tally) -> dict[str, int]:
         known = {*self._names, *self._names.values()}
-        counts = {}
-        for path, kind in tally.kinds.items():
-            if kind.first.reason in (Reason.DETAIL_FAILED, Reason.DOWNLOAD_FAILED):
-                counts[path] = max(0, kind.count - summary.urls.gone - summary.urls.pending)
-            elif kind.first.field not in self._added and not (
-                kind.first.reason in _ABSENT and kind.first.field in known
-            ):
-                counts[path] = kind.count
-        return counts
+        return {
+            path: kind.count
+            for path, kind in tally.kinds.items()
+            if kind.first.reason not in _PAGE_LOST
+            and kind.first.field not in self._added
+            and not (kind.first.reason in _ABSENT and kind.first.field in known)
+        }
 
     def _fill_rates(self, name: str) -> tuple[float, float]:
         """Items that were rejected for lack of the field count as empty."""

@@ -1,9 +1,9 @@
 """Signs that pages are still on the site, and that the crawl no longer gets to them.
 
-Each page that has lost some of the pages it led to is asked why. It may still link to them. Or it may be a
-listing that is as full as before and now stops there. That alone proves nothing, as 200 jobs may become
-exactly 100. So it is held against the page on which the listing ended last time: a "More" button that the
-old end lacked shows that this is no end.
+A page that leads to fewer pages than it did is looked at in two ways. It may still link to those pages, which
+the recipe no longer follows. Or it may be a listing's page that is as full as before, and is now the last. That
+alone proves nothing, as 200 jobs may become exactly 100. So it is compared with the page on which the listing
+ended last time: a "More" button that the old end lacked shows that this is no end.
 """
 
 import re
@@ -18,7 +18,6 @@ from siftwell.drift.counterparts import paired_follows
 from siftwell.drift.thresholds import FEWEST, PAGES_OPENED, UNREAD
 from siftwell.recipe.steps import SITEMAP, StepKind
 from siftwell.steps.edges import Way
-from siftwell.steps.outcomes import Cause
 from siftwell.steps.scope import Scope
 from siftwell.store.history import PastRun, RunPair
 from siftwell.store.model import Visit
@@ -94,7 +93,7 @@ def _still_linked(
 
 
 def _halved_menu(pair: RunPair, was: Visit, page: Visit, lost: list[Visit]) -> str | None:
-    """Links that a script now builds leave no trace, so here alone a count is taken for a sign."""
+    """A start page has lost half of its sections. Links that a script now builds leave no other trace."""
     before, now = len(pair.old.children(was)), len(pair.new.children(page))
     if was.depth or lost[0].item is not None or 2 * now > before:
         return None
@@ -107,21 +106,15 @@ def _stopped_before(pair: RunPair, was: Visit, page: Visit, lost: list[Visit]) -
     """The page that used to come next, if the listing now stops at a page that is as full as it was."""
     if _size(pair.new, page) < _size(pair.old, was) or _later_pages(pair.new, page):
         return None
-    ids = {each.id for each in lost}
+    ids = {each.id for each in lost if pair.later(each) is None}  # the crawl judges a page that it asked for
     return next((each for each in _later_pages(pair.old, was) if each.id in ids), None)
 
 
 def _no_proper_end(pair: RunPair, was: Visit, page: Visit, later: Visit) -> str | None:
+    """A clause on a button or a link that the page has, and that the listing's old last page lacked."""
     end = later
     while onward := _later_pages(pair.old, end):
         end = onward[-1]
-    if asked := pair.later(later):
-        # Many listings end on a 404, a redirect or a repeat. This one must have ended so before.
-        usual = {each.cause for each in pair.old.children(end) if each.way is asked.way}
-        if asked.cause in {*usual, Cause.EMPTY_PAGE} or (asked.way is Way.NEXT and not usual):
-            return None
-        fate = asked.note or (f"a redirect to {asked.location}" if asked.location else asked.cause)
-        return f"is as full as before, and {asked.source} after it gives nothing ({fate})"
     link = {place_of(element) for url, element in _links(pair.old, was) if url == later.url}
     known = _controls(pair.old, end).keys() | (_controls(pair.old, was).keys() - link)
     # A pager may stand above and below the items. What comes more often is part of them.

@@ -19,7 +19,7 @@ _MOST = 0.7
 
 
 def unread_items(pair: RunPair, old: RecordSet, new: RecordSet) -> str | None:
-    """Of the pages that give fewer items than before, those that have not lost as many."""
+    """An alarm on pages that give fewer items than before, though they still show them."""
     counts = [each for each in pair.item_counts(old.name, new.name) if each.now <= each.was]
     emptied = [each for each in counts if not each.now]
     thinned = [each for each in counts if 0 < each.now < each.was]
@@ -33,8 +33,7 @@ def unread_items(pair: RunPair, old: RecordSet, new: RecordSet) -> str | None:
             shown = _still_shown(pair, (old.name, new.name), was, now, each.was, each.now)
             missed[now.source] = max(0, min(shown, each.was) - each.now)
         total = round(sum(missed.values()) * len(pages) / max(len(opened), 1))
-        is_all = pages is emptied and len(emptied) == len(counts) > 1
-        if total >= max(FEWEST, least) or is_all:
+        if total >= max(FEWEST, least):
             finds, example = (
                 "nothing" if pages is emptied else "too little",
                 max(missed, key=missed.__getitem__),

@@ -14,6 +14,7 @@ from siftwell.steps.firsts import step_origins
 from siftwell.steps.listings import ASKED_TWICE, is_by_position
 from siftwell.steps.marks import LINKS
 from siftwell.steps.outcomes import Cause, Outcome
+from siftwell.steps.page_numbers import is_dated
 from siftwell.steps.paging import is_offset
 from siftwell.steps.reading import Proof, Shown
 from siftwell.steps.scope import Scope
@@ -54,6 +55,11 @@ class Ends(NamedTuple):
 
 def check_listings(stored: StoredRun, summary: Summary) -> Ends:
     return _ListingCheck(stored, summary).run() if stored.recipe.records else Ends(set(), set())
+
+
+def _is_counted_off(step: Step, url: str) -> bool:
+    """Whether a page is cut from one long list, and so cannot be empty as a calendar's month can."""
+    return is_by_position(step, url) and not is_dated(url)
 
 
 class _ListingCheck:
@@ -298,7 +304,7 @@ class _ListingCheck:
                 if is_thin and not self._is_full(step, walk.first, visit):
                     usual = f"where the listing's other pages have {len(walk.items[0]):,}"
                     yield Gap.HOLE, f"{visit.source} has {counted(page.count, 'item')}, {usual}."
-            elif (is_thin or is_by_position(step, visit.url)) and not self._says_it_is_empty(
+            elif (is_thin or _is_counted_off(step, visit.url)) and not self._says_it_is_empty(
                 step, visit, page
             ):
                 yield Gap.HOLE, f"{visit.source} has no items, though the pages before and after it have."

@@ -153,7 +153,12 @@ class Suspect:
     @property
     def can_follow(self) -> bool:
         """Whether there are two pages to compare, of which this one has no items."""
-        return self.has_page and self.proof == Proof.NONE and bool(self.before and self.before.body)
+        if not (self.has_page and self.before and self.before.body):
+            return False
+        has_only_links = self.proof == Proof.LIST and not self.has_item  # as a home page may
+        return self.proof == Proof.NONE or (
+            has_only_links and bool(self._shown_before.marks.keys() - {LINKS})
+        )
 
     @property
     def is_unlike_page_before(self) -> bool:
@@ -254,7 +259,7 @@ class Suspect:
         was, look = pattern.whole, self.look
         has_heading = bool(was.heading) and was.heading == look.heading
         is_kept = has_heading or len(look.features & was.features) > _REDESIGN * len(was.features)
-        return not is_kept and pattern.is_foreign(look, was_offered=False)
+        return not is_kept and (look.format is not was.format or pattern.is_foreign(look, was_offered=False))
 
     @property
     def is_unlike_its_step(self) -> bool:
