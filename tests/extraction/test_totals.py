@@ -7,6 +7,7 @@ import pytest
 from siftwell import Recipe
 from siftwell.document import Document
 from siftwell.extraction.totals import stated_total
+from siftwell.values.words import built_in_languages
 
 CARD = '<div class="card"><h2><a href="/lamp">Lamp</a></h2>{}</div>'.format
 LAMPS = [{"name": "Lamp"}] * 20
@@ -279,8 +280,5 @@ def test_a_feed_has_it_by_opensearch():
 
 
 def test_every_language_of_the_values_has_words():
-    held = {
-        one.name.removesuffix(".toml") for one in files("siftwell.values").joinpath("languages").iterdir()
-    }
     words = tomllib.loads(files("siftwell.extraction").joinpath("total_words.toml").read_text("utf-8"))
-    assert held - {"common", "cldr.txt"} <= words.keys()
+    assert set(built_in_languages()) <= words.keys()

@@ -56,6 +56,11 @@ class Summary(Struct):
     alarms: list[str] = []  # those of the problems that are drift, which --accept would silence
     drifted_from: int | None = None  # where this run is not ok: the good run before it, to repair from
     norms: Norms = field(default_factory=Norms)
+    # Over all the calls that worked on the run.
+    duration: float = 0.0  # in seconds
+    requests: int = 0
+    bytes: int = 0  # of bodies, as they came over the wire
+    retries: int = 0  # of the requests, those that asked again
 
     @property
     def ok(self) -> bool:
