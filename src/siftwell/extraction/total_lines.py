@@ -1,10 +1,10 @@
 """The lines with numbers that stand around a page's items, and the evidence that each place calls for."""
 
-import re
 from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.document import BLOCKS, Element, Text
 from siftwell.document.text import is_unseen
 from siftwell.extraction.total_phrases import Evidence
@@ -13,8 +13,8 @@ from siftwell.extraction.total_words import ELEMENT_EDGE, words_in
 _LONGEST_LINE = 200  # characters; more is prose
 _DEEPEST = 100
 _MOST_ELEMENTS = 20_000
-_DIGIT = re.compile(r"\d")
-_TWO_NUMBERS = re.compile(r"\d\D+\d")
+_DIGIT = lazy_regex(r"\d")
+_TWO_NUMBERS = lazy_regex(r"\d\D+\d")
 _LINK = " | links | "  # another kind of thing, since "<a>Boots</a> (45 results)" counts what it leads to
 _CONTROLS = frozenset(
     {"a", "button", "label", "select", "textarea", "svg", "dialog", "del", "s", "code", "pre"}
@@ -24,17 +24,18 @@ _MARGINS = {
     **dict.fromkeys(("nav", "aside", "footer", "article", "blockquote"), Evidence.RANGE),
 }
 # Words in a class, id or role.
-_WIDGET = re.compile(r"\b(?:carousel|slider|swiper|related|recommend\w*|similar|recent\w*|sponsored|promo)\b")
-_ELSEWHERE = re.compile(
-    rf"{_WIDGET.pattern}|\b(?:(?:mini)?(?:cart|basket)|bag|wishlist|favou?rites?|compare|saved|promotion"
+_WIDGETS = r"\b(?:carousel|slider|swiper|related|recommend\w*|similar|recent\w*|sponsored|promo)\b"
+_WIDGET = lazy_regex(_WIDGETS)
+_ELSEWHERE = lazy_regex(
+    rf"{_WIDGETS}|\b(?:(?:mini)?(?:cart|basket)|bag|wishlist|favou?rites?|compare|saved|promotion"
     r"|advert|advertisement|suggest\w*|autocomplete|modal|dialog|popup|tooltip|dropdown|newsletter|cookies?"
     r"|tablist|usps?)\b"
 )
-_BESIDE = re.compile(
+_BESIDE = lazy_regex(
     r"\b(?:facets?|refinements?|menu|navbar|sidebar|widget|footer|contentinfo|complementary|banner|hero|ads?|tabs?)\b"
 )
-_COUNTER = re.compile(r"\b(?:count|counter|total|amount|found|results?|hits?|pagination|pager|toolbar)\b")
-_COUNT_OF = re.compile(r"(?:^|\b(?P<what>\w+) )(?:count|counter|total)\b(?! (?:page|price|review|comment))")
+_COUNTER = lazy_regex(r"\b(?:count|counter|total|amount|found|results?|hits?|pagination|pager|toolbar)\b")
+_COUNT_OF = lazy_regex(r"(?:^|\b(?P<what>\w+) )(?:count|counter|total)\b(?! (?:page|price|review|comment))")
 _WHOLE_LISTS = frozenset(
     {"result", "results", "hit", "hits", "search", "product", "products", "listing", "jobs"}
 )

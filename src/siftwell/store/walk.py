@@ -143,6 +143,16 @@ class Walk:
         full = [set(page) for page in self.items if page]
         return set.intersection(*full) if len(full) > 1 else set()
 
+    @property
+    def has_pinned_places(self) -> bool:
+        """Whether three or more pages begin or end with the same item, which chance would not bring about."""
+        pages = [page for page in self.items if page]
+        if len(pages) < 3 or any(
+            len(set(page)) < len(page) or set(page) <= self.pinned for page in pages[:-1]
+        ):
+            return False
+        return any({page[edge] for page in pages} <= self.pinned for edge in (0, -1))
+
     @cached_property
     def repeats(self) -> int:
         counts = Counter(item for page in self.items for item in set(page) - self.pinned)

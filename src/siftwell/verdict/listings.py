@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from enum import Enum, auto
 from typing import NamedTuple
 
 from siftwell.base.terminal import counted
@@ -11,39 +10,20 @@ from siftwell.extraction.tally import Tally
 from siftwell.recipe.steps import Step
 from siftwell.steps.edges import Way
 from siftwell.steps.firsts import step_origins
-from siftwell.steps.listings import ASKED_TWICE, is_by_position
 from siftwell.steps.marks import LINKS
 from siftwell.steps.outcomes import Cause, Outcome
-from siftwell.steps.page_numbers import is_dated
-from siftwell.steps.paging import is_offset
-from siftwell.steps.reading import Proof, Shown
+from siftwell.steps.reading import Proof
 from siftwell.steps.scope import Scope
-from siftwell.store.listed import StoredListing
-from siftwell.store.model import Visit
 from siftwell.store.stored_run import StoredRun
 from siftwell.store.walk import Walk
 from siftwell.store.walks import Walks
+from siftwell.verdict.gaps import Gap, PageGaps
 from siftwell.verdict.summary import Summary
 
 _NARROW_IT = (
     "If the site shows only its first results, narrow the search with a range that has split = true. "
     "If that number counts something else, set total."
 )
-
-
-class Gap(Enum):
-    """The ways in which a listing falls short. Each is told once, with a count."""
-
-    NOT_TAKEN = auto()
-    EARLY_END = auto()
-    HOLE = auto()
-    CUT = auto()
-    STRETCHED = auto()
-    MOVING = auto()
-    SHORT = auto()
-    NO_TOTAL = auto()
-    REPEATS = auto()
-    PLACE_LOST = auto()
 
 
 class Ends(NamedTuple):
@@ -55,11 +35,6 @@ class Ends(NamedTuple):
 
 def check_listings(stored: StoredRun, summary: Summary) -> Ends:
     return _ListingCheck(stored, summary).run() if stored.recipe.records else Ends(set(), set())
-
-
-def _is_counted_off(step: Step, url: str) -> bool:
-    """Whether a page is cut from one long list, and so cannot be empty as a calendar's month can."""
-    return is_by_position(step, url) and not is_dated(url)
 
 
 class _ListingCheck:
@@ -114,11 +89,11 @@ class _ListingCheck:
         ][:1]
 
     def _pinned_rows(self, walk: Walk) -> Iterator[tuple[Gap, str]]:
-        """An item that three or more pages all show is one item, so its further rows are wrong."""
+        """With no key, a pinned item would get a row for each page."""
         marks = walk.pages[0].shown.marks
         name = max(marks, key=lambda each: len(marks[each]), default=LINKS)
         is_keyless = name != LINKS and not self._stored.recipe.steps.sets[name].key
-        if is_keyless and sum(map(bool, walk.items)) >= 3 and 0 < len(walk.pinned) < len(set(walk.items[0])):
+        if is_keyless and walk.has_pinned_places:
             yield (
                 Gap.REPEATS,
                 f"{name}: every page of {walk.first.source} has the same "
@@ -140,7 +115,7 @@ class _ListingCheck:
         if self._summary.urls.pending or is_unread or self._is_part(step, walk):
             return
         if not walk.is_total_met or LINKS in walk.pages[0].shown.marks:  # a menu's links are counted too
-            yield from self._unreached(step, walk)
+            yield from PageGaps(self._stored, self._scope).of(step, walk)
         if any(page.is_closed for _, page in walk.pages):
             for cut in (visit for visit, page in walk.pages if page.is_closed is False):
                 yield Gap.CUT, f"{cut.source} breaks off before its end, unlike the listing's other pages."
@@ -169,7 +144,7 @@ class _ListingCheck:
                 )
 
     def _short_of_totals(self, step: Step, walk: Walk) -> Iterator[tuple[Gap, str]]:
-        # Other pages may link to the same items, and a page with no pager may be the whole site's.
+        # A home page may state the whole site's total, so what other pages gave counts towards it.
         crawl, source, is_alone = self._crawl, walk.first.source, len(walk.pages) == 1
         is_narrowed = is_alone and (crawl.allow or crawl.deny or crawl.max_depth)
         leads_down = walk.first.matched or step.follows_everything
@@ -221,70 +196,6 @@ class _ListingCheck:
         entries = [self._summary.follow[step.name_of(entry)] for entry in step.follow]
         return bool(url and not is_paged and entries and all(entry.pages for entry in entries))
 
-    def _unreached(self, step: Step, walk: Walk) -> Iterator[tuple[Gap, str]]:
-        (last, shown), landing = walk.last, walk.landing
-        is_spent = bool(walk.pages[0].shown.marks) and not walk.has_items(shown)
-        has_list = any(page.marks for _, page in walk.pages) or len(walk.pages) > 1 or step.follows_everything
-        if (
-            shown.onward
-            and not walk.asked
-            and has_list
-            and not (is_spent and shown.ahead < 2 and not shown.is_sure)
-        ):
-            yield (
-                Gap.NOT_TAKEN,
-                f"{last.source} offers a next page that was not taken: {self._why_not(step, shown.onward)}.",
-            )
-        is_repeat = walk.comes_round
-        was_counted = walk.pages[0].shown.ahead >= len(walk.pages) > 1 and not walk.ends_short
-        has_more = shown.ahead > 1 or was_counted or (shown.is_sure and not is_spent)
-        has_more |= is_repeat and not walk.ends_short
-        if landing and landing.outcome is Outcome.FETCHED and shown.onward and has_more:
-            what = "repeats an earlier page" if is_repeat else "has no items"
-            hint = f' Does the site take "{step.paginate.param}"?' if is_repeat and step.paginate else ""
-            yield (
-                Gap.EARLY_END,
-                f"{last.source} offers more pages, but {(walk.asked or landing).source} {what}.{hint}",
-            )
-        # A site that answers a POST with its first page may have dropped the search, and not reached its end.
-        is_dropped = (
-            landing
-            and walk.asked
-            and walk.asked.message
-            and landing.http_request().method != last.http_request().method
-        )
-        if is_dropped and not walk.has_plain_end:
-            yield (
-                Gap.EARLY_END,
-                f"The request after {last.source} was answered with a redirect to another page.",
-            )
-        if len(walk.pages) > 1 and walk.pages[-2].shown.ahead > 1 and not (shown.onward or landing):
-            yield Gap.EARLY_END, f"{last.source} offers no next page, though the pager before it shows one."
-        yield from self._holes(step, walk)
-        listing = StoredListing(self._stored.state, last.listing_id, last.id)
-        if any(each.http_request().repeats for each in walk.visits[-2:]) and listing.has(ASKED_TWICE):
-            yield (
-                Gap.PLACE_LOST,
-                f"The site keeps the place in {walk.first.source}, and a request for a next page failed, so "
-                "that page may have been skipped. Run again, without --retry-failed.",
-            )
-        paginate = step.paginate
-        if (
-            paginate
-            and is_offset(paginate)
-            and paginate.step is None
-            and walk.pinned
-            and not walk.pages[0].shown.onward
-        ):
-            size = len(walk.items[0]) - len(walk.pinned)
-            yield (
-                Gap.STRETCHED,
-                (
-                    f"Every page of {walk.first.source} has the same {counted(len(walk.pinned), 'item')}, so "
-                    f'counting "{paginate.param}" by the items steps over others. Set paginate.step = {size}.'
-                ),
-            )
-
     def _is_interlinked(self, step: Step) -> bool:
         """Whether links are followed from the items' own pages too."""
         if step.name not in self._interlinked:
@@ -294,51 +205,8 @@ class _ListingCheck:
             )
         return self._interlinked[step.name]
 
-    def _holes(self, step: Step, walk: Walk) -> Iterator[tuple[Gap, str]]:
-        """Pages in mid-listing with no items or too few. An API that pages by cursor may filter some away."""
-        filled = [place for place, (_, page) in enumerate(walk.pages) if walk.has_items(page)]
-        for place in range(filled[0], filled[-1]) if filled else ():
-            visit, page = walk.pages[place]
-            is_thin = place in walk.thin
-            if walk.has_items(page):
-                if is_thin and not self._is_full(step, walk.first, visit):
-                    usual = f"where the listing's other pages have {len(walk.items[0]):,}"
-                    yield Gap.HOLE, f"{visit.source} has {counted(page.count, 'item')}, {usual}."
-            elif (is_thin or _is_counted_off(step, visit.url)) and not self._says_it_is_empty(
-                step, visit, page
-            ):
-                yield Gap.HOLE, f"{visit.source} has no items, though the pages before and after it have."
-
-    def _is_full(self, step: Step, model: Visit, page: Visit) -> bool:
-        """Whether a page with few items holds as much as another, so that the recipe leaves the rest out."""
-        from siftwell.steps.likeness import look_of, pattern_of_listing
-
-        if any(each.is_filtered or each.skip for each in step.sets) or not (model.body and page.body):
-            return True
-        pattern = pattern_of_listing(step, self._stored.document(model))
-        return pattern.is_full(look_of(self._stored.document(page)))
-
-    def _says_it_is_empty(self, step: Step, visit: Visit, page: Shown) -> bool:
-        """Or is told of elsewhere, as a page on which the recipe finds nothing."""
-        marked = {found.name for found in self._stored.result(visit).sets if found.marked_empty}
-        is_marked = any(each.name in marked and each.empty for each in step.sets)
-        is_skipped = any(found.rejections for found in self._stored.result(visit).sets)
-        return is_marked or is_skipped or page.is_filtered or visit.proof == Proof.UNREAD
-
-    def _why_not(self, step: Step, onward: str) -> str:
-        if onward.startswith('"'):
-            how = "paginate.cursor finds nothing" if step.paginate else "neither follow nor paginate uses it"
-            return f"the reply has {onward}, and {how}"
-        if not onward.startswith(("http://", "https://")):
-            return f"it is {onward}, and no URL. Page by paginate, or in [crawl.browser]"
-        if not self._scope.has_host(onward):
-            return f"{onward} is on another host, which crawl.hosts can add"
-        if not self._scope.admits(onward):
-            return f"crawl.allow does not match {onward}"
-        return f"the recipe does not lead to {onward}. Add follow or paginate, or follow = [] for one page"
-
     def _lost_between_halves(self) -> Iterator[str]:
-        """A price of 10.50 lies in neither 0 to 10 nor 11 to 20."""
+        """Halves that state less than their whole: a price of 10.50 lies in neither 0 to 10 nor 11 to 20."""
         for whole, halves in self._walks.splits():
             for name, stated in self._walks.shown(whole).totals.items():
                 parts = [self._walks.shown(half) for half in halves]

@@ -13,7 +13,8 @@ from math import prod
 
 from siftwell.crawl.completeness.kins import Kin, Kins
 from siftwell.crawl.completeness.peers import MANY, Peers
-from siftwell.crawl.completeness.suspects import Identity, Suspect
+from siftwell.crawl.completeness.rulings import Identity, fault_of, identify
+from siftwell.crawl.completeness.suspects import Suspect
 from siftwell.document import Document
 from siftwell.steps.likeness import Appearance, look_of
 from siftwell.steps.outcomes import Cause, Fault, Outcome
@@ -41,13 +42,13 @@ class Auditor:
         suspect.has_item = reading.selected > 0 or suspect.is_items_own
         if not suspect.before:
             self.peers.learn(page, suspect.look)
-        identity = suspect.identity()
+        identity = identify(suspect)
         if identity is Identity.UNREAD:
             reading.proof = Proof.UNREAD
         elif suspect.before or (identity is Identity.RIGHT and suspect.is_plainly_right):
             reading.proof = Proof.ITEM if reading.proof is Proof.WEAK else None
         # Sold items are common, so a notice does not slow the host. It is asked for again in the last round.
-        fault = None if identity is Identity.NOTICE else suspect.fault(identity)
+        fault = None if identity is Identity.NOTICE else fault_of(suspect, identity)
         return fault if fault and fault.cause is Cause.IMPOSTOR else None
 
     def audit(self, pages: list[int], redirected: list[int], sharers: Counter[int]) -> None:
@@ -63,10 +64,10 @@ class Auditor:
             suspect = Suspect(self.peers, asked, landing, sharers=sharers[landing.id])
             if asked.id in looks:
                 suspect.look = looks[asked.id]
-            identity = suspect.identity()
+            identity = identify(suspect)
             if suspect.is_redirected and identity is Identity.UNREAD:
                 identity = Identity.FOREIGN
-            if fault := suspect.fault(identity):
+            if fault := fault_of(suspect, identity):
                 faults.append((asked, fault))
             elif identity is Identity.NOTICE and suspect.is_repeated:
                 notices.append(asked)

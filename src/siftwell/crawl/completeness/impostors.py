@@ -138,7 +138,7 @@ class Impostors:
         if page.proof == Proof.WEAK or self._kins.of(page).is_known or self._walks.before(page):
             return True
         has_models = self._last_good or page.step in self._kins.proven
-        return self._recipe.steps[page.step].kind.is_joined or bool(has_models and page.id not in self._hubs)
+        return bool(has_models and page.id not in self._hubs) or self._recipe.steps[page.step].kind.is_joined
 
     def _note_failure(self, attempt: Attempt) -> None:
         """Where the site keeps a listing's place, a next page that failed may have been used up."""

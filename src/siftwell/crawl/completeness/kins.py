@@ -1,6 +1,6 @@
 """Groups a run's pages into kins: those of one step, reached in one way, at URLs of one shape.
 
-Every stored page passes through here, so this only counts. Pages in doubt are compared in `suspects`.
+Every stored page passes through here, so this only counts. Pages in doubt are judged in `rulings`.
 """
 
 from collections import Counter

@@ -1,17 +1,6 @@
-"""Judges a reply that has not proved itself, by one table of rules: the first that fits decides.
+"""The evidence for and against one reply in doubt. `rulings` weighs it."""
 
-An impostor is a block page, a consent page or an error, sent as if it were the page that was asked for. A
-stand-in is what a site shows in place of an item that is gone. For example, /tea/7 gives no price:
-
-    it has none of the frame or styles of /tea/1 to /tea/6      an impostor
-    it has their frame, and the same words as /tea/9 and /tea/12    a stand-in
-    it has their frame and most of what their items bring       unread: the recipe has missed its item
-"""
-
-from collections.abc import Callable
-from enum import Enum, Flag, auto
 from functools import cached_property
-from typing import NamedTuple
 
 from siftwell.base.urls import origin_of, shape_of
 from siftwell.crawl.completeness.peers import MANY, Peers
@@ -20,7 +9,7 @@ from siftwell.recipe.steps import CRAWL
 from siftwell.steps.edges import Way
 from siftwell.steps.likeness import Appearance, Pattern, is_dead_end, is_named_on, look_of, pattern_of_items
 from siftwell.steps.marks import LINKS
-from siftwell.steps.outcomes import Cause, Fault, Outcome, Round
+from siftwell.steps.outcomes import Cause, Outcome, Round
 from siftwell.steps.page_numbers import is_beside
 from siftwell.steps.reading import Proof, Shown
 from siftwell.store.model import Visit
@@ -28,26 +17,6 @@ from siftwell.store.model import Visit
 _MOST = 0.6  # of the features that the peers' items bring
 _NEARLY_ALL = 0.9
 _REDESIGN = 0.2  # a page that keeps this share of its old texts and styles is still the same page
-
-
-class Identity(Enum):
-    """What a reply turns out to be. The value ends a sentence that begins with "it"."""
-
-    RIGHT = "is the page that was asked for"
-    FOREIGN = "is unlike the other pages of its kind, as a block or consent page is"
-    CHANGED = "is unlike what the last good run got, and lists nothing, as a block or consent page does"
-    UNMARKED = "has no items, and no mark to say that it is empty"
-    STAND_IN = "is a page that stands in for the item's own"
-    NOTICE = "shows something else in place of the item"  # which is rejected, for want of its fields
-    UNREAD = "is laid out like the pages that have items"
-
-
-class Arrival(Flag):
-    """How a reply came."""
-
-    DIRECT = auto()
-    REDIRECTED = auto()
-    AFTER_A_PAGE = auto()  # as the next page of a listing, with or without a redirect
 
 
 class Suspect:
@@ -80,35 +49,8 @@ class Suspect:
         if document:
             self.document = document
 
-    def identity(self) -> Identity:
-        arrival = Arrival.REDIRECTED if self.is_redirected else Arrival.DIRECT
-        arrival = Arrival.AFTER_A_PAGE if self.before else arrival
-        found = next(rule.identity for rule in _RULES if arrival in rule.arrivals and rule.fits(self))
-        # These two clear any doubt. They come last since they take the longest.
-        if found is Identity.RIGHT or self._is_past_a_plain_end():
-            return Identity.RIGHT
-        may_be_named = arrival is Arrival.DIRECT and (self.proof == Proof.WEAK or found is Identity.NOTICE)
-        return Identity.RIGHT if may_be_named and self.is_named(self.asked) else found
-
-    def fault(self, identity: Identity) -> Fault | None:
-        """A stand-in or a notice may be a passing error, so it is believed only in the last round."""
-        if identity in (Identity.RIGHT, Identity.UNREAD) or (
-            identity is Identity.NOTICE and self._is_last_try
-        ):
-            return None
-        note = f"it {identity.value}"
-        if identity is Identity.UNMARKED:
-            note = f'it has no items, and no "{self.missing_mark}" to say that it is empty'
-        if self.is_redirected:
-            note = f"it redirects to {self.landing.location or self.landing.url}"[:300]
-            if identity is not Identity.STAND_IN:
-                wanted = "a page of the listing" if self.before else "the page that was asked for"
-                note += f", which is not {wanted}"
-        is_gone = identity is Identity.STAND_IN and (self.is_permanent or self._is_last_try)
-        return Fault(Cause.REMOVED if is_gone else Cause.IMPOSTOR, note)
-
     @property
-    def _is_last_try(self) -> bool:
+    def is_last_try(self) -> bool:
         return self.asked.round != Round.FIRST or not self._recipe.crawl.retries
 
     # The reply itself
@@ -180,7 +122,7 @@ class Suspect:
         marks = self._shown_before.marks
         return next((each.empty for each in self._step.sets if each.empty and each.name in marks), None)
 
-    def _is_past_a_plain_end(self) -> bool:
+    def is_past_a_plain_end(self) -> bool:
         if self.before is None or self.asked.way is not Way.NEXT:
             return False
         stored = self._peers.stored
@@ -201,6 +143,10 @@ class Suspect:
     def share(self) -> float:
         """How much it has of what its kin's items bring."""
         return self._pattern.share_of_content(self.look)
+
+    @property
+    def is_laid_out_alike(self) -> bool:
+        return self.share >= (_NEARLY_ALL if self.is_any_link else _MOST)
 
     @property
     def is_repeated(self) -> bool:
@@ -324,51 +270,3 @@ class Suspect:
             return True
         is_like_kin = not self.kin.is_known or shape_of(self.landing.url) in self.kin.shapes
         return self.proof == Proof.WEAK and (is_like_kin or self.is_plainly_right)
-
-
-class _Ruling(NamedTuple):
-    arrivals: Arrival
-    fits: Callable[[Suspect], object]
-    identity: Identity
-
-
-_DIRECT, _REDIRECTED, _AFTER = Arrival.DIRECT, Arrival.REDIRECTED, Arrival.AFTER_A_PAGE
-_RIGHT, _FOREIGN, _STAND_IN = Identity.RIGHT, Identity.FOREIGN, Identity.STAND_IN
-_RULES = [
-    _Ruling(*row)
-    for row in (
-        # A next page is held against the page before it.
-        (_AFTER, lambda s: not s.can_follow, _RIGHT),
-        (_AFTER, lambda s: s.is_unlike_page_before, _FOREIGN),
-        (_AFTER, lambda s: s.is_as_full_as_page_before, Identity.UNREAD),
-        (_AFTER, lambda s: s.missing_mark, Identity.UNMARKED),
-        (_AFTER, lambda s: True, _RIGHT),
-        # A page with no kin is held against the last good run, its step and the page that led to it.
-        (_DIRECT | _REDIRECTED, lambda s: s.is_unlike_last_run, Identity.CHANGED),
-        (_DIRECT | _REDIRECTED, lambda s: s.is_unlike_its_step, _FOREIGN),
-        (_DIRECT, lambda s: s.is_repeated_and_off_site, _FOREIGN),
-        (_DIRECT, lambda s: not s.kin.is_known, _RIGHT),
-        (_REDIRECTED, lambda s: not (s.kin.is_known or s.is_items_own), _RIGHT),
-        # Any other page is held against its kin.
-        (_DIRECT, lambda s: s.is_any_link and s.kin.proofs.total() - s.kin.proofs[Proof.NONE] < 2, _RIGHT),
-        (_DIRECT, lambda s: s.is_foreign and s.is_of_another_section, _RIGHT),
-        (_DIRECT, lambda s: s.is_foreign, _FOREIGN),
-        (_DIRECT, lambda s: s.is_any_link and s.has_item and not s.is_repeated_notice, _RIGHT),
-        (_DIRECT, lambda s: s.lacks_what_kin_prove, _STAND_IN),
-        (_DIRECT, lambda s: s.share >= (_NEARLY_ALL if s.is_any_link else _MOST) and s.has_item, _RIGHT),
-        (_DIRECT, lambda s: s.share >= (_NEARLY_ALL if s.is_any_link else _MOST), Identity.UNREAD),
-        (_DIRECT, lambda s: s.is_rejected_and_hollow, Identity.NOTICE),
-        (_DIRECT, lambda s: s.may_have_no_item, _RIGHT),
-        (_DIRECT, lambda s: s.is_repeated or s.is_hollow, _STAND_IN),
-        (_DIRECT, lambda s: True, _RIGHT),
-        # A redirect is judged by where it lands. A landing that is lost has an outcome of its own.
-        (_REDIRECTED, lambda s: s.landing.outcome in (Outcome.GONE, Outcome.FAILED), _RIGHT),
-        (_REDIRECTED, lambda s: not s.has_page and s.is_turned_away, _FOREIGN),
-        (_REDIRECTED, lambda s: not s.has_page or (s.kin.holds_lists and s.proof != Proof.NONE), _RIGHT),
-        (_REDIRECTED, lambda s: s.lands_on_an_index, _STAND_IN),
-        (_REDIRECTED, lambda s: s.proof is None or s.proof >= Proof.ITEM, _RIGHT),
-        (_REDIRECTED, lambda s: s.lands_on_a_named_item or s.lands_on_its_own_page, _RIGHT),
-        (_REDIRECTED, lambda s: s.is_permanent and not s.is_foreign, _STAND_IN),
-        (_REDIRECTED, lambda s: True, _FOREIGN),
-    )
-]

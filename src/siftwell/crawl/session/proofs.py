@@ -9,6 +9,9 @@ has ended does not come back, so any later reply with the mark proves all that c
 A check is due after a number of unproven replies. That number halves when replies are taken back and doubles
 when a check passes, so that even a very short session gets some pages proven.
 
+Where the crawled pages lack the mark, the last of them is first asked for as a stranger. If that leads to the
+login page, the reply that we have was a member's.
+
 Where no page can show the mark, the check is a sample. The last page is asked for again in a new session, and
 if it gives the same rows it vouches for the replies before it. A dead link is dead for anyone and can vouch
 for nothing, so after refusals alone the sample is a proven page, asked for in the old session.
