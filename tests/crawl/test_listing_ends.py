@@ -135,8 +135,10 @@ def test_a_steps_kept_pages_end_where_the_crawl_did(site, cli, tmp_path):
     site.pages["/start"] = '<li><a href="/">Teas</a>'
     site.fallback = healthy("link", "empty for ever", 15, False)
     (tmp_path / "r.toml").write_text(
-        'crawl = { follow = [], delay = 0 }\nrecords.kinds = { each = "li", output = false, fields.n = "a" }\n'
-        '[records.teas]\neach = ".card"\nfields.name = "h2"\nfrom = { set = "kinds", link = "a", follow = "a.next" }'
+        "crawl = { follow = [], delay = 0 }\n"
+        'records.kinds = { each = "li", output = false, fields.n = "a" }\n'
+        '[records.teas]\neach = ".card"\nfields.name = "h2"\n'
+        'from = { set = "kinds", link = "a", follow = "a.next" }'
     )
     crawled = cli("run", "r.toml", "--start", f"{site.url}/start", "--state", "s")
     extracted = cli("extract", "r.toml", "s")

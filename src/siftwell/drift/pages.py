@@ -1,9 +1,9 @@
 """Signs that pages are still on the site, and that the crawl no longer gets to them.
 
-A page that leads to fewer pages than it did is looked at in two ways. It may still link to those pages, which
-the recipe no longer follows. Or it may be a listing's page that is as full as before, and is now the last. That
-alone proves nothing, as 200 jobs may become exactly 100. So it is compared with the page on which the listing
-ended last time: a "More" button that the old end lacked shows that this is no end.
+A page that leads to fewer pages than it did is looked at in two ways. It may still link to those pages,
+which the recipe no longer follows. Or it may be a listing's page that is as full as before, and is now the
+last. That alone proves nothing, as 200 jobs may become exactly 100. So it is compared with the page on which
+the listing ended last time: a "More" button that the old end lacked shows that this is no end.
 """
 
 import re

@@ -42,19 +42,20 @@ class ListingReader:
         self._scope = scope
         self._pagers = pagers
         self._is_coded = all(each.is_coded for each in recipe.records)
-        self._filters = {name: Filters(step) for name, step in recipe.steps.steps.items()}
+        steps = recipe.steps.steps.items()
+        self._filters = {name: Filters(step) for name, step in steps if not step.kind.is_joined}
+        self._names_a_total = any(each.total for each in recipe.records)
         self.marker = ItemMarker(recipe)
 
     def read(self, step: Step, job: Job, document: Document, result: PageResult, reading: Reading) -> None:
         """Call it once the page's items and links are in the reading."""
-        if step.name not in self._filters or step.kind.is_joined:
+        if step.name not in self._filters:
             return
         pager = self._pagers.get(step.name) if job.way >= Way.NEXT else None
         reading.in_listing = bool(pager or job.way is Way.NEXT or (reading.edges and _next_edges(reading)))
         # A page with one item is that item's own, unless the recipe pages on from it.
-        is_one_item = reading.selected == 1 and not reading.in_listing and not _totals_of(result)
-        entries = step.follow
-        if is_one_item:
+        entries, is_one_item = step.follow, reading.selected == 1 and not reading.in_listing
+        if is_one_item and not (self._names_a_total and _totals_of(result)):
             entries = entries and _single_links(step, reading)
             if not entries:
                 return
