@@ -24,14 +24,14 @@ class Merge(NamedTuple):
 
 
 class CellGrid(Struct):
-    rows: list[
-        Any
-    ]  # of cells, in lists if any are merged; "" is empty, and a workbook also has numbers and dates
+    # Rows of cells, in lists if any are merged. "" is empty, and a workbook also has numbers and dates.
+    rows: list[Any]
     lines: Sequence[int]  # for each row, its line in a CSV file, its number in a sheet, or its page in a PDF
     merges: list[Merge] = []
     links: dict[tuple[int, int], str] = {}  # by row and column
     header: range = range(0)  # the rows that the layout shows to be the header
     follows: int | None = None  # in a PDF, the index of an earlier table that this one may carry on
+    doubts: dict[int, str] = {}  # by row, why the layout of a PDF may have been misread
 
 
 def cell_value(cell: Any) -> str | int | Decimal:

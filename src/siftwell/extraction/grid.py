@@ -75,7 +75,7 @@ class Row:
         """Whether it is a title or a section heading: one cell, stretched over the table."""
         if len(self.own) == len(self.cells) or len(filled := self.filled()) != 1:
             return False
-        is_alone = {None, *self.own}.issuperset(self.cells)
+        is_alone = all(is_blank(cell) for cell in self.cells if cell and cell not in self.own)
         stretch = self.cells.count(filled[0])
         return is_alone and stretch > 1 and (stretch >= width - 1 or len(self.own) == 1)
 

@@ -35,6 +35,9 @@ class GridTable:
         rows: list[Any] = self.rows
         at = self._header_rows(names)
         self._remark_on(at)
+        for row in rows if self.grid.doubts else ():
+            if doubt := self.grid.doubts.get(row.index):
+                row.remark = Remark(doubt, is_expected=False)
         self._cells.fill_merged(below=rows[at.stop - 1].index if at else -1)
         return SurveyedTable(rows, self.width, Header(rows[at.start : at.stop]), at)
 

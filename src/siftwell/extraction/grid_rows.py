@@ -35,7 +35,7 @@ class GridRow(Row):
         return getattr(self, name)
 
     def is_ordinary(self, header_words: Collection[str]) -> bool:
-        if self.remark or self.index in self.table.wide_rows:
+        if self.remark or self.index in self.table.spanned_rows:
             return False
         first = self.values[0] or next(filter(None, self.values), "")
         text = first if type(first) is str else str(cell_value(first))
@@ -69,7 +69,11 @@ class GridCells:
         self.grid = grid
         self.width = 1
         self.cleared: dict[str, Collection[str] | None] = {}  # by first letters, a header that has none such
-        self.wide_rows = {merge.top for merge in grid.merges if merge.left < merge.right}
+        # Rows that start a wide cell, or whose first cell hangs from above, need a closer look.
+        self.spanned_rows = {merge.top for merge in grid.merges if merge.left < merge.right}
+        for merge in grid.merges:
+            if merge.left == 0:
+                self.spanned_rows.update(range(merge.top + 1, merge.bottom + 1))
         self._merged: dict[tuple[int, int], Merge] = {}
         self._elements: dict[Merge, Element] = {}
         for merge in grid.merges:

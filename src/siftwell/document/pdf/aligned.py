@@ -14,6 +14,7 @@ from siftwell.document.pdf.lines import PrintedLine
 from siftwell.document.pdf.marks import RuleLine
 from siftwell.document.pdf.rows import AlignedTable
 from siftwell.document.pdf.ruled import PageTable
+from siftwell.document.pdf.ties import note_ties
 
 _MOST_BETWEEN = 3  # lines of headings between two parts of one table
 
@@ -23,6 +24,7 @@ def aligned_tables(
 ) -> list[tuple[PageTable, TextColumns]]:
     """`earlier` has the columns of the table that closed the page before, which may go on here."""
     _note_rules(lines, across)
+    note_ties(lines)
     parts: list[range] = []
     for block in _blocks(lines):
         if parts and block.start - parts[-1].stop <= _MOST_BETWEEN and _goes_on(lines, parts[-1], block):
@@ -76,7 +78,12 @@ def _blocks(lines: list[PrintedLine]) -> Iterator[range]:
         prose = [at for at in range(start, stop) if _spans(lines[at], columns)]
         for first, end in pairwise([start - 1, *prose, stop]):
             if inside := [at for at in full if first < at < end]:
-                yield range(max(first + 1, inside[0] - 2), min(end, inside[-1] + 1 + _MOST_BETWEEN))
+                top, bottom = max(first + 1, inside[0] - 2), min(end, inside[-1] + 1 + _MOST_BETWEEN)
+                while top > first + 1 and lines[top].is_tied:
+                    top -= 1
+                while bottom < end and lines[bottom].is_tied:
+                    bottom += 1
+                yield range(top, bottom)
 
 
 def _spans(line: PrintedLine, columns: TextColumns) -> bool:

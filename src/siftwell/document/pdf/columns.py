@@ -25,7 +25,7 @@ class PlacedRun(NamedTuple):
 
 class TextColumns:
     def __init__(self, lines: Sequence[PrintedLine]) -> None:
-        lines = [line for line in lines if len(line.runs) > 1]
+        lines = [line for line in lines if len(line.runs) > 1 or line.is_tied]
         self.cores: list[tuple[float, float]] = []  # where most of each column's text stands
         self.edges: list[float] = []
         self._find_hills(lines)
@@ -97,11 +97,14 @@ class TextColumns:
     def _join_strays(self, lines: Sequence[PrintedLine]) -> None:
         """A centred heading may stand clear of the short values under it, and so make a hill of its own."""
         filled: list[set[int]] = [set() for _ in self.cores]
+        spanned: list[set[int]] = [set() for _ in self.cores]  # by a run that is in other columns too
         for number, line in enumerate(lines):
             for run in line.runs:
                 first, last = self._reach(run)
                 for column in range(first, last + 1):
                     filled[column].add(number)
+                    if first < last:
+                        spanned[column].add(number)
         for column in reversed(range(len(self.cores))):
             own = filled[column]
             if not own or max(own) > 3 or len(own) * 2 > len(lines):
@@ -109,10 +112,10 @@ class TextColumns:
             unheaded = [
                 at
                 for at in (column - 1, column + 1)
-                if 0 <= at < len(filled) and min(filled[at], default=0) > max(own)
+                if 0 <= at < len(filled) and min(filled[at] - (spanned[at] & spanned[column]), default=0) > max(own)
             ]
             if unheaded:
                 middle = sum(self.cores[column]) / 2
                 other = min(unheaded, key=lambda at: min(abs(end - middle) for end in self.cores[at]))
                 filled[other] |= own
-                del self.cores[column], filled[column], self.edges[min(column, other)]
+                del self.cores[column], filled[column], spanned[column], self.edges[min(column, other)]

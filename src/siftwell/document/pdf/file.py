@@ -15,6 +15,7 @@ from siftwell.document.cells import CellGrid
 from siftwell.document.pdf.aligned import aligned_tables
 from siftwell.document.pdf.lines import PrintedLine, lines_of
 from siftwell.document.pdf.marks import PageMarks, marks_of
+from siftwell.document.pdf.page_breaks import mend_break
 from siftwell.document.pdf.ruled import PageTable, ruled_tables
 from siftwell.errors import InvalidValue
 
@@ -84,6 +85,9 @@ class PdfFile:
             here: list[tuple[int, PageTable]] = []
             for table in sorted([*tables, *(table for table, _ in aligned)], key=lambda table: table.top):
                 follows = _followed(table, here, before, page)
+                above = next((one for _, one in reversed(before) if len(one.rows) > 1), None)
+                if above and not here and (follows is not None or _has_same_columns(table, above)):
+                    mend_break(above, table)
                 here.append((len(grids), table))
                 grids.append(
                     CellGrid(
@@ -92,6 +96,7 @@ class PdfFile:
                         table.merges,
                         header=table.header,
                         follows=follows,
+                        doubts=table.doubts,
                     )
                 )
             before = here
@@ -105,8 +110,7 @@ def _followed(
     if table.has_bold_header:
         return None
     for index, other in reversed(before + here):
-        is_as_wide = len(other.edges) == len(table.edges)
-        if is_as_wide and all(abs(a - b) < 4 for a, b in zip(table.edges, other.edges, strict=True)):
+        if _has_same_columns(table, other):
             return index
     earlier = [(index, other) for index, other in before + here if len(other.rows) > 1]
     if not earlier:
@@ -119,6 +123,11 @@ def _followed(
         is_near = other.bottom > page.bottom - quarter and table.top < page.top + quarter
     is_alike = abs(len(other.edges) - len(table.edges)) <= (2 if len(table.rows) > 1 else 0)
     return index if is_near and is_alike else None
+
+
+def _has_same_columns(one: PageTable, other: PageTable) -> bool:
+    is_as_wide = len(one.edges) == len(other.edges)
+    return is_as_wide and all(abs(a - b) < 4 for a, b in zip(one.edges, other.edges, strict=True))
 
 
 class _Margins:

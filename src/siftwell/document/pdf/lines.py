@@ -4,7 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
+from msgspec.structs import replace
+
 from siftwell.document.pdf.marks import PdfWord, RuleLine
+
+UNFINISHED = (",", "-", "–", "/", "&")  # a text that ends so goes on in the next line
 
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _LEADER = re.compile(r"[._…·]{4,}")
@@ -32,6 +36,7 @@ class PrintedLine:
         middle = (self.top + self.bottom) / 2
         self.runs = _runs(self.words, [rule.at for rule in down if rule.start < middle < rule.end])
         self.is_under_rule = False
+        self.is_tied = False  # it is in the same row as the line above
 
     @property
     def text(self) -> str:
@@ -130,4 +135,6 @@ def _without_leaders(word: PdfWord) -> list[PdfWord]:
         ("", word.left, word.right),
         (tail, word.right - len(tail) * letter, word.right),
     ]
-    return [PdfWord(text, left, word.top, right, word.bottom, word.is_bold) for text, left, right in pieces]
+    return [
+        replace(word, text=text, left=left, right=right, after_space=False) for text, left, right in pieces
+    ]

@@ -22,6 +22,7 @@ class PdfWord(Struct):
     bottom: float
     is_bold: bool
     after_space: bool = False  # a space is drawn before it
+    order: int = 0  # among the words of its page, as they were drawn
 
     @property
     def size(self) -> float:
@@ -123,8 +124,8 @@ def _words(letters: list[Any], turn: int) -> list[PdfWord]:
                 )
             )
         after_space = False
-    for word in words:
-        word.text = word.text.translate(_LIGATURES)
+    for order, word in enumerate(words):
+        word.text, word.order = word.text.translate(_LIGATURES), order
     return [word for word in words if word.size > 0]
 
 

@@ -3,7 +3,8 @@
 Where rules or wider gaps part the records, the lines between two of them are one row. Elsewhere, a line with
 a value in a column of numbers starts a row, and any other is the rest of a wrapped cell only on evidence: it
 stands closer to that row than rows do to each other, or its first word could not have fitted on the line
-above. Otherwise it is a row of its own, such as a heading.
+above. Otherwise it is a row of its own, such as a heading. Lines that the order of drawing ties together
+(see ties.py) are never parted.
 """
 
 import math
@@ -14,11 +15,10 @@ from statistics import median
 
 from siftwell.document.cells import Merge
 from siftwell.document.pdf.columns import PlacedRun, TextColumns
-from siftwell.document.pdf.lines import PrintedLine, is_number, joined
+from siftwell.document.pdf.lines import UNFINISHED, PrintedLine, is_number, joined
 from siftwell.document.pdf.ruled import PageTable
 
 _YEAR = re.compile(r"(19|20)\d\d\b.{0,6}")
-_UNFINISHED = (",", "-", "–", "/", "&")
 _MOST_HEADER_LINES = 8
 
 
@@ -50,8 +50,8 @@ class AlignedTable:
         merges: list[Merge] = []
         for at in self.header:
             self._widen_groups(at)
-        groups = [[at] for at in range(self.header.stop)] + self._body()
-        for group in groups:
+        body = self._body()
+        for group in [[at] for at in range(self.header.stop)] + body:
             placed = self._placed[group[0]]
             at, line = group[0], self._lines[group[0]]
             is_lone = len(group) == len(placed) == 1
@@ -80,6 +80,21 @@ class AlignedTable:
             merges,
             self.header,
             is_bold,
+            {},
+            has_wrapped_cells=any(len(group) > 1 for group in body),
+            opens_with_heading=bool(body) and self._lines[body[0][0]].is_bold,
+            full_columns=self._full_columns(body[-1]) if body else frozenset(),
+        )
+
+    def _full_columns(self, row: list[int]) -> frozenset[int]:
+        """Those whose text is on the row's last line and reaches far enough to have wrapped."""
+        lasts = (
+            one for at in row if self._lines[row[-1]].top < self._lines[at].bottom for one in self._placed[at]
+        )
+        return frozenset(
+            first
+            for run, first, _ in lasts
+            if self._ends[first] - run.right < max(4 * run.words[0].size, (run.right - run.left) / 2)
         )
 
     def _widen_groups(self, at: int) -> None:
@@ -128,6 +143,8 @@ class AlignedTable:
             return range(0)
         is_body_bold = lines[full[len(full) // 2]].is_bold and lines[full[-1]].is_bold
         body = next((at for at in full if self._is_data(at)), None) if self._numbers else None
+        while body and lines[body].is_tied:
+            body -= 1
         above = (
             [at for at in full if at < body]
             if body is not None
@@ -153,6 +170,8 @@ class AlignedTable:
     def _goes_on(self, at: int, body: int, is_body_bold: bool) -> bool:
         """Whether a line under the header is more of it, and not a heading or a row with no number."""
         line, before, first = self._lines[at], self._lines[at - 1], self._cells[at][0]
+        if line.is_tied:
+            return True
         if (
             line.top - before.bottom > line.size
             or (line.is_under_rule and first)
@@ -170,6 +189,8 @@ class AlignedTable:
     def _stands_on(self, at: int) -> bool:
         """Whether a line above the header is more of it, and not a title."""
         line, below, placed = self._lines[at], self._lines[at + 1], self._placed[at]
+        if below.is_tied:
+            return True
         if below.top - line.bottom > line.size or abs(line.size - below.size) > 0.2 * line.size:
             return False
         return placed[0].first > 0 or (
@@ -188,7 +209,9 @@ class AlignedTable:
         starts, partings = set(anchors), self._partings(body)
         groups: list[list[int]] = []
         for at in body:
-            if not groups or lines[at].is_under_rule or self._is_banner(at) or self._is_banner(at - 1):
+            if groups and lines[at].is_tied:
+                groups[-1].append(at)
+            elif not groups or lines[at].is_under_rule or self._is_banner(at) or self._is_banner(at - 1):
                 groups.append([at])
             elif partings:
                 is_heading = (
@@ -212,7 +235,9 @@ class AlignedTable:
         gaps = {at: (lines[at].top - lines[at - 1].bottom) / lines[at].size for at in body[1:]}
         closest = min([0.35, *(gap for gap in gaps.values() if gap > -0.1)])
         partings = {at for at, gap in gaps.items() if lines[at].is_under_rule or gap > closest + 0.25}
-        records = sum(self._repeats(at, [at - 1]) for at in gaps if at not in partings)
+        records = sum(
+            self._repeats(at, [at - 1]) for at in gaps if at not in partings and not lines[at].is_tied
+        )
         return partings if len(partings) > 1 and records * 3 <= len(partings) else set()
 
     def _repeats(self, at: int, group: list[int]) -> bool:
@@ -228,8 +253,7 @@ class AlignedTable:
         again = [
             column
             for column in numbers
-            if cells[column][:1] not in ("", "(")
-            and not self._cells[at - 1][column][1:].endswith(_UNFINISHED)
+            if cells[column][:1] not in ("", "(") and not self._cells[at - 1][column][1:].endswith(UNFINISHED)
         ]
         return len(again) * 2 > len(numbers) and len(both) * 2 >= len(above)
 
@@ -273,7 +297,7 @@ class AlignedTable:
         pairs = [(above[one.first], one.run, one.first) for one in self._placed[at] if one.first in above]
         return bool(pairs) and all(
             (lower.text[0].islower() and not upper.text[0].islower())
-            or upper.text.endswith(_UNFINISHED)
+            or upper.text.endswith(UNFINISHED)
             or (len(upper.words) > 2 and upper.right + lower.words[0].right - lower.left > self._ends[column])
             for upper, lower, column in pairs
         )

@@ -27,6 +27,13 @@ class PageTable(NamedTuple):
     merges: list[Merge]
     header: range
     has_bold_header: bool
+    doubts: dict[int, str]  # by row, why it may be misread
+    # What tells a row that a page break has cut.
+    has_wrapped_cells: bool
+    opens_with_heading: bool  # the first row under the header is bold
+    full_columns: frozenset[int]  # those in which the last row's text may go on
+    open_above: frozenset[int] = frozenset()  # the columns over which its first rule is not drawn
+    open_below: frozenset[int] = frozenset()
 
 
 def ruled_tables(page: PageMarks) -> tuple[list[PageTable], list[PdfWord]]:
@@ -110,7 +117,28 @@ class _Lattice:
             len(first) > 1 and all(line.is_bold for line in first) and not all(line.is_bold for line in rest)
         )
         is_header = is_bold and not any(cell.top == 0 for cell in merges)
-        return PageTable(self._ys[0], self._ys[-1], self._xs[1:-1], rows, merges, range(is_header), is_bold)
+        opening = [line for cell, inside in lines.items() if cell.top == is_header for line in inside]
+        last = {cell.left: inside for cell, inside in lines.items() if inside and cell.top == len(rows) - 1}
+        tallest = max(map(len, last.values()), default=0)
+        return PageTable(
+            self._ys[0],
+            self._ys[-1],
+            self._xs[1:-1],
+            rows,
+            merges,
+            range(is_header),
+            is_bold,
+            {},
+            has_wrapped_cells=any(len(inside) > 1 for inside in lines.values()),
+            opens_with_heading=all(line.is_bold for line in opening)
+            or any(one.top == is_header for one in merges),
+            full_columns=frozenset(column for column, inside in last.items() if len(inside) == tallest),
+            open_above=self._open_columns(0),
+            open_below=self._open_columns(len(rows)),
+        )
+
+    def _open_columns(self, level: int) -> frozenset[int]:
+        return frozenset(column for column in range(len(self._xs) - 1) if (level, column) not in self._floors)
 
     def _cells(self, placed: dict[tuple[int, int], list[PdfWord]]) -> dict[tuple[int, int], Merge]:
         cells: dict[tuple[int, int], Merge] = {}
