@@ -1,8 +1,10 @@
 """CSV files and workbooks, through the logic of HTML tables."""
 
+import gzip
 import io
 from datetime import date, datetime
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 import xlsxwriter
@@ -297,3 +299,32 @@ def test_any_of_a_fields_alternatives_tells_the_header(read, body):
 def test_a_cells_line_breaks_are_kept_when_asked_for(read):
     fields = {"a": {"column": "About"}, "b": {"column": "About", "read": "lines"}}
     assert read('N,About\n1,"one\r\ntwo"\n', fields, table=True).rows == [("one two", "one\ntwo")]
+
+
+def test_a_percentage_reads_as_it_does_in_csv(read):
+    stream = io.BytesIO()
+    with xlsxwriter.Workbook(stream, {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["Name", "Share"])
+        formats = [(0.25, 9), (0.12345, "0.0%"), (-0.07, "0%;[Red]-0%"), (3, '0" %"'), (0.5, "0.00")]
+        for row, (share, code) in enumerate(formats, 1):
+            sheet.write(row, 0, "Jug")
+            sheet.write(row, 1, share, book.add_format({"num_format": code}))
+    share = {"column": "Share", "type": "number"}
+    fields = {"text": {"column": "Share"}, "number": share, "comma": {**share, "decimal": ","}}
+    got = read(stream.getvalue(), fields, table=True, locale="de")
+    texts = ["25%", "12.345%", "-7%", "3", "0.5"]
+    assert got.rows == [(text, Decimal(text.rstrip("%")), Decimal(text.rstrip("%"))) for text in texts]
+
+
+@pytest.mark.parametrize("name", ["shares.xls", "shares.ods"])
+def test_other_workbooks_show_percentages_and_zeros_too(read, name):
+    body = gzip.decompress((Path(__file__).parent / "workbooks" / f"{name}.gz").read_bytes())
+    got = read(body, {"code": {"column": "Code"}, "a": {"column": "A"}, "b": {"column": "B"}}, sheet="Žemė")
+    assert got.rows == [("007", "25%", "25%"), ("007", "25%", "25%"), ("120", "12.345%", "0.5")]
+
+
+@pytest.mark.parametrize("code", ['="007"', '"=""007"""'])
+def test_a_code_that_is_guarded_against_a_spreadsheet_is_its_text(read, code):
+    got = read(f"Code,Name\n{code},Jug\n=A1,Mug\n", {"code": {"column": "Code"}}, table=True)
+    assert got.rows == [("007",), ("=A1",)]

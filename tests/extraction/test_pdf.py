@@ -126,3 +126,43 @@ def test_what_cannot_be_read_is_broken(read, monkeypatch, body, why):
     monkeypatch.setattr("siftwell.document.pdf.file.MAX_PAGES", 3)
     monkeypatch.setattr("siftwell.document.pdf.file.MAX_STREAM_BYTES", 2**20)
     assert why in read(body, FIELDS, table=True).result.broken
+
+
+def cell(x, y, words):
+    return "".join(text(x, y + 12 * at, line) for at, line in enumerate(words.splitlines()))
+
+
+def test_the_order_of_drawing_tells_wrapped_lines_from_rows_that_are_spaced_alike(read):
+    table = [HEADER, ("Jug", "1", "1.50"), ("Big\nBlue\nMug", "In\nStock", "2.50"), ("Tea\nPot", "3", "3.50")]
+    page, top = "", 100
+    for row in [*table, *goods(4, 3)]:
+        height = max(words.count("\n") for words in row)
+        for x, words in zip((50, 220, 320), row, strict=True):  # each cell stands at the foot of its row
+            page += cell(x, top + 12 * (height - words.count("\n")), words)
+        top += 12 * height + 15
+    got = read(pdf(page), FIELDS, table=True)
+    assert (got.rows, got.rejections) == (expected(table[1:] + goods(4, 3)), [])
+
+
+def test_a_table_that_is_drawn_column_by_column_keeps_its_rows(read):
+    table = [HEADER, *goods(1, 6)]
+    columns = zip((50, 220, 320), zip(*table, strict=True), strict=True)
+    page = "".join(cell(x, 100, "\n".join(column)) for x, column in columns)
+    assert read(pdf(page), FIELDS, table=True).rows == expected(table[1:])
+
+
+def cut_by_a_page_break(read, start, rest):
+    first = [HEADER, ("Jug with\na lid", "1", "1.50"), *goods(2, 3), (start, "5", "5.50")]
+    fields = {name: {**field, "required": False} for name, field in FIELDS.items()}
+    return read(pdf(ruled(first, top=600), ruled([(rest, "", ""), *goods(6, 3)], top=40)), fields, table=True)
+
+
+def test_a_row_that_a_page_break_cuts_is_joined(read):
+    got = cut_by_a_page_break(read, "Teapot with", "a lid")
+    assert (len(got.rows), got.rows[4], got.rejections) == (8, ("Teapot with a lid", Decimal("5.50")), [])
+
+
+def test_both_halves_of_a_row_that_may_be_cut_are_rejected(read):
+    got = cut_by_a_page_break(read, "Teapot", "Deluxe")
+    assert len(got.rows) == 7 and not got.result.totals
+    assert [one.detail for one in got.rejections] == ["a page break may have cut this row in two"] * 2

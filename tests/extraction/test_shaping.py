@@ -304,3 +304,19 @@ def test_a_file_that_cannot_be_read_does_not_pass_for_an_empty_one():
     recipe = Recipe.from_dict({"records": {"r": {"table": True, "fields": {"x": {"column": "Name"}}}}})
     with pytest.warns(RuntimeWarning, match="the page is broken"):
         assert siftwell.extract(recipe, 'Name,Price\n"A,1\nB,2\n') == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("9 Food 1 Service", [(9, 1)]),
+        ("Food 9 | Service 1", [(9, 1)]),
+        ("5 Wine list, 9 Food, 1 Service", [(9, 1)]),
+        ("9 Food 1 Service 5", []),
+        ("Food 9 Service 1 Decor", []),
+        ("Top 9 Food 1 Service", []),
+    ],
+)
+def test_bare_captions_are_read_where_their_side_is_certain(read, text, expected):
+    fields = {name: {"label": name, "type": "integer"} for name in ("Food", "Service")}
+    assert read(f"<div><h2>Loft</h2><p>{text}</p></div>", fields, each="div").rows == expected

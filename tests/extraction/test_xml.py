@@ -127,3 +127,34 @@ def test_a_feeds_usual_date_is_read_as_any_other_is(moment, offset, kind, zone):
 
     usual = f"{moment:%a, %d %b %Y %H:%M:%S} {offset}"
     assert read(usual) == read(usual.replace(",", ""))
+
+
+def xml_values(read, texts, **field):
+    body = (
+        "<?xml version='1.0'?><all>" + "".join(f'<one at="{text}">{text}</one>' for text in texts) + "</all>"
+    )
+    got = read(body, {"a": field, "b": {**field, "attr": "at"}}, each="one", locale="de")
+    assert all(record["a"] == record["b"] for record in got.records)
+    return [str(record["a"]) for record in got.records] + got.reasons
+
+
+@pytest.mark.parametrize(
+    ("texts", "field", "expected"),
+    [
+        (["1.250", "980"], {"type": "number"}, ["1.250", "980"]),
+        (["1.250 EUR"], {"type": "money"}, ["1.250"]),
+        (["1.250", "12,50"], {"type": "number"}, ["1250", "12.50"]),
+        (["1.250 €"], {"type": "money"}, ["1250"]),
+        (["1.250"], {"type": "number", "decimal": ","}, ["1250"]),
+        (["Haus 1.250"], {"type": "number", "regex": r"[\d.]+"}, ["1250"]),
+        (
+            ["2024-03-04", "04.03.2024", "04.03.24"],
+            {"type": "date"},
+            ["2024-03-04", "2024-03-04", "2024-03-04"],
+        ),
+        (["24-03-04"], {"type": "date"}, ["ambiguous"]),
+        (["24-03-04"], {"type": "date", "date_order": "YMD"}, ["2024-03-04"]),
+    ],
+)
+def test_a_locale_does_not_misread_what_was_written_for_programs(read, texts, field, expected):
+    assert xml_values(read, texts, **field) == expected

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import date, time, timedelta
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -34,12 +35,20 @@ class CellGrid(Struct):
     doubts: dict[int, str] = {}  # by row, why the layout of a PDF may have been misread
 
 
+class Percentage(str):
+    """A workbook's number as its format shows it, such as "12.5%". Its dot is a decimal point."""
+
+    __slots__ = ()
+
+
 def cell_value(cell: Any) -> str | int | Decimal:
     """Numbers stay numbers, so that they need no locale. Dates and times are written as in ISO 8601."""
     if type(cell) is str:
         return storable(tidy(cell))
     if type(cell) is float:  # a spreadsheet shows 15 digits, and the rest are rounding noise
         return int(cell) if cell.is_integer() and abs(cell) < 2**53 else Decimal(f"{cell:.15g}")
+    if type(cell) is Percentage:
+        return str(cell)
     if isinstance(cell, date | time):
         return cell.isoformat()
     if isinstance(cell, bool):
@@ -53,6 +62,12 @@ def cell_value(cell: Any) -> str | int | Decimal:
 def name_key(name: str) -> str:
     """What the names of columns and sheets are compared by: "Post code" is "post_code"."""
     return re.sub(r"[\s_-]+", "", name).casefold()
+
+
+@lru_cache(maxsize=1024)
+def column_number(letters: bytes) -> int:
+    """A is 1, and AA is 27."""
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters[:4])))
 
 
 def check_size(cells: int) -> None:

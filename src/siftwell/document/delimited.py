@@ -17,7 +17,6 @@ from pathlib import Path
 from siftwell.document.cells import CellGrid, cell_value, check_size, name_key
 from siftwell.document.decoding import as_text
 from siftwell.document.formats import PACKED_STARTS, Format, sniff
-from siftwell.document.workbook import read_workbook
 from siftwell.errors import InvalidValue
 
 SEPARATORS = "\t;|,"  # where they tie, the earlier is the less likely to be part of a value
@@ -25,23 +24,25 @@ MAX_LINE = 8 * 2**20  # characters, of a line and of a cell
 SAMPLE_LINES = 200
 
 NumberedRow = tuple[int, list[str]]  # the line on which a row starts, and its cells
+RowFilter = Callable[[Iterator[NumberedRow]], Iterator[NumberedRow]]
 
 _NO_SEPARATOR = "\x1f"
+_TEXT_FORMULA = re.compile(r'="((?:[^"]|"")*+)"\s*')
 _FENCE = re.compile(r"```\w*\s*")
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\s]*', re.I)  # Excel's way to name it
 
 
 def read_records(
-    path: str | PathLike[str], wanted: Collection[str] = ()
+    path: str | PathLike[str], wanted: Collection[str] = (), sift: RowFilter = iter
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """Stream each row's line number and its `wanted` cells, or with no names all of them.
 
-    A row with nothing in those cells is left out.
+    A row with nothing in those cells is left out, and so is one that `sift` does not pass on.
     Raises InvalidValue, whose message does not name the file, for whatever cannot be read for certain.
     """
     with open_lines(path) as written:
         separator, lines = _with_separator(written, wanted, name_key)
-        yield from _records(split_rows(enumerate(lines, 1), separator), wanted)
+        yield from _records(split_rows(enumerate(lines, 1), separator), wanted, sift)
 
 
 def read_grid(text: str, names: Collection[str], key: Callable[[str], str]) -> CellGrid:
@@ -53,7 +54,7 @@ def read_grid(text: str, names: Collection[str], key: Callable[[str], str]) -> C
         rows = list(
             map(tuple, _reader(written, separator, strict=True))
         )  # the garbage collector skips tuples
-        if len(rows) == len(written):
+        if len(rows) == len(written) and '="' not in text:
             return CellGrid(rows, range(1, len(rows) + 1))
     numbered = list(split_rows(enumerate(written, 1), separator))
     return CellGrid([cells for _, cells in numbered], [line for line, _ in numbered])
@@ -106,7 +107,7 @@ def split_rows(lines: Iterable[tuple[int, str]], separator: str) -> Iterator[Num
     while True:
         try:
             for cells in reader:
-                yield spanned[0][0], cells
+                yield spanned[0][0], _unwrapped(cells) if '="' in spanned[0][1] or len(spanned) > 1 else cells
                 spanned.clear()
             return
         except csv.Error:
@@ -117,13 +118,21 @@ def split_rows(lines: Iterable[tuple[int, str]], separator: str) -> Iterator[Num
                 raise InvalidValue(
                     f"line {number}: a quotation mark is not closed where its cell ends"
                 ) from None
-            yield number, loose[0]
+            yield number, _unwrapped(loose[0])
             spanned.clear()
+
+
+def _unwrapped(cells: list[str]) -> list[str]:
+    """Programs write ="007" so that a spreadsheet will show 007, and not 7."""
+    found = map(_TEXT_FORMULA.fullmatch, cells)
+    return [one[1].replace('""', '"') if one else cell for one, cell in zip(found, cells, strict=True)]
 
 
 def _sheet_lines(body: bytes) -> Iterator[str]:
     if sniff(body) is not Format.WORKBOOK:
         raise InvalidValue("this is not a text file or a workbook; save it as CSV")
+    from siftwell.document.workbook import read_workbook
+
     for grid in read_workbook(body)[:1]:
         for row in grid.rows:
             cells = (" ".join(str(cell_value(cell)).split()) for cell in row)
@@ -164,7 +173,9 @@ def _separator(sample: list[str], names: set[str], key: Callable[[str], str]) ->
     return max([_NO_SEPARATOR, *present], key=score)
 
 
-def _records(rows: Iterator[NumberedRow], wanted: Collection[str]) -> Iterator[tuple[int, dict[str, str]]]:
+def _records(
+    rows: Iterator[NumberedRow], wanted: Collection[str], sift: RowFilter
+) -> Iterator[tuple[int, dict[str, str]]]:
     rows = (row for row in rows if "".join(row[1]).strip())
     sample = list(islice(rows, SAMPLE_LINES))
     if not sample:
@@ -172,16 +183,22 @@ def _records(rows: Iterator[NumberedRow], wanted: Collection[str]) -> Iterator[t
     at = _header_index([cells for _, cells in sample], wanted)
     header_line, header = sample[at]
     columns = _columns(header_line, [name.strip() for name in header], wanted)
+    for line, cells in sift(_as_wide_as(header, chain(sample[at + 1 :], rows))):
+        record = {name: cells[column].strip() for name, column in columns}
+        if any(record.values()):
+            yield line, record
+
+
+def _as_wide_as(header: list[str], rows: Iterator[NumberedRow]) -> Iterator[NumberedRow]:
     width = len(header)
-    for line, cells in chain(sample[at + 1 :], rows):
+    for line, cells in rows:
         if len(cells) != width:
             if "".join(cells[width:]).strip():
                 mend = "put quotes around a value that holds the separator"
                 raise InvalidValue(f"line {line}: has {len(cells)} cells under {width} headers; {mend}")
-            cells += [""] * (width - len(cells))
-        record = {name: cells[column].strip() for name, column in columns}
-        if cells != header and any(record.values()):
-            yield line, record
+            cells = cells[:width] + [""] * (width - len(cells))
+        if cells != header:
+            yield line, cells
 
 
 def _header_index(rows: list[list[str]], wanted: Collection[str]) -> int:

@@ -14,6 +14,8 @@ from siftwell.document.decoding import start_of
 
 
 class Format(StrEnum):
+    """Code elsewhere asks for the trait that it needs, which `_TABLE` gives to each format."""
+
     HTML = "html"  # XHTML too
     XML = "xml"
     JSON = "json"  # JSONP and JSON Lines too
@@ -23,46 +25,60 @@ class Format(StrEnum):
     TEXT = "text"
     UNKNOWN = "unknown"  # blank, or bytes of no known kind
 
-    @property
-    def ending(self) -> str:
-        """For the name of a file that holds such a reply."""
-        return _TABLE[self].endings[0]
-
-    @property
-    def noun(self) -> str:
-        """As in "the reply is ..."."""
-        return _TABLE[self].noun
-
-    @property
-    def media_type(self) -> str:
-        return _TABLE[self].media_type
-
-
-class _Signs(NamedTuple):
-    noun: str
-    endings: list[str]
+    noun: str  # as in "the reply is ..."
+    ending: str  # for the name of a file that holds such a reply
     media_type: str
-    other_types: str = "(?!)"  # a regex
+    is_page: bool  # a browser shows it: it has links, forms, scripts and a frame around its content
+    is_tree: bool  # it is made of elements
+    takes_selectors: bool  # so does plain text, as a page with no tags
+    is_data: bool  # it is written for programs
+    has_grids: bool  # its tables are cells, and not elements
+    is_binary: bool  # it has no source to read as text
 
 
+class _FormatRow(NamedTuple):
+    noun: str
+    endings: str
+    media_type: str
+    other_types: str  # a regex
+    traits: str
+
+
+_TRAITS = ("is_page", "is_tree", "takes_selectors", "is_data", "has_grids", "is_binary")
+# fmt: off
 _TABLE = {
-    Format.HTML: _Signs("HTML", ["html", "htm", "xhtml", "shtml"], "text/html", r"application/xhtml\+xml"),
-    Format.XML: _Signs(
-        "XML", ["xml", "rss", "atom", "rdf", "kml"], "application/xml", r"(?!image/).*[/+]xml"
-    ),
-    Format.JSON: _Signs("JSON", ["json", "jsonl", "ndjson", "geojson"], "application/json", r".*json[lp]?"),
-    Format.CSV: _Signs("CSV", ["csv", "tsv"], "text/csv", r".*[/-]csv|.*-separated-values"),
-    Format.WORKBOOK: _Signs(
-        "a workbook",
-        ["xlsx", "xls", "xlsm", "xlsb", "ods"],
-        "application/vnd.ms-excel",
+    Format.HTML: _FormatRow(
+        "HTML", "html htm xhtml shtml", "text/html", r"application/xhtml\+xml",
+        "is_page is_tree takes_selectors"),
+    Format.XML: _FormatRow(
+        "XML", "xml rss atom rdf kml", "application/xml", r"(?!image/).*[/+]xml",
+        "is_tree takes_selectors is_data"),
+    Format.JSON: _FormatRow(
+        "JSON", "json jsonl ndjson geojson", "application/json", r".*json[lp]?",
+        "is_data"),
+    Format.CSV: _FormatRow(
+        "CSV", "csv tsv", "text/csv", r".*[/-]csv|.*-separated-values",
+        "has_grids"),
+    Format.WORKBOOK: _FormatRow(
+        "a workbook", "xlsx xls xlsm xlsb ods", "application/vnd.ms-excel",
         r"application/.*(?:excel|spreadsheet|xls).*",
-    ),
-    Format.PDF: _Signs("a PDF", ["pdf"], "application/pdf", "application/x-pdf"),
-    Format.TEXT: _Signs("plain text", ["txt", "js"], "text/plain", r".*/(?:x-)?(?:java|ecma)script"),
-    Format.UNKNOWN: _Signs("blank or is not text", ["html"], "application/octet-stream"),
+        "has_grids is_binary"),
+    Format.PDF: _FormatRow(
+        "a PDF", "pdf", "application/pdf", "application/x-pdf",
+        "has_grids is_binary"),
+    Format.TEXT: _FormatRow(
+        "plain text", "txt js", "text/plain", r".*/(?:x-)?(?:java|ecma)script",
+        "takes_selectors"),
+    Format.UNKNOWN: _FormatRow(
+        "blank or is not text", "html", "application/octet-stream", "(?!)",
+        ""),
 }
-_BY_ENDING = {ending: kind for kind, signs in reversed(_TABLE.items()) for ending in signs.endings}
+# fmt: on
+for _kind, _row in _TABLE.items():  # plain attributes, since each page asks for several
+    _kind.noun, _kind.ending, _kind.media_type = _row.noun, _row.endings.split()[0], _row.media_type
+    for _trait in _TRAITS:
+        setattr(_kind, _trait, _trait in _row.traits.split())
+_BY_ENDING = {ending: kind for kind, row in reversed(_TABLE.items()) for ending in row.endings.split()}
 
 HTML_TAGS = frozenset(
     """a abbr address area article aside audio b base bdi bdo big blockquote body br button canvas caption
@@ -110,8 +126,8 @@ def declared_format(content_type: str | None) -> Format | None:
     """The format that a Content-Type names, if any."""
     if not (media := media_type_of(content_type)):
         return None
-    for kind, signs in _TABLE.items():
-        if media == signs.media_type or re.fullmatch(signs.other_types, media):
+    for kind, row in _TABLE.items():
+        if media == row.media_type or re.fullmatch(row.other_types, media):
             return None if kind is Format.UNKNOWN else kind
     return None
 

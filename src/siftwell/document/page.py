@@ -31,7 +31,6 @@ _ANCHOR_HREFS = turbohtml.XPath("//a/@href")
 _LINKS = "a[href],area[href],link[href],frame[src],iframe[src]"
 _XML_LINKS = "link,loc,enclosure,[href]"
 _MOUNT_POINTS = ":is(#root,#app,#__next,#__nuxt,#___gatsby,app-root):not(:has(*))"
-_HTML, _XML = Format.HTML, Format.XML  # looking up an enum's member is slow in Python 3.11
 _SMALL_FRAGMENT = 4000  # characters
 _SHELL_TEXT = 200  # characters: a name, a menu and "Loading"
 
@@ -64,7 +63,8 @@ class Document:
         self.format = kind = sniff(self.body, content_type, self._given_encoding or self._charset)
         if self._given_encoding and kind is Format.JSON and _is_utf8(self.body):
             self._given_encoding = "UTF-8"  # an old site may have a new API
-        self._may_be_xml = _is_xhtml(self.body, content_type) if kind is _HTML else kind is _XML
+        self._is_xml = kind.is_tree and not kind.is_page
+        self._may_be_xml = self._is_xml or (kind.is_page and _is_xhtml(self.body, content_type))
         self._root: turbohtml.Document | None = None
 
     @property
@@ -75,9 +75,9 @@ class Document:
 
     @property
     def encoding(self) -> str:
-        if self._given_encoding or isinstance(self.body, str) or self._is_binary or self._is_rendered:
+        if self._given_encoding or isinstance(self.body, str) or self.format.is_binary or self._is_rendered:
             return self._given_encoding or "UTF-8"
-        if self.format is Format.HTML and not self._may_be_xml:
+        if self.format.is_page and not self._may_be_xml:
             return self.root.encoding or "UTF-8"
         return encoding_of(self.body, self._charset)
 
@@ -86,7 +86,7 @@ class Document:
         """The reply as text."""
         if isinstance(self.body, str):
             return self.body
-        return "" if self._is_binary else decode(self.body, self.encoding)
+        return "" if self.format.is_binary else decode(self.body, self.encoding)
 
     @cached_property
     def json(self) -> Any:
@@ -117,7 +117,7 @@ class Document:
 
     def check(self) -> None:
         """Raise InvalidValue if the reply is XML that cannot be read."""
-        if self.format is _XML and isinstance(self._xml, InvalidValue):
+        if self._is_xml and isinstance(self._xml, InvalidValue):
             raise InvalidValue(self._xml.detail)
 
     def lines_of(self, elements: list[Element]) -> list[int | None]:
@@ -125,10 +125,6 @@ class Document:
         if self._may_be_xml and not isinstance(self._xml, InvalidValue):
             return self._xml.lines_of(elements)
         return [element.source_line for element in elements]
-
-    @property
-    def _is_binary(self) -> bool:
-        return self.format in (Format.PDF, Format.WORKBOOK)
 
     @cached_property
     def _xml(self) -> "XmlTree | InvalidValue":
@@ -144,7 +140,7 @@ class Document:
             return parse_rendered(self.source)
         if self._may_be_xml and not isinstance(self._xml, InvalidValue):
             return self._xml.root
-        if self.format is not _HTML and self.format is not Format.TEXT:
+        if self._is_xml or not self.format.takes_selectors:
             return _parse("", None)
         is_decoded = self._given_encoding or (self._may_be_xml and self.encoding != "UTF-8")
         return _parse(self.source if is_decoded else self.body, self._charset)
@@ -156,7 +152,7 @@ class Document:
 
     @property
     def base_href(self) -> str | None:
-        if self.format is _XML:
+        if self._is_xml:
             return None if self.root.root is None else self.root.root.attr("xml:base")
         base = self.root.select_one("base[href]")
         return None if base is None else base.attr("href")
@@ -180,7 +176,7 @@ class Document:
 
     def hrefs(self, selector: str | None = None) -> list[str]:
         """Link targets as written: all of them, or those of the links at, in or around each match."""
-        if self.format is _XML:
+        if self._is_xml:
             return [
                 link
                 for found in compiled(selector or _XML_LINKS).find(self.root)
@@ -211,7 +207,7 @@ class Document:
     def is_script_shell(self) -> bool:
         """Whether the page leaves its content for scripts to build."""
         root = self.root
-        if self.format is not Format.HTML or root.select_one("script:not([type*=json i])") is None:
+        if not self.format.is_page or root.select_one("script:not([type*=json i])") is None:
             return False
         if any(len(mount.text.strip()) < _SHELL_TEXT for mount in root.select(_MOUNT_POINTS)):
             return True

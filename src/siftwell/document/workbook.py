@@ -7,9 +7,9 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
-from siftwell.document.cells import CellGrid, Merge, check_size, name_key
-from siftwell.document.padded_codes import padded_cells
-from siftwell.errors import InvalidValue, import_extra
+from siftwell.document.cells import CellGrid, Merge, check_size, column_number, name_key
+from siftwell.document.number_formats import apply_formats
+from siftwell.errors import InvalidValue, UsageError, import_extra
 
 MAX_UNPACKED_BYTES = 2**30
 
@@ -35,12 +35,11 @@ def read_workbook(body: bytes, sheet: str | None = None, *, with_links: bool = F
                     check_size(size := size + (found.end[0] + 1) * (found.end[1] + 1))
                     merges = found.merged_cell_ranges if options["load_merged_cells"] else []
                     grids.append(_grid(found, merges, found.hyperlinks if options["load_hyperlinks"] else []))
-                    if kind == "xlsx":
-                        _pad(grids[-1].rows, padded_cells(body, name))
+                    apply_formats(grids[-1].rows, body, kind, name)
             return grids
     except calamine.PasswordError:
         raise InvalidValue("the workbook is locked with a password") from None
-    except (InvalidValue, KeyboardInterrupt, SystemExit):
+    except (InvalidValue, UsageError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a panic in the Rust library is no Exception
         if "EncryptedPackage".encode("utf-16-le") in body:
@@ -74,17 +73,6 @@ def _grid(sheet: Any, merged: list[Any], hyperlinks: list[Any]) -> CellGrid:
     return CellGrid(rows, range(1, len(rows) + 1), merges, links)
 
 
-def _pad(rows: list[list[Any]], cells: Iterator[tuple[str, int, int]]) -> None:
-    for letters, number, width in cells:
-        row, column = (
-            rows[number - 1] if 0 < number <= len(rows) else [],
-            _column_number(letters.encode()) - 1,
-        )
-        value = row[column] if column < len(row) else None
-        if type(value) in (int, float) and value is not None and value >= 0 and value == int(value):
-            row[column] = str(int(value)).zfill(width)
-
-
 def _checked_kind(body: bytes) -> str:
     """Refuse what is too large before the library takes memory for a sheet's whole rectangle."""
     if not body.startswith(b"PK"):
@@ -105,12 +93,12 @@ def _checked_kind(body: bytes) -> str:
 def _check_extent(archive: zipfile.ZipFile, name: str) -> None:
     with archive.open(name) as part:
         stated = _EXTENT.search(part.read(4096))
-    if stated and _column_number(stated[1]) * int(stated[2]) < _SURELY_SMALL:
+    if stated and column_number(stated[1]) * int(stated[2]) < _SURELY_SMALL:
         return
     # The stated extent counts cells that only have a format, often to the sheet's very end.
     width = 0
     for cells in _filled_cells(archive, name):
-        width = max(width, *map(_column_number, {letters for letters, _ in cells}))
+        width = max(width, *map(column_number, {letters for letters, _ in cells}))
         check_size(width * int(cells[-1][1]))
 
 
@@ -119,7 +107,3 @@ def _filled_cells(archive: zipfile.ZipFile, name: str) -> Iterator[list[tuple[by
         while chunk := part.read(1 << 22):
             if cells := _FILLED_CELL.findall(chunk):
                 yield cells
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters[:4])))

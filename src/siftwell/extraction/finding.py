@@ -49,7 +49,17 @@ class Finder:
 
     def find(self, items: Items, page: PageContext, labels: Labels) -> Sequence[Matches]:
         if self._is_plain_css and type(items) is ElementItems and not items.nested and self._selector:
-            return self._selector.find_in_each(items.members, items.elements)
+            found: Sequence[Matches] = self._selector.find_in_each(items.members, items.elements)
+        else:
+            found = self._matches(items, page, labels)
+        kind = page.document.format
+        if kind.is_data and kind.is_tree and not (self.json_path or self.field.fields or items.are_json):
+            from siftwell.extraction.xml_values import as_meant
+
+            return as_meant(found, self.field, page.document.root)
+        return found
+
+    def _matches(self, items: Items, page: PageContext, labels: Labels) -> Sequence[Matches]:
         if self.field.source == "url":
             no_url = Problem(Reason.MISSING_ELEMENT, "the page has no URL; give it one with --url or url=")
             return [(page.document.url,) if page.document.url else no_url] * len(items.members)

@@ -47,15 +47,20 @@ def formats_of(record_set: RecordSet) -> tuple[Format, ...]:
 
 def page_as_item(document: Document) -> Items:
     """The whole reply as one item, for a detail page or a field with `scope = "page"`."""
-    if document.format is Format.JSON:
-        from siftwell.extraction.json_items import JsonItems
+    read = _AS_ONE_ITEM.get(document.format)
+    return read(document) if read else WholePage(document)
 
-        return JsonItems([document.json])
-    if document.format in (Format.CSV, Format.PDF):
-        text = Items()
-        text.members = [document.text]
-        return text
-    return WholePage(document)
+
+def _whole_json(document: Document) -> Items:
+    from siftwell.extraction.json_items import JsonItems
+
+    return JsonItems([document.json])
+
+
+def _whole_text(document: Document) -> Items:
+    text = Items()
+    text.members = [document.text]
+    return text
 
 
 def grids_of(document: Document, fields: Sequence[Field] = (), sheet: str | None = None) -> "list[CellGrid]":
@@ -163,8 +168,8 @@ def _for(reader: ItemReader, *formats: Format) -> dict[Format, ItemReader]:
     return dict.fromkeys(formats, reader)
 
 
-_MARKUP = (Format.HTML, Format.XML, Format.TEXT)
-_FILES = (Format.CSV, Format.WORKBOOK, Format.PDF, Format.TEXT)
+_MARKUP = [kind for kind in Format if kind.takes_selectors]
+_FILES = [*(kind for kind in Format if kind.has_grids), Format.TEXT]
 # By a key of the record set, how it reads each format. Of several keys, the first here counts.
 _READERS = {
     "schema": _for(_json_values, Format.HTML, Format.JSON),
@@ -177,6 +182,7 @@ _READERS = {
     "regex": _for(_matches, *_MARKUP, Format.JSON, Format.CSV, Format.PDF),
 }
 _ANY_TABLE = _for(_elements, Format.HTML) | _for(_grid_rows, *_FILES)
+_AS_ONE_ITEM = {Format.JSON: _whole_json, Format.CSV: _whole_text, Format.PDF: _whole_text}
 _WHOLE_PAGE = _for(_page, *_MARKUP, Format.CSV)
 
 

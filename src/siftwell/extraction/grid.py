@@ -6,21 +6,14 @@ from typing import NamedTuple
 
 from siftwell.document import Element, is_hidden, value_text
 from siftwell.document.cells import MOST_CELLS
+from siftwell.document.total_labels import PLAIN_TOTAL, TOTAL, TOTAL_WORDS
 from siftwell.extraction.captions import opening
 from siftwell.values import fold
 
 WIDEST = 1000  # columns; browsers cap a colspan at the same
 
 _NUMBER = re.compile(r"\s*\+?0*([0-9]{1,6})")
-_TOTAL_WORDS = """
-    total totals totale totaal totalt totaux subtotal subtotals sub-total sous-total grand.total overall
-    sum summa summe gesamt insgesamt gesamtsumme zwischensumme average averages vidurkis viso is.viso
-    bendra.suma kopa pavisam.kopa razem suma lacznie ogolem итого всего celkem kokku yhteensa osszesen
-    toplam 合計 合计 总计""".split()  # noqa: SIM905 (folded, with a dot for a space)
-_TOTAL = re.compile(rf"(?:{'|'.join(_TOTAL_WORDS)})(?!\w)")
-# Unlike "Total Recall" and "Average high", these start no record's name.
-_PLAIN_TOTAL = re.compile(r"is viso|итого|zwischensumme|sub-?total|sous-total|grand total|totals? for\b")
-_TOTAL_OPENINGS = frozenset(word[:2] for word in _TOTAL_WORDS)
+_TOTAL_OPENINGS = frozenset(word[:2] for word in TOTAL_WORDS)
 _HOLDS_SOMETHING = "img,a[href],input,svg,video,iframe"
 
 
@@ -97,7 +90,7 @@ class Row:
         if first is None or len(first.text) > 200:
             return False
         label = fold(first.text)
-        word = _TOTAL.match(label) or (span(first, "colspan") > 1 and _TOTAL.search(label))
+        word = TOTAL.match(label) or (span(first, "colspan") > 1 and TOTAL.search(label))
         if not word:
             return False
         if span(first, "colspan") > 1 or label.endswith(":"):
@@ -107,7 +100,7 @@ class Row:
         rest = label[word.end() :].lstrip()
         if not rest[:1].isalpha():
             return is_last or not has_words or self.is_bold()
-        is_plain = _PLAIN_TOTAL.match(label) is not None
+        is_plain = PLAIN_TOTAL.match(label) is not None
         return not has_words and (is_plain or self.is_bold() or (is_last and "" in others))
 
 
@@ -121,7 +114,7 @@ def opens_like_total(label: str) -> bool:
 
 
 def may_be_total(label: str) -> bool:
-    return opens_like_total(label) and _TOTAL.match(fold(label)) is not None
+    return opens_like_total(label) and TOTAL.match(fold(label)) is not None
 
 
 def is_blank(cell: Element) -> bool:

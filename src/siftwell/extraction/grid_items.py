@@ -7,7 +7,7 @@ from itertools import repeat
 from typing import Any
 
 from siftwell.document import Element, Text, storable
-from siftwell.document.cells import CellGrid, cell_value
+from siftwell.document.cells import CellGrid, Percentage, cell_value
 from siftwell.errors import Reason
 from siftwell.extraction.captions import with_unit
 from siftwell.extraction.grid import Remark
@@ -26,9 +26,10 @@ from siftwell.extraction.sections import (
 )
 from siftwell.recipe.field import Field
 from siftwell.values import MachineText
+from siftwell.values.machine import POINT
 
 _ASTRAY = Remark("the row seems to go on from the page before, but has other columns", is_expected=False)
-_SOUND_KINDS = {str, float, int, bool, date, datetime}
+_SOUND_KINDS = {str, float, int, bool, date, datetime, Percentage}
 _UNDRAWN = "(cid:"  # stands for a letter that a PDF's font does not name
 _DIVIDED_BY_ZERO = "/0!"  # ends that error in any language; its zero must not pass for the value
 
@@ -138,7 +139,9 @@ def _cells_of(field: Field, column: str | int, section: TableSection) -> Sequenc
         if texts is not None:
             return OneValue(texts)
     shifted = repeat(columns) if section.shifts is None else ([at + by] for by in section.shifts)
-    return [_cells_under(row, under, unit, wants_link) for row, under in zip(rows, shifted, strict=False)]
+    return [
+        _cells_under(row, under, field, unit, wants_link) for row, under in zip(rows, shifted, strict=False)
+    ]
 
 
 def _texts(cells: list[Any], field: Field) -> list[str] | None:
@@ -151,7 +154,7 @@ def _texts(cells: list[Any], field: Field) -> list[str] | None:
         return [storable(cell) if type(cell) is str else _text_of(cell) for cell in cells]
     if kinds == {str} and joined.isprintable() and "  " not in joined:
         return list(map(str.strip, cells))
-    if float in kinds and field.decimal:  # that is said of the sheet's texts, not of its numbers
+    if field.decimal and kinds & {float, Percentage}:  # that is said of the sheet's texts, not of its numbers
         return None
     return list(map(_text_of, cells))
 
@@ -163,15 +166,19 @@ def _text_of(cell: Any) -> str:
     return value if isinstance(value, str) else MachineText(format(Decimal(value), "f"))
 
 
-def _value_of(cell: Any) -> Any:
+def _value_of(cell: Any, field: Field | None = None) -> Any:
+    if type(cell) is Percentage:
+        return MachineText(cell.replace(".", POINT) if field and field.decimal else cell)
     return MachineText(cell.isoformat()) if isinstance(cell, date | time) else cell_value(cell)
 
 
-def _cells_under(row: GridRow, columns: list[int], unit: str | None, wants_link: bool) -> Matches:
+def _cells_under(
+    row: GridRow, columns: list[int], field: Field, unit: str | None, wants_link: bool
+) -> Matches:
     found: list[Any] = []
     for column in columns:
         link = wants_link and row.table.grid.links.get((row.index, column))
-        value: Any = link or _value_of(row.values[column] if column < len(row.values) else "")
+        value: Any = link or _value_of(row.values[column] if column < len(row.values) else "", field)
         if isinstance(value, str) and _UNDRAWN in value:
             return Problem(Reason.INVALID, "the PDF does not say which letters its font draws", value)
         if isinstance(value, str) and value.startswith("#") and value.endswith(_DIVIDED_BY_ZERO):

@@ -6,12 +6,12 @@ Blanks beside a group's name imply a merged header, as when a sheet is saved as 
         , Net  , Gross,           ->        | Net | Gross |
 """
 
-import re
 from collections import Counter
 from operator import attrgetter
 from typing import Any
 
 from siftwell.document.cells import CellGrid, Merge
+from siftwell.document.total_labels import NOTE
 from siftwell.extraction.captions import LONGEST_CAPTION, caption
 from siftwell.extraction.grid import Remark
 from siftwell.extraction.grid_rows import NUMERIC, GridCells, GridRow
@@ -20,7 +20,6 @@ from siftwell.extraction.sections import HEADING, SurveyedTable
 
 _TOP = 25  # rows within which a header is sought
 _COUNT = attrgetter("count")
-_NOTE = re.compile(r"[*†©(\[]|\d\)|[^\W\d][\w ]{1,20}:|(\S+\s+){8}")
 OTHER_TABLE = Remark("the row seems to be in another table, under a header of its own", is_expected=False)
 
 
@@ -203,4 +202,4 @@ def _is_note(row: GridRow, numbers: list[int], is_apart: bool, *, is_below: bool
         column in numbers and NUMERIC.match(text) and " " not in text
     ):
         return False
-    return is_apart or column in numbers or (is_below and _NOTE.match(text) is not None)
+    return is_apart or column in numbers or (is_below and NOTE.match(text) is not None)

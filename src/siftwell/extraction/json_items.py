@@ -146,7 +146,7 @@ def variable_items(document: Document, name: str, scripts: str | None, path: str
 
 
 def _sightings(document: Document, name: str, scripts: str | None) -> tuple[list[Sighting], str | None]:
-    if document.format is Format.HTML:
+    if document.format.is_page:
         return values_named(name, document.select(scripts or "script"))
     if name.rpartition(".")[2] not in document.source:
         return [], None

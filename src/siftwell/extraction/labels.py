@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from enum import IntEnum
+from functools import cached_property
 from html import escape
 from itertools import islice, takewhile
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from typing import NamedTuple
 from siftwell.base.patterns import lazy_regex
 from siftwell.document import BLOCKS, UNSEEN, Element, ItemSet, Scope, Text, fragment, value_text
 from siftwell.extraction.captions import Caption, caption, opening, same_but_for_unit, with_unit
-from siftwell.extraction.trailing_labels import look_alike, value_before
+from siftwell.extraction.trailing_labels import look_alike, pairs_in_text, value_before
 
 _LONGEST_LABEL = 100
 _DEEPEST_PIECE = 4  # how many elements may lie between a label in several pieces and its text
@@ -61,9 +62,15 @@ class LabelIndex:
         ]
         if len(exact) == 1 and (cell := _plain_cell_beside(exact[0].node)):
             return [with_unit(cell, caption(exact[0].label).amount_unit if adds_unit else None)]
-        return self._best(exact, wanted, adds_unit) or self._best(
-            self._places({start, wanted.whole[:1], ""}), wanted, adds_unit
+        return (
+            self._best(exact, wanted, adds_unit)
+            or self._best(self._places({start, wanted.whole[:1], ""}), wanted, adds_unit)
+            or [value for name, value in self._bare_pairs if caption(name).whole == wanted.whole]
         )
+
+    @cached_property
+    def _bare_pairs(self) -> list[tuple[str, str]]:
+        return [pair for node in self._texts for pair in pairs_in_text(node)]
 
     def _best(self, places: list[_Place], wanted: Caption, adds_unit: bool) -> list[Element | str]:
         ranked: dict[tuple[int, bool], dict[Element | str, None]] = {}

@@ -1,17 +1,42 @@
 """Labels that stand below or after their values, as in "9 Food 1 Service".
 
-One label cannot show that. Its row can: labels and values take turns, from a value to a label.
+One label alone does not show on which side its value is. The row of siblings that it stands in does: labels
+and values take turns there, and the row starts with a value and ends with a label.
 """
 
 from collections.abc import Sequence
 from html import escape
 
 from siftwell.base.patterns import lazy_regex
-from siftwell.document import UNSEEN, Element, Scope, Text, fragment
+from siftwell.document import UNSEEN, Element, Scope, Text, fragment, tidy
 
 _LONGEST_ROW = 100
 _LONGEST_VALUE = 100
+_LONGEST_TEXT = 400
 _STARTS_WITH_NUMBER = lazy_regex(r"\s*\S{0,3}\s?\d")
+_VALUE = r"[$£€]?\d+(?:[.,/]\d+)*[%+€]?"
+_CAPTION = r"[^\W\d_]+(?:[ '’-][^\W\d_]+){0,2}"
+_BETWEEN = r"(?: ?[|·•,;/] | )"
+_VALUES_FIRST = lazy_regex(rf"({_VALUE}) ({_CAPTION})(?:{_BETWEEN}|$)")
+_CAPTIONS_FIRST = lazy_regex(rf"({_CAPTION}) ({_VALUE})(?:{_BETWEEN}|$)")
+_TWO_NUMBERS = lazy_regex(r"\d\S*\s\D+\d")
+
+
+def pairs_in_text(node: Text) -> list[tuple[str, str]]:
+    """Each caption with its value, where an element's whole text is two or more such pairs.
+
+    The text starts with one kind and ends with the other, which shows on what side a caption's value is.
+    """
+    text, holder = node.data, node.parent
+    if len(text) > _LONGEST_TEXT or not _TWO_NUMBERS.search(text) or holder is None:
+        return []
+    text = tidy(text)
+    for pattern in (_VALUES_FIRST, _CAPTIONS_FIRST):
+        pairs = pattern.findall(text)
+        if len(pairs) > 1 and not pattern.sub("", text) and tidy(holder.text) == text:
+            is_shown = not (isinstance(holder, Element) and holder.tag in UNSEEN)
+            return [pair[::-1] if pattern is _VALUES_FIRST else pair for pair in pairs] if is_shown else []
+    return []
 
 
 def look_alike(one: Scope, other: Scope | None) -> bool:

@@ -19,7 +19,6 @@ _FILE_ENDINGS = (
 # Pages are often named after a file: /wiki/File:Map.png, /repo/blob/main/logo.svg.
 _FILE = lazy_regex(rf"\.(?:{_FILE_ENDINGS.replace(' ', '|')})$", re.I)
 _PAGE_ABOUT_FILE = lazy_regex(r"/(?:wiki|blob)/")
-_FILES = frozenset({Format.PDF, Format.WORKBOOK})
 _ELEMENT_NAME = lazy_regex(r"(?:^|(?<=[\s>+~,/|]))[A-Za-z_]\w*+(?![(-]|::)")
 _NOT_NAMES = lazy_regex(r"\[[^\]]*\]|\"[^\"]*\"|'[^']*'")
 _MARKUP = lazy_regex(r'(?<!\?)(?<!\?P)<|="')  # in a regex, where "(?P<name>" is none
@@ -37,10 +36,10 @@ class Wanted(Struct, frozen=True):
     def by_type(self, content_type: str | None) -> bool:
         """Whether to download a reply that came with this Content-Type.
 
-        One kind of text is often called another.
+        Servers often give one text format another's type, so a recipe that wants any takes them all.
         """
         media, declared = media_type_of(content_type), declared_format(content_type)
-        if not media or declared is Format.HTML or declared in _FILES:
+        if not media or (declared and (declared.is_page or declared.is_binary)):
             return not media or self.has(declared)
         return bool(self.formats) and not media.startswith(_MEDIA)
 

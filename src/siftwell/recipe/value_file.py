@@ -12,6 +12,7 @@ from unicodedata import normalize
 
 from siftwell.document.delimited import read_records
 from siftwell.errors import InvalidValue, RecipeError
+from siftwell.recipe.footer_rows import without_footers
 
 # 01234 is a postcode and 12E3 a code, and they stay text.
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:[.,][0-9]+)?(?:[eE](?:-[0-9]{1,2}|\+0[0-9]|\+10))?")
@@ -48,7 +49,7 @@ class ValueFile:
 
     def _rows(self) -> Iterator[tuple[int, dict[str, str]]]:
         try:
-            for line, row in read_records(self._path, self._columns):
+            for line, row in read_records(self._path, self._columns, without_footers):
                 for column in self._columns:
                     if not row.get(column):
                         raise InvalidValue(

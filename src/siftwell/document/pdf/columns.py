@@ -112,7 +112,8 @@ class TextColumns:
             unheaded = [
                 at
                 for at in (column - 1, column + 1)
-                if 0 <= at < len(filled) and min(filled[at] - (spanned[at] & spanned[column]), default=0) > max(own)
+                if 0 <= at < len(filled)
+                and min(filled[at] - (spanned[at] & spanned[column]), default=0) > max(own)
             ]
             if unheaded:
                 middle = sum(self.cores[column]) / 2

@@ -55,4 +55,4 @@ def _join_cell(upper: PageTable, lower: PageTable, column: int) -> None:
 
 
 def _reads_on(start: str, rest: str) -> bool:
-    return start.endswith(UNFINISHED) and len(start) > 1 or (rest[0].islower() and not start[0].islower())
+    return (start.endswith(UNFINISHED) and len(start) > 1) or (rest[0].islower() and not start[0].islower())

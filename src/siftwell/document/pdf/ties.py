@@ -75,16 +75,13 @@ def _look_alike(one: PdfWord, other: PdfWord) -> bool:
 
 
 def _holds_records(lines: list[PrintedLine], top: int, bottom: int) -> bool:
-    """Whether the lines are several rows: numbers stand under numbers, or they are most of the page's table."""
+    """Whether the lines are several rows: they are most of the table, or have numbers under numbers."""
     if bottom - top > _MOST_LINES:
         return True
     full = [line for line in lines[top : bottom + 1] if len(line.runs) > 1]
     if len(full) > 2 and len(full) > 0.7 * sum(len(line.runs) > 1 for line in lines):
         return True
-    numbers = (
-        [run for run in line.runs if _is_whole_number(run.text)]
-        for line in full
-    )
+    numbers = ([run for run in line.runs if _is_whole_number(run.text)] for line in full)
     return any(_overlap(one, other) for above, below in pairwise(numbers) for one in above for other in below)
 
 
