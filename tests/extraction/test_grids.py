@@ -328,3 +328,33 @@ def test_other_workbooks_show_percentages_and_zeros_too(read, name):
 def test_a_code_that_is_guarded_against_a_spreadsheet_is_its_text(read, code):
     got = read(f"Code,Name\n{code},Jug\n=A1,Mug\n", {"code": {"column": "Code"}}, table=True)
     assert got.rows == [("007",), ("=A1",)]
+
+
+BODY = "Name,Code,Price\nJug,J,4.5\nMug,M,2\n"
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "# a notice, with commas; and more\n" * 300 + BODY,
+        "# made today\n# " + BODY,
+        "A note on the data\n" * 40 + BODY,
+        "| Name | Price |\n|------|---:|\n| Jug | 4.5 |\n| Mug | 2 |\n",
+        BODY.replace("Price\n", "Price\n#item,#code,#value+usd\n"),
+        BODY + "__________\nSource: the shop\n",
+        BODY + "\nFootnotes\n1,Prices are net\n2,Codes may change\n",
+        "'Name','Code','Price'\n'Jug','J, ''big''','4.5'\n'Mug','M',2\n",
+        BODY.replace(",J,", ',"a \\"big\\" one, blue",'),
+        BODY.replace(",J,", ",<b>J</b>,"),
+    ],
+    ids=range(10),
+)
+def test_exports_with_notes_and_odd_quotes_give_the_rows_of_a_clean_file(read, written):
+    got = read(written.encode(), FIELDS, table=True)
+    assert got.rows == [("Jug", Decimal("4.5")), ("Mug", 2)]
+    assert (len(got.rejections), got.result.broken) == (got.result.totals, None)
+
+
+def test_a_second_table_that_shares_one_heading_is_not_read_as_the_first(read):
+    got = read("Name,Price,Stock\nJug,4,1\nMug,2,1\n\nDay,Price\nMonday,6\n", FIELDS, table=True)
+    assert (got.rows, len(got.rejections), got.result.totals) == ([("Jug", 4), ("Mug", 2)], 2, 0)

@@ -155,3 +155,14 @@ PIECES = [
 def test_any_script_is_read_or_has_a_fault(code):
     data = ScriptData(code)
     assert data.fault or all(isinstance(one.path, tuple) for one in data.found)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        '<script>var shops = JSON.parse(atob("W3sibiI6ICJKJkoifV0="))</script>',
+        '<script type="application/json">{&q;shops&q;:[{&q;n&q;:&q;J&a;J&q;}]}</script>',
+    ],
+)
+def test_data_in_base64_or_in_angulars_escapes_is_read(read, script):
+    assert read(f"<html>{script}", {"n": "n"}, variable="shops").rows == [("J&J",)]

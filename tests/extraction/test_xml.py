@@ -158,3 +158,14 @@ def xml_values(read, texts, **field):
 )
 def test_a_locale_does_not_misread_what_was_written_for_programs(read, texts, field, expected):
     assert xml_values(read, texts, **field) == expected
+
+
+def test_a_bare_name_means_the_items_own_element_before_one_deeper_in_it(read):
+    feed = "<feed><entry><source><title>Blog</title></source><title>Post</title></entry></feed>"
+    fields = {"own": "title", "all": {"css": "title", "many": True}, "source": "source"}
+    assert read(feed, fields, each="entry").rows == [("Post", ["Blog", "Post"], "Blog")]
+
+
+def test_a_prefix_may_be_written_with_a_colon_and_a_bare_less_than_is_text(read):
+    feed = '<rss xmlns:g="g"><item><id>1</id><g:id>a < b</g:id><t><em>x</em><sub>2</sub></t></item></rss>'
+    assert read(feed, {"id": "g:id", "t": "t"}, each="item:first-child").rows == [("a < b", "x2")]

@@ -27,7 +27,11 @@ NumberedRow = tuple[int, list[str]]  # the line on which a row starts, and its c
 RowFilter = Callable[[Iterator[NumberedRow]], Iterator[NumberedRow]]
 
 _NO_SEPARATOR = "\x1f"
+_ESCAPED_QUOTE = re.compile(r'\\"(?!\s*(?:[,;|\t]|$))')  # as MySQL and PHP write it, inside a cell
 _TEXT_FORMULA = re.compile(r'="((?:[^"]|"")*+)"\s*')
+_MOST_COMMENTS = 5000  # lines
+_COMMENT = re.compile(r"#+(?:\s|-|$)|##")
+_IN_SINGLE_QUOTES = re.compile(r"\s*'[^']*'\s*")
 _FENCE = re.compile(r"```\w*\s*")
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\s]*', re.I)  # Excel's way to name it
 
@@ -79,14 +83,51 @@ def open_lines(path: str | PathLike[str]) -> Iterator[Iterator[str]]:
 def _with_separator(
     lines: Iterator[str], names: Collection[str], key: Callable[[str], str]
 ) -> tuple[str, Iterator[str]]:
+    keys = {key(name) for name in names}
+    comments, lines = _without_comments(lines, keys, key)
     sample = list(islice(lines, SAMPLE_LINES))
     if sample and (said := _SEPARATOR_LINE.fullmatch(sample[0])):
         separator, sample[0] = said[1], "\n"
     else:
-        separator = _separator(sample, {key(name) for name in names}, key)
+        separator = _separator(sample, keys, key)
+    if (
+        sample
+        and sample[0].count("'") > 3
+        and all(map(_IN_SINGLE_QUOTES.fullmatch, sample[0].split(separator)))
+    ):
+        sample, lines = [], _in_double_quotes(chain(sample, lines), separator)
     if sample and _FENCE.fullmatch(sample[0]):  # it was copied from a chat or a README
         sample, lines = [], ("\n" if _FENCE.fullmatch(line) else line for line in chain(sample, lines))
-    return separator, chain(sample, lines)
+    return separator, chain(["\n"] * comments, sample, lines)
+
+
+def _without_comments(
+    lines: Iterator[str], names: set[str], key: Callable[[str], str]
+) -> tuple[int, Iterator[str]]:
+    """How many lines such as "# made on Monday" open the file, and the lines after them.
+
+    The last of them stays, as does one with the wanted names: either may be the header.
+    """
+    count = 0
+    held: list[str] = []
+    for line in lines:
+        if not _COMMENT.match(line):
+            return count, chain(held, [line], lines)
+        count, held = count + len(held), [line]
+        found = names.intersection(map(key, re.split(f"[{SEPARATORS}]", line.lstrip("# "))))
+        if len(found) >= max(min(len(names), 2), 1) or count > _MOST_COMMENTS:
+            break
+    return count, chain(held, lines)
+
+
+def _in_double_quotes(lines: Iterator[str], separator: str) -> Iterator[str]:
+    edge = re.escape(separator)
+    quoted = re.compile(rf"(^|{edge}) *'((?:[^']|'')*+)' *(?={edge}|$)")
+
+    def requoted(found: re.Match[str]) -> str:
+        return found[1] + '"' + found[2].replace("''", "'").replace('"', '""') + '"'
+
+    return (quoted.sub(requoted, line) for line in lines)
 
 
 def _reader(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[list[str]]:
@@ -113,6 +154,7 @@ def split_rows(lines: Iterable[tuple[int, str]], separator: str) -> Iterator[Num
         except csv.Error:
             # Text after a closing mark, as in `"Big" shop`, is harmless while the row stays on its line.
             number, text = spanned[0]
+            text = _ESCAPED_QUOTE.sub('""', text)
             loose = list(_reader([text[: MAX_LINE - 1], ""], separator, strict=False))
             if len(spanned) > 1 or len(loose) != 2:
                 raise InvalidValue(

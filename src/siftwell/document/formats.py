@@ -164,7 +164,7 @@ def sniff(body: bytes | str, content_type: str | None = None, encoding: str | No
         return Format.CSV
     if _SCRIPT.match(head) and (declared is Format.TEXT or not _TAG.search(head.partition("=")[0])):
         return Format.TEXT
-    if _is_delimited(head):
+    if _is_delimited(head, declared):
         return Format.CSV
     return Format.HTML if declared is Format.HTML or _TAG.search(head) else Format.TEXT
 
@@ -184,11 +184,11 @@ def _is_xml(head: str, body: bytes | str, declared: Format | None) -> bool:
     return end.rstrip().endswith(f"</{name}>") and "-" not in name and not is_repeated
 
 
-def _is_delimited(head: str) -> bool:
-    """Whether most lines have one separator equally often, and no markup stands outside quotes."""
+def _is_delimited(head: str, declared: Format | None) -> bool:
+    """Whether most lines have one separator equally often. Cells may hold markup, but not the header."""
     unquoted = re.sub(r'"[^"]*+(?:"|\Z)', "q", head)
     lines = [line for line in unquoted.splitlines() if line.strip()]
-    if len(lines) < 2 or _TAG.search(unquoted):
+    if len(lines) < 2 or _TAG.search(unquoted if declared is Format.HTML else lines[0]):
         return False
     counts = ([line.count(separator) for line in lines] for separator in ",;\t|")
     return any(each.count(usual) * 2 > len(each) for each in counts for usual in set(each) - {0})

@@ -10,6 +10,7 @@ from siftwell.errors import InvalidValue
 
 # Some APIs put one of these before their JSON, so that it cannot be run as a script.
 _SCRIPT_GUARD = re.compile(r"\A\s*(?:\)\]\}',?|while\s?\(1\);|for\s?\(;;\);)")
+_ANGULAR_ESCAPES = {"a": "&", "q": '"', "s": "'", "l": "<", "g": ">"}
 _FAILURES = (ValueError, ArithmeticError, RecursionError)
 
 
@@ -39,9 +40,15 @@ def read_script(text: str) -> list[NamedValue]:
     try:
         return _values_in(text, refusal)
     except InvalidValue:
-        if (unescaped := html.unescape(text)) == text:
+        if (unescaped := _unescaped(text)) == text:
             raise
     return _values_in(unescaped, refusal)  # templates escape the quotes as if it were HTML
+
+
+def _unescaped(text: str) -> str:
+    if text.lstrip().startswith("{&q;"):
+        return re.sub(r"&([aqslg]);", lambda found: _ANGULAR_ESCAPES[found[1]], text)
+    return html.unescape(text)
 
 
 def _values_in(text: str, refusal: InvalidValue) -> list[NamedValue]:

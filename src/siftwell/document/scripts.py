@@ -10,6 +10,7 @@ because it gives such code as text, so that `{name: title}` has the name "title"
 """
 
 import re
+from base64 import b64decode
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -31,6 +32,7 @@ _CALLS: dict[tuple[str | int, ...], Callable[[Any], Any]] = {
     ("$", "parseJSON"): JSON_DECODER.decode,
     ("jQuery", "parseJSON"): JSON_DECODER.decode,
     ("decodeURIComponent",): unquote,
+    ("atob",): lambda text: b64decode(text).decode(),
     ("Object", "freeze"): lambda value: value,
     ("Array",): lambda size: [None] * min(size, 0),  # its members are assigned later
 }

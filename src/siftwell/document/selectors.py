@@ -9,6 +9,7 @@ import turbohtml
 from turbohtml import Element, XPath
 
 from siftwell.base.patterns import lazy_regex
+from siftwell.document.formats import HTML_TAGS
 from siftwell.document.nesting import ItemSet
 
 if TYPE_CHECKING:
@@ -26,6 +27,8 @@ _XPATH_OPERATORS = ("and", "or", "div", "mod")
 _CONTAINS = lazy_regex(rf"({_QUOTED})|:(?:-soup-)?contains\(\s*({_QUOTED}|[^()\"']*?)\s*\)")
 _TEXT_MARK, _SELF_MARK = "siftwell-text", "siftwell-self"
 _CSS_PREFIXED = lazy_regex(rf"{_QUOTED}|\[[^\]]*\]|(?<![\w.#\\-])([\w-]+|\*)(?:\||\\:)([\w-]+)")
+_CSS_WITH_COLON = lazy_regex(rf"{_QUOTED}|\[[^\]]*\]|(?<![\w.#:\\-])([\w-]+):([\w-]++)(?!\()")
+_JQUERY_WORDS = ("first", "last", "even", "odd", "visible", "hidden", "parent", "text")
 _XPATH_PREFIXED = lazy_regex(
     r""""[^"]*"|'[^']*'|(@?)(?<![\w.-])([A-Za-z_][\w.-]*+):([A-Za-z_][\w.-]*+)(?!\s*\()"""
 )
@@ -68,6 +71,7 @@ class Selector:
             self._sideways_step = _sideways_step(text) if "following" in text or "preceding" in text else None
         else:
             text = _CONTAINS.sub(_text_test, text) if "contains" in text else text
+            text = _CSS_WITH_COLON.sub(_with_prefix_mark, text) if ":" in text else text
             self._compile_css(_CSS_PREFIXED.sub(_css_name_test, text) if {*"|\\"} & {*text} else text)
 
     def find(self, scope: Scope, items: Collection[Element] = ()) -> list[Element | str]:
@@ -185,6 +189,18 @@ def with_table_body(selector: str) -> str | None:
         lambda found: found[1] + (" > tbody > " if found[2] == ">" else "/tbody/"), selector
     )
     return None if mended == selector else mended
+
+
+def _with_prefix_mark(found: re.Match[str]) -> str:
+    """People write `dc:creator` as XML spells it. It means that where CSS has no such pseudo-class."""
+    prefix, name = found.groups()
+    if name is None or prefix.lower() in HTML_TAGS or name in _JQUERY_WORDS:
+        return found[0]
+    try:
+        _BLANK_PAGE.select(f":{name}")
+    except ValueError:
+        return f"{prefix}|{name}"
+    return found[0]
 
 
 def _css_name_test(found: re.Match[str]) -> str:

@@ -14,6 +14,7 @@ _SPECIAL = re.compile(
     r"""|(!DOCTYPE(?:[^\[>]++|\[(?:"[^"]*+"|'[^']*+'|<!--.*?-->|[^\]])*+\]?)*+>?))""",
     re.S,
 )
+_BARE_LESS_THAN = re.compile(r"<(?=[ =<0-9])")
 _ENTITY = re.compile(r"""<!ENTITY\s+([\w.:-]+)\s+(?:"([^"]*)"|'([^']*)')?""")
 _AMPERSAND = re.compile(r"&(?!(?:amp|lt|gt|quot|apos);)(?:([\w.:-]+);|#([0-9]{1,7});|#x([0-9a-fA-F]{1,6});)?")
 
@@ -21,7 +22,7 @@ _AMPERSAND = re.compile(r"&(?!(?:amp|lt|gt|quot|apos);)(?:([\w.:-]+);|#([0-9]{1,
 def plain_xml(text: str) -> str:
     """Only elements and text: CDATA is escaped, entities are filled in, and the rest is gone.
 
-    Slips that leave no doubt are mended: a bare "&", "&nbsp;", a control character.
+    Slips that leave no doubt are mended: a bare "&" or "<", "&nbsp;", a control character.
     """
     entities = _Entities()
 
@@ -33,7 +34,7 @@ def plain_xml(text: str) -> str:
         return "\n" * found[0].count("\n")
 
     text = _SPECIAL.sub(special, re.sub(_NOT_XML, "", text))
-    return entities.filled(text).replace("]]>", "]]&gt;")
+    return _BARE_LESS_THAN.sub("&lt;", entities.filled(text)).replace("]]>", "]]&gt;")
 
 
 class _Entities:

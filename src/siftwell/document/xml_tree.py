@@ -42,7 +42,7 @@ class XmlTree:
         is_xhtml = first[1] == "html"
         text = _up_to_end(text, first)
         if not is_xhtml:  # keeps <a>1</a><b>2</b> from reading as 12
-            text = re.sub(r"><(?!/)", "> <", text)
+            text = re.sub(r"><(?!/|(?:su[bp]|em|strong|span|italic)[\s>])", "> <", text)
         names, attributes = set(_TAG_NAME.findall(text)), _prefixed_attributes(text)
         tags = {name for name in names if ":" in name}
         prefixes = {name.partition(":")[0] for name in tags | attributes} - {"xml", "xmlns"}

@@ -6,7 +6,9 @@ Blanks beside a group's name imply a merged header, as when a sheet is saved as 
         , Net  , Gross,           ->        | Net | Gross |
 """
 
+import re
 from collections import Counter
+from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -19,6 +21,8 @@ from siftwell.extraction.headers import ColumnNames, Header, find_header
 from siftwell.extraction.sections import HEADING, SurveyedTable
 
 _TOP = 25  # rows within which a header is sought
+_DEEPEST = 500  # the same, for one that has all the wanted names
+_NO_DATA = re.compile(r"[-_=*:+| ]+|#[a-z][\w+ ]*")  # a drawn line, or a tag for the column
 _COUNT = attrgetter("count")
 OTHER_TABLE = Remark("the row seems to be in another table, under a header of its own", is_expected=False)
 
@@ -51,11 +55,20 @@ class GridTable:
         if not at or count(at) < len(names):
             found = find_header(rows, names, self.width)
             at = found if not at or count(found) > count(at) else at
+        if names and count(at) < min(len(names), 2):
+            at = self._deep_header(names) or at
         if not at:
             return range(0) if names else self._unnamed_header()
         # A heading that is merged downwards takes in the rows beside it.
         bottom = max((one.bottom for one in self.grid.merges if one.top == rows[at.start].index), default=0)
         return range(at.start, max(at.stop, sum(row.index <= bottom for row in rows[: at.start + 6])))
+
+    def _deep_header(self, names: ColumnNames) -> range:
+        """Under pages of notes, the first row that has all the names."""
+        rows: list[Any] = self.rows[:_DEEPEST]
+        fitting = (at for at in range(_TOP, len(rows)) if rows[at].count > 1 and _has_all(rows[at], names))
+        start = next(fitting, 0)
+        return range(start, start + 1) if start else range(0)
 
     def first_full(self) -> int:
         """The index of the first row that is nearly as full as any, and so is no title."""
@@ -105,9 +118,9 @@ class GridTable:
         """If the first row has only words, those of them that stand over a column of numbers."""
         return _names_over(self.rows[0], _number_columns(self.rows[1:], self.width)) if self.rows else []
 
-    def holds(self, texts: list[str], but_for: GridRow | None = None) -> bool:
+    def holds(self, texts: list[str], but_for: Sequence[GridRow] = ()) -> bool:
         """Whether any of them is a value here, as "on request" may be under "Price"."""
-        return any(text in row.values for row in self.rows[:200] if row is not but_for for text in texts[:3])
+        return any(text in row.values for row in self.rows[:200] if row not in but_for for text in texts[:3])
 
     def _remark_on(self, header: range) -> None:
         """Mark notes, the rows of another table further down, and rows with too many cells."""
@@ -115,6 +128,12 @@ class GridTable:
         if self.width == 1 or not body:
             return
         numbers = _number_columns(body, self.width)
+        if _is_decoration(body[0]):
+            body[0].remark = HEADING
+        footer = _footer_start(body, numbers)
+        for row in body[footer:]:
+            row.remark = HEADING
+        body = body[:footer]
         full = (row.index for row in reversed(body) if row.count > 1 and not _is_caption(row, self.width))
         last_full = next(full, -1)
         if headings and max(map(len, self.grid.rows)) > (width := max(len(row.values) for row in headings)):
@@ -133,9 +152,9 @@ class GridTable:
                     row.remark, is_apart = HEADING, True
                     continue
             elif is_apart and has_rows:
-                if any(row.values[at] in above.values for above in headings for at in row.columns()[:2]):
-                    remark = None  # the header again
-                elif (names := _names_over(row, numbers)) and not self.holds(names, but_for=row):
+                if any(_repeats(row, above) for above in headings):
+                    remark = None
+                elif (names := _names_over(row, numbers)) and not self.holds(names, [row, *headings]):
                     remark = OTHER_TABLE
             row.remark, is_apart, has_rows = row.remark or remark, False, True
 
@@ -147,6 +166,37 @@ def _number_columns(rows: list[GridRow], width: int) -> list[int]:
     return [
         column for column in range(width) if sum(row.is_numeric(column) for row in full[:gap]) * 3 > gap * 2
     ]
+
+
+def _repeats(row: GridRow, header: GridRow) -> bool:
+    """Whether it is the header again, perhaps with a group's name in its first cell."""
+    same = sum(row.values[at] in header.values for at in row.columns())
+    return row.values[row.columns()[0]] in header.values or same * 2 >= header.count
+
+
+def _is_decoration(row: GridRow) -> bool:
+    texts = [str(row.values[at]).strip() for at in row.columns()]
+    return (
+        all(map(_NO_DATA.fullmatch, texts))
+        and max(map(len, texts)) > 2
+        and (row.count > 1 or texts[0][0] != "#")
+    )
+
+
+def _footer_start(body: list[GridRow], numbers: list[int]) -> int:
+    """Where the closing notes start: a lone cell that stands apart, over short rows of words.
+
+    Such rows are a footnote's number and text, or a key to the symbols.
+    """
+    start, usual = len(body), max(map(_COUNT, body[:20]))
+    values = [column for column in numbers if column]
+    for at in range(len(body) - 1, max(len(body) - _DEEPEST, 0), -1):
+        row = body[at]
+        if row.count > 2 or row.count >= usual or any(row.is_numeric(column) for column in values):
+            break
+        if row.count == 1 and (_is_decoration(row) or (values and row.index > body[at - 1].index + 1)):
+            start = at
+    return start
 
 
 def _names_over(row: GridRow, numbers: list[int]) -> list[str]:

@@ -202,4 +202,6 @@ def _spellings(texts: list[str]) -> list[tuple[int, Caption]]:
             distance = 0 if count == len(texts) else 1 if levels[-1] == len(texts) - 1 else 2
             name = " ".join(texts[level] for level in levels)
             spellings += [(distance, caption(one)) for one in {name, _RAISED_MARK.sub("", name)}]
+            if name.startswith("#") and name[1:]:  # a header that is written as a comment
+                spellings.append((distance + 1, caption(name[1:])))
     return spellings

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from siftwell.document import Element, Scope, fragment
+from siftwell.document import UNSEEN, Element, Scope, fragment, tidy
 from siftwell.errors import Reason
 from siftwell.extraction.items import Matches
 from siftwell.extraction.results import Problem
@@ -16,13 +16,24 @@ _NOT_NUMBERS = ("text", "id", "url", "file", "choice", "status", "boolean", "pho
 _DEPENDS_ON_LOCALE = re.compile(r"[0-9]\.[0-9]{3}(?![0-9])|^[0-9]{2}-[0-9]{2}-[0-9]{2}$|^[0-9]{10}")
 _ONLY_NUMBERS = re.compile(r"(?:[A-Z]{3} )?[-+]?[0-9][-+0-9.,eE ]*(?:%|[A-Za-z]{1,3})?")
 _FOR_PEOPLE = re.compile(r"-?(?:[0-9]+(?:\.[0-9]{3})*,(?![0-9]{3}\b)[0-9]+|[0-9]{1,3}(?:\.[0-9]{3}){2,})\D*")
+_BARE_NAME = re.compile(r"[\w-]+")
+_HIDDEN_IN_HTML = ",".join(sorted(UNSEEN))
 _SHORT_DATE = re.compile(r"([0-9]{2})-[0-9]{2}-([0-9]{2})")
 
 
 def as_meant(found: Sequence[Matches], field: Field, root: Scope) -> Sequence[Matches]:
+    if field.css and not field.many and field.join is None and _BARE_NAME.fullmatch(field.css):
+        found = [each if isinstance(each, Problem) or len(each) < 2 else _outermost(each) for each in found]
     if field.type not in _NOT_NUMBERS:
         return _for_machines(found, field) if field.read in ("text", "own") else found
     return found if field.attr or field.type == "url" else _with_html(found, field, root)
+
+
+def _outermost(matches: Sequence[Element]) -> Matches:
+    """An entry's `title` is its own, and not that of the `source` or the picture in it."""
+    depths = [sum(1 for _ in one.ancestors) for one in matches]
+    least = min(depths)
+    return [one for one, depth in zip(matches, depths, strict=True) if depth == least]
 
 
 def _with_html(found: Sequence[Matches], field: Field, root: Scope) -> Sequence[Matches]:
@@ -31,11 +42,21 @@ def _with_html(found: Sequence[Matches], field: Field, root: Scope) -> Sequence[
 
     def opened(match: Any) -> Any:
         is_html = type(match) is Element and (match.attr("type") or usual) in ("html", "text/html")
-        if not is_html or match.find() is not None:
+        if type(match) is Element and match.find() is not None:
+            # In XML, `title`, `desc` and `style` are names like any other.
+            is_data = field.read == "text" and match.attr("type") != "xhtml"
+            return tidy(match.text) if is_data and match.select_one(_HIDDEN_IN_HTML) else match
+        if not is_html:
             return match
         return match.text if usual else fragment(match.text)
 
-    if not (usual or (field.type == "text" and root.select_one("[type$=html]"))):
+    has_children = any(
+        type(one) is Element and one.find() is not None
+        for each in found
+        if not isinstance(each, Problem)
+        for one in each
+    )
+    if not (usual or has_children or (field.type == "text" and root.select_one("[type$=html]"))):
         return found
     return [each if isinstance(each, Problem) else list(map(opened, each)) for each in found]
 
