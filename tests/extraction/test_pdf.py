@@ -166,3 +166,17 @@ def test_both_halves_of_a_row_that_may_be_cut_are_rejected(read):
     got = cut_by_a_page_break(read, "Teapot", "Deluxe")
     assert len(got.rows) == 7 and not got.result.totals
     assert [one.detail for one in got.rejections] == ["a page break may have cut this row in two"] * 2
+
+
+def test_a_table_beside_another_with_other_spacing_keeps_its_rows(read):
+    zones = [("Zone", "Postage"), *((f"Zone {number}", f"{number}.00") for number in range(6))]
+    body = pdf(rows([HEADER, *goods(1, 12)], xs=(40, 140, 200)) + rows(zones, xs=(350, 450), pitch=17))
+    assert read(body, FIELDS, table=True).rows == expected(goods(1, 12))
+    assert read(body, {"zone": {"column": "Zone"}}, table=True).rows == [row[:1] for row in zones[1:]]
+
+
+def test_a_typed_report_has_dashes_for_rules_and_columns_one_space_apart(read):
+    lines = ["Product    Stock Price", "-" * 22, *(f"{a:<10} {b:>5} {c}" for a, b, c in goods(1, 6))]
+    page = "".join(text(50, 100 + 12 * at, line) for at, line in enumerate(lines))
+    body = pdf(page).replace(b"/Helvetica ", b"/Courier   ")
+    assert read(body, FIELDS, table=True).rows == expected(goods(1, 6))

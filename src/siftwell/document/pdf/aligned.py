@@ -4,6 +4,7 @@ The lines are cut into blocks at wide gaps and at lines of prose. A block then j
 two have the same columns and it has no header of its own, so a table goes on under a section's heading.
 """
 
+import re
 from bisect import bisect
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -17,6 +18,8 @@ from siftwell.document.pdf.ruled import PageTable
 from siftwell.document.pdf.ties import note_ties
 
 _MOST_BETWEEN = 3  # lines of headings between two parts of one table
+_LEAST_CLOSE_LINES = 5
+_TYPED_RULE = re.compile(r"(?=.*?[-=]{4})[-=+ ]++")
 
 
 def aligned_tables(
@@ -24,6 +27,7 @@ def aligned_tables(
 ) -> list[tuple[PageTable, TextColumns]]:
     """`earlier` has the columns of the table that closed the page before, which may go on here."""
     _note_rules(lines, across)
+    lines = _without_typed_rules(lines)
     note_ties(lines)
     parts: list[range] = []
     for block in _blocks(lines):
@@ -34,6 +38,7 @@ def aligned_tables(
     tables = []
     for part in parts:
         own = lines[part.start : part.stop]
+        _part_close_columns([line for line in own if len(line.runs) > 1])
         columns = TextColumns(own)
         # A short last page may have nothing in some column.
         is_continued = earlier is not None and len(earlier) >= len(columns) and earlier.fit(own)
@@ -58,6 +63,35 @@ def _note_rules(lines: list[PrintedLine], across: list[RuleLine]) -> None:
         line.is_under_rule = sum(
             max(min(rule.end, right) - max(rule.start, left), 0) for rule in between
         ) > 0.7 * (right - left)
+
+
+def _without_typed_rules(lines: list[PrintedLine]) -> list[PrintedLine]:
+    """A report in a typewriter's font draws its rules with dashes."""
+    kept, is_under_rule = [], False
+    for line in lines:
+        if _TYPED_RULE.fullmatch(line.text):
+            is_under_rule = True
+        else:
+            line.is_under_rule, is_under_rule = line.is_under_rule or is_under_rule, False
+            kept.append(line)
+    return kept
+
+
+def _part_close_columns(lines: list[PrintedLine]) -> None:
+    """In a typewriter's font, one space parts two columns if the header and nearly all rows have it."""
+    if len(lines) < _LEAST_CLOSE_LINES or any(map(str.isdecimal, lines[0].text)):
+        return
+    widths = [(word.right - word.left) / len(word.text) for word in lines[0].words]
+    if max(widths) - min(widths) > 0.05 or not any(map(str.isdecimal, lines[-1].text)):
+        return
+    gaps = [
+        {(round(one.right), round(other.left)) for run in line.runs for one, other in pairwise(run.words)}
+        for line in lines
+    ]
+    for end, start in gaps[0]:
+        if sum((end, start) in each for each in gaps) >= 0.9 * len(lines):
+            for line in lines:
+                line.runs = [piece for run in line.runs for piece in run.parted_at((end + start) / 2)]
 
 
 def _blocks(lines: list[PrintedLine]) -> Iterator[range]:

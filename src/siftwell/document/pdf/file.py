@@ -13,6 +13,7 @@ import pdfplumber
 
 from siftwell.document.cells import CellGrid
 from siftwell.document.pdf.aligned import aligned_tables
+from siftwell.document.pdf.flows import flows_of
 from siftwell.document.pdf.lines import PrintedLine, lines_of
 from siftwell.document.pdf.marks import PageMarks, marks_of
 from siftwell.document.pdf.page_breaks import mend_break
@@ -75,11 +76,10 @@ class PdfFile:
         before: list[tuple[int, PageTable]] = []  # the last page's tables, each with its index in `grids`
         columns: TextColumns | None = None
         margins = _Margins()
-        pages = [(page, *ruled_tables(page)) for page in self._pages]
-        lines = [[line for line in lines_of(words, page.down) if line.runs] for page, _, words in pages]
-        for own in lines:
+        pages = [(page, *_tables_and_lines(page)) for page in self._pages]
+        for _, _, own in pages:
             margins.note(own)
-        for number, ((page, tables, _), own) in enumerate(zip(pages, lines, strict=True), 1):
+        for number, (page, tables, own) in enumerate(pages, 1):
             aligned = aligned_tables(margins.without(own), page.across, columns)
             columns = next((found for table, found in reversed(aligned) if len(table.rows) > 1), None)
             here: list[tuple[int, PageTable]] = []
@@ -101,6 +101,14 @@ class PdfFile:
                 )
             before = here
         return grids
+
+
+def _tables_and_lines(page: PageMarks) -> tuple[list[PageTable], list[PrintedLine]]:
+    """The tables that are ruled or stand to the side, and the other lines."""
+    tables, words = ruled_tables(page)
+    main, *others = ([line for line in lines_of(flow, page.down) if line.runs] for flow in flows_of(words))
+    tables += [table for lines in others for table, _ in aligned_tables(lines, page.across, None)]
+    return tables, main
 
 
 def _followed(

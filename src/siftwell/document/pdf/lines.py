@@ -26,6 +26,11 @@ class TextRun:
         self.left, self.right = words[0].left, max(word.right for word in words)
         self.text = text_of(words)
 
+    def parted_at(self, place: float) -> list["TextRun"]:
+        """It stays whole if a word lies over that place."""
+        sides = [word for word in self.words if word.right < place], [w for w in self.words if w.left > place]
+        return list(map(TextRun, sides)) if all(sides) and sum(map(len, sides)) == len(self.words) else [self]
+
 
 class PrintedLine:
     def __init__(self, words: list[PdfWord], down: Sequence[RuleLine] = ()) -> None:
@@ -71,6 +76,11 @@ def _touch(before: PdfWord, after: PdfWord) -> bool:
 def is_number(text: str) -> bool:
     """Or an amount, a date or a code of digits: what a heading or the rest of a sentence is not."""
     return _NUMBER.fullmatch(text) is not None
+
+
+def is_whole_number(text: str) -> bool:
+    """Unlike "1990-", or the "(50.5)" that restates a number in another unit."""
+    return is_number(text) and not text.endswith(UNFINISHED) and not text.startswith("(")
 
 
 def text_of(words: list[PdfWord]) -> str:

@@ -15,7 +15,7 @@ from statistics import median
 
 from siftwell.document.cells import Merge
 from siftwell.document.pdf.columns import PlacedRun, TextColumns
-from siftwell.document.pdf.lines import UNFINISHED, PrintedLine, is_number, joined
+from siftwell.document.pdf.lines import UNFINISHED, PrintedLine, is_number, is_whole_number, joined
 from siftwell.document.pdf.ruled import PageTable
 
 _YEAR = re.compile(r"(19|20)\d\d\b.{0,6}")
@@ -48,6 +48,7 @@ class AlignedTable:
     def table(self) -> PageTable:
         rows: list[list[str]] = []
         merges: list[Merge] = []
+        doubts: dict[int, str] = {}
         for at in self.header:
             self._widen_groups(at)
         body = self._body()
@@ -66,6 +67,8 @@ class AlignedTable:
                     for _, first, last in placed
                     if first < last and not any(first < start <= last for start in starts)
                 ]
+            if at >= self.header.stop and self._holds_several(group):
+                doubts[len(rows)] = "the row's lines may be several rows"
             rows.append([joined(texts) for texts in zip(*(self._cells[at] for at in group), strict=True)])
         is_bold = (
             bool(self.header)
@@ -80,10 +83,18 @@ class AlignedTable:
             merges,
             self.header,
             is_bold,
-            {},
+            doubts,
             has_wrapped_cells=any(len(group) > 1 for group in body),
             opens_with_heading=bool(body) and self._lines[body[0][0]].is_bold,
             full_columns=self._full_columns(body[-1]) if body else frozenset(),
+        )
+
+    def _holds_several(self, row: list[int]) -> bool:
+        """Whether some column of numbers has several there, and nothing shows that they are one cell."""
+        if not self._numbers or all(self._lines[at].is_tied for at in row[1:]):
+            return False
+        return any(
+            sum(is_whole_number(self._cells[at][column]) for at in row) > 1 for column in self._numbers
         )
 
     def _full_columns(self, row: list[int]) -> frozenset[int]:

@@ -17,7 +17,7 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from siftwell.document.pdf.lines import UNFINISHED, PrintedLine, TextRun, is_number
+from siftwell.document.pdf.lines import PrintedLine, TextRun, is_whole_number
 from siftwell.document.pdf.marks import PdfWord
 
 _CLOSER = 0.9  # of the step between rows
@@ -38,7 +38,7 @@ def note_ties(lines: list[PrintedLine]) -> None:
     is_first_cell = True
     for one, following in pairwise(drawn):
         if following.line > one.line and _overlap(one.run, following.run):
-            is_column = _is_whole_number(one.run.text) and _is_whole_number(following.run.text)
+            is_column = is_whole_number(one.run.text) and is_whole_number(following.run.text)
             if _look_alike(one.run.words[-1], following.run.words[0]) and not is_column:
                 descents.append((one.line, following.line, is_first_cell))
             continue
@@ -81,10 +81,5 @@ def _holds_records(lines: list[PrintedLine], top: int, bottom: int) -> bool:
     full = [line for line in lines[top : bottom + 1] if len(line.runs) > 1]
     if len(full) > 2 and len(full) > 0.7 * sum(len(line.runs) > 1 for line in lines):
         return True
-    numbers = ([run for run in line.runs if _is_whole_number(run.text)] for line in full)
+    numbers = ([run for run in line.runs if is_whole_number(run.text)] for line in full)
     return any(_overlap(one, other) for above, below in pairwise(numbers) for one in above for other in below)
-
-
-def _is_whole_number(text: str) -> bool:
-    """Unlike "1990-", or the "(50.5)" that restates a number in another unit."""
-    return is_number(text) and not text.endswith(UNFINISHED) and not text.startswith("(")
