@@ -71,3 +71,19 @@ def test_text_is_what_a_reader_sees(markup, expected):
 )
 def test_markup_is_part_of_a_value(markup, expected):
     assert value_text(first(f"<p>{markup}</p>")) == expected
+
+
+@pytest.mark.parametrize(
+    ("classes", "expected"),
+    [
+        ("visible-xs", "A"),
+        ("visible-xs-inline visible-lg-inline", "AB"),
+        ("hidden-md hidden-lg", "A"),
+        ("hidden-xs", "AB"),
+        ("show-for-small-only", "A"),
+        ("visible", "AB"),
+    ],
+)
+def test_a_copy_for_small_screens_is_not_read(classes, expected):
+    (paragraph,) = Document(f'<p>A<span class="{classes}">B</span>').select("p")
+    assert visible_text(paragraph) == expected

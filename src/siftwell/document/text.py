@@ -18,7 +18,7 @@ UNSEEN = frozenset("datalist desc head iframe noembed noframes noscript rp rt rt
 
 # Without any of these inside it, an element's text is just its text nodes in a row.
 _NEEDS_WALK = ":not(a,span,b,i,strong,em,small,img,font,u,ins,bdi,time,abbr),[hidden],[style],.sortkey"
-_NEEDS_WALK += ",[class*=hid],[class*=-none],[class*=invisible],[data-cfemail]"
+_NEEDS_WALK += ",[class*=hid],[class*=-none],[class*=visible],[class*=show-for],[data-cfemail]"
 _STRUCK = "del,s,strike,[style*=line-through i],[class*=line-through],.strike,.strikethrough"
 _SPOKEN = ".sr-only,.visually-hidden,.visuallyhidden,.screen-reader-text,.a-offscreen"
 _FOOTNOTE = "sup.reference,:is(sup,a)[class*=footnote],[role=doc-noteref]"
@@ -28,13 +28,16 @@ _AFFECTS_VALUE = f"{_STRUCK},{_SPOKEN},{_FOOTNOTE},sup,a[href^='#']"
 # Classes that hide in the common style sheets. Some say from what width of screen they hide or show.
 _HIDING_CLASSES = frozenset(
     """hidden hide d-none is-hidden invisible is-invisible ng-hide u-hidden u-hide uk-hidden w3-hide
-    aok-hidden a-hidden slds-hide hidden-xs-up""".split()  # noqa: SIM905
+    aok-hidden a-hidden slds-hide hidden-xs-up hidden-sm-up hidden-md-up hidden-lg-up hidden-lg
+    hidden-desktop visible-phone visible-print hide-for-medium hide-for-large show-for-small-only
+    show-for-print""".split()  # noqa: SIM905
 )
 _WIDTHS = ("sm", "tablet", "md", "lg", "desktop", "xl")
 _AT_WIDTH = lazy_regex(
     r"(?:(sm|md|lg|xl):|d-(sm|md|lg|xl)-|is-(?=.*-(tablet|desktop)$))"
     r"(?:(hidden|none|invisible)|block|inline|flex|grid|table|contents|visible|list-item)\b"
 )
+_ONLY_AT = lazy_regex(r"visible-(xs|sm|md|lg)(?:-block|-inline|-inline-block)?")
 _OWN_WIDTH = lazy_regex(r"^min-\[\w+\]:")
 _HIDING_STYLE = lazy_regex(r"(?:^|[;\s])(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse))", re.I)
 # Controls, soft hyphens, zero-width spaces and direction marks. Joiners spell words, so they stay.
@@ -85,7 +88,8 @@ def _hides(classes: str) -> bool:
     """The rule for the widest screen wins: "hidden md:block" is shown, and "d-md-none" is not."""
     names = classes.replace("tw-", "").replace("!", "").split()
     names = [_OWN_WIDTH.sub("md:", name) for name in names]
-    rules = [(-1, not _HIDING_CLASSES.isdisjoint(names))]
+    only_at = {found[1] for found in map(_ONLY_AT.fullmatch, names) if found}
+    rules = [(-1, not _HIDING_CLASSES.isdisjoint(names) or (bool(only_at) and "lg" not in only_at))]
     for rule in filter(None, map(_AT_WIDTH.match, names)):
         rules.append((_WIDTHS.index(rule[1] or rule[2] or rule[3]), rule[4] is not None))
     return max(rules)[1]

@@ -1,6 +1,6 @@
 """Parting what stands side by side on a page, such as a table and a smaller one next to it.
 
-Their lines would be read across both. But one is drawn after the other, so the pen goes far back up and to the
+Their lines would be read across both. But one is drawn after the other, so the pen goes far up and to the
 right between them. Parts whose lines are level stay together, as they may be the columns of one table.
 """
 
