@@ -156,7 +156,22 @@ def _texts(cells: list[Any], field: Field) -> list[str] | None:
         return list(map(str.strip, cells))
     if field.decimal and kinds & {float, Percentage}:  # that is said of the sheet's texts, not of its numbers
         return None
-    return list(map(_text_of, cells))
+    if field.regex or field.replace or field.pattern or field.nulls:
+        return list(map(_text_of, cells))
+    if field.type in ("date", "datetime") and kinds <= {date, datetime}:
+        return [cell.isoformat() for cell in cells]
+    if field.type == "number":
+        return [_numeral(cell[:-1]) if type(cell) is Percentage else _amount_of(cell) for cell in cells]
+    return list(map(_amount_of if field.type in ("integer", "money") else _text_of, cells))
+
+
+def _amount_of(cell: Any) -> str:
+    return _numeral(f"{cell:.15g}") if type(cell) is float and 1e-4 <= abs(cell) < 1e15 else _text_of(cell)
+
+
+def _numeral(text: str) -> str:
+    """With up to two decimals it reads alike in every locale, and a plain text is converted faster."""
+    return MachineText(text) if "." in text[:-3] else text
 
 
 def _text_of(cell: Any) -> str:
