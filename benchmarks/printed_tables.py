@@ -58,6 +58,15 @@ def column_names(table):
     return list(dict.fromkeys(names[:2] + names[-1:]))
 
 
+def is_clipped(pdf, table):
+    """Chromium leaves out the letters of a table that is wider than the page, so no reader could give them."""
+    printed, written = (
+        Counter(filter(str.isalpha, unicodedata.normalize("NFKC", text)))
+        for text in (Document(pdf).text, Document(table).root.text)
+    )
+    return bool(written - printed)
+
+
 def read(body, names, required=()):
     fields = {f"f{at}": {"column": name, "required": name in required} for at, name in enumerate(names)}
     recipe = Recipe.from_dict({"records": {"r": {"table": True, "fields": fields}}})
@@ -92,6 +101,8 @@ def main():
                 if not (file := folder / f"{path.stem} {style}.pdf").exists():
                     page.set_content(f"<!doctype html><style>{BASE} {css}</style><h3>Table</h3>{table}")
                     page.pdf(path=file, margin=dict.fromkeys(("top", "bottom", "left", "right"), "15mm"))
+                if is_clipped(file.read_bytes(), table):
+                    continue
                 rows, is_flagged = read(file.read_bytes(), names, required)
                 outcome = "right" if rows == truth[0] else "flagged" if is_flagged else "wrong"
                 scores[style].update({outcome: 1, "rows": len(truth[0])})

@@ -11,26 +11,21 @@ import zipfile
 from collections.abc import Iterator
 from decimal import Decimal
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 from xml.etree.ElementTree import fromstring, iterparse
 
 from siftwell.document.cells import Percentage, column_number
 from siftwell.errors import import_extra
 
+FormattedCell = tuple[int, int, str]  # its row and column from 0, and its format as Excel writes it
+
 _BUILT_IN = {9: "0%", 10: "0.00%"}
 _LITERALS = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].')
-_CELL_NAME = re.compile(rb"""\br=["']([A-Z]+)([0-9]+)""")
 _ODS_SIGNS = re.compile(rb'value-type="percentage"|<text:p>0[0-9]+<')
 _OFFICE, _TABLE = (f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("office", "table"))
 # The types of the records in an .xls file.
 _END, _FORMAT, _STYLE, _SHEET, _NUMBERS_IN_A_ROW = 0x0A, 0x41E, 0xE0, 0x85, 0xBD
 _NUMBER_CELLS = (0x203, 0x27E, 0x06)
-
-
-class FormattedCell(NamedTuple):
-    row: int
-    column: int
-    code: str  # as Excel writes formats
 
 
 def apply_formats(rows: list[list[Any]], body: bytes, kind: str, sheet: str) -> None:
@@ -41,9 +36,13 @@ def apply_formats(rows: list[list[Any]], body: bytes, kind: str, sheet: str) -> 
         if type(value) is not float and type(value) is not int:
             continue
         if "%" in code:
-            rows[row][column] = Percentage(f"{Decimal(f'{value:.15g}').scaleb(2):f}%")
+            rows[row][column] = Percentage(f"{_plain(f'{value * 100:.14g}')}%")
         elif value >= 0 and value % 1 == 0:
             rows[row][column] = str(int(value)).zfill(len(code))
+
+
+def _plain(number: str) -> str:
+    return f"{Decimal(number):f}" if "e" in number else number
 
 
 def _telling(codes: dict[int, str], styles: list[int]) -> dict[int, str]:
@@ -65,17 +64,19 @@ def _xlsx_cells(body: bytes, sheet: str, height: int) -> Iterator[FormattedCell]
             return
         markup = archive.read(_path_of(archive, sheet))
     styles = "|".join(map(str, formats)).encode()
-    found = re.findall(rb"""<(?:\w+:)?c( (?:[^>]* )?s=["'](%b)["'][^>]*)>""" % styles, markup)
-    names = [_CELL_NAME.search(attributes) for attributes, _ in found]
-    if 0 in formats or not all(names):
+    styled_rows = len(re.findall(rb'<row [^>]*? s="(?:%b)"' % styles, markup))
+    found = re.findall(rb'<c r="([A-Z]+)([0-9]+)" s="(%b)"' % styles, markup)
+    if 0 in formats or len(found) + styled_rows != len(
+        re.findall(rb""" s=["'](?:%b)["']""" % styles, markup)
+    ):
         yield from _counted_cells(markup, formats)
         return
-    for name, (_, style) in zip(filter(None, names), found, strict=True):
-        yield FormattedCell(int(name[2]) - 1, column_number(name[1]) - 1, formats[int(style)])
+    for letters, number, style in found:
+        yield int(number) - 1, column_number(letters) - 1, formats[int(style)]
 
 
 def _counted_cells(markup: bytes, formats: dict[int, str]) -> Iterator[FormattedCell]:
-    """The slow way, for cells that do not state their place or their style."""
+    """The slow way, for cells that are not written as Excel writes them."""
     row = 0
     for _, element in iterparse(io.BytesIO(markup)):
         if element.tag.endswith("}row"):
@@ -83,7 +84,7 @@ def _counted_cells(markup: bytes, formats: dict[int, str]) -> Iterator[Formatted
             for cell in element:
                 column = column_number(cell.get("r", "").rstrip("0123456789").encode()) or column + 1
                 if code := formats.get(int(cell.get("s", 0))):
-                    yield FormattedCell(row - 1, column - 1, code)
+                    yield row - 1, column - 1, code
             element.clear()
 
 
@@ -116,7 +117,7 @@ def _ods_cells(body: bytes, sheet: str, height: int) -> Iterator[FormattedCell]:
                 is_share = cell.get(f"{_OFFICE}value-type") == "percentage"
                 if is_share or re.fullmatch("0[0-9]+", shown):
                     code = "0%" if is_share else "0" * len(shown)
-                    yield from (FormattedCell(*at, code) for at in product(rows[:height], columns[: 2**14]))
+                    yield from ((*at, code) for at in product(rows[:height], columns[: 2**14]))
             element.clear()
 
 
@@ -140,7 +141,7 @@ def _xls_cells(body: bytes, sheet: str, height: int) -> Iterator[FormattedCell]:
             places = range(4, len(data) - 2, 6) if kind == _NUMBERS_IN_A_ROW else [4]
             for column, place in enumerate(places, first):
                 if code := formats.get(data[place] | data[place + 1] << 8):
-                    yield FormattedCell(row, column, code)
+                    yield row, column, code
 
 
 def _xls_records(stream: bytes, at: int) -> Iterator[tuple[int, bytes]]:
