@@ -59,7 +59,7 @@ def column_names(table):
 
 
 def is_clipped(pdf, table):
-    """Chromium leaves out the letters of a table that is wider than the page, so no reader could give them."""
+    """Chromium leaves out the letters that lie past the margin, so no reader could give them."""
     printed, written = (
         Counter(filter(str.isalpha, unicodedata.normalize("NFKC", text)))
         for text in (Document(pdf).text, Document(table).root.text)
