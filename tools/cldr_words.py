@@ -4,12 +4,15 @@ Asking CLDR about every language takes many seconds, so the few words needed of 
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
+from babel import Locale
 from unicode_rbnf import RbnfEngine
 
 from siftwell.values import cldr
 from siftwell.values.locales import known_locales, language_of
+from siftwell.values.phrases import words_in
 from siftwell.values.spelled import spell
 
 TARGET = Path(__file__).parents[1] / "src/siftwell/values/languages/cldr.txt"
@@ -19,6 +22,14 @@ HEADER = (
 NUMBERS = (*range(21), *range(30, 101, 10))
 
 
+def short_scales(locale: str) -> Iterator[str]:
+    """The short words and letters that follow a number, in their own letter case."""
+    for by_plural in Locale.parse(locale).compact_decimal_formats.values():
+        for pattern in (pattern for by_size in by_plural.values() for pattern in by_size.values()):
+            words = words_in(pattern.pattern.rpartition("0")[2])
+            yield from (word for word in words[:1] if len(word) < 5)
+
+
 def main() -> None:
     words: dict[tuple[str, str], set[str]] = defaultdict(set)
     for locale in known_locales():
@@ -26,6 +37,7 @@ def main() -> None:
             words[language_of(locale), "scales"].update(
                 word for word in table if len(word) > 1 or word > "\u2e80"
             )
+        words["*", "short"].update(short_scales(locale))
     for name in RbnfEngine.get_supported_languages():
         language = language_of(name)
         words[language, "numbers"].update(

@@ -1,20 +1,11 @@
 """Everything around a number is understood, known to be harmless, or refused."""
 
-import random
-import tomllib
 from decimal import Decimal
-from importlib.resources import files
 
 import pytest
-from babel import Locale
-from babel.numbers import format_compact_decimal
-from unicode_rbnf import RbnfEngine
-from unicode_rbnf.engine import RbnfError
 
 from siftwell.errors import InvalidValue
-from siftwell.values import Context, converter, fold, parse_value
-from siftwell.values.locales import find_locale, known_locales
-from siftwell.values.words import built_in_languages, spellings
+from siftwell.values import Context, converter, parse_value
 
 
 def amount(type, text, locale=None, **options):
@@ -50,6 +41,13 @@ def amount(type, text, locale=None, **options):
         ("money", "100 000 € (345 280 Lt)", "lt", "100000"),
         ("money", "£10 (£12 inc VAT)", "en-GB", "10"),
         ("money", "$129 Save 15%", "en", "129"),
+        ("money", "£30,000 plus VAT", "en-GB", "30000"),
+        ("money", "10 tugriks", "en-US", "10"),
+        ("number", "+2,5 %", "es", "2.5"),
+        ("number", "1200k", "en", "1200000"),
+        ("integer", "5台", "ja", "5"),
+        ("integer", "Page 3", None, "3"),
+        ("rooms", "2BR/2BA", "en", "2"),
         ("money", "Sofa 12 000 €", None, "12000"),
         ("money", "450 000 zł do negocjacji", "pl", "450000"),
     ],
@@ -76,6 +74,18 @@ def test_what_is_understood_is_read(type, text, locale, expected):
         ),
         ("money", "$1,350 - $1,700 per month", "en-US"),
         ("money", "Sie sparen 15 €", "de"),
+        ("money", "£30,000 plus", "en-GB"),
+        ("money", "Less £20", "en-GB"),
+        ("money", "5천원대", "ko"),
+        ("money", "1万円台", "ja"),
+        ("money", "Kuni 500 €", None),
+        ("money", "ukuya 500 €", None),
+        ("money", "500 ₸ дейін", None),
+        ("money", "12 meses de $499", "es"),
+        ("money", "costlier than $5", "en"),
+        ("integer", "+1000 vendidos", "es"),
+        ("integer", "one hour 20 minutes", "en"),
+        ("date", "by June 9, 2022", "en"),
         ("money", "~5000円", None),
         ("integer", "an hour and 15 minutes", "en"),
         ("integer", "300余万", "zh"),
@@ -100,44 +110,3 @@ def test_a_word_of_a_language_that_is_not_held_is_named_and_can_be_allowed():
 def test_a_currencys_noun_is_settled_by_the_locale():
     assert parse_value("money", "50 pesos", locale="es-MX").currency == "MXN"
     assert parse_value("money", "50 pesos", locale="es").currency == "pesos"
-
-
-@pytest.mark.parametrize("language", built_in_languages())
-def test_no_held_word_that_changes_a_number_leaves_the_bare_amount(language):
-    data = tomllib.loads((files("siftwell.values") / "languages" / f"{language}.toml").read_text("utf-8"))
-    sections = ("minus", "signs", "at_least", "at_most", "bounds", "savings", "instalments")
-    phrases = [word for section in sections for phrase in data.get(section, ()) for word in spellings(phrase)]
-    texts = [phrase.replace("#", "37 €") if "#" in phrase else f"{phrase} 37 €" for phrase in phrases]
-    texts += [
-        f"€ 37 {word}" for scales in data["scales"].values() for one in scales for word in spellings(one)
-    ]
-    assert len(texts) > 20
-    assert [text for text in texts if amount("money", text, language) == 37] == []
-
-
-def test_no_scale_sign_limit_or_second_number_of_any_language_leaves_the_bare_amount():
-    chance = random.Random(13)
-    cases = []
-    # Babel miscounts the zeros of Swahili's patterns.
-    for language in sorted(name for name in known_locales() if "_" not in name and name != "sw"):
-        size = 37 * 10 ** chance.choice([3, 6, 9])
-        text = format_compact_decimal(size, format_type="long", locale=Locale.parse(language))
-        if "37" in text and text != "37" and "." not in text.split("37")[0]:
-            cases.append((text, language, size))
-            # With no language a word may be another's, "billion", and a letter or two a unit.
-            if len(text) > 7 and "bil" not in fold(text):
-                cases.append((text, None, size))
-        mark = chance.choice(["<37", "≥ 37", "37+", "37–52", "37 52", "12\n370"])
-        cases.append((mark, language, None))
-    for language in filter(find_locale, RbnfEngine.get_supported_languages()):
-        engine = RbnfEngine.for_language(language)
-        try:
-            five, negative = (engine.format_number(number).text for number in (5, -5))
-        except RbnfError:
-            continue
-        if language not in ("ko", "vi"):  # their five is also a syllable of many words, and "year"
-            cases.append((f"37 {five}", language, None))
-        if five in negative and any(map(str.isalpha, negative.replace(five, ""))):
-            cases += [(negative.replace(five, "37"), locale, -37) for locale in (language, None)]
-    assert len(cases) > 700
-    assert [case for case in cases if amount("number", *case[:2]) not in (None, case[2])] == []

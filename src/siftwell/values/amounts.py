@@ -188,7 +188,7 @@ def _evaluate(amount: Amount, numerals: list[str], settings: Settings, context: 
     for position, factor, below, least_digits in amount.terms:
         part = EXACT.multiply(read_numeral(numerals[position], amount.usual, settings, context), factor)
         if below and part >= below and position == amount.terms[0].position:
-            raise doubt('has a "k" that after so large a number may be a unit; narrow it with regex')
+            raise doubt('has a "K" that after so large a number may be a unit; narrow it with regex')
         if (below and part >= below) or len(numerals[position]) < least_digits:
             raise doubt("has parts that do not add up to one amount; narrow it with regex")
         value = EXACT.add(value, part)

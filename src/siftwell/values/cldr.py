@@ -1,6 +1,7 @@
 """What CLDR knows about a locale. Babel is imported on the first question, never before."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from functools import cache, lru_cache
@@ -148,12 +149,23 @@ def currency_symbols(locale: str) -> dict[str, str]:
     return {key(symbols[code]): code for code in codes}
 
 
+def _currency_names(locale: str) -> Iterator[tuple[str, str]]:
+    yield from _load(locale).currencies.items()
+    for code, by_plural in _patterns(locale, "currency_names_plural").items():
+        yield from ((code, name) for name in by_plural.values())
+
+
 @_per_locale
 def currency_names(locale: str) -> dict[str, str]:
-    names = {key(name): code for code, name in _load(locale).currencies.items()}
-    for code, by_plural in _patterns(locale, "currency_names_plural").items():
-        names.update((key(name), code) for name in by_plural.values())
-    return names
+    return {key(name): code for code, name in _currency_names(locale)}
+
+
+@_per_locale
+def currency_nouns(locale: str) -> set[str]:
+    """The "tugrik" of "Mongolian tugrik". Nouns are at the end of a name where one word is commonest."""
+    names = [name.split() for code, name in _currency_names(locale) if code[0] != "X"]
+    ends = (Counter(key(words[end]) for words in names if len(words) == 2) for end in (0, -1))
+    return set(max(ends, key=lambda counts: max(counts.values(), default=0)))
 
 
 @_per_locale

@@ -32,7 +32,9 @@ _DOTTED = re.compile(
 )
 _NUMBER_FOLLOWS = re.compile(" [^0-9]*[0-9]")
 _WHOLE_HOUR = re.compile(r"(?:(?<= [0-9])|(?<= [0-9]{2})) ?h\b(?! ?[0-9])")
-_NAMED_ZONE = re.compile(r"\b(eastern|central|mountain|pacific) (?:(s|d)(?:tandard|aylight) )?time\b")
+_NAMED_ZONE = re.compile(
+    r"\b(eastern|central|mountain|pacific)(?: (s|d)(?:tandard|aylight))?(?: time\b|(?=\)?$))"
+)
 _NUMBER = re.compile("[0-9]+")
 
 
@@ -49,8 +51,7 @@ def cut_clock(text: str) -> tuple[str, list[Clock]]:
     clocks = []
     if "h" in text and len(_NUMBER.findall(text)) > 2:  # with fewer numbers "5h" is how long ago
         text = _WHOLE_HOUR.sub(":00", text)
-    if " time" in text:
-        text = _NAMED_ZONE.sub(lambda name: f"{name[1][0]}{name[2] or ''}t", text)
+    text = _NAMED_ZONE.sub(lambda name: f"{name[1][0]}{name[2] or ''}t", text)
     while match := _CLOCK.search(text):
         clocks.append(clock := Clock(match, text[: match.start()], text[match.end() :]))
         text = f"{clock.before} , {clock.after}"

@@ -158,6 +158,9 @@ def _named(phrase: str, speech: Speech) -> Currency | None:
         code = cldr.currency_names(speech.locale).get(wanted) if len(wanted) > 3 else None
         if code or (len(wanted) > 1 and not wanted.isascii() and (code := _foreign_symbol(wanted, speech))):
             return Currency(code, Certainty.SURE)
+        is_noun = len(wanted) > 3 and wanted in cldr.currency_nouns(speech.locale)
+        if is_noun and not speech.find("savings", phrase):  # a coupon was Moldova's money
+            return Currency(phrase, Certainty.LOCAL)
     return None
 
 
@@ -194,9 +197,9 @@ def currency_after(gap: str, speech: Speech, by_name: bool = True) -> Marked | N
     by_name = by_name and _may_be_name(gap, gap.lstrip()[:1], speech)
     identify = partial(_identify, speech=speech, by_name=by_name)
     found = first_phrase(gap, identify)
-    # "45 millones de euros", "2 millions d'euros"
+    # "45 millones de euros", "2 millions d'euros". A capital D is a scale word in Hausa.
     link = first_phrase(gap, partial(speech.find_near, "links")) if by_name else None
-    if link and (linked := first_phrase(link.rest.lstrip("'"), identify)):
+    if link and link.written != "D" and (linked := first_phrase(link.rest.lstrip("'"), identify)):
         found = linked if not found or len(linked.rest) < len(found.rest) else found
     if not found:
         return None

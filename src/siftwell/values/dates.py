@@ -245,8 +245,11 @@ class MomentReader:
             return End.HIGH if sign[1] in "<≤" else End.LOW
         for token in TOKEN.finditer(lead):
             for section, end in _ENDS.items():
-                if first_phrase(
-                    lead[token.start() :], partial(speech.find_near if speech.own else speech.find, section)
+                find = partial(speech.find_near if speech.own else speech.find, section)
+                # "by #" counts before "June 9", and not before "Ann Lee, June 9".
+                adjoining = first_phrase(lead[token.start() :], lambda phrase, find=find: find(f"{phrase}#"))  # type: ignore[misc]
+                if first_phrase(lead[token.start() :], find) or (
+                    adjoining and UNKNOWN not in calendar.read_gap(adjoining.rest)
                 ):
                     return end
             if UNKNOWN in calendar.read_gap(key(token[0])):

@@ -50,7 +50,9 @@ def counted_part(text: str, noun: str, speech: Speech) -> str | None:
         return None
     before, part, after = places[0]
     lead, tail = re.split("[0-9]", before)[-1], re.split("[0-9]", after)[0]
-    if _JOINED_BEFORE.search(before) or re.match(rf"\s*[+/&]|\s*[{ANY_DASH}]\s*[0-9]", after):
+    if _JOINED_BEFORE.search(before) or re.match(
+        rf"\s*[+&]|\s*/(?! ?[0-9.]+ ?[^\W\d]{{2}})|\s*[{ANY_DASH}]\s*[0-9]", after
+    ):
         return None
     # "2 bed and 1 bath" is two things, but "1 and 2 bed" is not.
     for gap, is_last, joints in ((lead, before == lead, _JOINTS), (tail, after == tail, _JOINTS - {"and"})):

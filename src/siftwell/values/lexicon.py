@@ -13,7 +13,7 @@ from typing import NamedTuple
 from siftwell.values import cldr
 from siftwell.values.phrases import DASHES, TOKEN, is_distinctive, key
 from siftwell.values.speech import Speech
-from siftwell.values.words import BESIDE_A_NUMBER, Words, cldr_words
+from siftwell.values.words import BESIDE_A_NUMBER, OTHERS, Words, built_in_words, cldr_words
 
 # The sections that say something about a number.
 _SECTIONS = (
@@ -21,10 +21,13 @@ _SECTIONS = (
     *("price", "taxes"),
     *("money", "cents", "rooms", "floor", "scales", "cardinals", "currencies", "area", "measures", "rates"),
 )
+_OF_CLDR = ("scales", "minus", "numbers")
 _ENDS_CLAUSE = ",;:|•·()[]!?.、。\n"
 BREAK = frozenset(["break"])
 # Marks a phrase that the data file puts after the number, as in "# or more".
 FOLLOWS = "follows"
+# Marks one that counts only right before the number, as in "less #".
+ADJOINS = "adjoins"
 
 Roles = frozenset[str]
 
@@ -62,11 +65,13 @@ def _entries(words: Words, after: bool) -> Iterator[tuple[str, str]]:
             role = {"cardinals": "numbers"}.get(section, section)
             if section == "scales" and meaning < 100:
                 role = "numbers"  # "price per dozen" does not change the price
-            if phrase[0] != "#":
+            if phrase[0] == "#":
+                yield from ((phrase[1:], role), (phrase[1:], FOLLOWS)) if after else ()
+            elif phrase[-1] == "#":
+                yield from () if after else ((phrase[:-1], role), (phrase[:-1], ADJOINS))
+            else:
                 yield phrase, role
-            elif after:
-                yield from ((phrase[1:], role), (phrase[1:], FOLLOWS))
-    for section in ("scales", "minus", "numbers"):
+    for section in _OF_CLDR:
         yield from ((word, section) for word in cldr_words().get((words.language, section), ()))
 
 
@@ -89,12 +94,14 @@ def _near(languages: tuple[Words, ...], after: bool) -> Lexicon:
 
 @lru_cache(maxsize=8)
 def _foreign(languages: tuple[Words, ...], after: bool) -> Lexicon:
-    entries = [entry for words in languages for entry in _entries(words, after)]
-    entries += [(word, section) for (_, section), words in cldr_words().items() for word in words]
-    # Among so many languages, any short word is a number somewhere.
-    return Lexicon(
-        _by_key((word, role) for word, role in entries if role != "numbers" or is_distinctive(word))
-    )
+    entries = [entry for words in (*languages, built_in_words(OTHERS)) for entry in _entries(words, after)]
+    entries += [
+        (word, section)
+        for (_, section), words in cldr_words().items()
+        if section in _OF_CLDR
+        for word in words
+    ]
+    return Lexicon(_by_key(entries))
 
 
 @lru_cache(maxsize=32)
@@ -102,12 +109,17 @@ def _cldr_units(locale: str) -> Lexicon:
     return Lexicon(dict.fromkeys(cldr.unit_names(locale), frozenset(["units"])))
 
 
+def _is_accented(word: str) -> bool:
+    """Keys have no accents, but "pět" is not the English "pet"."""
+    return not word.isascii() and key(word).isascii()
+
+
 def phrases_in(gap: str, speech: Speech, *, after: bool) -> list[Phrase]:
     """Cut the text before or after a number. Other languages are loaded only for a word that is not known."""
     tokens = list(TOKEN.finditer(gap))
     lexicons = [_near(speech.near, after)]
     found = list(_cut(gap, tokens, lexicons, None, speech))
-    if all(phrase.roles for phrase in found):
+    if all(phrase.roles and (speech.own or not _is_accented(phrase.written)) for phrase in found):
         return found
     if speech.is_unheld:
         lexicons += [_cldr_units(speech.locale)] if speech.locale else []
@@ -125,9 +137,13 @@ def _cut(
         if not key(token):  # a dot or a dash starts no phrase
             end, roles = at, frozenset()
         is_foreign = False
-        if foreign and key(token) and (other := foreign.longest(tokens, at))[0] > end:
-            meant = other[1] - {"numbers"} if speech.is_certain else other[1]
-            if meant and (not speech.is_certain or is_distinctive(gap[start : tokens[other[0] - 1].end()])):
+        least = max(end, at + 1) if not speech.own and _is_accented(token) else end + 1
+        if foreign and key(token) and (other := foreign.longest(tokens, at))[0] >= least:
+            # Among so many languages, any short word means something somewhere.
+            is_long = is_distinctive(gap[start : tokens[other[0] - 1].end()])
+            may_count = not speech.is_certain and (is_long or not speech.own)
+            meant = other[1] if may_count else other[1] - {"numbers"}
+            if meant and (is_long or not speech.is_certain):
                 end, roles, is_foreign = other[0], meant, True
         if roles:
             yield Phrase(gap[start : tokens[end - 1].end()], roles, start, is_foreign)

@@ -52,7 +52,7 @@ _SCALED_CODE = re.compile(
 _SCALE_OR_SIGN = re.compile(r" [KMT]| ?(?:BN?|T)\$")
 # Scale words of one language that are units or plain words in another.
 _MAY_SCALE_AFTER = re.compile(r"\s?(?:%|[A-Z](?![\w.'-])|(?:mm|mia?|bin?)\b)|[кКМw](?![\w/])")
-_MAY_SCALE_BEFORE = re.compile(r"\b[kKTM]$")
+_MAY_SCALE_BEFORE = re.compile(r"\b[kKTMB]$")
 _RANGE_MARK = re.compile(rf"[{ANY_DASH}~〜…]\s*$")
 _FROM_FREE = re.compile(rf"^(?:free|gratis|gratuit|kostenlos)(?= ?(?:[{ANY_DASH}]|to |bis |à ).*[0-9])", re.I)
 _TIMES = re.compile(r" ?[x×](?![^\W\d])", re.I)
@@ -132,9 +132,17 @@ def _tag(figures: Figures, speech: Speech) -> list[_Tag]:
             if lead and (second := currency_before(before, speech, by_name=False)) and not second.negative:
                 currency, before = _stronger(currency, second.currency), second.rest
             if trail and (second := currency_after(after, speech, by_name=False)):
-                if len(trail.currency.name) < 3 and trail.currency.name.isalpha():
-                    raise doubt(f'has "{trail.currency.name}" before its currency, which may change its size')
                 currency, after = _stronger(currency, second.currency), second.rest
+            # Beside another currency, a letter or two may be a scale word: "37K €", "€37 Kr".
+            written = gaps[1].removesuffix(trail.rest).strip(" .") if trail else ""
+            if (
+                trail
+                and trail.currency != currency
+                and len(written) < 3
+                and written.isalpha()
+                and (after != gaps[1] or not speech.own)
+            ):
+                raise doubt(f'has "{written}" beside its currency, which may change its size')
         # "42 USD million"
         late = trail and scale_after(
             after, speech, partial(is_sign, speech=speech), money=True, letters=False
@@ -220,7 +228,8 @@ def _check_neighbour(between: str, other: _Tag, follows: bool, speech: Speech) -
         or speech.finder("ranges", "or", "and")(between)
     ):
         raise several_numbers()
-    if _TIMES.match(between):
+    # "4 x $25", "12 meses de $499"
+    if _TIMES.match(between) or (not follows and last_phrase(between, partial(speech.find_near, "links"))):
         raise doubt("may be one of several instalments; narrow it with regex")
     # In a language that we do not know, the one word between them may be "to".
     is_noun = speech.finder("rooms", "floor", "area", "units", "measures", "price", "per")

@@ -80,7 +80,7 @@ def gather(gaps: tuple[str, ...], speech: Speech, is_unit: IsUnit, money: bool) 
         figures.gaps.append(gap)
         last_word = scales[-1].written if scales else ""
         # 2700K is a colour of light. Counts that large are written with the next scale.
-        if last_word in ("k", "K") and not money:
+        if last_word == "K" and not money:
             figures.terms[-1] = (figures.terms[-1][0]._replace(below=Decimal(10**6)), *figures.terms[-1][1:])
     return figures
 

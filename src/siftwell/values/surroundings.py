@@ -4,7 +4,8 @@ Words are walked outwards from the number. One that changes a number counts if i
 in the same clause and long enough to be no other word. Labels that prices have are seen through. So
 "Maximum price: $500" and "$500 per month or less" are limits, and "Max. Leistung: 150 kW" is not.
 
-Any other word is passed over, but only in a language whose number-changing words we hold.
+Any other word is passed over, but only in a language whose number-changing words we hold. Where nothing says
+what the language is, an unknown word may be a label or a noun, but may not stand where "up to" would.
 """
 
 import re
@@ -14,7 +15,7 @@ from enum import Enum
 from functools import cache
 from typing import NamedTuple
 
-from siftwell.values.lexicon import BREAK, FOLLOWS, Phrase, phrases_in
+from siftwell.values.lexicon import ADJOINS, BREAK, FOLLOWS, Phrase, phrases_in
 from siftwell.values.phrases import ANY_DASH, is_unspaced, key, words_in
 from siftwell.values.refusals import Refusal, doubt
 from siftwell.values.speech import Speech
@@ -26,11 +27,16 @@ _REACH = 200  # characters on either side
 _SEEN_THROUGH = frozenset(["price", "taxes", "links", "area_labels", "money", "currencies", "units", "area"])
 _SEEN_THROUGH |= {"per", "measures", "rates"}
 _JOINTS = frozenset(["ranges", "or", "and", "of"])
+_NO_NUMBER = _SEEN_THROUGH | _JOINTS | {"harmless"}  # a number word that is also one of these is that
+_UNITS, _LIMITS = frozenset(["units", "measures"]), frozenset(["at_least", "bounds"])
 _SIGN = re.compile(rf"[{ANY_DASH}]\s*$")
 _OPEN_END = re.compile(rf"%?\+(?![^\W\d])|\s?\+\s*$|\s*[{ANY_DASH}~〜…]+\s*$|\s*\.\.\.?\s*$")
 _COMPASS = re.compile(r"\s?[°º]\s?(?:[SWOZЮЗ]\b|south|west|süd|sud|sur|o[uv]?est|юж|зап)", re.I)
-# The letters of the languages in languages/. A word in any other script cannot be in one of them.
-_HELD_SCRIPTS = re.compile("[\x00-\u052f\u0590-\u06ff\u0900-\u097f\u0e00-\u0e7f\u1e00-\u9fff\uac00-\uffff]*")
+# Small letters that none of the languages in languages/ has.
+_UNHELD_LETTER = re.compile(
+    "[þðħђјљњћџѓѕќў\u0180-\u019f\u01b1-\u0217\u021c-\u02af\u0492-\u058f\u0700-\u08ff\u0980-\u0dff"
+    "\u0e80-\u1dff\u2c00-\u2dff\ua000-\uabff\U00010000-\U0001ffff]"
+)
 # Capitals that may be a scale with something attached, as in "8 LPA", lakhs per annum.
 _MAY_HOLD_SCALE = re.compile("[KMBTLC][A-Z]{0,2}")
 
@@ -88,8 +94,12 @@ def read_surroundings(
     leading, trailing = _phrases(before, speech, after=False), _phrases(after, speech, after=True)
     is_share = after.lstrip()[:1] == "%"
     for placed in _outwards(leading[::-1]):
-        _check_word(placed, speech, money, is_share)
         roles = placed.phrase.roles
+        # In Spanish "+500 vendidos" is "over 500 sold", but "+2%" is a rise.
+        is_rise = placed.phrase.written == "+" and (is_share or not (trailing or money))
+        if is_rise or (ADJOINS in roles and (placed.distance or not placed.in_clause)):
+            continue
+        _check_word(placed, speech, money, is_share)
         if placed.reaches and (limit := _end_of(placed.phrase)):
             end = end if end and limit is End.START else limit
         elif "minus" in roles and not placed.distance:
@@ -100,13 +110,8 @@ def read_surroundings(
         phrase = placed.phrase
         # "$5 until Friday" is no limit, but "$5 max" and "$5 at most" are.
         ends = last and not after[phrase.start + len(phrase.written) :].strip(" .…)")
-        if (
-            not money
-            and not placed.distance
-            and phrase.roles & {"units", "measures"}
-            and "at_least" in phrase.roles
-        ):
-            continue  # "5 min"
+        if not money and not placed.distance and phrase.roles & _UNITS and phrase.roles & _LIMITS:
+            continue  # "5 min" is no minimum
         if FOLLOWS in phrase.roles or ends or " " in phrase.written:
             if "minus" in phrase.roles and ends and not placed.distance:
                 raise _changed_by(phrase)
@@ -118,8 +123,10 @@ def read_surroundings(
             continue
         if last or placed.in_clause:
             _check_word(placed, speech, money and (last or FOLLOWS in phrase.roles), is_share or not last)
-    _check_second_number(leading[::-1], speech, before=True, is_joined=False)
-    _check_second_number(trailing, speech, before=False, is_joined=scaled)
+    _check_second_number(before, leading[::-1], speech, before=True, is_joined=False)
+    _check_second_number(after, trailing, speech, before=False, is_joined=scaled)
+    if not speech.own:
+        _check_any_language(leading, trailing, money)
     if trailing and not trailing[0].roles:
         _check_not_scale(trailing[0].written, speech, money)
     return Surroundings(negative, end, bool(leading) and not leading[-1].roles)
@@ -164,7 +171,7 @@ def _end_of(phrase: Phrase) -> End | None:
 def _check_word(placed: _Placed, speech: Speech, money: bool, is_share: bool) -> None:
     phrase, roles = placed.phrase, placed.phrase.roles
     if not roles:
-        if speech.is_unheld or not _HELD_SCRIPTS.fullmatch(phrase.written):
+        if speech.is_unheld or _UNHELD_LETTER.search(phrase.written.lower()):
             why = "a word of a language whose limits, signs and scales are not known here"
             raise doubt(
                 f'has "{phrase.written}", {why}; to pass it over, {how_to_allow(phrase.written, speech)}'
@@ -197,13 +204,20 @@ def how_to_allow(word: str, speech: Speech) -> str:
     return f'add harmless = ["{word}"] under [words.{language}], or narrow it with regex'
 
 
-def _check_second_number(outwards: list[Phrase], speech: Speech, before: bool, is_joined: bool) -> None:
-    """Refuse a number in words beside the one in digits: "2 to three", "an hour and 15 minutes"."""
+def _check_second_number(
+    gap: str, outwards: list[Phrase], speech: Speech, before: bool, is_joined: bool
+) -> None:
+    """Refuse a number in words beside the one in digits: "2 to three", "one hour 15 minutes"."""
     for phrase in outwards[:3]:
         word, roles = key(phrase.written), phrase.roles
-        if "numbers" in roles and not roles & (_SEEN_THROUGH | _JOINTS | {"harmless"}):
-            # One character of Chinese or Korean is a part of many words.
-            if is_joined or len(word) > 1 or word in "二三四五六七八九十":
+        if "numbers" in roles and not roles & (_JOINTS if phrase.is_foreign else _NO_NUMBER):
+            # One character of Chinese or Korean is a part of many words, unless it stands alone.
+            if (
+                is_joined
+                or len(word) > 1
+                or word in "二三四五六七八九十"
+                or word == gap.strip(" €$£-") != gap
+            ):
                 raise several_numbers()
             return
         if (
@@ -212,11 +226,32 @@ def _check_second_number(outwards: list[Phrase], speech: Speech, before: bool, i
             and any(word in spelled_out(one.language, "cardinal") for one in speech.near)
         ):
             raise several_numbers()
-        if is_joined and before and "and" in outwards[0].roles and len(word) > 2 and unit_named(word, speech):
+        if before and len(word) > 2 and _is_counted(outwards) and unit_named(word, speech):
             raise several_numbers()
         is_joined = bool(roles & _JOINTS) or phrase.written in "-–—"
         if not is_joined and not roles & _SEEN_THROUGH:
             return
+
+
+def _is_counted(outwards: list[Phrase]) -> bool:
+    """Whether a unit before the number would be the first part of a sum: "an hour and 15", "one hour 15"."""
+    return "and" in outwards[0].roles or any("numbers" in phrase.roles for phrase in outwards[1:2])
+
+
+def _check_any_language(leading: list[Phrase], trailing: list[Phrase], money: bool) -> None:
+    """With no locale and no `lang`, a word beside the number may be of any language at all."""
+    # A label ends with a colon, and a name has capitals.
+    word = (
+        leading[-1].written if leading and not leading[-1].roles and leading[-1].written.islower() else None
+    )
+    if trailing and (short := trailing[0].written.partition(".")[0]) in cldr_words()["*", "short"]:
+        is_english = short.isascii() and short.islower() and not trailing[0].is_foreign and trailing[0].roles
+        word = word if is_english and not (money and trailing[0].roles & _UNITS) else short
+    if word:
+        raise doubt(
+            f'has "{word}", which in some language may change its number; '
+            f'set locale, or add harmless = ["{word}"] under [words.en]'
+        )
 
 
 def _check_not_scale(word: str, speech: Speech, money: bool) -> None:

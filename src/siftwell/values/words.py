@@ -16,6 +16,7 @@ from siftwell.values.phrases import key
 
 _FOLDER = Path(__file__).with_name("languages")
 _COMMON = "common"
+OTHERS = "others"  # a few words of many languages that have no file
 _ENDINGS = re.compile(r"\(([^()]*)\)")
 _MOST_SPELLINGS = 2000
 _UNIT_NAME = "[A-Za-z][A-Za-z0-9]*"
@@ -65,7 +66,7 @@ def spellings(phrase: str) -> Iterator[str]:
 
 @cache
 def built_in_languages() -> tuple[str, ...]:
-    return tuple(sorted(file.stem for file in _FOLDER.glob("*.toml") if file.stem != _COMMON))
+    return tuple(sorted(file.stem for file in _FOLDER.glob("*.toml") if file.stem not in (_COMMON, OTHERS)))
 
 
 @cache
@@ -109,7 +110,8 @@ class Words:
     def __getitem__(self, section: str) -> dict[str, Any]:
         """The key of each phrase, and its meaning (True in a list)."""
         if section not in self._tables:
-            own = _built_in_table(self.language, section) if self.language in built_in_languages() else {}
+            has_file = self.language in (*built_in_languages(), OTHERS)
+            own = _built_in_table(self.language, section) if has_file else {}
             self._tables[section] = _built_in_table(_COMMON, section) | own | self.added(section)
         return self._tables[section]
 
