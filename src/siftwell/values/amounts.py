@@ -144,7 +144,10 @@ class AmountReader:
         if not (match := _SIMPLE.fullmatch(text)):
             return None
         before, plain, _, after = match.groups()
-        if self.grammar.prepare(probe := f"{before}0{after}") != probe:
+        try:
+            if self.grammar.prepare(text) != text:
+                return None
+        except Refusal:
             return None
         found = self._locate(lang, before, after)
         if isinstance(found, Refusal) or (amount := found[0]).end not in (None, End.START):

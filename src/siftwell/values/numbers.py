@@ -22,6 +22,7 @@ from siftwell.values.surroundings import check_not_code, read_surroundings, seve
 
 _SCIENTIFIC = re.compile(r"([+\-−]?[0-9]{1,20}(?:[.,][0-9]+)?) ?(?:[eE]|[×x] ?10\^)([+\-−]?[0-9]{1,4})")
 _RAISED_PAIR = re.compile(f"[{SUPERSCRIPTS}]{{2}}")
+_COORDINATE = re.compile(r"[0-9][.,][0-9]{2,} ?[SW]$|^[SW] [0-9]+[.,][0-9]{2}")  # unlike 60 W or 2.5 W
 _SQUARE_FOOT = Decimal("0.09290304")
 # Most cells of a column of numbers are bare, and need no look at what surrounds them.
 _IS_LONE = re.compile(LONE).fullmatch
@@ -35,6 +36,8 @@ def _is_money_sign(token: str) -> bool:
 def _prepare_number(text: str) -> str:
     if _RAISED_PAIR.search(text) and any(map(_is_money_sign, TOKEN.findall(text))):
         raise doubt('has raised digits that may be cents; use type = "money"')
+    if _COORDINATE.search(text):
+        raise doubt("has a compass point that may stand for a minus; narrow it with regex")
     if match := _SCIENTIFIC.fullmatch(text):
         number = as_number(Decimal(f"{match[1]}e{match[2]}".replace(",", ".").replace("−", "-")))
         return format(number, "f").replace(".", POINT)

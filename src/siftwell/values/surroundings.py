@@ -255,9 +255,11 @@ def _check_any_language(leading: list[Phrase], trailing: list[Phrase], money: bo
 
 
 def _check_not_scale(word: str, speech: Speech, money: bool) -> None:
-    """An unknown word right after a number may be a scale word, misspelt or cut short."""
-    scales = [scale for words in speech.near for scale in words["scales"] if len(scale) > 5]
-    is_like = len(word) > 4 and get_close_matches(key(word), scales, 1, 0.82)
+    """An unknown word right after a number may be a scale word, misspelt, inflected or cut short."""
+    scales = [scale for words in speech.near for scale in words["scales"] if len(scale) > 4]
+    is_like = len(word) > 4 and (
+        key(word).startswith(tuple(scales)) or get_close_matches(key(word), scales, 1, 0.82)
+    )
     is_start = len(word) > 2 and word.islower() and any(scale.startswith(key(word)) for scale in scales)
     is_letter = len(key(word)) == 1 and not is_unspaced(word) and (money or not speech.is_certain)
     is_short = money and (_MAY_HOLD_SCALE.fullmatch(word) or key(word) in _scales_of_any_language())

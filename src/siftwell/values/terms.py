@@ -31,7 +31,9 @@ _STOCK_COUNT = re.compile(
     r"|^(?:only )?[1-9][0-9]*\+? (?:left )?(?=in stock|avail)",
     re.I,
 )
-_UNTIL_DATE = re.compile(r"(\D+) (\S+) [0-9]{1,4}(?:[./-][0-9]{1,4}){1,2}\.?")
+_UNTIL_DATE = re.compile(
+    r"(\D+?) (\S+) (?:[0-9]{1,4}(?:[./-][0-9]{1,4}){1,2}\.?|[0-9]{1,2}\.? \w+(?: [0-9]{4})?)"
+)
 _ASIDE = re.compile(r"([^()]+)\(([^()]+)\)")
 _FOOTNOTE = re.compile(f"[{SUPERSCRIPTS}]+")
 _ENDING = re.compile(rf"([0-9]|\b[IVX]+)([{ANY_DASH}]?)((?![IVX])[^\W\d]+|\.?[º°ª])")
