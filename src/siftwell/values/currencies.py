@@ -161,6 +161,12 @@ def _named(phrase: str, speech: Speech) -> Currency | None:
         is_noun = len(wanted) > 3 and wanted in cldr.currency_nouns(speech.locale)
         if is_noun and not speech.find("savings", phrase):  # a coupon was Moldova's money
             return Currency(phrase, Certainty.LOCAL)
+        # "svenske kr", "Singapore dollar": a country as some currency's name has it, and a noun for money
+        country, _, noun = phrase.partition(" ")
+        if len(country) > 4 and (key(noun) in _SHARED or speech.find_near("money", noun)):
+            names = (*cldr.currency_names(speech.locale), *cldr.currency_names("en"))
+            if any(name.startswith(key(country)) for name in names):
+                return Currency(phrase, Certainty.SHARED)
     return None
 
 

@@ -17,6 +17,7 @@ from siftwell.values.phrases import ANY_DASH, TOKEN, first_phrase, key, words_in
 from siftwell.values.refusals import Refusal, as_phrase, doubt
 from siftwell.values.relative import find_span, shift
 from siftwell.values.settings import Settings
+from siftwell.values.speech import Speech
 from siftwell.values.surroundings import End
 from siftwell.values.timestamps import read_timestamp
 from siftwell.values.zones import in_zone, zone_named
@@ -243,17 +244,8 @@ class MomentReader:
         calendar = next(iter(self._calendars_of(speech)))
         if sign := re.match(r"\s*([<≤>≥])", lead):
             return End.HIGH if sign[1] in "<≤" else End.LOW
-        for token in TOKEN.finditer(lead):
-            for section, end in _ENDS.items():
-                find = partial(speech.find_near if speech.own else speech.find, section)
-                # "by #" counts before "June 9", and not before "Ann Lee, June 9".
-                adjoining = first_phrase(lead[token.start() :], lambda phrase, find=find: find(f"{phrase}#"))  # type: ignore[misc]
-                if first_phrase(lead[token.start() :], find) or (
-                    adjoining and UNKNOWN not in calendar.read_gap(adjoining.rest)
-                ):
-                    return end
-            if UNKNOWN in calendar.read_gap(key(token[0])):
-                break
+        if end := _end_in_lead(lead, calendar, speech):
+            return end
         if re.search(rf"[{ANY_DASH}~〜]\s*$", tail):
             return End.START
         for token in TOKEN.finditer(tail):
@@ -266,9 +258,30 @@ class MomentReader:
         return None
 
 
+def _end_in_lead(lead: str, calendar: Calendar, speech: Speech) -> End | None:
+    """A limit counts where it opens the text. "Before" and "after" count right before the date, too."""
+    find, opens = speech.find_near if speech.own else speech.find, True
+    for token in TOKEN.finditer(lead):
+        rest = lead[token.start() :]
+        for section, end in _ENDS.items():
+            found = first_phrase(rest, partial(find, section))
+            if found and opens:
+                return end
+            if opens:  # "by #" counts before "June 9", and not before "Ann Lee, June 9"
+                found = first_phrase(rest, lambda phrase: find(section, f"{phrase}#"))  # noqa: B023
+            elif found and (section not in ("earlier", "later") or find("ranges", found.written)):
+                continue
+            if found and UNKNOWN not in calendar.read_gap(found.rest):
+                return end
+        if (label := first_phrase(rest, partial(find, "harmless"))) and " " in label.written:
+            return None  # "best before"
+        opens &= UNKNOWN not in calendar.read_gap(key(token[0]))
+    return None
+
+
 def _is_byline(part: str, calendar: Calendar, reader: MomentReader) -> bool:
     """Whether a part of a text has nothing of a date: "4 min read", "By Ann Lee"."""
-    gaps = [calendar.read_gap(gap) for gap in NUMBERS.split(part)[::2]]
+    gaps = [calendar.read_gap(gap) for gap in re.split("[0-9]+(?:[.,][0-9]+)?", part)]
     if any(word.months for gap in gaps for word in gap) or _NUMERIC_DATE.search(part):
         return False
     speech = reader.settings.speech(None)

@@ -24,8 +24,10 @@ _TIDY = _INVISIBLE | _FULL_WIDTH | str.maketrans("’ʼ￥￡￦", "''¥£₩")
 # Latin, Greek and Cyrillic text with a euro sign is the usual case, and needs no translating.
 _UNTIDY = r"[^\x00-\xac\xae-\u02bb\u02bd-\u05ff\u202f€]"
 _FOOTNOTE = r"(?i) ?\[(?:[0-9]{1,3}|[a-z*†]|(?:note|nb|n) ?[0-9]{1,3}|citation needed)\]"
-_HAS_UNIT = "[mмMМtds][ ^]?2"
-_SQUARED = r"(?:(?:(?<=[mм])|(?<=[\d /][MМ]))(?:\^| (?=2$))?|(?:(?<=ft|yd|mt)|(?<=mts))\^?)2(?![0-9])"
+_HAS_UNIT = "[mмMМtdrs][ ^]?2"
+_SQUARED = (
+    r"(?:(?:(?<=[mм])|(?<=[\d /][MМ]))(?:\^| (?=2$))?|(?:(?<=ft|yd|mt)|(?<=mts|mtr)|(?<=mtrs))\^?)2(?![0-9])"
+)
 
 
 def fold(text: str) -> str:

@@ -4,18 +4,42 @@ Exactly one number must stand with the noun, and nothing around the two may chan
 """
 
 import re
+from functools import partial
 
 from siftwell.values.lexicon import phrases_in
-from siftwell.values.phrases import ANY_DASH, DASHES, first_phrase, key, last_phrase, words_in
+from siftwell.values.phrases import ANY_DASH, DASHES, TOKEN, first_phrase, key, last_phrase, words_in
 from siftwell.values.speech import Speech
 from siftwell.values.surroundings import read_surroundings
+from siftwell.values.words import Words
 
 _NUMBER = re.compile(r"(?<![0-9.,])[0-9]{1,3}(?:[.,]5)?(?:/[0-9]{1,3})?(?![0-9])")
 _ENDING = re.compile(rf"\.?[º°ª]|\.|[{ANY_DASH}]?[^\W\d]{{1,4}}\b")
 _JOINED_BEFORE = re.compile(rf"[0-9][^\W\d]{{0,3}}\.? ?[{ANY_DASH}/+x×&~]\s*$|[0-9] ?,? ?$|[{ANY_DASH}+]$")
 _ASIDE = re.compile(r"([^()]*[0-9][^()]*)\(([^()0-9]+)\)")
+_ROOM_WORD = re.compile(r"\b(?P<word>[^\W\d]+)(?:(?<=\b[A-Z])(?P<digit>[1-9])\b|(?=[ -](?P<noun>[^\W\d]+)))")
 _OTHERS = {"rooms": ("studio",), "floor": ("ground", "basement")}
 _JOINTS = frozenset(["ranges", "or", "and", "of"])
+
+
+def part_compound(word: re.Match[str], words: Words) -> str:
+    """Cut "двухкомнатная" and "Dreizimmerwohnung" after their number."""
+    whole = key(word[0])
+    for cut in range(2, len(whole)):
+        if whole[:cut] in words["cardinals"] and len(whole) - cut > 2 and whole[cut:] in words["rooms"]:
+            return f"{whole[:cut]} {whole[cut:]}"
+    return word[0]
+
+
+def _rooms_in_digits(text: str, words: Words) -> str:
+    """Write "two bedroom", "Dreizimmerwohnung" and "T3" as digits with a noun."""
+
+    def digits(match: re.Match[str]) -> str:
+        if match["digit"]:
+            return f"{match['digit']} rooms" if key(match["word"]) in words["rooms"] else match[0]
+        number = words["cardinals"].get(key(match["word"]))
+        return str(number) if number and key(match["noun"]) in words["rooms"] else match[0]
+
+    return _ROOM_WORD.sub(digits, TOKEN.sub(partial(part_compound, words=words), text))
 
 
 def counted_part(text: str, noun: str, speech: Speech) -> str | None:
@@ -25,6 +49,8 @@ def counted_part(text: str, noun: str, speech: Speech) -> str | None:
         # One letter is a noun only in a text that holds nothing else.
         return speech.find(noun, phrase) if len(key(phrase)) > 1 else None
 
+    if noun == "rooms":
+        text = _rooms_in_digits(text, speech.near[0])
     if (aside := _ASIDE.fullmatch(text)) and not _says_more(
         aside[2], speech, _OTHERS[noun]
     ):  # "5 (mansarda)"

@@ -22,6 +22,7 @@ _SECTIONS = (
     *("money", "cents", "rooms", "floor", "scales", "cardinals", "currencies", "area", "measures", "rates"),
 )
 _OF_CLDR = ("scales", "minus", "numbers")
+_SHORTEST_STEM, _LONGEST_ENDING = 5, 4
 _ENDS_CLAUSE = ",;:|•·()[]!?.、。\n"
 BREAK = frozenset(["break"])
 # Marks a phrase that the data file puts after the number, as in "# or more".
@@ -57,6 +58,16 @@ class Lexicon:
             if self._keys[at] == wanted:
                 found = end + 1, self.roles[wanted]
         return found
+
+    def akin(self, word: str) -> Iterator[str]:
+        """The roles of the phrases that differ from a word only in their last few letters."""
+        stem = word[: max(_SHORTEST_STEM, len(word) - _LONGEST_ENDING)]
+        if len(stem) < _SHORTEST_STEM:
+            return
+        for known in self._keys[bisect_left(self._keys, stem) : bisect_left(self._keys, stem + "\uffff")]:
+            shorter, longer = sorted((word, known), key=len)
+            if longer.startswith(shorter[:-1]) and len(longer) - len(shorter) <= _LONGEST_ENDING:
+                yield from self.roles[known]
 
 
 def _entries(words: Words, after: bool) -> Iterator[tuple[str, str]]:
@@ -107,6 +118,16 @@ def _foreign(languages: tuple[Words, ...], after: bool) -> Lexicon:
 @lru_cache(maxsize=32)
 def _cldr_units(locale: str) -> Lexicon:
     return Lexicon(dict.fromkeys(cldr.unit_names(locale), frozenset(["units"])))
+
+
+def roles_of_stem(word: str, speech: Speech) -> Roles:
+    """What an unlisted form of a listed word may mean: "superiori" is akin to "superiore a".
+
+    English is left out. It has few forms, and "large" is no form of "larger than".
+    """
+    if speech.own in (None, speech.english):
+        return frozenset()
+    return frozenset(_near(speech.near[:1], False).akin(key(word)))
 
 
 def _is_accented(word: str) -> bool:

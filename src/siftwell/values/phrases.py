@@ -19,7 +19,7 @@ _MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0971-\u09f1\u0a0
 _LETTER = rf"(?:(?![{_UNSPACED}])[^\W\d_²³¹⁰-⁹¼-¾⅐-⅞]|[{_MARKS}])"
 TOKEN = re.compile(rf"{_LETTER}+|[0-9]+|\S")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
-_JOINERS = str.maketrans("", "", " .'\u0f0b॰・" + DASHES)
+_JOINERS = str.maketrans("", "", " .'_\u0f0b॰・" + DASHES)
 _MOST_TOKENS = 16
 _MOST_CHARACTERS = 80
 

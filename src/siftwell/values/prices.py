@@ -18,6 +18,7 @@ from siftwell.values.currencies import (
     is_finely_divided,
     is_sign,
 )
+from siftwell.values.lexicon import phrases_in
 from siftwell.values.locales import territory_of
 from siftwell.values.machine import POINT
 from siftwell.values.money import Money, Rate
@@ -29,7 +30,7 @@ from siftwell.values.scales import Figures, Term, gather, scale_after
 from siftwell.values.settings import Settings
 from siftwell.values.shortcuts import ShortcutFinder
 from siftwell.values.speech import Speech
-from siftwell.values.surroundings import check_not_code, read_surroundings, several_numbers
+from siftwell.values.surroundings import check_not_code, how_to_allow, read_surroundings, several_numbers
 from siftwell.values.units import unit_at
 
 _DINAR_LANDS = ("BH", "JO", "KW", "LY", "OM", "TN")
@@ -47,12 +48,13 @@ _NO_CENTS = re.compile(rf"(?:[.,] ?|[:/])(?:[{ANY_DASH}]{{1,2}}|=)|\*+")
 _FINELY_PRICED = ("l", "gal", "kWh", "m3", "therm")
 # A scale's letter run into the currency: "30 MUSD", "450 tkr".
 _SCALED_CODE = re.compile(
-    r"^ ?(?:[kKMTtm]|[mM](?:d|n|io|rd))(?=(?:EUR|USD|GBP|CHF|SEK|NOK|DKK|PLN|CZK|kr)\b)"
+    r"^ ?(?:[kKMTtm]|[mM](?:d|n|io|rd))\.?(?=(?:EUR|USD|GBP|CHF|SEK|NOK|DKK|PLN|CZK|kr)\b)"
 )
 _SCALE_OR_SIGN = re.compile(r" [KMT]| ?(?:BN?|T)\$")
 # Scale words of one language that are units or plain words in another.
-_MAY_SCALE_AFTER = re.compile(r"\s?(?:%|[A-Z](?![\w.'-])|(?:mm|mia?|bin?)\b)|[кКМw](?![\w/])")
+_MAY_SCALE_AFTER = re.compile(r"\s?(?:%|[A-Z](?![\w.'-])|(?:mm|mia?|bin?)\b)|(?:[кКМw]|'?s)(?![\w/])")
 _MAY_SCALE_BEFORE = re.compile(r"\b[kKTMB]$")
+_SHORT_LAST_WORD = re.compile(r" ?([A-Za-z]{2,4})\.?")
 _RANGE_MARK = re.compile(rf"[{ANY_DASH}~〜…]\s*$")
 _FROM_FREE = re.compile(rf"^(?:free|gratis|gratuit|kostenlos)(?= ?(?:[{ANY_DASH}]|to |bis |à ).*[0-9])", re.I)
 _TIMES = re.compile(r" ?[x×](?![^\W\d])", re.I)
@@ -232,8 +234,8 @@ def _check_neighbour(between: str, other: _Tag, follows: bool, speech: Speech) -
     if _TIMES.match(between) or (not follows and last_phrase(between, partial(speech.find_near, "links"))):
         raise doubt("may be one of several instalments; narrow it with regex")
     # In a language that we do not know, the one word between them may be "to".
-    is_noun = speech.finder("rooms", "floor", "area", "units", "measures", "price", "per")
-    if words == [between.strip()] and not is_noun(words[0]):
+    is_noun = speech.finder("rooms", "floor", "area", "units", "measures", "price")
+    if words == [between.strip()] and not (is_noun(words[0]) or (follows and speech.find("per", words[0]))):
         raise several_numbers()
 
 
@@ -324,6 +326,10 @@ def _amount(tag: _Tag, alone: bool, last: bool, speech: Speech) -> Amount:
     elif mark := _MAY_SCALE_BEFORE.search(before):
         raise doubt(f'has "{mark[0]}" before its currency, which may change its size')
     around = read_surroundings(before, after, speech, money=True, last=last)
+    # No list has every abbreviation of a scale, such as the "mdp" of "$45 mdp".
+    short = _SHORT_LAST_WORD.fullmatch(after) if tag.is_named_before and not tag.per else None
+    if short and not phrases_in(after, speech, after=True)[0].roles:
+        raise doubt(f'has "{short[1]}", which may be a scale word; if not, {how_to_allow(short[1], speech)}')
     return Amount(
         tag.terms,
         negative or around.negative,

@@ -15,7 +15,7 @@ from enum import Enum
 from functools import cache
 from typing import NamedTuple
 
-from siftwell.values.lexicon import ADJOINS, BREAK, FOLLOWS, Phrase, phrases_in
+from siftwell.values.lexicon import ADJOINS, BREAK, FOLLOWS, Phrase, phrases_in, roles_of_stem
 from siftwell.values.phrases import ANY_DASH, is_unspaced, key, words_in
 from siftwell.values.refusals import Refusal, doubt
 from siftwell.values.speech import Speech
@@ -29,6 +29,7 @@ _SEEN_THROUGH |= {"per", "measures", "rates"}
 _JOINTS = frozenset(["ranges", "or", "and", "of"])
 _NO_NUMBER = _SEEN_THROUGH | _JOINTS | {"harmless"}  # a number word that is also one of these is that
 _UNITS, _LIMITS = frozenset(["units", "measures"]), frozenset(["at_least", "bounds"])
+_CHANGING = frozenset(["at_least", "at_most", "savings", "instalments"])
 _SIGN = re.compile(rf"[{ANY_DASH}]\s*$")
 _OPEN_END = re.compile(rf"%?\+(?![^\W\d])|\s?\+\s*$|\s*[{ANY_DASH}~〜…]+\s*$|\s*\.\.\.?\s*$")
 _COMPASS = re.compile(r"\s?[°º]\s?(?:[SWOZЮЗ]\b|south|west|süd|sud|sur|o[uv]?est|юж|зап)", re.I)
@@ -176,6 +177,8 @@ def _check_word(placed: _Placed, speech: Speech, money: bool, is_share: bool) ->
             raise doubt(
                 f'has "{phrase.written}", {why}; to pass it over, {how_to_allow(phrase.written, speech)}'
             )
+        if placed.distance < 2 and placed.in_clause and _CHANGING & roles_of_stem(phrase.written, speech):
+            raise _changed_by(phrase, f"if it does not, {how_to_allow(phrase.written, speech)}")
     elif roles & {"savings", "instalments"}:
         is_whole_word = len(key(phrase.written)) > 1 and FOLLOWS not in roles
         if (money and (is_whole_word or placed.reaches)) or not (placed.distance or is_share):
@@ -246,7 +249,11 @@ def _check_any_language(leading: list[Phrase], trailing: list[Phrase], money: bo
     )
     if trailing and (short := trailing[0].written.partition(".")[0]) in cldr_words()["*", "short"]:
         is_english = short.isascii() and short.islower() and not trailing[0].is_foreign and trailing[0].roles
-        word = word if is_english and not (money and trailing[0].roles & _UNITS) else short
+        word = (
+            word
+            if is_english and not (money and trailing[-1].roles & _UNITS and len(trailing) == 1)
+            else short
+        )
     if word:
         raise doubt(
             f'has "{word}", which in some language may change its number; '

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from siftwell.errors import Reason
 from siftwell.values.context import Context, Converter, Raw
-from siftwell.values.headlines import counted_part
+from siftwell.values.headlines import counted_part, part_compound
 from siftwell.values.machine import POINT
 from siftwell.values.numerals import SUPERSCRIPTS, split_numerals
 from siftwell.values.phrases import ANY_DASH, DASHES, TOKEN, first_phrase, key, words_in
@@ -31,9 +31,7 @@ _STOCK_COUNT = re.compile(
     r"|^(?:only )?[1-9][0-9]*\+? (?:left )?(?=in stock|avail)",
     re.I,
 )
-_UNTIL_DATE = re.compile(
-    r"(\D+?) (\S+) (?:[0-9]{1,4}(?:[./-][0-9]{1,4}){1,2}\.?|[0-9]{1,2}\.? \w+(?: [0-9]{4})?)"
-)
+_NOT_YET = ("not", "soon", "netrukus", "?")
 _ASIDE = re.compile(r"([^()]+)\(([^()]+)\)")
 _FOOTNOTE = re.compile(f"[{SUPERSCRIPTS}]+")
 _ENDING = re.compile(rf"([0-9]|\b[IVX]+)([{ANY_DASH}]?)((?![IVX])[^\W\d]+|\.?[º°ª])")
@@ -104,12 +102,7 @@ def _boolean(text: str, words: Words, speech: Speech) -> bool:
 def _bears_on_status(aside: str, words: Words, speech: Speech) -> bool:
     for token in TOKEN.finditer(aside):
         rest = aside[token.start() :]
-        if first_phrase(rest, speech.finder("status", "no")) or token[0].lower() in (
-            "not",
-            "soon",
-            "netrukus",
-            "?",
-        ):
+        if first_phrase(rest, speech.finder("status", "no")) or token[0].lower() in _NOT_YET:
             return True
         # A negation may be a prefix: "neparduotas".
         if any(len(status) > 3 and status in key(token[0]) for status in words["status"]):
@@ -119,8 +112,11 @@ def _bears_on_status(aside: str, words: Words, speech: Speech) -> bool:
 
 def _status(text: str, words: Words, speech: Speech) -> int:
     known = _in_sections(words, "status", "fillers")
-    if until := _UNTIL_DATE.fullmatch(text):  # "Rezervuotas iki 06.15"
-        text = until[1] if key(until[2]) in words["ranges"] else text
+    for token in TOKEN.finditer(text):  # "Rezervuotas iki 06.15"
+        until = first_phrase(text[token.start() :], _in_sections(words, "ranges", "at_most"))
+        if until and re.search("[0-9]", until.rest) and not _bears_on_status(until.rest, words, speech):
+            text = text[: token.start()]
+            break
     # "Laisvas (akcija)" is available, but "Available (sold)" and "Sold (not yet)" are not settled.
     if (aside := _ASIDE.fullmatch(text)) and not _bears_on_status(aside[2], words, speech):
         text = aside[1]
@@ -269,20 +265,11 @@ def _floor(text: str, words: Words, speech: Speech) -> int:
     return int(floor)
 
 
-def _part_compound(word: re.Match[str], words: Words) -> str:
-    """Cut "двухкомнатная" and "Dreizimmerwohnung" after their number."""
-    whole = key(word[0])
-    for cut in range(2, len(whole)):
-        if whole[:cut] in words["cardinals"] and len(whole) - cut > 2 and whole[cut:] in words["rooms"]:
-            return f"{whole[:cut]} {whole[cut:]}"
-    return word[0]
-
-
 def _rooms(text: str, words: Words, speech: Speech) -> Decimal:
     known = _in_sections(words, "studio", "rooms", "fillers", "ranges", "or")
     if "/" not in text or re.search("[0-9] 1/2", text):
         text = "".join(split_numerals(text))
-    text = TOKEN.sub(partial(_part_compound, words=words), text)
+    text = TOKEN.sub(partial(part_compound, words=words), text)
     found = _cut_counted(text, known, words, speech, ordinal=False)
     if _roles(found[:2]) == "- number":
         raise Refusal("is a negative number of rooms", Reason.OUT_OF_RANGE)
