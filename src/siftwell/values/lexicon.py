@@ -5,6 +5,7 @@ A phrase of the own language or of English wins over an equally long one of anot
 """
 
 import re
+import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -24,6 +25,7 @@ _SECTIONS = (
 _OF_CLDR = ("scales", "minus", "numbers")
 _SHORTEST_STEM, _LONGEST_ENDING = 5, 4
 _ENDS_CLAUSE = ",;:|•·()[]!?.、。\n"
+_POINTS_DOWN = re.compile("DOWN|SOUTH|HEAVY MINUS")  # in the Unicode names of ▼, ↓, ↘ and 📉
 BREAK = frozenset(["break"])
 # Marks a phrase that the data file puts after the number, as in "# or more".
 FOLLOWS = "follows"
@@ -171,6 +173,8 @@ def _cut(
             end += end < len(tokens) and tokens[end][0] == "."  # an abbreviation's full stop ends no clause
         elif token[0].isalpha():
             yield Phrase(token, roles, start)
+        elif token not in DASHES and _POINTS_DOWN.search(unicodedata.name(token[0], "")):
+            yield Phrase(token, frozenset(["signs"]), start)
         elif token in _ENDS_CLAUSE or (token in DASHES and gap[start - 1 : start + 2] == f" {token} "):
             yield Phrase(token, BREAK, start)
         at = max(end, at + 1)

@@ -32,6 +32,7 @@ from siftwell.values.shortcuts import ShortcutFinder
 from siftwell.values.speech import Speech
 from siftwell.values.surroundings import check_not_code, how_to_allow, read_surroundings, several_numbers
 from siftwell.values.units import unit_at
+from siftwell.values.words import cldr_words
 
 _DINAR_LANDS = ("BH", "JO", "KW", "LY", "OM", "TN")
 _LOWERED = str.maketrans(SUPERSCRIPTS, "0123456789")
@@ -52,7 +53,7 @@ _SCALED_CODE = re.compile(
 )
 _SCALE_OR_SIGN = re.compile(r" [KMT]| ?(?:BN?|T)\$")
 # Scale words of one language that are units or plain words in another.
-_MAY_SCALE_AFTER = re.compile(r"\s?(?:%|[A-Z](?![\w.'-])|(?:mm|mia?|bin?)\b)|(?:[кКМw]|'?s)(?![\w/])")
+_MAY_SCALE_AFTER = re.compile(r"\s?(?:%|[A-Z](?![\w.'-])|[kmb]$|(?:mm|mia?|bin?)\b)|(?:[кКМw]|'?s)(?![\w/])")
 _MAY_SCALE_BEFORE = re.compile(r"\b[kKTMB]$")
 _SHORT_LAST_WORD = re.compile(r" ?([A-Za-z]{2,4})\.?")
 _RANGE_MARK = re.compile(rf"[{ANY_DASH}~〜…]\s*$")
@@ -137,13 +138,8 @@ def _tag(figures: Figures, speech: Speech) -> list[_Tag]:
                 currency, after = _stronger(currency, second.currency), second.rest
             # Beside another currency, a letter or two may be a scale word: "37K €", "€37 Kr".
             written = gaps[1].removesuffix(trail.rest).strip(" .") if trail else ""
-            if (
-                trail
-                and trail.currency != currency
-                and len(written) < 3
-                and written.isalpha()
-                and (after != gaps[1] or not speech.own)
-            ):
+            is_second = trail and trail.currency != currency and (after != gaps[1] or not speech.own)
+            if is_second and written and written in cldr_words()["*", "short"]:
                 raise doubt(f'has "{written}" beside its currency, which may change its size')
         # "42 USD million"
         late = trail and scale_after(

@@ -27,6 +27,8 @@ _ROUBLES_OR_SIGN = re.compile(r" ?(?:[₽$€₴₸]|руб|грн|р\b)")
 # A letter that goes on is part of something else: "k.k.", "B&W", "M/L", "K-pop", "M²".
 _GOES_ON = re.compile(r"[²³]|[-.&'][^\W\d]|/[A-Z]\b| (?:&|/|or|and) [A-Z]{1,3}\b")
 
+_INITIALS = re.compile(r"[A-Za-z]\.[A-Za-z]\b")  # "M.N." is no "mn"
+
 IsUnit = Callable[[str], object]
 
 
@@ -123,6 +125,8 @@ def scale_after(gap: str, speech: Speech, is_unit: IsUnit, money: bool, letters:
 
     found = first_phrase(gap, size)
     if not found or found.value == 1 or re.match(r"[²³]|-[^\W\d]", found.rest):
+        return None
+    if _INITIALS.match(found.written):
         return None
     if len(key(found.written)) == 1 and found.written.isascii():
         if _GOES_ON.match(gap.lstrip()[1:]):
