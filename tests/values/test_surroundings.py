@@ -93,7 +93,7 @@ def test_what_is_understood_is_read(type, text, locale, expected):
         ("date", "by June 9, 2022", "en"),
         ("money", "superiori a 59 €", "it"),
         ("money", "$1,500 M.N.", "es-MX"),
-        ("money", "$45 mmdp", "es-MX"),
+        ("money", "$45 mdx", "es-MX"),
         ("money", "7 US$ m", "en"),
         ("money", "$15 M or L", "en"),
         ("money", "low $300s", "en"),

@@ -55,7 +55,7 @@ _SCALE_OR_SIGN = re.compile(r" [KMT]| ?(?:BN?|T)\$")
 # Scale words of one language that are units or plain words in another.
 _MAY_SCALE_AFTER = re.compile(r"\s?(?:%|[A-Z](?![\w.'-])|[kmb]$|(?:mm|mia?|bin?)\b)|(?:[кКМw]|'?s)(?![\w/])")
 _MAY_SCALE_BEFORE = re.compile(r"\b[kKTMB]$")
-_SHORT_LAST_WORD = re.compile(r" ?([A-Za-z]{2,4})\.?")
+_SHORT_LAST_WORD = re.compile(r" ?([A-Za-z]{2,3})\.?")
 _RANGE_MARK = re.compile(rf"[{ANY_DASH}~〜…]\s*$")
 _FROM_FREE = re.compile(rf"^(?:free|gratis|gratuit|kostenlos)(?= ?(?:[{ANY_DASH}]|to |bis |à ).*[0-9])", re.I)
 _TIMES = re.compile(r" ?[x×](?![^\W\d])", re.I)

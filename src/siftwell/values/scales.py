@@ -25,7 +25,7 @@ _MONEY_LETTER_SCALES = {"m": 10**6, "MM": 10**6, "b": 10**9, "T": 10**12, "cr": 
 _CYRILLIC_SCALE = re.compile(r"(?:[кК]| ?М)(?![\w²³/])")
 _ROUBLES_OR_SIGN = re.compile(r" ?(?:[₽$€₴₸]|руб|грн|р\b)")
 # A letter that goes on is part of something else: "k.k.", "B&W", "M/L", "K-pop", "M²".
-_GOES_ON = re.compile(r"[²³]|[-.&'][^\W\d]|/[A-Z]\b| (?:&|/|or|and) [A-Z]{1,3}\b")
+_GOES_ON = re.compile(r"[²³]|[-.&'][^\W\d]|/[0-9X]*[A-Z]\b| (?:&|/|or|and) [A-Z]{1,3}\b")
 
 _INITIALS = re.compile(r"[A-Za-z]\.[A-Za-z]\b")  # "M.N." is no "mn"
 
