@@ -102,6 +102,8 @@ def test_what_is_understood_is_read(type, text, locale, expected):
         ("number", "122.42 W", "en"),
         ("number", "3 thousandz", "en"),
         ("date", "on or after Aug 1, 2021", "en"),
+        ("money", "$7 billon", "en"),
+        ("integer", "5 mil e quinhentos", "pt"),
         ("money", "~5000円", None),
         ("integer", "an hour and 15 minutes", "en"),
         ("integer", "300余万", "zh"),

@@ -25,9 +25,7 @@ _TIDY = _INVISIBLE | _FULL_WIDTH | str.maketrans("’ʼ￥￡￦", "''¥£₩")
 _UNTIDY = r"[^\x00-\xac\xae-\u02bb\u02bd-\u05ff\u202f€]"
 _FOOTNOTE = r"(?i) ?\[(?:[0-9]{1,3}|[a-z*†]|(?:note|nb|n) ?[0-9]{1,3}|citation needed)\]"
 _HAS_UNIT = "[mмMМtdrs][ ^]?2"
-_SQUARED = (
-    r"(?:(?:(?<=[mм])|(?<=[\d /][MМ]))(?:\^| (?=2$))?|(?:(?<=ft|yd|mt)|(?<=mts|mtr)|(?<=mtrs))\^?)2(?![0-9])"
-)
+_SQUARED = r"(?:(?<=[mм])|(?<=[\d /][MМ])|(?<=ft|yd|mt)|(?<=mts|mtr)|(?<=mtrs))(?:\^| (?=2$))?2(?![0-9])"
 
 
 def fold(text: str) -> str:

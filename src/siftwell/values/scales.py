@@ -173,7 +173,9 @@ def _scale_word(phrase: str, speech: Speech, money: bool) -> int | None:
     size = _locale_scale(phrase, speech) or speech.find_near("scales", phrase) or letter_scales.get(phrase)
     if size:
         return size
-    if speech.find_near("units", phrase) or speech.find_near("harmless", phrase):
+    # Keys have no spaces, but the Portuguese "mil e" is no English mile.
+    languages = speech.near[:1] if " " in phrase else speech.near
+    if any(wanted in words[section] for words in languages for section in ("units", "harmless")):
         return 1
     # "22 available)" starts no scale word of another language, and loading them all is slow.
     if (first := re.match(r"[A-Za-z]{4,}\b", phrase.lstrip())) and speech.find_near("harmless", first[0]):
@@ -181,7 +183,9 @@ def _scale_word(phrase: str, speech: Speech, money: bool) -> int | None:
     if wanted == "mil":
         raise doubt('has "mil", a thousand in Spanish but a million in English; set locale')
     # A short word of another language may be anything. It is left for the surroundings to refuse.
-    return speech.find("scales", phrase) if len(wanted) > 4 or not phrase.isascii() else None
+    size = speech.find("scales", phrase) if len(wanted) > 4 or not phrase.isascii() else None
+    # So is a long-scale word, which may be a slip for an English one: "billon".
+    return None if size and size >= 10**12 and wanted.isascii() else size
 
 
 def _letter_scale(letter: str, speech: Speech, money: bool, glued: bool) -> int | None:
