@@ -53,6 +53,10 @@ def amount(type, text, locale=None, **options):
         ("money", "10 svenske kr", "nb", "10"),
         ("rooms", "Two bedroom apartment with parking", "en", "2"),
         ("rooms", "Appartement T4 lumineux", "fr", "4"),
+        ("money", "Mint $50", "en", "50"),
+        ("money", "£30k + bonus", "en-GB", "30000"),
+        ("integer", "+5 km", None, "5"),
+        ("integer", "3 grandes", "es", "3"),
         ("money", "Sofa 12 000 €", None, "12000"),
         ("money", "450 000 zł do negocjacji", "pl", "450000"),
     ],
@@ -128,3 +132,8 @@ def test_a_word_of_a_language_that_is_not_held_is_named_and_can_be_allowed():
 def test_a_currencys_noun_is_settled_by_the_locale():
     assert parse_value("money", "50 pesos", locale="es-MX").currency == "MXN"
     assert parse_value("money", "50 pesos", locale="es").currency == "pesos"
+
+
+def test_a_duration_written_for_machines_fills_both_ends_of_a_range():
+    assert parse_value("duration", "PT1H", range=True) == (3600, 3600)
+    assert parse_value("duration", "1:20:05", range=True) == (4805, 4805)

@@ -147,6 +147,8 @@ def _part(module: str, name: str) -> Any:
 
 
 def _range_reader(type: str, settings: Settings) -> Any:
+    if type == "duration":
+        return _part("quantities", "duration_range_reader")(settings)
     if type not in _AMOUNTS:
         return _part("periods", f"{type}_range_reader")(settings)
     read = _part("spans", "range_reader")(_part(_AMOUNTS[type], f"{type}_amounts")(settings))

@@ -107,7 +107,7 @@ def _near(languages: tuple[Words, ...], after: bool) -> Lexicon:
 
 @lru_cache(maxsize=8)
 def _foreign(languages: tuple[Words, ...], after: bool) -> Lexicon:
-    entries = [entry for words in (*languages, built_in_words(OTHERS)) for entry in _entries(words, after)]
+    entries = [entry for words in languages for entry in _entries(words, after)]
     entries += [
         (word, section)
         for (_, section), words in cldr_words().items()
@@ -147,7 +147,8 @@ def phrases_in(gap: str, speech: Speech, *, after: bool) -> list[Phrase]:
     if speech.is_unheld:
         lexicons += [_cldr_units(speech.locale)] if speech.locale else []
         return list(_cut(gap, tokens, lexicons, None, speech))
-    return list(_cut(gap, tokens, lexicons, _foreign(speech.every, after), speech))
+    languages = speech.every if speech.is_certain else (*speech.every, built_in_words(OTHERS))
+    return list(_cut(gap, tokens, lexicons, _foreign(languages, after), speech))
 
 
 def _cut(

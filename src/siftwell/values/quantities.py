@@ -22,9 +22,11 @@ from siftwell.values.currencies import currency_before
 from siftwell.values.machine import POINT
 from siftwell.values.numerals import EXACT, Usual
 from siftwell.values.phrases import DASHES, Found, key, last_phrase, words_in
+from siftwell.values.ranges import Range
 from siftwell.values.refusals import Refusal, doubt
 from siftwell.values.scales import Term, gather
 from siftwell.values.settings import Settings
+from siftwell.values.spans import range_reader
 from siftwell.values.speech import Speech
 from siftwell.values.surroundings import check_not_code, read_surroundings, several_numbers
 from siftwell.values.units import UNITS, Unit, local_unit, unit_at, unit_named, wanted_unit
@@ -249,3 +251,14 @@ def duration_reader(settings: Settings) -> Converter:
         return read(raw, context)  # type: ignore[no-any-return]
 
     return read_duration
+
+
+def duration_range_reader(settings: Settings) -> Converter:
+    read_one, read_ends = duration_reader(settings), range_reader(duration_amounts(settings))
+
+    def read(raw: Raw, context: Context) -> Range[Decimal]:
+        if isinstance(raw, str) and any(form.fullmatch(raw.strip()) for form in (_ISO_DURATION, _STOPWATCH)):
+            return Range(*[read_one(raw, context)] * 2)
+        return read_ends(raw, context)  # type: ignore[no-any-return]
+
+    return read

@@ -97,8 +97,11 @@ def read_surroundings(
     for placed in _outwards(leading[::-1]):
         roles = placed.phrase.roles
         # In Spanish "+500 vendidos" is "over 500 sold", but "+2%" is a rise.
-        is_rise = placed.phrase.written == "+" and (is_share or not (trailing or money))
-        if is_rise or (ADJOINS in roles and (placed.distance or not placed.in_clause)):
+        if placed.phrase.written == "+" and (placed.phrase.is_foreign or is_share or not (trailing or money)):
+            continue
+        if ADJOINS in roles and (
+            placed.distance or not placed.in_clause or (placed.phrase.is_foreign and speech.own)
+        ):
             continue
         _check_word(placed, speech, money, is_share)
         if placed.reaches and (limit := _end_of(placed.phrase)):
@@ -263,10 +266,10 @@ def _check_any_language(leading: list[Phrase], trailing: list[Phrase], money: bo
 
 def _check_not_scale(word: str, speech: Speech, money: bool) -> None:
     """An unknown word right after a number may be a scale word, misspelt, inflected or cut short."""
-    scales = [scale for words in speech.near for scale in words["scales"] if len(scale) > 4]
-    is_like = len(word) > 4 and (
-        key(word).startswith(tuple(scales)) or get_close_matches(key(word), scales, 1, 0.82)
-    )
+    scales = [scale for words in speech.near for scale in words["scales"] if len(scale) > 5]
+    stems = (key(word)[:-ending] for ending in (1, 2, 3))
+    is_inflected = any(len(stem) > 4 and stem in speech.near[0]["scales"] for stem in stems)
+    is_like = is_inflected or (len(word) > 4 and get_close_matches(key(word), scales, 1, 0.82))
     is_start = len(word) > 2 and word.islower() and any(scale.startswith(key(word)) for scale in scales)
     is_letter = len(key(word)) == 1 and not is_unspaced(word) and (money or not speech.is_certain)
     is_short = money and (_MAY_HOLD_SCALE.fullmatch(word) or key(word) in _scales_of_any_language())
