@@ -23,10 +23,12 @@ def outcome(read, text):
         return error.detail
 
 
-@pytest.mark.parametrize("locale", [None, "en", "en-US", "en-GB", "lt", "ar-EG", "es-MX", "es-UY"])
+@pytest.mark.parametrize("locale", [None, "en", "en-US", "en-GB", "de", "lt", "ar-EG", "es-MX", "es-UY"])
 def test_a_simple_price_reads_as_the_full_reader_has_it(locale):
     quick, full = converter("money", locale=locale), money_amounts(Settings(locale)).read
-    for numeral, form in product(NUMERALS, ("£#", "$#", "€ #", "# €", "#\xa0$", "#€", "€#€", "$#€", "#")):
+    for numeral, form in product(
+        NUMERALS, ("£#", "$#", "€ #", "# €", "#\xa0$", "#€", "€#€", "$#€", "#", "USD#", "# EUR", "$# USD")
+    ):
         text = form.replace("#", numeral)
         assert outcome(quick, text) == outcome(full, text), text
 

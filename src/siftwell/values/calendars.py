@@ -14,20 +14,7 @@ from siftwell.values.phrases import TOKEN, first_phrase, key
 from siftwell.values.speech import Speech
 from siftwell.values.words import TIME_UNITS, Words
 
-_MONTHS = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-]
+_MONTHS = "january february march april may june july august september october november december"
 _WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 _TRANSLATIONS = "dateparser.data.date_translation_data"
 # A private-use character stands for a month whose name has digits in it, as "tháng 3" has.
@@ -146,7 +133,7 @@ def _translation(name: str) -> dict[str, Any]:
 def _from_dateparser(name: str) -> Iterator[Entry]:
     """dateparser's word lists have spellings that CLDR lacks. Its parser, which guesses, is not used."""
     info = _translation(name)
-    for number, month in enumerate(_MONTHS, 1):
+    for number, month in enumerate(_MONTHS.split(), 1):
         yield from ((word, _month(number)) for word in info.get(month, ()))
     for section in (*_WEEKDAYS, "skip", "pertain", "year"):
         yield from ((word, _FILLER) for word in info.get(section, ()))

@@ -47,6 +47,8 @@ def _patterns(locale: str, name: str) -> Any:
 @_per_locale
 def number_marks(locale: str) -> tuple[str, str]:
     """The decimal mark, and the marks that group digits."""
+    if locale in ("en", "en_US", "en_GB"):  # most pages, which so need no Babel
+        return ".", ","
     symbols = _load(locale).number_symbols["latn"]
     return symbols["decimal"], symbols["group"] + symbols.get("currencyGroup", "")
 

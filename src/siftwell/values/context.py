@@ -39,9 +39,9 @@ class Context:
     def shown_by_peers(
         self, shows: Callable[[str], Iterable[str]], silent: re.Pattern[str] | None = None
     ) -> frozenset[str]:
-        """The habits (decimal marks, date orders) that the field's clear values show, worked out once.
+        """What `shows` finds in the field's other texts on the page, such as decimal marks. It is kept.
 
-        `silent` matches texts that are known to show none, which spares a closer look at each.
+        `silent` matches texts in which it would find nothing, so that they can be skipped.
         """
         if self.peers is None:
             return _NOTHING

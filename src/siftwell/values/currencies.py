@@ -108,7 +108,7 @@ def _in_locale(meanings: dict[str, str], speech: Speech) -> str | None:
 
 
 def _home_currency(sign: str, speech: Speech) -> str | None:
-    """The locale's own currency, if this is its sign. To others "$" may be any dollar."""
+    """The code of the locale's own currency, if it is written with this sign."""
     if not speech.stated or not speech.locale:
         return None
     code = cldr.currency_symbols(speech.locale).get(key(sign))

@@ -111,7 +111,7 @@ class MomentReader:
         return cut_clock(_DOTTED_TIME.sub(lambda match: f"{match[1]}:{match[2] or '00'}", text))
 
     def check_is_date(self, rest: str, context: Context) -> None:
-        """A date may stand beside a time, but not the 9 of "9 - 5 pm"."""
+        """Refuse numbers beside a time unless they are a date. The 9 of "9 - 5 pm" is not."""
         try:
             is_date = (
                 not NUMBERS.search(rest)

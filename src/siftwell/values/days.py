@@ -95,12 +95,12 @@ def _may_be_two_days(gaps: tuple[str, ...], month_at: int) -> bool:
 
 
 def _are_separators(first: str, second: str) -> bool:
-    """They must match: "5-7.2021" is a range. Only Scandinavians change, in "25/12 2021" and "25/12-21"."""
+    """Whether two marks part a date. They are alike ("5-7.2021" is a range), or Nordic: "25/12-21"."""
     return (first == second and first in _SEPARATORS) or (first == "/" and second in ("", "-"))
 
 
 def _between_the_parts(words: list[tuple[Meaning, ...]], place: int, month: Meaning) -> tuple[Meaning, ...]:
-    """Labels may stand around a date, but "10 comments, March 2021" is not one."""
+    """The words inside a date, which must all be known: "10 comments, March 2021" is no date."""
     if place == 0:
         return words[0][words[0].index(month) :] + words[1]
     return words[1] + words[2][: words[2].index(month)] if place == 2 else words[1]

@@ -1,4 +1,8 @@
-"""Runs of digits and marks. The shape decides which mark is the decimal one; failing that, evidence."""
+"""Numerals such as "1.234,5", and which of their marks is the decimal one.
+
+The shape usually tells. For "1.234" it does not, so the locale, the type and the field's other values on the
+page each get a vote, and all votes must agree.
+"""
 
 import re
 import unicodedata
@@ -126,7 +130,7 @@ def _decimal_marks_shown(text: str) -> Iterator[str]:
 
 
 def _locale_says(locale: str | None, mark: str) -> bool | None:
-    """Whether the mark is the locale's decimal one. Of a mark that it never uses it says nothing."""
+    """Whether the mark is the locale's decimal one. None if the locale does not use it."""
     if locale is None:
         return None
     decimal, groups = cldr.number_marks(locale)

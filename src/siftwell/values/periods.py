@@ -69,7 +69,7 @@ def _days(reader: MomentReader, left: str, right: str, context: Context) -> Rang
     wraps = (month, first.day) > (last_month, second.day) and month != last_month  # "Dec 28 - Jan 3"
     if first.year or second.year:
         year = first.year or (second.year or 0) - wraps
-    elif reader.settings.year == "next":  # what has begun but not ended is still to come
+    elif reader.settings.year == "next":  # counted from its end, so that a range under way is this year's
         year = reader.nearest(last_month, second.day, context).year - wraps
     elif reader.settings.year == "past":
         year = reader.nearest(month, first.day, context).year

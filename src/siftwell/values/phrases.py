@@ -37,7 +37,7 @@ def key(phrase: str) -> str:
 
 
 def is_distinctive(phrase: str) -> bool:
-    """Whether it can hardly be another word in another language, as "do", "bis" and "al" can."""
+    """Whether a phrase is long or accented enough to belong to one language. "do" and "al" are in many."""
     return len(key(phrase)) > 3 or not phrase.isascii()
 
 

@@ -219,7 +219,7 @@ def duration_reader(settings: Settings) -> Converter:
     read = amounts.converter()
 
     def spell_out(watch: re.Match[str], context: Context) -> str:
-        """Write 1:20:05 with its units. Whether 1:20 starts with hours takes evidence."""
+        """Write 1:20:05 with its units. 1:20 needs a unit, or a longer time on the page."""
         first, second, third, fraction = watch.groups("")
         named = unit_at(watch.string[watch.end() :], settings.speech(context.lang), "duration")
         leading = "hour" if third else named.value if named else bare.name if bare else None

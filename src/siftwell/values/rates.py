@@ -111,7 +111,7 @@ def rate_of(value: Any) -> str | None:
 
 
 def of_one_rate(read: Converter, settings: Settings) -> Converter:
-    """Admit only what may share a column. `read` gives a Rate wherever the text states one."""
+    """Refuse a rate that differs from `per`, or from the page's other prices. `read` may give a Rate."""
     if settings.per is True:
         return read
     wanted = wanted_rate(settings)

@@ -6,18 +6,19 @@ are loaded for the first text that is less simple.
 
 import re
 from decimal import Decimal
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.locales import find_locale, territory_of
 from siftwell.values.money import DOLLARS, POUNDS, Money
+from siftwell.values.refusals import Refusal
 from siftwell.values.settings import Settings
 from siftwell.values.shortcuts import PLAIN, ShortcutFinder, by_shape, plain_price
 
 _GROUPED = r"[1-9]\d{0,2}(?P<group>[., ])\d{3}(?:(?P=group)\d{3}){0,5}(?!(?P=group))(?:[.,]\d\d?)?"
-_LONE = r"\d+[.,]\d+(?![\d.,])"  # the comma of "1,234" may be a decimal one
-_PRICE = rf"([€£$]?) ?(?:(?P<plain>{PLAIN})|(?!{_LONE})(?P<grouped>{_GROUPED})) ?(?P<after>[€£$]?)"
+_SIGN = "[€£$]|EUR|USD|GBP|"
+_PRICE = rf"({_SIGN}) ?(?:(?P<plain>{PLAIN})|(?P<grouped>{_GROUPED})) ?(?P<after>{_SIGN})"
 _SPACES = str.maketrans("\xa0\u202f", "  ")
 
 
@@ -58,22 +59,35 @@ def _currency(sign: str, settings: Settings) -> str | None:
     territory = territory_of(find_locale(settings.tag) or "") or ""
     if sign == "$":
         return sign if settings.tag in (None, "en") else DOLLARS.get(territory)
-    return {"€": "EUR", "£": POUNDS.get(territory, "GBP")}.get(sign)
+    return sign if len(sign) == 3 else {"€": "EUR", "£": POUNDS.get(territory, "GBP")}.get(sign)
 
 
 def _simple_price(text: str, settings: Settings, read_in_full: Converter) -> Converter | None:
-    match = re.fullmatch(_PRICE, text.translate(_SPACES), re.ASCII)
-    if not match or not (currency := _currency(match[1] + match["after"], settings)):
+    if not (match := re.fullmatch(_PRICE, text.translate(_SPACES), re.ASCII)):
         return None
-    if match["plain"]:
+    sign = match[1] + match["after"]
+    currency = _currency(sign, settings)
+    if match["plain"] and (currency or not sign):
         return plain_price(slice(*match.span("plain")), currency)
+    if not currency:
+        return None
     start, end = match.span("grouped")
-    marks = str.maketrans({",": "."} | dict.fromkeys(match["group"] + "\xa0\u202f"))
+    group = match["group"]
+    marks = str.maketrans({",": "."} | dict.fromkeys(group + "\xa0\u202f"))
+    is_in_doubt = None
+    if group != " " and match.end("group") + 3 == end:  # the comma of "1,234" may be a decimal one
+        from siftwell.values.numerals import Usual, marks_decimals
+
+        is_in_doubt = partial(marks_decimals, group, Usual.THOUSANDS, settings)
 
     def read_grouped(raw: Any, context: Context) -> Any:
-        if raw[start] == "0":  # the same shape, but no number is grouped so
-            return read_in_full(raw, context)
-        return Money(Decimal(raw[start:end].translate(marks)), currency)
+        try:
+            # "0,234" has the shape of "1,234", but no number is grouped so.
+            if raw[start] != "0" and not (is_in_doubt and is_in_doubt(context)):
+                return Money(Decimal(raw[start:end].translate(marks)), currency)
+        except Refusal as refusal:
+            raise refusal.of(raw) from None
+        return read_in_full(raw, context)
 
     return read_grouped
 

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 
 class Speech:
-    """The languages to try on a text, the likeliest first."""
+    """The languages to try on a text: the locale's or the page's own, then English, then the rest."""
 
     def __init__(self, tag: str | None, stated: bool, added: Mapping[str, Words]) -> None:
         """`added` has the languages to which the user gave words."""
@@ -96,7 +96,7 @@ class Speech:
                 raise doubt(f"differs by language ({', '.join(values)}); set locale")
             if values:
                 return next(iter(values.values()))
-            # A language that understood the words and still refused has the last say.
+            # If a language knew the words and found them ambiguous, another language must not read them.
             if understood := [refusal for refusal in refusals if refusal.reason is not Reason.INVALID]:
                 raise understood[0]
         raise refusals[0]

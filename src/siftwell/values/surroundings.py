@@ -63,8 +63,9 @@ class _Placed(NamedTuple):
 
     @property
     def reaches(self) -> bool:
+        """Whether the phrase is near enough to the number to be about it."""
         word = key(self.phrase.written)
-        if is_unspaced(word):  # there each character counts as a word, and one alone may be part of any
+        if is_unspaced(word):  # a single Chinese character may be part of a longer, unrelated word
             return not self.distance or (self.in_clause and (len(word) > 1 or self.distance < 2))
         return not self.distance or (self.in_clause and (len(word) > 3 or FOLLOWS in self.phrase.roles))
 
@@ -82,9 +83,10 @@ def _outwards(phrases: list[Phrase]) -> Iterator[_Placed]:
 def read_surroundings(
     before: str, after: str, speech: Speech, *, money: bool, last: bool = True, scaled: bool = False
 ) -> Surroundings:
-    """`last` is false where another number follows, to which some of `after` may belong.
+    """The sign and the limit that the text around a number gives it. Raises Refusal for anything unclear.
 
-    After a scale word a number may go on in words, so `scaled` has those looked for with more care.
+    `last` is false where another number follows, to which some of `after` may belong. `scaled` is true after
+    a scale word, where the number may go on in words: "2 million five".
     """
     before, after = before[-_REACH:], after[:_REACH]
     negative, end = _marks_before(before, after, speech)

@@ -170,7 +170,7 @@ def _cut_counted(text: str, known: Lookup, words: Words, speech: Speech, ordinal
 
     def drop_ending(match: re.Match[str]) -> str:
         number, dash, letters = match.groups()
-        if key(match[0]) in words["cardinals"]:  # "VIER" is no sixth
+        if key(match[0]) in words["cardinals"]:  # "VIER" is four, not VI with an ending
             return match[0]
         if key(letters) in words["ordinal_endings"] and (dash or letters[-1] in "ºª" or not known(letters)):
             return f"{number} "
