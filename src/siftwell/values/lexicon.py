@@ -62,7 +62,9 @@ class Lexicon:
         return found
 
     def akin(self, word: str) -> Iterator[str]:
-        """The roles of the phrases that differ from a word only in their last few letters."""
+        """The roles of the phrases that differ from a word only in their last letters, or that end it."""
+        for start in range(3, len(word) - _SHORTEST_STEM):  # "Neukundenrabatt"
+            yield from self.roles.get(word[start:], ())
         stem = word[: max(_SHORTEST_STEM, len(word) - _LONGEST_ENDING)]
         if len(stem) < _SHORTEST_STEM:
             return

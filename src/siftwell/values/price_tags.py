@@ -38,6 +38,7 @@ _SPACED_MARK = re.compile("[.,] | [.,]")
 _SPACED_CENTS = re.compile(r"(?<=[0-9])(?:([.,]) | ([.,]) ?)(?=[0-9]{2}(?![0-9%]|[.,][0-9]| ?%| [0-9]{3}))")
 # What may stand between a number and its currency: a dash for no cents (50,- 199:- 500/-), or an asterisk.
 _NO_CENTS = re.compile(rf"(?:[.,] ?|[:/])(?:[{ANY_DASH}]{{1,2}}|=)|\*+")
+_GARBLED = re.compile("[0-9](?:[ÂВ] |â€¯)[0-9]{3}")  # a no-break space in UTF-8, read as a Windows code page
 _FROM_FREE = re.compile(rf"^(?:free|gratis|gratuit|kostenlos)(?= ?(?:[{ANY_DASH}]|to |bis |à ).*[0-9])", re.I)
 
 
@@ -57,6 +58,8 @@ class PriceTag(NamedTuple):
 
 
 def prepare_price(text: str) -> str:
+    if _GARBLED.search(text):
+        raise doubt("was decoded wrongly, which parts its digits; set the page's encoding")
     text = _FROM_FREE.sub("0", text)
     if HAS_SUPERSCRIPT.search(text):
         text = _RAISED_CENTS.sub(_lower_cents, text)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from siftwell.values import cldr
 from siftwell.values.currencies import currency_after
-from siftwell.values.lexicon import phrases_in
+from siftwell.values.lexicon import BREAK, phrases_in
 from siftwell.values.phrases import Found, first_phrase, is_unspaced, key, last_phrase
 from siftwell.values.refusals import MAX_DIGITS, Refusal, doubt
 from siftwell.values.speech import Speech
@@ -28,6 +28,8 @@ _ROUBLES_OR_SIGN = re.compile(r" ?(?:[₽$€₴₸]|руб|грн|р\b)")
 _GOES_ON = re.compile(r"[²³]|[-.&'][^\W\d]|/[0-9X]*[A-Z]\b| (?:&|/|or|and) [A-Z]{1,3}\b")
 
 _INITIALS = re.compile(r"[A-Za-z]\.[A-Za-z]\b")  # "M.N." is no "mn"
+
+_AFTER_A_PRICE = frozenset(["price", "taxes", "per", "rates", "links", "ranges", "at_least", "at_most"])
 
 IsUnit = Callable[[str], object]
 
@@ -132,13 +134,18 @@ def scale_after(gap: str, speech: Speech, is_unit: IsUnit, money: bool, letters:
         if _GOES_ON.match(gap.lstrip()[1:]):
             return None
         # "3M views" is three million, but "18K gold" and "$20 M size" are not thousands or millions.
-        following = phrases_in(found.rest[:40], speech, after=True)[:1]
-        if (
-            following
-            and not following[0].roles - {"area_labels"}
-            and not _names_unit(found.rest, is_unit)
-            and not (money and (glued or currency_after(found.rest, speech)))
-        ):
+        following = [one for one in phrases_in(found.rest[:40], speech, after=True) if one.roles is not BREAK]
+        if money:
+            is_scale = (
+                glued
+                or currency_after(found.rest, speech)
+                or (following and following[0].roles & _AFTER_A_PRICE)
+            )
+        else:
+            is_scale = found.rest.lstrip()[:1] in "(,|·•" or (
+                following and following[0].roles - {"area_labels"}
+            )
+        if following and not is_scale and not _names_unit(found.rest, is_unit):
             raise doubt(
                 f'has "{found.written}", which before "{following[0].written}" may or may not be a scale; '
                 f"if it is one, {how_to_allow(following[0].written, speech)}"

@@ -60,6 +60,7 @@ class _Placed(NamedTuple):
     phrase: Phrase
     distance: int  # in words that are not seen through
     in_clause: bool
+    past_particle: bool  # all that is between is one short word, as in "até aos 300 €"
 
     @property
     def reaches(self) -> bool:
@@ -67,17 +68,24 @@ class _Placed(NamedTuple):
         word = key(self.phrase.written)
         if is_unspaced(word):  # a single Chinese character may be part of a longer, unrelated word
             return not self.distance or (self.in_clause and (len(word) > 1 or self.distance < 2))
-        return not self.distance or (self.in_clause and (len(word) > 3 or FOLLOWS in self.phrase.roles))
+        is_near = (
+            len(word) > 3
+            or FOLLOWS in self.phrase.roles
+            or (self.past_particle and not self.phrase.is_foreign)
+        )
+        return not self.distance or (self.in_clause and is_near)
 
 
 def _outwards(phrases: list[Phrase]) -> Iterator[_Placed]:
-    distance, in_clause = 0, True
+    between: list[str] = []
+    in_clause = True
     for phrase in phrases:
         if phrase.roles is BREAK:
             in_clause = False
         else:
-            yield _Placed(phrase, distance, in_clause)
-            distance += not phrase.roles & _SEEN_THROUGH
+            past_particle = len(between) == 1 and len(between[0]) < 5 and between[0].islower()
+            yield _Placed(phrase, len(between), in_clause, past_particle)
+            between += [] if phrase.roles & _SEEN_THROUGH else [phrase.written]
 
 
 def read_surroundings(
