@@ -4,7 +4,7 @@ import random
 import socket
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -34,7 +34,7 @@ http {{
     access_log off; keepalive_requests 10000000; sendfile on; default_type text/html; charset utf-8;
     client_body_temp_path {work}; proxy_temp_path {work}; fastcgi_temp_path {work};
     uwsgi_temp_path {work}; scgi_temp_path {work};
-    server {{ listen 127.0.0.1:{port}; root {root}; }}
+    server {{ {listen} root {root}; }}
 }}
 """
 
@@ -124,8 +124,9 @@ def serving(command: list[str], port: int, **options: Any) -> Iterator[str]:
 
 
 @contextmanager
-def nginx(root: Path, work: Path) -> Iterator[str]:
+def nginx(root: Path, work: Path, more_hosts: Iterable[str] = ()) -> Iterator[str]:
     port = free_port()
-    (work / "nginx.conf").write_text(NGINX.format(root=root, work=work, port=port))
+    listen = " ".join(f"listen {host}:{port};" for host in ("127.0.0.1", *more_hosts))
+    (work / "nginx.conf").write_text(NGINX.format(root=root, work=work, listen=listen))
     with serving(["nginx", "-e", str(work / "nginx.log"), "-c", str(work / "nginx.conf")], port) as url:
         yield url

@@ -3,11 +3,12 @@
 import os
 import sys
 from collections.abc import Iterator, Sequence
+from os import PathLike
 from pathlib import Path
 
 from msgspec.structs import asdict
 
-from siftwell.base.terminal import counted, printable, shortened
+from siftwell.base.terminal import counted, duration, printable, shortened
 from siftwell.errors import UsageError
 from siftwell.export.files import check_writable, write_whole
 from siftwell.export.output import Written
@@ -19,14 +20,16 @@ _CAUSES_SHOWN = 8
 _FILES_SHOWN = 50
 _FIELDS_SHOWN = 3
 _LINE = 220
-_BOLD, _DIM, _RED, _GREEN, _YELLOW = "1", "2", "1;31", "1;32", "33"
+BOLD, DIM, RED, GREEN, YELLOW = "1", "2", "1;31", "1;32", "33"
 
 
-def check_summary_path(path: str | None, others: Sequence[str | Path | None]) -> None:
+def check_summary_path(
+    path: str | None, others: Sequence[str | PathLike[str] | None], option: str = "--summary"
+) -> None:
     if path is None:
         return
     if any(other and Path(other).resolve() == Path(path).resolve() for other in others):
-        raise UsageError(f"--summary would overwrite {path}; give it a file of its own")
+        raise UsageError(f"{option} would overwrite {path}; give it a file of its own")
     check_writable(path)
 
 
@@ -35,22 +38,22 @@ def close_with(summary: Summary, written: Sequence[Written], summary_path: str |
     width = max(len(printable(name)) for name in ["Output", *summary.tallies]) + 2
     for label, text, colour in _lines(summary, written):
         print(
-            _painted(printable(label).ljust(width), _BOLD) + _painted(printable(text), colour),
+            _painted(printable(label).ljust(width), BOLD) + _painted(printable(text), colour),
             file=sys.stderr,
         )
     print(file=sys.stderr)
     for note in summary.notes:
-        say(f"Note: {note}", _YELLOW)
+        say(f"Note: {note}", YELLOW)
     if summary.problems:
-        say("Do not trust this result:", _RED)
+        say("Do not trust this result:", RED)
         for problem in summary.problems:
             say(f"  - {problem}")
     elif summary.finished:
-        say("Done. Every item is accounted for.", _GREEN)
+        say("Done. Every item is accounted for.", GREEN)
     else:
         say(
             f"Paused with {counted(summary.urls.pending, 'URL')} to go. `siftwell run` goes on from here.",
-            _YELLOW,
+            YELLOW,
         )
     if summary_path:
         write_whole(summary_path, summary.to_json())
@@ -75,20 +78,28 @@ def _lines(summary: Summary, written: Sequence[Written]) -> Iterator[tuple[str, 
         words["fetched"] = f"fetched ({reused:,} of them reused with no request)"
     parts = [f"{count:,} {words.get(name, name)}" for name, count in urls.items() if count] or ["0 read"]
     yield "URLs" if is_crawl else "Pages", f"{found:,} found = {' + '.join(parts)}", ""
+    if summary.requests:
+        yield "", f"  {_effort_of(summary)}", DIM
     shown = _CAUSES_SHOWN if is_crawl else _FILES_SHOWN
     for cause in summary.causes[:shown]:
         example = f"such as {cause.example}" if cause.count > 1 else cause.example
         why, example = shortened(cause.why, _LINE), shortened(example, _LINE)
-        yield "", f"  {cause.count:,} {cause.outcome}: {why} ({example})", _DIM
+        yield "", f"  {cause.count:,} {cause.outcome}: {why} ({example})", DIM
     if len(summary.causes) > shown:
-        yield "", "  and more, which --summary lists", _DIM
+        yield "", "  and more, which --summary lists", DIM
     for name, tally in summary.tallies.items():
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in tally.reasons.items())
         sums = f"{tally.selected:,} selected = {tally.accepted:,} accepted + {tally.rejected:,} rejected"
         yield name, f"{sums} ({reasons})" if reasons else sums, ""
-        yield from (("", f"  {shortened(line, _LINE)}", _DIM) for line in _remarks(tally))
+        yield from (("", f"  {shortened(line, _LINE)}", DIM) for line in _remarks(tally))
     for number, each in enumerate(written):
         yield "" if number else "Output", str(each), ""
+
+
+def _effort_of(summary: Summary) -> str:
+    retries = f" ({summary.retries:,} of them asked again)" if summary.retries else ""
+    size = f"{summary.bytes / 1e6:,.1f} MB" if summary.bytes >= 100_000 else f"{summary.bytes / 1e3:.0f} KB"
+    return f"{counted(summary.requests, 'request')}{retries}, {size}, {duration(summary.duration)}"
 
 
 def _remarks(tally: Tally) -> Iterator[str]:

@@ -17,11 +17,14 @@ class ProgressLine:
         self._interval = 0.1 if self._live else 60.0
         self._began = self._shown_at = time.monotonic()
 
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() - self._shown_at >= self._interval
+
     def __call__(self, progress: Progress) -> None:
-        now = time.monotonic()
-        if now - self._shown_at < self._interval:
+        if not self.is_due:
             return
-        self._shown_at = now
+        self._shown_at = now = time.monotonic()
         parts = [
             f"{progress.done:,} of {counted(progress.found, 'URL')}",
             counted(progress.records, "record"),

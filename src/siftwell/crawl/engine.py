@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import random
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
@@ -13,6 +12,7 @@ from siftwell.crawl.completeness.impostors import Impostors
 from siftwell.crawl.completeness.rewalks import Rewalks
 from siftwell.crawl.frontier import Frontier, Lane
 from siftwell.crawl.kept import KeptReplies, Supply
+from siftwell.crawl.politeness.commons import Commons
 from siftwell.crawl.politeness.hosts import Hosts
 from siftwell.crawl.politeness.pacing import Pace
 from siftwell.crawl.progress import Progress
@@ -56,6 +56,7 @@ class Engine:
         journal: Journal,
         visitor: Visitor,
         *,
+        commons: Commons | None = None,
         pause_after: int | None = None,
         on_progress: Callable[[Progress], None] | None = None,
         offer: Callable[[Attempt], Awaitable[None]] | None = None,
@@ -70,13 +71,17 @@ class Engine:
         self._pause_after = math.inf if pause_after is None else pause_after
         self._on_progress = on_progress
         self.progress = visitor.progress
-        self._frontier = Frontier(journal, self._new_pace)
+        self._commons = commons = commons or Commons()
+        self._wakeup = asyncio.Event()
+        self._frontier = Frontier(journal, self._pace_of, self._wakeup.set)
         self._refresh = Refresh(setup.recipe, journal, visitor.reader) if crawl.refresh else None
         self._kept = KeptReplies(setup, journal, self._refresh)
         signs = self._refresh.signs if self._refresh else None
         self._recorder = Recorder(setup.recipe, scope, journal, self._frontier, self.progress, signs)
         self._client = Client(setup, scope, journal)
-        self._hosts = Hosts(crawl, self._client, visitor.fetcher, journal, self._frontier, self.progress)
+        self._hosts = Hosts(
+            crawl, self._client, visitor.fetcher, journal, self._frontier, self.progress, commons
+        )
         self._session = open_session(setup, scope, self._hosts, journal, self._frontier, self.progress)
         stored = StoredRun(journal.state, journal.run, setup.recipe)
         self._impostors = Impostors(stored, journal)
@@ -86,7 +91,6 @@ class Engine:
         self._visits = 0
         self._finished: deque[Attempt] = deque()
         self._error: BaseException | None = None
-        self._wakeup = asyncio.Event()
         self._committed_at = time.monotonic()
         self._committed_count = 0
 
@@ -116,6 +120,7 @@ class Engine:
             for task in self._active:
                 task.cancel()
             await asyncio.gather(*self._active, return_exceptions=True)
+            self._frontier.close()
             await self._visitor.close()
 
     def _stop(self) -> Stop:
@@ -132,10 +137,11 @@ class Engine:
         self._committed_count = self.progress.done
         self._frontier.load()
 
-    def _new_pace(self) -> Pace:
+    def _pace_of(self, host: str) -> Pace:
         # A browser or a remote worker sends its request some unknown time after it is told to.
         from_reply = self._visitor.remote or self._crawl.browser is not None
-        return Pace(self._crawl.delay, self._crawl.concurrency, from_reply=from_reply)
+        wanted = Pace(self._crawl.delay, self._crawl.concurrency, from_reply=from_reply)
+        return self._commons.pace(host, wanted)
 
     def _pages_left(self) -> float:
         return self._pages_allowed - self.progress.fetched - self.progress.replayed
@@ -148,7 +154,7 @@ class Engine:
         )
 
     def _has_work(self) -> bool:
-        return self._room() > 0 and self._frontier.next_alarm() < math.inf
+        return self._room() > 0 and self._frontier.has_work
 
     def _may_start(self) -> bool:
         is_free = self._room() > 0 and len(self._active) < 2 * self._visitor.room
@@ -173,7 +179,8 @@ class Engine:
         kept, supply = self._kept.find(visit, has_tried=self._recorder.has_tried(visit))
         replay = supply is not Supply.SITE
         if not replay and (ready_at := lane.pace.ready_at()) > now:
-            self._frontier.wake(lane, ready_at)
+            if not self._hosts.is_closed(lane):
+                self._frontier.wake(lane, ready_at)
             return
         fault = self._refusal(visit)
         # A start page's sitemaps are named in robots.txt, so that is wanted even where the page is kept.
@@ -196,7 +203,7 @@ class Engine:
             self._recorder.end(visit, kept.ending)  # another visit of the request has failed or found it gone
         else:
             if not replay:
-                lane.pace.begin(now, random.random())
+                lane.begin(now)
             self._visits += 1
             self._spawn(self._attempt(lane, visit, kept, supply))
 
@@ -227,15 +234,17 @@ class Engine:
         if kept and supply is not Supply.SITE:
             attempt.replayed, attempt.reused = True, supply is Supply.REUSE
             self._kept.answer(attempt, kept)
+            if log := self._journal.log:
+                log(supply.name.lower(), url=visit.source)
         else:
             job.previous = self._journal.state.bodies.chain(kept.ending.body) if kept else None
             outgoing = self._client.for_visit(
                 visit, request, policy, kept, self._recorder.spellings.get(visit.id)
             )
+            is_retry = visit.round > 0 or self._recorder.has_tried(visit)
             reply, attempt.reading = await self._visitor.fetch(outgoing, job, lane.pace.gap)
             attempt.reply, attempt.had_cookies = reply, "Cookie" in outgoing.headers
-            self._hosts.heard(lane, outgoing, reply)
-            self._wakeup.set()
+            self._hosts.heard(lane, outgoing, reply, visit.url, is_retry=is_retry)
             if kept and kept.ending.body is not None and isinstance(reply, Reply) and reply.status == 304:
                 self._kept.answer(attempt, kept, reply)
         if attempt.reading is None and fill(job, attempt.reply, policy):
@@ -286,6 +295,8 @@ class Engine:
                 self._recorder.end(attempt.visit, Ending(*fault))
             elif attempt.lapsed:
                 self._frontier.put_back(attempt.visit)
+                if log := self._journal.log:
+                    log("retry", url=attempt.visit.source, cause="session_lapsed")
             else:
                 self._recorder.record(attempt, now, has_cookies=self._client.has_cookies)
                 if self._refresh:

@@ -2,8 +2,11 @@
 
 import heapq
 import math
+import random
+import time
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from itertools import count
 
 from siftwell.crawl.claims import Claims
@@ -26,14 +29,27 @@ class Lane:
         self.more_stored = False
         self.wakes_at = math.inf
         self.held = False  # while its robots.txt is on the way, or for good when it asks for too long a wait
+        self.in_flight = 0  # this crawl's share of the pace's requests
+
+    def begin(self, now: float) -> None:
+        self.in_flight += 1
+        self.pace.begin(now, random.random())
+
+    def end(self) -> None:
+        self.in_flight -= 1
+        self.pace.end(time.monotonic())
 
 
 class Frontier:
-    def __init__(self, journal: Journal, new_pace: Callable[[], Pace]) -> None:
+    def __init__(self, journal: Journal, pace_of: Callable[[str], Pace], on_turn: Callable[[], None]) -> None:
+        """`on_turn` is called when a host may have become free, by this crawl's doing or another's."""
         self._journal = journal
-        self._new_pace = new_pace
+        self._pace_of = pace_of
+        self._on_turn = on_turn
         self._lanes: dict[str, Lane] = {}
         self._alarms: list[tuple[float, int, Lane]] = []
+        self._watchers: dict[Lane, Callable[[], None]] = {}
+        self._blocked: set[Lane] = set()
         self._tickets = count()
         self._claims = Claims(journal)
 
@@ -48,8 +64,23 @@ class Frontier:
 
     def lane(self, host: str) -> Lane:
         if host not in self._lanes:
-            self._lanes[host] = Lane(host, self._new_pace())
+            lane = self._lanes[host] = Lane(host, self._pace_of(host))
+            self._watchers[lane] = partial(self._rouse, lane)
+            lane.pace.watchers.append(self._watchers[lane])
         return self._lanes[host]
+
+    def _rouse(self, lane: Lane) -> None:
+        self._blocked.discard(lane)
+        self.wake(lane)
+        self._on_turn()
+
+    def close(self) -> None:
+        """Give back the turns of the requests that were cut off, since other crawls may wait for them."""
+        while self._watchers:
+            lane, watcher = self._watchers.popitem()
+            lane.pace.watchers.remove(watcher)
+            while lane.in_flight:
+                lane.end()
 
     def announce(self, host: str) -> None:
         """The state file has a new URL for this host."""
@@ -78,9 +109,16 @@ class Frontier:
             self.put_back(self._journal.visit(each))
 
     def wake(self, lane: Lane, at: float = 0.0) -> None:
-        if at < lane.wakes_at:
+        """At infinity, it waits for a request to its host to end."""
+        if at == math.inf:
+            self._blocked.add(lane)
+        elif at < lane.wakes_at:
             lane.wakes_at = at
             heapq.heappush(self._alarms, (at, next(self._tickets), lane))
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self._blocked) or self.next_alarm() < math.inf
 
     def next_alarm(self) -> float:
         alarms = self._alarms

@@ -23,7 +23,7 @@ from siftwell.steps.listings import is_wanted
 from siftwell.steps.making import CREDENTIAL_NAME
 from siftwell.steps.outcomes import LIFE, Cause, Fault, Outcome, Round
 from siftwell.steps.reading import Reading
-from siftwell.steps.request import MAX_REDIRECTS, REDIRECTS, redirect_chain
+from siftwell.steps.request import REDIRECTS, HttpRequest, next_hop, redirect_chain
 from siftwell.steps.scope import SIGN_OUT_LINK, Scope, absolute, with_route
 from siftwell.store.journal import Ancestry, Journal
 from siftwell.store.model import Ending, Visit, encode_blob
@@ -134,7 +134,16 @@ class Recorder:
             retries = 0 if visit.round == Round.ONE_ATTEMPT or is_blocked else self._crawl.retries
             allowed = retries + (_EXTRA_ATTEMPTS_WHEN_TOLD_TO_WAIT if told_to_wait and retries else 0)
             if self._attempts[visit.id] <= allowed:
-                self._frontier.put_back(visit, now + retry_wait(self._attempts[visit.id], random.random()))
+                wait = retry_wait(self._attempts[visit.id], random.random())
+                self._frontier.put_back(visit, now + wait)
+                if log := self._journal.log:
+                    log(
+                        "retry",
+                        url=visit.source,
+                        cause=fault.cause.value,
+                        note=fault.note,
+                        wait=round(wait, 2),
+                    )
                 return
         self.end(visit, Ending(*fault, status))
 
@@ -257,15 +266,12 @@ class Recorder:
 
     def _redirect(self, attempt: Attempt, reply: Reply, location: str, has_cookies: bool) -> None:
         visit, status = attempt.visit, reply.status
-        target = self._scope.normalise(visit.url, location)
-        if target is None or visit.hops >= MAX_REDIRECTS:
-            why = (
-                f"more than {MAX_REDIRECTS} redirects"
-                if target
-                else "it redirects to something that is not an HTTP URL"
-            )
-            self.end(visit, Ending(Cause.BAD_REDIRECT, why, status))
+        written = self._scope.normalise(visit.url, location)
+        request = next_hop(attempt.job.request, 200 if attempt.reading else status, written, visit.hops)
+        if isinstance(request, Fault):
+            self.end(visit, Ending(*request, status))
             return
+        target = request.url
         # A page that was turned away for want of a cookie or a session may open once the crawl has one.
         is_doubtful = status in (302, 303, 307) and (not attempt.had_cookies or self._crawl.login is not None)
         is_doubtful &= attempt.job.request.method == "GET"
@@ -276,7 +282,7 @@ class Recorder:
             return
         ending = self._ending_of(attempt, reply, Cause.TURNED_AWAY if is_doubtful else Cause.MOVED, None)
         self._write(visit, replace(ending, location=target))
-        onward = self._add_target(attempt, 200 if attempt.reading else status, target)
+        onward = self._add_target(attempt, request)
         self._frontier.release(visit)
         chain = redirect_chain(onward.id, lambda each: self._journal.visit(each).target)
         if visit.id in chain:
@@ -290,10 +296,9 @@ class Recorder:
             else:
                 self._journal.fail(set(chain), _LOOP)
 
-    def _add_target(self, attempt: Attempt, status: int, url: str) -> Visit:
+    def _add_target(self, attempt: Attempt, request: HttpRequest) -> Visit:
         """Where a redirect leads stands in for the visit: it takes its step, way, rank and listing."""
         visit, asked = attempt.visit, attempt.job.request
-        request = asked.redirected(status, url)
         label = visit.label if request.method == asked.method else ""
         edge = Edge(request, visit.step, visit.way, visit.context, label, attempt.job.position, via=visit.via)
         listing = origin = None
@@ -306,5 +311,5 @@ class Recorder:
         onward = self._journal.find(edge)
         self._journal.set_target(visit.id, onward.id)
         if self._signs:
-            self._signs.pass_on(visit, url)
+            self._signs.pass_on(visit, request.url)
         return onward

@@ -85,6 +85,8 @@ class Refresh:
         signals = set(self._vouching(visit, kept)) - self._caught
         if signals and self._has_changed(attempt, kept):
             self.signs.distrust(signals, visit.url)
+            if log := self._journal.log:
+                log("distrust", url=visit.source, signals=", ".join(sorted(signals)))
             self._distrusted |= signals
             self._caught |= signals
 

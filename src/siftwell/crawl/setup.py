@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import os
 import time
 import warnings
@@ -26,6 +27,7 @@ from siftwell.steps.reader import wanted_for
 from siftwell.steps.scope import Scope
 from siftwell.steps.secrets import Secrets
 from siftwell.steps.url_keys import start_urls_with_keys
+from siftwell.store.events import LOGGER, EventLog
 from siftwell.store.journal import Journal
 from siftwell.store.model import Driver, Run, Stage, Visit
 from siftwell.store.state import StateFile
@@ -74,6 +76,8 @@ class Setup:
         plan = {key: value for key, value in stored["crawl"].items() if key not in _PACE_KEYS}
         digest.update(json.dumps({**stored, "crawl": plan}).encode())
         digest.update("".join(self._secrets.digests()).encode())
+        # An edited plugin must not finish a run that its old version began.
+        digest.update(b"".join(getattr(each, "digest", b"") for each in recipe.types.values()))
         self._plan_digest = digest.hexdigest()
         fetching = json.dumps(
             [*map(plan.get, _FETCH_KEYS), *crawl.accept_status, *self._secrets.digests(), *_settings(recipe)],
@@ -98,8 +102,23 @@ class Setup:
         is_asked_for = visit.step == CRAWL and visit.way >= Way.NEXT
         return None if is_asked_for and self.recipe.is_coded else self._wanted.get(visit.step)
 
-    def open_run(self, state: StateFile, *, retry_failed: bool = False) -> tuple[Journal, str | None]:
-        """Resume the unfinished run or begin one. Also gives a sentence on which it was, if that is news."""
+    def finished_since(self, state: StateFile, moment: float) -> Run | None:
+        """The latest run, if it is of this very recipe, and ended after that moment and not long ago."""
+        run = next(reversed(state.runs()), None)
+        is_done = run and run.stage is Stage.FINISHED and run.plan_digest == self._plan_digest
+        return (
+            run
+            if run and is_done and (run.ended_at or 0) >= max(moment, time.time() - FRESH_SECONDS)
+            else None
+        )
+
+    def open_run(
+        self, state: StateFile, *, retry_failed: bool = False, name: str | None = None
+    ) -> tuple[Journal, str | None]:
+        """Resume the unfinished run or begin one. Also gives a sentence on which it was, if that is news.
+
+        `name` is the recipe's, for the log.
+        """
         latest = next(reversed(state.runs()), None)
         if latest and latest.driver is not self._driver:
             raise StateError(
@@ -133,6 +152,11 @@ class Setup:
             if run.reuse_from == run.id:
                 self._age = None
         journal.commit()
+        if LOGGER.isEnabledFor(logging.INFO):
+            from siftwell.export.redaction import Redactor
+
+            journal.log = EventLog(name, journal.run.id, Redactor(self.recipe).text)
+            journal.log("start", url=self.first_start, note=news)
         return journal, news if self._age is None else f"{news} Its pages are up to {_span(self._age)} old."
 
     def _is_crawled(self, state: StateFile, run: Run) -> bool:

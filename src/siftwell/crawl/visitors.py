@@ -25,14 +25,15 @@ _BACKLOG = 8  # batches waiting at one worker, past which a page is read here
 _LARGE_BODY = 4 * 1024 * 1024  # read here: a backlog of these would fill the memory
 
 
-def new_fetcher(crawl: Crawl, scope: Scope) -> Fetcher:
+def new_fetcher(crawl: Crawl, scope: Scope, http: Fetcher | None = None) -> Fetcher:
+    http = http or HttpFetcher()
     if crawl.browser is None:
-        return HttpFetcher()
+        return http
     from siftwell.fetch.browser import BrowserFetcher
 
     return BrowserFetcher(
         crawl.browser,
-        HttpFetcher(),
+        http,
         in_scope=lambda url: scope.is_trusted(url) and not scope.is_downgrade(url),
     )
 

@@ -5,12 +5,15 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
+
+from msgspec.structs import astuple
 
 from siftwell.base.terminal import printable
 from siftwell.crawl.engine import Engine, Stop
 from siftwell.crawl.folder import FileFolder
 from siftwell.crawl.loops import run_to_end
+from siftwell.crawl.politeness.commons import Commons
 from siftwell.crawl.progress import Progress
 from siftwell.crawl.reader import CrawlReader
 from siftwell.crawl.refresh import refresh_notes
@@ -20,6 +23,7 @@ from siftwell.crawl.visitors import PoolVisitor, Visitor, new_fetcher
 from siftwell.errors import UsageError
 from siftwell.export.output import Output
 from siftwell.fetch.early import EarlyReplies
+from siftwell.fetch.messages import Fetcher
 from siftwell.jobs.deliver import StrPath, deliver, output_for
 from siftwell.jobs.result import Result
 from siftwell.parallel.workers import can_travel
@@ -44,11 +48,17 @@ class RunOptions:
     workers: int | None = None
     cluster: str | None = None
     files: StrPath | None = None
+    name: str | None = None  # the recipe's, for the log
     on_news: Callable[[str], None] | None = None
     on_progress: Callable[[Progress], None] | None = None
     on_crawled: Callable[[], None] | None = None
     early: EarlyReplies | None = None
     problems: Callable[[StoredRun], list[str]] | None = None  # the caller's own reasons not to trust the run
+
+
+class Member(NamedTuple):
+    recipe: Recipe
+    options: RunOptions
 
 
 def run(
@@ -89,37 +99,78 @@ def warn_of(problems: list[str]) -> None:
 
 
 def run_recipe(recipe: Recipe, options: RunOptions) -> Result:
-    for name, least in (("max_pages", 1), ("workers", 0)):
-        if (value := getattr(options, name)) is not None and value < least:
-            raise UsageError(f"{name} must be {least} or more")
-    has_files = any(step.file for step in recipe.steps.steps.values())
-    folder = FileFolder(options.files, options.output, options.state) if has_files else None
-    setup = Setup(recipe, folder=folder)
-    output = output_for(
-        recipe.written(recipe.tables()), options.output, options.rejected, [options.state, *recipe.files]
-    )
-    with ExitStack() as stack:
-        state = stack.enter_context(StateFile(options.state, write=True, create=True))
-        journal, news = setup.open_run(state, retry_failed=options.retry_failed)
+    with RecipeRun(recipe, options) as job:
+        job.open()
+        return job.finish(run_to_end(job.crawl()))
+
+
+class RecipeRun(ExitStack):
+    """A run in three parts, of which only `crawl` needs an event loop. Making one only checks."""
+
+    def __init__(self, recipe: Recipe, options: RunOptions) -> None:
+        super().__init__()
+        for name, least in (("max_pages", 1), ("workers", 0)):
+            if (value := getattr(options, name)) is not None and value < least:
+                raise UsageError(f"{name} must be {least} or more")
+        has_files = any(step.file for step in recipe.steps.steps.values())
+        folder = FileFolder(options.files, options.output, options.state) if has_files else None
+        self.setup = Setup(recipe, folder=folder)
+        self._options = options
+        self._output = output_for(
+            recipe.written(recipe.tables()), options.output, options.rejected, [options.state, *recipe.files]
+        )
+
+    def open(self, http: Fetcher | None = None) -> StateFile:
+        """Crawls that run side by side may share a fetcher."""
+        options, setup = self._options, self.setup
+        state = self.enter_context(StateFile(options.state, write=True, create=True))
+        self._journal, news = setup.open_run(state, retry_failed=options.retry_failed, name=options.name)
         if news and options.on_news:
             options.on_news(news)
         else:
             setup.warn_if_old()
+        self._visitor = self._new_visitor(http)
+        return state
+
+    async def crawl(self, commons: Commons | None = None) -> Stop:
+        options, folder = self._options, self.setup.folder
         engine = Engine(
-            setup,
-            journal,
-            _visitor(setup, journal, options, stack),
+            self.setup,
+            self._journal,
+            self._visitor,
+            commons=commons,
             pause_after=options.max_pages,
             on_progress=options.on_progress,
         )
-        stop = run_to_end(engine.crawl())
+        stop = await engine.crawl()
         if folder and (not options.state or (stop.finished and not engine.progress.failed)):
             folder.drop_partials()
+        return stop
+
+    def finish(self, stop: Stop) -> Result:
+        options, journal = self._options, self._journal
         if options.on_crawled:
             options.on_crawled()
         if options.problems:
-            stop.problems.extend(options.problems(StoredRun(state, journal.run, recipe)))
-        return conclude(setup, journal, stop, lambda _: output, accept=options.accept)
+            stop.problems.extend(options.problems(StoredRun(journal.state, journal.run, self.setup.recipe)))
+        return conclude(self.setup, journal, stop, lambda _: self._output, accept=options.accept)
+
+    def _new_visitor(self, http: Fetcher | None) -> Visitor:
+        options, recipe, scope = self._options, self.setup.recipe, self.setup.scope(self._journal)
+        reader = CrawlReader(recipe, scope, self._journal.run.day)
+        fetcher = new_fetcher(recipe.crawl, scope, http)
+        if options.cluster is None:
+            return PoolVisitor(
+                options.early.spending(fetcher) if options.early else fetcher, reader, options.workers
+            )
+        if recipe.crawl.browser or options.workers or not can_travel(reader):
+            raise UsageError(
+                "a cluster does not go with workers, [crawl.browser], or own types that cannot be pickled"
+            )
+        from siftwell.crawl.cluster import ClusterVisitor
+        from siftwell.parallel.cluster import Cluster
+
+        return ClusterVisitor(self.enter_context(Cluster(options.cluster)), fetcher, reader)
 
 
 def conclude(
@@ -144,27 +195,15 @@ def conclude(
         summary.notes += filter(None, [setup.age_note])
         if setup.crawl.refresh:
             summary.notes += refresh_notes(setup.recipe, journal)
+        journal.commit()
+        summary.duration, summary.requests, summary.bytes, summary.retries = astuple(journal.effort)
+        summary.duration = round(journal.effort.duration, 2)
         return summary
 
     summary, written = deliver(ledger.walk(stored.results()), output(stored), verdict)
     journal.state.end_run(journal.run.id, summary.to_json(), finished=summary.finished, good=summary.ok)
+    if log := journal.log:
+        for problem in summary.problems:
+            log("problem", note=problem)
+        log("end", finished=summary.finished, ok=summary.ok, duration=summary.duration)
     return Result(journal.state, summary, written, setup.recipe)
-
-
-def _visitor(setup: Setup, journal: Journal, options: RunOptions, stack: ExitStack) -> Visitor:
-    recipe, scope = setup.recipe, setup.scope(journal)
-    reader = CrawlReader(recipe, scope, journal.run.day)
-    if options.cluster is None:
-        fetcher = new_fetcher(recipe.crawl, scope)
-        return PoolVisitor(
-            options.early.spending(fetcher) if options.early else fetcher, reader, options.workers
-        )
-    if recipe.crawl.browser or options.workers or not can_travel(reader):
-        raise UsageError(
-            "a cluster does not go with workers, [crawl.browser], or own types that cannot be pickled"
-        )
-    from siftwell.crawl.cluster import ClusterVisitor
-    from siftwell.parallel.cluster import Cluster
-
-    cluster = stack.enter_context(Cluster(options.cluster))
-    return ClusterVisitor(cluster, new_fetcher(recipe.crawl, scope), reader)

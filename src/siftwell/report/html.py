@@ -11,13 +11,12 @@ from markupsafe import Markup
 from msgspec.structs import asdict
 
 from siftwell import __version__
-from siftwell.base.terminal import counted, printable
+from siftwell.base.terminal import counted, duration, printable
 from siftwell.export.cells import is_number, text_of
 from siftwell.export.redaction import Redactor
 from siftwell.extraction.fields import cut
 from siftwell.report.distributions import Histogram
 from siftwell.report.gather import Report
-from siftwell.report.timeline import duration
 
 _LONGEST_TEXT = 600
 _LONGEST_MARKUP = 1500

@@ -32,10 +32,10 @@ class RunLine(Struct, frozen=True):
 
 def timeline(state: StateFile) -> list[RunLine]:
     """Oldest first."""
-    return [_line(state, run) for run in state.runs()]
+    return [line_of(state, run) for run in state.runs()]
 
 
-def _line(state: StateFile, run: Run) -> RunLine:
+def line_of(state: StateFile, run: Run) -> RunLine:
     started = datetime.fromtimestamp(int(run.started_at), UTC)
     if run.stage is not Stage.FINISHED or not run.summary or not run.ended_at:
         fetched = StoredRun(state, run).outcomes().get(Outcome.FETCHED, 0)
@@ -59,9 +59,3 @@ def standing_of(summary: Summary) -> Standing:
     if summary.ok:
         return Standing.GOOD
     return Standing.DRIFTED if summary.problems == summary.alarms else Standing.UNTRUSTED
-
-
-def duration(seconds: float) -> str:
-    if seconds < 100:
-        return f"{seconds:.1f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

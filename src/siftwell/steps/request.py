@@ -7,6 +7,8 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
+from siftwell.steps.outcomes import Cause, Fault
+
 T = TypeVar("T")
 
 MAX_REDIRECTS = 10
@@ -65,6 +67,15 @@ class HttpRequest(Struct, frozen=True, array_like=True, omit_defaults=True):
         if self.method != "GET" and status in (200, 302, 303):
             return self.onward(target, after=self.variant)
         return msgspec.structs.replace(self, url=target)
+
+
+def next_hop(request: HttpRequest, status: int, target: str | None, hops: int) -> HttpRequest | Fault:
+    """Where a redirect leads, after so many others. `target` is None where it is no HTTP URL."""
+    if target is None:
+        return Fault(Cause.BAD_REDIRECT, "it redirects to something that is not an HTTP URL")
+    if hops >= MAX_REDIRECTS:
+        return Fault(Cause.BAD_REDIRECT, f"more than {MAX_REDIRECTS} redirects")
+    return request.redirected(status, target)
 
 
 def redirect_chain(first: T, target_of: Callable[[T], T | None]) -> list[T]:

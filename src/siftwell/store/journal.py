@@ -14,6 +14,7 @@ from siftwell.recipe.steps import SITEMAP
 from siftwell.steps.edges import Edge, Way
 from siftwell.steps.outcomes import LIFE, Cause, Fault, Outcome, Round
 from siftwell.steps.reading import Proof, Shown
+from siftwell.store.events import Effort, EventLog
 from siftwell.store.listed import StoredListing
 from siftwell.store.model import VISIT, Cookie, Ending, Kept, Listed, Run, Visit, encode_blob
 from siftwell.store.state import StateFile
@@ -74,8 +75,18 @@ class Journal:
         # In a new file, no visit has a reply waiting until a request is made for a second time.
         self._last_request: int = self._db.execute("SELECT coalesce(max(id), 0) FROM requests").fetchone()[0]
         self._has_repeats = self._last_request > 0
+        self.log: EventLog | None = None  # only where something listens
+        counted = self._db.execute("SELECT * FROM effort WHERE run = ?", (run.id,)).fetchone()
+        self.effort = Effort(*counted[1:]) if counted else Effort()
+        self._counted_at = time.monotonic()
 
     def commit(self) -> None:
+        now = time.monotonic()
+        self.effort.duration += now - self._counted_at
+        self._counted_at = now
+        if self._db.in_transaction:
+            counts = self._id, *astuple(self.effort)
+            self._db.execute("INSERT OR REPLACE INTO effort VALUES (?, ?, ?, ?, ?)", counts)
         self._db.commit()
 
     # Adding visits
@@ -196,6 +207,8 @@ class Journal:
             f"{anew} run = ? AND {condition} RETURNING listing, request", (self._id,)
         ).fetchall()
         count = len(again)
+        if self.log and count:
+            self.log("ask_again", visits=count)
         # The site has forgotten a search by now, so it is made again before the pages that depend on it.
         for listing in {listing for listing, _ in again if listing is not None}:
             if self.visit(listing).http_request().uses_session:
@@ -258,11 +271,21 @@ class Journal:
         cause, *rest = astuple(ending)
         stored = None if result is None else result_id(self._db, result, visit.request, self._searched[1:3])
         self._db.execute(_END, (*_WORDS[cause], *rest, stored, visit.id))
+        if self.log:
+            self._tell(visit, cause, ending.note, ending.location)
         if visit.id not in self._raised:
             return True
         self._raised.remove(visit.id)
         now = self.visit(visit.id)
         return (now.way, now.rank, now.depth) == (visit.way, visit.rank, visit.depth)
+
+    def _tell(self, visit: Visit, cause: Cause, note: str | None, location: str | None = None) -> None:
+        if self.log:
+            outcome, why = _WORDS[cause]
+            step = visit.step or None
+            self.log(
+                "outcome", url=visit.source, step=step, outcome=outcome, cause=why, note=note, to=location
+            )
 
     def keep_shown(self, visit: Visit, shown: Shown | None) -> None:
         if shown is None:
@@ -294,6 +317,7 @@ class Journal:
             f"UPDATE visits SET outcome = ?, cause = ?, note = ?, result = NULL{lost} WHERE id = ?",
             (outcome, *fault, visit.id),
         )
+        self._tell(visit, *fault)
 
     def walk_again(self, pages: Sequence[Visit]) -> int:
         """Ask anew for a listing's pages. What they give then takes the place of what they gave."""
@@ -305,19 +329,27 @@ class Journal:
     def set_target(self, visit: int, target: int) -> None:
         self._db.execute("UPDATE visits SET target = ? WHERE id = ?", (target, visit))
 
-    def fail(self, visits: Iterable[int], fault: Fault) -> None:
+    def fail(self, visits: set[int], fault: Fault) -> None:
         self._db.executemany(
             "UPDATE visits SET outcome = ?, cause = ?, note = ?, location = NULL, target = NULL WHERE id = ?",
             [(Outcome.FAILED, *fault, visit) for visit in visits],
         )
+        for visit in visits if self.log else ():
+            self._tell(self.visit(visit), *fault)
 
     def skip(self, urls: Iterable[str], fault: Fault) -> int:
         """Skip those that are pending, start pages aside, and give their number."""
-        return self._db.executemany(
+        skip = (
             "UPDATE visits SET outcome = ?, cause = ?, note = ? WHERE run = ? AND outcome IS NULL"
-            " AND parent IS NOT NULL AND request = (SELECT id FROM requests WHERE url = ? AND variant = '')",
-            [(Outcome.SKIPPED, *fault, self._id, url) for url in urls],
-        ).rowcount
+            " AND parent IS NOT NULL AND request = (SELECT id FROM requests WHERE url = ? AND variant = '')"
+            " RETURNING id"
+        )
+        skipped = [
+            row for url in urls for row in self._db.execute(skip, (Outcome.SKIPPED, *fault, self._id, url))
+        ]
+        for (visit,) in skipped if self.log else ():
+            self._tell(self.visit(visit), *fault)
+        return len(skipped)
 
     def kept(self, visit: Visit) -> Kept | None:
         """The newest reply to this request.

@@ -46,6 +46,9 @@ CREATE TABLE {db}reuses (
 CREATE TABLE {db}distrusted (
     plan_digest TEXT, signal TEXT, at REAL NOT NULL, url TEXT NOT NULL, PRIMARY KEY (plan_digest, signal)
 );
+CREATE TABLE {db}effort (
+    run INTEGER PRIMARY KEY, duration REAL, requests INTEGER, bytes INTEGER, retries INTEGER
+);
 CREATE TABLE {db}memos (request INTEGER PRIMARY KEY, key BLOB NOT NULL, reading BLOB NOT NULL)
 """
 _OWN_COLUMNS = Visit.__struct_fields__[Visit.__struct_fields__.index("request") :]
@@ -68,7 +71,7 @@ def drop_visits(db: sqlite3.Connection, runs: Iterable[int]) -> None:
     for run in runs:
         own = "IN (SELECT id FROM visits WHERE run = ?)"
         db.execute(f"DELETE FROM listed WHERE listing {own}", (run,))
-        for table in ("shown", "sessions", "signs", "reuses", "visits"):
+        for table in ("shown", "sessions", "signs", "reuses", "effort", "visits"):
             db.execute(f"DELETE FROM {table} WHERE run = ?", (run,))
     db.execute("DELETE FROM requests WHERE id NOT IN (SELECT request FROM visits)")
     db.execute("DELETE FROM page_results WHERE id NOT IN (SELECT result FROM visits WHERE result NOT NULL)")

@@ -1,21 +1,38 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from siftwell.base.terminal import counted
 from siftwell.cli.options import at_least
+from siftwell.errors import UsageError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("state", metavar="STATE", help="a state file")
-    add("-o", "--output", metavar="FILE.html", help="where it goes (default: books.report.html beside STATE)")
+    add("state", metavar="STATE", help="a state file, or a folder of them for one page on all")
+    add(
+        "-o",
+        "--output",
+        metavar="FILE.html",
+        help="where it goes (default: books.report.html beside STATE, or report.html in a folder)",
+    )
     add("--run", metavar="N", type=at_least(1), help="which run (default: the latest)")
 
 
 def main(arguments: Namespace) -> int:
     from siftwell.cli.ledger import say
-    from siftwell.jobs.report import write_report
+    from siftwell.jobs.report import write_overview, write_report
 
     state = Path(arguments.state)
+    if state.is_dir():
+        if arguments.run:
+            raise UsageError("--run is for one state file; a folder's page shows each one's latest run")
+        lines = write_overview(state, output := arguments.output or state / "report.html")
+        troubled = sum(line.trouble is not None for line in lines)
+        say(
+            f"The report on {counted(len(lines), 'recipe')} ({troubled:,} for attention) is written "
+            f"to {output}"
+        )
+        return 0
     output = arguments.output or state.parent / f"{state.stem}.report.html"
     report = write_report(arguments.state, output, arguments.run)
     say(f"The report on run {report.run.id} ({report.standing}) is written to {output}")

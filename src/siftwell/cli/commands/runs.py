@@ -9,8 +9,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def main(arguments: Namespace) -> int:
     import msgspec
 
+    from siftwell.base.terminal import duration
     from siftwell.jobs.history import list_runs
-    from siftwell.report.timeline import duration
 
     runs = list_runs(arguments.state)
     if arguments.json:

@@ -1,9 +1,11 @@
 """Sends requests in their host's turn, and listens to what hosts say: robots.txt, Retry-After, errors."""
 
 import asyncio
+import math
 import random
 import time
 from collections.abc import Callable
+from itertools import count
 
 from msgspec.structs import replace
 
@@ -11,6 +13,7 @@ from siftwell.base.urls import host_of, origin_of
 from siftwell.crawl.attempt import describe, is_transient
 from siftwell.crawl.frontier import Frontier, Lane
 from siftwell.crawl.politeness import robots
+from siftwell.crawl.politeness.commons import Commons
 from siftwell.crawl.politeness.pacing import MAX_WAIT, retry_after_seconds, retry_wait
 from siftwell.crawl.politeness.robots import Robots
 from siftwell.crawl.progress import Progress
@@ -18,7 +21,7 @@ from siftwell.crawl.session.client import Client
 from siftwell.fetch.messages import Failure, Fetcher, Outgoing, Reply
 from siftwell.recipe.crawl_plan import Crawl
 from siftwell.steps.outcomes import Cause, Fault
-from siftwell.steps.request import MAX_REDIRECTS, REDIRECTS, HttpRequest
+from siftwell.steps.request import REDIRECTS, HttpRequest, next_hop
 from siftwell.steps.scope import absolute
 from siftwell.store.journal import Journal
 
@@ -37,7 +40,9 @@ class Hosts:
         journal: Journal,
         frontier: Frontier,
         progress: Progress,
+        commons: Commons,
     ) -> None:
+        self._commons = commons
         self._crawl = crawl
         self._client = client
         self._fetcher = fetcher
@@ -45,6 +50,7 @@ class Hosts:
         self._frontier = frontier
         self._progress = progress
         self._robots: dict[str, tuple[Robots, float]] = {}
+        self._loaded_at: dict[str, float] = {}  # by origin
         self._unread = None if crawl.robots or crawl.sitemaps is True else Robots()
         self.closed_hosts: dict[str, str] = {}
         for host, seconds in journal.pauses().items():
@@ -70,22 +76,26 @@ class Hosts:
 
     async def load_robots(self, url: str, lane: Lane) -> None:
         origin = origin_of(url)
-        rules = await self._fetch_robots(f"{origin}/robots.txt")
+        rules = await self._fetch_robots(origin)
         if not self._crawl.robots and lane.pace.errors_in_a_row < _ERRORS_BEFORE_DOUBT:
             rules.unreachable = None
         self._robots[origin] = rules, time.monotonic() + _ROBOTS_LIFE
         lane.pace.errors_in_a_row = 0
         if self._crawl.robots and rules.crawl_delay > MAX_WAIT:
-            self.closed_hosts[lane.host] = (
-                f"its robots.txt asks for {rules.crawl_delay:,.0f} s between requests"
-            )
+            self._close(lane, f"its robots.txt asks for {rules.crawl_delay:,.0f} s between requests")
         elif self._crawl.robots:
             lane.pace.require(rules.crawl_delay, time.monotonic())
-        lane.held = lane.host in self.closed_hosts
+        lane.held = self.is_closed(lane)
         self._frontier.wake(lane)
 
-    async def _fetch_robots(self, url: str) -> Robots:
-        _, reply = await self.errand(HttpRequest(url), self._crawl.retries, least_body=8 * robots.MAX_BYTES)
+    async def _fetch_robots(self, origin: str) -> Robots:
+        async def fetch() -> Reply | Failure:
+            request = HttpRequest(f"{origin}/robots.txt")
+            return (await self.errand(request, self._crawl.retries, least_body=8 * robots.MAX_BYTES))[1]
+
+        after = max(self._loaded_at.get(origin, -math.inf), time.monotonic() - _ROBOTS_LIFE)
+        reply = await self._commons.robots_reply((origin, self._crawl.proxy), after, fetch)
+        self._loaded_at[origin] = time.monotonic()
         if isinstance(reply, Failure) or reply.status >= 500:
             return Robots(unreachable=describe(reply))
         return Robots((reply.status < 300 and reply.body) or b"", user_agent=self._client.user_agent)
@@ -106,7 +116,7 @@ class Hosts:
         `cookies`, none is sent or taken.
         Gives the last request and its reply, which is still a redirect where they do not end.
         """
-        for _ in range(MAX_REDIRECTS + 1):
+        for hops in count():
             check(request)
             outgoing = self._client.for_errand(request, least_body)
             if not cookies:
@@ -115,10 +125,15 @@ class Hosts:
             if isinstance(reply, Failure):
                 break
             moved = reply.location if reply.status in REDIRECTS else refresh_in(request.url, reply)
-            if not (target := moved and absolute(request.url, moved)):
+            target = absolute(request.url, moved) if moved else None
+            # The site must not call up a secret by its name, nor have a password posted twice.
+            target, status = (
+                target and target.replace("${", "$%7B"),
+                302 if reply.status == 301 else reply.status,
+            )
+            if isinstance(onward := next_hop(request, status, target, hops), Fault):
                 break
-            target = target.replace("${", "$%7B")  # the site must not call up a secret by its name
-            request = request.redirected(302 if reply.status == 301 else reply.status, target)
+            request = onward
         return request, reply
 
     async def send(self, request: Outgoing, retries: int, cookies: bool) -> Reply | Failure:
@@ -126,24 +141,43 @@ class Hosts:
         attempts = 0
         while True:
             while (wait := lane.pace.ready_at() - time.monotonic()) > 0:
-                if lane.host in self.closed_hosts:
+                if self.is_closed(lane):
                     return Failure(self.closed_hosts[lane.host], transient=False)
                 await asyncio.sleep(min(wait, 0.05))
-            lane.pace.begin(time.monotonic(), random.random())
+            lane.begin(time.monotonic())
             reply = await self._fetcher.fetch(request)
             if not cookies and isinstance(reply, Reply):
                 reply = replace(reply, set_cookies=())
-            self.heard(lane, request, reply)
+            # The query may hold a password, or a code that signs us in.
+            self.heard(lane, request, reply, request.url.partition("?")[0], is_retry=attempts > 0)
             attempts += 1
             if not is_transient(reply, request.policy) or attempts > retries:
                 return reply
             await asyncio.sleep(retry_wait(attempts, random.random()))
 
-    def heard(self, lane: Lane, request: Outgoing, reply: Reply | Failure) -> None:
-        """End a request's turn, and learn from its reply."""
-        pace = lane.pace
-        pace.end(time.monotonic())
-        self._frontier.wake(lane)
+    def heard(
+        self, lane: Lane, request: Outgoing, reply: Reply | Failure, url: str, *, is_retry: bool
+    ) -> None:
+        """End a request's turn, count it, and learn from its reply. `url` is the one to show."""
+        pace, effort = lane.pace, self._journal.effort
+        lane.end()
+        size = len(reply.body or b"") if isinstance(reply, Reply) else 0
+        effort.requests += 1
+        effort.bytes += size
+        effort.retries += is_retry
+        if log := self._journal.log:
+            if isinstance(reply, Reply):
+                seconds = round(reply.seconds, 3)
+                log(
+                    "request",
+                    method=request.method,
+                    url=url,
+                    status=reply.status,
+                    bytes=size,
+                    seconds=seconds,
+                )
+            else:
+                log("request", method=request.method, url=url, error=reply.why, bytes=0)
         if isinstance(reply, Failure):
             if reply.transient:
                 pace.erred(overloaded=True)
@@ -170,15 +204,27 @@ class Hosts:
             return
         lane.pace.turned_away()
         if lane.pace.impostors_in_a_row >= _IMPOSTORS_BEFORE_LEAVING:
-            lane.held = True
-            why = f"{_IMPOSTORS_BEFORE_LEAVING} replies in a row were not the pages asked for"
-            self.closed_hosts[lane.host] = why
+            self._close(lane, f"{_IMPOSTORS_BEFORE_LEAVING} replies in a row were not the pages asked for")
+
+    def is_closed(self, lane: Lane) -> bool:
+        """Whether the host is left for another call. It may have told that to another crawl."""
+        if lane.pace.refusal and lane.host not in self.closed_hosts:
+            self._close(lane, lane.pace.refusal)
+        return lane.host in self.closed_hosts
+
+    def _close(self, lane: Lane, why: str) -> None:
+        lane.held = True
+        self.closed_hosts[lane.host] = why
+        if log := self._journal.log:
+            log("leave_host", host=lane.host, note=why)
 
     def _pause(self, lane: Lane, seconds: float) -> None:
         lane.pace.pause(time.monotonic() + seconds)
         until = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(time.time() + seconds))
         if seconds > MAX_WAIT:
-            lane.held = True
-            self.closed_hosts[lane.host] = f"it asked, by Retry-After, not to be visited before {until}"
+            lane.pace.refusal = f"it asked, by Retry-After, not to be visited before {until}"
+            self._close(lane, lane.pace.refusal)
         else:
+            if log := self._journal.log:
+                log("pause_host", host=lane.host, seconds=round(seconds, 1))
             self._progress.waiting = f"{lane.host} asked for a pause until {until[11:]}"

@@ -1,6 +1,7 @@
 """How soon a host may be asked again. Time and chance are arguments, so tests need not sleep."""
 
 import math
+from collections.abc import Callable
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 
@@ -27,6 +28,13 @@ class Pace:
         self.crawl_delay = 0.0
         self.errors_in_a_row = 0
         self.impostors_in_a_row = 0
+        self.refusal: str | None = None  # why the host will not be asked again in this call
+        self.watchers: list[Callable[[], None]] = []  # told when a request ends, as another's turn may come
+
+    def slow_to(self, other: "Pace") -> None:
+        self._delay = max(self._delay, other._delay)
+        self._concurrency = min(self._concurrency, other._concurrency)
+        self._from_reply |= other._from_reply
 
     @property
     def gap(self) -> float:
@@ -52,6 +60,8 @@ class Pace:
         # Counted from the request, the gap that the server sees could fall short of a Crawl-delay.
         if self._from_reply or self.crawl_delay:
             self._last = now
+        for tell in self.watchers:
+            tell()
 
     def require(self, crawl_delay: float, now: float) -> None:
         self.crawl_delay = max(self.crawl_delay, crawl_delay)

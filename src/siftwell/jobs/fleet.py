@@ -1,0 +1,134 @@
+"""Many recipes side by side on one event loop, with one pace for each host.
+
+Each has its own state file, output and verdict, and an error ends only its own run. Opening and delivering
+happen in threads, so that a large export does not make the others' requests time out.
+"""
+
+import asyncio
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
+from typing import Any, NamedTuple, TypeVar
+
+from siftwell.crawl.loops import run_to_end
+from siftwell.crawl.politeness.commons import Commons
+from siftwell.errors import SiftwellError
+from siftwell.export.redaction import Redactor
+from siftwell.fetch.http import HttpFetcher
+from siftwell.fetch.messages import Failure, Outgoing, Reply
+from siftwell.jobs.run import Member, RecipeRun, RunOptions
+from siftwell.store.state import StateFile
+from siftwell.verdict.summary import Summary
+
+T = TypeVar("T")
+
+_MOST_AT_ONCE = 500
+_FILES_EACH = 16  # a state file takes four, and the rest are left for connections
+_BROWSERS = 2
+_OPENING = 4
+_CACHE_KIB = 512
+
+
+class Verdict(NamedTuple):
+    """What came of one recipe: a summary, or the error that stopped it."""
+
+    summary: Summary | None = None
+    error: SiftwellError | None = None
+    is_earlier: bool = False  # it finished in the call that was stopped
+
+    @property
+    def is_paused(self) -> bool:
+        """By a limit on pages, and not by a problem."""
+        return bool(self.summary and self.summary.ok and not self.summary.finished)
+
+    @property
+    def status(self) -> int:
+        return self.error.exit_status if self.error else 0 if self.summary and self.summary.ok else 3
+
+
+def run_fleet(members: Sequence[Member], since: float) -> list[Verdict]:
+    """A recipe that has lately finished a run, and after `since`, is not run again."""
+    return run_to_end(_Fleet(since).run(members))
+
+
+class _Lent:
+    """The fleet's one fetcher, which a crawl must not close."""
+
+    def __init__(self, fetcher: HttpFetcher) -> None:
+        self._fetcher = fetcher
+
+    async def fetch(self, request: Outgoing) -> Reply | Failure:
+        return await self._fetcher.fetch(request)
+
+    async def close(self) -> None:
+        return
+
+
+class _Fleet:
+    def __init__(self, since: float) -> None:
+        self._since = since
+        self._commons = Commons()
+        self._places = asyncio.Semaphore(max(1, min(_MOST_AT_ONCE, _most_files() // _FILES_EACH)))
+        self._http = HttpFetcher()
+        self._browsers = asyncio.Semaphore(_BROWSERS)
+        self._opening = asyncio.Semaphore(_OPENING)
+        self._delivering = asyncio.Semaphore(1)  # several may write to one database
+
+    async def run(self, members: Sequence[Member]) -> list[Verdict]:
+        try:
+            async with asyncio.TaskGroup() as group:
+                tasks = [group.create_task(self._verdict(member)) for member in members]
+        finally:
+            await self._http.close()
+        return [task.result() for task in tasks]
+
+    async def _verdict(self, member: Member) -> Verdict:
+        try:
+            async with self._browsers if member.recipe.crawl.browser else nullcontext(), self._places:
+                return await self._run(member)
+        except SiftwellError as error:
+            return Verdict(error=error)
+        except Exception as error:  # even a fault of ours costs only the recipe that meets it
+            told = Redactor(member.recipe).text(f"{type(error).__name__}: {error}")
+            return Verdict(error=SiftwellError(told))
+
+    async def _run(self, member: Member) -> Verdict:
+        with await _in_thread(self._opening, RecipeRun, *member) as job:
+            if earlier := await _in_thread(self._opening, self._open, job, member.options):
+                return Verdict(earlier, is_earlier=True)
+            stop = await job.crawl(self._commons)
+            return Verdict((await _in_thread(self._delivering, job.finish, stop)).account)
+
+    def _open(self, job: RecipeRun, options: RunOptions) -> Summary | None:
+        """Open a run, or give the summary of the one that makes it needless."""
+        with suppress(SiftwellError), StateFile(options.state) as state:
+            if (run := job.setup.finished_since(state, self._since)) and run.summary:
+                return Summary.from_json(run.summary)
+        job.open(_Lent(self._http)).db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
+        return None
+
+
+async def _in_thread(turns: asyncio.Semaphore, work: Callable[..., T], *given: Any) -> T:
+    """A thread cannot be stopped, so Ctrl-C waits for it before its state file is closed."""
+    async with turns:
+        done = asyncio.ensure_future(asyncio.to_thread(work, *given))
+        try:
+            return await asyncio.shield(done)
+        except asyncio.CancelledError:
+            await asyncio.gather(done, return_exceptions=True)
+            raise
+
+
+def _most_files() -> int:
+    """Raise the limit on open files as far as is of use, and give it."""
+    wanted = _MOST_AT_ONCE * _FILES_EACH
+    if sys.platform == "win32":
+        return wanted
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft == resource.RLIM_INFINITY or soft >= wanted:
+        return wanted
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))
+    return resource.getrlimit(resource.RLIMIT_NOFILE)[0]
