@@ -1,9 +1,10 @@
 """One record set, compiled: finds its items on a page, and reads their fields."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from siftwell.base.urls import url_pattern
-from siftwell.document import Document, Format, Selector, storable
+from siftwell.document import Document, Format, compiled_selector, storable
 from siftwell.errors import InvalidValue, Reason, UsageError
 from siftwell.extraction.fields import CompiledField
 from siftwell.extraction.formats import OtherFormat, formats_of, items_of, page_as_item
@@ -26,7 +27,6 @@ class CompiledSet:
         self.pages = url_pattern(plan.pages) if plan.pages is not None else None
         self._reads_pages = Format.HTML in formats_of(plan)
         self._is_whole_page = plan.source is ItemSource.PAGE
-        self._empty = Selector(plan.empty) if plan.empty else None
         self._card = [*(field for field in plan.fields if field.value is None), *links]
         self._link_count = len(links)
         self._fields = [
@@ -121,7 +121,15 @@ class CompiledSet:
         return self._is_whole_page or not result.rejections
 
     def _is_marked(self, document: Document) -> bool:
-        return bool(self._empty and self._empty.find(document.root) not in ([], ["false"]))
+        if not (mark := self.plan.empty):
+            return False
+        with suppress(ValueError):  # it is written for another format than the reply's
+            if document.format is not Format.JSON:
+                return compiled_selector(mark).find(document.root) not in ([], ["false"])
+            from siftwell.extraction.json_paths import MISSING, compiled
+
+            return (found := compiled(mark).search(document.json)) is not MISSING and bool(found)
+        return False
 
     def _source(self) -> str:
         return self.plan.selection or "the page"

@@ -24,7 +24,6 @@ from siftwell.recipe.shape import columns_of
 
 _KEYS: dict[str, Reader[Any]] = {
     "pages": syntax.regex,
-    "empty": syntax.css_or_xpath,
     "key": several(text),
     "output": flag,
 }
@@ -39,6 +38,8 @@ def read_set(section: Section, name: str, setting: Setting) -> RecordSet:
     section.allow(known, "" if "fields" in section else f"; a field goes under [{section.where('fields')}]")
     keys = section.read(_KEYS)
     items = read_item_keys(section)
+    if "empty" in section:
+        keys["empty"] = section.get("empty", _mark_in_data if items.json else syntax.css_or_xpath)
     setting = setting._replace(items=items.source, regex=items.regex)
 
     taken = {column.name: "the column that says where a row came from" for column in PROVENANCE}
@@ -56,6 +57,14 @@ def read_set(section: Section, name: str, setting: Setting) -> RecordSet:
     if record_set.output and not any(field.output for field in record_set.all_fields):
         section.fail("fields", "every field has output = false; write that for the record set itself")
     return record_set
+
+
+def _mark_in_data(value: object) -> str:
+    """An API may say that it has nothing in JSON, or with a page."""
+    try:
+        return syntax.css_or_xpath(value)
+    except ValueError:
+        return syntax.json_path(value)
 
 
 def set_to_dict(record_set: RecordSet) -> dict[str, Any]:
