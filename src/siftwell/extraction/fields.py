@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from siftwell.document import Element, Format, Scope, fragment
+from siftwell.document import Element
 from siftwell.document.selectors import with_table_body
 from siftwell.errors import InvalidValue, Reason
 from siftwell.extraction.finding import Finder, Labels
@@ -41,7 +41,6 @@ from siftwell.values import Context, Money, Range, Rate, converter
 
 __all__ = ["CompiledField", "FieldValues", "cut", "problem_of"]
 
-_XML = Format.XML  # looking up an enum's member is slow in Python 3.11
 _PRICES = (Money, Rate)
 _NO_LINK = re.compile(r"\s*(?:javascript:|#\s*$)", re.I)
 _CSS_SIGNS = re.compile(r"[.#:\[>]|^(?:a|b|i|img|span|td|th)$")
@@ -154,8 +153,6 @@ class CompiledField:
     # Reading
 
     def _read_all(self, found: Sequence[Matches], items: Items, page: PageContext) -> list[Read]:
-        if page.document.format is _XML and not self.field.attr:
-            found = self._with_html(found, page.document.root)
         if type(found) is OneValue and self._reader.reads_text:
             return [value if isinstance(value, str) else [value] for value in found.values]
         if items.nested or not self._reader.reads_text:
@@ -172,20 +169,6 @@ class CompiledField:
             else:
                 reads.append(self._read(matches, items, page))
         return reads
-
-    def _with_html(self, found: Sequence[Matches], root: Scope) -> Sequence[Matches]:
-        """A feed keeps HTML as an element's text. Atom says where; in RSS only the field's `read` can."""
-        usual = "html" if self.field.read in ("lines", "html", "markdown") else None
-
-        def opened(match: Any) -> Any:
-            is_html = type(match) is Element and (match.attr("type") or usual) in ("html", "text/html")
-            if not is_html or match.find() is not None or self.field.type == "url":
-                return match
-            return match.text if usual else fragment(match.text)
-
-        if not (usual or (self._is_text and root.select_one("[type$=html]"))):
-            return found
-        return [each if isinstance(each, Problem) else list(map(opened, each)) for each in found]
 
     def _read(self, matches: Matches, items: Items, page: PageContext) -> Read:
         if isinstance(matches, Problem):

@@ -64,7 +64,7 @@ class PageContext:
 
     __slots__ = ("base_url", "document", "fetched_at", "lang")
 
-    def __init__(self, document: Document, fetched_at: datetime | None, *, is_json: bool = False) -> None:
+    def __init__(self, document: Document, fetched_at: datetime | None) -> None:
         self.document = document
         self.fetched_at = fetched_at
         self.lang = document.lang

@@ -93,7 +93,7 @@ def parse_rows(
         if kind is not None
     )
     cells = _Cells(rows, len(schema), recipe)
-    page = PageContext(Document("", url=base_url), fetched_at, is_json=True)
+    page = PageContext(Document("", url=base_url), fetched_at)
     found = SetResult(_NAME)
     traces: list[ItemTrace] = []
     compiled = [

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from siftwell.base.urls import host_of
-from siftwell.document import Document, Element, Format, find_form, read_form
+from siftwell.document import Document, Element, find_form, read_form
 from siftwell.errors import UsageError
 from siftwell.extraction.computed import ComputedFields
 from siftwell.extraction.context import pack, unpack
@@ -273,7 +273,7 @@ def _elements(plan: RecordSet, document: Document) -> Sequence[Element]:
     """The items, where each is an element and so may have a form of its own."""
     from siftwell.extraction.formats import items_of
 
-    members = items_of(plan, document).members if document.format is Format.HTML else ()
+    members = items_of(plan, document).members if document.format.is_page else ()
     if not all(isinstance(member, Element) for member in members):
         return ()
     if not (members and document.has_views):
