@@ -317,7 +317,7 @@ def test_a_percentage_reads_as_it_does_in_csv(read):
     assert got.rows == [(text, Decimal(text.rstrip("%")), Decimal(text.rstrip("%"))) for text in texts]
 
 
-@pytest.mark.parametrize("name", ["shares.ods"])
+@pytest.mark.parametrize("name", ["shares.xls", "shares.ods"])
 def test_other_workbooks_show_percentages_and_zeros_too(read, name):
     body = gzip.decompress((Path(__file__).parent / "workbooks" / f"{name}.gz").read_bytes())
     got = read(body, {"code": {"column": "Code"}, "a": {"column": "A"}, "b": {"column": "B"}}, sheet="Žemė")

@@ -6,6 +6,7 @@ is read a second time only if its workbook has such a format.
 
 import io
 import re
+import struct
 import zipfile
 from collections.abc import Iterator
 from decimal import Decimal
@@ -14,6 +15,7 @@ from typing import Any
 from xml.etree.ElementTree import fromstring, iterparse
 
 from siftwell.document.cells import Percentage, column_number
+from siftwell.errors import import_extra
 
 FormattedCell = tuple[int, int, str]  # its row and column from 0, and its format as Excel writes it
 
@@ -21,11 +23,14 @@ _BUILT_IN = {9: "0%", 10: "0.00%"}
 _LITERALS = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].')
 _ODS_SIGNS = re.compile(rb'value-type="percentage"|<text:p>0[0-9]+<')
 _OFFICE, _TABLE = (f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("office", "table"))
+# The types of the records in an .xls file.
+_END, _FORMAT, _STYLE, _SHEET, _NUMBERS_IN_A_ROW = 0x0A, 0x41E, 0xE0, 0x85, 0xBD
+_NUMBER_CELLS = (0x203, 0x27E, 0x06)
 
 
 def apply_formats(rows: list[list[Any]], body: bytes, kind: str, sheet: str) -> None:
     """Replace each number that has such a format by its text. A percentage is not rounded."""
-    find = {"xlsx": _xlsx_cells, "ods": _ods_cells}.get(kind)
+    find = {"xlsx": _xlsx_cells, "xls": _xls_cells, "ods": _ods_cells}.get(kind)
     for row, column, code in find(body, sheet, len(rows)) if find else ():
         value = rows[row][column] if 0 <= row < len(rows) and column < len(rows[row]) else None
         if type(value) is not float and type(value) is not int:
@@ -114,3 +119,38 @@ def _ods_cells(body: bytes, sheet: str, height: int) -> Iterator[FormattedCell]:
                     code = "0%" if is_share else "0" * len(shown)
                     yield from ((*at, code) for at in product(rows[:height], columns[: 2**14]))
             element.clear()
+
+
+def _xls_cells(body: bytes, sheet: str, height: int) -> Iterator[FormattedCell]:
+    with import_extra("olefile", "excel").OleFileIO(io.BytesIO(body)) as container:
+        if not container.exists("Workbook"):  # Excel 95 and older
+            return
+        stream = container.openstream("Workbook").read()
+    codes, styles, start = {}, [], None
+    for kind, data in _xls_records(stream, 0):
+        if kind == _FORMAT:
+            codes[int.from_bytes(data[:2], "little")] = _xls_text(data[4:])
+        elif kind == _STYLE:  # a named style is only a template for those that cells use
+            styles.append(0 if data[4] & 4 else int.from_bytes(data[2:4], "little"))
+        elif kind == _SHEET and _xls_text(data[7:]) == sheet:
+            start = int.from_bytes(data[:4], "little")
+    formats = _telling(codes, styles)
+    for kind, data in _xls_records(stream, start) if formats and start else ():
+        if kind in _NUMBER_CELLS or kind == _NUMBERS_IN_A_ROW:
+            row, first = struct.unpack_from("<HH", data)
+            places = range(4, len(data) - 2, 6) if kind == _NUMBERS_IN_A_ROW else [4]
+            for column, place in enumerate(places, first):
+                if code := formats.get(data[place] | data[place + 1] << 8):
+                    yield row, column, code
+
+
+def _xls_records(stream: bytes, at: int) -> Iterator[tuple[int, bytes]]:
+    while at + 4 <= len(stream):
+        kind, size = struct.unpack_from("<HH", stream, at)
+        if kind == _END:
+            return
+        yield kind, stream[at + 4 : (at := at + 4 + size)]
+
+
+def _xls_text(data: bytes) -> str:
+    return data[1:].decode("utf-16-le" if data[0] & 1 else "latin-1", "replace")
