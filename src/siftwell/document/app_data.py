@@ -45,7 +45,7 @@ def values_named(name: str, scripts: Sequence[Element]) -> tuple[list[Sighting],
 
 
 def search(found: list[NamedValue], name: str) -> Iterator[tuple[str, Any]]:
-    """A list does not count as a step of a path, and a string of JSON is looked into."""
+    """Each value whose path ends in the name. Lists are no steps of a path, and JSON in strings is read."""
     steps = name.split(".")
     waiting: list[tuple[tuple[str, ...], Any]] = []
     for path, value in reversed(found):

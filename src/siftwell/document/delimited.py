@@ -165,7 +165,7 @@ def split_rows(lines: Iterable[tuple[int, str]], separator: str) -> Iterator[Num
 
 
 def _unwrapped(cells: list[str]) -> list[str]:
-    """Programs write ="007" so that a spreadsheet will show 007, and not 7."""
+    """Turn ="007" into 007. Programs write it so that a spreadsheet will keep the zeros."""
     found = map(_TEXT_FORMULA.fullmatch, cells)
     return [one[1].replace('""', '"') if one else cell for one, cell in zip(found, cells, strict=True)]
 

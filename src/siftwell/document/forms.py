@@ -53,7 +53,7 @@ def read_form(document: Document, form: Element, submit: str | bool = True) -> F
 
 
 def _options(control: Element) -> dict[str, str]:
-    """A caption that is some option's value, or that two options share, is left out."""
+    """A `select`'s values by their captions, less the captions that could mean two options."""
     options = control.select("option[value]") if control.tag == "select" else []
     pairs = {(tidy(each.text), each.attr("value") or "") for each in options}
     uses = Counter(text for pair in pairs for text in pair)

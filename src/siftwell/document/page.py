@@ -228,7 +228,7 @@ def _declared_charset(content_type: str) -> str | None:
 
 
 def _is_xhtml(body: bytes | str, content_type: str | None) -> bool:
-    """A page is XML if it is sent as that. A saved one with no type is, where HTML would misread it."""
+    """Whether to parse a page as XML: it was sent so, or it is saved and has tags such as `<script/>`."""
     if content_type:
         return "xml" in content_type and media_type_of(content_type).endswith("xml")
     is_declared = b"<?xml" in body[:20] if isinstance(body, bytes) else "<?xml" in body[:20]
@@ -295,7 +295,7 @@ def refresh_of(content: str | None) -> tuple[float, str] | None:
 
 
 def _is_utf8(body: bytes | str) -> bool:
-    """ASCII does not count: it reads the same either way, and queries are written in the reply's encoding."""
+    """Whether the bytes are UTF-8 beyond plain ASCII, which would prove nothing about their encoding."""
     return isinstance(body, bytes) and not body.isascii() and encoding_of(body, "windows-1252") == "UTF-8"
 
 
@@ -312,7 +312,7 @@ def postback_of(element: Element) -> str | None:
 
 
 def _xml_links(found: Element | str) -> list[str]:
-    """XML keeps a link in an attribute or as an element's text."""
+    """The links at or in an XML element, which keeps them in an attribute or as its text."""
     if isinstance(found, str):
         return [found]
     if written := found.attr("href") or found.attr("url") or found.attr("resource"):

@@ -232,7 +232,7 @@ class ScriptData:
         return self._members() if tokens.text == "[" else self._object()
 
     def _members(self) -> list[Any]:
-        """Of an array, or a call's arguments."""
+        """The members of an array, or the arguments of a call."""
         tokens, members = self._tokens, []
         stops = frozenset({",", closer := self._enter()})
         while tokens.text != closer:
@@ -261,7 +261,7 @@ class ScriptData:
         return members
 
     def _function(self) -> None:
-        """Nuxt and SvelteKit write `function(a, b){return {x: a}}(1, 2)`, to repeat no value."""
+        """Read a function that is called at once, as Nuxt packs its data: `function(a){return {x: a}}(1)`."""
         tokens = self._tokens
         tokens.advance()
         if tokens.text != "(":
@@ -307,7 +307,7 @@ def replace_strings(roots: list[Any], meaning: Callable[[str], Any]) -> None:
 
 
 def _with_arguments(body: list[NamedValue], bound: dict[str, Any]) -> Any:
-    """What a function returns, whose other statements only fill in its arguments."""
+    """The value that such a function returns, with its arguments filled in."""
     values = [one.value for one in body]
     replace_strings([values], lambda text: bound.get(text, text) if type(text) is ScriptCode else text)
     for (path, _), value in zip(body[:-1], values, strict=False):

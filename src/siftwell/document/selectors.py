@@ -171,7 +171,7 @@ def check_selector(selector: str, *, xpath: bool) -> None:
 
 
 def _check_xpath_names(expression: str) -> None:
-    """Names inside a predicate are looked up only once a page reaches it, so try each by itself."""
+    """Raise ValueError for an unknown function, which XPath would report only when a page reaches it."""
     if "$" in expression:
         raise ValueError("an XPath in a recipe has no variables")
     for name in _XPATH_CALL.findall(expression):

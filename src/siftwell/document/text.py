@@ -85,7 +85,7 @@ def is_unseen(element: Element) -> bool:
 
 @lru_cache(maxsize=4096)
 def _hides(classes: str) -> bool:
-    """The rule for the widest screen wins: "hidden md:block" is shown, and "d-md-none" is not."""
+    """Whether the classes hide on a wide screen: "hidden md:block" is shown, and "d-md-none" is not."""
     names = classes.replace("tw-", "").replace("!", "").split()
     names = [_OWN_WIDTH.sub("md:", name) for name in names]
     only_at = {found[1] for found in map(_ONLY_AT.fullmatch, names) if found}
@@ -206,7 +206,7 @@ def _footnotes(element: Node) -> Iterator[Element]:
 
 
 def _said_twice(element: Node, left_out: set[Element]) -> list[Element]:
-    """Where a number is given once for the eye and again for screen readers, the spare copy."""
+    """The spare copy of a number that is given once for the eye and again for screen readers."""
     spare = [part for part in element.select(_SPOKEN) if _DIGIT.search(part.text)]
     if not spare:
         return []

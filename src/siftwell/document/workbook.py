@@ -74,7 +74,7 @@ def _grid(sheet: Any, merged: list[Any], hyperlinks: list[Any]) -> CellGrid:
 
 
 def _checked_kind(body: bytes) -> str:
-    """Refuse what is too large before the library takes memory for a sheet's whole rectangle."""
+    """The workbook's kind, such as "xlsx". One that is too large is refused before it is loaded."""
     if not body.startswith(b"PK"):
         return "xls"  # at most 65,536 rows of 256 cells
     try:

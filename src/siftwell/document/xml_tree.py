@@ -62,7 +62,9 @@ class XmlTree:
             self._add_table_bodies()
 
     def lines_of(self, elements: list[Element]) -> list[int | None]:
-        """The nth element of a name starts where the nth tag of that name does."""
+        """Each element's line. The parser has none, so the nth element of a name is found as the nth such
+        tag.
+        """
         lines: dict[Element, int] = {}
         tags = {element.tag for element in elements}
         for tag in tags if len(tags) < 20 else ():
@@ -110,7 +112,7 @@ def _without_namespace(found: re.Match[str]) -> str:
 
 
 def _up_to_end(text: str, root: re.Match[str]) -> str:
-    """After the root, caches and plugins append notes of their own. More of the data is no such note."""
+    """Drop the notes that caches append after the root element. More data is kept, and then refused."""
     data, end, rest = text.rpartition(f"</{root[1]}>")
     names = set(_TAG_NAME.findall(rest))
     return (
@@ -123,7 +125,7 @@ def _up_to_end(text: str, root: re.Match[str]) -> str:
 
 
 def _prefixed_attributes(text: str) -> set[str]:
-    """Sought by the colon, which is far rarer than the space before a name."""
+    """The names of attributes with a prefix. Searching for the colon is faster than for each name."""
     written = {
         text[max(found.start() - 40, 0) : found.end()].rpartition("<")[2]
         for found in _PREFIXED_ATTRIBUTE.finditer(text)

@@ -80,7 +80,7 @@ def caption(text: str) -> Caption:
 
 @lru_cache(maxsize=8192)
 def opening(first_characters: str) -> str:
-    """How a caption that starts so would start: a cheap way to pass over most of a page's texts."""
+    """The first two letters of a caption, folded. Texts that open otherwise need not be compared."""
     return _DECORATION.sub("", fold(unicodedata.normalize("NFKC", first_characters)))[:2]
 
 
@@ -100,7 +100,7 @@ def takes_unit(field: Field) -> bool:
 
 
 def with_unit(value: Element, unit: str | None) -> Element | str:
-    """Under "Price, thousand €" a bare 145 is 145 thousand €."""
+    """Add a header's unit to a bare number: 145 under "Price, thousand €" is "145 thousand €"."""
     if unit and _BARE_NUMBER.fullmatch(text := value_text(value)):
         return f"{text} {unit}"
     return value

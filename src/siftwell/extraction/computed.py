@@ -104,7 +104,7 @@ def _matches(template: Template, values: dict[str, Any]) -> Matches:
 
 
 def _priced(amounts: Matches, values: dict[str, Any], key: str) -> Matches:
-    """A price's currency, and what it is for, stand in columns of their own."""
+    """Put each amount's currency and rate, which have columns of their own, back beside it."""
     if isinstance(amounts, Problem):
         return amounts
     for part, joint in (("currency", " "), ("per", " per ")):
@@ -118,7 +118,7 @@ def _priced(amounts: Matches, values: dict[str, Any], key: str) -> Matches:
 
 
 def _exact(value: Any) -> Any:
-    """A value that was read already is not read by the site's locale again."""
+    """Mark a converted value as written for programs, so that the site's locale does not read it again."""
     return value if value is None or isinstance(value, str) else MachineText(as_text(value))
 
 

@@ -17,7 +17,7 @@ _TAGS: dict[str, tuple[type, Callable[[str], Any]]] = {
 
 
 def pack(values: Mapping[str, Any], *, strict: bool = False) -> str:
-    """A value of any other type becomes its text or, with `strict`, raises TypeError."""
+    """The values as JSON. One of an unknown type becomes its text or, with `strict`, raises TypeError."""
     return _ENCODERS[strict].encode(values) if values else ""
 
 

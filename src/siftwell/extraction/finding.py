@@ -80,7 +80,7 @@ class Finder:
         return [part if isinstance(part, Problem) else self._inside(part, items, labels) for part in parts]
 
     def _as_written(self, matches: Matches) -> Matches:
-        """An XPath's strings as the element that held them would be read."""
+        """Tidy an XPath's strings, so that they read like the element or attribute that held them."""
         path = self.field.xpath or ""
         if isinstance(matches, Problem) or self.field.json:
             return matches
@@ -119,7 +119,7 @@ class Finder:
 
 
 def _reading_whole_text(field: Field) -> Field:
-    """`h2/text()` gives a piece for each side of a child element. One value is all of them."""
+    """Turn `h2/text()` into a read of the element's own text, where XPath would give it in pieces."""
     path = _ENDS_WITH_TEXT.fullmatch(field.xpath or "")
     wants_pieces = field.many or field.first or field.join is not None or field.regex or field.pattern
     if not path or wants_pieces or field.json or field.read != "text" or field.type == "url":

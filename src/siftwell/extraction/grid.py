@@ -48,7 +48,7 @@ class Row:
         return all(map(is_blank, self.own))
 
     def is_ordinary(self, header_words: Collection[str]) -> bool:
-        """Clears most rows, cheaply, of being a title, a heading or a total. False means "look closer"."""
+        """A quick test that the row is no title, heading or total. False only means that it may be one."""
         own = self.own
         first_text = word_of(own[0])
         return (

@@ -45,7 +45,7 @@ class GridTable:
         return SurveyedTable(rows, self.width, Header(rows[at.start : at.stop]), at)
 
     def _header_rows(self, names: ColumnNames) -> range:
-        """Those that the layout shows, unless others hold more of the names."""
+        """The header's rows: those that the layout shows, unless others hold more of the wanted names."""
         rows: list[Any] = self.rows
 
         def count(at: range) -> int:
@@ -160,7 +160,7 @@ class GridTable:
 
 
 def _number_columns(rows: list[GridRow], width: int) -> list[int]:
-    """Judged by the first rows that stand together, as another table may follow a gap."""
+    """The columns that mostly hold numbers. Rows after a gap are ignored, as they may be another table."""
     full = [row for row in rows[:50] if row.count > 1][:8]
     gap = next((at for at in range(2, len(full)) if full[at].index > full[at - 1].index + 1), len(full))
     return [
@@ -209,7 +209,7 @@ def _names_over(row: GridRow, numbers: list[int]) -> list[str]:
 
 
 def _remark_on_overflow(rows: list[GridRow], width: int) -> None:
-    """A separator that lacks its quotes shifts every cell after it. One that ends each row shifts none."""
+    """Mark rows with more cells than the header, unless all rows just end with a spare separator."""
     ((usual, _),) = Counter(len(row.values) for row in rows[:200]).most_common(1)
     for row in rows:
         if len(row.values) > width and (len(row.values) > usual or any(row.values[width:])):
@@ -223,7 +223,7 @@ def _is_over_number(row: GridRow, below: GridRow) -> bool:
 
 
 def _has_all(row: GridRow, names: ColumnNames) -> bool:
-    """By its values, since elements that were made now would miss the merges yet to be implied."""
+    """Whether the row has every name. It avoids making elements, which must wait for implied merges."""
     texts = {caption(str(cell)[:LONGEST_CAPTION]).name for cell in row.values}
     return all(any(caption(name).name in texts for name in spellings) for spellings in names)
 
@@ -241,7 +241,7 @@ def _groups(upper: GridRow, lower: GridRow) -> bool:
 
 
 def _is_caption(row: GridRow, width: int) -> bool:
-    """Such as "Updated:" and a date."""
+    """Whether the row is a caption with its value, such as "Updated:" and a date."""
     return row.count == 2 < width and str(row.values[row.columns()[0]]).endswith(":")
 
 

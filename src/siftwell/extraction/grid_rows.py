@@ -54,7 +54,7 @@ class GridRow(Row):
         return type(cell) is not str or bool(NUMERIC.match(cell))
 
     def columns(self) -> list[int]:
-        """Those that hold something."""
+        """The columns in which the row holds something."""
         return [
             column
             for column, cell in enumerate(self.values)
@@ -84,7 +84,7 @@ class GridCells:
             self._merged.update({(index, column): merge for column in range(merge.left, merge.right + 1)})
 
     def rows(self) -> list[GridRow]:
-        """Those that are not blank. This also settles the width."""
+        """The rows that are not blank. This also settles the width."""
         for (index, column), merge in self._merged.items():
             if (index, column) != (merge.top, merge.left):  # what a merged cell covers is not shown
                 self.grid.rows[index][column] = ""

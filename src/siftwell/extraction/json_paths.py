@@ -178,7 +178,7 @@ class _Functions(Functions):
 
     @signature({"types": ["array", "string", "null"]}, {"types": []})
     def _func_contains(self, subject: Any, search: Any) -> bool:
-        """One object that lacks the key must not fail a filter over all of them."""
+        """JMESPath's `contains`, but false for a missing value, which would else fail the whole filter."""
         return subject is not None and search in subject
 
 

@@ -23,7 +23,7 @@ _MENU_ENTRIES = "a,li,button,option,title"
 
 
 class _Sureness(IntEnum):
-    """A word such as "Price" also turns up in menus and prose; only the surest of its places count."""
+    """How clearly a text is a label. "Price" also stands in menus and prose, so only the clearest counts."""
 
     MARKED = 0  # by th, dt or a colon
     ALONE = 1  # by an element of its own

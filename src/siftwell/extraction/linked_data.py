@@ -21,7 +21,7 @@ class PageText(str):
 
 
 def unescaped(text: str) -> str:
-    """Templates escape JSON-LD as if it were HTML. In a link, "&copy=1" is a parameter."""
+    """Undo the HTML entities that templates put into JSON-LD. "&copy=1" in a link is left alone."""
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
 
 

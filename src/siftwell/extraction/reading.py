@@ -71,7 +71,7 @@ class MatchReader:
         return self._stand_in(element, text) if self._has_stand_ins else text
 
     def _content(self, element: Element, content: str) -> str | None:
-        """Microdata's value. A regex was written for the visible text, and is left to it."""
+        """The value in microdata's `content`, or None where the visible text should be read instead."""
         if element.tag == "meta":
             return MachineText(tidy(content))
         if self._narrows or not (element.attr("itemprop") or element.attr("property")):
@@ -87,7 +87,7 @@ class MatchReader:
         return MachineText(tidy(content))
 
     def _stand_in(self, element: Any, text: str) -> str:
-        """A status may be an icon or a schema.org link, and a contact a link that says "Call us"."""
+        """Where the text is not the value: a status shown as an icon, or a phone link that says "Call us"."""
         if self._type in ("status", "boolean"):
             href = element.attr("href") if type(element) is Element and element.tag == "link" else None
             return text or href or picture_text(element)

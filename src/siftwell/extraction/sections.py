@@ -177,7 +177,7 @@ def _missing(field: Field, section: TableSection) -> Problem | None:
 
 
 def _unfolded(section: TableSection) -> TableSection:
-    """Under "Wood, Rate, Wood, Rate" each row holds two items."""
+    """Give each group of columns its own item, where a header repeats them: "Wood, Rate, Wood, Rate"."""
     starts = section.header.repeat_starts()
     if not starts:
         return section

@@ -73,7 +73,7 @@ def _is_of(thing: Thing, types: frozenset[str]) -> bool:
 
 
 def _nested(block: Any, types: frozenset[str], line: int | None) -> Iterator[FoundThing]:
-    """In the order written. A review's `itemReviewed` only points back at the thing that holds it."""
+    """The objects of those types at any depth, in order, less those that only point back at their holder."""
     waiting: list[tuple[Any, Thing | None]] = [(block, None)]
     while waiting:
         value, holder = waiting.pop()
@@ -92,7 +92,7 @@ def _nested(block: Any, types: frozenset[str], line: int | None) -> Iterator[Fou
 
 
 def _merged(found: list[FoundThing]) -> list[FoundThing]:
-    """Objects with one `@id` describe one thing, unless they disagree: some sites give all the same."""
+    """Join the objects that share an `@id`, unless they disagree: some sites give every object the same."""
     merged: list[FoundThing] = []
     by_id: dict[str, Thing] = {}
     for thing, line in found:
@@ -107,7 +107,7 @@ def _merged(found: list[FoundThing]) -> list[FoundThing]:
 
 
 def _united(first: list[FoundThing], second: list[FoundThing]) -> list[FoundThing]:
-    """Many pages say the same in two syntaxes. The second then only fills in what the first lacks."""
+    """Add the second syntax's things to the first's. One that both describe only gains the keys it lacked."""
     unmatched: dict[str | None, list[Thing]] = {}
     for thing, _ in first:
         unmatched.setdefault(_text_of(thing, "name") or _text_of(thing, "headline"), []).append(thing)

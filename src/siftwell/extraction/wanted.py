@@ -26,7 +26,7 @@ _ALSO_USUAL_IN_XML = {"data", "link", "object"}
 
 
 class Wanted(Struct, frozen=True):
-    """HTML is always wanted. It can be pickled."""
+    """The formats that a recipe is after. HTML always is. It is sent to worker processes."""
 
     formats: frozenset[Format] = frozenset()  # besides HTML
 
@@ -64,7 +64,7 @@ def wanted_by(sets: Iterable[RecordSet], *, json: bool = False) -> Wanted:
 
 
 def _sought_by(record_set: RecordSet) -> set[Format]:
-    """Of what it could read. A recipe for a site's cards must not download the site's feeds and brochures."""
+    """The formats worth downloading for a set. One for cards could read feeds too, but is not after them."""
     formats = set(formats_of(record_set))
     if record_set.regex:
         return {Format.JSON, Format.TEXT} | (set() if _MARKUP.search(record_set.regex) else {Format.PDF})

@@ -47,7 +47,7 @@ def _attribute(value: object) -> str:
 
 
 def locale(value: object, words: dict[str, Any]) -> str:
-    """The recipe's own words may bring a language that CLDR lacks."""
+    """Check a locale's name. One that CLDR lacks is allowed if the recipe's `words` define it."""
     name = text(value).strip()
     values.converter("text", locale=name, words=words)
     return name
@@ -110,7 +110,7 @@ def _factor(value: object) -> Decimal:
 
 
 def _default(value: object) -> Any:
-    """As JSON can hold it exactly."""
+    """A default in a form that JSON holds exactly: fractions and dates become text."""
     match value:
         case str() | int():
             return value

@@ -45,7 +45,7 @@ def converter_of(
 
 
 def _multiplying(readers: list[values.Converter], factor: Decimal, is_whole: bool) -> values.Converter:
-    """An integer has a second reader, since 1.5 thousand is a whole number."""
+    """Apply `factor`. An integer field also gets a reader of fractions, since 1.5 times 1000 is whole."""
 
     def multiplied(value: Any) -> Any:
         if value is None:
@@ -149,7 +149,7 @@ def _month(value: object) -> str:
 
 
 def _moment(value: object, time_of_day: time) -> datetime:
-    """A bare date stands for the whole of that day."""
+    """A bound of a `datetime` field. A date with no time gets `time_of_day`, its first or last moment."""
     written = str(value)
     if len(written) <= len("2024-01-31"):
         return datetime.combine(_day(value), time_of_day)

@@ -40,7 +40,7 @@ def _table(value: object) -> str | bool:
 
 
 def _sheet(value: object) -> str:
-    """A sheet is often named after a year."""
+    """A sheet's name. A number is accepted, since sheets are often named after a year."""
     return str(value) if type(value) is int else text(value)
 
 

@@ -95,7 +95,7 @@ class TextColumns:
         self.cores.append((high[0][0], high[-1][1]))
 
     def _join_strays(self, lines: Sequence[PrintedLine]) -> None:
-        """A centred heading may stand clear of the short values under it, and so make a hill of its own."""
+        """Join a centred heading that makes a hill of its own to the column of short values beside it."""
         filled: list[set[int]] = [set() for _ in self.cores]
         spanned: list[set[int]] = [set() for _ in self.cores]  # by a run that is in other columns too
         for number, line in enumerate(lines):

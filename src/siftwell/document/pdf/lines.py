@@ -74,12 +74,12 @@ def _touch(before: PdfWord, after: PdfWord) -> bool:
 
 
 def is_number(text: str) -> bool:
-    """Or an amount, a date or a code of digits: what a heading or the rest of a sentence is not."""
+    """Whether the text is a number, an amount, a date or a code of digits, and so no heading or prose."""
     return _NUMBER.fullmatch(text) is not None
 
 
 def is_whole_number(text: str) -> bool:
-    """Unlike "1990-", or the "(50.5)" that restates a number in another unit."""
+    """Whether it is a number by itself, unlike "1990-" or the "(50.5)" that restates another."""
     return is_number(text) and not text.endswith(UNFINISHED) and not text.startswith("(")
 
 
@@ -125,7 +125,7 @@ def _runs(words: list[PdfWord], rules: list[float]) -> list[TextRun]:
 
 
 def _with_dots_joined(words: list[PdfWord]) -> Iterator[PdfWord]:
-    """A row of dots may be spaced out."""
+    """Make one word of a row of dots that are spaced out."""
     for are_dots, group in groupby(words, lambda word: not word.text.strip(".")):
         first, *rest = group
         if are_dots and len(rest) > 1:
@@ -135,7 +135,7 @@ def _with_dots_joined(words: list[PdfWord]) -> Iterator[PdfWord]:
 
 
 def _without_leaders(word: PdfWord) -> list[PdfWord]:
-    """As in "Soup......4.50". An empty word stands for the dots."""
+    """Split a word such as "Soup......4.50" at its dots, for which an empty word then stands."""
     if not (dots := _LEADER.search(word.text)):
         return [word]
     head, tail = word.text[: dots.start()], word.text[dots.end() :]

@@ -81,7 +81,7 @@ def _leaves(container: Any) -> Iterator[Any]:
 
 
 def _turn_of(letter: Any) -> int | None:
-    """In quarter turns against the clock. None for slanting text, which is a watermark."""
+    """A letter's direction, in quarter turns against the clock. None if it slants, as in a watermark."""
     along, up = letter.matrix[:2]
     if abs(up) * 10 <= abs(along):
         return 0 if along > 0 else 2
@@ -99,7 +99,7 @@ def _turned(box: Box, turn: int) -> Box:
 
 
 def _words(letters: list[Any], turn: int) -> list[PdfWord]:
-    """In the order drawn, which keeps a text apart from another that it runs into."""
+    """Join letters into words in the order drawn, which keeps apart two texts that overlap."""
     words: list[PdfWord] = []
     drawn: dict[tuple[str, int, int], None] = {}
     word, after_space = None, False
@@ -130,7 +130,7 @@ def _words(letters: list[Any], turn: int) -> list[PdfWord]:
 
 
 def _strokes(shape: Any, turn: int) -> Iterator[Box]:
-    """A shaded area has no rules: programs shade a cell line by line."""
+    """The thin boxes and outlines of a shape. Filled areas give none, since shading marks no cell's edge."""
     if min(shape.width, shape.height) <= _THIN:
         yield _box(shape, turn)
     elif shape.stroke and len(shape.pts) <= 5:

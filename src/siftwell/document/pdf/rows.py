@@ -109,7 +109,7 @@ class AlignedTable:
         )
 
     def _widen_groups(self, at: int) -> None:
-        """A short heading that is centred over several columns names them all."""
+        """Stretch each short heading of the line over the columns that it is centred on."""
         below = [
             one
             for placed in self._placed[at + 1 : self.header.stop]
@@ -139,7 +139,7 @@ class AlignedTable:
                 placed[number] = PlacedRun(run, *best)
 
     def _is_data(self, at: int) -> bool:
-        """Years over other numbers are headings."""
+        """Whether the line has values in the columns of numbers. Years over other numbers are headings."""
         numbers = [column for column in self._numbers if is_number(self._cells[at][column])]
         last = self._cells[self._full[-1]]
         is_years = all(
@@ -241,7 +241,7 @@ class AlignedTable:
         return groups
 
     def _partings(self, body: range) -> set[int]:
-        """The lines under a rule or a wider gap. None, if those only part groups of records."""
+        """The lines that start a row, by a rule or a wider gap above. Empty if those only part groups."""
         lines = self._lines
         gaps = {at: (lines[at].top - lines[at - 1].bottom) / lines[at].size for at in body[1:]}
         closest = min([0.35, *(gap for gap in gaps.values() if gap > -0.1)])

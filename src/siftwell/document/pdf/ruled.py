@@ -72,7 +72,7 @@ def _lattices(page: PageMarks) -> Iterator[tuple[list[RuleLine], list[RuleLine]]
 
 
 def _levels(rules: list[RuleLine], crossing: list[RuleLine]) -> list[float]:
-    """Where the rules stand. A table with no frame ends where the crossing rules do."""
+    """The positions of the rules, and for a table with no frame also the ends of the crossing rules."""
     levels = sorted({rule.at for rule in rules})
     first, last = min(rule.start for rule in crossing), max(rule.end for rule in crossing)
     return [first] * (first < levels[0] - 2 * _NEAR) + levels + [last] * (last > levels[-1] + 2 * _NEAR)
@@ -167,7 +167,7 @@ class _Lattice:
 
     @staticmethod
     def _are_apart(placed: dict[tuple[int, int], list[PdfWord]], row: int, left: int, right: int) -> bool:
-        """Where only the header has vertical rules, a wide gap parts the cells below it."""
+        """Whether a wide gap parts two cells with no rule between them, as where only the header is ruled."""
         before = [word for column in range(left, right + 1) for word in placed.get((row, column), ())]
         after = placed.get((row, right + 1))
         return (
