@@ -87,7 +87,7 @@ def test_the_public_names():
             "Reject",
             "InvalidValue",
         ),
-        *("SiftwellError", "RecipeError"),
+        *("SiftwellError", "RecipeError", "Node", "Change", "ProgressUpdate", "CrawlKeywords"),
     }
 
 

@@ -1,11 +1,12 @@
 """Looking back at runs: listing and dropping them, the changes between two, the story of a URL."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from siftwell.base.columns import Row
 from siftwell.diff.changes import CHANGES, Changes
 from siftwell.drift.alarms import summary_of
 from siftwell.errors import SiftwellError, UsageError
@@ -73,17 +74,35 @@ def _needed(runs: list[Run]) -> dict[int, str]:
 def diff(path: str, output: str, *, run: int | None, against: int | None, key: Sequence[str]) -> Diffed:
     target = Output(output, [CHANGES], with_rejections=False, protect=[Path(path)])
     with StateFile(path) as state, target:
-        new = state.run(run)
-        if not PastRun(state, new).recipe.records:
-            raise UsageError(f"{path} holds a SiteCrawler's pages, and no records to compare")
-        earlier = good_runs_before(state, new.id) if against is None else [state.run(against)]
-        if not earlier:
-            raise SiftwellError(
-                f"{path} holds no good run before run {new.id} to compare it with. "
-                "Run the recipe again, or name a run with --against; `siftwell runs` lists them."
-            )
-        changes = Changes(RunPair(PastRun(state, earlier[0]), PastRun(state, new)), key)
-        rows = iter(changes)
-        while batch := list(islice(rows, BATCH_ROWS)):
-            target.write(CHANGES.name, list(batch))
-        return Diffed(earlier[0], new, changes.counts, changes.notes, target.commit(trusted=True))
+        pair = _pair(state, run, against)
+        changes = Changes(pair, key)
+        _write(target, CHANGES.name, changes)
+        return Diffed(pair.old.run, pair.new.run, changes.counts, changes.notes, target.commit(trusted=True))
+
+
+def changes_in(state: StateFile, run: int | None, against: int | None, key: Sequence[str]) -> Changes:
+    return Changes(_pair(state, run, against), key)
+
+
+def _pair(state: StateFile, run: int | None, against: int | None) -> RunPair:
+    new = _with_records(state, run)
+    earlier = good_runs_before(state, new.run.id) if against is None else [state.run(against)]
+    if not earlier:
+        raise SiftwellError(
+            f"{state.path or 'the temporary state file'} holds no good run before run {new.run.id} to "
+            "compare it with. Run the recipe again, or name a run with --against; `siftwell runs` lists them."
+        )
+    return RunPair(PastRun(state, earlier[0]), new)
+
+
+def _with_records(state: StateFile, number: int | None) -> PastRun:
+    run = PastRun(state, state.run(number))
+    if not run.recipe.records:
+        raise UsageError(f"{state.path} holds a SiteCrawler's pages, and no records to compare")
+    return run
+
+
+def _write(target: Output, name: str, rows: Iterable[Row]) -> None:
+    waiting = iter(rows)
+    while batch := list(islice(waiting, BATCH_ROWS)):
+        target.write(name, batch)

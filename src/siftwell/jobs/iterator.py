@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from threading import RLock
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, Unpack
 from urllib.parse import urljoin
 
 import msgspec
@@ -19,7 +19,9 @@ from siftwell.crawl.setup import Setup
 from siftwell.errors import StateError, UsageError
 from siftwell.export.files import write_whole
 from siftwell.jobs.deliver import StrPath
-from siftwell.jobs.run import conclude, warn_of
+from siftwell.jobs.result import warn_of
+from siftwell.jobs.run import conclude
+from siftwell.recipe.keywords import ResumeKeywords, Seconds, SiteKeywords
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.templates import has_braces, with_stand_ins
 from siftwell.steps.scope import absolute
@@ -60,7 +62,7 @@ def site_setup(
 
 
 def _joined(url: str, path: str) -> str:
-    """A URL parser would escape a template's braces."""
+    """Resolve a start path. A template is joined as text, since a URL parser would escape its braces."""
     return urljoin(url, path) if has_braces(url + path) else absolute(url, path, routes=True) or path
 
 
@@ -76,10 +78,10 @@ class SiteCrawler:
         url: str,
         start: str | Sequence[str] | None = None,
         state: StrPath | None = None,
-        delay: float = 1.0,
+        delay: Seconds = 1.0,
         *,
         retry_failed: bool = False,
-        **crawl: Any,
+        **crawl: Unpack[SiteKeywords],
     ) -> None:
         self._setup = site_setup(url, start, {**crawl, "delay": delay}, has_records=False)
         self._path = state
@@ -136,10 +138,10 @@ class SiteCrawler:
         )
 
     @classmethod
-    def load_state(cls, path: StrPath, **crawl: Any) -> Self:
+    def load_state(cls, path: StrPath, **crawl: Unpack[ResumeKeywords]) -> Self:
         """A crawler that goes on from `save_state`. Keywords replace the saved settings."""
         saved = _read_saved(Path(path))
-        settings = {**saved.crawl, "vars": saved.vars, **crawl}
+        settings: dict[str, Any] = {**saved.crawl, "vars": saved.vars, **crawl}
         retry_failed = settings.pop("retry_failed", False)
         crawler = cls(settings["start"][0], **settings)
         with crawler._open() as state:
@@ -250,7 +252,7 @@ def _receipt(offer: Offer) -> str:
 
 
 class _AsyncPass:
-    """Not an async generator, which would clean up only some time after its loop is left."""
+    """One `async for` over a crawler. An async generator would clean up only some time after the loop."""
 
     def __init__(self, walk: _Pass) -> None:
         self._walk = walk

@@ -1,24 +1,37 @@
 """What a finished or paused run gives to Python."""
 
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic
 
 from siftwell.base.columns import Row, Table
+from siftwell.base.terminal import printable
 from siftwell.errors import UsageError
 from siftwell.export.output import Written
 from siftwell.extraction.ledger import Settled
 from siftwell.extraction.results import Rejection
-from siftwell.jobs.deliver import rows_with_provenance, with_provenance
+from siftwell.jobs.deliver import StrPath, rows_with_provenance, with_provenance
 from siftwell.recipe.recipe import Recipe
+from siftwell.store.model import Stage
 from siftwell.store.state import StateFile
 from siftwell.store.stored_run import StoredRun
+from siftwell.verdict.judge import verdict_of
 from siftwell.verdict.summary import Summary
 
 if TYPE_CHECKING:
     import pandas
+    from typing_extensions import TypeVar  # Python's own takes a default only from 3.13
+
+    from siftwell.diff.changes import Change
+
+    T = TypeVar("T", default=Any)
+else:
+    from typing import TypeVar
+
+    T = TypeVar("T")
 
 
 class Extracted:
@@ -33,8 +46,8 @@ class Extracted:
         return iter(self._pages)
 
 
-class Result:
-    """A crawl's rows stay in the state file, and are read from it on each call."""
+class Result(Generic[T]):
+    """A run's records, each a `T`, and its verdict. Rows stay in the state file, and each call reads them."""
 
     def __init__(
         self, rows: StateFile | Extracted, account: Summary, written: list[Written], recipe: Recipe
@@ -44,7 +57,7 @@ class Result:
         self.state: Path | None = rows.path and rows.path.absolute() if isinstance(rows, StateFile) else None
         self._temporary = None if self.state else rows
         self.recipe = recipe
-        self.build: Callable[[dict[str, Any]], Any] | None = None  # makes a Record class's instances
+        self.build: Callable[[dict[str, Any]], T] | None = None  # makes a Record class's instances
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -60,16 +73,17 @@ class Result:
     def problems(self) -> list[str]:
         return self.account.problems
 
-    def records(self, name: str | None = None) -> list[Any]:
+    def records(self, name: str | None = None) -> list[T]:
         """A record set's records, as dicts that end with `_source` and `_item`, or as Record instances."""
         return list(self.iter_records(name))
 
-    def iter_records(self, name: str | None = None) -> Iterator[Any]:
+    def iter_records(self, name: str | None = None) -> Iterator[T]:
+        """Like `records`, but one at a time."""
         with self._stored() as stored:
             table = _table(stored, name)
             names = [column.name for column in (table if self.build else with_provenance(table)).columns]
             for row in _rows(stored, table):
-                record = dict(zip(names, row, strict=False))
+                record: Any = dict(zip(names, row, strict=False))
                 yield self.build(record) if self.build else record
 
     def rejected(self, name: str | None = None) -> list[Rejection]:
@@ -80,18 +94,31 @@ class Result:
             return [rejection for each in settled for rejection in each.rejections]
 
     def to_pandas(self, name: str | None = None) -> "pandas.DataFrame":
+        """A record set's records as a DataFrame. Needs the `pandas` extra."""
         from siftwell.export.frames import to_pandas
 
         with self._stored() as stored:
             table = _table(stored, name)
             return to_pandas(with_provenance(table), _rows(stored, table))
 
+    def diff(self, against: int | None = None, *, key: str | Sequence[str] = ()) -> "list[Change]":
+        """The rows of `siftwell diff`: what changed since the last good run, or since run `against`."""
+        from siftwell.jobs.history import changes_in
+
+        with self._state() as state:
+            return list(changes_in(state, self.account.run, against, _names(key)))
+
+    def _state(self) -> StateFile:
+        if isinstance(self._temporary, Extracted):
+            raise UsageError("saved pages have no runs to compare; crawl with state= to keep them")
+        return self._temporary or StateFile(self.state)
+
     @contextmanager
     def _stored(self) -> Iterator[StoredRun | Extracted]:
         if isinstance(self._temporary, Extracted):
             yield self._temporary
         else:
-            with self._temporary or StateFile(self.state) as state:
+            with self._state() as state:
                 yield StoredRun(state, state.run(self.account.run), self.recipe)
 
     def _repr_html_(self) -> str:
@@ -115,7 +142,36 @@ class Result:
         return f"<Result {verdict}; {'; '.join(counts)}>"
 
 
+def open(state: StrPath, run: int | None = None) -> Result[dict[str, Any]]:
+    """The Result of a state file's latest run, or of run number `run`. Nothing is fetched or written.
+
+    A run that is not to be trusted gives a warning.
+    """
+    with StateFile(Path(state)) as file:
+        stored = StoredRun(file, file.run(run))
+        ledger = stored.ledger()
+        if stored.run.stage is not Stage.FINISHED:  # it has no final counts yet
+            for _ in ledger.walk(stored.results()):
+                pass
+        result: Result[dict[str, Any]] = Result(file, verdict_of(stored, ledger.tallies), [], stored.recipe)
+    warn_of(result.problems)
+    return result
+
+
+def warn_of(problems: list[str]) -> None:
+    """Call it straight from a public function, so that the warning points at the user's line."""
+    if problems:
+        message = f"siftwell: do not trust this crawl. {printable(' '.join(problems))}"
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+
+
+def _names(key: str | Sequence[str]) -> Sequence[str]:
+    return [key] if isinstance(key, str) else key
+
+
 def _table(stored: StoredRun | Extracted, name: str | None) -> Table:
+    if not stored.tables:
+        raise UsageError("a SiteCrawler keeps pages, and no records; apply a recipe with `siftwell extract`")
     found = (
         [table for table in stored.tables if table.name == name]
         if name

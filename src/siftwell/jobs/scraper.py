@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import msgspec
 
@@ -17,8 +17,10 @@ from siftwell.errors import InvalidValue, Reason, UsageError
 from siftwell.extraction.results import PageResult, Rejection, SetResult, encode_result
 from siftwell.jobs.deliver import StrPath, output_for
 from siftwell.jobs.iterator import site_setup
-from siftwell.jobs.result import Result
-from siftwell.jobs.run import conclude, warn_of
+from siftwell.jobs.result import Result, warn_of
+from siftwell.jobs.run import conclude
+from siftwell.jobs.updates import OnProgress, Updates
+from siftwell.recipe.keywords import Seconds, SiteKeywords
 from siftwell.recipe.recipe import CODED_SET
 from siftwell.recipe.steps import CRAWL, StepKind
 from siftwell.steps.edges import Edge
@@ -48,10 +50,10 @@ class WebScraper:
         start: str | Sequence[str] | None = None,
         state: StrPath | None = None,
         output: StrPath | None = None,
-        delay: float | None = None,
+        delay: Seconds | None = None,
         *,
         rejected: StrPath | None = None,
-        **crawl: Any,
+        **crawl: Unpack[SiteKeywords],
     ) -> None:
         if state is None and output is not None and "://" not in str(output):
             state = Path(output).with_suffix(".siftwell")
@@ -60,7 +62,7 @@ class WebScraper:
         self.state = state
         self.output = output
         self.__rejected = rejected
-        self.__settings = crawl if delay is None else {**crawl, "delay": delay}
+        self.__settings: dict[str, Any] = {**crawl} if delay is None else {**crawl, "delay": delay}
         method = type(self).extract_data
         if method is WebScraper.extract_data:
             raise TypeError(f"{type(self).__name__} must define extract_data(self, page)")
@@ -76,9 +78,15 @@ class WebScraper:
         return page.links
 
     def crawl(
-        self, *, max_pages: int | None = None, retry_failed: bool = False, accept: bool = False
-    ) -> Result:
+        self,
+        *,
+        max_pages: int | None = None,
+        retry_failed: bool = False,
+        accept: bool = False,
+        progress: OnProgress | None = None,
+    ) -> Result[dict[str, Any]]:
         """Resume the unfinished run or start a new one, and write the output."""
+        updates = Updates(progress)
         own = {"headers": self.headers, "delay": self.delay}
         settings = {
             name: value() if callable(value) else value for name, value in own.items()
@@ -95,6 +103,7 @@ class WebScraper:
                 while offer := handover.next():
                     _store_records(self, offer)
                     handover.done(offer, _own_links(self, offer))
+                    updates(handover.progress)
             finally:
                 handover.stop()
             result = conclude(
@@ -104,6 +113,7 @@ class WebScraper:
                 lambda stored: output_for(stored.tables, self.output, self.__rejected),
                 accept=accept,
             )
+        updates.finish(result.account)
         warn_of(result.problems)
         return result
 
@@ -156,7 +166,7 @@ def _store_records(scraper: WebScraper, offer: Offer) -> None:
 
 
 def _carry_search_on(visit: Visit, asked: list[Edge]) -> None:
-    """Tie the Requests that turn a search's pages to that search."""
+    """Mark the Requests that fetch more results of the same search, so that no other search comes between."""
     search = visit.http_request().search
     forms = sum(edge.request.uses_session for edge in asked)
     for edge in asked if search else ():

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from decimal import Decimal
 from enum import Enum
 from os import PathLike
-from typing import Any, ClassVar, NamedTuple, TypeVar, dataclass_transform, get_origin, get_type_hints
+from typing import Any, ClassVar, NamedTuple, TypeVar, Unpack, dataclass_transform, get_origin, get_type_hints
 
 from msgspec.structs import replace
 
@@ -13,6 +13,7 @@ from siftwell.errors import RecipeError, UsageError
 from siftwell.recipe.annotations import TYPE_NAMES, Annotation
 from siftwell.recipe.field import Field
 from siftwell.recipe.hints import unknown
+from siftwell.recipe.keywords import FieldKeywords, SetKeywords
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.section import shown
@@ -21,7 +22,7 @@ from siftwell.recipe.syntax import looks_like_xpath
 from siftwell.values import KINDS, Money, Rate
 
 _RECIPE_OPTIONS = ("locale", "timezone", "vars", "crawl", "words")
-_SET_OPTIONS = tuple(key for key in RecordSet.__struct_fields__ if key != "fields")
+_SET_OPTIONS = tuple(key for key in RecordSet.__struct_fields__ if key not in ("fields", "from_"))
 _ITEM_SOURCES = ({"each"}, {"table", "sheet"}, {"regex"}, {"json", "script", "variable"}, {"schema"})
 
 
@@ -42,11 +43,12 @@ class _Compiled(NamedTuple):
     wholes: tuple[_Whole, ...]
 
 
-def field(css: str | None = None, **steps: Any) -> Any:
+def field(css: str | None = None, **keywords: Unpack[FieldKeywords]) -> Any:
     """Declare a field of a Record, with the keys that a field has in a recipe.
 
     `type` may also be a function of the text. `detail=True` reads the field from the item's detail page.
     """
+    steps: dict[str, Any] = dict(keywords)
     if css is not None:
         steps.setdefault("xpath" if isinstance(css, str) and looks_like_xpath(css) else "css", css)
     return _Declared(steps)
@@ -60,12 +62,12 @@ class Record:
     _declared: ClassVar[dict[str, _Declared]] = {}
     _compiled: ClassVar[_Compiled | None] = None
 
-    def __init_subclass__(cls, **options: Any) -> None:
+    def __init_subclass__(cls, **options: Unpack[SetKeywords]) -> None:
         super().__init_subclass__()
         for key in options:
             if key not in (known := _SET_OPTIONS + _RECIPE_OPTIONS):
                 raise RecipeError(f"{cls.__name__}: {unknown('class keyword', key, known)}")
-        cls._options, cls._declared, cls._compiled = options, {}, None
+        cls._options, cls._declared, cls._compiled = dict(options), {}, None
         for base in reversed(cls.__mro__):
             for name, value in vars(base).items():
                 if isinstance(value, _Declared):
@@ -178,7 +180,7 @@ def _compile(cls: type[Record]) -> _Compiled:
 
 
 def _whole_of(planned: Field, annotation: Annotation, columns: tuple[Column, ...]) -> _Whole:
-    """The annotation says how much of a price the attribute holds. The rest has attributes of its own."""
+    """Pick the columns that the annotation can hold: a Decimal takes no currency, and Money no `per`."""
     if planned.type == "money" and annotation.base in (Decimal, float):
         planned, columns = replace(planned, type="number"), columns[:2]
     elif annotation.base is Money and planned.per is True:
