@@ -24,6 +24,7 @@ COMMANDS = {
     "export": "write a stored run's rows or pages to a file or database",
     "report": "write an HTML report on a run",
     "diff": "list the records that changed between two runs",
+    "history": "list each record's versions over all runs, with valid_from and valid_to",
     "why": "tell what happened to one URL",
     "runs": "list the runs in a state file",
     "prune": "drop old runs from a state file",

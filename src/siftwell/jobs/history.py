@@ -76,7 +76,7 @@ def diff(path: str, output: str, *, run: int | None, against: int | None, key: S
     with StateFile(path) as state, target:
         pair = _pair(state, run, against)
         changes = Changes(pair, key)
-        _write(target, CHANGES.name, changes)
+        write_rows(target, CHANGES.name, changes)
         return Diffed(pair.old.run, pair.new.run, changes.counts, changes.notes, target.commit(trusted=True))
 
 
@@ -85,7 +85,7 @@ def changes_in(state: StateFile, run: int | None, against: int | None, key: Sequ
 
 
 def _pair(state: StateFile, run: int | None, against: int | None) -> RunPair:
-    new = _with_records(state, run)
+    new = with_records(state, run)
     earlier = good_runs_before(state, new.run.id) if against is None else [state.run(against)]
     if not earlier:
         raise SiftwellError(
@@ -95,14 +95,14 @@ def _pair(state: StateFile, run: int | None, against: int | None) -> RunPair:
     return RunPair(PastRun(state, earlier[0]), new)
 
 
-def _with_records(state: StateFile, number: int | None) -> PastRun:
+def with_records(state: StateFile, number: int | None) -> PastRun:
     run = PastRun(state, state.run(number))
     if not run.recipe.records:
         raise UsageError(f"{state.path} holds a SiteCrawler's pages, and no records to compare")
     return run
 
 
-def _write(target: Output, name: str, rows: Iterable[Row]) -> None:
+def write_rows(target: Output, name: str, rows: Iterable[Row]) -> None:
     waiting = iter(rows)
     while batch := list(islice(waiting, BATCH_ROWS)):
         target.write(name, batch)

@@ -108,6 +108,13 @@ class Result(Generic[T]):
         with self._state() as state:
             return list(changes_in(state, self.account.run, against, _names(key)))
 
+    def history(self, name: str | None = None, *, key: str | Sequence[str] = ()) -> list[dict[str, Any]]:
+        """The rows of `siftwell history`: each record's versions in the good runs up to this one."""
+        from siftwell.jobs.versions import versions_in
+
+        with self._state() as state:
+            return versions_in(state, self.account.run, _names(key), name)
+
     def _state(self) -> StateFile:
         if isinstance(self._temporary, Extracted):
             raise UsageError("saved pages have no runs to compare; crawl with state= to keep them")

@@ -1,0 +1,30 @@
+from argparse import ArgumentParser, Namespace
+
+from siftwell.cli.options import add_output, at_least
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("state", metavar="STATE", help="a state file")
+    add_output(parser, rejections=False)
+    add("--records", metavar="NAME", help="only this record set (default: all)")
+    add("--key", metavar="FIELD", action="append", help="follow records by this field. May be repeated")
+    add("--run", metavar="N", type=at_least(1), help="end with this run (default: the latest)")
+
+
+def main(arguments: Namespace) -> int:
+    from siftwell.base.terminal import counted
+    from siftwell.cli.ledger import say
+    from siftwell.jobs.versions import write_history
+
+    done = write_history(
+        arguments.state, arguments.output, run=arguments.run, key=arguments.key or (), name=arguments.records
+    )
+    first, last = done.runs[0], done.runs[-1]
+    span = f"run {first}" if first == last else f"from run {first} to run {last}"
+    say(f"History of {counted(len(done.runs), 'good run')}, {span}")
+    for written in done.written:
+        say(str(written))
+    for note in done.notes:
+        say(f"Note: {note}")
+    return 0
