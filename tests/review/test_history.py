@@ -37,7 +37,7 @@ def history(state):
 
     def versions(sku, *columns, by="sku", **options):
         with StateFile(state) as file:
-            starts = {datetime.fromtimestamp(run.started_at, UTC): run.id for run in file.runs()}
+            starts = {datetime.fromtimestamp(run.started_at, UTC): run.id for run in file.runs() if run.good}
         runs = {time.replace(microsecond=0): run for time, run in starts.items()} | starts | {None: None}
         return [
             (*map(row.get, columns), runs[row["valid_from"]], runs[row["valid_to"]], runs[row["last_seen"]])

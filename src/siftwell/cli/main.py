@@ -31,6 +31,7 @@ COMMANDS = {
     "snapshot": "save pages with their expected records, as fixtures",
     "test": "check a recipe against its fixtures",
     "repair": "print a recipe mended for a site that has changed",
+    "schema": "print the recipe format as JSON Schema, for editors",
 }
 INTERRUPTED = 130
 _EXIT_STATUSES = (

@@ -12,6 +12,8 @@ from siftwell.recipe.section import Section, file_path, flag, number, shown, tex
 from siftwell.recipe.templates import SECRET
 from siftwell.recipe.variables import Variable, day_of, period_of, range_of
 
+RANGE_KEYS = ("from", "to", "step", "split", "file")
+
 
 def read_variables(section: Section, folder: Path) -> dict[str, Variable]:
     for name in section:
@@ -74,7 +76,7 @@ def _value(value: object) -> Any:
 
 
 def _range(section: Section) -> Variable:
-    section.allow(["from", "to", "step", "split", "file"])
+    section.allow(RANGE_KEYS)
     section.require("from", "2020")
     section.require("to", "2024")
     first, last = section.get("from", _bound), section.get("to", _bound)
