@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from siftwell.base.caches import share_of
 from siftwell.base.urls import host_of
 from siftwell.crawl.attempt import Attempt, describe, is_transient
 from siftwell.crawl.completeness.splits import SPLIT, Splits
@@ -225,7 +226,7 @@ class Recorder:
     def add_links(self, links: Links, by: Visit) -> None:
         urls = links.urls
         if self._first_is_final:
-            if self._known_count > _REMEMBERED:
+            if self._known_count > share_of(_REMEMBERED):
                 self._known, self._known_count = {}, 0
             known = self._known.setdefault((links.step, links.way, links.context), set())
             if known.issuperset(urls):

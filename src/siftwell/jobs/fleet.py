@@ -6,10 +6,13 @@ happen in threads, so that a large export does not make the others' requests tim
 
 import asyncio
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from typing import Any, NamedTuple, TypeVar
 
+from siftwell.base.caches import CRAWLS, share_of
+from siftwell.crawl.engine import Stop
 from siftwell.crawl.loops import run_to_end
 from siftwell.crawl.politeness.commons import Commons
 from siftwell.errors import SiftwellError
@@ -25,8 +28,8 @@ T = TypeVar("T")
 _MOST_AT_ONCE = 500
 _FILES_EACH = 16  # a state file takes four, and the rest are left for connections
 _BROWSERS = 2
-_OPENING = 4
-_CACHE_KIB = 512
+_THREADS = 4  # they mostly wait for the disk
+_CACHE_KIB = 32_000  # of SQLite's, for all of the state files
 
 
 class Verdict(NamedTuple):
@@ -71,10 +74,13 @@ class _Fleet:
         self._places = asyncio.Semaphore(max(1, min(_MOST_AT_ONCE, _most_files() // _FILES_EACH)))
         self._http = HttpFetcher()
         self._browsers = asyncio.Semaphore(_BROWSERS)
-        self._opening = asyncio.Semaphore(_OPENING)
-        self._delivering = asyncio.Semaphore(1)  # several may write to one database
+        self._opening, self._ending = asyncio.Semaphore(_THREADS), asyncio.Semaphore(_THREADS)
+        self._outputs: defaultdict[object, asyncio.Lock] = defaultdict(
+            asyncio.Lock
+        )  # a database may be shared
 
     async def run(self, members: Sequence[Member]) -> list[Verdict]:
+        CRAWLS.set(max(1, min(len(members), _MOST_AT_ONCE)))
         try:
             async with asyncio.TaskGroup() as group:
                 tasks = [group.create_task(self._verdict(member)) for member in members]
@@ -97,15 +103,21 @@ class _Fleet:
             if earlier := await _in_thread(self._opening, self._open, job, member.options):
                 return Verdict(earlier, is_earlier=True)
             stop = await job.crawl(self._commons)
-            return Verdict((await _in_thread(self._delivering, job.finish, stop)).account)
+            async with self._outputs[member.options.output or member.options.state]:
+                return Verdict(await _in_thread(self._ending, _finish, job, stop))
 
     def _open(self, job: RecipeRun, options: RunOptions) -> Summary | None:
         """Open a run, or give the summary of the one that makes it needless."""
         with suppress(SiftwellError), StateFile(options.state) as state:
             if (run := job.setup.finished_since(state, self._since)) and run.summary:
                 return Summary.from_json(run.summary)
-        job.open(_Lent(self._http)).db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
+        job.open(_Lent(self._http)).db.execute(f"PRAGMA cache_size = -{min(share_of(_CACHE_KIB), 16_000)}")
         return None
+
+
+def _finish(job: RecipeRun, stop: Stop) -> Summary:
+    with job:  # closing a state file waits for the disk too
+        return job.finish(stop).account
 
 
 async def _in_thread(turns: asyncio.Semaphore, work: Callable[..., T], *given: Any) -> T:

@@ -8,6 +8,7 @@ such as `c` is just appended to its folder.
 import re
 from collections.abc import Iterable, Sequence
 
+from siftwell.base.caches import share_of
 from siftwell.base.urls import origin_of
 from siftwell.steps.scope import Scope
 
@@ -28,7 +29,7 @@ class LinkResolver:
 
     def resolve(self, base: str, hrefs: Sequence[str], encoding: str | None = None) -> list[str]:
         """The distinct URLs in scope, in the page's order."""
-        if self.size > _REMEMBERED:
+        if self.size > share_of(_REMEMBERED):
             self._folders, self.size = {}, 0
         folder = self.folder(base[: base.partition("#")[0].partition("?")[0].rindex("/") + 1], encoding)
         folder.page = base
