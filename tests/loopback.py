@@ -2,11 +2,14 @@
 
 import contextlib
 import mimetypes
+import socket
+import struct
 import threading
 import time
 from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import BaseRequestHandler, ThreadingTCPServer
 from urllib.parse import unquote
 
 
@@ -116,3 +119,27 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+class Wire:
+    """A server for what is not well-formed HTTP. `talk` is given each connection, in a thread of its own."""
+
+    def __init__(self, talk):
+        class Handler(BaseRequestHandler):
+            def handle(self):
+                with contextlib.suppress(OSError):
+                    talk(self.request)
+
+        self._server = ThreadingTCPServer(("127.0.0.1", 0), Handler)
+        self._server.daemon_threads = True
+        self.port = self._server.server_address[1]
+        self.url = f"http://127.0.0.1:{self.port}"
+
+    __enter__, __exit__ = Site.__enter__, Site.__exit__
+
+
+def reset(connection):
+    """Ends it with a TCP reset, once what was sent has had time to be read."""
+    time.sleep(0.05)
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    connection.close()

@@ -11,7 +11,7 @@ from crawling import crawl, names, page, urls, wait_until
 from loopback import Answer, Site, redirect
 
 from siftwell.crawl.politeness.pacing import Pace, retry_after_seconds
-from siftwell.crawl.politeness.robots import Robots
+from siftwell.crawl.politeness.robots import Robots, agent_names
 from siftwell.steps.scope import absolute
 
 
@@ -85,10 +85,48 @@ def test_retry_after_in_both_forms(header, seconds):
         ("User-agent: sift\nAllow: /\nUser-agent: *\nDisallow: /", "/", False),
         ("User-agent: flatbot\nDisallow: /", "/", False),
         ("User-agent: otherbot\nDisallow: /", "/", True),
+        ("User-agent: *\nDisallow: /*?*&\nAllow: /catalog", "/catalog?a=1&b=2", True),
+        ("User-agent: *\nAllow: /*?*,\nDisallow: /catalog", "/catalog?a=1,2", False),
+        ("User-agent: *\nDisallow: /a\nAllow: /a", "/a", True),
+        ("User-agent: *\nDisallow: /*.pdf$", "/a.pdf/b.pdf", False),
+        ("User-agent: *\nDisallow: /*.pdf$", "/a.pdf?x", True),
+        ("User-agent: *\nDisallow: /*ab*b$", "/ab", True),
+        ("User-agent: *\nDisallow: /café", "/caf%c3%a9", False),
+        ("User-agent: *\nDisallow: /a/b", "/a%2Fb", True),
+        ("User-agent: *\nDisallow: /a%2A", "/ab", True),
+        ("User-agent: *\nDisallow: /a%2A", "/a*", False),
+        ("user agent flatbot # us\ndissallow /a # not that", "/a", False),
+        ("User-agent: flatbot\nHost: x\nUser-agent: other\nDisallow: /", "/", False),
+        ("User-agent: *\nCrawl-delay: 1\nUser-agent: other\nDisallow: /", "/", True),
+        ("User-agent: flatbot\nDisallow:\nUser-agent: *\nDisallow: /", "/", True),
+        ("User-agent: *\nDisallow: /" + "*a" * 500 + "b", "/" + "a" * 5000, True),
     ],
+    ids=lambda value: str(value)[-30:],
 )
 def test_robots_rules(rules, path, allowed):
     assert Robots(rules.encode(), user_agent="FlatBot/1.0").allows(f"https://flats.test{path}") is allowed
+
+
+@pytest.mark.parametrize(
+    ("user_agent", "name"),
+    [
+        ("Mozilla/5.0 (compatible; ExampleBot/0.1; +https://example.test/bot.html)", "examplebot"),
+        ("Mozilla/5.0 (compatible; MJ12bot/v1.4.8; http://mj12bot.test/)", "mj12bot"),
+        (
+            "Mozilla/5.0 AppleWebKit/537.36 (KHTML, like Gecko; compatible; Finder/1) Chrome/120 Safari/537",
+            "finder",
+        ),
+        ("Mozilla/5.0 (X11; Linux x86_64) Gecko/20100101 Firefox/130.0 Price-Watch/2", "price-watch"),
+        ("Mozilla/5.0 (Linux; Android 7.0; FlatSpider; spider@flats.test)", "flatspider"),
+        ("Thesis (me@uni.test)", "thesis"),
+        ("Mozilla/5.0 (X11; Linux x86_64) Gecko/20100101 Firefox/130.0", "mozilla"),
+    ],
+)
+def test_a_robot_is_known_by_its_own_name_wherever_that_stands(user_agent, name):
+    assert agent_names(user_agent) == {name}
+    rules = f"User-agent: {name.upper()}\nDisallow: /\nCrawl-delay: 2.5".encode()
+    robots = Robots(rules, user_agent=user_agent)
+    assert (robots.allows("https://flats.test/"), robots.crawl_delay) == (False, 2.5)
 
 
 def test_googles_robots_cases_pass_wherever_they_agree_with_the_rfc(real_data):

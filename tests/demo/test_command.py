@@ -1,9 +1,10 @@
 import csv
+import os
 
 from siftwell.document import Document, visible_text
 
 
-def test_the_demo_leaves_a_recipe_rows_and_a_report_and_keeps_the_users_edits(cli, tmp_path):
+def test_the_demo_leaves_a_recipe_rows_and_a_report_and_keeps_the_users_edits(cli, tmp_path, site):
     folder = tmp_path / "siftwell-demo"
 
     def rows(name):
@@ -13,8 +14,8 @@ def test_the_demo_leaves_a_recipe_rows_and_a_report_and_keeps_the_users_edits(cl
     def report(selector):
         return visible_text(Document((folder / "bicycles.report.html").read_bytes()).select(selector)[0])
 
-    done = cli("demo")
-    assert done.returncode == 0
+    done = cli("demo", env=os.environ | {"http_proxy": site.url})
+    assert done.returncode == 0 and not site.hits
     assert "bicycles.report.html" in done.stderr
     assert (len(rows("bicycles.csv")), len(rows("bicycles.rejected.csv"))) == (55, 5)
     assert report("#verdict h2") == "This run can be trusted"

@@ -4,13 +4,10 @@ import errno
 import os
 import re
 
-import pycurl
-
 from siftwell.fetch.messages import Failure, Outgoing
-from siftwell.fetch.multi import CurlError
+from siftwell.fetch.multi import CurlCode, CurlError
 
 UNSENDABLE = Failure("the URL or a header cannot be sent over HTTP", transient=False)
-_E_PROXY, _E_TOO_LARGE = 97, 100  # pycurl has no names for these
 _UNVERIFIED = re.compile(r"(?:problem|verify result): ([^(]+)")
 _OWN_AUTHORITY = "name a PEM file that holds it in SSL_CERT_FILE"
 
@@ -18,37 +15,38 @@ _OWN_AUTHORITY = "name a PEM file that holds it in SSL_CERT_FILE"
 def failure_of(error: CurlError, request: Outgoing, *, has_head: bool, os_error: int, tunnel: int) -> Failure:
     """`tunnel` is the status with which a proxy answered CONNECT, or 0."""
     match error.code:
-        case pycurl.E_OPERATION_TIMEDOUT:
+        case CurlCode.OPERATION_TIMEDOUT:
             why = f"no whole reply within {request.policy.timeout:g} s"
+            why += " through the proxy" if request.proxy else ""
         case _ if tunnel >= 300:
             why = f"the proxy answered HTTP {tunnel}"
-        case pycurl.E_PEER_FAILED_VERIFICATION:
+        case CurlCode.PEER_FAILED_VERIFICATION:
             return Failure(f"the TLS certificate is not trusted: {_doubt(error.message)}", transient=False)
-        case pycurl.E_SSL_CACERT_BADFILE:
+        case CurlCode.SSL_CACERT_BADFILE:
             where = os.environ.get("SSL_CERT_FILE")
             mend = (
                 f"SSL_CERT_FILE names {where}, which is no PEM file" if where else "install ca-certificates"
             )
             return Failure(f"the trusted TLS certificates cannot be read: {mend}", transient=False)
-        case pycurl.E_URL_MALFORMAT:
+        case CurlCode.URL_MALFORMAT:
             return UNSENDABLE
-        case pycurl.E_SSL_CONNECT_ERROR:
+        case CurlCode.SSL_CONNECT_ERROR:
             why = "the TLS handshake failed"
-        case pycurl.E_COULDNT_RESOLVE_HOST:
+        case CurlCode.COULDNT_RESOLVE_HOST:
             why = "the host's name does not resolve"
-        case pycurl.E_COULDNT_RESOLVE_PROXY:
+        case CurlCode.COULDNT_RESOLVE_PROXY:
             why = "the proxy's name does not resolve"
-        case pycurl.E_COULDNT_CONNECT:
+        case CurlCode.COULDNT_CONNECT:
             cause = os.strerror(os_error).lower() if os_error in errno.errorcode else "no address answered"
             why = f"cannot connect{' to the proxy' if request.proxy else ''}: {cause}"
-        case code if code == _E_PROXY:
+        case CurlCode.PROXY:
             is_login = re.search("rejected by|authentication", error.message, re.I)
             why = f"the proxy {'refused the user name or password' if is_login else 'made no connection'}"
-        case code if code == _E_TOO_LARGE or "too large" in error.message.lower():
+        case code if code == CurlCode.TOO_LARGE or "too large" in error.message.lower():
             return Failure("the reply's headers are too large", transient=False)
         case _ if has_head:
             why = "the body was cut short"
-        case pycurl.E_WEIRD_SERVER_REPLY | pycurl.E_UNSUPPORTED_PROTOCOL | pycurl.E_BAD_CONTENT_ENCODING:
+        case CurlCode.WEIRD_SERVER_REPLY | CurlCode.UNSUPPORTED_PROTOCOL | CurlCode.BAD_CONTENT_ENCODING:
             why = "the reply is not valid HTTP"
         case _:
             why = "the connection was lost"

@@ -12,7 +12,11 @@ _BYTE_RANGE = re.compile(r"bytes[ =]([0-9]{1,18})-([0-9]{1,18})/([0-9]{1,18}|\*)
 
 
 def has_ended(lines: list[bytes]) -> bool:
-    return bool(lines) and lines[-1] in _LINE_ENDS
+    """Whether the last head that was begun has its empty line."""
+    for line in reversed(lines):
+        if line in _LINE_ENDS or line.startswith(b"HTTP/"):
+            return line in _LINE_ENDS
+    return False
 
 
 class Head:
@@ -21,7 +25,7 @@ class Head:
     def __init__(self, lines: list[bytes]) -> None:
         """A proxy's answer and interim replies may come first, and trailers after an empty body."""
         block = b"".join(lines)
-        if block.count(b"HTTP/") > 1 or not has_ended(lines):
+        if block.count(b"HTTP/") > 1 or lines[-1] not in _LINE_ENDS:
             parts = re.split(rb"\n\r?\n", block)
             block = next((part for part in reversed(parts) if part.startswith(b"HTTP/")), block)
         self.status = int(block.split(None, 2)[1][:3])
@@ -60,6 +64,10 @@ class Head:
         stated = (self.get(b"content-length") or "").partition(",")[0].strip()
         is_known = stated.isdigit() and len(stated) < 20 and b"transfer-encoding" not in self._first
         return int(stated) if is_known else None
+
+    @property
+    def ends_with_connection(self) -> bool:
+        return not (b"content-length" in self._first or b"transfer-encoding" in self._first)
 
     @property
     def is_part(self) -> bool:

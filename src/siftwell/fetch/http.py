@@ -4,20 +4,18 @@ import asyncio
 import sys
 import time
 
-import pycurl
-
 from siftwell.base.urls import without_port
 from siftwell.fetch.addresses import is_private
 from siftwell.fetch.failures import UNSENDABLE
 from siftwell.fetch.messages import Failure, Outgoing, Reply
-from siftwell.fetch.multi import CurlError, Multi
+from siftwell.fetch.multi import CurlCode, CurlError, Multi
 from siftwell.fetch.policy import PRIVATE
 from siftwell.fetch.transfer import Transfer
 
 _CHECK_SECONDS = 0.05  # one timer looks at all deadlines, which is cheaper than one for each
-_TIMED_OUT = CurlError(pycurl.E_OPERATION_TIMEDOUT, "")
+_TIMED_OUT = CurlError(CurlCode.OPERATION_TIMEDOUT, "")
 # After these a host is spoken to in HTTP/1.1: its HTTP/2 may be faulty, or the one shared connection dead.
-_DOUBTS_ABOUT_HTTP2 = (pycurl.E_HTTP2, 92, pycurl.E_OPERATION_TIMEDOUT)  # 92 is an error in one stream
+_DOUBTS_ABOUT_HTTP2 = (CurlCode.HTTP2, CurlCode.HTTP2_STREAM, CurlCode.OPERATION_TIMEDOUT)
 _OTHER_FILES = 64
 
 

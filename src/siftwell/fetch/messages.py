@@ -51,6 +51,7 @@ class Reply(Struct):
     seconds: float = 0.0
     headers: RawHeaders = ()
     vary: str | None = None
+    size: int = 0  # bytes of the body that came over the wire, before any unpacking
 
     @property
     def refresh(self) -> str | None:

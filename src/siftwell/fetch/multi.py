@@ -10,6 +10,7 @@ import asyncio
 import math
 import selectors
 import time
+from enum import IntEnum
 from typing import Any, NamedTuple
 
 import pycurl
@@ -18,6 +19,27 @@ Selector = selectors.DefaultSelector
 _POLL_SECONDS = 0.002
 # libcurl numbers reading and writing as selectors do, both in what it asks for and in what it is told.
 _EVENTS = (pycurl.POLL_IN, pycurl.POLL_OUT, pycurl.POLL_INOUT)
+
+
+class CurlCode(IntEnum):
+    """Those of libcurl's errors that are told apart. pycurl has no names for several."""
+
+    UNSUPPORTED_PROTOCOL = 1
+    URL_MALFORMAT = 3
+    COULDNT_RESOLVE_PROXY = 5
+    COULDNT_RESOLVE_HOST = 6
+    COULDNT_CONNECT = 7
+    WEIRD_SERVER_REPLY = 8
+    HTTP2 = 16
+    OPERATION_TIMEDOUT = 28
+    SSL_CONNECT_ERROR = 35
+    GOT_NOTHING = 52
+    PEER_FAILED_VERIFICATION = 60
+    BAD_CONTENT_ENCODING = 61
+    SSL_CACERT_BADFILE = 77
+    HTTP2_STREAM = 92
+    PROXY = 97
+    TOO_LARGE = 100
 
 
 class CurlError(NamedTuple):

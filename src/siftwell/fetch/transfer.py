@@ -8,6 +8,7 @@ The head is read when the first byte of the body comes, and decides where the bo
     anything else               nowhere: the transfer stops
 """
 
+import re
 import time
 from typing import TYPE_CHECKING
 
@@ -19,7 +20,7 @@ from siftwell.fetch.failures import failure_of
 from siftwell.fetch.handles import CurlHandle
 from siftwell.fetch.heads import Head, has_ended
 from siftwell.fetch.messages import Failure, Outgoing, Reply
-from siftwell.fetch.multi import CurlError
+from siftwell.fetch.multi import CurlCode, CurlError
 from siftwell.fetch.policy import PRIVATE
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 _SHORT_BODY = 64 * 1024
 _PROGRESS = 64 * 1024  # so many bytes earn a download another `timeout`
 _MOST_CODINGS = 5
+_BARE_CLOSE = re.compile("unexpected eof while reading|missing close_notify")  # by OpenSSL, and on Windows
 _STOP = 0  # told that fewer bytes were taken than it gave, libcurl ends the transfer
 
 
@@ -121,16 +123,18 @@ class Transfer:
     def outcome(self, error: CurlError | None) -> Reply | Failure:
         """If it is a reply and there is a `download`, that has yet to be finished."""
         head = self._head
-        if head is None and (error is None or self._has_head()):
-            if not any(line in (b"\r\n", b"\n") for line in reversed(self.handle.lines)):
-                return Failure("the connection was lost", transient=True)  # amid the headers
+        if head is None and self._has_head():
             head = self._read_head()
+        if head:
+            self._reply.size = self._size
         if isinstance(self._early, Exception):
             raise self._early
         if self._early is not None:
             return self._early
+        if error and head and head.ends_with_connection and self._is_bare_close(error):
+            error = None
         if error or head is None:
-            failure = self._failure(error or CurlError(pycurl.E_GOT_NOTHING, ""))
+            failure = self._failure(error or CurlError(CurlCode.GOT_NOTHING, ""))
             return self._without_body(failure) if head else failure
         if self.download:
             return self._reply
@@ -146,8 +150,13 @@ class Transfer:
         self._reply.body = body
         return self._reply
 
+    def _is_bare_close(self, error: CurlError) -> bool:
+        """Many servers close a connection without closing its TLS first. Browsers take that for the end."""
+        is_http1 = self.handle.curl.getinfo(pycurl.INFO_HTTP_VERSION) < pycurl.CURL_HTTP_VERSION_2_0
+        return bool(is_http1 and _BARE_CLOSE.search(error.message))
+
     def _failure(self, error: CurlError) -> Failure:
-        if self.handle.met_private and error.code == pycurl.E_COULDNT_CONNECT:
+        if self.handle.met_private and error.code == CurlCode.COULDNT_CONNECT:
             return Failure(PRIVATE, transient=False)
         os_error, tunnel = map(self.handle.curl.getinfo, (pycurl.OS_ERRNO, pycurl.HTTP_CONNECTCODE))
         has_head = self._head is not None

@@ -1,3 +1,4 @@
+import os
 import threading
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack, suppress
@@ -60,6 +61,7 @@ def _crawl(folder: Path, url: str) -> int:
     else:
         write_whole(recipe, recipe_text(url))
     say(f"Crawling a practice shop on this machine, at {url}")
+    os.environ["no_proxy"] = "*"  # the shop is in this very process
     plan = with_settings(Recipe.load(recipe), start=url)
     result = run_recipe(plan, RunOptions(state=state, output=rows, on_news=say))
     status = close_with(result.account, result.written)

@@ -1,36 +1,21 @@
 """Which proxy a request goes through."""
 
 import os
+import re
 import sys
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
+from siftwell.base.proxies import PROXY_EXAMPLES, proxy_url
 from siftwell.base.urls import origin_of
 from siftwell.errors import UsageError
 
-# The proxy resolves names, so that none is looked up from this machine.
-_SCHEMES = {
-    "http": "http",
-    "https": "https",
-    "socks": "socks5h",
-    "socks5": "socks5h",
-    "socks5h": "socks5h",
-    "socks4": "socks4a",
-    "socks4a": "socks4a",
-}
+_THIS_MACHINE = re.compile(r"(?:.*\.)?localhost\.?|127(?:\.[0-9]+){3}|::1")
 
 
-def checked_proxy(proxy: str, where: str) -> str:
-    scheme, _, rest = proxy.strip().partition("://") if "://" in proxy else ("http", "", proxy.strip())
-    try:
-        parts = urlsplit(f"//{rest}")
-        is_sound = scheme.lower() in _SCHEMES and parts.hostname and parts.port != 0 and rest.isprintable()
-    except ValueError:
-        is_sound = False
-    if not is_sound:
-        raise UsageError(f"{where} must be a proxy such as http://proxy.example:8080 or socks5://host:1080")
-    # libcurl takes a password only with its special characters escaped.
-    login, at, address = parts.netloc.rpartition("@")
-    return f"{_SCHEMES[scheme.lower()]}://{quote(login, '%:')}{at}{address}"
+def checked_proxy(written: str, where: str) -> str:
+    if proxy := proxy_url(written):
+        return proxy
+    raise UsageError(f"{where} must be a proxy such as {PROXY_EXAMPLES}")  # its value may hold a password
 
 
 def ambient_proxy(url: str) -> str | None:
@@ -45,4 +30,9 @@ def ambient_proxy(url: str) -> str | None:
     name = scheme if scheme in proxies else "all"
     if name not in proxies or proxy_bypass(host):
         return None
-    return checked_proxy(proxies[name], f"the environment's {name}_proxy")
+    proxy = checked_proxy(proxies[name], f"the environment's {name}_proxy")
+    return None if _is_here(url) and not _is_here(proxy) else proxy  # another machine cannot reach this site
+
+
+def _is_here(url: str) -> bool:
+    return bool(_THIS_MACHINE.fullmatch(urlsplit(url).hostname or ""))
