@@ -346,8 +346,11 @@ BODY = "Name,Code,Price\nJug,J,4.5\nMug,M,2\n"
         "'Name','Code','Price'\n'Jug','J, ''big''','4.5'\n'Mug','M',2\n",
         BODY.replace(",J,", ',"a \\"big\\" one, blue",'),
         BODY.replace(",J,", ",<b>J</b>,"),
+        BODY.replace(",", "^"),
+        BODY.replace("Price\n", "Price\n1,2,3\n"),
+        BODY.replace(",2\n", ",2.0\n") + "\n,,6.5\n",
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_exports_with_notes_and_odd_quotes_give_the_rows_of_a_clean_file(read, written):
     got = read(written.encode(), FIELDS, table=True)
@@ -358,3 +361,9 @@ def test_exports_with_notes_and_odd_quotes_give_the_rows_of_a_clean_file(read, w
 def test_a_second_table_that_shares_one_heading_is_not_read_as_the_first(read):
     got = read("Name,Price,Stock\nJug,4,1\nMug,2,1\n\nDay,Price\nMonday,6\n", FIELDS, table=True)
     assert (got.rows, len(got.rejections), got.result.totals) == ([("Jug", 4), ("Mug", 2)], 2, 0)
+
+
+@pytest.mark.parametrize(("more", "count"), [(",,7\n", 3), ("\nNot priced\nPot,P\n", 3)])
+def test_a_short_last_row_that_is_no_sum_or_footnote_is_a_record(read, more, count):
+    fields = {name: {**field, "required": False} for name, field in FIELDS.items()}
+    assert len(read(BODY + more, fields, table=True).rows) == count

@@ -26,6 +26,7 @@ SAMPLE_LINES = 200
 NumberedRow = tuple[int, list[str]]  # the line on which a row starts, and its cells
 RowFilter = Callable[[Iterator[NumberedRow]], Iterator[NumberedRow]]
 
+_RARE_SEPARATORS = "^~"  # taken only where they part the wanted names
 _NO_SEPARATOR = "\x1f"
 _ESCAPED_QUOTE = re.compile(r'\\"(?!\s*(?:[,;|\t]|$))')  # as MySQL and PHP write it, inside a cell
 _TEXT_FORMULA = re.compile(r'="((?:[^"]|"")*+)"\s*')
@@ -210,6 +211,7 @@ def _separator(sample: list[str], names: set[str], key: Callable[[str], str]) ->
 
     text = "".join(sample)
     present = [separator for separator in SEPARATORS if separator in text]
+    present += [rare for rare in _RARE_SEPARATORS if rare in text and len(names) > 1 and score(rare)[0] > 1]
     if len(present) == 1 and len(names) > 1:
         return present[0]
     return max([_NO_SEPARATOR, *present], key=score)

@@ -6,7 +6,6 @@ Blanks beside a group's name imply a merged header, as when a sheet is saved as 
         , Net  , Gross,           ->        | Net | Gross |
 """
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from operator import attrgetter
@@ -16,13 +15,13 @@ from siftwell.document.cells import CellGrid, Merge
 from siftwell.document.total_labels import NOTE
 from siftwell.extraction.captions import LONGEST_CAPTION, caption
 from siftwell.extraction.grid import Remark
+from siftwell.extraction.grid_footers import footer_start, is_bare_sum, is_decoration, numbers_the_columns
 from siftwell.extraction.grid_rows import NUMERIC, GridCells, GridRow
 from siftwell.extraction.headers import ColumnNames, Header, find_header
-from siftwell.extraction.sections import HEADING, SurveyedTable
+from siftwell.extraction.sections import HEADING, TOTAL, SurveyedTable
 
 _TOP = 25  # rows within which a header is sought
 _DEEPEST = 500  # the same, for one that has all the wanted names
-_NO_DATA = re.compile(r"[-_=*:+| ]+|#[a-z][\w+ ]*")  # a drawn line, or a tag for the column
 _COUNT = attrgetter("count")
 OTHER_TABLE = Remark("the row seems to be in another table, under a header of its own", is_expected=False)
 
@@ -128,12 +127,14 @@ class GridTable:
         if self.width == 1 or not body:
             return
         numbers = _number_columns(body, self.width)
-        if _is_decoration(body[0]):
+        if is_decoration(body[0]) or numbers_the_columns(body[0], _number_columns(body[1:], self.width)):
             body[0].remark = HEADING
-        footer = _footer_start(body, numbers)
+        footer = footer_start(body, numbers)
         for row in body[footer:]:
             row.remark = HEADING
         body = body[:footer]
+        if is_bare_sum(body):
+            body.pop().remark = TOTAL
         full = (row.index for row in reversed(body) if row.count > 1 and not _is_caption(row, self.width))
         last_full = next(full, -1)
         if headings and max(map(len, self.grid.rows)) > (width := max(len(row.values) for row in headings)):
@@ -172,31 +173,6 @@ def _repeats(row: GridRow, header: GridRow) -> bool:
     """Whether it is the header again, perhaps with a group's name in its first cell."""
     same = sum(row.values[at] in header.values for at in row.columns())
     return row.values[row.columns()[0]] in header.values or same * 2 >= header.count
-
-
-def _is_decoration(row: GridRow) -> bool:
-    texts = [str(row.values[at]).strip() for at in row.columns()]
-    return (
-        all(map(_NO_DATA.fullmatch, texts))
-        and max(map(len, texts)) > 2
-        and (row.count > 1 or texts[0][0] != "#")
-    )
-
-
-def _footer_start(body: list[GridRow], numbers: list[int]) -> int:
-    """Where the closing notes start: a lone cell that stands apart, over short rows of words.
-
-    Such rows are a footnote's number and text, or a key to the symbols.
-    """
-    start, usual = len(body), max(map(_COUNT, body[:20]))
-    values = [column for column in numbers if column]
-    for at in range(len(body) - 1, max(len(body) - _DEEPEST, 0), -1):
-        row = body[at]
-        if row.count > 2 or row.count >= usual or any(row.is_numeric(column) for column in values):
-            break
-        if row.count == 1 and (_is_decoration(row) or (values and row.index > body[at - 1].index + 1)):
-            start = at
-    return start
 
 
 def _names_over(row: GridRow, numbers: list[int]) -> list[str]:

@@ -18,7 +18,7 @@ from siftwell.extraction.results import Problem
 from siftwell.recipe.field import Field
 
 HEADING = Remark("the row is a heading or a note, not a record")
-_TOTAL = Remark("the row is the table's total or footer, not a record")
+TOTAL = Remark("the row is the table's total or footer, not a record")
 _ABOVE = Remark("the row stands above the table's header")
 
 
@@ -151,7 +151,7 @@ class TableSections(list[TableSection]):
                     self.append(TableSection(header, [], {}))
                     repeats = _Repeats(header)
             elif row.group == "tfoot" or row.is_total(is_last=index == len(rows)):
-                self._take(row, _TOTAL)
+                self._take(row, TOTAL)
             elif _is_heading(row, width, is_headings) or (index == 1 and _names_numbers(row, rows[1:9])):
                 self._take(row, HEADING)
             else:
