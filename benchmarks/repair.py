@@ -167,8 +167,7 @@ def with_new_data(site, recipe, html, rng, fate):
     """A fifth of the values change. `fate` says what becomes of the site's removable field."""
     side = Sample(SavedPage("page", html))
     items = Trial([side], recipe.records[0], recipe)
-    for probe in [items.read(field) for field in recipe.records[0].fields]:
-        field = probe.field
+    for field, probe in [(field, items.read(field)) for field in recipe.records[0].fields]:
         for value, found in zip(probe.values, probe.found, strict=True):
             for element in [one for one in found if isinstance(one, Element)][: value not in (None, [])]:
                 if field.name == site.removable and fate == "removed":

@@ -67,7 +67,7 @@ def cases(data):
                 sample = Sample(
                     SavedPage(label["file"], (folder / label["file"]).read_bytes(), label.get("url"))
                 )
-                rated = PageSources([sample], Recipe(records=())).rated()
+                rated = PageSources(sample).rated()
                 yield Case(label["file"], [(dict(one.features), is_right(one.value, label)) for one in rated])
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from siftwell.document import tidy
 from siftwell.errors import InvalidValue
 from siftwell.inference.embedded import json_sources, leaves
-from siftwell.inference.paging import COUNTER
+from siftwell.inference.paging import is_counter
 from siftwell.inference.samples import Sample
 from siftwell.inference.scoring import mean, ranked
 from siftwell.inference.trial import Trial, spread
@@ -33,66 +33,48 @@ class ApiCall(NamedTuple):
     def with_paging(self, crawl: Crawl) -> Crawl:
         """A count in the body is preferred to one that the reply only mentions."""
         body = self.post and (self.post.form or self.post.json)
-        counters = (
-            ".".join(keys)
-            for _, keys, value in leaves(body)
-            if COUNTER.fullmatch(keys[-1]) and str(value).isdecimal()
-        )
+        counters = (".".join(keys) for _, keys, value in leaves(body) if is_counter(keys[-1], value))
         name = None if crawl.follow or (crawl.paginate and crawl.paginate.cursor) else next(counters, None)
         return replace(crawl, post=self.post, paginate=Paginate(param=name) if name else crawl.paginate)
 
 
 def feeding_call(shown: Trial, calls: Sequence[ApiCall], secrets: Collection[str]) -> ApiCall | None:
     """It comes without its tokens. `secrets` are the values of the page's cookies."""
-    items = spread(shown.items, _COMPARED)
+    texts_shown = ({spot.text for spot in shown.spots(item)} for item in spread(shown.items, _COMPARED))
     own = [
-        {
-            spot.text
-            for spot in shown.spots(item)
-            if len(spot.text) >= _TELLING and shown.share_with(spot.text) < 1
-        }
-        for item in items
+        {text for text in one if len(text) >= _TELLING and shown.share_with(text) < 1} for one in texts_shown
     ]
     for call in calls:
         try:
             sources = ranked(json_sources(call.reply))[:1]
         except InvalidValue:
             continue
-        listed = [item for one in sources for item in Trial([call.reply], one.value, shown.recipe).items]
+        listed = [item for one in sources for item in Trial([call.reply], one.value).items]
         texts = {tidy(str(value)) for item in listed for _, _, value in leaves(item.member)}
-        if len(listed) > 1 and mean(not texts.isdisjoint(one) for one in own) * len(
-            shown.items
-        ) >= _MOSTLY * min(len(shown.items), len(listed)):
+        found = mean(not texts.isdisjoint(one) for one in own) * len(shown.items)
+        if len(listed) > 1 and found >= _MOSTLY * min(len(shown.items), len(listed)):
             return _without_secrets(call, secrets)
     return None
 
 
 def _without_secrets(call: ApiCall, secrets: Collection[str]) -> ApiCall | None:
     def is_secret(name: str, value: Any) -> bool:
-        is_text = isinstance(value, str) and value != ""
-        return is_text and bool(
-            _SECRET_NAME.search(name) or _SECRET_VALUE.search(value) or any(one in value for one in secrets)
-        )
+        text = value if isinstance(value, str) else ""
+        is_cookie = any(one in text for one in secrets)
+        return bool(text and (_SECRET_NAME.search(name) or _SECRET_VALUE.search(text) or is_cookie))
 
     def cleaned(data: Any) -> Any:
         if isinstance(data, dict):
             return {
-                name: cleaned(value)
-                for name, value in data.items()
-                if value is not None and not is_secret(name, value)
+                key: cleaned(one) for key, one in data.items() if one is not None and not is_secret(key, one)
             }
         return [cleaned(one) for one in data if not is_secret("", one)] if isinstance(data, list) else data
 
     parts = urlsplit(call.url)
     if "@" in parts.netloc or is_secret("", unquote(parts.path)):
         return None
-    query = urlencode(
-        [pair for pair in parse_qsl(parts.query, keep_blank_values=True) if not is_secret(*pair)]
-    )
+    query = urlencode([one for one in parse_qsl(parts.query, keep_blank_values=True) if not is_secret(*one)])
     post = call.post and Post(json=cleaned(call.post.json), form=cleaned(call.post.form))
-    # In a recipe these would read the environment, or be taken for a variable.
-    return (
-        None
-        if "${" in f"{unquote(call.url)}{post}"
-        else ApiCall(parts._replace(query=query).geturl(), post, call.reply)
-    )
+    if "${" in f"{unquote(call.url)}{post}":  # in a recipe, it would read the environment
+        return None
+    return ApiCall(parts._replace(query=query).geturl(), post, call.reply)

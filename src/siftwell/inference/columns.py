@@ -15,84 +15,67 @@ from msgspec.structs import replace
 
 from siftwell.document import Format
 from siftwell.inference.candidates import Candidate
-from siftwell.inference.kinds import main_look
-from siftwell.inference.looks import DATE, PATTERNS, PRICE, RANGE_MARK, Look, has_digit, is_wordy, look_of
-from siftwell.inference.names import OTHER_COST, meanings, name_in_markup, unit_of, usual, words_of
+from siftwell.inference.looks import PATTERNS, PRICE, Look, has_digit, is_range, is_wordy, look_of, main_look
+from siftwell.inference.names import BY_LOOK, OTHER_COST, meanings, name_in_markup, uniquely_named, unit_of, usual, words_of
 from siftwell.inference.routes import Route, routes_to, routes_to_part
 from siftwell.inference.samples import Item
-from siftwell.inference.scoring import Choice, Features, mean, ranked
+from siftwell.inference.scoring import Choice, Features, mean, passing
 from siftwell.inference.spots import Spot
 from siftwell.inference.trial import Trial
 from siftwell.recipe.field import Field
 
 _ROUTES = 3
-_MODELS = 5
+_MODELS = 5  # items whose spots are proposed
 _MOST_SPOTS = 250
 _MOST_FIELDS = 20
 _MORE_LINKS = 2
 _SHORT = 40  # characters
-_TEXT_ATTRIBUTES = re.compile(r"title|alt|aria-label|datetime|content|data-.*(?:price|date|title|name)")
+_TOOLTIP = re.compile(r"title|alt|aria-label|data-.*(?:price|date|title|name)")
 _ID_ATTRIBUTE = re.compile(r"data-(?:\w+[-_]?)?(?:id|sku|asin)")
-_PICTURE = re.compile(r"\.(?:jpe?g|png|webp|avif|gif)\b", re.I)
-_ACTION = re.compile(
-    r"share|intent/|login|sign-?in|wishlist|cart|basket|compare|favou?rite|^(?:mailto|tel|javascript):", re.I
+_CONTACT = re.compile(r"(?:mailto|tel):[^?]", re.I)
+_NO_ITEM_PAGE = re.compile(
+    r"share|intent/|login|sign-?in|wishlist|cart|basket|compare|favou?rite|\.(?:jpe?g|png|webp|gif)\b", re.I
 )
-_NAMES_BY_LOOK = {Look.PRICE: "price", Look.DATE: "date", Look.AREA: "area"}
 
 
 def list_fields(trial: Trial, columns: Sequence[Field] = ()) -> list[Field]:
     """A table's `columns` come first, and only what they lack is added to them."""
-    candidates = list(_candidates(trial))
+    candidates = [one for one in _candidates(trial) if one.texts]
     texts = [one for one in candidates if one.field.type != "url"]
-    links = [one for one in candidates if one.field.type == "url"]
-    cover = _Cover(trial, columns)
-    title = _best(Choice.TITLE, texts, _as_title)
+    links = [one for one in candidates if one.field.type == "url" and one.spot.box.tag != "img"]
+    pictures = [one for one in candidates if one.field.type == "url" and one.spot.box.tag == "img"]
+    title = _for_role(Choice.TITLE, texts, _as_title)[:1]
     roles = {
         "title": title,
-        "price": _best(Choice.PRICE, texts, _as_price),
-        "date": _best(Choice.DATE, texts, _as_date),
-        "link": _best(Choice.LINK, links, lambda one: _as_link(one, title)),
-        "image": _best(Choice.IMAGE, links, _as_image),
+        "price": _for_role(Choice.PRICE, texts, _as_price),
+        "date": _for_role(Choice.DATE, texts, _as_date),
+        "link": _for_role(Choice.LINK, links, lambda one: _as_link(one, title)),
+        "image": _for_role(Choice.LINK, pictures, lambda one: {"variety": one.probe.variety}),
     }
-    present = {_NAMES_BY_LOOK.get(main_look(trial.texts(field).filled)) for field in columns}
-    chosen = {
-        one: name
-        for name, one in roles.items()
-        if one and name not in present and cover.takes(one, even_within=not columns or name != "title")
-    }
-    if (date := roles["date"]) in chosen and date.spot.label and date.steady_caption:
-        chosen[date] = name_of(date)
-    others = ranked(Choice.COLUMN.rate(one, one.as_column) for one in (() if columns else texts))
-    for score, one, _ in others:
-        if score > 0 and len(chosen) < _MOST_FIELDS and _is_shown(one) and cover.takes(one):
-            chosen[one] = name_of(one, is_extra="price" in chosen.values())
-    further = ranked(Choice.LINK.rate(one, features) for one in links if (features := _as_link(one, None)))
-    for one in [
-        one for score, one, _ in further if score > 0 and one.spot.attr == "href" and cover.takes(one)
-    ][:_MORE_LINKS]:
-        inside = (
-            name
-            for other, name in chosen.items()
-            if other.spot.link == one.spot.box.element and other.field.type != "url"
-        )
-        chosen[one] = f"{next(inside, None) or name_in_markup(one.spot.names) or 'other'}_link"
+    cover, chosen = _Cover(trial, columns), dict[Candidate, str]()
+    present = {BY_LOOK.get(main_look(trial.texts(field).filled)) for field in columns}
+    for name, best in roles.items():
+        if best and name not in present and cover.takes(best[0], even_within=not columns or name != "title"):
+            chosen[best[0]] = _name_in_role(best[0], name)
+    # Tooltips repeat what is shown, so they serve only for a role.
+    shown = [one for one in texts if not columns and not _TOOLTIP.fullmatch(one.spot.attr or "")]
+    for one in passing(Choice.COLUMN.rank(shown, lambda one: one.as_column)):
+        if len(chosen) < _MOST_FIELDS and cover.takes(one):
+            chosen[one] = _name_of(one, has_price="price" in chosen.values())
+    for one in [one for one in roles["link"] if one.spot.attr == "href" and cover.takes(one)][:_MORE_LINKS]:
+        inside = (chosen[text] for text in texts if text in chosen and text.spot.link == one.spot.box.element)
+        chosen[one] = f"{next(inside, 'other')}_link"
     order = {"title": -1, "link": 1, "image": 3}
-    placed = sorted(
-        chosen, key=lambda one: (order.get(chosen[one], 2 * (one.field.type == "url")), one.place)
-    )
-    if title in chosen and "address" in meanings(
-        words_of(" ".join(title.spot.names + title.spot.outer_names))
-    ):
-        chosen[title] = "address"
-    return [*columns, *(replace(one.field, name=chosen[one]) for one in placed)]
+    placed = sorted(chosen, key=lambda one: (order.get(chosen[one], 2 * (one in links)), one.spot.place))
+    # The roles were chosen first, so they keep their names, and a second price is `price_2`.
+    named = dict(zip(chosen, uniquely_named(replace(one.field, name=chosen[one]) for one in chosen), strict=True))
+    return [*columns, *map(named.__getitem__, placed)]
 
 
 def unlike_items(items: Sequence[Item], count: int) -> list[Item]:
     """A few that between them have most of the kinds of box: the one on sale, the one with a badge."""
-    kinds = {
-        item: {(box.path, box.classes) for box in item.sample.outline.inside(item.box)[:_MOST_SPOTS]}
-        for item in items
-    }
+    insides = ((item, item.sample.outline.inside(item.box)[:_MOST_SPOTS]) for item in items)
+    kinds = {item: {(box.path, box.classes) for box in inside} for item, inside in insides}
     worth = Counter(kind for own in kinds.values() for kind in own)
     chosen: list[Item] = []
     while len(chosen) < count and worth and kinds:
@@ -102,30 +85,28 @@ def unlike_items(items: Sequence[Item], count: int) -> list[Item]:
     return chosen
 
 
-def name_of(one: Candidate, *, is_extra: bool = False) -> str:
-    """From its caption, or else its markup, look or unit."""
+def _name_in_role(one: Candidate, role: str) -> str:
+    if role == "title" and "address" in meanings(words_of(" ".join(one.spot.names + one.spot.outer_names))):
+        return "address"
+    return _name_of(one) if role == "date" and one.spot.label and one.steady_caption else role
+
+
+def _name_of(one: Candidate, *, has_price: bool = False) -> str:
+    """From its caption, or else its look, unit or markup. "text" where nothing tells."""
     spot, look = one.spot, main_look(one.texts)
     if spot.item.sample.document.format is Format.XML and not spot.attr:
         return usual(spot.box.tag.rpartition(":")[2]) or "text"
-    caption = usual(one.steady_caption or "")
-    if caption and (
-        spot.label or look is not Look.WORDS or not meanings(spot.words - set(words_of(caption)))
-    ):
-        return caption
     if _ID_ATTRIBUTE.fullmatch(spot.attr or ""):
         return "sku" if "sku" in (spot.attr or "") else "id"
-    written = name_in_markup(spot.names, spot.item.box.classes)
-    if look is Look.PRICE and is_extra and one.former > 0.5:
-        return "old_price"
-    if look in _NAMES_BY_LOOK:
-        is_apt = written and _NAMES_BY_LOOK[look] in meanings(words_of(written))
-        return written if written and (is_apt or (is_extra and look is Look.PRICE)) else _NAMES_BY_LOOK[look]
-    named = (written if written and meanings(words_of(written)) else None) or unit_of(one.texts) or written
-    return (
-        named
-        or name_in_markup(spot.outer_names, spot.item.box.classes)
-        or ("number" if look is Look.NUMBER else "text")
-    )
+    caption, written = usual(one.steady_caption or ""), name_in_markup(spot.wrappers, spot.item.box)
+    if caption and (spot.label or look is not Look.WORDS or not written):
+        return caption
+    if look is Look.PRICE and has_price:
+        return "old_price" if one.former > 0.5 else written or "price"
+    if look in BY_LOOK:
+        return written if written and BY_LOOK[look] in meanings(words_of(written)) else BY_LOOK[look]
+    outer = name_in_markup([box for box in spot.outer_boxes if box.count < 3], spot.item.box)
+    return written or unit_of(one.texts) or outer or ("number" if look is Look.NUMBER else "text")
 
 
 def _candidates(trial: Trial) -> Iterator[Candidate]:
@@ -145,211 +126,147 @@ def _candidates(trial: Trial) -> Iterator[Candidate]:
                 if route.value not in tried and "neighbour" not in route.features:
                     tried.add(route.value)
                     candidate = Candidate(route, spot, trial)
-                    if candidate.texts:
-                        yield from [candidate.as_list() or candidate, *candidate.refined()]
+                    yield from [candidate.as_list() or candidate, *candidate.refined()]
 
 
 def _routes(spot: Spot) -> Iterator[Route]:
-    text, attr = spot.text, spot.attr
-    if attr and (attr in ("href", "src") or (attr.startswith("data-") and look_of(text) is Look.URL)):
-        is_own = attr == "href" or (attr == "src" and spot.box.tag == "img")
+    text, attr = spot.text, spot.attr or ""
+    is_own = attr == "href" or (attr == "src" and spot.box.tag == "img")
+    is_id = _ID_ATTRIBUTE.fullmatch(attr) and spot.box.depth - spot.item.box.depth < 2
+    if is_id or (attr == "href" and _CONTACT.match(text)):
+        yield from routes_to(spot, _ROUTES)
+    elif is_own or (attr.startswith("data-") and look_of(text) is Look.URL):
         for score, field, features in routes_to(spot, _ROUTES + 1):
             yield Route(score, replace(field, type="url", attr=None if is_own else attr), features)
-    elif (
-        not attr
-        or _TEXT_ATTRIBUTES.fullmatch(attr)
-        or (_ID_ATTRIBUTE.fullmatch(attr) and spot.box.depth - spot.item.box.depth < 2)
-    ):
+    elif attr in ("", "content", "datetime") or _TOOLTIP.fullmatch(attr):
         yield from routes_to(spot, _ROUTES)
-        if has_digit(text) and (spot.end - spot.start < 5 or attr):
-            spans = [
-                found.span()
-                for pattern in PATTERNS.values()
-                for found in pattern.finditer(text, 0, 8 * _SHORT)
-            ]
-            lines = {line.text for line in spot.outline.lines[spot.start : spot.end]} - {text}
-            if look_of(text) in (Look.PRICE, Look.AREA) and RANGE_MARK.search(text):
-                return  # one end of a range is not the value
-            for span in spans[:3] or [(0, len(text))] * bool(unit_of([text])):
-                part = text[slice(*span)]
-                # A whole line has a spot of its own, and what runs across lines may be two values.
-                if attr or not lines or (part not in lines and any(part in line for line in lines)):
-                    yield from (
-                        one for one in routes_to_part(spot, span, _ROUTES - 1) if "typed" in one.features
-                    )
+        for span in _values_in(spot):
+            yield from (one for one in routes_to_part(spot, span, _ROUTES - 1) if "typed" in one.features)
 
 
-def _best(
+def _values_in(spot: Spot) -> list[tuple[int, int]]:
+    """Where its text has its first price, area and date, or an amount of a unit."""
+    # One end of a range is no value.
+    text, lines = spot.text, [] if spot.attr else spot.outline.lines[spot.start : spot.end]
+    if not has_digit(text) or len(lines) > 4 or (look_of(text) in PATTERNS and is_range(text)):
+        return []
+    found = [one for pattern in PATTERNS.values() if (one := pattern.search(text, 0, 8 * _SHORT))]
+    if len(lines) > 1:  # a whole line has a spot of its own, and what runs across lines may be two values
+        return [one.span() for one in found if any(one[0] in line.text != one[0] for line in lines)]
+    return [one.span() for one in found] or [(0, len(text))] * bool(unit_of([text]))
+
+
+def _for_role(
     role: Choice, candidates: list[Candidate], describe: Callable[[Candidate], Features | None]
-) -> Candidate | None:
-    described = ((one, describe(one)) for one in candidates if not one.field.many)
-    best = ranked(role.rate(one, features) for one, features in described if features)
-    return best[0].value if best and best[0].score > 0 else None
+) -> list[Candidate]:
+    def features(one: Candidate) -> Features | None:
+        own = None if one.field.many else describe(one)
+        return own and {**own, "column": Choice.COLUMN.score(one.as_column), "fill": one.probe.fill}
+
+    return passing(role.rank(candidates, features))
 
 
 def _as_title(one: Candidate) -> Features | None:
-    if main_look(one.texts) is not Look.WORDS:
+    if main_look(one.texts) is not Look.WORDS or _CONTACT.match(one.spot.text):
         return None
-    length = mean(map(len, one.texts))
-    is_named = bool(meanings(one.spot.words) & {"title", "name"})
+    spot, length, named = one.spot, mean(map(len, one.texts)), meanings(one.spot.words)
+    is_named = bool(named & {"title", "name"})
     return {
-        **one.as_role,
         "variety": one.probe.variety,
         "heading": mean(spot.is_heading for spot in one.spots),
-        "in_link": one.spot.link is not None,
-        "named": is_named,
-        "named_otherwise": bool(meanings(one.spot.words) - {"title", "name", "address"}),
-        "length": math.log(min(length, _SHORT)),
-        "prose": max(0, math.log(length / (3 * _SHORT))),
+        "in_link": spot.link is not None,
+        "named": is_named - bool(named - {"title", "name", "address"}),
+        # It grows up to the length of a headline, and falls again for a paragraph.
+        "length": math.log(min(length, _SHORT)) - 2.5 * max(0, math.log(length / (3 * _SHORT))),
         "wordy": mean(map(is_wordy, one.texts)),
         "cut_short": mean(text.endswith(("…", "...")) for text in one.texts),
-        "labelled": bool(one.steady_caption),
-        "lines": math.log(max(one.spot.end - one.spot.start, 1)) * (not one.spot.attr),
-        "in_pieces": one.as_column["several_values"] * (one.spot.link is not None or is_named),
-        "late": one.place,
+        "lines": 0 if spot.attr else math.log(spot.end - spot.start),
+        "in_pieces": one.as_column["several_values"] * (spot.link is not None or is_named),
+        "late": spot.place,
     }
 
 
 def _as_price(one: Candidate) -> Features | None:
-    words = one.spot.words
-    is_named = "price" in meanings(words) or any("price" in word for word in words)
-    is_in_named = any("price" in name.lower() for name in one.spot.outer_names)
-    priced = mean(look_of(text) is Look.PRICE for text in one.texts)
-    if priced < 0.5 and not (
-        (is_named or is_in_named) and (main_look(one.texts) is Look.NUMBER or unit_of(one.texts))
-    ):
+    spot, priced = one.spot, mean(look_of(text) is Look.PRICE for text in one.texts)
+    named = 1 if "price" in meanings(spot.words) else ("price" in "".join(spot.outer_names).lower()) / 3
+    if priced < 0.5 and not (named and (main_look(one.texts) is Look.NUMBER or unit_of(one.texts))):
         return None
+    doubled = mean(len(PRICE.findall(text)) > 1 and not is_range(text) for text in one.texts)
+    is_rate = re.search(r"/ ?(?:[mм][²2]|kg)|^[-+]", spot.text)
     return {
-        **one.as_role,
         "currency": priced,
-        "named": is_named,
-        "in_named": is_in_named,
+        "named": named,
         "former": one.former,
-        "other_cost": not OTHER_COST.isdisjoint(words)
-        or bool(re.search(r"/ ?(?:[mм][²2]|kg)|^[-+]", one.spot.text)),
-        "two_prices": math.sqrt(
-            mean(len(PRICE.findall(text)) > 1 and not RANGE_MARK.search(text) for text in one.texts)
-        ),
-        "piece": math.sqrt(mean(map(_is_piece, one.spots))),
-        "later_price": bool(one.field.regex)
-        and mean(
-            PRICE.search(spot.text, 0, spot.text.find(text)) is not None
-            for pairs in one.readings
-            for text, spot in pairs
-            if spot
-        ),
-        "amid_words": bool(one.field.regex) and look_of(one.spot.text) is Look.WORDS,
-        "late": one.place,
+        "other_cost": bool(OTHER_COST & spot.words or is_rate),
+        "not_one": math.sqrt(max(mean(map(_is_piece, one.spots)), doubled)),
     }
 
 
 def _is_piece(spot: Spot) -> bool:
-    """Whether the digits go on in the next line, as the cents of a price may."""
+    """Whether its digits go on in the line beside it, as where the cents have a box of their own."""
     around = spot.wrappers[-1].parent
     if spot.attr or around is None or not spot.text[-1:].isdecimal():
         return False
-    is_cents = (
-        spot.before
-        and spot.start > around.start
-        and re.search(r"\d[.,]?$|^[.,]$", spot.before.text)
-        and re.fullmatch(r"[.,]?\d\d", spot.text)
-    )
-    return bool(
-        is_cents or (spot.after and spot.end < around.end and re.fullmatch(r"[.,]\d*|\d\d", spot.after.text))
-    )
+    lines = spot.outline.lines[max(around.start, spot.start - 1) : min(around.end, spot.end + 1)]
+    pieces = re.search(r"[\d.,]\n(?:[.,]\d*|\d\d)$", "\n".join(line.text for line in lines), re.M)
+    return bool(pieces) and spot.end - spot.start == 1
 
 
 def _as_date(one: Candidate) -> Features | None:
     dated = mean(look_of(text) is Look.DATE for text in one.texts)
-    features = {
-        "dated": dated,
-        "machine": mean(bool(re.match(r"\d{4}-\d\d-\d\d", text)) for text in one.texts),
-        "amid_words": bool(one.field.regex) and not DATE.fullmatch(one.spot.text),
-        "late": one.place,
-    }
-    return {**one.as_role, **features} if dated > 0.5 else None
+    is_iso = mean(bool(re.match(r"\d{4}-\d\d-\d\d", text)) for text in one.texts)
+    return {"machine": is_iso} if dated > 0.5 else None
 
 
-def _as_link(one: Candidate, title: Candidate | None) -> Features | None:
-    if one.spot.attr == "src" or one.spot.box.tag in ("img", "source"):
-        return None
-    item, href = one.spot.item, one.spot.text
-    titles = title.spots if title else []
-    title_links = {spot.link.attr("href") for spot in titles if spot.link is not None}
+def _as_link(one: Candidate, title: Sequence[Candidate]) -> Features:
+    title_links = {spot.link.attr("href") for own in title for spot in own.spots if spot.link is not None}
     return {
-        **one.as_role,
         "variety": one.probe.variety,
         "of_title": mean(spot.text in title_links for spot in one.spots),
-        "repeated": min(sum(spot.text == href for spot in one.trial.spots(item)) - 1, 2),
-        "action": mean(bool(_ACTION.search(text)) for text in one.texts),
-        "to_picture": mean(bool(_PICTURE.search(text)) for text in one.texts),
-        "not_href": one.spot.attr != "href",
-        "late": one.place,
+        "action": mean(bool(_NO_ITEM_PAGE.search(text)) for text in one.texts),
     }
-
-
-def _as_image(one: Candidate) -> Features | None:
-    features = {"variety": one.probe.variety, "late": one.place}
-    return {**one.as_role, **features} if one.spot.box.tag == "img" else None
-
-
-def _is_shown(one: Candidate) -> bool:
-    """Tooltips and the like repeat what is shown, so they serve only for a role."""
-    return one.spot.attr in (None, "content", "datetime") or bool(
-        _ID_ATTRIBUTE.fullmatch(one.spot.attr or "")
-    )
 
 
 class _Cover:
     """What the fields taken so far read from each item."""
 
     def __init__(self, trial: Trial, columns: Sequence[Field]) -> None:
-        self._read: list[list[tuple[str, Spot | None]]] = [[] for _ in trial.items]
-        for field in columns:
-            for own, text in zip(self._read, trial.texts(field).values, strict=True):
-                own += [(text, None)] if text else []
+        rows = ([trial.texts(field).values[at] for field in columns] for at in range(len(trial.items)))
+        self._read: list[list[tuple[str, Spot | None]]] = [
+            [(one, None) for one in row if one] for row in rows
+        ]
 
     def takes(self, one: Candidate, *, even_within: bool = False) -> bool:
         """Note the candidate as taken, if most of what it reads is new."""
-        readings = [
-            (own, pair) for own, pairs in zip(self._read, one.readings, strict=True) for pair in pairs
-        ]
-        rests = [_unread(*pair, own, even_within or one.field.type == "url") for own, pair in readings]
-        changed = Counter(rest for rest, (_, (text, _)) in zip(rests, readings, strict=True) if rest != text)
-        adds_wording = 2 * max(changed.values(), default=0) > len(rests)  # to what is taken already
+        read = [(own, *pair) for own, pairs in zip(self._read, one.readings, strict=True) for pair in pairs]
+        even_within = even_within or one.field.type == "url"
+        rests = [(text, _unread(text, spot, own, even_within)) for own, text, spot in read]
+        # The same rest in most items is only wording around what is taken already.
+        wording = max(Counter(rest for text, rest in rests if rest != text).values(), default=0)
         if (
-            adds_wording
-            or mean(
-                2 * _letters(rest) > _letters(pair[0])
-                for rest, (_, pair) in zip(rests, readings, strict=True)
-            )
-            <= 0.5
+            2 * wording > len(rests)
+            or mean(2 * _letters(rest) > _letters(text) for text, rest in rests) <= 0.5
         ):
             return False
-        for own, pair in readings:
-            own.append(pair)
+        for own, text, spot in read:
+            own.append((text, spot))
         return True
 
 
 def _unread(text: str, spot: Spot | None, taken: list[tuple[str, Spot | None]], even_within: bool) -> str:
-    """What is left of the text without what has been taken."""
-    rest = text
+    """What is left of the text without what has been taken. With `even_within`, only equal texts count."""
+    rest, look = text, look_of(text)
     for other, place in taken:
-        if text == other or (
-            _digits(text) == _digits(other) and look_of(text) is look_of(other) is Look.PRICE
-        ):
-            return ""
+        is_same_price = look is look_of(other) is Look.PRICE and _digits(text) == _digits(other)
         may_overlap = not even_within and (
-            spot is None or place is None or spot.overlaps(place) or len(text) > _SHORT / 2
+            not (spot and place) or spot.overlaps(place) or len(text) > _SHORT / 2
         )
-        if (
-            may_overlap
-            and text.rstrip(".…") in other
-            and (look_of(text) not in PATTERNS or look_of(other) is look_of(text))
-        ):
+        is_part = (
+            may_overlap and text.rstrip(".…") in other and (look not in PATTERNS or look is look_of(other))
+        )
+        if text == other or is_same_price or is_part:
             return ""
-        if may_overlap:
-            rest = rest.replace(other, "")
+        rest = rest.replace(other, "") if may_overlap else rest
     return rest
 
 

@@ -1,14 +1,15 @@
 """The lists that were passed over, and the reasons to check a recipe before trusting it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
 from siftwell.base.terminal import counted, shortened
 from siftwell.inference.drafts import SetDraft
-from siftwell.inference.kinds import mixed_looks
-from siftwell.inference.scoring import WEIGHTS, Features, Scored
+from siftwell.inference.looks import PATTERNS, look_of
+from siftwell.inference.scoring import WEIGHTS, Scored
 from siftwell.inference.sources import Source
 
 _MOST_RIVALS = 3
@@ -44,56 +45,41 @@ class Rival:
 
 def rivals_of(chosen: Scored[Source], sources: Sequence[Scored[Source]]) -> list[Rival]:
     groups = [chosen.value.group] if chosen.value.group else []
-    rivals, tables = [], {chosen.value.record_set.table} - {None}
-    for score, source, _ in sources:
+    rivals, tables = [], {chosen.value.record_set.table}
+    for score, source, features in sources:
         group, table = source.group, source.record_set.table
-        if table in tables:  # its rows with or without the header
+        if not group or score <= 0 or (table and table in tables) or any(map(group.gives_rows_of, groups)):
             continue
-        if group and score > 0 and group.selector and not any(group.gives_rows_of(one) for one in groups):
+        if each := str(table) if features.get("header") else group.selector and group.selector.css:
             groups.append(group)
-            has_header = table and any(isinstance(one.column, str) for one in source.record_set.fields)
-            tables |= {table} - {None}
-            text = " ".join(line.text for line in group.outline.lines_in(group.members[0])[:_SHOWN])
-            rivals.append(
-                Rival(
-                    str(table) if has_header else group.selector.css,
-                    len(group.members),
-                    shortened(text, _SHOWN),
-                    chosen.score - score,
-                )
-            )
+            tables.add(table)
+            text = shortened(group.outline.text(group.members[0]), _SHOWN)
+            rivals.append(Rival(each, len(group.members), text, chosen.score - score))
     return rivals[:_MOST_RIVALS]
 
 
 def doubts_of(draft: SetDraft, chosen: Scored[Source], rivals: Sequence[Rival]) -> Iterator[Doubt]:
-    limits = WEIGHTS["doubt"]
+    limits, own = WEIGHTS["doubt"], chosen.features
+    # A list that is a small part of its page, or may be in its frame, must look more like data.
+    is_aside = max(own.get("frame", 0), own.get("maybe_frame", 0), 1 - own.get("share", 1))
     if rivals and rivals[0].gap < limits["least_lead"]:
         why = f"another list, of {counted(rivals[0].count, 'item')}, is nearly as likely to be the data"
         yield Doubt(DoubtKind.CLOSE_CHOICE, why)
-    elif chosen.value.group and chosen.score < _least_score(chosen.features):
+    elif chosen.value.group and chosen.score < limits["least_score"] + is_aside * limits["more_if_aside"]:
         yield Doubt(DoubtKind.WEAK_LIST, "the list does not look much like data")
-    left_out = chosen.features.get("left_out", 0) ** 2
-    if named := re.fullmatch(
-        r"(\.[\w-]+):has\(.*", draft.record_set.each or ""
-    ):  # others bear the items' name
-        first = draft.trial.samples[0].document
-        lacking = 1 - len(first.select(named[0])) / len(first.select(named[1]))
+    left_out = own.get("left_out", 0) ** 2
+    # `.card:has(.price)` leaves out other boxes that are called cards.
+    if named := re.fullmatch(r"(\.[\w-]+):has\(.*", draft.record_set.each or ""):
+        select = draft.trial.samples[0].document.select
+        lacking = 1 - len(select(named[0])) / len(select(named[1]))
         left_out = max(left_out, lacking * (lacking > limits["most_strays"]))
     if left_out > limits["most_lost"]:
         yield Doubt(DoubtKind.LEFT_OUT, f"{left_out:.0%} of what looks like an item is not selected")
-    for field in draft.record_set.fields:
-        if not field.many and (looks := mixed_looks(draft.trial.texts(field).filled)):
-            yield Doubt(
-                DoubtKind.MIXED_COLUMN,
-                f'the column "{field.name}" mixes {" and ".join(look.value for look in looks)}',
-            )
-
-
-def _least_score(features: Features) -> float:
-    """A list that is a small part of its page, or may be in its frame, must look more like data."""
-    is_aside = max(features.get("frame", 0), features.get("maybe_frame", 0), 1 - features.get("share", 1))
-    limits = WEIGHTS["doubt"]
-    return limits["least_score"] + is_aside * limits["more_if_aside"]
+    for field in (one for one in draft.record_set.fields if not one.many):
+        counts = Counter(map(look_of, draft.trial.texts(field).filled))
+        looks = [look.value for look in PATTERNS if counts[look] >= max(1, limits["mixed"] * counts.total())]
+        if len(looks) > 1:
+            yield Doubt(DoubtKind.MIXED_COLUMN, f'the column "{field.name}" mixes {" and ".join(looks)}')
 
 
 def doubts_of_run(selected: int, accepted: int) -> Iterator[Doubt]:

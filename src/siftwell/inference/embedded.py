@@ -1,9 +1,7 @@
 """Items in a JSON reply, or in the JSON of a page's scripts."""
 
 import json
-import math
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -13,48 +11,36 @@ from msgspec.structs import replace
 from siftwell.document import Element
 from siftwell.document.app_data import flight_rows, script_values
 from siftwell.document.scripts import NamedValue
-from siftwell.inference.kinds import main_look
-from siftwell.inference.looks import PATTERNS, Look, is_wordy, look_of
+from siftwell.inference.lists import shared_features
+from siftwell.inference.looks import PATTERNS, Look, look_of
 from siftwell.inference.names import meanings, slug, words_of
 from siftwell.inference.samples import Sample
 from siftwell.inference.scoring import Choice, Features, Scored, mean
-from siftwell.inference.trial import Trial, spread
+from siftwell.inference.trial import Probe, Trial, spread
 from siftwell.recipe.field import Field
 from siftwell.recipe.plan import RecordSet
-from siftwell.recipe.recipe import Recipe
 
 LINKED_DATA = "script[type='application/ld+json']"
 # The schema.org types of which a page describes one.
 _ARTICLES = ("NewsArticle", "BlogPosting", "Article")
-_THINGS = (
-    *("Product", "ProductGroup", "Car", "Vehicle", "Book", "Recipe", "JobPosting", "Event", "Movie"),
-    *(
-        "Course",
-        "RealEstateListing",
-        "Apartment",
-        "House",
-        "SoftwareApplication",
-        "Restaurant",
-        "Hotel",
-        *_ARTICLES,
-    ),
+_THINGS: tuple[str, ...] = (
+    "Product",
+    "ProductGroup",
+    "Car",
+    "Vehicle",
+    "Book",
+    "Recipe",
+    "JobPosting",
+    "Event",
+    "Movie",
 )
+_THINGS += ("Course", "RealEstateListing", "Apartment", "House", "SoftwareApplication", "Restaurant", "Hotel")
 _FRAME = re.compile(
-    r"menu|nav|breadcrumb|footer|header|locale|language|translat|route|facet|filter|countr|categor|track|analytic|config",
-    re.I,
+    r"menu|nav|crumb|footer|header|locale|lang|route|facet|filter|countr|categor|track|analytic|config"
 )
-_ASIDES = (
-    "review",
-    "reviews",
-    "publisher",
-    "mainEntityOfPage",
-    "potentialAction",
-    "isRelatedTo",
-    "isSimilarTo",
-)
+_ASIDES = re.compile(r"reviews?|publisher|mainEntityOfPage|potentialAction|is(?:Related|Similar)To")
 _WRAPPERS = ("offers", "item", "node", "attributes", "attribute", "aggregate", "fields", "value", "values")
 _PAIR_NAMES = ("name", "label", "key", "code")
-_NO_RECIPE = Recipe(records=())
 _DEEPEST = 30
 _DEEPEST_LEAF = 5
 _MOST_KEYS = 200
@@ -65,7 +51,10 @@ _FULL_PAGE = 3000  # characters
 
 
 def json_sources(sample: Sample, *, with_code: bool = False) -> Iterator[Scored[RecordSet]]:
-    """Each list of objects in the reply or the page's scripts, and each thing that its JSON-LD describes."""
+    """Each list of objects in the reply or the page's scripts, and each thing that its JSON-LD describes.
+
+    Scripts that are not JSON are read only `with_code`.
+    """
     if not sample.is_markup:
         data = sample.document.json
         for path, members in _lists(data, ""):
@@ -77,7 +66,6 @@ def json_sources(sample: Sample, *, with_code: bool = False) -> Iterator[Scored[
     in_script = {"script": 1, "beside_text": min(sample.outline.size(sample.outline.root) / _FULL_PAGE, 1)}
     yield from _things(sample, in_script)
     scripts = sample.document.select(f"script:not([src],{LINKED_DATA})")
-    # Reading JavaScript is slow, so it is left alone where the page shows a list of its own.
     scripts = [one for one in scripts if with_code or "json" in (one.attr("type") or "")]
     for root, data in _all_values(scripts):
         for path, members in islice(_lists(data, "".join(map(str, root[-1:]))), _MOST_KEYS):
@@ -86,33 +74,19 @@ def json_sources(sample: Sample, *, with_code: bool = False) -> Iterator[Scored[
                 yield Choice.LIST.rate(source, {**_features(path, members), **in_script})
 
 
-def shortest(source: RecordSet, sample: Sample) -> RecordSet:
-    """With no more of the variable's path than tells it from the others, so that the rest may change."""
-    steps = (source.variable or "").split(".")
-    wanted = [item.member for item in Trial([sample], source, _NO_RECIPE).items] if len(steps) > 1 else []
-    shorter = (replace(source, variable=".".join(steps[-count:])) for count in range(2, len(steps)))
-    same = (
-        one for one in shorter if [item.member for item in Trial([sample], one, _NO_RECIPE).items] == wanted
-    )
-    return next(same, source)
-
-
 def json_fields(trial: Trial) -> list[Field]:
     """A field for each path that the items fill with a text, a number or a list of texts."""
-    is_linked = bool(trial.source.schema) or trial.source.script == LINKED_DATA
-    fields = []
+    is_linked, fields = _is_linked(trial), []
     for path, keys in paths_of(trial).items():
-        if "@" in path or "__" in path or (is_linked and keys[0] in _ASIDES):
+        if "@" in path or "__" in path or (is_linked and _ASIDES.fullmatch(keys[0])):
             continue
         name = slug(" ".join([key for key in keys if key not in _WRAPPERS] or keys[-1:])) or "value"
         name = re.sub(r"(?<=.)_name$|^aggregate_rating_", "", name) if is_linked else name
-        probe = trial.read(Field(name=name.replace("price_currency", "currency"), json=path))
+        name, probe = name.replace("price_currency", "currency"), trial.read(Field(name="", json=path))
         if probe.fill > 1 / _SAMPLED and not probe.unreadable:
-            field = _typed(probe.field, [value for found in probe.found for value in found], trial)
+            field = _typed(probe, Field(name=name, json=path))
             is_usual = (
-                bool(meanings(words_of(name)))
-                or name in ("id", "url")
-                or main_look(trial.texts(field).filled[:1] * (not field.many)) in PATTERNS
+                meanings(words_of(name)) or name in ("id", "url") or look_of(str(probe.filled[0])) in PATTERNS
             )
             fields.append(((probe.variety == 0, not is_usual, len(keys) > 2, name.count("_")), field))
     kept = {field for _, field in sorted(fields, key=lambda pair: pair[0])[:_MOST_FIELDS]}
@@ -121,12 +95,12 @@ def json_fields(trial: Trial) -> list[Field]:
 
 def paths_of(trial: Trial) -> dict[str, tuple[str, ...]]:
     """The JMESPath to each plain value of the items, with the words that name it."""
-    is_linked = bool(trial.source.schema) or trial.source.script == LINKED_DATA
-    return {
-        path: keys
-        for item in spread(trial.items, 5 * _SAMPLED)
-        for path, keys, _ in leaves(item.member, is_linked)
-    }
+    items = spread(trial.items, 5 * _SAMPLED)
+    return {path: keys for item in items for path, keys, _ in leaves(item.member, _is_linked(trial))}
+
+
+def _is_linked(trial: Trial) -> bool:
+    return bool(trial.source.schema) or trial.source.script == LINKED_DATA
 
 
 def leaves(
@@ -136,71 +110,53 @@ def leaves(
     if isinstance(data, dict):
         for key, value in islice(data.items(), _MOST_KEYS) if len(keys) < _DEEPEST_LEAF else ():
             yield from leaves(value, is_linked, _step(path, key), (*keys, key))
-    elif isinstance(data, list) and data:
-        first = data[0]
-        if isinstance(first, dict) and (
-            held := next((key for key in ("value", "values") if key in first), None)
-        ):
-            for at, pair in enumerate(one for one in data[:_MOST_PAIRS] if isinstance(one, dict)):
-                key = next(
-                    (key for key in _PAIR_NAMES if re.fullmatch(r"\w[\w .()/²-]*", str(pair.get(key) or ""))),
-                    None,
-                )
-                is_named = key is not None and isinstance(pair[key], str)
-                step = f"[?{key}=='{pair[key]}'].{held}[]" if is_named else f"[{at}].{held}"
-                if not isinstance(pair.get(held), dict):
-                    yield from leaves(
-                        pair.get(held), is_linked, path + step, (pair[key],) if is_named else keys
-                    )
-        elif not isinstance(first, list) and (is_linked or not isinstance(first, dict)):
-            yield from leaves(first, is_linked, path, keys)
-    elif data is not None and data != [] and path:
-        yield path, keys, data
+    elif not isinstance(data, list):
+        yield from [(path, keys, data)] if data is not None and path else []
+    elif (
+        data and isinstance(data[0], dict) and (held := min(data[0].keys() & {"value", "values"}, default=""))
+    ):
+        for at, pair in enumerate(data[:_MOST_PAIRS]):
+            if isinstance(pair, dict) and not isinstance(pair.get(held), dict):
+                key = next((one for one in _PAIR_NAMES if _is_name(pair.get(one))), None)
+                step = f"[?{key}=='{pair[key]}'].{held}[]" if key else f"[{at}].{held}"
+                yield from leaves(pair.get(held), is_linked, path + step, (pair[key],) if key else keys)
+    elif data and not isinstance(data[0], list) and (is_linked or not isinstance(data[0], dict)):
+        yield from leaves(data[0], is_linked, path, keys)
+
+
+def _is_name(value: Any) -> bool:
+    return isinstance(value, str) and bool(re.fullmatch(r"\w[\w .()/²-]*", value))
 
 
 def _features(path: str, members: list[Any]) -> dict[str, float]:
     """In the terms that describe a list of elements, as far as they apply."""
     rows = [{path: str(value) for path, _, value in leaves(one)} for one in spread(members, _SAMPLED)]
-    counts = Counter(key for row in rows for key in row)
-    usual = {key for key, count in counts.items() if 2 * count > len(rows)}
-    varying = {key: texts for key in usual if len(texts := {row[key] for row in rows if key in row}) > 1}
-    phrases = [
-        mean(len(text) for text in texts)
-        for texts in varying.values()
-        if all(" " in text and is_wordy(text) for text in list(texts)[:2])
-    ]
+    varying = {key: text for key, text in rows[0].items() if any(row.get(key, text) != text for row in rows)}
     named = meanings(word for key in varying for word in words_of(key))
     return {
-        "count": math.log(min(len(members), 60)),
-        "few": len(members) < 4,
-        "parts": math.log(1 + min(len(varying), 8)),
-        "one_part": len(varying) < 2,
-        "title_length": math.log(1 + min(max(phrases, default=0), 40)),
-        "even": mean(len(usual & row.keys()) / max(len(usual | row.keys()), 1) for row in rows),
-        "links": any(look_of(min(texts)) is Look.URL for texts in varying.values()),
+        **shared_features(len(members), rows),
+        "links": Look.URL in map(look_of, varying.values()),
         "headings": bool(named & {"title", "name"}),
         "prices": "price" in named,
-        "maybe_frame": bool(_FRAME.search(path)),
+        "maybe_frame": bool(_FRAME.search(path.lower())),
     }
 
 
 def _things(sample: Sample, in_script: Features) -> Iterator[Scored[RecordSet]]:
     declared = " ".join(one.text for one in sample.document.select(LINKED_DATA))
     shown = set(words_of(" ".join(one.text for one in sample.document.select("head > title,h1"))))
-    for kind in (one for one in _THINGS if f'{one}"' in declared):
+    for kind in (one for one in _THINGS + _ARTICLES if f'{one}"' in declared):
         # `schema` also finds the things that lie inside others, such as a product's related ones.
         test = f"[?contains(to_array(\"@type\"), '{kind}')]"
         sources = [RecordSet(name=f"{slug(kind)}s", schema=kind, fields=())]
         sources.append(replace(sources[0], schema=None, script=LINKED_DATA, json=f"{test} | [0]"))
         for source in sources:
-            things = [item.member for item in Trial([sample], source, _NO_RECIPE).items]
+            things = [item.member for item in Trial([sample], source).items]
             if len(things) > 1 and source.schema:
                 yield Choice.LIST.rate(source, {**_features("", things), **in_script})
             elif len(things) == 1 and isinstance(thing := things[0], dict):
-                name, offers = (
-                    thing.get("name") or thing.get("headline") or thing.get("title"),
-                    thing.get("offers"),
-                )
+                name = thing.get("name") or thing.get("headline") or thing.get("title")
+                offers = thing.get("offers")
                 features = {
                     "thing": 1,
                     "article": kind in _ARTICLES,
@@ -211,17 +167,13 @@ def _things(sample: Sample, in_script: Features) -> Iterator[Scored[RecordSet]]:
                 break
 
 
-def _typed(field: Field, values: list[Any], trial: Trial) -> Field:
-    values = [value for value in values if value not in (None, "")]
+def _typed(probe: Probe, field: Field) -> Field:
+    values = [value for found in probe.found for value in found if value not in (None, "")]
     if all(isinstance(value, bool) for value in values):
         field = replace(field, type="boolean")
-    elif all(
-        isinstance(value, str) and look_of(value) is Look.URL and "schema.org" not in value
-        for value in values
-    ):
+    elif all(look_of(text) is Look.URL and "schema.org" not in text for text in map(str, values)):
         field = replace(field, type="url")
-    is_list = any(len(set(map(str, found))) > 1 for found in trial.read(field).found)
-    return replace(field, many=is_list)
+    return replace(field, many=any(len(set(map(str, found))) > 1 for found in probe.found))
 
 
 def _step(path: str, key: str) -> str:
@@ -245,9 +197,8 @@ def _lists(data: Any, path: str, depth: int = 0) -> Iterator[tuple[str, list[Any
     elif isinstance(data, list) and data and depth < _DEEPEST:
         is_of_objects = isinstance(data[0], dict)
         yield from [(path, data)] * is_of_objects
-        for index, member in enumerate(
-            data if len(data) <= (3 if is_of_objects else 8) else ()
-        ):  # it only wraps
+        only_wraps = len(data) <= (3 if is_of_objects else 8)
+        for index, member in enumerate(data if only_wraps else ()):
             yield from (pair for pair in _lists(member, f"{path}[{index}]", depth + 1) if len(pair[1]) > 3)
 
 

@@ -29,28 +29,19 @@ class Example:
         self.text = text
         self._locale = locale
         self._plain = plain(tidy(unescape(text)))
-        self._literal = re.compile(
-            # Whole words and whole numbers: 200 is no part of "1,200" or "A200".
-            r"(?<![^\W_])" * self._plain[:1].isascii()
-            + r"(?<!\d[.,])" * self._plain[:1].isdecimal()
-            + " ?".join(map(re.escape, self._plain.split(" ")))
-            + (
-                r"(?![.,]?\d| \d{3}\b)"
-                if self._plain[-1:].isdecimal()
-                else r"(?![^\W_])" * self._plain[-1:].isascii()
-            ),
-            re.I,
-        )
+        # Whole words and whole numbers: 200 is no part of "1,200" or "A200". Chinese has no gaps between words.
+        first, last = self._plain[:1], self._plain[-1:]
+        start = r"(?<![^\W_])" * first.isascii() + r"(?<!\d[.,])" * first.isdecimal()
+        end = r"(?![.,]?\d| \d{3}\b)" if last.isdecimal() else r"(?![^\W_])" * last.isascii()
+        self._literal = re.compile(start + " ?".join(map(re.escape, self._plain.split(" "))) + end, re.I)
         is_plain_number = re.fullmatch(r"-?(?:0|[1-9]\d*)(?:\.\d+)?", text)
-        self.value = Decimal(text) if is_plain_number else self._read(text)
+        self.value = Decimal(text) if is_plain_number else next(self._readings(text), None)
 
     def spans(self, text: str) -> list[Span]:
         """Where the text has it: as typed, or written another way."""
         if self._is_all_of(text):
             return [(0, len(text))]
-        found = (
-            [match.span() for match in self._literal.finditer(text.translate(_PLAIN))] if self._plain else []
-        )
+        found = [match.span() for match in self._literal.finditer(text.translate(_PLAIN)) if match[0]]
         return list(dict.fromkeys([*self._respelt(text), *found]))[:_MOST_SPANS]
 
     def equals(self, value: Any) -> bool:
@@ -64,34 +55,28 @@ class Example:
     def _is_all_of(self, text: str) -> bool:
         own, other = self._plain, plain(text)
         is_link = look_of(own) is Look.URL and len(other) > 1 and " " not in other and "/" in other
-        return own.replace(" ", "") == other.replace(" ", "") or (
-            is_link and (own.endswith("/" + other.lstrip("./")) or other.endswith(own))
-        )
+        is_same_link = is_link and (own.endswith("/" + other.lstrip("./")) or other.endswith(own))
+        return is_same_link or own.replace(" ", "") == other.replace(" ", "")
 
-    def _respelt(self, text: str) -> Iterator[Span]:
-        if self.value is None:
-            return
-        digits = "" if isinstance(self.value, date) else str(abs(self.value)).replace(".", "").strip("0")
-        if digits not in "".join(filter(str.isdecimal, text.translate(_RAISED))):
-            return
-        spans = [
-            match.span()
-            for pattern in ((DATE,) if isinstance(self.value, date) else (*PATTERNS.values(), _NUMBER))
-            for match in pattern.finditer(text)
-        ]
+    def _respelt(self, text: str) -> list[Span]:
+        """Where the text has the same amount or date: "1.250,50 €" for 1250.5."""
+        is_date = isinstance(self.value, date)
+        digits = "" if is_date else str(self.value).replace(".", "").strip("-0")
+        if self.value is None or digits not in "".join(filter(str.isdecimal, text.translate(_RAISED))):
+            return []
         is_bare = sum(map(str.isalpha, text)) <= _SPARE_LETTERS or look_of(text) is Look.NUMBER
-        yield from (
-            span
-            for span in [(0, len(text))] * is_bare + spans
-            if self._read(text[slice(*span)]) == self.value
-        )
+        patterns = [DATE] if is_date else [*PATTERNS.values(), _NUMBER]
+        spans = [(0, len(text))] * is_bare + [one.span() for pattern in patterns for one in pattern.finditer(text)]
+        return [span for span in spans if self.value in self._readings(text[slice(*span)])]
 
-    def _read(self, text: str) -> Any:
-        kind = _TYPES.get(look_of(text))
-        for locale in (self._locale, None) if kind and not re.match(r"0\d+$", text) else ():
-            with suppress(InvalidValue):
-                return _bare(parse_value(kind or "text", text, locale=locale))
-        return None
+    def _readings(self, text: str) -> Iterator[Any]:
+        """What the text may mean, likeliest first. The example itself settles the order of day and month."""
+        kind = None if re.match(r"0\d+$", text) else _TYPES.get(look_of(text))
+        for order in (None, "DMY", "MDY") if kind == "date" else (None,):
+            for locale in (self._locale, None) if kind else ():
+                with suppress(InvalidValue):
+                    yield _bare(parse_value(kind or "text", text, locale=locale, date_order=order))
+                    break
 
 
 def plain(text: str) -> str:
@@ -100,6 +85,6 @@ def plain(text: str) -> str:
 
 
 def _bare(value: Any) -> Any:
-    return (
-        value.amount if isinstance(value, Money) else value.date() if isinstance(value, datetime) else value
-    )
+    if isinstance(value, datetime):
+        return value.date()
+    return value.amount if isinstance(value, Money) else value

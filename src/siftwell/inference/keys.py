@@ -1,10 +1,7 @@
-"""A record set's key: an id or the link.
-
-Two things may well share a title, and a key would drop the second.
-"""
+"""A record set's key: an id or the link. Never a title, which two things may share."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from urllib.parse import parse_qsl
 
 from msgspec.structs import replace
@@ -16,74 +13,58 @@ from siftwell.recipe.field import Field
 
 # Parameters that name the search or the visit, and so change from one day to the next.
 _TOKEN = re.compile(
-    r"(?:search|session|sess|query|request|req|visit|tracking|track|correlation)[_-]?(?:id|token|key)|[sq]id|token|phpsessid",
+    r"(?:search|sess(?:ion)?|query|req(?:uest)?|visit|track(?:ing)?|correlation)[_-]?(?:id|token|key)"
+    r"|[sq]id|token|phpsessid",
     re.I,
 )
 _BEFORE_QUERY = "^[^?#]+"
 _MOSTLY = 0.8
 
 
+def link_of(fields: Iterable[Field]) -> Field | None:
+    """The field that leads to the item's own page."""
+    return next(
+        (one for one in fields if one.type == "url" and one.name in ("link", "url") and not one.many), None
+    )
+
+
 def with_key(fields: Sequence[Field], trial: Trial) -> tuple[list[Field], tuple[str, ...]]:
     """The fields, with one more where the key must be cut from the link, and the key."""
-    fields = list(fields)
-    keys = [field for field in fields if is_identifying(field.name) and not field.many]
-    link = next(
-        (
-            field
-            for field in fields
-            if field.type == "url" and field.name in ("link", "url") and not field.many
-        ),
-        None,
+    named = {field.name: field for field in fields}
+    ids = [field for field in fields if is_identifying(field.name) and not field.many]
+    link = link_of(fields)
+    cuts = (
+        [one for one in _keys_in(link, trial) if one.name == link.name or one.name not in named]
+        if link
+        else []
     )
-    if link is not None:
-        queries = [
-            dict(parse_qsl(url.partition("#")[0].partition("?")[2])) for url in trial.read(link).filled
-        ]
-        names = list(dict.fromkeys(name for query in queries for name in query))
-        bare = replace(link, regex=_BEFORE_QUERY)
-        if not names or link.regex or len(set(trial.read(link).filled)) < 2:
-            keys.append(link)
-        elif not _is_unique(bare, fields, trial):
-            by_id = [
-                replace(
-                    link,
-                    name="id",
-                    type="id",
-                    attr=link.attr or "href",
-                    regex=f"[?&]{escaped(name)}=([^&#]+)",
-                )
-                for name in names
-                if not _TOKEN.fullmatch(name)
-            ]
-            by_id = [
-                one for one in by_id if "id" in (one.regex or "").lower() or not trial.read(one).counts_items
-            ]
-            keys += [*(by_id if len(names) > 1 and not link.json else ()), link]
-        elif any(map(_TOKEN.fullmatch, names)):
-            fields[fields.index(link)] = bare
-            keys.append(bare)
-        else:  # the query may tell the way that the item was found, or its place in the list
-            keys.append(replace(bare, name="permalink"))
-    taken = {field.name for field in fields}
-    key = next(
-        (one for one in keys if (one in fields or one.name not in taken) and _is_unique(one, fields, trial)),
-        None,
-    )
-    return (list(dict.fromkeys([*fields, key])), (key.name,)) if key else (fields, ())
+    unique = [one for one in ids + cuts if _is_unique(one, fields, trial)]
+    # A link is cut even where an id is the key, or each run would report that every link has changed.
+    own_link = [one for one in unique if link and one.name == link.name][:1]
+    named |= {one.name: one for one in own_link + unique[:1]}
+    return list(named.values()), tuple(one.name for one in unique[:1])
+
+
+def _keys_in(link: Field, trial: Trial) -> Iterator[Field]:
+    """The link without its query, each parameter of the query, and last the whole link."""
+    queries = (url.partition("#")[0].partition("?")[2] for url in trial.read(link).filled)
+    names = dict.fromkeys(name for query in queries for name, _ in parse_qsl(query) if not link.regex)
+    if names:
+        has_token = any(map(_TOKEN.fullmatch, names))
+        yield replace(link, regex=_BEFORE_QUERY, name=link.name if has_token else "permalink")
+    for name in names if len(names) > 1 and not link.json else ():
+        regex = f"[?&]{escaped(name)}=([^&#]+)"
+        field = replace(link, name="id", type="id", attr=link.attr or "href", regex=regex)
+        if not _TOKEN.fullmatch(name) and ("id" in name.lower() or not trial.read(field).counts_items):
+            yield field
+    yield link
 
 
 def _is_unique(key: Field, fields: Sequence[Field], trial: Trial) -> bool:
-    """Whether items that share its value are the same in all else."""
+    """Whether most items have a value of their own, and those that share one are the same in all else."""
     probe = trial.read(key)
-    rows = zip(*(trial.read(field).values for field in fields), strict=True)
+    rows = zip(probe.values, *(trial.read(field).values for field in fields), strict=True)
     held: dict[object, object] = {}
-    is_faithful = all(
-        value is None or held.setdefault(value, row) == row
-        for value, row in zip(probe.values, rows, strict=True)
-    )
-    return (
-        is_faithful
-        and probe.fill >= _MOSTLY
-        and len(held) * len(trial.samples) * 2 >= len(probe.filled)
-        and not probe.unreadable
-    )
+    is_faithful = all(row[0] is None or held.setdefault(row[0], row) == row for row in rows)
+    is_varied = 2 * len(held) * len(trial.samples) >= len(probe.filled)
+    return is_faithful and is_varied and probe.fill >= _MOSTLY and not probe.unreadable

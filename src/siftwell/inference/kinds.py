@@ -1,26 +1,28 @@
 """A field's type, and whether it is optional, settled by reading every item.
 
-The look of the texts proposes a type, and its converter has the last word. Where it refuses some values, the
-same type is tried with what the column itself shows: its decimal mark, its order of day and month, or a regex
-for the value amid other words.
+The look of the texts proposes types, and the converter has the last word. For "£10" and "£12 - £15" that is
+money, which refuses the second, and then money with `range`, which reads both. A refused type is also tried
+with what the column itself shows: its decimal mark, its order of day and month, or a regex for the value.
 """
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
 
 from msgspec.structs import replace
 
+from siftwell.errors import UsageError
 from siftwell.inference.cuts import pattern_of
-from siftwell.inference.looks import PATTERNS, Look, has_digit, look_of
+from siftwell.inference.looks import NUMBER, PATTERNS, Look, has_digit, is_range, look_of, main_look
 from siftwell.inference.names import is_identifying, is_quantity, meanings, unit_of, words_of
 from siftwell.inference.trial import Trial
 from siftwell.recipe.field import Field
+from siftwell.values import converter
 
 _PLACEHOLDER = re.compile(r"[-–—−?.*]{1,3}|n/?a|tb[adc]|none|unknown", re.I)
-_FREE = re.compile(
-    r"free\b|gratis|gratuit|kostenlos|nemokamai|бесплатно", re.I
-)  # a price of zero, not a lack
+_FREE = re.compile(r"free\b|gratis|gratuit|kostenlos|nemokamai|бесплатно", re.I)  # zero, not a lack
 _FRACTION = re.compile(r"(?:\d|^)([.,])(?:\d{1,2}|\d{4,})(?![\d.,])")
 _GROUPING = re.compile(r"\d([.,])\d{3}(?!\d)")
 _DAY_AND_MONTH = re.compile(r"(?<![\d./-])(\d\d?)([-./]) ?(\d\d?)\2 ?\d\d")
@@ -28,130 +30,132 @@ _CODE = re.compile(r"0\d|\+|\d{10}")  # leading zeros and very long runs of digi
 _MAY_HAVE_FRACTIONS = re.compile(
     r"rating|score|area|weight|height|length|width|size|rate|percent|average|price"
 )
-_DURATION = re.compile(r"PT[\dHMS.]+|(?:\d+ ?(?:h|hrs?|hours?|mins?|minutes?)\b ?)+")
+_DAY = r"(?:[^\W\d]+\.?,? )?(?:\d\d?(?:st|nd|rd|th|\.)? [^\W\d]{3,}\.?|[^\W\d]{3,}\.? \d\d?(?:st|nd|rd|th)?)"
+_DAYS = re.compile(rf"(?:\d\d?\.? ?[-–] ?)?{_DAY}(?: ?[-–] ?(?:{_DAY}|\d\d?))?(?P<year>,? \d{{4}})?")
+# Other single letters are more often a scale or a size, as in "5K" and "3M".
+_MEASURE = re.compile(rf"{NUMBER} ?([^\W\d]{{2,}}(?:/h)?|[glmVW]|°[CF])")
+_BY_FORM = {
+    "duration": re.compile(r"PT[\dHMS.]+|(?:\d+ ?(?:h|hrs?|hours?|mins?|minutes?)\b ?)+"),
+    "email": re.compile(r"(?:mailto:)?[^@\s:/]+@[^@\s/]+\.\w+(?:\?.*)?"),
+    "phone": re.compile(r"tel:.+|\+\d[\d ()./-]{7,}|\(\d{2,5}\) ?[\d -]{6,}|\d{3}[-.]\d{3}[-.]\d{4}"),
+}
 _MOST_NULLS = 3
-_MOSTLY = 0.9
-_MIXED = 0.15  # the share of a column that a second kind of value must have to count
+_MOSTLY = 0.85
+_HALF_A_YEAR = 180  # days
 
 
 def settled(field: Field, trial: Trial, *, by_unit: bool = False) -> Field:
     """With the narrowest type that reads its values. With `by_unit`, "3 beds" is a number too."""
-    if (
-        field.type == "text"
-        and not field.many
-        and all(re.match(r"https?://\S+$", one) for one in trial.texts(field).filled or ["-"])
-        and field.name in ("link", "url")
-    ):
-        field = replace(field, type="url")
-    elif field.type == "text" and not field.many:
-        texts: list[str] = trial.texts(field).filled
-        tried = [trial.read(one) for one in _typings(field, texts, trial, by_unit)]
-        best = max(tried, key=lambda probe: -probe.unreadable, default=None)
+    if field.type == "text" and not field.many:
         # Only prices and dates may have a few unreadable values, since they are of little use as text.
-        allowed = (1 - _MOSTLY) * len(texts) if best and best.field.type in ("money", "date") else 0
-        if best and best.filled and best.unreadable - trial.read(field).unreadable <= allowed:
-            field = best.field
+        few = len(trial.texts(field).filled) / 10
+        refused = {}
+        for one in _typings(field, trial, by_unit):
+            probe = trial.read(one)
+            count = probe.unreadable - trial.read(field).unreadable
+            if probe.filled and count <= few * (one.type in ("money", "date")):
+                refused[one] = probe.unreadable
+                if not probe.unreadable:
+                    break
+        field = min(refused, key=refused.__getitem__, default=field)
     elif field.type == "url" and trial.read(field).unreadable and trial.read(field).several:
         field = replace(field, first=not field.many)
     probe = trial.read(field)
-    is_lacking = len(probe.filled) + probe.unreadable < len(probe.values)
-    return replace(
-        field, required=field.many or not is_lacking, on_invalid="null" if probe.unreadable else "reject"
-    )
+    is_required = field.many or len(probe.filled) + probe.unreadable >= len(probe.values)
+    return replace(field, required=is_required, on_invalid="null" if probe.unreadable else "reject")
 
 
-def mixed_looks(texts: Sequence[str]) -> list[Look]:
-    """The kinds of value in a column, if it has several: prices in some rows and areas in others."""
-    counts = Counter(map(look_of, texts))
-    found = [look for look in PATTERNS if counts[look] >= max(1, _MIXED * len(texts))]
-    return found if len(found) > 1 else []
-
-
-def main_look(texts: Sequence[str]) -> Look:
-    return max(Look, key=Counter(map(look_of, texts)).__getitem__) if texts else Look.WORDS
-
-
-def _typings(field: Field, texts: list[str], trial: Trial, by_unit: bool) -> Iterator[Field]:
-    values = [text for text in texts if has_digit(text)]
-    wordings = tuple(dict.fromkeys(text for text in texts if not has_digit(text)))
-    placeholders = tuple(filter(_PLACEHOLDER.fullmatch, wordings))
-    for kind in _types(field, values, by_unit):
-        nulls = placeholders
-        if kind == "money" and len(wordings) <= _MOST_NULLS and 2 * len(values) >= len(texts):
+def _typings(field: Field, trial: Trial, by_unit: bool) -> Iterator[Field]:
+    texts = trial.texts(field)
+    values = list(filter(_is_value, texts.filled))
+    wordings = tuple(dict.fromkeys(text for text in texts.filled if not _is_value(text)))
+    for keys in _types(field, values, trial, by_unit):
+        nulls = tuple(filter(_PLACEHOLDER.fullmatch, wordings))
+        is_money = keys["type"] == "money"
+        if is_money and len(wordings) <= _MOST_NULLS and 2 * len(values) >= len(texts.filled):
             nulls = tuple(text for text in wordings if not _FREE.match(text))  # such as "Call us"
-        typed = replace(
-            field, type=kind, nulls=nulls, first=bool(trial.texts(field).several) and kind != "money"
-        )
-        for one in [typed, *_widened(typed), *_with_regex(typed, values)]:
+        typed = replace(field, nulls=nulls, first=bool(texts.several) and not is_money, **keys)
+        for one in (typed, *_widened(typed, values)):
             for other in _with_conventions(one, values, trial.recipe.locale):
-                yield other
-                if not trial.read(other).unreadable:
-                    return
-                if trial.read(other).several:
-                    yield replace(other, first=True)
+                yield from (other, replace(other, first=True)) if texts.several else (other,)
 
 
-def _types(field: Field, values: list[str], by_unit: bool) -> Iterator[str]:
-    named = meanings(words_of(field.name))
-    if field.name in ("rooms", "floor"):
-        yield field.name
-    if values and all(map(_DURATION.fullmatch, values)):
-        yield "duration"
-    look = main_look(values)
-    if not values or sum(look_of(value) is look for value in values) < (1 - _MIXED) * len(values):
+def _is_value(text: str) -> bool:
+    return has_digit(text) or "@" in text or "://" in text
+
+
+def _types(field: Field, values: list[str], trial: Trial, by_unit: bool) -> Iterator[dict[str, Any]]:
+    """Each type that the name or the texts point to, with the keys that it needs."""
+    named, look = meanings(words_of(field.name)), main_look(values)
+    yield from ({"type": name} for name in ("rooms", "floor", "phone") if field.name == name)
+    if not values or sum(look_of(value) is look for value in values) < _MOSTLY * len(values):
         return
+    yield from ({"type": name} for name, form in _BY_FORM.items() if all(map(form.fullmatch, values)))
     is_bare = bool(field.json or field.attr)  # its currency stands elsewhere
-    is_counted = look is Look.NUMBER or (by_unit and unit_of(values))
-    if is_identifying(field.name):
-        yield from ["id"] * (not any(" " in value for value in values))
+    if look is Look.URL and field.name in ("link", "url") and "://" in values[0]:
+        yield {"type": "url"}
+    elif is_identifying(field.name):
+        yield from [{"type": "id"}] * (not any(" " in value for value in values))
     elif look is Look.PRICE or (
         "price" in named and not is_bare and (look is Look.NUMBER or unit_of(values))
     ):
-        yield "money"
+        yield {"type": "money"}
     elif look is Look.AREA:
-        yield "area"
+        yield {"type": "area"}
     elif look is Look.DATE:
-        yield from ["datetime"] * all(re.search(r"\d:\d\d", value) for value in values)
-        yield "date"
-    elif is_counted and is_quantity(field.name) and not any(map(_CODE.match, values)):
-        if not _MAY_HAVE_FRACTIONS.search(field.name) and not any(map(_FRACTION.search, values)):
-            yield "integer"
-        yield "number"
+        yield from [{"type": "datetime"}] * all(re.search(r"\d:\d\d", value) for value in values)
+        yield {"type": "date"}
+    elif is_quantity(field.name) and not any(map(_CODE.match, values)):
+        yield from _of_words(field, values, trial) if look is Look.WORDS else ()
+        if look is Look.NUMBER or (by_unit and unit_of(values)):
+            is_whole = not _MAY_HAVE_FRACTIONS.search(field.name) and not any(map(_FRACTION.search, values))
+            yield from [{"type": "integer"}] * is_whole + [{"type": "number"}]
 
 
-def _widened(field: Field) -> Iterator[Field]:
-    """For "$10 - $20" and "900 € a month"."""
+def _of_words(field: Field, values: list[str], trial: Trial) -> Iterator[dict[str, Any]]:
+    """For a number with a word, which may be a unit ("3 kg") or a month ("3 May")."""
+    if all(measures := [_MEASURE.fullmatch(value) for value in values]):
+        unit = Counter(found[1] for found in measures if found).most_common(1)[0][0]
+        with suppress(UsageError):  # it is no unit
+            converter("quantity", unit=unit, locale=trial.recipe.locale)
+            yield {"type": "quantity", "unit": unit}
+    if all(days := [_DAYS.fullmatch(value) for value in values]) and field.name not in ("rooms", "floor"):
+        keys = {"type": "date", "range": any(re.search("[-–]", value) for value in values)}
+        now = trial.samples[0].saved.fetched_at
+        if all(found and found["year"] for found in days):
+            yield keys
+        # With no year, the days must all lie shortly before the fetch, or all shortly after it.
+        for year in ("past", "next") if now else ():
+            dates = trial.read(replace(field, year=year, **keys)).filled
+            starts = (one.min if keys["range"] else one for one in dates)
+            if now and all(abs((start - now.date()).days) < _HALF_A_YEAR for start in starts):
+                yield {**keys, "year": year}
+
+
+def _widened(field: Field, values: list[str]) -> Iterator[Field]:
+    """For "900 € a month", "$10 - $20", and a value amid other words."""
     if field.type == "money":
         yield replace(field, per=True)
-    if field.type in ("money", "area") and field.regex is None:
+    if field.regex or field.type not in ("money", "area", "date"):
+        return
+    if field.type != "date" or any(map(is_range, values)):
         yield replace(field, range=True)
-    if field.type == "money" and field.regex is None:
+    if field.type == "money":
         yield replace(field, range=True, per=True)
-
-
-def _with_regex(field: Field, values: list[str]) -> Iterator[Field]:
-    pattern = PATTERNS.get(main_look(values))
-    if pattern and field.regex is None and field.type != "datetime":
-        found = (
-            pattern.findall(value) and [match[0] for match in pattern.finditer(value)] for value in values
-        )
+    if pattern := PATTERNS.get(main_look(values)):
+        found = [list(dict.fromkeys(one[0] for one in pattern.finditer(value))) for value in values]
         # Of two amounts in one text, a regex would take the first, which may be the old price.
-        regexes = Counter(
-            pattern_of(one[0]) for one in found if one and (len(set(one)) == 1 or field.type != "money")
-        )
-        if regexes.total() == len(values):
-            yield replace(field, regex=regexes.most_common(1)[0][0])
+        if all(len(own) == 1 or (own and field.type != "money") for own in found):
+            yield replace(field, regex=Counter(pattern_of(own[0]) for own in found).most_common(1)[0][0])
 
 
 def _with_conventions(field: Field, values: list[str], locale: str | None) -> Iterator[Field]:
     """The field as it is, and with the conventions that its column shows."""
     if field.type in ("date", "datetime"):
-        pairs = [
-            (int(found[1]), int(found[3])) for value in values if (found := _DAY_AND_MONTH.search(value))
-        ]
-        if pairs and any(day > 12 for day, _ in pairs):
+        pairs = [found for value in values if (found := _DAY_AND_MONTH.search(value))]
+        if any(int(found[1]) > 12 for found in pairs):
             yield replace(field, date_order="DMY")
-        elif pairs and any(day > 12 for _, day in pairs):
+        elif any(int(found[3]) > 12 for found in pairs):
             yield replace(field, date_order="MDY")
         elif not pairs or locale != "en":  # plain English would put the month first, on a British site too
             yield field
@@ -160,5 +164,5 @@ def _with_conventions(field: Field, values: list[str], locale: str | None) -> It
     marks = {found[1] for value in values if (found := _FRACTION.search(value))}
     if not marks and field.type in ("money", "integer"):  # these have no three decimals
         marks = {",."[found[1] == ","] for value in values if (found := _GROUPING.search(value))}
-    if len(marks) == 1 and field.type in ("money", "number", "integer", "area"):
+    if len(marks) == 1 and field.type in ("money", "number", "integer", "area", "quantity"):
         yield replace(field, decimal=marks.pop())

@@ -8,10 +8,10 @@ left out of a second proposal.
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import islice, pairwise
-from typing import NamedTuple
+from typing import Any
 
 from siftwell.inference.groups import MOST_BOXES, SAMPLED, Group, all_groups
 from siftwell.inference.looks import DATE, PRICE, has_digit
@@ -20,145 +20,112 @@ from siftwell.inference.scoring import Choice, Features, Scored, mean, ranked
 from siftwell.inference.spots import HEADINGS
 from siftwell.inference.trial import spread
 
-_FRAME_TAGS = ("nav", "header", "footer", "aside", "dialog")
-_FRAME = re.compile(r"footer|breadcrumb|cookie|consent|navbar|mega-?menu|sub-?menu|dropdown-menu")
-_MAY_BE_FRAME = re.compile(
-    r"(?<![a-z])nav|menu|sidebar|modal|popup|dropdown|facet|filter|pagina|pager|toolbar"
-)
-_SIDE_DISH = re.compile(
-    r"related|recommend|similar|carousel|slide|swiper|slick|popular|recent|comment|review|faq|seo"
-)
-_INLINE = ("a", "span", "b", "strong", "i", "em", "font", "td", "th", "p", "label", "button")
-_SOUNDNESS = (
-    "links",
-    "headings",
-    "prices",
-    "pictures",
-    "repeats",
-    "hidden",
-    "frame",
-    "maybe_frame",
-    "side_dish",
-)
+# The features that a list takes from the tags and names of the boxes around it.
+_SETTINGS = {
+    "frame": re.compile(
+        r"^(?:nav|header|aside|dialog) |footer|breadcrumb|cookie|consent|navbar|(?:mega|sub|dropdown)-?menu"
+    ),
+    "maybe_frame": re.compile(
+        r"(?<![a-z])nav|menu|sidebar|modal|popup|dropdown|facet|filter|pag(?:ina|er)|toolbar"
+    ),
+    "side_dish": re.compile(
+        r"related|recommend|similar|carousel|slide|swiper|slick|popular|recent|comment|review|faq|seo"
+    ),
+}
+_INLINE = ("a", "span", "b", "strong", "i", "em", "font", "p", "label", "button")
+MOST_HEADLINES = 4  # some sites make the title of every card an h1
 _A_FEW_MORE = 1.25
 _MOST_LISTS = 70
 _MOST_COMPARED = 200
-_MOSTLY = 0.5
 _ALIKE = 0.7  # the share of the usual parts that makes a box look like a member
 _LONG_LINE = 200  # characters; more of them do not make a member more like a record
 
 
+def rated_groups(outline: Outline) -> list[Scored[Group]]:
+    page = _Layout(outline)
+    own = Choice.LIST.rank(_large_groups(outline), lambda group: _own_features(group, page))
+    return ranked(
+        Choice.LIST.rate(one.value, {**one.features, **_among(own[:SAMPLED], one, page)}) for one in own
+    )
+
+
 def _large_groups(outline: Outline) -> list[Group]:
-    by_content: dict[object, list[Group]] = defaultdict(list)
+    by_content: dict[int, list[Group]] = defaultdict(list)
     for group in all_groups(outline):
-        members = group.members
-        by_content[
-            len(members), members[0].start, members[-1].end, sum(box.end - box.start for box in members)
-        ].append(group)
+        by_content[hash(tuple((box.start, box.end) for box in group.members))].append(group)
     # Of lists that wrap one another, the outermost holds the most, and the next may have the better name.
-    outermost = [same[:2] for same in by_content.values()]
-    largest = sorted(outermost, key=lambda same: -_bulk(same[0]))[:_MOST_LISTS]
-    groups = [group for same in largest for group in same]
+    largest = sorted(by_content.values(), key=lambda same: -_bulk(same[0]))[:_MOST_LISTS]
+    groups = [group for same in largest for group in same[:2]]
     groups += [group.without_strays() for group in groups[: _MOST_LISTS // 2]]
     return list({tuple(group.members): group for group in groups}.values())
 
 
-def rated_groups(outline: Outline) -> list[Scored[Group]]:
-    page = _Yardstick(outline)
-    own = ranked(Choice.LIST.rate(group, _own_features(group, page)) for group in _large_groups(outline))
-    likeliest = own[:SAMPLED]
-    return ranked(
-        Choice.LIST.rate(group, {**features, **_among_rivals(group, features, likeliest, page)})
-        for _, group, features in own
-    )
-
-
 def _bulk(group: Group) -> float:
     """A cheap guess at a list's worth, to choose those that are described in full."""
-    sizes = [min(group.outline.size(box), _LONG_LINE) for box in group.sampled]
-    lines = mean(min(box.end - box.start, 6) for box in group.sampled)
-    return mean(sizes) * lines * math.sqrt(len(group.members)) / (1 + 3 * group.members[0].is_hidden)
+    size = mean(min(group.outline.size(box), _LONG_LINE) for box in group.sampled)
+    lines = mean(min(box.count, 6) for box in group.sampled)
+    return size * lines * math.sqrt(len(group.members)) / (1 + 3 * group.members[0].is_hidden)
 
 
-class _Enclosure(NamedTuple):
-    """What the boxes around a box are, by their tags and names."""
-
-    frame: bool = False
-    maybe_frame: bool = False
-    side_dish: bool = False
-
-
-class _Yardstick:
+class _Layout:
     """What all lists of a page are measured against."""
 
     def __init__(self, outline: Outline) -> None:
-        self.outline = outline
-        self.kin: dict[object, list[Box]] = defaultdict(list)
-        for box in outline.boxes:
-            if box.end > box.start and not box.is_hidden:
-                self.kin[box.path].append(box)
-                self.kin[box.tag, box.classes[:1]].append(box)
         headlines = [box for box in outline.boxes if box.tag in ("h1", "main")]
-        self.headline = next((box for box in headlines if box.tag == "h1" and box.end > box.start), None)
-        self._trunk = {above for box in headlines for above in box.lineage()}
-        self._names: dict[Box, _Enclosure] = {}
-        shown = [
-            (min(len(line.text), _LONG_LINE), line.box) for line in outline.lines if not line.box.is_hidden
-        ]
+        shown_h1 = [box for box in headlines if box.tag == "h1" and box.count]
+        self.headline = shown_h1[0] if 0 < len(shown_h1) < MOST_HEADLINES else None
+        # A box that holds the page's headline is no frame, whatever it is called.
+        trunk = {above for box in headlines for above in box.lineage()}
+        self.setting: dict[Box | None, frozenset[str]] = defaultdict(frozenset)
+        self.kin: dict[object, list[Box]] = defaultdict(list)
+        for box in (one for one in outline.boxes if one.count):
+            if box not in trunk and box.depth > 1:
+                names = " ".join(box.element.attr(name) or "" for name in ("class", "id", "role"))
+                self.setting[box] = self.setting[box.parent] | _setting(f"{box.tag} {names}")
+            for key in () if box.is_hidden else (box.path, (box.tag, box.classes[:1])):
+                self.kin[key].append(box)
+        shown = [(min(len(text), _LONG_LINE), box) for text, _, box in outline.lines if not box.is_hidden]
         self.size = 1 + sum(size for size, _ in shown)
-        self.content = 1 + sum(size for size, box in shown if not self.setting(box).frame)
-
-    def setting(self, box: Box) -> _Enclosure:
-        """A box that holds the page's headline is no frame, whatever it is called."""
-        if box in self._names:
-            return self._names[box]
-        unknown = []
-        for above in box.lineage():
-            if above in self._names or above in self._trunk or above.tag == "body":
-                break
-            unknown.append(above)
-        outer = self._names.get(above, _Enclosure())
-        for one in reversed(unknown):
-            own = _named(one.tag, one.classes, one.element.attr("id"), one.element.attr("role"))
-            outer = _Enclosure(*(is_outer or is_own for is_outer, is_own in zip(outer, own, strict=True)))
-            self._names[one] = outer
-        return outer
+        self.content = 1 + sum(size for size, box in shown if "frame" not in self.setting[box])
 
 
-def _own_features(group: Group, page: _Yardstick) -> Features:
+def shared_features(count: int, parts: Sequence[Mapping[Any, str]]) -> dict[str, float]:
+    """What describes a list of elements and a list in JSON alike, from the parts of some members."""
+    counts = Counter(part for own in parts for part in own)
+    usual = {part for part, times in counts.items() if 2 * times > len(parts)}
+    columns = ({own[part] for own in parts if part in own} for part in usual)
+    varying = [texts for texts in columns if len(texts) > 1]
+    longest = max(
+        (sum(len(text) for text in texts if "/" not in text or " " in text) for texts in varying), default=0
+    )
+    even = mean(len(usual & own.keys()) / max(len(usual | own.keys()), 1) for own in parts)
+    return {
+        "count": math.log(min(count, 60)) - 0.7 * (count < 4),
+        "parts": math.log(1 + min(len(varying), 8)) - (len(varying) < 2),
+        "title_length": math.log(1 + min(longest / len(parts), 40)),
+        "even": even,
+        "uneven": max(0, 1 - 2 * even),
+        "strays": math.sqrt(mean(3 * len(usual & own.keys()) < len(usual) for own in parts)),
+        "repeats": 1 - len({tuple(own.values()) for own in parts}) / len(parts),
+    }
+
+
+def _own_features(group: Group, page: _Layout) -> Features:
     members, sampled, outline = group.members, group.sampled, group.outline
     texts = [list(parts.values()) for parts in group.parts]
-    insides = [outline.boxes[box.first : min(box.last + 1, box.first + MOST_BOXES)] for box in sampled]
-    tags = [{box.tag for box in inside} for inside in insides]
-    links = [_links(inside) for inside in insides]
-    beside = {one for _, *others in _with_neighbours(group) for one in others if one}.difference(sampled)
-    link_counts = Counter(
-        link
-        for own in [*links, *(_links(outline.inside(one)[:MOST_BOXES]) for one in beside)]
-        for link in own
-    )
+    tags = [{one.tag for one in outline.inside(box)[:MOST_BOXES]} for box in sampled]
+    trios = [(members[at], *members[max(at - 1, 0) : at + 2]) for at in spread(range(len(members)), SAMPLED)]
+    links = {box: _links(box, outline) for box in {box for trio in trios for box in trio}}
+    link_counts = Counter(link for own in links.values() for link in own)
     size = mean(sum(min(len(text), _LONG_LINE) for text in own) for own in texts)
-    settings = [page.setting(box) for box in sampled]
-    linked = mean(any(link_counts[link] == 1 for link in own) for own in links)
+    whole = page.size if "frame" in page.setting[members[0]] else page.content
+    starts = (outline.lines[box.start] for box in sampled if box.count <= 3)
+    linked = mean(any(link_counts[link] == 1 for link in links[box]) for box in sampled)
     headed = mean(not own.isdisjoint(HEADINGS) for own in tags)
-    even = mean(len(group.usual & own.keys()) / len(group.usual | own.keys()) for own in group.parts)
-    longest = max(
-        (mean(map(len, column)) * len(set(column)) / len(sampled) for column in group.varying), default=0
-    )
     return {
-        "count": math.log(min(len(members), 60)),
-        "few": len(members) < 4,
-        "share": math.sqrt(min(size * len(members) / (page.size if settings[0].frame else page.content), 1)),
-        "size": math.log(1 + min(size, 2 * _LONG_LINE)),
-        "parts": math.log(1 + min(len(group.varying), 8)),
-        "one_part": len(group.varying) < 2,
-        "title_length": math.log(1 + min(longest, 40)),
-        "even": even,
-        "uneven": max(0, _MOSTLY - even) / _MOSTLY,
-        "strays": math.sqrt(
-            mean(3 * len(group.usual & own.keys()) < len(group.usual) for own in group.parts)
-        ),
-        "repeats": 1 - len({tuple(own) for own in texts}) / len(texts),
+        **shared_features(len(members), group.parts),
+        **{name: mean(name in page.setting[box] for box in sampled) for name in _SETTINGS},
+        "share": math.sqrt(min(size * len(members) / whole, 1)),
         "nested": mean(one.holds(other) for one, other in pairwise(members)),
         "links": linked,
         "headings": headed,
@@ -167,101 +134,59 @@ def _own_features(group: Group, page: _Yardstick) -> Features:
         "prices": mean(any(_holds(PRICE, text) for text in [*own, " ".join(own[:SAMPLED])]) for own in texts),
         "dates": mean(any(_holds(DATE, text) for text in own) for own in texts),
         "inline": members[0].tag in _INLINE,
-        "rows": members[0].tag == "tr",
-        "captions": _are_facts(group),
+        "captions": sum(line.text.endswith(":") or line.box.tag in ("th", "dt") for line in starts)
+        / len(sampled),
         "hidden": mean(box.is_hidden for box in sampled),
-        "frame": mean(setting.frame for setting in settings),
-        "maybe_frame": mean(setting.maybe_frame for setting in settings),
-        "side_dish": mean(setting.side_dish for setting in settings),
         "above_headline": bool(page.headline and members[-1].last < page.headline.first),
-        "holds_headline": any(box.holds(page.headline) for box in members) if page.headline else False,
-        "fragment": mean(map(_left_around, _with_neighbours(group))),
+        "holds_headline": bool(page.headline and group.member_with(page.headline)),
+        "fragment": mean(_left_around(*trio) for trio in trios),
     }
 
 
-def _links(boxes: Sequence[Box]) -> set[str | None]:
-    return {box.element.attr("href") for box in boxes if box.tag == "a"}
+def _links(box: Box, outline: Outline) -> set[str | None]:
+    return {one.element.attr("href") for one in outline.inside(box)[:MOST_BOXES] if one.tag == "a"}
 
 
-def _among_rivals(group: Group, own: Features, rivals: Sequence[Scored[Group]], page: _Yardstick) -> Features:
-    count = len(group.members)
-    inner = [
-        one for one in rivals if len(one.value.members) > 1.5 * count and one.value.share_in(group) > _MOSTLY
-    ]
-    return {
-        "holds_lists": max(
-            (group.share_in(one.value) * _as_records(one.features) for one in inner), default=0
-        ),
-        "has_fuller": any(_is_fuller(one, group, own) for one in rivals),
-        "left_out": math.sqrt(len(left := _lookalikes(group, page)) / (count + len(left))),
-    }
-
-
-def _is_fuller(rival: Scored[Group], group: Group, own: Features) -> bool:
-    """Whether the rival adds a few whole items, such as a first one that is shown larger."""
-    is_as_sound = all(rival.features[name] == own[name] for name in _SOUNDNESS) and own["links"] == 1
-    return (
-        is_as_sound
-        and 1 < len(rival.value.members) / len(group.members) < _A_FEW_MORE
-        and group.elements < rival.value.elements
-    )
-
-
-def _as_records(features: Features) -> float:
-    """How far the members are whole records, and not the parts of one."""
-    return max(0, 2 * features["even"] - 1) * max(
-        features["links"], features["prices"] * (1 - features["one_part"])
-    )
-
-
-def _lookalikes(group: Group, page: _Yardstick) -> list[Box]:
-    """Boxes that have the members' parts and setting, and yet are none of them and no copy of one."""
-    first, lines = group.members[0], group.outline.lines
-    starts = {box.start for box in group.members}
-    kin = dict.fromkeys(
-        [
-            *page.kin[first.path],
-            *page.kin[first.tag, first.classes[:1]] * (bool(first.classes) or first.tag == "tr"),
-        ]
-    )
-    setting = page.setting(first)
-    others = islice(
-        (box for box in kin if box.start not in starts and page.setting(box) == setting), _MOST_COMPARED
-    )
-    alike = [box for box in others if group.fit(box) > _ALIKE] if len(group.usual) > 1 else []
-    known = (
-        {tuple(line.text for line in lines[box.start : box.end][:SAMPLED]) for box in group.members}
-        if alike
-        else set()
-    )
-    return [
-        box for box in alike if tuple(line.text for line in lines[box.start : box.end][:SAMPLED]) not in known
-    ]
-
-
-def _with_neighbours(group: Group) -> Iterator[tuple[Box, Box | None, Box | None]]:
-    members = group.members
-    for at in spread(range(len(members)), SAMPLED):
-        yield members[at], members[at - 1] if at else None, members[at + 1] if at + 1 < len(members) else None
-
-
-def _left_around(neighbours: tuple[Box, Box | None, Box | None]) -> float:
+def _left_around(member: Box, *others: Box) -> float:
     """Of the largest box that holds this member and no other, the share that is not the member."""
-    member, *others = neighbours
     whole = member
     for above in islice(member.lineage(), 1, 8):
-        if any(other and above.holds(other) for other in others):
+        if any(other is not member and above.holds(other) for other in others):
             break
         whole = above
     return 1 - (member.last - member.first + 1) / (whole.last - whole.first + 1)
 
 
-def _are_facts(group: Group) -> float:
-    """The share of the members that are a label and a value, as the facts of one record are."""
-    firsts = (group.outline.lines[box.start] for box in group.sampled if box.end - box.start <= 3)
-    return sum(line.text.endswith(":") or line.box.tag in ("th", "dt") for line in firsts) / len(
-        group.sampled
-    )
+def _among(rivals: Sequence[Scored[Group]], rated: Scored[Group], page: _Layout) -> Features:
+    """How the list stands to the likeliest others."""
+    _, group, own = rated
+    count, holds_lists, has_fuller = len(group.members), 0.0, False
+    for _, rival, other in rivals:
+        if len(rival.members) > 1.5 * count and rival.share_in(group) > 0.5:
+            # The inner list counts as far as its members are whole records, and not the parts of one.
+            wholeness = max(2 * other["even"] - 1, 0) * max(
+                other["links"], other["prices"] * (other["parts"] > 1)
+            )
+            holds_lists = max(holds_lists, group.share_in(rival) * wholeness)
+        elif count < len(rival.members) < _A_FEW_MORE * count and group.elements < rival.elements:
+            has_fuller |= all(other[name] == own[name] for name in ("links", "headings", "prices", "repeats"))
+    left = _lookalikes(group, page) if rated in rivals else 0
+    return {
+        "holds_lists": holds_lists,
+        "has_fuller": has_fuller,
+        "left_out": math.sqrt(left / (count + left)),
+    }
+
+
+def _lookalikes(group: Group, page: _Layout) -> int:
+    """How many boxes have the members' parts and setting, and yet are none of them and no copy of one."""
+    first, starts = group.members[0], {box.start for box in group.members}
+    namesakes = page.kin[first.tag, first.classes[:1]] if first.classes or first.tag == "tr" else []
+    kin = dict.fromkeys(page.kin[first.path] + namesakes) if len(group.usual) > 1 else {}
+    others = (box for box in kin if box.start not in starts and page.setting[box] == page.setting[first])
+    alike = [box for box in islice(others, _MOST_COMPARED) if group.fit(box) > _ALIKE]
+    known = {tuple(group.parts_of(box).values()) for box in group.members} if alike else set()
+    return sum(tuple(group.parts_of(box).values()) not in known for box in alike)
 
 
 @lru_cache(maxsize=16384)
@@ -270,7 +195,5 @@ def _holds(pattern: re.Pattern[str], text: str) -> bool:
 
 
 @lru_cache(maxsize=8192)
-def _named(tag: str, classes: tuple[str, ...], *others: str | None) -> _Enclosure:
-    names = " ".join([*classes, *filter(None, others)]).lower()
-    is_frame = tag in _FRAME_TAGS or bool(_FRAME.search(names))
-    return _Enclosure(is_frame, bool(_MAY_BE_FRAME.search(names)), bool(_SIDE_DISH.search(names)))
+def _setting(names: str) -> frozenset[str]:
+    return frozenset(feature for feature, pattern in _SETTINGS.items() if pattern.search(names.lower()))

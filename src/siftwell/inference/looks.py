@@ -1,6 +1,8 @@
 """What a text looks like, before any converter reads it. A converter would find a number in "Apollo 13"."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 from enum import Enum
 from functools import lru_cache
@@ -47,7 +49,7 @@ class Look(Enum):
     WORDS = "words"
 
 
-RANGE_MARK = re.compile(r"(?<=[\dkK€$£]) ?(?:[-–—]|to|bis) ?(?=\D{0,4}\d)")
+_RANGE_MARK = re.compile(r"(?<=[\dkK€$£])\.? ?(?:[-–—]|to|bis) ?(?=\D{0,4}\d)")
 PATTERNS = {Look.PRICE: PRICE, Look.AREA: AREA, Look.DATE: DATE}
 
 
@@ -64,6 +66,14 @@ def look_of(text: str) -> Look:
         if count and sum(map(str.isalpha, rest)) <= _SPARE_LETTERS:
             return look
     return Look.WORDS
+
+
+def main_look(texts: Sequence[str]) -> Look:
+    return max(Look, key=Counter(map(look_of, texts)).__getitem__) if texts else Look.WORDS
+
+
+def is_range(text: str) -> bool:
+    return bool(_RANGE_MARK.search(DATE.sub("9", text)))
 
 
 def has_digit(text: str) -> bool:

@@ -123,6 +123,11 @@ def tag_of(box: Box) -> str:
     return box.tag if _IDENTIFIER.fullmatch(box.tag) else "*"
 
 
+def declared_names(box: Box) -> list[str]:
+    """What its attributes say that it is."""
+    return list(filter(None, map(box.element.attr, (*DECLARING, "data-label", "property"))))
+
+
 def written_classes(box: Box) -> list[str]:
     """What a person wrote of its classes."""
     classes: Iterable[str] = (_MODULE_HASH.sub(r"\1", name) for name in box.classes)

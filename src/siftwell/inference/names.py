@@ -1,4 +1,9 @@
-"""Names for fields: from captions, units, looks, and the classes that a person wrote."""
+"""Names for fields: from captions, units, looks, and the classes that a person wrote.
+
+No rule tells every generated class from a written one, so a class must earn its use. It gives a name if it
+has a word of `_NOUNS` (`review_count` of `c-tile__reviewCount`), or if it is one plain word on an element
+that has no other kind of class (`wattage`).
+"""
 
 import re
 from collections import Counter
@@ -8,6 +13,9 @@ from itertools import count
 
 from msgspec.structs import replace
 
+from siftwell.inference.looks import Look
+from siftwell.inference.markers import declared_names, is_generated, written_classes
+from siftwell.inference.outline import Box
 from siftwell.recipe.field import Field
 from siftwell.recipe.shape import columns_of
 from siftwell.values import fold
@@ -30,18 +38,29 @@ _USUAL = {
     "rooms": "rooms room zimmer zi kambariai kamb istabas pokoje pieces комнат",
     "floor": "floor floors etage aukstas stavs pietro этаж",
     "tags": "tag tags",
+    "phone": "phone tel telephone telefon telefono telefonas",
     **{name: name for name in _words("name location brand category company salary sku area status year")},
 }
 _MEANING = {word: name for name, words in _USUAL.items() for word in words.split()}
-# Words of layout and style, which say nothing of what a value is.
-_FILLER = _words(
-    """item items list listing card product post entry result results row cell col box wrap wrapper
-    container inner outer content block field value info detail details meta js el td span div label
-    link main color overall data views grid tile pod num text txt body typography root font bold small
-    medium large sm md lg xl xs primary secondary left right top bottom middle center flex inline btn
-    button icon style styles styled module component element widget section wp ui default regular light
-    dark muted caption subtitle base line clamp ellipsis truncate mobile desktop search header footer
-    first last semibold normal size gray grey black white red green blue sc"""
+BY_LOOK = {Look.PRICE: "price", Look.DATE: "date", Look.AREA: "area"}
+_NOUNS = _words(
+    """age agency agent artist badge baths bathrooms beds bedrooms bonus caption city code colour comments
+    condition contract count country court currency deadline dealer delivery department discount distance
+    district downloads duration email employer engine experience features fee fuel genre id isbn language
+    level likes maker manufacturer material merchant mileage model note offer parking points position postcode
+    promo publisher quantity rank ref reference region review reviews saving score seller shipping shop size
+    source speaker store subject subtitle summary team time topic town type unit user variants venue vendor
+    version views votes weight"""
+).union(_MEANING)
+# These say which one is meant, as in `old-price` and `start-date`.
+_QUALIFIERS = _words("old new sale regular start end min max short total net gross updated last change")
+# Plain words of layout and style, which say nothing of what a value is.
+_LAYOUT = _words(
+    """item items list listing card product post entry result results cell wrap wrapper container inner outer
+    content block field value info detail details meta span label link links main color data grid tile text
+    body root font medium primary secondary bottom middle button icon style module component element widget
+    section default regular light dark muted base line mobile desktop search header footer normal paragraph
+    copy anchor display padding margin circle pointer modal strong highlight dynamic"""
 )
 FORMER = _words(
     """old was before previous previously former formerly orig original originally rrp srp msrp uvp
@@ -58,6 +77,9 @@ _IDENTIFYING = re.compile(
 _NOT_A_QUANTITY = _words("zip postcode postal phone tel fax code version model title name")
 _OFTEN_SEVERAL = _words(
     "actor artist author category cuisine director editor genre producer subject tag writer"
+)
+_SAYABLE = re.compile(
+    r"(?=.{4})(?:[^aeiouy\d]|[bcfgkps][hlr]|s[ckmnptw]r?|[dtw][hrw]|kn)?(?:[aeiouy][^aeiouy\d]{0,3})+"
 )
 _STEM = 5  # letters, which "director" shares with "directed"
 _LONGEST = 40
@@ -82,7 +104,7 @@ def meanings(words: Iterable[str]) -> set[str]:
 def usual(text: str) -> str:
     """A caption as a name: the usual one, if it is a single word that has one."""
     name = slug(text)
-    return _MEANING.get(name, name) if _MEANING.get(name) in ("price", "rooms", "floor", "date") else name
+    return _MEANING[name] if _MEANING.get(name) in ("price", "rooms", "floor", "date", "phone") else name
 
 
 def affinity(name: str, words: Iterable[str]) -> float:
@@ -116,19 +138,20 @@ def is_quantity(name: str) -> bool:
     return not is_identifying(name) and _NOT_A_QUANTITY.isdisjoint(words_of(name))
 
 
-def name_in_markup(names: Sequence[str], item_classes: Sequence[str] = ()) -> str | None:
-    """`price` of `product-card__price`. A usual field's name comes before any other."""
-    found = []
-    of_item = "".join(item_classes).lower()  # `job-title` in a `job-card` is a title
-    for written in names:
-        last_part = written.strip("_-").rpartition("__")[2].partition("--")[0]
-        words = [
-            word for word in words_of(last_part) if word not in _FILLER and len(word) > 1 and word.isalpha()
-        ]
-        words = [word for word in words[:-1] if word not in of_item] + words[-1:]
-        if len("".join(words)) > 2 or words == ["id"]:
-            found.append(_MEANING.get(words[0], words[0]) if len(words) == 1 else "_".join(words[-2:]))
-    return next((name for name in found if meanings(name.split("_"))), found[0] if found else None)
+def name_in_markup(boxes: Sequence[Box], item: Box) -> str | None:
+    """What the boxes' attributes call their text, nearest first. A known noun comes before any other word."""
+    of_item = set(words_of(" ".join(item.classes))) - _MEANING.keys()  # `shop-title` in a `shop-card`
+    known, plain = [], []
+    for box in boxes:
+        for written in [*declared_names(box), *written_classes(box)]:
+            last_part = written.strip("_-").rpartition("__")[2].partition("--")[0]
+            words = [word for word in words_of(last_part) if word not in of_item and word not in _LAYOUT]
+            nouns = [word for word in dict.fromkeys(words) if word in _NOUNS or word in _QUALIFIERS][-2:]
+            if _NOUNS.intersection(nouns):
+                known.append(_MEANING.get(nouns[0], nouns[0]) if len(nouns) == 1 else "_".join(nouns))
+            elif len(words) == 1 and len(box.classes) < 2 and not any(map(is_generated, box.classes)):
+                plain += [words[0]] * bool(_SAYABLE.fullmatch(words[0]))
+    return next(iter(known + plain), None)
 
 
 def unit_of(texts: Sequence[str]) -> str | None:
@@ -137,6 +160,14 @@ def unit_of(texts: Sequence[str]) -> str | None:
     units = Counter(match[1] for match in matches if match)
     is_one = all(matches) and len({unit[:3].casefold() for unit in units}) == 1
     return usual(max(units, key=len)) if is_one else None
+
+
+def named_by_type(field: Field) -> Field:
+    """A type may say more than the markup did: "3 May" is a date, and not a count of mays."""
+    is_day = (field.year or field.range) and field.type == "date" and "date" not in words_of(field.name)
+    is_unnamed = field.name == "text" and field.type in ("phone", "email", "duration", "quantity")
+    is_better = is_unnamed or (is_day and not field.label)
+    return replace(field, name=field.type) if is_better else field
 
 
 def uniquely_named(fields: Iterable[Field]) -> list[Field]:

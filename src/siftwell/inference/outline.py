@@ -4,17 +4,16 @@ A box knows the range of boxes and the range of lines inside it. So its text, it
 another box are found without a second walk, however deep the page nests.
 """
 
-import re
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
-from siftwell.document import UNSEEN, Document, Element, Text, is_hidden, tidy
+from siftwell.document import UNSEEN, Document, Element, Text, tidy
+from siftwell.document.text import is_unseen
 
 _OPAQUE = (UNSEEN - {"head", "title"}) | {"svg", "select", "textarea", "template"}
-_HIDING_CLASS = re.compile(r"(?:^|\s)(?:hidden|hide|d-none|is-hidden|sr-only|visually-?hidden)(?:\s|$)")
-_SHOWN_WHEN_WIDE = re.compile(r"[:-](?:inline|block|flex|grid|table)")
+_FOR_SCREEN_READERS = frozenset(["sr-only", "visually-hidden", "visuallyhidden"])
 
 
 class Box:
@@ -22,14 +21,19 @@ class Box:
         self.element = element
         self.parent = parent
         self.tag = element.tag
-        self.classes, is_hiding = _classes(element.attr("class") or "")
+        self.classes = tuple((element.attr("class") or "").split())
         self.depth: int = parent.depth + 1 if parent else 0
         self.path = 0  # the same for boxes with the same tags above them
-        self.is_hidden: bool = (
-            is_hiding or is_hidden(element) or self.tag == "head" or bool(parent and parent.is_hidden)
-        )
+        hides = self.tag != "title" and is_unseen(element)  # in a feed, a title is data
+        hides = hides or not _FOR_SCREEN_READERS.isdisjoint(self.classes)
+        self.is_hidden: bool = hides or bool(parent and parent.is_hidden)
         self.first = self.last = number  # its own number, and that of the last box inside it
         self.start = self.end = start  # its lines
+
+    @property
+    def count(self) -> int:
+        """The number of its lines."""
+        return self.end - self.start
 
     def holds(self, other: "Box") -> bool:
         return self.first <= other.first <= self.last
@@ -44,11 +48,7 @@ class Box:
     def wrappers(self, top: "Box | None" = None) -> list["Box"]:
         """This box, and those around it that add no text."""
         found = [self]
-        while (
-            (above := found[-1].parent)
-            and above is not top
-            and (above.start, above.end) == (self.start, self.end)
-        ):
+        while (above := found[-1].parent) and above is not top and above.count == self.count:
             found.append(above)
         return found
 
@@ -103,14 +103,9 @@ class Outline:
     def lines_in(self, box: Box) -> list[Line]:
         return self.lines[box.start : box.end]
 
+    def text(self, box: Box) -> str:
+        return " ".join(line.text for line in self.lines_in(box))
+
     def size(self, box: Box) -> int:
         """The number of characters in its lines."""
         return self._lengths[box.end] - self._lengths[box.start]
-
-
-@lru_cache(maxsize=8192)
-def _classes(written: str) -> tuple[tuple[str, ...], bool]:
-    """The class names, and whether they hide the element by convention."""
-    return tuple(written.split()), bool(_HIDING_CLASS.search(written)) and not _SHOWN_WHEN_WIDE.search(
-        written
-    )

@@ -1,25 +1,24 @@
 """From pages, and perhaps examples, to a recipe and the reasons to doubt it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
 from msgspec.structs import replace
 
-from siftwell.inference.buttons import script_button
-from siftwell.inference.counts import total_field
 from siftwell.inference.doubts import Doubt, Rival, doubts_of, rivals_of
 from siftwell.inference.drafts import SetDraft, aided, lenient, unaided
-from siftwell.inference.endings import no_results_mark
 from siftwell.inference.examples import Example
 from siftwell.inference.groups import Group
+from siftwell.inference.keys import link_of
 from siftwell.inference.learning import learnt
-from siftwell.inference.paging import way_on
+from siftwell.inference.paging import script_button, way_on
 from siftwell.inference.samples import Sample
 from siftwell.inference.scoring import Scored
-from siftwell.inference.sources import WHOLE_PAGE, PageSources, Source
-from siftwell.inference.tables import headed_tables
-from siftwell.inference.trial import Trial
+from siftwell.inference.sources import PageSources, Source
+from siftwell.inference.surroundings import adverts_in, no_results_mark, total_field
+from siftwell.inference.tables import columns_in
+from siftwell.inference.trial import WHOLE_PAGE, Trial
 from siftwell.recipe.crawl_plan import Crawl
 from siftwell.recipe.plan import Detail, RecordSet
 from siftwell.recipe.recipe import Recipe
@@ -70,104 +69,89 @@ def propose(
     brings. Raises InvalidValue if the first page starts like JSON and is not.
     """
     recipe = Recipe(records=(), locale=locale_of(samples[0]))
-    wanted = {
-        name: [Example(name, text, recipe.locale) for text in texts] for name, texts in examples.items()
-    }
-    page = PageSources(samples, recipe, [one for own in wanted.values() for one in own])
-    sources = [_given(each, samples[0])] if each else page.rated()
-
-    def drafts() -> Iterator[tuple[Scored[Source], SetDraft | None]]:
-        for source in sources[:_MOST_TRIED]:
-            if wanted:
-                yield source, aided(source.value, samples, recipe, wanted, page.spots)
-            elif source.score > 0:
-                yield source, unaided(source.value, samples, recipe)
-
-    source, draft = next((pair for pair in drafts() if pair[1]), (None, None))
-    found = {field.name for field in draft.record_set.fields} if draft else set()
-    misses = tuple(_miss(own, page, samples[0]) for name, own in wanted.items() if name not in found)
-    if source is None or draft is None:
-        return Proposal(None, misses=misses)
-    rivals = rivals_of(source, sources)
-    record_set = draft.record_set
-    listed = {item.sample for item in draft.trial.items}
-    bare = [one for one in samples if one not in listed and one.is_markup] if source.value.group else []
-    if unseen := {miss.name: wanted[miss.name] for miss in misses if not miss.is_shown}:
-        record_set = replace(record_set, detail=_detail(source.value, draft, unseen, bare, fetch))
-        misses = tuple(
-            miss for miss in misses if miss.name not in [one.name for one in record_set.all_fields]
+    wanted = {name: [Example(name, text, recipe.locale) for text in own] for name, own in examples.items()}
+    page = PageSources(samples[0], [one for own in wanted.values() for one in own])
+    sources, draft = [_given(each, samples[0])] if each else page.rated(), None
+    for source in (one for one in sources[:_MOST_TRIED] if wanted or one.score > 0):
+        items, group = source.value.record_set, source.value.group
+        trial = Trial(
+            samples, replace(items, skip=adverts_in(group)) if group and items.each else items, recipe
         )
-    if not record_set.detail:
-        record_set = replace(
-            record_set, empty=no_results_mark(bare, [one for one in samples if one in listed])
-        )
-    recipe = replace(
-        recipe, records=(record_set,), crawl=_crawl([one for one in samples if one not in bare], draft)
+        if trial.items and (
+            draft := aided(trial, wanted, page.spots) if wanted else unaided(source.value, trial)
+        ):
+            break
+    found = [field.name for field in draft.record_set.fields] if draft else []
+    misses = [_miss(own, page, samples[0]) for name, own in wanted.items() if name not in found]
+    if draft is None:
+        return Proposal(None, misses=tuple(misses))
+    listed = list(dict.fromkeys(item.sample for item in trial.items))
+    bare = [one for one in samples if one not in listed and one.is_markup] if group else []
+    unseen = [wanted[miss.name] for miss in misses if not miss.is_shown]
+    detail = _detail(source.value, draft, unseen, bare, fetch) if unseen and draft.is_listing else None
+    crawl = _crawl([one for one in samples if one not in bare], draft)
+    is_paged = bool(crawl.follow or crawl.paginate)
+    empty, total = None if detail else no_results_mark(bare, listed), total_field(trial) if is_paged else None
+    record_set = replace(draft.record_set, detail=detail, empty=empty, total=total)
+    misses = [miss for miss in misses if all(miss.name != one.name for one in record_set.all_fields)]
+    button = script_button(trial.items) if draft.is_listing and not is_paged and listed[0].is_markup else None
+    rivals = tuple(rivals_of(source, sources))
+    doubts = tuple(doubts_of(draft, source, rivals))
+    return Proposal(
+        replace(recipe, records=(record_set,), crawl=crawl), draft, tuple(misses), doubts, rivals, button
     )
-    is_paged = bool(recipe.crawl.follow or recipe.crawl.paginate)
-    button = script_button(draft.trial.items) if draft.is_listing and not is_paged else None
-    if is_paged and samples[0] in listed:
-        total = total_field(recipe, [one for one in samples if one in listed])
-        recipe = replace(recipe, records=(replace(record_set, total=total),))
-    return Proposal(recipe, draft, misses, tuple(doubts_of(draft, source, rivals)), tuple(rivals), button)
 
 
 def locale_of(sample: Sample) -> str | None:
+    """The first that the page declares, with its region if another declaration adds one."""
     if not sample.is_markup:
         return None
-    metas = sample.document.select(_LANGUAGE_METAS)
-    declared = list(
-        filter(None, map(find_locale, [sample.document.lang, *(meta.attr("content") for meta in metas)]))
-    )
+    written = [
+        sample.document.lang,
+        *(one.attr("content") for one in sample.document.select(_LANGUAGE_METAS)),
+    ]
+    declared = list(filter(None, map(find_locale, written)))
     fuller = (one for one in declared if one.startswith(f"{declared[0]}_"))
     return next(fuller, declared[0]).replace("_", "-") if declared else None
 
 
 def _detail(
-    source: Source,
-    draft: SetDraft,
-    examples: Mapping[str, Sequence[Example]],
-    given: list[Sample],
-    fetch: Fetch | None,
+    source: Source, draft: SetDraft, examples: list[list[Example]], given: list[Sample], fetch: Fetch | None
 ) -> Detail | None:
     trial = draft.trial
-    whole = unaided(source, trial.samples, trial.recipe) if draft.is_listing else None
-    fields = [*draft.record_set.fields, *(whole.record_set.fields if whole else ())]
-    link = next((one for one in fields if one.type == "url" and one.name in ("link", "url")), None)
-    if link is None or not draft.is_listing:
+    whole = unaided(source, trial)
+    if not (link := link_of(draft.record_set.fields + (whole.record_set.fields if whole else ()))):
         return None
     # The examples are likeliest to be those of the item that shows the others.
     links = dict(zip(trial.items, trial.read(link).values, strict=True))
-    urls = dict.fromkeys(
-        links[item] for item in sorted(links, key=lambda item: item is not draft.main) if links[item]
-    )
-    pages = given or (list(filter(None, map(fetch, list(urls)[:_DETAIL_PAGES]))) if fetch else [])
+    urls = list(dict.fromkeys(filter(None, [links[draft.main or trial.items[0]], *links.values()])))
+    pages = given or (list(filter(None, map(fetch, urls[:_DETAIL_PAGES]))) if fetch else [])
     for first in pages[:_DETAIL_PAGES]:
         page = Trial([first, *(one for one in pages if one is not first)], WHOLE_PAGE, trial.recipe)
-        if found := [field for own in examples.values() if (field := learnt(own, page, page, None))]:
-            return Detail(link=replace(link, name="link"), fields=tuple(map(lenient, found)))
+        if found := [lenient(field) for own in examples if (field := learnt(own, page, page))]:
+            return Detail(link=replace(link, name="link"), fields=tuple(found))
     return None
 
 
 def _given(each: str, sample: Sample) -> Scored[Source]:
-    """The user's own choice of items, which nothing rivals."""
-    boxes = sample.outline.box_of
-    members = [boxes[element] for element in sample.document.select(each) if element in boxes]
-    if tables := headed_tables(members, each):
-        rows = [box for table in members for box in sample.outline.inside(table) if box.tag == "tr"]
-        return Scored(float("inf"), Source(tables, Group(rows, sample.outline)), {})
-    record_set = RecordSet(name="items", each=each, fields=())
-    return Scored(float("inf"), Source(record_set, Group(members, sample.outline) if members else None), {})
+    """The user's own choice of items, or of tables with a header. Nothing rivals it."""
+    outline, items = sample.outline, RecordSet(name="items", each=each, fields=())
+    members = list(filter(None, map(outline.box_of.get, sample.document.select(each))))
+    columns, has_header = columns_in(members[0]) if {box.tag for box in members} == {"table"} else ((), False)
+    if has_header and len(columns) > 1:
+        items = RecordSet(name="rows", table=each, fields=columns)
+        members = [box for table in members for box in outline.inside(table) if box.tag == "tr"]
+    return Scored(float("inf"), Source(items, Group(members, outline) if members else None), {})
 
 
 def _miss(examples: Sequence[Example], page: PageSources, sample: Sample) -> Miss:
     example = next((one for one in examples if not page.spots[one]), examples[0])
-    texts = [line.text for line in sample.outline.lines] if sample.is_markup else []
-    texts += (
-        [title for one in sample.document.select("[title]") if (title := one.attr("title"))] if texts else []
+    boxes, lines = (sample.outline.boxes, sample.outline.lines) if sample.is_markup else ([], [])
+    texts = dict.fromkeys(
+        [*(line.text for line in lines), *(box.element.attr("title") or "" for box in boxes)]
     )
     nearest = get_close_matches(
-        example.text, [text for text in dict.fromkeys(texts) if len(text) < 4 * len(example.text)], 1
+        example.text, [text for text in texts if len(text) < 4 * len(example.text)], 1
     )
     return Miss(example.name, example.text, nearest[0] if nearest else None, bool(page.spots[example]))
 

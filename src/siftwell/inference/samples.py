@@ -26,22 +26,13 @@ class Sample:
         return Outline(self.document)
 
     @cached_property
-    def base_url(self) -> str | None:
-        return self.document.base_url
-
-    @cached_property
     def struck(self) -> set[Element]:
         """What the page's own style sheets cross out."""
         struck: set[Element] = set()
-        for style in self.document.select("style"):
-            for rule in style.text.split("}") if "line-through" in style.text else ():
-                selector, _, declarations = rule.rpartition("{")
-                with suppress(ValueError):  # a pseudo-class that only a browser knows
-                    struck.update(
-                        self.document.select(selector.rpartition("{")[2])
-                        if "line-through" in declarations
-                        else ()
-                    )
+        for rule in "".join(style.text for style in self.document.select("style")).split("}"):
+            if "line-through" in rule:
+                with suppress(ValueError, IndexError):  # a selector that only a browser knows
+                    struck.update(self.document.select(rule.split("{")[-2]))
         return struck
 
 
@@ -51,14 +42,10 @@ class Item:
     member: Any  # an element, the whole page, or a JSON value
     number: int = 0  # its place among the page's items
     neighbours: Collection[Element] = ()  # all of the page's items
-    last: Any = None  # of those
+    last: Any = None  # the last of those
 
     @cached_property
     def box(self) -> Box:
         """The whole page, where the item is no element of it."""
-        outline = self.sample.outline
-        return (
-            outline.box_of.get(self.member, outline.root)
-            if isinstance(self.member, Element)
-            else outline.root
-        )
+        own = self.sample.outline.box_of.get(self.member) if isinstance(self.member, Element) else None
+        return own or self.sample.outline.root

@@ -8,7 +8,7 @@ zero.
 """
 
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from enum import StrEnum
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
@@ -32,7 +32,6 @@ class Choice(StrEnum):
     PRICE = "price"
     DATE = "date"
     LINK = "link"
-    IMAGE = "image"
     EXAMPLE = "example"
     NEXT = "next"
     KINSHIP = "kinship"
@@ -49,6 +48,10 @@ class Choice(StrEnum):
     def rate(self, value: T, features: Features) -> "Scored[T]":
         return Scored(self.score(features), value, features)
 
+    def rank(self, candidates: Iterable[T], describe: Callable[[T], Features | None]) -> "list[Scored[T]]":
+        """Best first. A candidate that is described as None is left out."""
+        return ranked(self.rate(one, features) for one in candidates if (features := describe(one)))
+
 
 class Scored(NamedTuple, Generic[T]):
     score: float
@@ -59,6 +62,11 @@ class Scored(NamedTuple, Generic[T]):
 def ranked(candidates: Iterable[Scored[T]]) -> list[Scored[T]]:
     """Best first. Equal scores keep their order, so the answer is the same each time."""
     return sorted(candidates, key=lambda candidate: -candidate.score)
+
+
+def passing(candidates: Iterable[Scored[T]]) -> list[T]:
+    """Those that score above zero."""
+    return [candidate.value for candidate in candidates if candidate.score > 0]
 
 
 def mean(values: Iterable[float]) -> float:

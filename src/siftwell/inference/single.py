@@ -5,28 +5,27 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from siftwell.inference.examples import Example
 from siftwell.inference.groups import Group
 from siftwell.inference.looks import Look, has_digit, look_of
 from siftwell.inference.names import OTHER_COST, meanings, slug, words_of
-from siftwell.inference.outline import Box
 from siftwell.inference.routes import routes_to
 from siftwell.inference.samples import Item, Sample
-from siftwell.inference.scoring import Features, ranked
+from siftwell.inference.scoring import ranked
 from siftwell.inference.spots import Spot
 from siftwell.inference.trial import Trial
 from siftwell.recipe.field import Field
 
-_THING = ",".join(
-    f"[itemtype$='/{kind}' i] h1" for kind in ("Product", "Book", "Recipe", "JobPosting", "Movie")
+_THINGS = ",".join(
+    f"[itemtype$='/{kind}' i]" for kind in ("Product", "Book", "Recipe", "JobPosting", "Movie")
 )
-_DECLARED = f"meta[property='og:type'][content*=product i]:not([content*=group i]),{_THING}"
+_DECLARED = f"meta[property='og:type'][content*=product i]:not([content*=group i]), :is({_THINGS}) h1"
 _PROPERTIES = "price priceCurrency sku mpn gtin13 isbn brand availability ratingValue author datePublished"
 _METAS = {
-    "price": "product:price:amount og:price:amount",
-    "currency": "product:price:currency og:price:currency",
-    "brand": "product:brand og:brand",
-    "availability": "product:availability og:availability",
-    "image": "og:image",
+    "price": "price:amount",
+    "currency": "price:currency",
+    "brand": "brand",
+    "availability": "availability",
 }
 _FRAME = ("nav", "footer", "aside")
 _MOST_LINES = 600
@@ -40,51 +39,30 @@ class PageRecord:
     """What the page says outside its frame and its lists of cards."""
 
     def __init__(self, sample: Sample, card_lists: Sequence[Group]) -> None:
-        self._sample = sample
-        self._item = Item(sample, sample.document.root)
-        outline = sample.outline
+        self._item, outline = Item(sample, sample.document.root), sample.outline
         title = set(words_of(" ".join(one.text for one in sample.document.select("head > title"))))
-        headings = [box for box in outline.boxes if box.tag == "h1" and box.end > box.start]
+        headings = [box for box in outline.boxes if box.tag == "h1" and box.count]
         # A site's name may be an h1 too; the page's own shares more with its title.
-        self.headline = max(
-            headings, key=lambda box: len(title.intersection(words_of(box.element.text))), default=None
-        )
-        cards = {
-            box
-            for group in card_lists
-            for box in group.members
-            if not (self.headline and box.holds(self.headline))
+        headline = max(headings, key=lambda box: len(title & {*words_of(outline.text(box))}), default=None)
+        others = {
+            box for group in card_lists for box in group.members if not (headline and box.holds(headline))
         }
-        self._foreign = {
-            box
-            for top in cards.union(
-                box
-                for box in outline.boxes
-                if box.tag in _FRAME and not box.element.select_one("[itemprop=price]")
-            )
-            for box in outline.inside(top)
-        }
-        start = self.headline.start if self.headline else 0
-        lines = islice(enumerate(outline.lines), start, start + _MOST_LINES)
-        self._spots = [
-            self._spot(at, line.box)
-            for at, line in lines
-            if line.box not in self._foreign and not line.box.is_hidden
-        ]
+        frames = (box for box in outline.boxes if box.tag in _FRAME)
+        others.update(box for box in frames if not box.element.select_one("[itemprop=price]"))
+        self._foreign = {box for top in others for box in outline.inside(top)}
+        start = headline.start if headline else 0
+        lines = enumerate(outline.lines[start : start + _MOST_LINES], start)
+        shown = ((at, box) for at, (_, _, box) in lines if box not in self._foreign and not box.is_hidden)
+        self._spots = [Spot(self._item, box, line=at if box.count > 1 else None) for at, box in shown]
         self._labels = list(
-            dict.fromkeys(
-                spot.label for spot in self._spots if spot.label and len(spot.text) < _LONGEST_VALUE
-            )
+            dict.fromkeys(one.label for one in self._spots if one.label and len(one.text) < _LONGEST_VALUE)
         )
-        self._price = next(self._prices(), None)
-
-    @property
-    def features(self) -> Features:
-        return {
+        self._headline, self._price = headline, next(self._prices(), None)
+        self.features: dict[str, float] = {
             "record": 1,
-            "declared": self._sample.document.root.select_one(_DECLARED) is not None,
-            "own_price": bool(self.headline and self._price),
-            "facts": min(len(self._labels), 4) / 4 * bool(self.headline),
+            "declared": sample.document.root.select_one(_DECLARED) is not None,
+            "own_price": bool(headline and self._price),
+            "facts": min(len(self._labels), 4) / 4 * bool(headline),
         }
 
     def fields(self, trial: Trial) -> list[Field]:
@@ -93,72 +71,59 @@ class PageRecord:
         seen = []
         for field in self._candidates():
             probe = trial.read(field)
-            is_sound = probe.values[0] is not None and probe.fill >= 0.5
-            if (
-                field.name
-                and field.name not in fields
-                and is_sound
-                and (field.label or probe.values not in seen)
-            ):
+            is_new = field.name not in fields and (field.label or probe.values not in seen)
+            if field.name and is_new and probe.values[0] is not None and probe.fill >= 0.5:
                 fields[field.name] = field
                 seen.append(probe.values)
         return list(fields.values())
-
-    def _spot(self, line: int, box: Box) -> Spot:
-        return Spot(self._item, box, line=line if box.end - box.start > 1 else None)
 
     def _prices(self) -> Iterator[Spot]:
         """Only where the markup calls it so: a basket has a total too."""
         for part in self._spots:
             near = islice(part.box.lineage(), 3) if has_digit(part.text) else ()
-            for spot in (Spot(self._item, box) for box in near if box.end - box.start < _PRICE_LINES):
+            for spot in (Spot(self._item, box) for box in near if box.count < _PRICE_LINES):
                 if look_of(spot.text) is Look.PRICE and not (spot.is_former or part.is_former):
                     words = {*spot.words, *part.words, *words_of(spot.box.element.attr("id") or "")}
+                    around = words.union(words_of(" ".join(spot.outer_names)))
                     is_other = part.label and "price" not in meanings(words_of(part.label))
-                    if "price" in meanings(words) and OTHER_COST.isdisjoint(words) and not is_other:
+                    if "price" in meanings(words) and OTHER_COST.isdisjoint(around) and not is_other:
                         yield spot
 
     def _candidates(self) -> Iterator[Field]:
-        outline = self._sample.outline
-        if self.headline:
-            shown = [
-                at
-                for at in range(self.headline.start, self.headline.end)
-                if not outline.lines[at].box.is_hidden
-            ]
-            is_padded = len(shown) == 1 < self.headline.end - self.headline.start
+        if headline := self._headline:
+            shown = [spot for spot in self._spots if headline.holds(spot.box)]
             yield from _fields_at(
-                self._spot(shown[0], outline.lines[shown[0]].box)
-                if is_padded
-                else Spot(self._item, self.headline),
-                "title",
+                shown[0] if len(shown) == 1 < headline.count else Spot(self._item, headline), "title"
             )
+        # A shop may go on declaring the price that it shows as the former one.
+        former = {
+            Example("", spot.text, None).value
+            for spot in self._spots
+            if has_digit(spot.text) and spot.is_former
+        }
         for name in _PROPERTIES.split():
-            found = self._sample.document.select(f"[itemprop={name}]")
-            boxes = (outline.box_of.get(one.select_one("[itemprop=name]") or one) for one in found)
-            for box in islice(
-                (box for box in boxes if box and (len(found) == 1 or box not in self._foreign)), 1
-            ):
-                attr = next(
-                    (one for one in ("content", "datetime") if box.element.attr(one)),
-                    "href" if box.tag == "link" else None,
-                )
-                yield from _fields_at(
-                    Spot(self._item, box, attr=attr), slug(name).replace("price_currency", "currency")
-                )
-        for name, properties in _METAS.items():
-            for written in properties.split():
-                kind = "url" if name == "image" else "text"
-                yield Field(
-                    name=name,
-                    css=f"meta[property='{written}']",
-                    attr="content",
-                    type=kind,
-                    first=kind == "url",
-                )
-        if self._price:
-            yield from _fields_at(self._price, "price")
+            for spot in islice(self._declared(name), 1):
+                if not (name == "price" and self._price and Example("", spot.text, None).value in former):
+                    yield from _fields_at(spot, slug(name).replace("price_currency", "currency"))
+        for name, ending in _METAS.items():
+            yield Field(
+                name=name,
+                css=f"meta:is([property='product:{ending}'], [property='og:{ending}'])",
+                attr="content",
+            )
+        yield Field(name="image", css="meta[property='og:image']", attr="content", type="url", first=True)
+        yield from _fields_at(self._price, "price") if self._price else ()
         yield from (Field(name=slug(label), label=label) for label in self._labels[:_MOST_LABELS])
+
+    def _declared(self, name: str) -> Iterator[Spot]:
+        found = self._item.sample.document.select(f"[itemprop={name}]")
+        for element in found:
+            box = self._item.sample.outline.box_of.get(element.select_one("[itemprop=name]") or element)
+            if box and (len(found) == 1 or box not in self._foreign):
+                attr = next(
+                    filter(box.element.attr, ("content", "datetime")), "href" if box.tag == "link" else None
+                )
+                yield Spot(self._item, box, attr=attr)
 
 
 def _fields_at(spot: Spot, name: str) -> Iterator[Field]:

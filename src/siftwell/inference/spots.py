@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice, takewhile
+from itertools import islice
 
 from siftwell.document import Element, Format, is_struck, tidy, value_text
 from siftwell.inference.looks import Look, has_digit, is_wordy, look_of
-from siftwell.inference.markers import DECLARING, written_classes
+from siftwell.inference.markers import declared_names, written_classes
 from siftwell.inference.names import FORMER, words_of
 from siftwell.inference.outline import Box, Line, Outline
 from siftwell.inference.samples import Item
@@ -18,6 +18,7 @@ _NO_VALUE = re.compile(
     r"|.*srcset|xmlns.*|viewbox|fill|aria-(?!label$).*",
     re.I,
 )
+_OWN_LABEL = re.compile(r"([^:：]*[^\d:：])[:：](?!//) ?\S")
 _LONGEST_WHOLE = 300  # characters in a value that is made of several elements
 _LONGEST_LABEL = 40
 _MOST_OWN_LINES = 8
@@ -44,6 +45,11 @@ class Spot:
             return self.outline.lines[self.start].text
         return value_text(self.box.element)
 
+    @property
+    def place(self) -> float:
+        """From 0 at the start of its item to 1 at the end."""
+        return min((self.start - self.item.box.start) / max(self.item.box.count, 1), 1)
+
     @cached_property
     def wrappers(self) -> list[Box]:
         """Its box, and those of the item that hold no other text."""
@@ -69,48 +75,27 @@ class Spot:
         """The words that the markup ties to it: "Label:" at its start or before it, or a th or dt."""
         if self.attr:
             return None
-        own, colon, rest = self.text.replace("：", ":").partition(":")
-        if (
-            colon
-            and rest.strip()
-            and not self.is_heading
-            and is_caption(own)
-            and not rest.startswith("//")
-            and not own[-1].isdigit()
-        ):
-            return own.strip()
+        own = _OWN_LABEL.match(self.text)
+        if own and not self.is_heading and is_caption(own[1]):
+            return own[1].strip()
         if (before := self.before) is None or not is_caption(before.text):
             return None
         has_colon = self.outline.lines[self.start - 1].text.endswith((":", "："))
         terms = [] if before.box.holds(self.box) else before.box.wrappers()
-        is_term = any(box.tag in ("th", "dt") for box in terms) or (
-            self._partner is before
-            and any(box.tag == "label" or "label" in "".join(box.classes).lower() for box in terms)
-        )
+        is_label = any(box.tag == "label" or "label" in "".join(box.classes).lower() for box in terms)
+        is_term = any(box.tag in ("th", "dt") for box in terms) or (is_label and self._partner is before)
         return before.text.rstrip(":： ") if has_colon or is_term else None
 
     @cached_property
     def caption(self) -> str | None:
-        """Its label; else the short words that share a box with it alone, before it or below it."""
-        if self.label or self.attr or self.header:
+        """Its label or header; else the short words that share a box with it alone, before it or below it."""
+        if self.label or self.attr or self.header or (other := self._partner) is None:
             return self.label or self.header
-        other = self._partner
-        control = other and other.box.element.closest("a,button" if self.link is not None else "button")
-        if other is None or (
-            control is not None and control not in (self.box.element, *self.box.element.ancestors)
-        ):
-            return None
-        is_running = (
-            len(other.text.split()) > 2 and other.text.split()[-1].islower() and other.box.holds(self.box)
-        )
-        return (
-            other.text
-            if is_caption(other.text)
-            and other.text[0].isalpha()
-            and not has_digit(other.text)
-            and not is_running
-            else None
-        )
+        control = other.box.element.closest("button" if self.link is None else "a,button")
+        is_action = control is not None and control != self.link
+        is_sentence = other.box.holds(self.box) and len(other.text.split()) > 2
+        is_plain = is_caption(other.text) and other.text[0].isalpha() and not has_digit(other.text)
+        return other.text if is_plain and not is_action and not is_sentence else None
 
     @cached_property
     def header(self) -> str | None:
@@ -140,9 +125,12 @@ class Spot:
         return own + [name for box in self.wrappers[:_WRAPPERS] for name in names_of(box)]
 
     @cached_property
+    def outer_boxes(self) -> list[Box]:
+        return list(islice(self.wrappers[-1].lineage(self.item.box), 1, 3))
+
+    @cached_property
     def outer_names(self) -> list[str]:
-        around = islice(self.wrappers[-1].lineage(self.item.box), 1, 3)
-        return [name for box in around for name in names_of(box)]
+        return [name for box in self.outer_boxes for name in names_of(box)]
 
     @cached_property
     def words(self) -> frozenset[str]:
@@ -164,21 +152,15 @@ class Spot:
 
     @cached_property
     def is_struck(self) -> bool:
-        is_styled_so = any(
-            box.element in self.item.sample.struck for box in islice(self.box.lineage(), _WRAPPERS)
-        )
-        return not self.attr and (is_styled_so or is_struck(self.box.element))
+        near = (box.element for box in islice(self.box.lineage(), _WRAPPERS))
+        return not self.attr and (is_struck(self.box.element) or not self.item.sample.struck.isdisjoint(near))
 
     @cached_property
     def is_former(self) -> bool:
         """Whether it is crossed out, or named or worded as an amount that no longer holds."""
-        if self.is_struck:
-            return True
-        lead = self.before.text if self.before and len(self.before.text.split()) == 1 else ""
-        opening = re.split(r"\d", self.text)[0]
-        return look_of(self.text) in (Look.PRICE, Look.NUMBER) and not FORMER.isdisjoint(
-            [*self.words, *words_of(f"{lead} {opening}")]
-        )
+        lead = self.before.text if self.before and " " not in self.before.text else ""
+        words = self.words.union(words_of(f"{lead} {re.split('[0-9]', self.text)[0]}"))
+        return self.is_struck or (look_of(self.text) in (Look.PRICE, Look.NUMBER) and bool(FORMER & words))
 
     def overlaps(self, other: "Spot") -> bool:
         if self.attr or other.attr:
@@ -191,9 +173,9 @@ def spots_in(item: Item) -> list[Spot]:
     outline = item.sample.outline
     spots = []
     for box in boxes_in(item):
-        count = box.end - box.start
+        count = box.count
         own = list(own_lines(box, outline)) if count else []
-        is_wrapper = not own and any(child.end - child.start == count for child in outline.children(box))
+        is_wrapper = not own and any(child.count == count for child in outline.children(box))
         if own or (count and not is_wrapper and outline.size(box) <= _LONGEST_WHOLE):
             spots.append(Spot(item, box))
         if count > 1:
@@ -223,16 +205,13 @@ def beside(item: Item) -> list[Box]:
     outline = item.sample.outline
     if len(item.neighbours) < 2 or item.last not in outline.box_of:
         return []
-    pairs = zip(
-        _siblings_after(item.box, outline), _siblings_after(outline.box_of[item.last], outline), strict=False
-    )
-    alike = takewhile(
-        lambda pair: (
-            pair[0].element not in item.neighbours and len({(one.tag, one.classes[:1]) for one in pair}) == 1
-        ),
-        pairs,
-    )
-    return [box for box, _ in islice(alike, _MOST_BESIDE)]
+    found: list[Box] = []
+    after_last = _siblings_after(outline.box_of[item.last], outline)
+    for box, other in zip(islice(_siblings_after(item.box, outline), _MOST_BESIDE), after_last, strict=False):
+        if box.element in item.neighbours or (box.tag, box.classes[:1]) != (other.tag, other.classes[:1]):
+            break
+        found.append(box)
+    return found
 
 
 def _siblings_after(box: Box, outline: Outline) -> Iterator[Box]:
@@ -251,8 +230,7 @@ def own_lines(box: Box, outline: Outline) -> Iterator[int]:
 
 
 def names_of(box: Box) -> list[str]:
-    declared = map(box.element.attr, (*DECLARING, "data-label", "property"))
-    return [*filter(None, declared), *written_classes(box)]
+    return [*declared_names(box), *written_classes(box)]
 
 
 def is_caption(text: str) -> bool:

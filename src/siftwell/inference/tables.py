@@ -1,18 +1,20 @@
-"""Rows as a `table` record set, with a field for each column."""
+"""A table of a page, CSV file, workbook or PDF as a record set, with a field for each column."""
 
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from siftwell.document import value_text
+from siftwell.document import Format, value_text
+from siftwell.extraction.formats import grids_of
 from siftwell.extraction.grid import TableTooLarge, rows_of
+from siftwell.extraction.grid_items import largest_table_columns
 from siftwell.extraction.headers import Header, find_header
 from siftwell.inference.groups import Group
-from siftwell.inference.kinds import main_look
-from siftwell.inference.looks import Look
+from siftwell.inference.looks import main_look
 from siftwell.inference.markers import written_classes
-from siftwell.inference.names import usual
+from siftwell.inference.names import BY_LOOK, usual
 from siftwell.inference.outline import Box, Outline
+from siftwell.inference.samples import Sample
 from siftwell.inference.scoring import mean
 from siftwell.inference.selectors import list_selectors
 from siftwell.inference.spots import HEADINGS
@@ -20,11 +22,20 @@ from siftwell.inference.trial import Trial
 from siftwell.recipe.field import Field
 from siftwell.recipe.plan import RecordSet
 
+_BLOCKS = ("div", "p", "span", "a")
 _MOST_COLUMNS = 100
 _MOST_COMPARED = 6  # tables
 _LONGEST_HEADING = 80
 _LONG_TEXT = 20  # characters
-_NAMES_BY_LOOK = {Look.PRICE: "price", Look.DATE: "date", Look.AREA: "area"}
+
+
+def file_source(sample: Sample) -> RecordSet | None:
+    """The largest table of a file that is no page."""
+    if sample.document.format not in (Format.CSV, Format.WORKBOOK, Format.PDF):
+        return None
+    columns = largest_table_columns(grids_of(sample.document))[:_MOST_COLUMNS]
+    fields = (Field(name=usual(one) if isinstance(one, str) else "", column=one) for one in columns)
+    return RecordSet(name="rows", table=True, fields=tuple(fields))
 
 
 def table_source(group: Group) -> RecordSet | None:
@@ -32,7 +43,7 @@ def table_source(group: Group) -> RecordSet | None:
     if group.members[0].tag != "tr" or mean(_is_card(row, group.outline) for row in group.sampled) > 0.5:
         return None
     tables = tables_of(group.members)
-    fields, has_header = _read(tables[0])
+    fields, has_header = columns_in(tables[0])
     is_every_row = len(tables) == 1 and len(group.members) == len(tables[0].element.select(":scope > * > tr"))
     selector = next(list_selectors(tables, group.outline), None)
     if len(fields) < 2 or selector is None or not (has_header or is_every_row):
@@ -40,36 +51,21 @@ def table_source(group: Group) -> RecordSet | None:
     return RecordSet(name="rows", table=selector.css, fields=fields)
 
 
-def headed_tables(members: Sequence[Box], css: str) -> RecordSet | None:
-    """The tables that the CSS names, if that is what the boxes are and the first has a header."""
-    if not members or any(box.tag != "table" for box in members):
-        return None
-    fields, has_header = _read(members[0])
-    return RecordSet(name="rows", table=css, fields=fields) if has_header and len(fields) > 1 else None
-
-
 def spans_unlike_tables(group: Group) -> bool:
     """Whether these are the rows of tables with different headers, which are not one list."""
     tables = tables_of(group.members) if group.members[0].tag == "tr" else []
-    if len(tables) < 2:
-        return False
-    readings = (_read(table) for table in tables[:_MOST_COMPARED])
+    readings = (columns_in(table) for table in tables[:_MOST_COMPARED] if len(tables) > 1)
     headers = [{field.column for field in fields} for fields, has_header in readings if has_header]
     return any(not (one <= headers[0] or one >= headers[0]) for one in headers)
 
 
 def tables_of(rows: Sequence[Box]) -> list[Box]:
-    return list(
-        dict.fromkeys(next((box for box in row.lineage() if box.tag == "table"), row) for row in rows)
-    )
+    tables = (next((box for box in row.lineage() if box.tag == "table"), row) for row in rows)
+    return list(dict.fromkeys(tables))
 
 
-def columns_in(table: Box, names: Sequence[str]) -> tuple[Field, ...]:
-    """A field for each column, by its header where that tells it from the others. `names` tell the header."""
-    return _read(table, names)[0]
-
-
-def _read(table: Box, names: Sequence[str] = ()) -> tuple[tuple[Field, ...], bool]:
+def columns_in(table: Box, names: Sequence[str] = ()) -> tuple[tuple[Field, ...], bool]:
+    """A field for each column, and whether there is a header. `names` help to tell the header's row."""
     try:
         grid = [row for row in rows_of(table.element) if not row.is_blank()]
     except TableTooLarge:
@@ -88,15 +84,11 @@ def column_fields(trial: Trial) -> list[Field]:
         probe = trial.texts(field)
         if probe.filled and probe.found not in seen:  # a cell may span columns in every row
             seen.append(probe.found)
-            name = _name_by_content(probe.filled) if isinstance(field.column, int) or not field.name else None
-            name = name or field.name or f"column_{len(fields) + 1}"
-            fields.append(replace(field, name=name))
+            is_long = mean(map(len, probe.filled)) > _LONG_TEXT
+            by_content = BY_LOOK.get(main_look(probe.filled), "title" * is_long)
+            name = (by_content if isinstance(field.column, int) else "") or field.name or by_content
+            fields.append(replace(field, name=name or f"column_{len(fields) + 1}"))
     return fields
-
-
-def _name_by_content(texts: Sequence[str]) -> str | None:
-    """For a column that has no heading of its own."""
-    return _NAMES_BY_LOOK.get(main_look(texts), "title" if mean(map(len, texts)) > _LONG_TEXT else None)
 
 
 def _column(header: Header, number: int) -> Field:
@@ -113,12 +105,8 @@ def _column(header: Header, number: int) -> Field:
 def _is_card(row: Box, outline: Outline) -> bool:
     """Whether a cell has several named parts, such as an address and a price."""
     for cell in outline.children(row):
-        parts = [box for box in outline.inside(cell)[1:] if box.end > box.start and not box.is_hidden]
-        named = [
-            box
-            for box in parts
-            if box.tag in HEADINGS or (box.tag in ("div", "p", "span", "a") and written_classes(box))
-        ]
+        parts = [box for box in outline.inside(cell)[1:] if box.count and not box.is_hidden]
+        named = [box for box in parts if box.tag in HEADINGS or (box.tag in _BLOCKS and written_classes(box))]
         if any(box.tag == "table" for box in parts) or len({box.start for box in named}) > 2:
             return True
     return False

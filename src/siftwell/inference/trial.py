@@ -11,35 +11,38 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from siftwell.document import Document, Element, tidy
+from siftwell.document import Element, is_struck, tidy
 from siftwell.extraction.fields import CompiledField
 from siftwell.extraction.finding import Labels
 from siftwell.extraction.formats import items_of, page_as_item
 from siftwell.extraction.items import Items, Matches, PageContext
 from siftwell.extraction.results import Problem
 from siftwell.inference.samples import Item, Sample
+from siftwell.inference.scoring import mean
 from siftwell.inference.spots import Spot, spots_in
 from siftwell.recipe.field import Field
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.recipe import Recipe
 
 T = TypeVar("T")
-_DEEPEST = 12
+WHOLE_PAGE = RecordSet(name="pages", fields=())
+_NO_RECIPE = Recipe(records=())
+_MOST_MATCHES = 8
 _SHOWN = "as shown"  # a type that keeps the text which a converter would be given
+_UNTYPED = dict.fromkeys(["min", "max", "choices", "factor", "default", "unit", "year", "timezone"])
 
 
 @dataclass(frozen=True)
 class Probe:
     """What a field gave, item by item. A value is None where it is absent or cannot be read."""
 
-    field: Field
     values: list[Any]
-    found: list[Sequence[Any]]
-    unreadable: int
+    found: list[Sequence[Any]]  # what it matched
+    unreadable: int = 0
 
     @cached_property
     def filled(self) -> list[Any]:
-        return [value for value in self.values if value is not None and value != []]
+        return list(filter(is_filled, self.values))
 
     @property
     def fill(self) -> float:
@@ -59,7 +62,7 @@ class Probe:
     @property
     def several(self) -> float:
         """The share of the items in which the field has more than one match."""
-        return sum(len(found) > 1 for found in self.found) / max(len(self.found), 1)
+        return mean(len(found) > 1 for found in self.found)
 
 
 class _SomeItems(Items):
@@ -78,12 +81,12 @@ class _SomeItems(Items):
 class Trial:
     """One record set's items on the pages."""
 
-    def __init__(self, samples: Sequence[Sample], source: RecordSet, recipe: Recipe) -> None:
+    def __init__(self, samples: Sequence[Sample], source: RecordSet, recipe: Recipe = _NO_RECIPE) -> None:
         self.samples = samples
         self.source = source
         self.recipe = recipe
         self._reading = replace(recipe, types={**recipe.types, _SHOWN: tidy})
-        self._found = {sample: _items(source, sample.document) for sample in samples}
+        self._found = {sample: _items(source, sample) for sample in samples}
         self._spots: dict[Item, list[Spot]] = {}
         self._matched: dict[tuple[Item, object, str | None], Spot | None] = {}
         self._take(
@@ -102,14 +105,12 @@ class Trial:
     def _take(self, items: Iterable[Item]) -> None:
         self.items = list(items)
         self._probes: dict[str, Probe] = {}
-        self._counts: Counter[str] | None = None
+        self._counts: Counter[str] = Counter()
         self._pages: list[tuple[Items, PageContext, Labels]] = []
         for sample, own in groupby(self.items, lambda item: item.sample):
             numbers, found = [item.number for item in own], self._found[sample]
-            page = PageContext(sample.document, sample.saved.fetched_at)
-            self._pages.append(
-                (found if len(numbers) == len(found.members) else _SomeItems(found, numbers), page, {})
-            )
+            some = found if len(numbers) == len(found.members) else _SomeItems(found, numbers)
+            self._pages.append((some, PageContext(sample.document, sample.saved.fetched_at), {}))
 
     def spots(self, item: Item) -> list[Spot]:
         if item not in self._spots:
@@ -118,87 +119,70 @@ class Trial:
 
     def share_with(self, text: str) -> float:
         """The share of the items that have the text. What most have is the template's wording."""
-        if self._counts is None:
-            self._counts = Counter(
-                text for item in self.items for text in {spot.text for spot in self.spots(item)}
-            )
+        for item in () if self._counts else self.items:
+            self._counts.update({spot.text for spot in self.spots(item)})
         return self._counts[text] / len(self.items) if len(self.items) > 1 else 0
 
-    def spot_at(self, item: Item, match: Element | str, attr: str | None) -> Spot | None:
-        """The spot that a field matched. A label or an XPath may give only its text."""
-        key = (item, match, attr)
-        if key not in self._matched:
-            self._matched[key] = self._spot_at(item, match, attr)
+    def spot_read(self, field: Field, item: Item, found: Sequence[Any]) -> Spot | None:
+        """Of what the field matched in an item, the spot that it reads."""
+        spots = filter(None, (self._spot_at(item, match, field) for match in found[:_MOST_MATCHES]))
+        fitting = [spot for spot in spots if not field.regex or re.search(field.regex, spot.text)]
+        # A price passes over what is crossed out.
+        return min(
+            fitting, key=lambda one: field.type == "money" and is_struck(one.box.element), default=None
+        )
+
+    def _spot_at(self, item: Item, match: Any, field: Field) -> Spot | None:
+        is_picture = isinstance(match, Element) and match.tag == "img"
+        attr = field.attr or (("src" if is_picture else "href") if field.type == "url" else None)
+        if (key := (item, match, attr)) not in self._matched:
+            self._matched[key] = self._find_spot(item, match, attr)
         return self._matched[key]
 
-    def _spot_at(self, item: Item, match: Element | str, attr: str | None) -> Spot | None:
+    def _find_spot(self, item: Item, match: Any, attr: str | None) -> Spot | None:
         outline = item.sample.outline
         if isinstance(match, Element) and (box := outline.box_of.get(match)):
-            if attr and match.attr(attr) is None:
-                box = next((one for one in outline.inside(box) if one.element.attr(attr) is not None), box)
-            inner = () if attr else outline.inside(box)[:_DEEPEST]
-            return Spot(
-                item,
-                [box, *(one for one in inner if (one.start, one.end) == (box.start, box.end))][-1],
-                attr=attr,
-            )
-        text = tidy(match.text if isinstance(match, Element) else match)
-        holding = (
-            [spot for spot in self.spots(item) if spot.attr == attr and text in spot.text] if text else []
-        )
+            inside = outline.inside(box)
+            if attr:
+                return Spot(item, next((one for one in inside if one.element.attr(attr)), box), attr=attr)
+            return Spot(item, [one for one in inside[: 2 * _MOST_MATCHES] if one.count == box.count][-1])
+        # A label or an XPath may give only the text.
+        text = tidy(match.text if isinstance(match, Element) else str(match))
+        holding = [spot for spot in self.spots(item) if text and spot.attr == attr and text in spot.text]
         return min(holding, key=lambda spot: len(spot.text), default=None)
 
     def texts(self, field: Field) -> Probe:
         """The field's first match in each item, as the text that a type would read."""
         if field.type == "url":
             return self.read(replace(field, first=not field.many))
-        shown = replace(
-            field,
-            name="",
-            type=_SHOWN,
-            min=None,
-            max=None,
-            choices=None,
-            range=False,
-            per=False,
-            factor=None,
-            default=None,
-        )
+        shown = replace(field, name="", type=_SHOWN, range=False, per=False, **_UNTYPED)
         if field.regex is None or field.many:
             return self.read(replace(shown, first=not field.many))
         # Many regexes are tried on one route, which is searched only once.
         whole, search = self.read(replace(shown, regex=None, many=True)), re.compile(field.regex).search
-        matches = [next(filter(None, map(search, texts or ())), None) for texts in whole.values]
-        return Probe(
-            field,
-            [match and (match[match.lastindex or 0].strip() or None) for match in matches],
-            whole.found,
-            0,
-        )
+        matches = (next(filter(None, map(search, texts or ())), None) for texts in whole.values)
+        return Probe([one and (one[one.lastindex or 0].strip() or None) for one in matches], whole.found)
 
     def read(self, field: Field) -> Probe:
         if (key := repr(field)) not in self._probes:
-            self._probes[key] = self._read(field)
+            self._probes[key] = self._read(replace(field, required=False, on_invalid="reject"))
         return self._probes[key]
 
     def _read(self, field: Field) -> Probe:
-        compiled = CompiledField(
-            replace(field, required=False, on_invalid="reject"), self._reading, self.source.script
-        )
-        values: list[Any] = []
-        found: list[Sequence[Any]] = []
-        unreadable = 0
-        for items, page, labels in self._pages:
-            if field.scope == "page":
-                outcome = compiled.evaluate(page_as_item(page.document), page, labels).repeated(
-                    len(items.members)
-                )
-            else:
-                outcome = compiled.evaluate(items, page, labels)
-            values += outcome.values
-            found += [() if isinstance(matches, Problem) else matches for matches in outcome.found]
-            unreadable += len(outcome.problems)
-        return Probe(field, values, found, unreadable)
+        compiled = CompiledField(field, self._reading, self.source.script)
+        outcomes = [
+            compiled.evaluate(page_as_item(page.document), page, labels).repeated(len(items.members))
+            if field.scope == "page"
+            else compiled.evaluate(items, page, labels)
+            for items, page, labels in self._pages
+        ]
+        found = [() if isinstance(matches, Problem) else matches for one in outcomes for matches in one.found]
+        values = [value for one in outcomes for value in one.values]
+        return Probe(values, found, sum(len(one.problems) for one in outcomes))
+
+
+def is_filled(value: Any) -> bool:
+    return value is not None and value != []
 
 
 def spread(things: Sequence[T], count: int) -> list[T]:
@@ -210,8 +194,8 @@ def spread(things: Sequence[T], count: int) -> list[T]:
     return [*things[:head], *(things[head + round(step * at)] for at in range(count - head))]
 
 
-def _items(source: RecordSet, document: Document) -> Items:
+def _items(source: RecordSet, sample: Sample) -> Items:
     try:
-        return items_of(source, document)
+        return items_of(source, sample.document)
     except ValueError:  # a page of another format, or one on which the path fails
         return Items()

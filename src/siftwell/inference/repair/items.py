@@ -6,7 +6,7 @@ ones. With none of the old data in sight, the shapes of their texts must do: a n
 before.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence, Set
 from itertools import islice
 
@@ -18,7 +18,7 @@ from siftwell.inference.looks import shape_of
 from siftwell.inference.outline import Box
 from siftwell.inference.repair.pairing import Sides, overlap
 from siftwell.inference.samples import Item, Sample
-from siftwell.inference.scoring import Choice, Features, Scored, mean, ranked
+from siftwell.inference.scoring import Choice, Features, Scored, mean, passing, ranked
 from siftwell.inference.selectors import list_selectors
 from siftwell.inference.tables import tables_of
 from siftwell.inference.trial import Trial, spread
@@ -33,34 +33,25 @@ _MOSTLY = 0.6
 
 
 class ItemRepair:
-    def __init__(self, old: Trial, news: Sequence[Sample], others: Sequence[Sample], sides: Sides) -> None:
-        """`others` are new pages of another kind, where the old selector found nothing."""
+    def __init__(self, old: Trial, news: Sequence[Sample], sides: Sides) -> None:
         self._old = old
         self._news = spread(news, _MOST_PAGES)
-        self._others = spread(others, _MOST_PAGES)
         self._sides = sides
         self._inside = Counter(phrase for item in old.items for phrase in sides.phrases(item))
-        self._outside = {
-            phrase for page in sides.before for phrase in sides.on_page(page)
-        } - self._inside.keys()
+        self._outside = set[str]().union(*map(sides.on_page, sides.before)) - self._inside.keys()
         self._is_single = len(old.items) == len({item.sample for item in old.items})
         self._shown = {new: [item for item in old.items if self._is_shown(item, new)] for new in self._news}
-        self.traced = len({item for items in self._shown.values() for item in items})
+        self.traced = list(dict.fromkeys(item for items in self._shown.values() for item in items))
 
-    def current(self) -> list[Scored[RecordSet]]:
-        return [self._rated(self._old.source, {"unchanged": 1})]
-
-    def candidates(self) -> list[Scored[RecordSet]]:
-        """Best first, and one for each way to cut the page into items."""
-        page = max(self._news, key=lambda new: len(self._shown[new]))
-        best: dict[Group, Scored[RecordSet]] = {}
-        seen: set[str] = set()
-        for group in self._groups(page):
+    def plans(self) -> Iterator[RecordSet]:
+        """The recipe's own selector if it still serves, and then the best for each likely list."""
+        yield from passing([self._rated(self._old.source, {"unchanged": 1})])
+        best, seen = [], set[str]()
+        for group in self._groups(max(self._news, key=lambda new: len(self._shown[new]))):
             fresh = [(score, plan) for score, plan in self._plans(group) if plan.selection not in seen]
             seen.update(plan.selection for _, plan in fresh)
-            for one in ranked(self._rated(plan, {"selector": score}) for score, plan in fresh)[:1]:
-                best[group] = one
-        return ranked(best.values())
+            best += ranked(self._rated(plan, {"selector": score}) for score, plan in fresh)[:1]
+        yield from passing(ranked(best))[:_SELECTORS]
 
     def _own(self, item: Item) -> set[str]:
         return {phrase for phrase in self._sides.phrases(item) if self._inside[phrase] == 1}
@@ -72,26 +63,22 @@ class ItemRepair:
         return 2 * sum(map(len, own & self._sides.on_page(new))) > sum(map(len, own))
 
     def _groups(self, page: Sample) -> list[Group]:
-        outline = page.outline
-        owners = {
-            phrase: item for item in spread(self._shown[page], _MOST_TRACED) for phrase in self._own(item)
-        }
-        held: dict[Box, Counter[Item]] = {}
-        for text, box in [
-            *((line.text, line.box) for line in outline.lines),
-            *((box.element.attr("href"), box) for box in outline.boxes),
-        ]:
+        outline, traced = page.outline, spread(self._shown[page], _MOST_TRACED)
+        owners = {phrase: item for item in traced for phrase in self._own(item)}
+        held: dict[Box, Counter[Item]] = defaultdict(Counter)  # how many phrases of each old item
+        links = ((box.element.attr("href"), box) for box in outline.boxes)
+        for text, box in [*((line.text, line.box) for line in outline.lines), *links]:
             if text in owners:
-                held.setdefault(box, Counter())[owners[text]] += 1
+                held[box][owners[text]] += 1
         for box in reversed(outline.boxes):  # what a box holds, those around it hold too
             if box in held and box.parent:
-                held.setdefault(box.parent, Counter()).update(held[box])
-        if self._is_single and not held:
-            headline = next((box for box in outline.boxes if box.tag in ("h1", "h2")), outline.root)
-            return [Group([box], outline) for box in headline.lineage() if box.depth > 1][:_MOST_GROUPS]
+                held[box.parent].update(held[box])
         if self._is_single:
+            headline = next((box for box in outline.boxes if box.tag in ("h1", "h2")), outline.root)
             fullest = sorted(held, key=lambda box: (-held[box].total() // 2, box.last - box.first))
-            return [Group([box], outline) for box in fullest if box.depth > 1][:_MOST_GROUPS]
+            return [Group([box], outline) for box in fullest or headline.lineage() if box.depth > 1][
+                :_MOST_GROUPS
+            ]
         if not held:
             return [one.value for one in rated_groups(outline)[:_MOST_GROUPS]]
 
@@ -100,13 +87,12 @@ class ItemRepair:
             return len({item for item, _ in tops}), sum(dict(tops).values()) - len(group.members) // 2
 
         groups = sorted(all_groups(outline), key=worth, reverse=True)[:_MOST_GROUPS]
-        return groups + [kept for group in groups if (kept := self._without_strays(group, page)) is not group]
-
-    def _without_strays(self, group: Group, page: Sample) -> Group:
-        kept = [
-            box for box in group.members if not self._is_stray(Item(page, box.element, 0, group.elements))
-        ]
-        return Group(kept, group.outline) if 0 < len(kept) < len(group.members) else group
+        for group in groups[:]:
+            kept = [
+                box for box in group.members if not self._is_stray(Item(page, box.element, 0, group.elements))
+            ]
+            groups += [Group(kept, outline)] * (0 < len(kept) < len(group.members))
+        return groups
 
     def _plans(self, group: Group) -> Iterator[tuple[float, RecordSet]]:
         plan = self._old.source
@@ -119,30 +105,20 @@ class ItemRepair:
             yield score, replace(plan, table=None, each=css)
 
     def _rated(self, plan: RecordSet, features: Features) -> Scored[RecordSet]:
-        items = Trial(self._news, plan, self._old.recipe).items
-        shown = list(dict.fromkeys(item for own in self._shown.values() for item in own))
+        items, shown, phrases = Trial(self._news, plan).items, self.traced, self._sides.phrases
         pairs = self._sides.pairs(shown, items) if shown and items else {}
-        extras = [item for item in items if item not in pairs]
         taken = {phrase for old in pairs.values() for phrase in self._own(old)}
-        models = [self._shapes(item) for item in spread(self._old.items, _MODELS)]
-        phrases = self._sides.phrases
+        models = [] if shown else [self._shapes(item) for item in spread(self._old.items, _MODELS)]
+        shapes = map(self._shapes, spread(items, _MOST_TRACED) if models else [])
+        fullness = (
+            overlap(self._known(phrases(new)), self._known(phrases(old))) for new, old in pairs.items()
+        )
         found = {
-            "none": not items,
-            "missed": (1 - len(pairs) / len(shown)) ** 0.5 if shown else 0,
-            "fullness": mean(
-                overlap(self._known(phrases(new)), self._known(phrases(old))) for new, old in pairs.items()
-            ),
-            "shapes": mean(
-                max(_likeness(self._shapes(item), one) for one in models)
-                for item in spread(items, _MOST_TRACED)
-            )
-            * (not shown),
-            "count": min(len(items) / len(self._news) / (len(self._old.items) / len(self._old.samples)), 1)
-            * (not shown),
-            "strays": (sum(self._is_stray(item, taken) for item in extras) / max(len(items), 1)) ** 0.5,
-            "new_items": len(extras) / max(len(items), 1) * bool(shown),
-            "on_other_pages": bool(self._others and Trial(self._others, plan, self._old.recipe).items),
-            "other_kind": bool(plan.table) != bool(self._old.source.table),
+            "missed": (1 - len(pairs) / len(shown)) ** 0.5 if shown else not items,
+            "fullness": mean(fullness),
+            "shapes": mean(max(overlap(own, one) for one in models) for own in shapes),
+            "count": min(len(items) / len(self._news) / (len(self._old.items) / len(self._old.samples)), 1),
+            "strays": mean(item not in pairs and self._is_stray(item, taken) for item in items) ** 0.5,
         }
         return Choice.NEW_ITEMS.rate(plan, {**features, **found})
 
@@ -152,14 +128,10 @@ class ItemRepair:
     def _is_stray(self, item: Item, taken: Set[str] = frozenset()) -> bool:
         """Whether it was on the old pages and was no item, or repeats one of the items that are `taken`."""
         own = [phrase for phrase in self._sides.phrases(item) if self._inside[phrase] < 2]
-        return sum(
-            len(phrase) for phrase in own if phrase in self._outside or phrase in taken
-        ) > _MOSTLY * sum(map(len, own))
+        old = (phrase for phrase in own if phrase in self._outside or phrase in taken)
+        return sum(map(len, old)) > _MOSTLY * sum(map(len, own))
 
-    def _shapes(self, item: Item) -> Counter[str]:
-        return Counter(map(shape_of, self._sides.phrases(item)))
-
-
-def _likeness(one: Counter[str], other: Counter[str]) -> float:
-    shared = (one & other).total()
-    return shared and shared / (one.total() + other.total() - shared)
+    def _shapes(self, item: Item) -> set[tuple[str, int]]:
+        """The shape of each phrase, numbered so that two prices count as two."""
+        counts = Counter(map(shape_of, self._sides.phrases(item)))
+        return {(shape, number) for shape, count in counts.items() for number in range(count)}

@@ -1,29 +1,33 @@
-"""The `follow` entries, and the mark of a page with no results."""
+"""Mending the `follow` entries, and the mark of a page with no results.
+
+An entry that found one link a page is taken for a next link. For any other, the links that it should find on
+a new page are those with an address that it found before, or else with an address of the same form.
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
-from urllib.parse import urljoin
 
 from msgspec.structs import replace
 
 from siftwell.base.terminal import counted
 from siftwell.document import Selector, visible_text
-from siftwell.inference.endings import empty_mark
 from siftwell.inference.markers import xpath_string
 from siftwell.inference.outline import Box
-from siftwell.inference.paging import PagerLinks
+from siftwell.inference.paging import NO_URL, PagerLinks
 from siftwell.inference.repair.findings import Finding, Status
 from siftwell.inference.repair.pairing import Sides, path_of
 from siftwell.inference.samples import Sample
 from siftwell.inference.selectors import best_first, field_selectors, list_selectors
+from siftwell.inference.surroundings import empty_mark
 from siftwell.inference.trial import spread
 from siftwell.recipe.crawl_plan import Follow
+from siftwell.steps.scope import absolute, base_of
 
 _MOST_PAGES = 12
-_SELECTORS = 10
+_SELECTORS = 20
 _KINDS = 4
 
 
@@ -38,11 +42,8 @@ class _Goal(NamedTuple):
 
 def mend_follow(follow: Follow, sides: Sides, where: str) -> tuple[Follow, Finding]:
     written = follow.css or follow.xpath or ""
-    followed = {
-        old: found
-        for old in sides.before
-        if old.is_markup and not old.detail_only and (found := _addresses(old, written))
-    }
+    olds = (old for old in sides.before if old.is_markup and not old.detail_only)
+    followed = {old: found for old in olds if (found := _addresses(old, written))}
     if not followed:
         return follow, Finding(where, Status.UNCHECKED, f'"{written}" found no link on the old pages')
     news = spread([new for new in sides.like(followed) if not new.detail_only], _MOST_PAGES)
@@ -56,16 +57,14 @@ def mend_follow(follow: Follow, sides: Sides, where: str) -> tuple[Follow, Findi
     if count and _serves(written, goals, leeway=0.2):
         return follow, Finding(where, Status.SOUND, f'"{written}" finds {counted(count, "link")}')
     if not goals:
-        return follow, Finding(
-            where, Status.GONE, f'"{written}" finds no link, and none is like those that it found'
-        )
+        why = f'"{written}" finds no link, and none is like those that it found'
+        return follow, Finding(where, Status.GONE, why)
     example = min(goals[0].links.values())
     for selector in _selectors(max(goals, key=lambda goal: len(goal.links)), is_single):
         if _serves(selector, goals, leeway=0.05):
             count = sum(len(_addresses(goal.page, selector)) for goal in goals)
-            evidence = (
-                f"it finds {counted(count, 'link')} on {counted(len(goals), 'page')}, such as {example}"
-            )
+            pages = counted(len(goals), "page")
+            evidence = f"it finds {counted(count, 'link')} on {pages}, such as {example}"
             is_xpath = Selector(selector).is_xpath
             mended = replace(follow, css=None if is_xpath else selector, xpath=selector if is_xpath else None)
             return mended, Finding(where, Status.MENDED, evidence, repr(written), repr(selector))
@@ -74,33 +73,22 @@ def mend_follow(follow: Follow, sides: Sides, where: str) -> tuple[Follow, Findi
 
 
 def _goal(new: Sample, old: Sample, followed: dict[Sample, set[str]], is_single: bool) -> _Goal:
-    """The links are known by their addresses, or else their words, or else the form of their addresses."""
     links, olds, known = _links(new), _links(old), followed[old]
-    words = {
-        _words(box) for box, address in olds.items() if address in known and not _words(box).isdigit()
-    } - {""}
     if is_single:
-        onward = (
-            PagerLinks(new).next_link() if _addresses(old, PagerLinks(old).next_link()) == known else None
-        )
-        by_words = {address for box, address in links.items() if _words(box) in words}
-        wanted = _addresses(new, onward) or (by_words if len(by_words) == 1 else known)
+        was_next = _addresses(old, PagerLinks(old).next_link()) == known
+        onward = _addresses(new, PagerLinks(new).next_link()) if was_next else set()
+        words = {_words(box) for box, address in olds.items() if address in known} - {""}
         # A numbered link leads there from this page only.
-        return _Goal(
-            new,
-            {box: to for box, to in links.items() if to in wanted and (onward or not _words(box).isdigit())},
-            set(),
-            1,
-        )
+        links = {box: to for box, to in links.items() if onward or not _words(box).isdigit()}
+        by_words = {address for box, address in links.items() if _words(box) in words}
+        wanted = onward or (by_words if len(by_words) == 1 else known)
+        return _Goal(new, {box: to for box, to in links.items() if to in wanted}, set(), 1)
     shunned = set(olds.values()) - known
     forms = {_form(address) for addresses in followed.values() for address in addresses}
-    free = {box: to for box, to in links.items() if to not in shunned}
-    ways = (
-        {box: to for box, to in free.items() if to in known},
-        {box: to for box, to in free.items() if _words(box) in words},
-        {box: to for box, to in free.items() if _form(to) in forms},
-    )
-    chosen = next((way for way in ways if 3 * len(set(way.values())) >= len(known)), ways[-1])
+    wanted = known.intersection(links.values())
+    if 3 * len(wanted) < len(known):
+        wanted = {to for to in links.values() if to not in shunned and _form(to) in forms}
+    chosen = {box: to for box, to in links.items() if to in wanted}
     return _Goal(new, chosen, shunned, 2 * max(len(known), len(chosen)))
 
 
@@ -117,6 +105,8 @@ def _selectors(goal: _Goal, is_single: bool) -> Iterator[str]:
     if is_single:
         link = next(iter(goal.links))
         yield from filter(None, [PagerLinks(goal.page).next_link()])
+        paths = islice(field_selectors(link, outline.root), _SELECTORS)
+        yield from (one.css for one in paths if ":nth-" not in one.css)
         yield from (
             one.css
             for one in islice(field_selectors(link, outline.root), _SELECTORS)
@@ -127,23 +117,16 @@ def _selectors(goal: _Goal, is_single: bool) -> Iterator[str]:
     # An item often links to its page twice, from its picture and from its name.
     kinds: dict[object, list[Box]] = defaultdict(list)
     for box in goal.links:
-        kinds[box.path, box.classes, box.end > box.start].append(box)
+        kinds[box.path, box.classes, box.count > 0].append(box)
     lists = [*sorted(kinds.values(), key=len, reverse=True)[:_KINDS], list(goal.links)]
-    found = best_first(
-        [
-            one
-            for boxes in lists
-            for one in islice(list_selectors(boxes, outline, exact=False), 3 * _SELECTORS)
-        ]
-    )
+    found = [
+        one for boxes in lists for one in islice(list_selectors(boxes, outline, exact=False), _SELECTORS)
+    ]
     # New items have addresses that no old page had, but of the same form.
     forms = {_form(address)[:2] for address in goal.links.values()}
-    yield from sorted(
-        (one.css for one in found),
-        key=lambda css: sum(
-            _form(to)[:2] not in forms or to in goal.shunned for to in _addresses(goal.page, css)
-        ),
-    )
+    strays = {to for to in _links(goal.page).values() if _form(to)[:2] not in forms} | goal.shunned
+    selectors = (one.css for one in best_first(found))
+    yield from sorted(selectors, key=lambda css: len(strays & _addresses(goal.page, css)))
 
 
 def _words(link: Box) -> str:
@@ -152,37 +135,26 @@ def _words(link: Box) -> str:
 
 def _links(page: Sample) -> dict[Box, str]:
     boxes = (
-        box
-        for box in page.outline.boxes
-        if box.tag in ("a", "area") or (box.tag == "link" and box.element.attr("rel") == "next")
+        box for box in page.outline.boxes if box.tag in ("a", "area") or box.element.attr("rel") == "next"
     )
     return {box: address for box in boxes if (address := _address(page, box.element.attr("href") or ""))}
 
 
 def _addresses(page: Sample, selector: str | None) -> set[str]:
     try:
-        return (
-            {address for href in page.document.hrefs(selector) if (address := _address(page, href))}
-            if selector
-            else set()
-        )
+        return {_address(page, href) for href in page.document.hrefs(selector)} - {""} if selector else set()
     except ValueError:  # an XPath can fail on the page that it meets
         return set()
 
 
 def _address(page: Sample, href: str) -> str:
-    href = href.strip()
-    try:
-        return (
-            ""
-            if not href or href.startswith(("#", "javascript:", "mailto:"))
-            else path_of(urljoin(page.base_url or "/", href))
-        )
-    except ValueError:
-        return ""
+    """The path and query that a link leads to, or nothing for one that leads to no page."""
+    base = base_of(page.saved.url or NO_URL, page.document)
+    return path_of(absolute(base, href) or "") if href.strip()[:1] not in ("", "#") else ""
 
 
 def _form(address: str) -> tuple[int, str, str, tuple[str, ...]]:
+    """Its depth, its first folder, the shape of its ending, and its parameters."""
     path, _, query = address.partition("?")
     steps = path.strip("/").split("/")
     first = steps[0] if len(steps) > 1 and len(steps[0]) < 12 else ""
@@ -202,6 +174,5 @@ def mend_empty_mark(mark: str, marked: Sequence[Sample], sides: Sides, where: st
         if any(line.text in text for text in texts) and (selector := empty_mark(line.box, news, others)):
             evidence = f'it finds "{line.text[:60]}", and only on pages with no results'
             return selector, Finding(where, Status.MENDED, evidence, repr(mark), repr(selector))
-    return mark, Finding(
-        where, Status.UNSURE, "it no longer marks a page that had no results, and its words are gone"
-    )
+    why = "it no longer marks a page that had no results, and its words are gone"
+    return mark, Finding(where, Status.UNSURE, why)

@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Sequence, Set
 from pathlib import PurePath
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from siftwell.document import tidy
@@ -15,6 +16,7 @@ from siftwell.extraction.results import SavedPage
 from siftwell.inference.samples import Item, Sample
 from siftwell.inference.spots import boxes_in, own_lines
 
+T = TypeVar("T")
 Pairs = dict[Item, Item]  # each new item's old self
 
 _TELLING_ATTRIBUTES = ("href", "src", "title", "alt", "content", "datetime")
@@ -64,12 +66,12 @@ class Sides:
         return pairs | {new: by_name[name] for new in news if (name := name_of(new.sample.saved)) in by_name}
 
     def _has_title_of(self, new: Sample, old: Sample) -> bool:
+        """Whether the pages have the same h1, or the same title with the old h1's words still there."""
         own, other = (
             [tidy(one.text) for one in page.document.select("head > title,h1")] for page in (old, new)
         )
-        if own[:1] == other[:1] and len(own) == 1:
-            return True
-        return own[-1:] == other[-1:] or (bool(own) and own[:1] == other[:1] and own[-1] in self.on_page(new))
+        is_kept = own[:1] == other[:1] and (len(own) < 2 or own[-1] in self.on_page(new))
+        return is_kept or own[-1:] == other[-1:]
 
     def _nearest(self, new: Sample) -> Sample:
         def closeness(old: Sample) -> tuple[bool, float, bool]:
@@ -108,9 +110,7 @@ def _pair_up(old: Sequence[Set[str]], new: Sequence[Set[str]]) -> dict[int, int]
             holders[phrase].append(index)
     most = max(1, min(_COMMON, len(old) // 2))
     weights = {
-        phrase: min(len(phrase), _LONG_ENOUGH) / len(held)
-        for phrase, held in holders.items()
-        if len(held) <= most
+        text: min(len(text), _LONG_ENOUGH) / len(held) for text, held in holders.items() if len(held) <= most
     }
     rare = [phrases & weights.keys() for phrases in old]
     totals = [sum(weights[phrase] for phrase in sorted(phrases)) for phrases in rare]
@@ -128,8 +128,8 @@ def _pair_up(old: Sequence[Set[str]], new: Sequence[Set[str]]) -> dict[int, int]
     return dict(sorted(one_to_one([(position, index) for _, _, position, index in sorted(scored)]).items()))
 
 
-def one_to_one(likeliest_first: Sequence[tuple[int, int]]) -> dict[int, int]:
-    pairs: dict[int, int] = {}
+def one_to_one(likeliest_first: Sequence[tuple[T, T]]) -> dict[T, T]:
+    pairs: dict[T, T] = {}
     taken = set()
     for one, other in likeliest_first:
         if one not in pairs and other not in taken:

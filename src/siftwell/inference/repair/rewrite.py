@@ -7,12 +7,12 @@ from typing import Any
 import tomlkit
 from tomlkit.items import InlineTable, String, Table
 
+from siftwell.inference.repair.fields import FINDING_KEYS
 from siftwell.recipe.crawl_plan import Follow
 from siftwell.recipe.field import Field
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.recipe import Recipe
 
-_STEPS = ("column", "css", "xpath", "label", "attr", "regex")
 _RENAMED = "siftwell-renamed:"
 _RENAMED_PAIR = re.compile(rf"""["']?\b\w+["']?[ \t]*=[ \t]*"{_RENAMED}([0-9a-f]+)\"""")
 
@@ -54,7 +54,7 @@ def _rewrite_field(owner: Any, name: str, old: Field, new: Field) -> None:
     if old == new:
         return
     written = owner[name]
-    steps = {key: value for key in _STEPS if (value := getattr(new, key)) is not None}
+    steps = {key: value for key in FINDING_KEYS if (value := getattr(new, key)) is not None}
     if not isinstance(written, dict):
         if steps.keys() == {"css"}:
             owner[name] = _string(steps["css"], written)
@@ -62,11 +62,11 @@ def _rewrite_field(owner: Any, name: str, old: Field, new: Field) -> None:
             owner[name] = new.column
         else:
             owner[name] = _inline(steps)
-    elif isinstance(written, InlineTable) and steps.keys() != written.keys() & set(_STEPS):
-        kept = {key: value for key, value in written.value.items() if key not in _STEPS}
+    elif isinstance(written, InlineTable) and steps.keys() != written.keys() & set(FINDING_KEYS):
+        kept = {key: value for key, value in written.value.items() if key not in FINDING_KEYS}
         owner[name] = _inline({**steps, **kept})
     else:
-        _set_keys(written, old, new, _STEPS)
+        _set_keys(written, old, new, FINDING_KEYS)
 
 
 def _set_keys(table: Any, old: object, new: object, keys: tuple[str, ...]) -> None:

@@ -15,8 +15,7 @@ from siftwell.inference.repair.items import ItemRepair
 from siftwell.inference.repair.links import mend_empty_mark
 from siftwell.inference.repair.pairing import Sides, overlap
 from siftwell.inference.samples import Item, Sample
-from siftwell.inference.sources import WHOLE_PAGE
-from siftwell.inference.trial import Trial, spread
+from siftwell.inference.trial import WHOLE_PAGE, Trial, is_filled, spread
 from siftwell.recipe.field import Field
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.recipe import Recipe
@@ -25,7 +24,6 @@ Outcome = tuple[RecordSet, list[Finding]]
 
 _MOST_ITEMS = 100  # on which each candidate is run
 _MOST_PAGES = 16
-_PLANS_TRIED = 3
 _SAME_BUILD = 0.8
 _NO_PAGE = "none of the new pages is of this kind; run the recipe, and repair again if that fails"
 
@@ -75,68 +73,53 @@ class SetRepair:
         old = Trial(olds, plan, self._recipe)
         if (
             plan.table is True
-            or plan.json
             or not all(page.is_markup for page in olds)
-            or any(isinstance(item.member, str | dict | list) for item in old.items[:1])
+            or isinstance(old.items[0].member, str | dict | list)
         ):
-            return plan, self._check_only(olds, list(filter(self._is_named, sides.after)))
+            return plan, [self._checked_only(old, list(filter(self._is_named, sides.after)))]
         alike = sides.like(set(olds))
-        news = list(filter(self._is_named, alike)) or [
-            new
-            for new in sides.after
-            if plan.pages and new.saved.url and new.is_markup and self._is_named(new)
-        ]
-        if news:
+        by_url = (new for new in sides.after if plan.pages and new.saved.url and new.is_markup)
+        if news := list(filter(self._is_named, alike)) or list(filter(self._is_named, by_url)):
             return (
                 self._with_items(old, news) if plan.each or plan.table else self._with_fields(plan, old, news)
             )
-        if moved := [
-            new
-            for new in alike
-            if plan.pages and new.saved.url and not new.detail_only and sides.is_moved(new)
-        ]:
-            why = f"no new page's URL matches it, though {moved[0].saved.url} is like the old pages"
+        for new in (
+            one
+            for one in alike
+            if plan.pages and one.saved.url and not one.detail_only and sides.is_moved(one)
+        ):
+            why = f"no new page's URL matches it, though {new.saved.url} is like the old pages"
             return plan, [Finding(f"{self._where}.pages", Status.UNSURE, why)]
         return plan, [Finding(self._where, Status.UNCHECKED, _NO_PAGE, is_missed=True)]
 
     def _with_items(self, old: Trial, news: list[Sample]) -> Outcome:
-        bare = {page for page, result in self._olds.items() if not result.rows and not result.rejections}
-        others = [new for new in self._sides.like(bare) if self._is_named(new) and self._sides.is_moved(new)]
-        repair = ItemRepair(old, news, others, self._sides)
+        """The first selector with which no field is in doubt, or else the one with the fewest doubts."""
+        repair, was = ItemRepair(old, news, self._sides), self._plan.selection
         where = f"{self._where}.{'table' if self._plan.table else 'each'}"
         attempts: list[Outcome] = []
-        for candidates in (repair.current, repair.candidates):
-            for plan in [one.value for one in candidates() if one.score > 0][:_PLANS_TRIED]:
-                mended, findings = self._with_fields(plan, old, news)
-                mended = mended if plan.each == self._plan.each else self._told_by_a_field(mended, news)
-                count = len(Trial(news, mended, self._recipe).items)
-                status = Status.SOUND if mended.selection == self._plan.selection else Status.MENDED
-                evidence = f"it selects {counted(count, 'item')} on {counted(len(news), 'page')}"
-                attempts.append(
-                    (
-                        mended,
-                        [Finding(where, status, evidence, self._plan.selection, mended.selection), *findings],
-                    )
-                )
-                if not _doubts(attempts[-1]):
-                    return attempts[-1]
+        for plan in repair.plans():
+            mended, findings = self._with_fields(plan, old, news)
+            mended = mended if plan.each == self._plan.each else self._told_by_a_field(mended, news)
+            status = Status.SOUND if mended.selection == was else Status.MENDED
+            count = len(Trial(news, mended).items)
+            evidence = f"it selects {counted(count, 'item')} on {counted(len(news), 'page')}"
+            attempts.append((mended, [Finding(where, status, evidence, was, mended.selection), *findings]))
+            if not _doubts(attempts[-1]):
+                break
         if attempts:
             return min(attempts, key=_doubts)
         if repair.traced:
-            why = f"{counted(repair.traced, 'old item')} can be seen, but no selector makes one item of each"
+            seen = counted(len(repair.traced), "old item")
+            why = f"{seen} can be seen, but no selector makes one item of each"
             return self._plan, [Finding(where, Status.UNSURE, why)]
         why = f"nothing on {counted(len(news), 'new page')} holds what the old items held, or looks like them"
         return self._plan, [Finding(where, Status.GONE, why)]
 
     def _told_by_a_field(self, plan: RecordSet, news: list[Sample]) -> RecordSet:
-        """An item known by a part is best known by a required field: other pages may vary any other part."""
+        """In `tr:has(.bold)`, put a required field for `.bold`: other pages may vary any other part."""
         found = re.fullmatch(r"(.*):has\([^()]*\)", plan.each or "")
-        parts = [
-            one.css
-            for one in plan.fields
-            if one.required and one.css and ":" not in one.css and one.scope == "item"
-        ]
-        for css in (f"{found[1]}:has({part})" for part in parts) if found else ():
+        parts = [one.css for one in plan.fields if one.required and one.css and one.scope == "item"]
+        for css in (f"{found[1]}:has({part})" for part in parts if ":" not in part) if found else ():
             if all(page.document.select(css) == page.document.select(str(plan.each)) for page in news):
                 return replace(plan, each=css)
         return plan
@@ -153,23 +136,19 @@ class SetRepair:
         if not plan.table and any(field.column is not None for field in fields):
             why = "the table has become a list, and not all of its columns are found there"
             return self._plan, [Finding(self._where, Status.UNSURE, why), *doubts]
-        return plan, findings + (
-            self._shortfall(plan, news) if not doubts and (plan.each or plan.table) else []
-        )
+        if not doubts and (plan.each or plan.table):
+            findings += filter(None, [self._shortfall(plan, news)])
+        return plan, findings
 
     def _under_header(self, old: Trial, new: Trial) -> Trial:
-        """A header of plain cells is known only by its names, so a renamed one passes for the first item."""
+        """A header of plain cells is known only by its names. Once renamed, it passes for the first item."""
         first = new.items[0] if new.source.table and new.items else None
         texts = [line.text for line in first.sample.outline.lines_in(first.box)] if first else []
-        if not texts or any(map(has_digit, texts)) or new.items[0].box.element.closest("table:has(th)"):
+        if not first or any(map(has_digit, texts)) or first.box.element.closest("table:has(th)"):
             return new
         pairs = self._sides.pairs(old.items, new.items)
-        columns = tuple(Field(name=text, column=text) for text in texts)
-        return (
-            Trial(new.samples, replace(new.source, fields=columns), self._recipe)
-            if pairs and first not in pairs
-            else new
-        )
+        renamed = replace(new.source, fields=tuple(Field(name=text, column=text) for text in texts))
+        return Trial(new.samples, renamed, self._recipe) if pairs and first not in pairs else new
 
     def _fields(self, named: dict[str, Field], old: Trial, new: Trial) -> tuple[list[Field], list[Finding]]:
         in_items = self._sampled(old, new)
@@ -187,44 +166,35 @@ class SetRepair:
         return fields, findings
 
     def _sampled(self, old: Trial, new: Trial) -> tuple[Trial, Trial, dict[Item, Item]]:
-        pairs, items, most = self._sides.pairs(old.items, new.items), new.items, _MOST_ITEMS
-        if not (new.source.each or new.source.table):
-            most = _MOST_PAGES
-            if pairs:  # the others may be pages of any kind
-                model = _build(next(iter(pairs)).sample)
-                items = [
-                    item
-                    for item in items
-                    if item in pairs or overlap(_build(item.sample), model) >= _SAME_BUILD
-                ]
+        pairs, items = self._sides.pairs(old.items, new.items), new.items
+        most = _MOST_ITEMS if new.source.each or new.source.table else _MOST_PAGES
+        if pairs and most == _MOST_PAGES:  # the other pages may be of any kind
+            model = _build(next(iter(pairs)).sample)
+            items = [
+                one for one in items if one in pairs or overlap(_build(one.sample), model) >= _SAME_BUILD
+            ]
         items = spread(items, most)
         pairs = {item: pairs[item] for item in items if item in pairs}
         return old.only([*pairs.values(), *spread(old.items, most)]), new.only(items), pairs
 
     def _details(self, fields: tuple[Field, ...]) -> tuple[tuple[Field, ...], list[Finding]]:
         where = f"{self._where}.detail.fields"
-        page_plan = RecordSet(
-            name=self._plan.name, fields=tuple(field for field in fields if field.value is None)
-        )
+        page_plan = replace(WHOLE_PAGE, fields=tuple(field for field in fields if field.value is None))
         listings = {old for old, result in self._olds.items() if result.rows}
         linked = {
-            first_url(to) for result in self._olds.values() for links in result.edges.values() for to in links
+            first_url(to) for one in self._olds.values() for links in one.edges.values() for to in links
         }
-        pages = [
-            old
-            for old in self._sides.before
-            if old.is_markup and (old not in listings or old.saved.url in linked)
-        ]
-        results = self._results(page_plan, pages)
+        pages = [old for old in self._sides.before if old not in listings or old.saved.url in linked]
+        results = self._results(page_plan, [old for old in pages if old.is_markup])
         olds = [
-            old for old in pages if any(value not in (None, []) for row in results[old].rows for value in row)
+            old for old, result in results.items() if any(any(map(is_filled, row)) for row in result.rows)
         ]
         if not olds:
             return fields, [Finding(where, Status.UNCHECKED, "no detail page is among the old pages")]
         news = [
             new
             for new in self._sides.like(set(olds))
-            if new.detail_only or self._sides.is_moved(new) or listings
+            if new.detail_only or listings or self._sides.is_moved(new)
         ]
         if not news:
             return fields, [Finding(where, Status.UNCHECKED, _NO_PAGE, is_missed=True)]
@@ -232,33 +202,27 @@ class SetRepair:
         mended, findings = self._fields({f"{where}.{field.name}": field for field in fields}, old, new)
         return tuple(mended), findings
 
-    def _shortfall(self, plan: RecordSet, news: list[Sample]) -> list[Finding]:
+    def _shortfall(self, plan: RecordSet, news: list[Sample]) -> Finding | None:
         """The extractor has the last word: the new pages must give records as the old ones did."""
         after = list(self._results(plan, news).values())
         share, before = _accepted_share(after), _accepted_share(list(self._olds.values()))
         if share >= before - 0.2 and not any(result.broken for result in after):
-            return []
+            return None
         causes = [one.broken or one.rejections[0].detail for one in after if one.broken or one.rejections]
         why = f"{share:.0%} of its items become records, against {before:.0%} before"
-        return [Finding(self._where, Status.UNSURE, f"{why}: {causes[0][:200]}" if causes else why)]
+        return Finding(self._where, Status.UNSURE, f"{why}: {causes[0][:200]}" if causes else why)
 
-    def _check_only(self, olds: list[Sample], news: list[Sample]) -> list[Finding]:
+    def _checked_only(self, old: Trial, news: list[Sample]) -> Finding:
         """Patterns and JSON paths are not rewritten, but a broken one is named."""
         if not news:
-            return [Finding(self._where, Status.UNCHECKED, _NO_PAGE, is_missed=True)]
-        if doubts := self._shortfall(self._plan, news):
-            return [
-                Finding(
-                    self._where, Status.UNSURE, f"{doubts[0].evidence}; regex and json are mended by hand"
-                )
-            ]
-        old, new = (Trial(side, self._plan, self._recipe) for side in (olds, news))
+            return Finding(self._where, Status.UNCHECKED, _NO_PAGE, is_missed=True)
+        if doubt := self._shortfall(self._plan, news):
+            return Finding(self._where, Status.UNSURE, f"{doubt.evidence}; regex and json are mended by hand")
+        new = Trial(news, self._plan, self._recipe)
         for field in self._plan.fields:
             if field.value is None and old.read(field).fill > 0.5 and not new.read(field).filled:
-                return [
-                    Finding(f"{self._where}.fields.{field.name}", Status.UNSURE, "it is now always empty")
-                ]
-        return [Finding(self._where, Status.SOUND, f"it gives {counted(len(new.items), 'item')}")]
+                return Finding(f"{self._where}.fields.{field.name}", Status.UNSURE, "it is now always empty")
+        return Finding(self._where, Status.SOUND, f"it gives {counted(len(new.items), 'item')}")
 
 
 def _build(page: Sample) -> set[tuple[str, tuple[str, ...]]]:

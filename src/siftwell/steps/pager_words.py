@@ -10,9 +10,8 @@ NEXT = re.compile(
     r"|далее|дальше|впер[её]д"
     r"|наступн\w+|дал[іi]|напред|επομεν\w+|הבא|التالي\w*|بعدی)\b"
     r"|下一?[页頁]|后一?页|次へ|次の|次ページ|다음|ถัดไป|अगल"
-)
-OLDER = re.compile(
-    r"\b(?:older|earlier|altere\w*|ancien\w*|antigu[ao]s|antig[ao]s|vecchi|oudere?|[aæe]ldre|vanhemm\w+|starsi|starsze"
+    # A blog goes on to its older posts.
+    r"|\b(?:older|earlier|altere\w*|ancien\w*|antigu[ao]s|antig[ao]s|vecchi|oudere?|[aæe]ldre|vanhemm\w+|starsi|starsze"
     r"|senesni|vecak\w+|regebbi|старые|παλαιοτερ\w+|(?:previous|past) (?:posts|entries|articles)"
     r"|(?:entradas|articulos) anteriores|articoli (?:precedenti|meno recenti)"
     r"|предыдущие (?:записи|посты|статьи)"
@@ -26,8 +25,8 @@ BACK = re.compile(
     r"|recent\w*|reciente\w*|anterior|ultim[ao]|vorige|laatste|poprzedni\w*|ostatni\w*|nowsze|predchozi|novejsi"
     r"|posledni|atgal|paskutinis|ieprieks\w+|пред\w*|назад|последн\w+|конец)\b|上一?[页頁]|[尾末首]页|前へ|이전"
 )
-ONE_STEP = frozenset(">›→⟩❯▶►▸〉＞⇒➔")
-ARROWS = ONE_STEP | frozenset("»≫⟫-")
+ARROW = re.compile("[>›→⟩❯▶►▸〉＞⇒➔]")
+LONG_ARROW = re.compile("-*[>›→⟩❯▶►▸〉＞»≫⟫]+")  # such as », which may also mean the last page
 NAMED_NEXT = re.compile(r"next|older|forward|(?:chevron|angle|arrow|caret)[-_]?right|right[-_]?arrow", re.I)
 NAMED_BACK = re.compile(r"prev(?!iew|ent)|last(?![-_]?(?:child|item))|first|disabled|newer", re.I)
 NAMED_PAGER = re.compile(r"pag(?:in|er|es|e[-_]?(?:n[au]|li))|navigation|nav-links", re.I)
