@@ -19,7 +19,6 @@ from siftwell.extraction.results import SavedPage
 from siftwell.inference.samples import Sample
 from siftwell.inference.scoring import WEIGHTS
 from siftwell.inference.sources import PageSources
-from siftwell.recipe.recipe import Recipe
 
 FOLDS = 10
 ROUNDS = 150

@@ -16,7 +16,16 @@ from msgspec.structs import replace
 from siftwell.document import Format
 from siftwell.inference.candidates import Candidate
 from siftwell.inference.looks import PATTERNS, PRICE, Look, has_digit, is_range, is_wordy, look_of, main_look
-from siftwell.inference.names import BY_LOOK, OTHER_COST, meanings, name_in_markup, uniquely_named, unit_of, usual, words_of
+from siftwell.inference.names import (
+    BY_LOOK,
+    OTHER_COST,
+    meanings,
+    name_in_markup,
+    uniquely_named,
+    unit_of,
+    usual,
+    words_of,
+)
 from siftwell.inference.routes import Route, routes_to, routes_to_part
 from siftwell.inference.samples import Item
 from siftwell.inference.scoring import Choice, Features, mean, passing
@@ -68,7 +77,9 @@ def list_fields(trial: Trial, columns: Sequence[Field] = ()) -> list[Field]:
     order = {"title": -1, "link": 1, "image": 3}
     placed = sorted(chosen, key=lambda one: (order.get(chosen[one], 2 * (one in links)), one.spot.place))
     # The roles were chosen first, so they keep their names, and a second price is `price_2`.
-    named = dict(zip(chosen, uniquely_named(replace(one.field, name=chosen[one]) for one in chosen), strict=True))
+    named = dict(
+        zip(chosen, uniquely_named(replace(one.field, name=chosen[one]) for one in chosen), strict=True)
+    )
     return [*columns, *map(named.__getitem__, placed)]
 
 

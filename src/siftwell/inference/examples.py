@@ -66,7 +66,9 @@ class Example:
             return []
         is_bare = sum(map(str.isalpha, text)) <= _SPARE_LETTERS or look_of(text) is Look.NUMBER
         patterns = [DATE] if is_date else [*PATTERNS.values(), _NUMBER]
-        spans = [(0, len(text))] * is_bare + [one.span() for pattern in patterns for one in pattern.finditer(text)]
+        spans = [(0, len(text))] * is_bare + [
+            one.span() for pattern in patterns for one in pattern.finditer(text)
+        ]
         return [span for span in spans if self.value in self._readings(text[slice(*span)])]
 
     def _readings(self, text: str) -> Iterator[Any]:

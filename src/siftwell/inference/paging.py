@@ -12,6 +12,7 @@ from itertools import islice
 from urllib.parse import parse_qsl, urlsplit
 
 from siftwell.document import Format, tidy
+from siftwell.inference import pager_words as words
 from siftwell.inference.embedded import leaves
 from siftwell.inference.looks import Look, has_digit, look_of
 from siftwell.inference.markers import Marker, css_string, marker, markers_of, tag_of, xpath_string
@@ -20,8 +21,7 @@ from siftwell.inference.samples import Item, Sample
 from siftwell.inference.scoring import Choice, Features, passing
 from siftwell.inference.selectors import best_first
 from siftwell.recipe.crawl_plan import Crawl, Follow, Paginate
-from siftwell.steps import onward
-from siftwell.steps import pager_words as words
+from siftwell.steps.page_numbers import is_beside, is_later, is_numbered, stem_of, turned
 from siftwell.steps.scope import absolute, base_of
 from siftwell.values import fold
 
@@ -63,7 +63,7 @@ def way_on(sample: Sample) -> Crawl | None:
 
 def is_counter(name: str, value: object) -> bool:
     """Whether a parameter is a page number or an offset."""
-    return str(value).isdecimal() and onward.is_numbered(f"?{re.sub('(?i)^current_?', '', name)}={value}")
+    return str(value).isdecimal() and is_numbered(f"?{re.sub('(?i)^current_?', '', name)}={value}")
 
 
 def script_button(items: Sequence[Item]) -> str | None:
@@ -72,7 +72,7 @@ def script_button(items: Sequence[Item]) -> str | None:
     end = max(item.box.end for item in items if item.sample is sample)
     for text, _, box in sample.outline.lines[end : end + _LINES_AFTER]:
         said = fold(text[:_LONGEST_TEXT]).strip(" .…»›>")
-        says_so = said == "2" or words.MORE.fullmatch(said) or words.NEXT.search(said)
+        says_so = said == "2" or words.MORE.fullmatch(said) or words.says_next(said)
         is_other = words.NEXT_OTHER.search(said) or words.NAMED_OTHER.search(_names_around(box))
         is_usable = not box.is_hidden and box.element.closest(_UNUSABLE) is None
         if says_so and not is_other and is_usable and box.element.closest(_SCRIPTED) is not None:
@@ -91,8 +91,6 @@ class PagerLinks:
         hosts = Counter(map(_host, document.hrefs()))
         usual = [host for host, count in hosts.items() if 2 * count > hosts.total() > _NEAR]
         self._hosts = {_host(self._here), *usual}
-        offered = onward.in_reply(self._here, document, None, by_cursor=False)
-        self._offered = {offered and offered.target, onward.page_after(self._here)}
         self._declared = self._targets("link[rel~=next i]")
         short = (box for box in outline.boxes if box.tag == "a" and outline.size(box) <= _LONGEST_TEXT)
         self._links = {box: to for box in short if (to := self._target(box.element.attr("href") or ""))}
@@ -107,16 +105,16 @@ class PagerLinks:
         same = [box for _, box, _ in rated if self._links[box] in goal][:_NEAR]
         selectors = (one.css for one in best_first([one for box in same for one in self._selectors(box)]))
         # A blog's `<link rel=next>` may be the next article, so alone it needs a page number.
-        is_declared = any(map(onward.is_numbered, self._declared)) and not goal - self._declared
+        is_declared = any(map(is_numbered, self._declared)) and not goal - self._declared
         last_resort = "link[rel~=next]" if is_declared else None
         return next((css for css in selectors if self._targets(css) == goal), last_resort)
 
     def numbered_links(self) -> str | None:
         """CSS for all the links of a pager that marks neither this page nor the next."""
-        for box in (one for one in self._numbers if self._links[one] in self._offered):
+        for box in (one for one in self._numbers if self._is_next(self._links[one])):
             for key in re.findall(r"(?i)[/?&_-][a-z_]+[=/_-]?(?=\d+\D*$)", box.element.attr("href") or ""):
                 for css in (f"{holder.css}a[href*={css_string(key)}]" for holder in _holders(box)):
-                    if all(onward.is_beside(self._here, target) for target in self._targets(css)):
+                    if all(is_beside(self._here, target) for target in self._targets(css)):
                         return css
         return None
 
@@ -125,6 +123,11 @@ class PagerLinks:
         target = absolute(self._base, href) if href.strip()[:1] not in ("", "#") else None
         is_elsewhere = target and self._document.url and _host(target) not in self._hosts
         return None if is_elsewhere or target == self._here else target
+
+    def _is_next(self, target: str) -> bool:
+        """Whether it is this page's URL with the next number."""
+        is_ahead = stem_of(target) == stem_of(self._here) and is_later(self._here, target)
+        return is_ahead and is_numbered(target) and not is_later(self._here, turned(target, -1) or target)
 
     def _targets(self, selector: str) -> set[str]:
         return set(filter(None, map(self._target, self._document.hrefs(selector))))
@@ -136,7 +139,7 @@ class PagerLinks:
         said = fold(tidy(" ".join(dict.fromkeys([text, *hints]))))
         files = [(one.element.attr("src") or "").rpartition("/")[2] for one in inside]
         names = " ".join([*map(_names, [*box.wrappers()[1:3], *inside]), *files])
-        says_next = bool(words.NEXT.search(said))
+        says_next = words.says_next(said)
         signs = {
             "says_next": says_next,
             "says_more": bool(words.MORE.fullmatch(said.strip(" .…»›>"))),
@@ -144,15 +147,14 @@ class PagerLinks:
             "named_next": bool(words.NAMED_NEXT.search(names)),
             "arrow": 1 if words.ARROW.fullmatch(text) else 0.7 * bool(words.LONG_ARROW.fullmatch(text)),
             "after_current": target in self._after_current,
-            "url_next": target in self._offered,
+            "url_next": self._is_next(target),
         }
         if not any(signs.values()):
             return None
-        is_start = onward.is_numbered(self._here) and self._here.startswith(target.rstrip("/"))
         return {
             **signs,
-            "url_numbered": onward.is_numbered(target) or onward.is_beside(self._here, target),
-            "url_earlier": onward.page_after(target) == self._here or is_start,
+            "url_later": is_later(self._here, target),
+            "url_earlier": is_later(target, self._here) and is_beside(self._here, target),
             "in_pager": bool(words.NAMED_PAGER.search(_names_around(box))),
             "in_slider": bool(words.NAMED_OTHER.search(_names_around(box))),
             "passes_over_next": bool(self._after_current) and target not in self._after_current,
@@ -182,7 +184,7 @@ class PagerLinks:
         if link in self._currents:
             yield from _after_current(link, self._currents[link])
         text = re.sub(r"[ \t\r\n]+", " ", link.element.text).strip(" ")
-        if link in self._numbers and not words.NEXT.search(fold(text)):
+        if link in self._numbers and not words.says_next(fold(text)):
             return
         own = [Marker(one.score, f"a{one.css}") for one in _telling(link)]
         own += [Marker(one.score, f"{one.css} a") for box in link.wrappers()[1:3] for one in _telling(box)]
@@ -222,7 +224,7 @@ def _telling(box: Box) -> Iterator[Marker]:
     if file := (box.element.attr("src") or "").rpartition("/")[2]:
         found.append(marker(f"[src$={css_string(file)}]", "target"))
     for score, css in [*markers_of(box), *found]:
-        says_next = words.NAMED_NEXT.search(css) or words.NEXT.search(fold(css))
+        says_next = words.NAMED_NEXT.search(css) or words.says_next(fold(css))
         if not css[0].isalpha() and not re.search(r"\d\W*\]", css):  # "Go to page 2" holds on one page
             yield Marker(score + (0 if says_next else Choice.ROUTE.weight("position")), css)
 

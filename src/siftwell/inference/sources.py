@@ -101,7 +101,9 @@ class PageSources:
     def _on_page(self) -> dict[str, float]:
         titles = [spot for example, spots in self.spots.items() if is_title(example.name) for spot in spots]
         tags = {box.tag for spot in titles for box in spot.box.lineage()}
-        is_headline = "title" in tags or ("h1" in tags and len(self._page.document.select("h1")) < MOST_HEADLINES)
+        is_headline = "title" in tags or (
+            "h1" in tags and len(self._page.document.select("h1")) < MOST_HEADLINES
+        )
         return {"examples_inside": any(self.spots.values()), "title_is_headline": is_headline}
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 
+from siftwell.base.urls import url_pattern
 from siftwell.errors import SiftwellError, UsageError
 from siftwell.extraction.results import SavedPage
 from siftwell.fixtures.files import is_fixture_folder, read_fixture_pages
@@ -15,6 +16,8 @@ from siftwell.inference.repair.mend import mend
 from siftwell.inference.repair.pairing import name_of
 from siftwell.inference.repair.rewrite import rewritten
 from siftwell.inference.samples import Sample
+from siftwell.jobs.overrides import edited
+from siftwell.recipe.field import OwnTypes
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.steps import StepKind
 from siftwell.sources.pages import SourcePage, Sources, check_some_exist, split_run
@@ -42,8 +45,10 @@ class Repaired:
     after: PageDraw
 
 
-def repair_recipe(path: Path, before: Sequence[str], after: Sequence[str]) -> Repaired:
-    recipe = Recipe.load(path)
+def repair_recipe(
+    path: Path, before: Sequence[str], after: Sequence[str], types: OwnTypes | None = None
+) -> Repaired:
+    recipe = Recipe.load(path, types=types)
     for source in [*before, *after]:
         check_some_exist([source])
     if "-" in before and "-" in after:
@@ -53,7 +58,9 @@ def repair_recipe(path: Path, before: Sequence[str], after: Sequence[str]) -> Re
     new = _sample(recipe, after, "--after")
     old = _sample(recipe, before, "--before", {key for one in new.pages for key in _keys(one.page)})
     repair = mend(recipe, *([_as_sample(one) for one in draw.pages] for draw in (old, new)))
-    text = rewritten(path.read_bytes().decode("utf-8-sig"), recipe, repair.recipe)
+    text = edited(
+        path, path.read_bytes().decode("utf-8-sig"), lambda whole: rewritten(whole, recipe, repair.recipe)
+    )
     return Repaired(text, repair, old, new)
 
 
@@ -132,7 +139,7 @@ def _kind_of(recipe: Recipe, shelved: SourcePage) -> object:
     """A guess from its address, so that a few listings are not lost among thousands of products."""
     page = shelved.page
     named = tuple(
-        bool(page.url and plan.pages and re.search(plan.pages, page.url)) for plan in recipe.records
+        bool(page.url and plan.pages and url_pattern(plan.pages).search(page.url)) for plan in recipe.records
     )
     path, _, query = (page.url or page.source).partition("?")
     last = re.sub(r"\d+", "9", path.rstrip("/").rpartition("/")[2])

@@ -3,6 +3,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from siftwell.cli.options import add_plugins, own_types
+
 if TYPE_CHECKING:
     from siftwell.inference.repair.findings import Repair
 
@@ -13,6 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("recipe", metavar="RECIPE", help="a TOML recipe; it is never changed")
     for option, about in (("--before", f"pages that it read well: {_SOURCES}"), ("--after", "the new pages")):
         parser.add_argument(option, metavar="SOURCE", nargs="+", action="extend", required=True, help=about)
+    add_plugins(parser)
 
 
 def main(arguments: Namespace) -> int:
@@ -21,7 +24,7 @@ def main(arguments: Namespace) -> int:
     from siftwell.inference.repair.findings import Status
     from siftwell.jobs.repair import repair_recipe
 
-    done = repair_recipe(Path(arguments.recipe), arguments.before, arguments.after)
+    done = repair_recipe(Path(arguments.recipe), arguments.before, arguments.after, own_types(arguments))
     sys.stdout.buffer.write(done.text.encode())
     sys.stdout.flush()
     for side, sample in (("Before", done.before), ("After", done.after)):

@@ -113,11 +113,12 @@ class ItemRepair:
         fullness = (
             overlap(self._known(phrases(new)), self._known(phrases(old))) for new, old in pairs.items()
         )
+        per_page = len(self._old.items) / len(self._old.samples)
         found = {
             "missed": (1 - len(pairs) / len(shown)) ** 0.5 if shown else not items,
             "fullness": mean(fullness),
             "shapes": mean(max(overlap(own, one) for one in models) for own in shapes),
-            "count": min(len(items) / len(self._news) / (len(self._old.items) / len(self._old.samples)), 1),
+            "count": 1 if shown else min(len(items) / len(self._news) / per_page, 1) ** 2,
             "strays": mean(item not in pairs and self._is_stray(item, taken) for item in items) ** 0.5,
         }
         return Choice.NEW_ITEMS.rate(plan, {**features, **found})

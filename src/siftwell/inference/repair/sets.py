@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from siftwell.base.terminal import counted
+from siftwell.base.urls import url_pattern
 from siftwell.extraction.extractor import Extractor
 from siftwell.extraction.results import SetResult, first_url
 from siftwell.inference.looks import has_digit
@@ -54,7 +55,7 @@ class SetRepair:
         if page.step_of != own_step and any(one.step_of for one in self._sides.before):
             return False
         if self._plan.pages and page.saved.url:
-            return bool(re.search(self._plan.pages, page.saved.url))
+            return bool(url_pattern(self._plan.pages).search(page.saved.url))
         return not page.detail_only
 
     def _results(self, plan: RecordSet, pages: Sequence[Sample]) -> dict[Sample, SetResult]:

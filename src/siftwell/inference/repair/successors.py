@@ -54,7 +54,11 @@ class Succession:
     def is_in_place(self, spot: Spot) -> bool:
         """Whether the box around it is built as before, and has no other value that it could be swapped with."""
         around = spot.wrappers[-1].parent
-        twins = (one for one in self.alike(self.news) if one.wrappers[-1].parent is around and one.tags == spot.tags)
+        twins = (
+            one
+            for one in self.alike(self.news)
+            if one.wrappers[-1].parent is around and one.tags == spot.tags
+        )
         return _build(spot) == _build(self.own) and all(one.box is spot.box for one in twins)
 
     def is_stale(self, spot: Spot) -> bool:

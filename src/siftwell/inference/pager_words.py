@@ -2,16 +2,11 @@
 
 import re
 
-NEXT = re.compile(
-    r"\b(?:next|weiter|nachste\w*|vor(?:warts)?$|suivante?s?|suiv|siguientes?|sig$|proxim[ao]s?|seguinte|seguent"
-    r"|successiv[aoie]|avanti|prossim[ao]|volgende|nasta|n[æe]ste|seuraava\w*|jargmi\w+|nakam\w+|talak|kitas|sekantis"
-    r"|toliau|pirmyn|nastepn\w+|dalej|dalsi\w*|nasledujuc\w+|nasledujici|naslednj\w+|naprej|slj?edec\w+|kovetkezo"
-    r"|tovabb|urmato\w+|inainte|sonraki|ileri|berikutnya|selanjutnya|tiep|trang sau|след\w*"
-    r"|далее|дальше|впер[её]д"
-    r"|наступн\w+|дал[іi]|напред|επομεν\w+|הבא|التالي\w*|بعدی)\b"
-    r"|下一?[页頁]|后一?页|次へ|次の|次ページ|다음|ถัดไป|अगल"
-    # A blog goes on to its older posts.
-    r"|\b(?:older|earlier|altere\w*|ancien\w*|antigu[ao]s|antig[ao]s|vecchi|oudere?|[aæe]ldre|vanhemm\w+|starsi|starsze"
+from siftwell.steps.onward import NEXT_WORDS
+
+# A blog goes on to its older posts.
+_OLDER = re.compile(
+    r"\b(?:older|earlier|altere\w*|ancien\w*|antigu[ao]s|antig[ao]s|vecchi|oudere?|[aæe]ldre|vanhemm\w+|starsi|starsze"
     r"|senesni|vecak\w+|regebbi|старые|παλαιοτερ\w+|(?:previous|past) (?:posts|entries|articles)"
     r"|(?:entradas|articulos) anteriores|articoli (?:precedenti|meno recenti)"
     r"|предыдущие (?:записи|посты|статьи)"
@@ -34,3 +29,7 @@ NAMED_OTHER = re.compile(
     r"carousel|slide|swiper|slick|owl-|gallery|lightbox|calendar|datepicker|comment", re.I
 )
 NAMED_CURRENT = re.compile(r"current|active|selected|this|\bcur\b|\bon\b", re.I)
+
+
+def says_next(folded: str) -> bool:
+    return bool(NEXT_WORDS.search(folded) or _OLDER.search(folded))
