@@ -29,7 +29,8 @@ class Example:
         self.text = text
         self._locale = locale
         self._plain = plain(tidy(unescape(text)))
-        # Whole words and whole numbers: 200 is no part of "1,200" or "A200". Chinese has no gaps between words.
+        # Whole words and whole numbers: 200 is no part of "1,200" or "A200".
+        # Only ASCII letters need a gap beside them, since Chinese has none between its words.
         first, last = self._plain[:1], self._plain[-1:]
         start = r"(?<![^\W_])" * first.isascii() + r"(?<!\d[.,])" * first.isdecimal()
         end = r"(?![.,]?\d| \d{3}\b)" if last.isdecimal() else r"(?![^\W_])" * last.isascii()

@@ -128,7 +128,8 @@ class FieldRepair:
         if current.features["lost"]:
             lacking = len(probe.values) - len(probe.filled)
             return f"it gave no value in {lacking:,} of {counted(len(probe.values), 'item')}"
-        seen = f"it read the old value in {len(self._facts.agreeing(self._field)):,} of {counted(len(known), 'item')}"
+        agreed = len(self._facts.agreeing(self._field))
+        seen = f"it read the old value in {agreed:,} of {counted(len(known), 'item')}"
         return _objection(current) or (seen if known else "its values are unlike the old ones")
 
     def _evidence(self, field: Field) -> str:

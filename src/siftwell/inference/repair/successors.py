@@ -52,7 +52,7 @@ class Succession:
         return len(news) == 1 and not self.alike(self.olds) and (keeps_tag or not is_plain)
 
     def is_in_place(self, spot: Spot) -> bool:
-        """Whether the box around it is built as before, and has no other value that it could be swapped with."""
+        """Whether the box around it is built as before, and has no twin that it may be swapped with."""
         around = spot.wrappers[-1].parent
         twins = (
             one
