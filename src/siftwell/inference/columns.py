@@ -66,8 +66,7 @@ def list_fields(trial: Trial, columns: Sequence[Field] = ()) -> list[Field]:
     for name, best in roles.items():
         if best and name not in present and cover.takes(best[0], even_within=not columns or name != "title"):
             chosen[best[0]] = _name_in_role(best[0], name)
-    # Tooltips repeat what is shown, so they serve only for a role.
-    shown = [one for one in texts if not columns and not _TOOLTIP.fullmatch(one.spot.attr or "")]
+    shown = [one for one in texts if not columns and not _is_echo(one.spot)]
     for one in passing(Choice.COLUMN.rank(shown, lambda one: one.as_column)):
         if len(chosen) < _MOST_FIELDS and cover.takes(one):
             chosen[one] = _name_of(one, has_price="price" in chosen.values())
@@ -94,6 +93,11 @@ def unlike_items(items: Sequence[Item], count: int) -> list[Item]:
         for kind in kinds.pop(chosen[-1]):
             del worth[kind]
     return chosen
+
+
+def _is_echo(spot: Spot) -> bool:
+    """Tooltips and hidden texts repeat what is shown, so they serve only for a role."""
+    return bool(_TOOLTIP.fullmatch(spot.attr)) if spot.attr else spot.box.is_hidden
 
 
 def _name_in_role(one: Candidate, role: str) -> str:
@@ -218,9 +222,12 @@ def _is_piece(spot: Spot) -> bool:
     around = spot.wrappers[-1].parent
     if spot.attr or around is None or not spot.text[-1:].isdecimal():
         return False
-    lines = spot.outline.lines[max(around.start, spot.start - 1) : min(around.end, spot.end + 1)]
-    pieces = re.search(r"[\d.,]\n(?:[.,]\d*|\d\d)$", "\n".join(line.text for line in lines), re.M)
-    return bool(pieces) and spot.end - spot.start == 1
+    before = spot.before.text if spot.before and spot.start > around.start else ""
+    after = spot.after.text if spot.after and spot.end < around.end else ""
+    return any(
+        re.search(r"[\d.,] (?:[.,]\d*|\d\d)$", pair)
+        for pair in (f"{before} {spot.text}", f"{spot.text} {after}")
+    )
 
 
 def _as_date(one: Candidate) -> Features | None:

@@ -127,7 +127,7 @@ def _features(example: Example, one: Candidate, main: Item | None) -> Features:
     return {
         **one.steadiness,
         **_against_others(one.probe, at),
-        "name": named + (is_title(name) and spot.is_heading) - bool(spot.caption and not named),
+        "name": named + (is_title(name) and spot.is_heading) / 2 - bool(spot.caption and not named),
         "in_code": is_part
         and (look_of(spot.text) is Look.URL or (has_digit(own) and (" " not in spot.text or is_in_date))),
         "in_prose": is_part and len(spot.text.split()) > _PROSE,
