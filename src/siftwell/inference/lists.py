@@ -42,7 +42,7 @@ _LONG_LINE = 200  # characters; more of them do not make a member more like a re
 
 
 def rated_groups(outline: Outline) -> list[Scored[Group]]:
-    page = _Layout(outline)
+    page = _PageMeasure(outline)
     own = Choice.LIST.rank(_large_groups(outline), lambda group: _own_features(group, page))
     return ranked(
         Choice.LIST.rate(one.value, {**one.features, **_among(own[:SAMPLED], one, page)}) for one in own
@@ -67,7 +67,7 @@ def _bulk(group: Group) -> float:
     return size * lines * math.sqrt(len(group.members)) / (1 + 3 * group.members[0].is_hidden)
 
 
-class _Layout:
+class _PageMeasure:
     """What all lists of a page are measured against."""
 
     def __init__(self, outline: Outline) -> None:
@@ -110,7 +110,7 @@ def shared_features(count: int, parts: Sequence[Mapping[Any, str]]) -> dict[str,
     }
 
 
-def _own_features(group: Group, page: _Layout) -> Features:
+def _own_features(group: Group, page: _PageMeasure) -> Features:
     members, sampled, outline = group.members, group.sampled, group.outline
     texts = [list(parts.values()) for parts in group.parts]
     tags = [{one.tag for one in outline.inside(box)[:MOST_BOXES]} for box in sampled]
@@ -157,7 +157,7 @@ def _left_around(member: Box, *others: Box) -> float:
     return 1 - (member.last - member.first + 1) / (whole.last - whole.first + 1)
 
 
-def _among(rivals: Sequence[Scored[Group]], rated: Scored[Group], page: _Layout) -> Features:
+def _among(rivals: Sequence[Scored[Group]], rated: Scored[Group], page: _PageMeasure) -> Features:
     """How the list stands to the likeliest others."""
     _, group, own = rated
     count, holds_lists, has_fuller = len(group.members), 0.0, False
@@ -178,7 +178,7 @@ def _among(rivals: Sequence[Scored[Group]], rated: Scored[Group], page: _Layout)
     }
 
 
-def _lookalikes(group: Group, page: _Layout) -> int:
+def _lookalikes(group: Group, page: _PageMeasure) -> int:
     """How many boxes have the members' parts and setting, and yet are none of them and no copy of one."""
     first, starts = group.members[0], {box.start for box in group.members}
     namesakes = page.kin[first.tag, first.classes[:1]] if first.classes or first.tag == "tr" else []
