@@ -128,7 +128,7 @@ def test_empty_pages_end_a_listing_of_links_or_one_that_never_had_items(site, si
     site.fallback = answer
     result = crawl(site.url, CARDS, follow=["a.next", "a.tea"], max_pages=60)
     assert (len(result.records()), result.ok) == (size, size > 0)
-    assert sum(path.startswith("/?") for path in site.paths) <= 3
+    assert sum(path.startswith("/?") for path in site.paths) <= 5
 
 
 def test_a_steps_kept_pages_end_where_the_crawl_did(site, cli, tmp_path):
@@ -269,3 +269,17 @@ def test_a_retry_that_may_have_used_up_a_page_is_not_passed_over(site, monkeypat
     site.fallback = answer
     result = crawl(site.url, RESULTS, **WAYS["cursor"][1])
     assert (len(names(result)), result.ok) == (10 if ok else 8, ok)
+
+
+@pytest.mark.parametrize("settings", [{"follow": ["a.next"]}, {"paginate": "page"}])
+def test_two_empty_pages_after_a_full_one_are_looked_past(site, settings):
+    site.fallback = linked([*sized(10, 0, 0, 10), []])
+    site.pages["/?page=4"] = framed(cards(range(5)))
+    assert "?page=2 has no items" in crawl(f"{site.url}/?page=1", CARDS, **settings).problems[0]
+
+
+@pytest.mark.parametrize("settings", [{"follow": ["a.next"]}, {"paginate": "page"}])
+def test_empty_pages_after_a_short_one_leave_a_probe(site, settings):
+    site.fallback = healthy("link", "empty for ever", 15, False)
+    assert crawl(f"{site.url}/?page=1", {"teas": {**CARDS["teas"], "pages": "page="}}, **settings).ok
+    assert site.paths == [f"/?page={n}" for n in (1, 2, 3, 4, 1)]

@@ -127,3 +127,13 @@ def test_where_every_link_is_followed_pages_may_differ_but_not_repeat(site, bloc
     site.pages |= {f"/doc/{19 - n}": manual("Slow down", "<p>Wait") for n in range(blocked)}
     result = crawl(f"{site.url}/doc/1", {"pages": {"fields": {"name": "title"}}}, retries=0)
     assert (result.ok, len(names(result)), "Slow down" in names(result)) == (not blocked, 20 - blocked, False)
+
+
+def test_where_every_link_is_followed_a_category_is_held_against_its_folder(site):
+    shop = Shop()
+    site.pages = {"/": shop.framed("Home", "".join(f"<a href=/kind/{n}>{n}</a>" for n in "abc"))}
+    site.pages |= {f"/kind/{n}": shop.framed(n, f"<a href=/tea/{ord(n)}>See</a>") for n in "abc"}
+    site.fallback, records = shop, {"teas": {"each": "article.tea", "fields": {"name": "h1"}}}
+    assert crawl(site.url, records, retries=0).ok
+    site.pages["/kind/b"] = BLOCKS[0]
+    assert f"{site.url}/kind/b" in crawl(site.url, records, retries=0).problems[0]

@@ -106,7 +106,10 @@ class ListingReader:
         if reading.selected and not self._is_coded:
             if is_outer:
                 self._extractor.with_totals(result, document, least=1 if job.way is Way.NEXT else 2)
-            if job.total is not None:
+            # Some APIs count only the page in that header.
+            if job.total is not None and (
+                job.total > reading.selected or not (offered or reading.in_listing)
+            ):
                 self._take_header_total(job.total, result, reading.selected)
         totals = _totals_of(result)
         is_paged = offered or job.way is Way.FIRST or is_numbered(url)
@@ -170,7 +173,7 @@ class ListingReader:
                 reading.goes_on = position.empties < _FILTERED_IN_A_ROW
             elif offered and not reading.listed and not self._is_coded:
                 shown.empties = position.empties + 1
-                reading.goes_on = shown.empties <= empties_allowed(self._crawl, step, job.request.url, shown)
+                reading.goes_on = shown.empties <= empties_allowed(self._crawl, shown)
                 for found in result.sets:
                     found.broken = None if reading.goes_on and job.way is Way.NEXT else found.broken
         if pager and (reading.listed or reading.goes_on):

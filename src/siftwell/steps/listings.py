@@ -31,11 +31,9 @@ def is_by_position(step: Step, url: str) -> bool:
     return step.paginate.cursor is None if step.paginate else is_numbered(url) or "?" not in url
 
 
-def empties_allowed(crawl: Crawl, step: Step, url: str, shown: Shown) -> int:
-    """How many empty pages in a row are paged past. A listing whose items can slip keeps a probe back."""
-    if shown.sign is Sign.FLAG:
-        return _EMPTIES_WHEN_TOLD
-    return 1 if is_by_position(step, url) else spare_requests(crawl)
+def empties_allowed(crawl: Crawl, shown: Shown) -> int:
+    """How many empty pages in a row are paged past."""
+    return _EMPTIES_WHEN_TOLD if shown.sign is Sign.FLAG else spare_requests(crawl)
 
 
 class Listing(Protocol):

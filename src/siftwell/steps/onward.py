@@ -14,7 +14,15 @@ from typing import Any, NamedTuple
 from siftwell.base.patterns import lazy_regex
 from siftwell.document import Document, Element, Format, compiled_selector
 from siftwell.recipe.crawl_plan import Follow
-from siftwell.steps.page_numbers import NUMBERED, counts_on, is_later, is_numbered, last_number, stem_of
+from siftwell.steps.page_numbers import (
+    NUMBERED,
+    counts_on,
+    is_beside,
+    is_later,
+    is_numbered,
+    last_number,
+    stem_of,
+)
 from siftwell.steps.paging import next_in_link_header
 from siftwell.steps.reading import Sign
 from siftwell.steps.scope import Scope, base_of
@@ -37,6 +45,7 @@ _PAGE_OF = lazy_regex(
     rf"(?:[Pp](?:age|[aá]gina|uslapis)|[Ss](?:eite|tr[ao]na|ida)|[Сс]траница){_GAP}(\d{{1,5}}){_GAP}"
     rf"(?:of|von|de|di|sur|van|z|iš|av|из|/){_GAP}(\d{{1,5}})\b"
 )
+_OPENS = lazy_regex(r"(?:[>(|·:.–-]|[Ss]howing|&nbsp;)\s*$")  # and so is no part of a sentence
 _DECLARED = "a[rel~=next i][href],link[rel~=next i][href],a[class*=next i][href],[class*=next i] > a[href]"
 _DISABLED = "[class*=disabled i],[class*=inactive i],[disabled],[aria-disabled=true],[hidden]"
 _INERT = lazy_regex(r"\s*(?:#(?![/!]).*|javascript:\s*(?:void\W*0\W*|;)?)?\s*", re.I)
@@ -157,7 +166,13 @@ class OnwardFinder:
 
     def _by_page_count(self) -> Onward | None:
         """From "Page 2 of 3", where that is the page's own number."""
-        said = {(int(now), int(last)) for now, last in _PAGE_OF.findall(self._document.source)}
+        source = self._document.source
+        found = (
+            each
+            for each in _PAGE_OF.finditer(source)
+            if _OPENS.search(source, max(0, each.start() - 40), each.start())
+        )
+        said = {(int(each[1]), int(each[2])) for each in found}
         own = last_number(self._url)
         if len(said) != 1:
             return None
@@ -168,6 +183,9 @@ class OnwardFinder:
             is_next = (text := link.text.strip()) == str(now + 1) or (len(text) < 20 and _says_next(text))
             if is_next and (target := self._target(link.attr("href"))) and target != self._url:
                 return Onward(target, last - now, Sign.NUMBER)
+        targets = filter(None, map(self._target, self._document.hrefs()))
+        if not own and any(each != self._url and is_beside(self._url, each) for each in targets):
+            return None  # one of these may be the next page, by a parameter that is not known for one
         return Onward(f'"page {now} of {last}"', last - now, Sign.NUMBER)
 
     def _by_button(self) -> Onward | None:

@@ -47,12 +47,15 @@ class Auditor:
             reading.proof = Proof.UNREAD
         elif suspect.before or (identity is Identity.RIGHT and suspect.is_plainly_right):
             reading.proof = Proof.ITEM if reading.proof is Proof.WEAK else None
+        if suspect.before and identity is Identity.RIGHT and b'"broken"' in (reading.result or b""):
+            reading.result = None  # `pages` expects items there, but it is the listing's own empty page
         # Sold items are common, so a notice does not slow the host. It is asked for again in the last round.
         fault = None if identity is Identity.NOTICE else fault_of(suspect, identity)
         return fault if fault and fault.cause is Cause.IMPOSTOR else None
 
     def audit(self, pages: list[int], redirected: list[int], sharers: Counter[int]) -> None:
         """Judge these visits. `sharers` has, for each landing, how many requests were redirected to it."""
+        self.peers.count_folders()
         looks: dict[int, Appearance] = {}
         for page in map(self._stored.visit, pages):
             self.peers.learn(page, look := look_of(self.peers.document(page)))

@@ -1,18 +1,22 @@
-"""Ends a listing that is walked by links, where its empty pages keep offering a next page.
+"""Ends a listing whose empty pages keep offering a next page.
 
-    /?page=3  has items      ?page=4  is empty, and its link is followed      ?page=5  is empty: the end
+An empty page may be a hole, so the listing's spare requests go to the pages after it. After a short page it is
+very likely the end, and one of those requests is kept back as a probe:
 
-`paginate` and forms carry this count in each request. A link is only a URL, so the count is read off the page
-that led to it.
+    20 items, 20 items, empty, empty, empty      20 items, 7 items, empty, empty
+
+`paginate` and forms carry the count of empty pages in each request. A link is only a URL, so there the count is
+read off the page that led to it.
 """
 
-from siftwell.crawl.attempt import Attempt
+from collections.abc import Callable
+
 from siftwell.document import Document, visible_text
 from siftwell.steps.edges import Way
-from siftwell.steps.listings import EMPTY, empties_allowed
+from siftwell.steps.listings import empties_allowed, is_by_position
 from siftwell.steps.marks import LINKS
 from siftwell.steps.page_numbers import is_dated
-from siftwell.steps.reading import Proof, Reading
+from siftwell.steps.reading import Proof, Reading, Shown
 from siftwell.store.model import Visit
 from siftwell.store.stored_run import StoredRun
 from siftwell.store.walks import Walks
@@ -21,29 +25,44 @@ _NO_DIGITS = dict.fromkeys(b"0123456789")
 
 
 class EmptyPages:
-    ENDING = EMPTY
-
     def __init__(self, stored: StoredRun, walks: Walks) -> None:
         self._stored = stored
         self._walks = walks
 
-    def is_end(self, attempt: Attempt, reading: Reading) -> bool:
-        """For a page with no items. It also counts the page, in what the page has shown."""
-        visit, shown, recipe = attempt.visit, reading.shown, self._stored.recipe
-        if not (shown and shown.onward and visit.way is Way.LINK) or reading.in_listing or shown.is_filtered:
+    def is_end(self, visit: Visit, reading: Reading, document: Callable[[], Document]) -> bool:
+        """For a page with no items. One that a link led to is counted here, in what it has shown."""
+        shown = reading.shown
+        if not (shown and shown.onward) or shown.is_filtered or reading.proof is Proof.UNREAD:
             return False
-        if reading.proof is Proof.UNREAD or is_dated(visit.url) or not (parent := self._parent_of(visit)):
-            return False
+        if visit.way is Way.LINK and not reading.in_listing:
+            shown.empties = self._count(visit, shown, document)
+        if shown.empties > empties_allowed(self._stored.recipe.crawl, shown):
+            return visit.way is Way.LINK  # the reader has ended any other
+        return shown.empties == 2 and not shown.is_sure and self._follows_short_page(visit)
+
+    def _count(self, visit: Visit, shown: Shown, document: Callable[[], Document]) -> int:
+        if is_dated(visit.url) or not (parent := self._parent_of(visit)):
+            return 0
         before = self._walks.shown(parent)
         had_records = bool(before.marks.keys() - {LINKS})
         has_new_links = not set(shown.marks.get(LINKS, ())) <= set(before.marks.get(LINKS, ()))
         if not before.onward or (has_new_links and not had_records):
-            return False
+            return 0
         if before.empties or had_records or before.count > shown.count:
-            shown.empties = before.empties + 1
-        elif self._reads_as(attempt, parent):  # pages that differ may hold what the recipe does not select
-            shown.empties = 2
-        return shown.empties > empties_allowed(recipe.crawl, recipe.steps[visit.step], visit.url, shown)
+            return before.empties + 1
+        # No page had items. If they differ, they hold what the recipe does not select, and more may follow.
+        is_same = parent.body and _words(document()) == _words(self._stored.document(parent))
+        return 2 if is_same else 0
+
+    def _follows_short_page(self, visit: Visit) -> bool:
+        """Of the second empty page. A cursor's pages may be of any size."""
+        pages = [visit]
+        while len(pages) < 4 and (parent := self._parent_of(pages[-1])):
+            pages.append(parent)
+        if len(pages) < 4 or not is_by_position(self._stored.recipe.steps[visit.step], visit.url):
+            return False
+        last, before = map(self._walks.shown, pages[2:])
+        return bool(before.onward) and last.count < before.count
 
     def _parent_of(self, visit: Visit) -> Visit | None:
         """The page that linked to it, past any redirects."""
@@ -53,11 +72,6 @@ class EmptyPages:
             visit = self._stored.visit(visit.parent)
         return visit
 
-    def _reads_as(self, attempt: Attempt, other: Visit) -> bool:
-        """Whether two pages have the same words, numbers aside."""
-        job, encoding = attempt.job, self._stored.recipe.crawl.encoding
-        if other.body is None:
-            return False
-        own = Document(job.body, content_type=job.content_type, encoding=encoding)
-        pages = own, self._stored.document(other)
-        return len({visible_text(page.root).translate(_NO_DIGITS) for page in pages}) == 1
+
+def _words(page: Document) -> str:
+    return visible_text(page.root).translate(_NO_DIGITS)

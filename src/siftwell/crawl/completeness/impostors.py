@@ -18,7 +18,7 @@ from siftwell.document import Document
 from siftwell.fetch.messages import Reply
 from siftwell.recipe.steps import SITEMAP
 from siftwell.steps.edges import Way
-from siftwell.steps.listings import ASKED_TWICE
+from siftwell.steps.listings import ASKED_TWICE, EMPTY
 from siftwell.steps.marks import LINKS
 from siftwell.steps.outcomes import Cause, Fault, Round
 from siftwell.steps.reading import Proof, Reading
@@ -75,8 +75,9 @@ class Impostors:
         fault = self._of_page(attempt, reading) if reading else self._of_message(attempt)
         if fault or not attempt.is_page:
             self._note_failure(attempt)
-        elif reading and not (reading.selected or self._is_coded) and self._empties.is_end(attempt, reading):
-            attempt.spent = self._empties.ENDING
+        elif reading and not (reading.selected or self._is_coded):
+            is_end = self._empties.is_end(attempt.visit, reading, lambda: self._document(attempt))
+            attempt.spent = EMPTY if is_end else attempt.spent
         return fault
 
     def _of_message(self, attempt: Attempt) -> Fault | None:
@@ -93,7 +94,7 @@ class Impostors:
         return None
 
     def _of_page(self, attempt: Attempt, reading: Reading) -> Fault | None:
-        visit, job = attempt.visit, attempt.job
+        visit = attempt.visit
         if not attempt.is_page:
             return None
         if self._is_coded:
@@ -111,11 +112,25 @@ class Impostors:
                 reading.proof = Proof.ITEM
                 return None
         page = replace(visit, proof=reading.proof, matched=reading.matched)
-        if not (job.body or attempt.document) or not self._has_peers(page):
+        is_kept = attempt.kept and attempt.kept.digest == reading.digest
+        is_at_hand = attempt.job.body or attempt.document or (is_kept and self._walks.before(visit))
+        if not (is_at_hand and self._has_peers(page)):
             return None  # the audit will come to it
-        encoding = self._recipe.crawl.encoding
-        document = attempt.document or Document(job.body, content_type=job.content_type, encoding=encoding)
-        return self._auditor.judge(page, document, reading)
+        return self._auditor.judge(page, self._document(attempt), reading)
+
+    def _document(self, attempt: Attempt) -> Document:
+        """A reading that was remembered, or made on a cluster, comes without its body."""
+        job, kept, encoding = attempt.job, attempt.kept, self._recipe.crawl.encoding
+        body = job.body
+        if (
+            not body
+            and kept
+            and kept.ending.body
+            and attempt.reading
+            and attempt.reading.digest == kept.digest
+        ):
+            body = self._stored.state.body(kept.ending.body)[0]
+        return attempt.document or Document(body, content_type=job.content_type, encoding=encoding)
 
     def _is_new_record(self, visit: Visit, reading: Reading) -> bool:
         """Where every link is followed, a page in the site's frame is doubted only if its record repeats."""

@@ -1,10 +1,11 @@
 """The pages that a reply in doubt is held against: the page before it, its kin, and the last good run's."""
 
-from collections import defaultdict
-from functools import cached_property, lru_cache
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from functools import cache, cached_property, lru_cache
 from itertools import islice
 
-from siftwell.base.urls import shape_of
+from siftwell.base.urls import parameter_names, shape_of
 from siftwell.crawl.completeness.kins import MODELS, Kin, Kins, key_of
 from siftwell.document import Document
 from siftwell.steps.likeness import Appearance, Pattern, look_of, pattern_of_items, pattern_of_listing
@@ -17,6 +18,14 @@ from siftwell.store.walks import Walks
 MANY = 3
 _WORDINGS_REMEMBERED = 20_000
 _EARLIER_PAGES_SEARCHED = 200
+_FolderCounts = tuple[Counter[object], Counter[object]]  # pages, and those that led to new ones
+
+
+def _folder_of(url: str) -> object:
+    """None for a page at the site's root, where pages of all kinds stand side by side."""
+    shape = shape_of(url)
+    folder = shape if "?" in url else shape.rstrip("/").rpartition("/")[0]
+    return (folder, parameter_names(url)) if "/" in folder else None
 
 
 class Peers:
@@ -28,6 +37,7 @@ class Peers:
         self._weak_models: defaultdict[Kin, list[Appearance]] = defaultdict(list)
         self._requests: dict[tuple[Kin, int], set[int]] = {}  # some of those that brought each wording
         self._patterns: dict[Kin, tuple[int, Pattern]] = {}  # each with the number of its models
+        self._folders: Callable[[], _FolderCounts] = lambda: (Counter(), Counter())
         self._look_at = lru_cache(maxsize=32)(lambda visit: look_of(self.document(stored.visit(visit))))
 
     def document(self, page: Visit) -> Document:
@@ -79,6 +89,23 @@ class Peers:
             if page.body:
                 return self._look_at(page.id)
         return None
+
+    def count_folders(self) -> None:
+        """Call it when the crawl is quiet. The count itself waits until a page needs it."""
+        self._folders = cache(self._pages_by_folder)
+
+    def is_among_hubs(self, page: Visit) -> bool:
+        """Whether most pages in its folder, and two at least, led to new pages, as categories do."""
+        pages, leading = self._folders()
+        folder = _folder_of(page.url)
+        return folder is not None and leading[folder] >= 2 and 2 * leading[folder] > pages[folder]
+
+    def _pages_by_folder(self) -> _FolderCounts:
+        pages, leading = counts = Counter[object](), Counter[object]()
+        for url, _, _, has_offspring in self.stored.fetched_with_offspring():
+            pages[folder := _folder_of(url)] += 1
+            leading[folder] += has_offspring
+        return counts
 
     def earlier(self, page: Visit) -> Visit | None:
         """The same page in the last good run, if it gave anything then. For a new URL, one of its kin."""

@@ -209,10 +209,12 @@ class Suspect:
 
     @property
     def is_unlike_its_step(self) -> bool:
-        """The recipe asked for it by name, it gave nothing, and other pages of its step gave items."""
+        """It should lead somewhere, and gave nothing at all, while other pages of its step gave items."""
         crawl = self._recipe.crawl
-        is_open_ended = self.is_any_link or self._recipe.is_coded or crawl.start_file or crawl.sitemaps
+        is_open_ended = self._recipe.is_coded or crawl.start_file or crawl.sitemaps
         if self.kin.is_known or is_open_ended or self.proof != Proof.NONE or not self.is_dead_end:
+            return False
+        if self.is_any_link and not self._peers.is_among_hubs(self.asked):
             return False
         leads_on = self.landing.matched or (self._step.follows_everything and self._has_own_links())
         model = (
