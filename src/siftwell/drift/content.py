@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from siftwell.document import UNSEEN, Document, Element, Format, Text, is_hidden, is_struck, tidy
+from siftwell.document import UNSEEN, Document, Element, Text, is_hidden, is_struck, tidy
 from siftwell.errors import InvalidValue
 from siftwell.export.cells import is_number, text_of
 
@@ -62,9 +62,9 @@ class Content:
     def __init__(self, document: Document) -> None:
         self.document = document
         self.fragments: list[Fragment] = []
-        if document.format in (Format.HTML, Format.XML):
-            self.fragments += _in_markup(document.select("body *" if document.format is Format.HTML else "*"))
-        elif document.format is Format.JSON:
+        if document.format.is_tree:
+            self.fragments += _in_markup(document.select("body *" if document.format.is_page else "*"))
+        elif document.format.is_data:
             with suppress(InvalidValue):
                 self.fragments += _in_json(document.json)
         else:

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from siftwell.base.urls import shape_of
-from siftwell.document import Element, Format
+from siftwell.document import Element
 from siftwell.drift.content import Content, place_of
 from siftwell.drift.counterparts import paired_follows
 from siftwell.drift.thresholds import FEWEST, PAGES_OPENED, UNREAD
@@ -145,7 +145,7 @@ def _later_pages(run: PastRun, page: Visit) -> list[Visit]:
 
 def _controls(run: PastRun, page: Visit) -> Counter[str]:
     document = run.document(page)
-    if document.format is Format.HTML:
+    if document.format.is_page:
         return Counter(place_of(each) for each in document.select(_CONTROLS) if not each.closest(_DISABLED))
     return Counter(place for place in Content(document).places if "[]" not in place)
 
@@ -154,9 +154,7 @@ def _links(run: PastRun, page: Visit) -> Iterator[tuple[str, Element]]:
     """Every URL that a page offers, also by an element that only a script would follow."""
     document = run.document(page)
     normalise, base = Scope(run.recipe.crawl, ()).normalise, document.base_url or page.url
-    for each in (
-        document.select("body :is([href],[data-href],[data-url])") if document.format is Format.HTML else ()
-    ):
+    for each in document.select("body :is([href],[data-href],[data-url])") if document.format.is_page else ():
         href = each.attr("data-href") or each.attr("data-url") or each.attr("href") or ""
         if not each.closest(_DISABLED) and (url := normalise(base, href, document.encoding)):
             yield url, each

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable
 
 from siftwell.base.terminal import counted
-from siftwell.document import Format
 from siftwell.drift.content import Content, Fragment, mark_of
 from siftwell.drift.counterparts import items_of
 from siftwell.drift.samples import PageRecords, RunSample, is_diverse, values_in
@@ -71,7 +70,7 @@ def _is_taken_over(before: Content, after: Content) -> bool:
     """Whether a page with no items has as much else in their place, or a new script or login form."""
     lost, gained = before.texts - after.texts, after.texts - before.texts
     was, now = (
-        len(each.document.select("script,input[type=password]")) if each.document.format is Format.HTML else 0
+        len(each.document.select("script,input[type=password]")) if each.document.format.is_page else 0
         for each in (before, after)
     )
     return gained.total() >= _MOST * lost.total() or now > was

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from siftwell.document import Document, Element, Format
+from siftwell.document import Document, Element
 from siftwell.extraction.total_keys import is_total_key, total_beside, whole_number
 from siftwell.extraction.total_lines import PageLines
 from siftwell.extraction.total_phrases import Evidence, Statement, Subject, statements_in
@@ -33,11 +33,11 @@ def stated_total(document: Document, record_set: RecordSet, count: int) -> int |
     with suppress(ValueError):  # a broken reply or selector is reported where the items are read
         if record_set.json or record_set.variable or record_set.schema:
             totals = set(_in_data(document, record_set, count)) - {None}
-            if not totals and document.format is Format.HTML:
+            if not totals and document.format.is_page:
                 return _on_page(document, [], record_set.name, count)
             return totals.pop() if len(totals) == 1 else None
-        if document.format in (Format.HTML, Format.XML) and (items := _items(document, record_set)):
-            if document.format is Format.XML:
+        if document.format.is_tree and (items := _items(document, record_set)):
+            if not document.format.is_page:
                 return _in_feed(items, count)
             if items[0].closest("nav,aside,footer") is None and not (record_set.each and _is_subset(items)):
                 return _on_page(document, items, record_set.name, count)
@@ -139,9 +139,9 @@ def _data(document: Document, record_set: RecordSet) -> Iterator[tuple[Any, str]
     path = record_set.json or ""
     if record_set.schema:
         return
-    if document.format is Format.JSON and not record_set.variable:
+    if document.format.is_data and not record_set.variable:
         yield document.json, path
-    elif document.format is Format.HTML and record_set.variable:
+    elif document.format.is_page and record_set.variable:
         from siftwell.document.app_data import values_named
 
         scripts = document.select(record_set.script or "script")

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl
 from msgspec.structs import replace
 
 from siftwell.base.patterns import lazy_regex
-from siftwell.document import Document, Format, visible_text
+from siftwell.document import Document, visible_text
 from siftwell.errors import InvalidValue, Reason
 from siftwell.extraction.extractor import Extractor
 from siftwell.extraction.results import PageResult, encode_result
@@ -120,7 +120,7 @@ class ListingReader:
         if not (offered or totals or reading.in_listing or lists_links or needs_total or is_later):
             return None
         shown = Shown({} if self._is_coded or lists_links else self.marker.marks(result), totals)
-        if job.body.find(b"<html", 0, 1000) >= 0 and document.format is Format.HTML:
+        if job.body.find(b"<html", 0, 1000) >= 0 and document.format.is_page:
             shown.is_closed = job.body.rfind(b"</html") >= 0
         linked = _linked(reading)
         if offered:
@@ -149,8 +149,7 @@ class ListingReader:
         has_form = any(edge.request.uses_session for edge in _next_edges(reading))
         if not listed and (reading.selected or has_form or self._is_coded):
             # Neither rejections nor a form say much of a page, so its whole text is compared.
-            is_html = document.format is Format.HTML
-            return [visible_text(document.root), _linked(reading)] if is_html else job.body
+            return [visible_text(document.root), _linked(reading)] if document.format.is_page else job.body
         return listed
 
     def _page_on(

@@ -7,7 +7,7 @@ from datetime import date
 from http import HTTPStatus
 from typing import Any
 
-from siftwell.document import Document, Format, compiled_selector
+from siftwell.document import Document, compiled_selector
 from siftwell.document.page import refresh_of
 from siftwell.errors import InvalidValue, UsageError
 from siftwell.extraction.context import shared_values
@@ -113,7 +113,7 @@ class Reader:
     def _error_shown(self, document: Document) -> Fault | None:
         for mark in self._recipe.crawl.fail_if:
             if mark.css:
-                is_markup = document.format in (Format.HTML, Format.XML)
+                is_markup = document.format.is_tree
                 found: Any = is_markup and compiled_selector(mark.css).find(document.root)
             else:
                 found = search_json(mark.json or "", document)

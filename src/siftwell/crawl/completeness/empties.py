@@ -1,12 +1,12 @@
 """Ends a listing whose empty pages keep offering a next page.
 
-An empty page may be a hole, so the listing's spare requests go to the pages after it. After a short page it is
-very likely the end, and one of those requests is kept back as a probe:
+An empty page may be a hole, so the listing's spare requests go to the pages after it. After a short page it
+is very likely the end, and one of those requests is kept back as a probe:
 
     20 items, 20 items, empty, empty, empty      20 items, 7 items, empty, empty
 
-`paginate` and forms carry the count of empty pages in each request. A link is only a URL, so there the count is
-read off the page that led to it.
+`paginate` and forms carry the count of empty pages in each request. A link is only a URL, so there the count
+is read off the page that led to it.
 """
 
 from collections.abc import Callable
