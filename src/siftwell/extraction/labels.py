@@ -11,7 +11,7 @@ from typing import NamedTuple
 from siftwell.base.patterns import lazy_regex
 from siftwell.document import BLOCKS, UNSEEN, Element, ItemSet, Scope, Text, fragment, value_text
 from siftwell.extraction.captions import Caption, caption, opening, same_but_for_unit, with_unit
-from siftwell.extraction.trailing_labels import look_alike, pairs_in_text, value_before
+from siftwell.extraction.trailing_labels import look_alike, pairs_in_texts, value_before
 
 _LONGEST_LABEL = 100
 _DEEPEST_PIECE = 4  # how many elements may lie between a label in several pieces and its text
@@ -70,7 +70,7 @@ class LabelIndex:
 
     @cached_property
     def _bare_pairs(self) -> list[tuple[str, str]]:
-        return [pair for node in self._texts for pair in pairs_in_text(node)]
+        return pairs_in_texts(self._texts)
 
     def _best(self, places: list[_Place], wanted: Caption, adds_unit: bool) -> list[Element | str]:
         ranked: dict[tuple[int, bool], dict[Element | str, None]] = {}
@@ -107,7 +107,7 @@ class LabelIndex:
     def _index_texts(self) -> defaultdict[str | None, list[int]]:
         """Under None are the texts with several colons, in which a label may stand anywhere."""
         nodes = _own_nodes(self._scope, self._nested) if self._nested else self._scope.descendants
-        self._texts = [node for node in nodes if type(node) is Text]
+        self._texts = [node for node in nodes if type(node) is Text and not node.data.isspace()]
         index: defaultdict[str | None, list[int]] = defaultdict(list)
         for number, node in enumerate(self._texts):
             if text := node.data.lstrip():

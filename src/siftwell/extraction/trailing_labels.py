@@ -19,18 +19,22 @@ _CAPTION = r"[^\W\d_]+(?:[ '’-][^\W\d_]+){0,2}"
 _BETWEEN = r"(?: ?[|·•,;/] | )"
 _VALUES_FIRST = lazy_regex(rf"({_VALUE}) ({_CAPTION})(?:{_BETWEEN}|$)")
 _CAPTIONS_FIRST = lazy_regex(rf"({_CAPTION}) ({_VALUE})(?:{_BETWEEN}|$)")
-_TWO_NUMBERS = lazy_regex(r"\d\S*\s\D+\d")
+_TWO_NUMBERS = lazy_regex(r"[^0-9]*+[0-9]\S*+\s[^0-9]++[0-9]")
 
 
-def pairs_in_text(node: Text) -> list[tuple[str, str]]:
+def pairs_in_texts(nodes: Sequence[Text]) -> list[tuple[str, str]]:
     """Each caption with its value, where an element's whole text is two or more such pairs.
 
     The text starts with one kind and ends with the other, which shows on what side a caption's value is.
     """
-    text, holder = node.data, node.parent
-    if len(text) > _LONGEST_TEXT or not _TWO_NUMBERS.search(text) or holder is None:
+    may_be = _TWO_NUMBERS.match
+    return [pair for node in nodes if may_be(node.data, 0, _LONGEST_TEXT) for pair in _pairs_in(node)]
+
+
+def _pairs_in(node: Text) -> list[tuple[str, str]]:
+    text, holder = tidy(node.data[: 2 * _LONGEST_TEXT]), node.parent
+    if len(text) > _LONGEST_TEXT or holder is None:
         return []
-    text = tidy(text)
     for pattern in (_VALUES_FIRST, _CAPTIONS_FIRST):
         pairs = pattern.findall(text)
         if len(pairs) > 1 and not pattern.sub("", text) and tidy(holder.text) == text:
