@@ -283,3 +283,20 @@ def test_empty_pages_after_a_short_one_leave_a_probe(site, settings):
     site.fallback = healthy("link", "empty for ever", 15, False)
     assert crawl(f"{site.url}/?page=1", {"teas": {**CARDS["teas"], "pages": "page="}}, **settings).ok
     assert site.paths == [f"/?page={n}" for n in (1, 2, 3, 4, 1)]
+
+
+def test_an_empty_feed_ends_its_listing_and_an_error_in_xml_does_not(site):
+    def feed(body):
+        return Answer(f'<?xml version="1.0"?>{body}', content_type="application/xml")
+
+    def channel(items):
+        return feed(f"<rss><channel><title>Teas</title><ttl>Daily</ttl>{items}</channel></rss>")
+
+    site.pages = {"/?page=1": channel("<item><name>a</name></item><item><name>b</name></item>")}
+    records = {"teas": {"each": "item", "fields": {"name": "name"}}}
+    for end, ok in [
+        (channel("<note>No more</note>"), True),
+        (feed("<fault><why>Slow down</why></fault>"), False),
+    ]:
+        site.fallback = end
+        assert crawl(f"{site.url}/?page=1", records, paginate="page", retries=0).ok is ok

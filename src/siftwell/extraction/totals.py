@@ -139,7 +139,7 @@ def _data(document: Document, record_set: RecordSet) -> Iterator[tuple[Any, str]
     path = record_set.json or ""
     if record_set.schema:
         return
-    if document.format.is_data and not record_set.variable:
+    if document.format.is_data and not document.format.is_tree and not record_set.variable:
         yield document.json, path
     elif document.format.is_page and record_set.variable:
         from siftwell.document.app_data import values_named

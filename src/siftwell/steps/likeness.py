@@ -97,7 +97,7 @@ _LOOKS = {
 
 def is_dead_end(document: Document, url: str, *, links: int = _FEW) -> bool:
     """Whether a reply lists nothing and has fewer links than this into its own site, as block pages do."""
-    if document.format.is_data:
+    if _has_keys(document.format):
         return _LIST_OF_OBJECTS.search(document.source) is None
     if document.format not in _LOOKS:
         return document.format is Format.UNKNOWN
@@ -111,6 +111,11 @@ def is_dead_end(document: Document, url: str, *, links: int = _FEW) -> bool:
     return max(kinds.values(), default=0) < _FEW
 
 
+def _has_keys(kind: Format) -> bool:
+    """Whether a reply is data with no elements, whose look is therefore its keys."""
+    return kind.is_data and not kind.is_tree
+
+
 def _folded(text: str) -> str:
     return " ".join(text.casefold().split())
 
@@ -119,7 +124,7 @@ def is_named_on(listing: Document, url: str, page: Appearance) -> bool:
     """Whether a page's heading stands at the listing's link to it, which shows that it is the item's own."""
     if len(page.heading) < 4:
         return False
-    if listing.format.is_data:
+    if _has_keys(listing.format):
         return f'"{page.heading}"' in _folded(listing.source)
     base = listing.base_url or url
     hrefs = {
@@ -153,7 +158,7 @@ class Pattern(NamedTuple):
             is_bare_text = page.format in (Format.TEXT, Format.UNKNOWN) and len(self.frame) < _SMALLEST_FRAME
             return was_offered or not is_bare_text
         known = len(page.features & self.whole.features)
-        if page.format.is_data:
+        if _has_keys(page.format):
             has_count = any(_COUNT_KEY.search(key) for key in page.features & self.whole.features)
             return (known < len(page.features) and not has_count) or (was_offered and not known)
         if 2 * known > len(page.features) or 2 * len(page.features & self.frame) >= max(len(self.frame), 1):
@@ -169,7 +174,7 @@ class Pattern(NamedTuple):
 
     def is_foreign_next(self, page: Appearance, *, was_offered: bool) -> bool:
         """For the page after this one. An API keeps its keys in an empty reply, so a bare one is no end."""
-        return self.is_foreign(page, was_offered=was_offered or page.format.is_data)
+        return self.is_foreign(page, was_offered=was_offered or _has_keys(page.format))
 
     def share_of_content(self, page: Appearance) -> float:
         return len(page.features & self.content) / len(self.content) if self.content else 0.0
