@@ -30,10 +30,11 @@ def verdict(type, text, locale, expected):
     return "right" if value == expected else "wrong"
 
 
-@pytest.mark.parametrize("name", ["values.jsonl", "fresh.jsonl", "listings.jsonl"])
+@pytest.mark.parametrize("name", ["values.jsonl", "fresh.jsonl", "listings.jsonl", "neighbours.jsonl"])
 def test_every_labelled_case_is_right(name):
     rows = rows_of(Path(__file__).with_name(name))
-    misses = [r for r in rows if verdict(r["type"], r["text"], r["locale"], r.get("expected")) != "right"]
+    verdicts = ((r, verdict(r["type"], r["text"], r["locale"], r.get("expected"))) for r in rows)
+    misses = [r for r, got in verdicts if got == "wrong" or (got == "refused" and not r.get("or_refuse"))]
     assert len(rows) > 100
     assert misses == []
 

@@ -24,8 +24,8 @@ _TIDY = _INVISIBLE | _FULL_WIDTH | str.maketrans("’ʼ￥￡￦", "''¥£₩")
 # Latin, Greek and Cyrillic text with a euro sign is the usual case, and needs no translating.
 _UNTIDY = r"[^\x00-\xac\xae-\u02bb\u02bd-\u05ff\u202f€]"
 _FOOTNOTE = r"(?i) ?\[(?:[0-9]{1,3}|[a-z*†]|(?:note|nb|n) ?[0-9]{1,3}|citation needed)\]"
-_HAS_UNIT = "[mмMМtdrs][ ^]?2"
-_METRES = r"(?:(?<=[mм])|(?<=[\d /][MМ])|(?<=mts|mtr)|(?<=mtrs))"
+_HAS_UNIT = "[mмMМtdrs][ ^.]?2"
+_METRES = r"(?:(?<=[mм])|(?<=[\d /][MМ])|(?<=[mM]t[sr])|(?<=[mM]trs|[mM]ts\.))"
 _SQUARED = rf"(?:{_METRES}(?:\^| (?=2$))?|(?<=ft|yd|mt)\^?)2(?![0-9])"  # "5 ft 2" is a height
 
 
