@@ -25,7 +25,7 @@ _TIDY = _INVISIBLE | _FULL_WIDTH | str.maketrans("’ʼ￥￡￦", "''¥£₩")
 _UNTIDY = r"[^\x00-\xac\xae-\u02bb\u02bd-\u05ff\u202f€]"
 _FOOTNOTE = r"(?i) ?\[(?:[0-9]{1,3}|[a-z*†]|(?:note|nb|n) ?[0-9]{1,3}|citation needed)\]"
 _HAS_UNIT = "[mмMМtdrs][ ^.]?2"
-_METRES = r"(?:(?<=[mм])|(?<=[\d /][MМ])|(?<=[mM]t[sr])|(?<=[mM]trs|[mM]ts\.))"
+_METRES = r"(?:(?<=[mм])|(?<=[\d /][MМ])|(?<=[mM]t[sr])|(?<=[mM]trs)|(?<=[mM]ts)\.)"
 _SQUARED = rf"(?:{_METRES}(?:\^| (?=2$))?|(?<=ft|yd|mt)\^?)2(?![0-9])"  # "5 ft 2" is a height
 
 

@@ -17,7 +17,7 @@ from siftwell.errors import Reason
 from siftwell.values import cldr
 from siftwell.values.context import Context
 from siftwell.values.folding import raise_squares, tidy
-from siftwell.values.machine import POINT as POINT
+from siftwell.values.machine import POINT
 from siftwell.values.refusals import MAX_DIGITS, MAX_LENGTH, TOO_MANY_DIGITS, Refusal, doubt
 from siftwell.values.settings import Settings
 
