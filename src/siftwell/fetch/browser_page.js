@@ -13,6 +13,15 @@ function size() {
   return total;
 }
 
+// Whether something matches within a second.
+async function soonShows(selector) {
+  for (let tries = 0; tries < 20; tries++) {
+    try { if (document.querySelector(selector)) return true; } catch { break; }
+    await new Promise(done => setTimeout(done, 50));
+  }
+  return false;
+}
+
 // A screen at a time, so that a trigger above a tall footer comes into view. Some lists scroll in a pane.
 async function scrollDown() {
   const isPane = each => each.scrollHeight > each.clientHeight + 1 && each.clientHeight > innerHeight / 4

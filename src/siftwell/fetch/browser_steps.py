@@ -79,7 +79,9 @@ class Steps:
         self._script = script
         if selector := self._settings.wait_for:
             self.unfinished = f'nothing matched wait_for ("{selector}")'
-            await page.locator(selector).first.wait_for(state="attached")
+            # Playwright also looks into shadow roots, but first sends each page a large script.
+            if not await script.call("soonShows", selector):
+                await page.locator(selector).first.wait_for(state="attached")
             self._traffic.excuse_earlier_requests()
         self.unfinished = "the page was still loading or growing"
         await self._settle(QUIET_SECONDS)
