@@ -52,9 +52,15 @@ def test_only_what_changed_is_repeated():
         page(f"<h1>Jugs</h1><ul><li>{a}</li><li>{b}</li></ul>", f"<title>{a}</title>")
         for a, b in ("AB", "CD")
     ]
+    views[1] = views[1].replace("<body>", '<body class="busy">')
     root = parse_rendered(join_views(views))
     assert [each.text for each in root.select("h1, ul > li")] == ["Jugs", "A", "B", "C", "D"]
     assert len(root.select("ul")) == 1
+
+
+def test_a_class_on_the_root_repeats_nothing():
+    joined = join_views([page("<p>A</p>"), page("<p>B</p>").replace("<html>", '<html class="on">')])
+    assert joined == page("<!--view 1--><p>A</p><!--/view--><!--view 2--><p>B</p><!--/view-->")
 
 
 @pytest.mark.parametrize("seed", range(3))

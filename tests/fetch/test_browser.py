@@ -327,6 +327,17 @@ def test_a_cacheable_asset_is_fetched_once_by_all_tabs_and_a_page_each_time(brow
     assert Counter(site.paths) == {"/app.js": 1, "/app.css": 1, "/own.js": 4, "/a": 3, "/b": 1}
 
 
+def test_an_asset_that_was_cut_short_is_not_shared(browser, site):
+    script, for_an_hour = "document.write('<p>item %d</p>')", {"Cache-Control": "max-age=3600"}
+    site.pages["/app.js"] = [
+        Answer(script % 1, 200, {**for_an_hour, "Content-Length": 999}, "text/javascript", hang_up=True),
+        Answer(script % 2, 200, for_an_hour, "text/javascript"),
+    ]
+    urls = serve(site, page="<script src=/app.js></script>")
+    assert "request for /app.js failed" in browser.fetch(*urls).why
+    assert items(browser.fetch(*urls)) == [2]
+
+
 def test_cookies_keep_their_paths_and_stay_hidden_from_scripts(browser, site):
     site.pages["/api/price"] = Answer(headers={"Set-Cookie": "api=; Path=/api; Max-Age=0"})
     jar = (

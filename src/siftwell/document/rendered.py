@@ -21,11 +21,11 @@ MARK = "<!DOCTYPE html><!--rendered-->"
 VOID = "area|base|br|col|embed|frame|hr|img|input|link|meta|source|track|wbr"
 
 # Anywhere else, the writer escapes "<" and ">".
-_VERBATIM = r"<!--.*?-->|<script[ >].*?</script>|<style[ >].*?</style>"
+_VERBATIM = r"<!--.*?(?:-->|\Z)|<script[ >].*?(?:</script>|\Z)|<style[ >].*?(?:</style>|\Z)"
 _TOKEN = lazy_regex(rf"{_VERBATIM}|<[^>]*>|[^<]+", re.S)
 _AROUND_VERBATIM = lazy_regex(f"({_VERBATIM})", re.S)
 _CHILDLESS = lazy_regex(rf"[^<]|<!|<(?:{VOID}|script|style)[ >]")
-_VOID_TAG = lazy_regex(rf"<({VOID})(?: [^>]*)?>")
+_VOID_TAG = lazy_regex(rf"<({VOID})(?: [^<>]*)?>")
 _VIEW = lazy_regex(r"<!--view ([0-9]{1,4})-->(.*?)(?:<!--/view-->|\Z)", re.S)
 _ALIAS = "x-"
 _MARK_BYTES = MARK.encode()
@@ -78,12 +78,12 @@ def join_views(views: Sequence[str]) -> str:
 
 def _joined(views: Sequence[list[str]]) -> str:
     first = views[0]
+    for index, token in enumerate(first[:3]):  # a class on `html` or `body` comes and goes
+        for view in views if token.startswith(("<html", "<body")) else ():
+            if index < len(view) and view[index][:5] == token[:5]:
+                view[index] = token
     if all(view == first for view in views):
         return "".join(first)
-    for view in views:  # a class on `html` or `body` comes and goes
-        for index, token in enumerate(view[:3]):
-            if re.match("<(?:html|body)[ >]", token) and first[index : index + 1] != [token]:
-                view[index] = first[index] if first[index][:5] == token[:5] else token
     start = _shared_length(views)
     rest = _shared_length([view[start:][::-1] for view in views])
     depths = [list(accumulate(map(depth_change, view), initial=0)) for view in views]

@@ -4,6 +4,7 @@ import re
 import time
 from base64 import b64decode, b64encode
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -73,13 +74,20 @@ class Gate:
 
     async def _share(self, paused: Event) -> Verdict:
         headers, key = _headers_of(paused), _asset_key(paused)
-        try:
-            if paused.get("responseStatusCode") == 200 and lifetime(headers) > 0:
-                got = await self._session.send("Fetch.getResponseBody", {"requestId": paused["requestId"]})
-                body = got["body"] if got["base64Encoded"] else b64encode(got["body"].encode()).decode()
-                self._assets.put(key, headers, body)
-        finally:
+        if paused.get("responseStatusCode") != 200 or lifetime(headers) <= 0 or "networkId" not in paused:
             self._assets.release(self, key)
+            return _GO_ON
+        body = None
+
+        def ended(is_whole: bool) -> None:  # the protocol hands over a body that was cut short, too
+            if is_whole and body is not None:
+                self._assets.put(key, headers, body)
+            self._assets.release(self, key)
+
+        self._traffic.on_end[paused["networkId"]] = ended
+        with suppress(Exception):  # the page hears of it as it would have
+            got = await self._session.send("Fetch.getResponseBody", {"requestId": paused["requestId"]})
+            body = got["body"] if got["base64Encoded"] else None
         return _GO_ON
 
     def _judge_navigation(self, paused: Event) -> Verdict:

@@ -25,8 +25,8 @@ NOWHERE = "nowhere.invalid"
 _FEATURES_OFF = (
     "AvoidCorsURLLoaderRestartOnRedirect,AvoidUnnecessaryBeforeUnloadCheckSync,HttpsUpgrades,"
     "HttpsFirstBalancedModeAutoEnable,AimEnabled,LensOverlay,MediaRouter,OptimizationHints,PaintHolding,"
-    # Ours. These start processes for each profile, and for each change from one profile to another.
-    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess"
+    # Ours. These start processes for each profile or change of profile, and a new frame for each page.
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess,RenderDocument"
 )
 _FLAGS = (
     f"--disable-features={_FEATURES_OFF}",

@@ -32,7 +32,7 @@ RENDERED = "text/html; charset=utf-8"
 CRASHED = Failure("the browser crashed", transient=True)
 
 _STORAGE = "local_storage,indexeddb,cache_storage,file_systems,service_workers,storage_buckets"
-_AS_NEW = "if (self === top) try { name = ''; sessionStorage.clear() } catch {}"
+_AS_NEW = "if (self === top) try { name = ''; sessionStorage.clear(); localStorage.clear() } catch {}"
 
 
 class Route(NamedTuple):

@@ -50,6 +50,7 @@ class Traffic:
         self.stepping = False  # scrolling or clicking has begun
         self.last_reply = time.monotonic()
         self.told_to_wait: Reply | None = None  # the site's Retry-After to a request of the page
+        self.on_end: dict[str, Callable[[bool], None]] = {}  # by request; told whether it came whole
         self._request = request
         self._in_scope = in_scope
         self._site = "." + host_name(request.url).removeprefix("www.")
@@ -66,7 +67,7 @@ class Traffic:
             "Network.requestWillBeSent": self._on_sent,
             "Network.responseReceived": self._on_reply,
             "Network.dataReceived": self._on_data,
-            "Network.loadingFinished": self._on_finished,
+            "Network.loadingFinished": self._on_whole,
             "Network.loadingFailed": self._on_failed,
         }
 
@@ -129,7 +130,14 @@ class Traffic:
         if self._pending.pop(event["requestId"], None):
             self.last_reply = time.monotonic()
 
+    def _on_whole(self, event: Event) -> None:
+        if tell := self.on_end.pop(event["requestId"], None):
+            tell(True)
+        self._on_finished(event)
+
     def _on_failed(self, event: Event) -> None:
+        if tell := self.on_end.pop(event["requestId"], None):
+            tell(False)
         code = event["errorText"]
         on_purpose = event.get("canceled") or event.get("blockedReason") or event.get("corsErrorStatus")
         if not on_purpose and code != "net::ERR_ABORTED":
