@@ -224,7 +224,7 @@ def _landing(stored: StoredRun, first: HttpRequest, step: str) -> Landing | Abse
         return NOT_SAVED
     if isinstance(page := page_or_absence(visit), Absent):
         return page
-    if page.cause in (Cause.EMPTY_PAGE, Cause.REPEATED_PAGE) and page.way is Way.LINK:
+    if page.cause in (Cause.EMPTY_PAGE, Cause.REPEATED_PAGE) and page.way is not Way.FIRST:
         return Absent(Absence.GONE, page.note or "")  # the crawl took no rows from it, and no link
     if page.body is None:
         return NOT_SAVED
