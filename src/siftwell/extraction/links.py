@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote
 
-from siftwell.document import Document, Element, Format, standard_encoding
+from siftwell.document import Document, Element, standard_encoding
 from siftwell.document.text import decoded_address
 from siftwell.values import Context
 
@@ -117,7 +117,7 @@ class LinkContext(Context):
 
 def query_encoding(document: Document) -> str:
     """A link in a feed, a CSV file or JSON is not clicked in a page, and so goes out in UTF-8."""
-    return document.encoding if document.format is Format.HTML else "UTF-8"
+    return document.encoding if document.format.is_page else "UTF-8"
 
 
 def as_requested(convert: Callable[[Any, Context], Any], raw: Any, context: Context) -> Any:

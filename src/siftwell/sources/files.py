@@ -196,7 +196,7 @@ class _FileReader:
             return Unreadable(
                 name, "is a zip file; unpack it first" if is_zip else "is a binary file, not a page"
             )
-        if kind in (Format.PDF, Format.WORKBOOK) and not self._wanted.has(kind):
+        if kind.is_binary and not self._wanted.has(kind):
             return Unreadable(name, f"is {kind.noun}, which only a record set with table = true reads")
         return SavedPage(name, content, content_type=_type_by_name(name))
 
@@ -214,7 +214,7 @@ def _type_by_name(name: str) -> str | None:
 
 
 def _opens_as_page(head: bytes) -> bool:
-    return sniff(head) is Format.HTML and _PAGE_START.match(start_of(head, HEAD_BYTES)) is not None
+    return sniff(head).is_page and _PAGE_START.match(start_of(head, HEAD_BYTES)) is not None
 
 
 def _walk(folder: str) -> Iterator[os.DirEntry[str] | Unreadable]:

@@ -251,7 +251,7 @@ def _decompressed(body: bytes, coding: str, limit: int) -> bytes:
 
 def _is_decoded(body: bytes) -> bool:
     kind = sniff(body)
-    if kind in (Format.PDF, Format.WORKBOOK, Format.JSON, Format.XML) or body.lstrip().startswith(b"<"):
+    if kind.is_binary or kind.is_data or body.lstrip().startswith(b"<"):
         return kind is not Format.UNKNOWN
     return kind is not Format.UNKNOWN and len(body) > 200 and min(body[:200]) >= ord("\t")
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from siftwell.document import Document, Form, Format, compiled_selector, find_form, read_form
+from siftwell.document import Document, Form, compiled_selector, find_form, read_form
 from siftwell.errors import InvalidValue
 from siftwell.extraction.context import shared_values
 from siftwell.extraction.links import query_encoding
@@ -133,7 +133,7 @@ class Follower:
         return bool(hrefs)
 
     def _submit(self, step: Step, entry: Follow, job: Job, document: Document, reading: Reading) -> bool:
-        element = find_form(document, entry.form or "form") if document.format is Format.HTML else None
+        element = find_form(document, entry.form or "form") if document.format.is_page else None
         if element is None or (form := read_form(document, element, entry.submit or True)) is None:
             return False
         fields = self._makers[step.name].pairs(entry.fields, shared_values(job.context))
