@@ -1,11 +1,10 @@
 """The main job: crawl by a recipe, write the rows, and say whether to trust them."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import astuple
 
@@ -17,7 +16,6 @@ from siftwell.crawl.politeness.commons import Commons
 from siftwell.crawl.progress import Progress
 from siftwell.crawl.reader import CrawlReader
 from siftwell.crawl.refresh import refresh_notes
-from siftwell.crawl.settings import with_settings
 from siftwell.crawl.setup import Setup
 from siftwell.crawl.visitors import PoolVisitor, Visitor, new_fetcher
 from siftwell.errors import UsageError
@@ -27,7 +25,6 @@ from siftwell.fetch.messages import Fetcher
 from siftwell.jobs.deliver import StrPath, deliver, output_for
 from siftwell.jobs.result import Result
 from siftwell.parallel.workers import can_travel
-from siftwell.recipe.classes import Record, as_recipe, build
 from siftwell.recipe.recipe import Recipe
 from siftwell.store.history import good_runs_before
 from siftwell.store.journal import Journal
@@ -59,34 +56,6 @@ class RunOptions:
 class Member(NamedTuple):
     recipe: Recipe
     options: RunOptions
-
-
-def run(
-    recipe: Recipe | type[Record] | StrPath | Mapping[str, Any],
-    state: StrPath | None = None,
-    *,
-    output: StrPath | None = None,
-    rejected: StrPath | None = None,
-    files: StrPath | None = None,
-    start: str | Sequence[str] | None = None,
-    vars: Mapping[str, Any] | None = None,
-    max_pages: int | None = None,
-    retry_failed: bool = False,
-    accept: bool = False,
-    workers: int | None = None,
-    cluster: str | None = None,
-    **crawl: Any,
-) -> Result:
-    """Do what `siftwell run` does. Further keywords, such as `delay`, replace the recipe's `[crawl]` keys.
-
-    With no `state` nothing can be resumed. A run that is not to be trusted gives a warning.
-    """
-    options = RunOptions(state, output, rejected, max_pages, retry_failed, accept, workers, cluster, files)
-    result = run_recipe(with_settings(as_recipe(recipe), start=start, vars=vars, **crawl), options)
-    if isinstance(recipe, type):
-        result.build = partial(build, recipe)
-    warn_of(result.problems)
-    return result
 
 
 def warn_of(problems: list[str]) -> None:
