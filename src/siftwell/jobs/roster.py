@@ -14,7 +14,6 @@ from msgspec import Struct
 from siftwell.errors import SiftwellError, UsageError
 from siftwell.export.files import blaming, write_whole
 from siftwell.export.targets import NAME
-from siftwell.recipe.layers import Layers, bases_of
 from siftwell.recipe.toml_file import read_toml
 
 RECIPE = "{recipe}"
@@ -30,6 +29,8 @@ def recipes_in(folder: Path) -> list[Path]:
 
 
 def _bases_of(file: Path) -> list[Path]:
+    from siftwell.recipe.layers import bases_of
+
     with suppress(SiftwellError):  # running it will tell what is wrong
         return [base.resolve() for base in bases_of(file)]
     return []
@@ -37,6 +38,8 @@ def _bases_of(file: Path) -> list[Path]:
 
 def _can_run(base: Path) -> bool:
     """Whether it has both somewhere to start and something to read, and so is a recipe of its own."""
+    from siftwell.recipe.layers import Layers
+
     with suppress(SiftwellError):
         merged = {key.lower(): value for key, value in Layers(read_toml(base), base).merged().items()}
         crawl = merged.get("crawl")
