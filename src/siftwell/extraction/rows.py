@@ -148,6 +148,8 @@ def _read_schema(schema: Sequence[str | None], own_types: Iterable[str]) -> dict
         if kind not in known and kind.strip().lower() in known:
             kind = kind.strip().lower()
             name = name if colon else kind
+        if colon and kind == "quantity":
+            raise UsageError(f'schema: "{entry}": a quantity needs a unit; use parse_value with unit="kg"')
         if colon and kind not in known:
             raise UsageError(f'schema: "{entry}": {unknown("type", kind, list(known))}')
         if not colon and kind in _ONLY_AFTER_A_COLON:
@@ -192,7 +194,8 @@ class _PriceField(CompiledField):
             if price and (code := price.currency) not in (None, wanted):
                 why = f'is in {code}, not {wanted}; if the whole column is, pass currency="{code}"'
             # A column that is simply called price holds what a flat costs, or its rent.
-            elif price and self.name == "price" and (per := self._measure(text)):
+            # Among totals such a price is refused already, but with a mend that only recipes have.
+            elif (self.name == "price" or index in outcome.problems) and (per := self._measure(text)):
                 why = f'is a price per {per}, not a total; name a column of those, as in "per_{per}:money"'
             if why:
                 outcome.values[index] = None
