@@ -129,7 +129,7 @@ def test_a_field_may_leave_its_item_when_it_says_so(keys, field):
         ("post = { json = {} }\nbrowser = true", "cannot go together"),
         ('headers = { "A:" = "b" }', "not a header's name"),
         ('headers = { A = "hunter2\\r\\nB: c" }', "one line"),
-        ('proxy = "socks5://me:hunter2@a.test"', "http://"),
+        ('proxy = "ftp://me:hunter2@a.test"', "socks5://"),
         ('login = { url = "/in", fields = { a = "hunter2" } }', "success is missing"),
     ],
 )

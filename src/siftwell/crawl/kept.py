@@ -7,7 +7,7 @@ import msgspec
 from siftwell.crawl.attempt import Attempt, fill
 from siftwell.crawl.refresh import Refresh
 from siftwell.crawl.setup import Setup
-from siftwell.fetch.messages import RawHeaders, Reply
+from siftwell.fetch.messages import RawHeaders, Reply, refresh_header
 from siftwell.recipe.steps import SITEMAP
 from siftwell.store.journal import Journal
 from siftwell.store.memos import Memos
@@ -56,6 +56,8 @@ class KeptReplies:
             reply.link, reply.headers = confirmation.link or was.link, confirmation.headers
         if was.headers:
             reply.headers = msgspec.msgpack.decode(was.headers, type=RawHeaders)
+        if reply.headers:
+            reply.refresh = refresh_header(reply.headers)
         if not policy.takes(status, was.content_type):
             return
         reply.body = b""

@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 from siftwell.crawl.attempt import Attempt
 from siftwell.crawl.progress import Progress
 from siftwell.crawl.reader import CrawlReader
-from siftwell.fetch.http import HttpFetcher
+from siftwell.fetch.http import HttpFetcher, most_connections
 from siftwell.fetch.messages import Failure, Fetcher, Outgoing, Reply
 from siftwell.parallel.pool import Pool
 from siftwell.parallel.workers import WorkerLost
@@ -41,7 +41,8 @@ def new_fetcher(crawl: Crawl, scope: Scope, http: Fetcher | None = None) -> Fetc
 class Visitor:
     """Fetches and reads in this process. Subclasses move one or both elsewhere."""
 
-    room = 256  # how many visits may be under way at once
+    # How many visits may be under way at once. One that waited for a connection would miss its host's turn.
+    room = min(256, most_connections())
     remote = False
 
     def __init__(self, fetcher: Fetcher, reader: CrawlReader) -> None:

@@ -20,7 +20,7 @@ from siftwell.fetch.browser_gateway import Gateway
 from siftwell.fetch.browser_process import CLOSE_SECONDS, NOWHERE, Chromium
 from siftwell.fetch.browser_steps import PageScript, Steps
 from siftwell.fetch.browser_traffic import Traffic, Unrendered, host_name
-from siftwell.fetch.messages import Failure, Outgoing, Reply
+from siftwell.fetch.messages import Failure, Outgoing, Reply, refresh_header
 
 if TYPE_CHECKING:
     from playwright import async_api as playwright
@@ -121,7 +121,9 @@ class Tab:
         if len(body) > request.policy.max_body:
             return traffic.too_large
         head = gate.head
-        return Reply(head.status, RENDERED, body, link=head.link, seconds=head.seconds, headers=head.headers)
+        reply = Reply(head.status, RENDERED, body, link=head.link, seconds=head.seconds, headers=head.headers)
+        reply.refresh = refresh_header(head.headers)
+        return reply
 
     async def wipe(self, url: str) -> bool:
         """Leave the page at this URL, and say whether the tab is fit for another."""

@@ -88,6 +88,8 @@ class Head:
             reply.location, reply.retry_after = get(b"location"), get(b"retry-after")
         if b"link" in first:
             reply.link = self.joined(b"link")
+        if b"refresh" in first:
+            reply.refresh = get(b"refresh")
         if b"vary" in first:
             reply.vary = self.joined(b"vary")
         if b"set-cookie" in first:

@@ -52,11 +52,13 @@ class Reply(Struct):
     headers: RawHeaders = ()
     vary: str | None = None
     size: int = 0  # bytes of the body that came over the wire, before any unpacking
+    refresh: str | None = None
 
-    @property
-    def refresh(self) -> str | None:
-        found = (value for name, value in self.headers if name.lower() == b"refresh")
-        return next((quote(value, PRINTABLE_ASCII) for value in found), None)
+
+def refresh_header(headers: RawHeaders) -> str | None:
+    return next(
+        (quote(value, PRINTABLE_ASCII) for name, value in headers if name.lower() == b"refresh"), None
+    )
 
 
 class Failure(Struct):

@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from siftwell.base.proxies import PROXY_EXAMPLES, proxy_url
 from siftwell.recipe import syntax
 from siftwell.recipe.crawl_plan import Browser, Crawl, FailIf, Login
 from siftwell.recipe.request_loader import form_values, page_readers, url_template
@@ -184,11 +185,9 @@ def _size(value: object) -> int:
 
 def _proxy(value: object) -> str:
     proxy = text(value).strip()
-    try:
-        return proxy if "${" in proxy else syntax.web_url(proxy)
-    except ValueError:
-        # The value is not quoted, as it may hold a password.
-        raise ValueError('expected an http:// or https:// URL, such as "http://HOST:8080"') from None
+    if "${" not in proxy and not proxy_url(proxy):
+        raise ValueError(f"expected a proxy such as {PROXY_EXAMPLES}")  # the value may hold a password
+    return proxy
 
 
 def _login(section: Section) -> Login:

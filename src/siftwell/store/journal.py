@@ -20,7 +20,7 @@ from siftwell.store.model import VISIT, Cookie, Ending, Kept, Listed, Run, Visit
 from siftwell.store.state import StateFile
 from siftwell.store.visits import insert_visits, request_id, result_id
 
-_COOKIE_PATH = re.compile(r";\s*path=([^;]*)", re.I)
+_COOKIE_PLACE = re.compile(r";\s*(?:path|domain)=([^;]*)", re.I)
 # How far back to look for a page's last reply. A page that was absent for longer is fetched whole.
 _RUNS_SEARCHED = 10
 _ADD = (
@@ -387,8 +387,7 @@ class Journal:
         return [Cookie(*row) for row in self._db.execute("SELECT url, header FROM cookies ORDER BY rowid")]
 
     def keep_cookie(self, cookie: Cookie) -> None:
-        path = _COOKIE_PATH.search(cookie.header)
-        name = f"{cookie.header.partition('=')[0].strip()};{path[1] if path else ''}"
+        name = ";".join([cookie.header.partition("=")[0].strip(), *_COOKIE_PLACE.findall(cookie.header)])
         self._db.execute(
             "INSERT OR REPLACE INTO cookies VALUES (?, ?, ?, ?)", (origin_of(cookie.url), name, *cookie)
         )

@@ -161,7 +161,7 @@ class Hosts:
         """End a request's turn, count it, and learn from its reply. `url` is the one to show."""
         pace, effort = lane.pace, self._journal.effort
         lane.end()
-        size = len(reply.body or b"") if isinstance(reply, Reply) else 0
+        size = reply.size or len(reply.body or b"") if isinstance(reply, Reply) else 0
         effort.requests += 1
         effort.bytes += size
         effort.retries += is_retry
