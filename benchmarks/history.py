@@ -1,17 +1,16 @@
-"""CPU time and peak memory of `siftwell history`, beside exporting each run: python benchmarks/history.py
+"""CPU time and peak memory of `siftwell history`, beside exporting one run: python benchmarks/history.py
 
 Each night 2% of the prices change, 1% of the goods are replaced, and 0.2% become unreadable for good.
 """
 
-import subprocess
-import sys
 import tempfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from random import Random
 
-import siftwell
+import tomlkit
+from measuring import SIFTWELL, measure
 
 SIZES = ((2_000, 10), (2_000, 40), (20_000, 10), (100_000, 3))  # records, and runs
 PER_PAGE = 500
@@ -34,13 +33,14 @@ class Shelf(BaseHTTPRequestHandler):
         pass
 
 
-def crawl_nightly(state: Path, url: str, records: int, runs: int) -> None:
+def crawl_nightly(folder: Path, url: str, records: int, runs: int) -> None:
     random = Random(1)
     goods[:] = [[number, random.randrange(100, 999)] for number in range(records)]
     crawl = {"start": [f"{url}/{page}" for page in range(records // PER_PAGE)], "delay": 0, "robots": False}
     recipe = {"crawl": crawl, "records": {"goods": {"each": "li", "key": "id", "fields": FIELDS}}}
+    (folder / "shop.toml").write_text(tomlkit.dumps(recipe))
     for run in range(runs):
-        assert siftwell.run(recipe, state, accept=True).ok
+        measure([*SIFTWELL, "run", "shop.toml", "--accept"], folder)
         for good in random.sample(goods, records // 50):
             good[1] = good[1] if good[1] == "Ask" else random.randrange(100, 999)
         for at, good in enumerate(random.sample(goods, records // 100)):
@@ -49,28 +49,18 @@ def crawl_nightly(state: Path, url: str, records: int, runs: int) -> None:
             good[1] = "Ask"
 
 
-def measured(*words: object) -> tuple[float, int]:
-    """Seconds and megabytes. A small process in between keeps our own memory out of the figure."""
-    probe = "import os, sys; print(*os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2][:3])"
-    command = [sys.executable, "-S", "-c", probe, sys.executable, "-m", "siftwell", *map(str, words)]
-    user, system, peak = subprocess.run(command, capture_output=True, check=True).stdout.split()
-    return float(user) + float(system), int(peak) // 1024
-
-
 def main() -> None:
     server = ThreadingHTTPServer(("127.0.0.1", 0), Shelf)
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    print("records  runs  versions  history s  MB  one export s  MB")
+    print("records  runs    history s   MB one export s   MB")
     for records, runs in SIZES:
-        with tempfile.TemporaryDirectory() as folder:
-            state, output = Path(folder, "shop.siftwell"), Path(folder, "out.csv")
-            crawl_nightly(state, f"http://127.0.0.1:{server.server_port}", records, runs)
-            export = measured("export", state, "-o", Path(folder, "rows.csv"))
-            history = measured("history", state, "-o", output)
-            versions = output.read_text().count("\n") - 1
-        print(
-            f"{records:7} {runs:5} {versions:9} {history[0]:10.1f} {history[1]:3} {export[0]:13.1f} {export[1]:3}"
-        )
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            crawl_nightly(folder, f"http://127.0.0.1:{server.server_port}", records, runs)
+            export = measure([*SIFTWELL, "export", "shop.siftwell", "-o", "rows.csv"], folder)
+            history = measure([*SIFTWELL, "history", "shop.siftwell", "-o", "out.csv"], folder)
+        costs = (f"{cost.cpu_seconds:12.1f} {cost.megabytes:4.0f}" for cost in (history, export))
+        print(f"{records:7} {runs:5}", *costs)
 
 
 if __name__ == "__main__":

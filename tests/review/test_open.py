@@ -1,6 +1,10 @@
 """Stored runs and progress, from Python."""
 
 import dataclasses
+import os
+import shutil
+import subprocess
+import sys
 from decimal import Decimal
 
 import pytest
@@ -28,6 +32,24 @@ def test_a_stored_run_gives_what_it_gave(shop, state):
     assert first.diff(against=2, key="name")[0].key == shop.goods["G0002"].name
     with pytest.raises(siftwell.SiftwellError, match="no good run before run 1"):
         first.diff()
+
+
+def test_a_read_only_folder_is_read(shop, state, lacking):
+    as_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    if as_user and not shutil.which("setpriv"):
+        lacking("setpriv, without which root is refused no write,")
+    shop.run(state)
+    shop.goods["G0002"].price += 1
+    shop.run(state)
+    script = (
+        "import os, siftwell; result = siftwell.open('shop.siftwell')\n"
+        "print(os.access('.', os.W_OK), *map(len, (result.records(), result.diff(), result.history())))"
+    )
+    state.chmod(0o400)
+    state.parent.chmod(0o500)
+    done = subprocess.run([*as_user, sys.executable, "-c", script], cwd=state.parent, capture_output=True)
+    state.parent.chmod(0o700)
+    assert done.stdout.split() == [b"False", b"20", b"1", b"21"], done.stderr
 
 
 def test_an_unfinished_run_is_counted_and_a_bad_one_warns(shop, state):

@@ -23,7 +23,7 @@ class _Outlet(io.FileIO):
 
 
 def guard_streams() -> None:
-    """A stream that the calling program has replaced is left to it."""
+    """Guard stdout and stderr against a reader that leaves, unless a calling program has replaced them."""
     if sys.stdout is sys.__stdout__:
         sys.stdout = _guarded(sys.stdout, 1, BrokenPipeError)  # a full disk loses rows, so it is an error
     if sys.stderr is sys.__stderr__:

@@ -38,17 +38,17 @@ class Page:
 
     @cached_property
     def headers(self) -> Mapping[str, str]:
-        """The reply's, in any letter case. Cookies are the crawl's own affair, and are left out."""
+        """The reply's headers, by name in any letter case. Set-Cookie is left out."""
         return Headers(self._reply.headers)
 
     @cached_property
     def context(self) -> dict[str, Any]:
-        """That of the Request which asked for it. A start page has the values of its variables."""
+        """The context of the Request that asked for this page. For a start page, its variables' values."""
         position = self._job.position
         return unpack(self._job.context or (position.values if position else ""))
 
     def json(self) -> Any:
-        """Fractions are exact Decimals. Raises InvalidValue if the reply is not JSON."""
+        """The reply as JSON, with fractions as exact Decimals. Raises InvalidValue if it is not JSON."""
         return self._document.json
 
     @property

@@ -55,7 +55,7 @@ class Request:
                 raise ValueError(f"{name!r} cannot be sent: a header is one line, with no ${{NAME}} in it")
 
     def edge(self, url: str, scraper: object) -> Edge:
-        """`url` is its own, resolved."""
+        """This request as the engine stores it. `url` is `self.url`, resolved against its page."""
         request = HttpRequest(url, self.method, self.body, tuple(sorted(self.headers.items())))
         name = _name_of(self.callback or DEFAULT_CALLBACK, scraper)
         # With nothing of its own, it asks for a page like any that a link leads to, which is then read once.
@@ -67,7 +67,7 @@ class Request:
 
 
 def pairs_of(form: FormData) -> list[tuple[str, str]]:
-    """A list gives its name once for each value, and None not at all."""
+    """A form as pairs of name and text. A list gives a pair for each value, and None gives none."""
     return [
         (inert(name), inert(as_text(value)))
         for name, values in (form.items() if isinstance(form, Mapping) else form)

@@ -21,7 +21,7 @@ Cells = dict[str, Any]  # a record's values, by the series' names for its column
 
 
 class Stint:
-    """A series in one run."""
+    """A series as one run has it: under which name, and with which columns."""
 
     def __init__(self, run: PastRun, record_set: RecordSet, names: dict[str, str]) -> None:
         self.run = run

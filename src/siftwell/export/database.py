@@ -94,18 +94,18 @@ def table_body(table: Table, types: list[str], time_type: str) -> str:
 
 
 def marks_removals(table: Table, existing: Existing | None) -> bool:
-    """Someone else's table asks for it by having the column."""
+    """Whether rows that are gone get a time of removal. In a user's own table, only if it has the column."""
     return bool(table.key and existing and (existing.ours or REMOVED_AT in existing.types))
 
 
 def unmatchable(table: Table) -> str:
-    """Rows with no whole key cannot be updated, and would double with each export."""
+    """SQL for the rows that lack a whole key. They cannot be updated, so each export replaces them."""
     keyless = " OR ".join(f"{quoted(name)} IS NULL" for name in table.key) or "1 = 1"
     return f"{quoted(table.name)} WHERE {keyless}"
 
 
 def insert(table: Table, source: str, *, unmarks: bool, unique: str | None = None) -> str:
-    """`unique` is what the key's index holds, if not its plain columns."""
+    """SQL to insert or update rows. `unique` is what the key's index holds, if not its plain columns."""
     statement = f"INSERT INTO {quoted(table.name)} ({listed(names_of(table))}) {source}"
     if not table.key:
         return statement
@@ -116,7 +116,7 @@ def insert(table: Table, source: str, *, unmarks: bool, unique: str | None = Non
 
 
 def mark_removed(table: Table, present: str) -> str:
-    """`present` selects the keys of this export. A row that is marked already keeps its time."""
+    """SQL to mark the rows whose keys the query `present` lacks. An earlier mark keeps its time."""
     name, key, now = quoted(table.name), listed(table.key), datetime.now(UTC).isoformat(timespec="seconds")
     return (
         f"UPDATE {name} SET {REMOVED_AT} = '{now}' WHERE ({key}) IN"

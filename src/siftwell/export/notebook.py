@@ -12,7 +12,7 @@ _WIDEST_TEXT = 100
 
 
 def html_table(table: Table, rows: Sequence[Row], count: int) -> str:
-    """`count` is the number of all the rows."""
+    """An HTML table of the first `rows`, of `count` in all."""
     head = "".join(f"<th>{html_text(column.name)}</th>" for column in table.columns)
     body = "".join(f"<tr>{''.join(map(_cell, row))}</tr>" for row in rows)
     caption = f"{table.name}: {counted(count, 'row')}" + f", the first {len(rows)} shown" * (
@@ -23,7 +23,7 @@ def html_table(table: Table, rows: Sequence[Row], count: int) -> str:
 
 
 def html_block(parts: Sequence[str]) -> str:
-    """The classes keep MathJax from taking the text between two dollar prices for a formula."""
+    """Wrap HTML so that MathJax does not take the text between two dollar prices for a formula."""
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 

@@ -199,7 +199,7 @@ class Output:
         return [Written(printable(name), where, self._counts[name], withheld) for name in self._tables]
 
     def _commit_rejections(self, spared: set[Table]) -> list[Written]:
-        """Rejections stay with the rows of their own run: where an output was spared, so are they."""
+        """Publish the rejections. Where an earlier output was kept, its file of rejections is kept too."""
         if self._rejected_count and not self._rejection_files:
             why = "name a file for them with --rejected"
             return [Written(REJECTIONS.name, "", self._rejected_count, why, rejections=True)]

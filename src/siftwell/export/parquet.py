@@ -62,7 +62,7 @@ def _batch(columns: list[list[Any]], spelled: pa.Schema, typed: pa.Schema) -> pa
 
 
 def _cast(texts: pa.Array, wanted: pa.DataType) -> pa.Array:
-    """Arrow reads no time of day from text."""
+    """Cast texts to a type. Times of day are parsed here, at any depth, because Arrow cannot."""
     if wanted == _TIME:
         return pa.array([text and time.fromisoformat(text) for text in texts.to_pylist()], wanted)
     if pa.types.is_list(wanted):

@@ -34,7 +34,7 @@ _ALSO_HELD_BY = {"text": {"character varying"}, "bigint": {"integer", "smallint"
 
 
 class Postgres:
-    """An address. No message repeats it, since it may hold a password."""
+    """A database, by its address. No message repeats that, since it may hold a password."""
 
     def __init__(self, address: str) -> None:
         self._settings = _parse(address)

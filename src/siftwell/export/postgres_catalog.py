@@ -67,7 +67,7 @@ class Catalog:
         return bool(self._rows("SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = OURS")[0][0])
 
     def lacking(self, privileges: list[str]) -> list[str]:
-        """Those that the user has not, and USAGE of the sequences that fill a column, as GRANT names them."""
+        """The privileges that the user lacks, with USAGE of any sequence needed, as GRANT spells them."""
         lacked = [one for one in privileges if not self._rows(f"SELECT {_may(one)}(OURS, '{one}')")[0][0]]
         sequences = self._rows(
             "SELECT attname, refobjid::regclass::text FROM pg_attrdef"
@@ -94,5 +94,5 @@ class Catalog:
 
 
 def _may(privilege: str) -> str:
-    """An export locks the table, which takes UPDATE or DELETE on all of it."""
+    """The SQL function that tests a privilege. Locking needs UPDATE or DELETE on the whole table."""
     return "has_table_privilege" if privilege in ("UPDATE", "DELETE") else "has_any_column_privilege"

@@ -91,7 +91,7 @@ def _sent_by(recipe: Recipe) -> Iterator[str]:
 
 
 def _cookie_values(pairs: str) -> Iterator[str]:
-    """Those that may be secret: `currency=EUR` and `view=gallery` are words that pages use too."""
+    """The cookie values that may be secret. Plain ones such as `EUR` are left, as pages use them too."""
     for pair in pairs.split(";"):
         name, _, value = pair.strip().partition("=")
         if _TELLING_NAME.search(name) or name.lower().endswith("sid") or re.search(r"\d", value[6:]):

@@ -21,7 +21,7 @@ def is_warc(output: str) -> bool:
 def export_rows(
     path: str, output: str, rejected: str | None, run: int | None
 ) -> tuple[Summary, list[Written]]:
-    """A run that was not to be trusted, or is not finished, replaces no earlier output here either."""
+    """Write a stored run's rows. As with `run`, untrusted or unfinished ones replace no earlier output."""
     with StateFile(path) as state:
         stored = StoredRun(state, state.run(run))
         if not stored.recipe.records:
@@ -35,7 +35,7 @@ def export_rows(
 
 
 def export_warc(path: str, output: str, run: int | None) -> int:
-    """Give the number of pages written."""
+    """Write a run's kept pages as an archive, and give their number."""
     check_writable(Path(output))
     with StateFile(path) as state, whole_file(output) as stream:
         stored = StoredRun(state, state.run(run))

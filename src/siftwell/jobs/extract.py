@@ -163,7 +163,7 @@ def _batches(pages: Iterable[AnyPage], scale: int = 1) -> Iterator[list[AnyPage]
 
 
 def _judge(recipe: Recipe, sources: Sources, errors: list[Unreadable], tallies: dict[str, Tally]) -> Summary:
-    """Pages that a state file's crawl lost, or has yet to fetch, are missing from these rows too."""
+    """Sum up an extraction. Where a source is a state file, the losses of its crawl count too."""
     unreadable, failed = sources.unreadable + errors, sources.unreadable_count + len(errors)
     found = sources.files_read + sources.unreadable_count
     urls = Counter(found=found, fetched=found - failed, failed=failed)

@@ -54,7 +54,7 @@ def snapshot(
     url: str | None = None,
     limit: int | None = None,
 ) -> list[Taken]:
-    """Files are all taken, unless there is a `limit`. A state file or an archive gives a varied pick."""
+    """Write fixtures: of every file, unless there is a `limit`, and of a varied pick of crawled pages."""
     with open_sources(recipe, sources, url) as saved:
         observer = Observer(recipe)
         cookies = [header for run in saved.runs for header in PastRun.of(run).cookie_headers()]
@@ -70,7 +70,7 @@ def snapshot(
 
 
 def _candidates(recipe: Recipe, sources: Sources) -> Iterator[_FixturePage]:
-    """A first walk finds out which steps read each page, and with which values."""
+    """Each page that could be a fixture, with the steps that read it and the values that they need."""
     reader, tree = reader_for(recipe, sources), recipe.steps
     wanted = {
         slot.key for fields in tree.computed.values() for _, template in fields for slot in template.slots
@@ -139,7 +139,7 @@ def _take(
 
 
 def fixtures_in(folder: StrPath) -> list[Path]:
-    """A test that has nothing to check must not pass."""
+    """The paths of a folder's fixtures. Having none is an error, so that an empty test cannot pass."""
     if not (paths := fixtures.fixture_paths(folder)):
         why = "holds no fixtures" if Path(folder).is_dir() else "is not a folder, so there are no fixtures"
         raise SiftwellError(
@@ -153,7 +153,7 @@ def fixtures_in(folder: StrPath) -> list[Path]:
 
 
 def check_fixtures(recipe: Recipe, paths: Sequence[Path], *, update: bool = False) -> Iterator[Checked]:
-    """With `update`, what the recipe gives now becomes what is expected."""
+    """Compare each fixture with what the recipe gives now. `update` makes that the expectation."""
     observer = Observer(recipe)
     for path in paths:
         fixture, page = fixtures.read_fixture(path)
@@ -167,7 +167,7 @@ def check_fixtures(recipe: Recipe, paths: Sequence[Path], *, update: bool = Fals
 
 
 def _steps_now(recipe: Recipe, names: list[str]) -> list[str]:
-    """Where its record set was renamed, a page is still read by the steps of that kind."""
+    """The recipe's steps for a fixture's stored ones. After a rename, all steps of that kind stand in."""
     known = recipe.steps.steps
     steps = [CRAWL] if fixtures.START_STEP in names else []
     for kind in (StepKind.FROM, StepKind.DETAIL):

@@ -164,7 +164,7 @@ def page_for(
 
 
 def try_page(recipe: Recipe, tried: TriedPage, step: Step | None = None) -> PageTrial:
-    """With no `step`, it is read as a start page, unless only a later step finds records on it."""
+    """Apply a recipe to one page. With no `step` it is a start page, unless only a later step reads it."""
     page, tree = tried.page, recipe.steps
     document = Extractor(recipe).document(page)
 
@@ -212,7 +212,7 @@ def _try_set(recipe: Recipe, plan: RecordSet, tried: TriedPage, document: Docume
 
 
 def _values(recipe: Recipe, plan: RecordSet, settled: Settled, item: int) -> tuple[FieldTrace, ...]:
-    """An item's `value` fields, which no page holds."""
+    """Traces of an item's `value` fields, which are computed and so have none from the page."""
     fields = [field for field in plan.fields if field.value is not None]
     if not fields:
         return ()
@@ -265,7 +265,7 @@ def _links(
 
 
 def _job_for(recipe: Recipe, step: Step, url: str, scope: Scope) -> Job:
-    """The visit that a page at this URL would answer."""
+    """The job that a crawl would have made to fetch this URL, with its body if it is a POST."""
     edge = Edge(HttpRequest(url), step.name, Way.FIRST)
     if step.kind is StepKind.CRAWL and recipe.crawl.post:
         alone = with_settings(Recipe(records=(), crawl=recipe.crawl, vars=recipe.vars), start=url)

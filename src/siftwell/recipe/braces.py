@@ -22,7 +22,7 @@ def is_one_name(text: str) -> bool:
 
 
 def check_braces(template: Template, place: Destination, lookup: Lookup) -> None:
-    """Raises ValueError. `lookup` gives None for a name that it does not know."""
+    """Raise ValueError for braces that are likely a mistake. `lookup` gives None for an unknown name."""
     for slot in template.slots if place is Destination.URL else ():
         if "#" in slot.before:
             raise ValueError(f"{{{slot.name}}} stands after #, and that part of a URL is never sent")

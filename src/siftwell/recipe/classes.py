@@ -270,7 +270,7 @@ def _check_promise(cls: type[Record], planned: Field, annotation: Annotation) ->
 
 
 def _check_undeclared(cls: type[Record], hints: Mapping[str, Any], recipe: Recipe) -> None:
-    """An annotation with no field(...) would never be filled, unless it names a field's other column."""
+    """Refuse an annotation that nothing would fill. One such as `price_currency` needs no field(...)."""
     columns = {column.name for column in recipe.tables()[0].columns}
     for name in hints:
         if name not in columns and not name.startswith("_") and not _is_overridden(cls, name):

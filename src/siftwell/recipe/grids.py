@@ -14,7 +14,7 @@ MAX_FOR_A_RECORD = 100_000  # a page's requests are all in memory while it is re
 
 
 class Grids:
-    """A file of values is read only when its values are first wanted."""
+    """Combines the variables' values. A file of values is read only when it is first needed."""
 
     def __init__(self, variables: Mapping[str, Variable], tree: StepTree, today: date) -> None:
         self._variables = variables
@@ -30,7 +30,7 @@ class Grids:
         return self._axes[name]
 
     def combinations(self, keys: Iterable[str]) -> Iterator[dict[str, Any]]:
-        """Of the variables that these keys belong to."""
+        """Every combination of values of the variables that these template keys name."""
         return grid([self.axis(name) for name in self._tree.variables_in(keys)])
 
     def constants(self) -> dict[str, Any]:

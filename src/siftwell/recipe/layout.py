@@ -13,18 +13,18 @@ def columns_for(fields: Iterable[Field], types: OwnTypes) -> tuple[Column, ...]:
 
 
 def read_columns(record_set: RecordSet, types: OwnTypes, *, on_detail_page: bool) -> tuple[Column, ...]:
-    """What a row holds as it comes from one page: the fields that are found there."""
+    """The columns that one page fills, before detail pages are joined and `value` fields computed."""
     fields = record_set.detail.fields if on_detail_page and record_set.detail else record_set.fields
     return columns_for((field for field in fields if field.value is None), types)
 
 
 def whole_table(record_set: RecordSet, types: OwnTypes) -> Table:
-    """Every column, with those of the fields that only serve others."""
+    """Every column, including those of fields with `output = false`."""
     return Table(record_set.name, columns_for(record_set.all_fields, types), record_set.key)
 
 
 def table_of(record_set: RecordSet, types: OwnTypes) -> Table:
-    """The columns that are written. A key that is not all among them is no key of the output."""
+    """The columns that are written. The table keeps the key only if all of its columns are written."""
     columns = columns_for((field for field in record_set.all_fields if field.output), types)
     has_key = set(record_set.key) <= {column.name for column in columns}
     return Table(record_set.name, columns, record_set.key if has_key else ())

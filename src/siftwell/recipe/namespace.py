@@ -25,7 +25,10 @@ class Namespace:
         but: Field | None = None,
         is_strict: bool = True,
     ) -> Lookup:
-        """A bare name is a column of the first set in `line`, or else a variable."""
+        """Make the function that resolves a template's names, for a record set and its ancestors (`line`).
+
+        A name with no dot is a column of that set, or else a variable.
+        """
         keys = {}
         for name, variable in self._variables.items():
             if not variable.has_columns:

@@ -92,7 +92,7 @@ def _json_body(value: object) -> Any:
 
 
 def _form_body(section: Section) -> dict[str, str | list[str]]:
-    """A list sends its name once for each of its values."""
+    """Read a form's values. A name with a list of values is sent once for each."""
     for name, value in section.data.items():
         if isinstance(value, bool):
             section.fail(name, 'to tick a box, give its value, such as "on"; to leave it out, give []')

@@ -26,7 +26,7 @@ def kind_of(field: Field, types: OwnTypes) -> Kind:
 
 
 def _labels_of(field: Field) -> tuple[str, ...]:
-    """The parts that say what a price is in, and for."""
+    """The endings of a price's extra columns: its currency and, with `per = true`, its period or unit."""
     if field.type != "money":
         return ()
     return ("currency", "per") if field.per is True else ("currency",)

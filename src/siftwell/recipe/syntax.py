@@ -84,7 +84,7 @@ def json_path(value: object) -> str:
 
 
 def _check_functions(node: Any) -> None:
-    """JMESPath itself would notice a misspelt function only on the first page."""
+    """Refuse a misspelt function now. JMESPath itself would notice it only on the first page."""
     from jmespath.functions import Functions
 
     if not isinstance(node, dict):

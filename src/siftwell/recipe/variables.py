@@ -15,7 +15,7 @@ _NAMED_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
 
 
 class Variable(Part, frozen=True, kw_only=True):
-    """One of `values`, `file` and the range is set."""
+    """A list of `values`, a `file` of them, or a range from `first` to `last`: exactly one of the three."""
 
     values: tuple[Any, ...] = ()  # text, numbers and booleans, or tables of them
     file: str | None = None
@@ -36,7 +36,7 @@ class Axis:
     """A variable's values on one day, each as a mapping of keys to values. It can be iterated again."""
 
     def __init__(self, name: str, variable: Variable, today: date, columns: Sequence[str] = ()) -> None:
-        """`columns` are those of a file that the recipe names."""
+        """For a variable read from a file, `columns` are the ones that the recipe uses."""
         self.name = name
         self._variable = variable
         self._values: Iterable[Any]
@@ -60,7 +60,7 @@ class Axis:
 
 
 def halves_of(variable: Variable, low: Any, high: Any) -> list[tuple[Any, Any]]:
-    """A part of a split range, cut at a whole step. Nothing where it is one step wide."""
+    """Cut `low` to `high` in two at a whole step. Gives no halves if it is too narrow to cut."""
     if isinstance(low, date):
         step: Any = timedelta(period_of(str(variable.step or "1 day"))[0])
     else:
