@@ -43,8 +43,9 @@ def main(work: Path) -> None:
     os.environ["SSL_CERT_FILE"] = str(work / "ca.pem")
     for name, listener in LISTENERS.items():
         port = free_port()
-        tls = f"; ssl_certificate {work}/site.pem; ssl_certificate_key {work}/site.pem" if listener else ""
-        (work / "nginx.conf").write_text(NGINX.format(root=work, work=work, port=f"{port}{listener}{tls}"))
+        keys = f"ssl_certificate {work}/site.pem; ssl_certificate_key {work}/site.pem;"
+        listen = f"listen 127.0.0.1:{port}{listener}; {keys}"
+        (work / "nginx.conf").write_text(NGINX.format(root=work, work=work, listen=listen))
         with serving(["nginx", "-e", str(work / "nginx.log"), "-c", str(work / "nginx.conf")], port):
             url = f"{'https' if listener else 'http'}://127.0.0.1:{port}/page.html"
             best = min(run_to_end(microseconds(url)) for _ in range(ROUNDS))
