@@ -1,4 +1,8 @@
-"""The one crawl loop, under recipes, SiteCrawler and WebScraper alike."""
+"""The one crawl loop, under recipes, SiteCrawler and WebScraper alike.
+
+Each turn records the attempts that have ended, starts the visits whose host is ready, and commits if that is
+due. When nothing is pending, a new round may reopen what failed or looks incomplete.
+"""
 
 import asyncio
 import math
@@ -7,7 +11,8 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, NamedTuple
 
-from siftwell.crawl.attempt import Attempt, fill
+from siftwell.crawl.attempt import Attempt
+from siftwell.crawl.attempter import Attempter
 from siftwell.crawl.completeness.impostors import Impostors
 from siftwell.crawl.completeness.rewalks import Rewalks
 from siftwell.crawl.frontier import Frontier, Lane
@@ -22,14 +27,9 @@ from siftwell.crawl.session.client import Client
 from siftwell.crawl.session.signin import open_session
 from siftwell.crawl.setup import Setup
 from siftwell.crawl.visitors import Visitor
-from siftwell.fetch.messages import Failure, Reply
-from siftwell.recipe.steps import CRAWL, SITEMAP, StepKind
+from siftwell.recipe.steps import CRAWL, SITEMAP
 from siftwell.steps.edges import Links, Way
-from siftwell.steps.listings import why_spent
-from siftwell.steps.outcomes import Cause, Fault
-from siftwell.steps.reading import Job, Shown
-from siftwell.steps.request import HttpRequest
-from siftwell.steps.scope import SIGN_OUT_LINK
+from siftwell.steps.reading import Shown
 from siftwell.store.journal import Journal
 from siftwell.store.model import Ending, Kept, Visit
 from siftwell.store.stored_run import StoredRun
@@ -37,16 +37,11 @@ from siftwell.store.stored_run import StoredRun
 COMMIT_PAGES = 64
 COMMIT_SECONDS = 0.5
 _STEPS_AT_A_TIME = 512  # then the loop turns, so that Ctrl-C is heard amid a million skipped URLs
-_UNSENT = Failure("it was not sent", transient=False)
 
 
 class Stop(NamedTuple):
     finished: bool  # rather than paused; the recipe's own `max_pages` finishes a run
     problems: list[str]
-
-
-def _job_for(visit: Visit, request: HttpRequest) -> Job:
-    return Job(request, visit.step, visit.way, visit.context, visit.label, visit.paging(), time.time())
 
 
 class Engine:
@@ -62,8 +57,6 @@ class Engine:
         offer: Callable[[Attempt], Awaitable[None]] | None = None,
     ) -> None:
         """The visitor fetches and reads. `offer` shows each page to the user's code before it is recorded."""
-        self._offer = offer
-        self._setup = setup
         self._crawl = crawl = setup.crawl
         self._journal = journal
         self._visitor = visitor
@@ -85,6 +78,8 @@ class Engine:
         self._session = open_session(setup, scope, self._hosts, journal, self._frontier, self.progress)
         stored = StoredRun(journal.state, journal.run, setup.recipe)
         self._impostors = Impostors(stored, journal)
+        parts = self._client, self._hosts, self._session, self._impostors, self._kept, self._recorder
+        self._attempter = Attempter(setup, journal, visitor, *parts, offer)
         self._rewalks = Rewalks(stored, journal, self._recorder.splits, self._probe)
         self._pages_allowed = math.inf if crawl.max_pages is None else crawl.max_pages - journal.fetched()
         self._active: set[asyncio.Task[None]] = set()
@@ -132,6 +127,7 @@ class Engine:
         return Stop(self._pages_left() <= 0 or not self._journal.totals()[1], problems)
 
     def _take_up(self) -> None:
+        """Load the pending visits, and count the progress, from the state file."""
         found, pending = self._journal.totals()
         self.progress.found, self.progress.done = found, found - pending
         self._committed_count = self.progress.done
@@ -147,7 +143,7 @@ class Engine:
         return self._pages_allowed - self.progress.fetched - self.progress.replayed
 
     def _room(self) -> float:
-        """How many more visits may start. Each is counted as a page until it proves otherwise."""
+        """How many more visits may start. One that is under way counts against the limits on pages."""
         return (
             min(self._visitor.room, self._pages_left(), self._pause_after - self.progress.fetched)
             - self._visits
@@ -182,7 +178,7 @@ class Engine:
             if not self._hosts.is_closed(lane):
                 self._frontier.wake(lane, ready_at)
             return
-        fault = self._refusal(visit)
+        fault = self._attempter.refusal(visit)
         # A start page's sitemaps are named in robots.txt, so that is wanted even where the page is kept.
         finds_sitemaps = self._crawl.sitemaps is True and visit.step == CRAWL and visit.way is Way.FIRST
         if fault is None and (finds_sitemaps or supply is not Supply.REPLAY):
@@ -207,84 +203,14 @@ class Engine:
             self._visits += 1
             self._spawn(self._attempt(lane, visit, kept, supply))
 
-    def _refusal(self, visit: Visit) -> Fault | None:
-        """Why a request is not to be sent, by the crawl's own rules."""
-        url = visit.url
-        is_asked_for = visit.way >= Way.NEXT and visit.parent is not None
-        is_file = is_asked_for and StepKind.of(visit.step) is StepKind.FILE
-        if fault := (is_asked_for and self._scope.why_outside(url, is_file=is_file)) or self._session.refusal(
-            url
-        ):
-            return fault
-        if visit.step == SITEMAP or (visit.step == CRAWL and visit.way is Way.FIRST):
-            return None
-        traps = self._recorder.traps if visit.step == CRAWL and visit.way is Way.LINK else None
-        if traps and (shape := traps.set_aside(url)):
-            return Fault(Cause.SET_ASIDE, f"set aside as endless: {shape}")
-        if url in self._recorder.sign_outs:
-            return SIGN_OUT_LINK
-        return self._scope.why_skip(url, self._setup.wanted(visit))
-
     async def _attempt(self, lane: Lane, visit: Visit, kept: Kept | None, supply: Supply) -> None:
-        request, policy = visit.http_request(), self._client.policy(visit)
-        job = _job_for(visit, request)
-        attempt = Attempt(visit, job, _UNSENT, policy, kept=kept)
-        if kept:
-            job.known_digest, job.known_since = kept.digest, kept.fetched_at
-        if kept and supply is not Supply.SITE:
-            attempt.replayed, attempt.reused = True, supply is Supply.REUSE
-            self._kept.answer(attempt, kept)
-            if log := self._journal.log:
-                log(supply.name.lower(), url=visit.source)
-        else:
-            job.previous = self._journal.state.bodies.chain(kept.ending.body) if kept else None
-            outgoing = self._client.for_visit(
-                visit, request, policy, kept, self._recorder.spellings.get(visit.id)
-            )
-            is_retry = visit.round > 0 or self._recorder.has_tried(visit)
-            reply, attempt.reading = await self._visitor.fetch(outgoing, job, lane.pace.gap)
-            attempt.reply, attempt.had_cookies = reply, "Cookie" in outgoing.headers
-            self._hosts.heard(lane, outgoing, reply, visit.url, is_retry=is_retry)
-            if kept and kept.ending.body is not None and isinstance(reply, Reply) and reply.status == 304:
-                self._kept.answer(attempt, kept, reply)
-        if attempt.reading is None and fill(job, attempt.reply, policy):
-            attempt.reading = await self._visitor.read(attempt)
-            self._kept.remember(attempt)
-        attempt.lapsed = self._session.has_lapsed(attempt)
-        if attempt.reading and attempt.is_page:
-            if attempt.reading.in_listing:
-                attempt.spent = why_spent(self._journal.listing_of(visit), visit.way, attempt.reading)
-            if self._offer and not attempt.spent:
-                await self._offer(attempt)
-        if not attempt.lapsed:
-            self._judge(lane, attempt)
-        self._finished.append(attempt)
-
-    def _judge(self, lane: Lane, attempt: Attempt) -> None:
-        reading = attempt.reading
-        fault = self._impostors.judge(attempt) or (reading.fault if reading else None)
-        is_impostor = fault is not None and fault.cause is Cause.IMPOSTOR
-        if is_impostor:
-            attempt.impostor, attempt.lapsed = fault, self._session.suspect(attempt)
-        if (reading or is_impostor) and not attempt.replayed:
-            self._hosts.judged(lane, is_impostor=is_impostor)
+        self._finished.append(await self._attempter.attempt(lane, visit, kept, supply))
 
     async def _probe(self, visit: Visit) -> Shown | None:
-        """Look at a listing's page, and keep nothing of it."""
-        lane = self._frontier.lane(visit.host)
-        robots = self._hosts.robots(visit.url, lane, time.monotonic())
-        if robots is None:  # a resumed run may not have needed it yet
-            await self._hosts.load_robots(visit.url, lane)
-            robots = self._hosts.robots(visit.url, lane, time.monotonic())
-        if robots is None or self._hosts.refusal(robots, visit.url) or self._scope.why_outside(visit.url):
-            return None
-        request, policy = visit.http_request(), self._client.policy(visit)
-        job = _job_for(visit, request)
-        outgoing = self._client.for_visit(visit, request, policy, self._journal.kept(visit), None)
-        is_page = fill(job, await self._hosts.send(outgoing, retries=0, cookies=True), policy)
-        return self._visitor.reader(job).shown if is_page else None
+        return await self._attempter.probe(self._frontier.lane(visit.host), visit)
 
     def record_finished(self) -> None:
+        """Write the attempts that have ended to the state file, or put their visits back in line."""
         if self._error:
             raise self._error
         now = time.monotonic()

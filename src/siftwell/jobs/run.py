@@ -169,7 +169,8 @@ def conclude(
         summary.duration = round(journal.effort.duration, 2)
         return summary
 
-    summary, written = deliver(ledger.walk(stored.results()), output(stored), verdict)
+    with journal.state.checkpointing():
+        summary, written = deliver(ledger.walk(stored.results()), output(stored), verdict)
     journal.state.end_run(journal.run.id, summary.to_json(), finished=summary.finished, good=summary.ok)
     if log := journal.log:
         for problem in summary.problems:

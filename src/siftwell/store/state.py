@@ -4,7 +4,9 @@ import json
 import sqlite3
 import time
 import weakref
-from contextlib import ExitStack
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
@@ -86,6 +88,19 @@ class StateFile:
             raise StateError(f"{self.path} changed while it was read. Run the command again.") from error
         if isinstance(error, sqlite3.Error | zstandard.ZstdError):
             raise connection.explain(error, self.path) from error
+
+    @contextmanager
+    def checkpointing(self) -> Iterator[None]:
+        """Move the log into the file on another core meanwhile, which closing would otherwise wait for."""
+
+        def checkpoint(path: Path) -> None:
+            with suppress(sqlite3.Error), closing(sqlite3.connect(path)) as db:
+                db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+        with ThreadPoolExecutor(1) as thread:
+            if self.path:
+                thread.submit(checkpoint, self.path)
+            yield
 
     def runs(self) -> list[Run]:
         """Oldest first."""
