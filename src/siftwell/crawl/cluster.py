@@ -24,7 +24,7 @@ _BATCH = 32
 
 
 class ClusterVisitor(Visitor):
-    """Kept pages are read here, where their bodies are."""
+    """Fetches and reads on the cluster. A kept page is read in this process, which has its body."""
 
     room = 4096
     remote = True

@@ -20,7 +20,7 @@ _AT_A_TIME = 500
 
 class FileFolder:
     def __init__(self, files: StrPath | None, output: StrPath | None, state: StrPath | None) -> None:
-        """With no `files`, it is named after the output or, where that is not one file, the state file."""
+        """Unless `files` names the folder, it is named after the output file, or else the state file."""
         written = "-" if output is None else os.fspath(output)
         namesake = state if written == "-" or "://" in written or "{name}" in written else written
         if files is None and namesake is None:

@@ -83,7 +83,7 @@ class Frontier:
                 lane.end()
 
     def announce(self, host: str) -> None:
-        """The state file has a new URL for this host."""
+        """Tell a host's lane that the state file has a new visit for it."""
         lane = self.lane(host)
         if not lane.more_stored:
             lane.more_stored = True
@@ -98,7 +98,7 @@ class Frontier:
         self.wake(lane)
 
     def claim(self, visit: Visit) -> bool:
-        """False where it must wait for another visit. It is put back when its turn comes."""
+        """Whether the visit may start. If another must end first, this one is put back when that has."""
         is_free, woken = self._claims.take(visit)
         for each in woken:
             self.put_back(self._journal.visit(each))
@@ -109,7 +109,7 @@ class Frontier:
             self.put_back(self._journal.visit(each))
 
     def wake(self, lane: Lane, at: float = 0.0) -> None:
-        """At infinity, it waits for a request to its host to end."""
+        """Look at the lane again at that time. With infinity, do so when a request to its host ends."""
         if at == math.inf:
             self._blocked.add(lane)
         elif at < lane.wakes_at:

@@ -67,7 +67,10 @@ class KeptReplies:
             reply.body = self._journal.state.body(was.body)[0]
 
     def remember(self, attempt: Attempt) -> None:
-        """Keep a new reading, where the next run may well get no new body. A sitemap's depends on the day."""
+        """Keep a new reading, if the next run is likely to see the same body.
+
+        A sitemap's reading is not kept, since its signs depend on the day on which it is read.
+        """
         reply, reading = attempt.reply, attempt.reading
         if not (self._memos and reading and isinstance(reply, Reply)) or attempt.visit.step == SITEMAP:
             return

@@ -47,7 +47,7 @@ class Background(Generic[T]):
 
 
 def run_to_end(work: Coroutine[Any, Any, T]) -> T:
-    """Ctrl-C cancels the work, lets it clean up, and is then raised."""
+    """Run a coroutine and give its result. Ctrl-C cancels it, lets it clean up, and is then raised."""
     try:
         asyncio.get_running_loop()
     except RuntimeError:

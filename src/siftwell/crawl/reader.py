@@ -21,7 +21,7 @@ from siftwell.store.bodies import Packer
 
 class CrawlReader:
     def __init__(self, recipe: Recipe, scope: Scope, today: date, keep_bodies: bool = True) -> None:
-        """Without `keep_bodies`, only those are kept that another visit is likely to share."""
+        """Without `keep_bodies`, a body is kept only where another visit is likely to share it."""
         self._arguments = (recipe, scope, today, keep_bodies)
         self._crawl = recipe.crawl
         self._keep_bodies = keep_bodies

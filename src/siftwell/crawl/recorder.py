@@ -40,7 +40,11 @@ _LOOP = Fault(Cause.BAD_REDIRECT, "its redirects go round in a loop")
 
 
 def _validators(reply: Reply) -> tuple[str | None, str | None]:
-    """A reply may differ by cookies and tokens, which change between runs. Only an ETag can tell then."""
+    """The ETag and the date by which the next run may ask for this reply conditionally.
+
+    A reply may vary with cookies and tokens, which change between runs. A date cannot tell such variants
+    apart.
+    """
     vary = reply.vary or ""
     if "*" in vary:
         return None, None
@@ -149,7 +153,7 @@ class Recorder:
         self.end(visit, Ending(*fault, status))
 
     def end(self, visit: Visit, ending: Ending, result: bytes | None = None) -> None:
-        """For a visit that leads nowhere."""
+        """Record a visit that leads to no further request."""
         self._write(visit, ending, result)
         self._frontier.release(visit)
 
@@ -167,7 +171,7 @@ class Recorder:
         self._frontier.put_back(visit)
 
     def _ending_of(self, attempt: Attempt, reply: Reply, cause: Cause, note: str | None) -> Ending:
-        """With the reply, whose body is stored unless the same one is kept already."""
+        """What to record of a reply. This stores its body, unless the same one is kept already."""
         reading, kept = attempt.reading, attempt.kept
         if reading is None:
             return Ending(cause, note, reply.status)
@@ -217,7 +221,7 @@ class Recorder:
             self.traps.observe(visit.url, reading.record_hashes, _urls_of(reading))
 
     def _is_stored(self, edge: Edge) -> bool:
-        """A detail link out of scope rejects its card, so it needs no outcome of its own."""
+        """Whether an edge becomes a visit. A detail link out of scope only rejects its card."""
         url = edge.request.url
         if StepKind.of(edge.step) is StepKind.DETAIL:
             return absolute(url, url) is not None and self._scope.admits(url, by_link=False)
@@ -241,7 +245,7 @@ class Recorder:
             self._add_all([links.edge(url) for url in urls], by)
 
     def _add_all(self, edges: list[Edge], by: Visit) -> None:
-        """The edges are of one step and one way."""
+        """Store edges that share a step and a way, unless they lie past `max_depth`."""
         step, way, limit = edges[0].step, edges[0].way, self._crawl.max_depth
         depth = by.depth + (way is Way.LINK and by.step != SITEMAP)
         if way is Way.LINK and limit is not None and depth > limit:
@@ -298,7 +302,7 @@ class Recorder:
                 self._journal.fail(set(chain), _LOOP)
 
     def _add_target(self, attempt: Attempt, request: HttpRequest) -> Visit:
-        """Where a redirect leads stands in for the visit: it takes its step, way, rank and listing."""
+        """Add the visit that a redirect leads to. It takes over the step, way, rank and listing."""
         visit, asked = attempt.visit, attempt.job.request
         label = visit.label if request.method == asked.method else ""
         edge = Edge(request, visit.step, visit.way, visit.context, label, attempt.job.position, via=visit.via)

@@ -61,7 +61,10 @@ class Refresh:
         return (then / self._period - phase) // 1 == (now / self._period - phase) // 1
 
     def _vouching(self, visit: Visit, kept: Kept) -> list[str]:
-        """A listing's pages are always asked for, and so is a page that gave less than it should."""
+        """The signals that say that the page is unchanged.
+
+        None speaks for a page of a listing, or for a page that last gave a rejection.
+        """
         is_listing = visit.way >= Way.NEXT and StepKind.of(visit.step) is not StepKind.DETAIL
         if (
             is_listing
@@ -77,7 +80,7 @@ class Refresh:
         return signals
 
     def review(self, attempt: Attempt) -> None:
-        """Call it once an attempt is recorded."""
+        """Note whether a recorded attempt was reused, and whether it shows a hidden change."""
         visit, kept = attempt.visit, attempt.kept
         self.signs.set_reused(visit, kept if attempt.reused else None)
         if kept is None or attempt.replayed or kept.run >= self._journal.run.reuse_from:
@@ -91,7 +94,7 @@ class Refresh:
             self._caught |= signals
 
     def _has_changed(self, attempt: Attempt, kept: Kept) -> bool:
-        """A page that could not be had, or that only changed outside its values, shows nothing."""
+        """Whether a page now gives other values, has moved or is gone. A failed request shows nothing."""
         ended, was, reading = self._journal.visit(attempt.visit.id), kept.ending, attempt.reading
         if ended.outcome is Outcome.GONE:
             return True
@@ -107,7 +110,7 @@ class Refresh:
         return self._gist(old) != self._gist(attempt.job, reading)
 
     def _gist(self, job: Job, reading: Reading | None = None) -> object:
-        """What a page gives the user. Their own code may read any of its text."""
+        """What to compare of a page: its rows, or all its text where the user's own code reads it."""
         if self._recipe.is_coded or not self._recipe.records:
             document = self._reader.document(job)
             return visible_text(document.root) or document.body

@@ -75,7 +75,7 @@ def _moved(recipe: Recipe, before: Recipe) -> Recipe:
 
 
 def without_secrets(recipe: Recipe) -> Recipe:
-    """What is stored and compared: a renewed token must neither reach the disk nor restart the run."""
+    """The recipe as it is stored and compared. A token must not reach the disk or restart a run."""
     crawl = recipe.crawl
     headers = {
         name: _hidden(value)
@@ -106,5 +106,5 @@ def _without_credentials(each: RecordSet) -> RecordSet:
 
 
 def _hidden(value: str) -> str:
-    """The variables' names stay, so that a report can hide their values where a page repeats them."""
+    """A secret as stored. Names of variables stay, so that a report can hide their values."""
     return " ".join(found[0] for found in SECRET.finditer(value)) or _NOT_STORED

@@ -42,7 +42,7 @@ _DRIVERS = {Driver.RECIPE: "a recipe", Driver.SCRAPER: "a WebScraper", Driver.IT
 
 
 class Setup:
-    """Making one checks the secrets and the first start URL, before any file is made."""
+    """A recipe made ready to crawl. Its secrets and first start URL are checked before any file is made."""
 
     def __init__(self, recipe: Recipe, *, is_trial: bool = False, folder: FileFolder | None = None) -> None:
         """A trial asks for the first start page alone, and takes it in any format that can be read."""
@@ -160,19 +160,19 @@ class Setup:
         return journal, news if self._age is None else f"{news} Its pages are up to {_span(self._age)} old."
 
     def _is_crawled(self, state: StateFile, run: Run) -> bool:
-        """Whether only its delivery is left, so that going on would make no request."""
+        """Whether a run has only its delivery left, so that going on would make no request."""
         journal, limit = Journal(state, run), self.crawl.max_pages
         return not journal.totals()[1] or (limit is not None and journal.fetched() >= limit)
 
     @property
     def age_note(self) -> str | None:
-        """For the summary of a run that went on from an earlier call."""
+        """A note on how old the pages of a resumed run are."""
         return (
             None if self._age is None else f"This run was resumed, with pages up to {_span(self._age)} old."
         )
 
     def warn_if_old(self) -> None:
-        """For Python's callers, who see no ledger."""
+        """Warn of a resumed run's old pages, since a caller in Python sees no ledger."""
         if self._age is not None and self._age > FRESH_SECONDS:
             warnings.warn(f"siftwell: {self.age_note}", RuntimeWarning, stacklevel=3)
 

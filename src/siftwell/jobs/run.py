@@ -90,7 +90,7 @@ class RecipeRun(ExitStack):
         )
 
     def open(self, http: Fetcher | None = None) -> StateFile:
-        """Crawls that run side by side may share a fetcher."""
+        """Open the state file, and resume or begin the run. `http` is a fetcher that crawls share."""
         options, setup = self._options, self.setup
         state = self.enter_context(StateFile(options.state, write=True, create=True))
         self._journal, news = setup.open_run(state, retry_failed=options.retry_failed, name=options.name)

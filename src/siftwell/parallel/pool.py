@@ -45,7 +45,7 @@ class Pool(Generic[Given, Made]):
         return any(worker.ready and worker.backlog < self._backlog for worker in self.workers)
 
     def submit(self, batch: list[Given]) -> Future[list[Made]]:
-        """The future raises WorkerLost if the worker dies."""
+        """Send a batch to the least busy worker. The future raises WorkerLost if that worker dies."""
         return min(self.workers, key=lambda worker: (not worker.ready, worker.backlog)).submit(batch)
 
     def here(self, value: Given) -> Made:

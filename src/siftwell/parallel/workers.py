@@ -35,7 +35,7 @@ def workers_wanted(asked: int | None) -> int:
 
 
 def can_travel(function: object) -> bool:
-    """False for a recipe whose own types are lambdas or local functions."""
+    """Whether a function can be sent to a worker. A recipe whose own types are lambdas cannot."""
     try:
         pickle.dumps(function)
     except (pickle.PicklingError, AttributeError, TypeError):
@@ -110,7 +110,7 @@ class Worker(Generic[Given, Made]):
 
 
 def _may_grow_pipes() -> bool:
-    """Larger pipes let a whole batch pass in one write, but a system may forbid them."""
+    """Whether the system allows pipes so large that a whole batch passes in one write."""
     import fcntl
 
     ends = os.pipe()

@@ -74,14 +74,14 @@ class Step(Struct):
 
     @property
     def keys(self) -> set[str]:
-        """Those that its own requests are made from."""
+        """The keys of the values that the step's own requests are made from."""
         if self.file:
             return {self.title}
         return {slot.key for template in self.templates.values() for slot in template.slots} - {PAGE_KEY}
 
     @property
     def title(self) -> str:
-        """For messages, as in "the pages of ..."."""
+        """What messages call the step, as in "the pages of ..."."""
         name = self.name.partition(":")[2]
         return {StepKind.CRAWL: "the crawl", StepKind.CALLBACK: f"{name}()"}.get(self.kind, name or self.name)
 
@@ -91,7 +91,7 @@ class Step(Struct):
 
 
 class StepTree:
-    """Making one checks every template. Raises RecipeError."""
+    """A recipe's steps by name. Making it checks every template, and may raise RecipeError."""
 
     def __init__(
         self, sets: Sequence[RecordSet], crawl: Crawl, variables: Mapping[str, Variable], types: OwnTypes
@@ -117,7 +117,7 @@ class StepTree:
                 self._settle_carried(step)
 
     def __getitem__(self, name: str) -> Step:
-        """A callback's step is known only by its name."""
+        """The step of that name. A callback's is made on the spot, since no recipe lists it."""
         return self.steps.get(name) or Step(name, StepKind.of(name))
 
     def step_of(self, record_set: RecordSet) -> Step:
@@ -132,7 +132,7 @@ class StepTree:
         return name if name in self._variables and bool(dot) == self._variables[name].has_columns else None
 
     def variables_in(self, keys: Iterable[str]) -> list[str]:
-        """In the order of `[vars]`."""
+        """The variables that these keys name, in the order of `[vars]`."""
         named = set(map(self.variable_of, keys))
         return [name for name in self._variables if name in named]
 
@@ -292,7 +292,7 @@ class StepTree:
             ) from None
 
     def _check_numbers(self, path: str, field: Field, template: Template) -> None:
-        """Once it is text, JSON's number 1.234 cannot be told from a German "1.234"."""
+        """Refuse a number made from JSON read as text, where 1.234 cannot be told from a German "1.234"."""
         for slot in template.slots if field.type in ("number", "money") and not field.decimal else ():
             source = self.field_of(slot.key)
             if source and source.json and source.type == "text" and not slot.format:
@@ -302,7 +302,7 @@ class StepTree:
                 )
 
     def _settle_carried(self, step: Step) -> None:
-        """Called for the steps below this one first."""
+        """Work out the keys that a step's visits carry. The steps below it must be settled first."""
         forms = (step.templates[text] for each in step.follow for text in strings_in(each.fields))
         carried = {slot.key for template in forms for slot in template.slots} - {PAGE_KEY}
         for record_set in step.sets:

@@ -30,7 +30,7 @@ def inert(value: Any) -> Any:
 
 
 def json_body(value: Any) -> tuple[bytes, str]:
-    """With its content type."""
+    """A value as a JSON body, and the body's content type."""
     return json.dumps(value, default=_plain).replace(_DOLLAR, "\\u0024").encode(), JSON
 
 
@@ -70,7 +70,7 @@ def _part_name(name: str) -> str:
 
 
 def as_bytes(text: str, encoding: str | None) -> bytes:
-    """In a page's own encoding, as browsers do it."""
+    """Text in a page's own encoding, as a browser sends it."""
     codec = "utf-8" if text.isascii() else codec_for(encoding)
     return text.encode(codec, "surrogatepass" if codec == "utf-8" else "xmlcharrefreplace")
 

@@ -73,7 +73,7 @@ class Echoes:
             ]
 
     def masks_for(self, result: PageResult, *sent: bytes) -> Masks:
-        """Those for what the site `sent`, but for the values that its rows still hold."""
+        """The masks for the secrets in what the site `sent`, but for values that its rows still hold."""
         found = {
             spelling: mask
             for spelling, mask in self._in_pages.items()

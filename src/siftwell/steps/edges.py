@@ -12,7 +12,7 @@ LISTING_KEY = "#listing"
 
 
 class Way(IntEnum):
-    """How a step came to a page. One that is reached in several ways is read by the highest."""
+    """How a step came to a page. A page that is reached in several ways is read by the highest of them."""
 
     NAMED = 0  # another step fetched it, and a record set's `pages` names it. No link is followed from it.
     LINK = 1

@@ -39,7 +39,7 @@ _AS_STORED = (("Accept-Encoding", "identity"),)
 
 
 def written_origins(urls: Iterable[str | None]) -> set[str]:
-    """Those that the URLs or templates spell out in full, each as a scheme and a `host_of`."""
+    """The origins that URLs or templates spell out in full, each as a scheme and a `host_of`."""
     origins = (_ORIGIN.match(with_host(url)) for url in urls if url)
     whole = (absolute(found[0], "/") for found in origins if found and not has_braces(found[0]))
     return {f"{url.partition('//')[0]}//{host_of(url)}" for url in whole if url}
@@ -72,7 +72,7 @@ class FirstRequests:
                 self._children.setdefault((step.asked_on, step.parent.name), []).append((step, computed))
 
     def starts(self) -> Iterator[Edge]:
-        """In their order. Raises UsageError for one that cannot be made."""
+        """The edges to the start pages, in their order. Raises UsageError for one that cannot be made."""
         crawl, step = self._recipe.crawl, self._tree[CRAWL]
         first = None
         shared = {
@@ -219,7 +219,7 @@ class FirstRequests:
         base: str | None = None,
         make: Callable[[Values], HttpRequest] | None = None,
     ) -> Edge:
-        """The request comes from `make`, or else from the template `url`."""
+        """The edge to a listing's first page. The request is from `make`, or else the template `url`."""
         maker, pager = self.makers[step.name], self.pagers.get(step.name)
         if pager:
             values = {**values, PAGE_KEY: pager.first}

@@ -40,7 +40,10 @@ def hrefs_of(entry: Follow, document: Document) -> list[str]:
 
 
 def search_json(expression: str, document: Document) -> Any:
-    """None where the reply is not JSON or lacks the path. Raises InvalidValue where the path itself fails."""
+    """What a JMESPath finds in a reply: None if that is not JSON or lacks the path.
+
+    Raises InvalidValue where the expression itself fails.
+    """
     from siftwell.extraction.json_paths import MISSING, compiled
 
     try:

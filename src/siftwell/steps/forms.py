@@ -40,7 +40,10 @@ def submission(
 
 
 def _value_for(form: Form, name: str, value: str) -> str:
-    """An option's caption stands for its value. A name may be new, unless it is a control's misspelt."""
+    """The value to send for a field. An option's caption stands for its value.
+
+    A name that the form lacks is allowed, unless it looks like a misspelling of one that it has.
+    """
     if name in form.controls:
         chosen: str = inert(form.controls[name][value]) if value in form.controls[name] else value
         return chosen
@@ -59,7 +62,7 @@ class Postback:
         self.names_its_page = _NUMBERED_PAGE.fullmatch(argument) is not None
 
     def label_after(self, label: str, *, is_first: bool) -> str:
-        """With the values of the search that it pages, as in "#year=2025;grid=Page$2"."""
+        """This postback's label, after the values of the search that it pages: "#year=2025;grid=Page$2"."""
         search = label if is_first else label.rpartition(";")[0]
         return f"{search};{self.label[1:]}" if search else self.label
 

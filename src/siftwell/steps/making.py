@@ -78,7 +78,7 @@ class RequestMaker:
         return template is not None and any(slot.key == PAGE_KEY for slot in template.slots)
 
     def url(self, text: str, base: str | None, values: Values) -> str:
-        """`text` is one of the step's templates, or a line of a start file."""
+        """The URL that `text` gives, which is one of the step's templates or a line of a start file."""
         template = self.step.templates.get(text)
         filled = with_host(self._filled(template, values, self._in_url)) if template else text
         url = self._scope.normalise(base or filled, filled, is_ours=template is not None)
@@ -87,7 +87,7 @@ class RequestMaker:
         return url
 
     def request(self, url: str, values: Values) -> HttpRequest:
-        """With the step's body and headers."""
+        """The request for a URL, with the step's body and headers."""
         post = self.step.post
         if post is None:
             return self.with_headers(HttpRequest(url), values)
@@ -176,7 +176,7 @@ class RequestMaker:
         return self._in_code(slot, text, slot.before)
 
     def _in_code(self, slot: Slot, text: str, before: str) -> str:
-        """For a value inside another language: GraphQL, JSON, or the filters of SQL and OData."""
+        """Escape a value that lands inside another language: GraphQL, JSON, or a filter of SQL or OData."""
         rest = _CLOSED_STRING.sub("x", before)
         if _IN_SINGLE_QUOTES.search(rest):
             if "\\" in text:  # some of these languages escape with it, and others do not

@@ -18,7 +18,7 @@ _OF_THE_BODY = ("Content-Type", "Origin")
 
 
 class HttpRequest(Struct, frozen=True, array_like=True, omit_defaults=True):
-    """Equal requests are fetched once. `${NAME}` stands for a secret until the request is sent."""
+    """A request as it is stored. Equal ones are fetched once. `${NAME}` stands for a secret."""
 
     url: str  # normalised, with no fragment
     method: str = "GET"
@@ -36,7 +36,7 @@ class HttpRequest(Struct, frozen=True, array_like=True, omit_defaults=True):
 
     @property
     def variant(self) -> str:
-        """Tells requests to one URL apart."""
+        """A digest that tells requests to one URL apart. It is empty for a plain GET."""
         if self.is_plain:
             return ""
         parts = self.method, self.body, self.headers, self.after
@@ -54,7 +54,7 @@ class HttpRequest(Struct, frozen=True, array_like=True, omit_defaults=True):
 
     @property
     def search(self) -> str:
-        """The `after` of the requests that turn its pages."""
+        """The search that this request makes or belongs to, which its next pages carry as `after`."""
         return (self.after or self.variant) if self.uses_session else ""
 
     def onward(self, url: str, *, after: str = "") -> "HttpRequest":
@@ -63,7 +63,10 @@ class HttpRequest(Struct, frozen=True, array_like=True, omit_defaults=True):
         return HttpRequest(url, headers=tuple(h for h in self.headers if h[0] not in dropped), after=after)
 
     def redirected(self, status: int, target: str) -> "HttpRequest":
-        """A status of 200 stands for a meta refresh. A 301 keeps a POST, as a move to https must."""
+        """The request that follows a redirect, where a status of 200 stands for a meta refresh.
+
+        A 301 keeps a POST, as a move to https must.
+        """
         if self.method != "GET" and status in (200, 302, 303):
             return self.onward(target, after=self.variant)
         return msgspec.structs.replace(self, url=target)

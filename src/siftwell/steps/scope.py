@@ -103,7 +103,7 @@ class Scope:
         return self.has_host(url) and self.lets_through(url, by_link=by_link)
 
     def lets_through(self, url: str, *, by_link: bool = True) -> bool:
-        """`allow` narrows the links that are followed, not the pages that the recipe asks for outright."""
+        """Whether `deny` and `allow` admit a URL. `allow` applies to links only, not to pages asked for."""
         if self._deny and any(pattern.search(url) for pattern in self._deny):
             return False
         return not (by_link and self._allow) or any(pattern.search(url) for pattern in self._allow)

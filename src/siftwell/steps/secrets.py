@@ -43,7 +43,7 @@ def expand(text: str, where: str) -> str:
 
 
 def with_host(url: str) -> str:
-    """A host is no secret, since scope, pace and robots.txt all go by it. So it is filled in at once."""
+    """Fill in any `${NAME}` in a URL's host. Scope, pace and robots.txt go by it, so it is no secret."""
     authority = _AUTHORITY.match(url) if "${" in url else None
     if authority is None or not ("://" in authority[0] or url.startswith("${")):
         return url
@@ -88,7 +88,7 @@ class Secrets:
         ]
 
     def _add_named(self, recipe: Recipe, texts: list[str], hosts: set[str]) -> None:
-        """What the environment, the headers and the login give, where it may be a credential."""
+        """Note the values from the environment, the headers and the login that may be credentials."""
         crawl = recipe.crawl
         sent = [*crawl.headers.items(), *(crawl.login.fields.items() if crawl.login else ())]
         sent += [pair for step in recipe.steps.steps.values() for pair in step.headers.items()]
@@ -138,11 +138,11 @@ class Secrets:
             expand(f"${{{name}}}", "the recipe")
 
     def digests(self) -> list[str]:
-        """Of the keys in URLs, if any. With another key, the same stored URL may be another page."""
+        """A digest of the keys in URLs, if any. With another key, the same stored URL may be another page."""
         return [hashlib.sha256(repr(self._keys).encode()).hexdigest()] if self._keys else []
 
     def echoes(self, url: str) -> Echoes:
-        """What the page at a stored URL may repeat."""
+        """The secrets that the page at a stored URL may repeat."""
         own = set(SECRET.findall(url)) - self._sought if "${" in url else ()
         if not own:
             return self._echoes
@@ -203,7 +203,7 @@ class Secrets:
         return f"{pair[1]}={self._mark(name)}" if name else pair[0]
 
     def _mark_if_masked(self, base: str, found: re.Match[str]) -> str:
-        """A script's own template, as in /item/${id}, is no mask."""
+        """Mark a `${NAME}` that stands for a secret. A script's own template, as in /item/${id}, does not."""
         name = found[1]
         is_mask = (
             name in self.values or f"${{{name}}}" in base or found.string.endswith("=", 0, found.start())
@@ -238,7 +238,7 @@ def _is_private(name: str) -> bool:
 
 
 def _written_urls(recipe: Recipe, starts: Iterable[str]) -> Iterator[str]:
-    """The steps' come first, so that their keys have the same names whatever the run starts from."""
+    """The recipe's URLs. Those of steps come first, so their keys' names do not depend on the start."""
     yield from (each.from_.url for each in recipe.records if each.from_ and each.from_.url)
     yield from () if isinstance(recipe.crawl.sitemaps, bool) else recipe.crawl.sitemaps
     yield from recipe.crawl.start

@@ -28,7 +28,7 @@ _CAPTION = re.compile(r"\w(?:.*\w)?")
 
 
 def is_sign_out_path(path: str) -> bool:
-    """`path` includes the query."""
+    """Whether a path, with its query, looks like a way to sign out."""
     if not _HINT.search(path):
         return False
     path = _APPROVALS.sub("/", _SEARCH.sub("", path))
@@ -46,6 +46,6 @@ def _is_command(part: str) -> bool:
 
 
 def is_sign_out_caption(caption: str | None) -> bool:
-    """As in "Log out", "Log out (ona)" and "Log out »", but not "How to log out"."""
+    """Whether a link's text is like "Log out", "Log out (ona)" or "Log out »", and not "How to log out"."""
     words = _CAPTION.search((caption or "").partition("(")[0])
     return words is not None and _SIGN_OUT.fullmatch(words[0]) is not None

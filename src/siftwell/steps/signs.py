@@ -19,7 +19,7 @@ _WHOLE_DAYS = re.compile(r"(\d{4}(?:-\d\d){0,2})(?:T00:00(?::00(?:\.0+)?)?(?:Z|[
 
 
 def card_signs(plan: RecordSet, types: OwnTypes, document: Document, found: SetResult) -> list[int]:
-    """One for each row. All of a card's text counts, since the recipe may not read the part that changes."""
+    """A sign for each row. All of a card's text counts, as the recipe may not read the part that changes."""
     texts = _card_texts(plan, document)
     own = {field.name for field in plan.fields if not field.source and field.scope == "item"}
     columns = read_columns(plan, types, on_detail_page=False)
@@ -42,7 +42,11 @@ def _card_texts(plan: RecordSet, document: Document) -> list[str]:
 
 
 def lastmod_sign(lastmod: str, now: float) -> int:
-    """Today's date with no time of day would hide a second change today, so its sign is never seen again."""
+    """The sign for a `lastmod`.
+
+    Today's date with no time of day would hide a second change today, so it gets a sign that is never seen
+    again.
+    """
     days = _WHOLE_DAYS.fullmatch(lastmod)
     is_open = days and date.fromtimestamp(now).isoformat().startswith(days[1])
     return _sign((f"{lastmod} {now}" if is_open else lastmod).encode())

@@ -37,7 +37,7 @@ class Speller:
         self._ignored: dict[str, bool] = {}
 
     def spell(self, url: str) -> str:
-        """`url` is absolute, with no fragment."""
+        """The one spelling of a URL that is absolute and has no fragment."""
         if "%" in url and _ODD_ESCAPE.search(url) and not _SIGNED.search(url):
             url = _ODD_ESCAPE.sub(_normal_escape, url)
         if ";" in url:
@@ -46,18 +46,18 @@ class Speller:
         return self.without_ignored(url) if "?" in url else url
 
     def spell_whole(self, link: str) -> str:
-        """A link that may have a fragment, or not be HTTP."""
+        """Like `spell`, for a link that may have a fragment or not be HTTP."""
         address, mark, fragment = link.partition("#")
         return self.spell(address) + mark + fragment if link.startswith(("http://", "https://")) else link
 
     def without_ignored(self, text: str) -> str:
-        """Of a URL or a hash route."""
+        """A URL or a hash route, less the parameters that are no part of a page's identity."""
         address, _, query = text.partition("?")
         kept = [pair for pair in query.split("&") if not self._is_ignored(pair)]
         return f"{address}?{'&'.join(kept)}" if any(kept) else address
 
     def _is_ignored(self, pair: str) -> bool:
-        """A secret such as `${PHPSESSID}` came from the recipe, and stays."""
+        """Whether to drop a parameter. One that holds a secret's name came from the recipe, and stays."""
         written, _, value = pair.partition("=")
         if (is_ignored := self._ignored.get(written)) is None:
             name = unquote_plus(written)

@@ -23,7 +23,7 @@ _SHORTEST_VAGUE = 10
 
 
 def is_credential(parameter: str) -> bool:
-    """Whether the name leaves no doubt."""
+    """Whether a parameter's name says for certain that it holds a credential."""
     return _ends_with(_CREDENTIAL, parameter)
 
 
@@ -33,7 +33,7 @@ def _ends_with(pattern: re.Pattern[str], parameter: str) -> bool:
 
 
 def is_ordinary(value: str) -> bool:
-    """Whether pages may well hold it by chance: it is short, a word or a number."""
+    """Whether pages may well hold a value by chance, as it is short, a word or a number."""
     is_word = value.isalpha() and (value.islower() or value.istitle()) and len(value) < 16
     return len(value) < 8 or is_word or value.isdecimal()
 
@@ -48,7 +48,7 @@ def keys_in(url: str) -> Iterator[tuple[str, str]]:
 
 
 def start_urls_with_keys(path: str) -> Iterator[str]:
-    """Those of a start file. A quick look comes first, since most hold none and some are very long."""
+    """The URLs in a start file that hold keys. Most files have none, so a quick look comes first."""
     from siftwell.document.delimited import open_lines
     from siftwell.steps.start_file import read_start_file
 

@@ -60,7 +60,7 @@ class Packer:
     def pack(
         self, body: bytes, kind: Hashable, previous: Chain | None = None, masks: Masks | None = None
     ) -> Packed:
-        """Bodies of one `kind` share a dictionary."""
+        """Compress a body against its `previous` version, or else the dictionary of its `kind`."""
         hidden = self._plain.compress(json.dumps(masks).encode()) if masks else None
         if previous:
             return Packed(_against(_unpacked(previous.frames), body), None, previous.body, hidden)
@@ -102,7 +102,7 @@ def _against(base: bytes, body: bytes) -> bytes:
 
 
 def _unpacked(frames: Sequence[bytes], content: bytes = b"") -> bytes:
-    """`content` is what the first frame was packed against."""
+    """The last frame's content. Each is unpacked against the one before, and the first against `content`."""
     for frame in frames:
         content = ZstdDecompressor(_as_dictionary(content)).decompress(frame)
     return content
@@ -140,13 +140,13 @@ class Bodies:
         return _unpacked(later, self._decompressor(dictionary).decompress(first))
 
     def about(self, body: int) -> tuple[float, Masks]:
-        """When it was first fetched, and the secrets that it repeats."""
+        """When a body was first fetched, and the secrets that it repeats."""
         query = "SELECT fetched_at, masks FROM bodies WHERE id = ?"
         fetched_at, masks = self._row(query, body)
         return fetched_at, json.loads(_unpacked([masks])) if masks else {}
 
     def _frames(self, body: int) -> tuple[list[bytes], int | None]:
-        """From the first copy on, with that copy's dictionary."""
+        """The frames of a body's chain, from the first copy on, and the id of that copy's dictionary."""
         frames: list[bytes] = []
         for _ in range(_LONGEST_CHAIN):
             frame, body, dictionary = self._row(
@@ -190,7 +190,7 @@ class Bodies:
 
 
 def upgrade_bodies(db: sqlite3.Connection, *, in_place: bool) -> None:
-    """From format 1. A reader gets a temporary view in front of the old table."""
+    """Give format 1's table today's columns. A reader gets a temporary view in front of the old table."""
     if in_place:
         for column in _ADDED_COLUMNS:
             db.execute(f"ALTER TABLE bodies ADD COLUMN {column}")

@@ -13,7 +13,7 @@ decode_result = msgspec.json.Decoder(PageResult, float_hook=Decimal).decode
 
 
 class ResultDecoder:
-    """JSON has no dates, and no line between 5 and Decimal(5); the columns restore both."""
+    """Reads stored results. JSON has no dates and does not tell 5 from Decimal(5), but the columns do."""
 
     def __init__(self, columns_of: Callable[[str, str], Sequence[Column]]) -> None:
         """`columns_of` takes the names of a step and of a record set."""

@@ -46,7 +46,7 @@ def is_state_file(path: Path) -> bool:
 
 
 def create(path: Path) -> None:
-    """Build it under another name, so that a kill cannot leave half a state file."""
+    """Make an empty state file. It is built under another name, so that a kill cannot leave half of one."""
     draft = path.with_name(path.name + "-new")
     draft.unlink(missing_ok=True)
     os.close(os.open(draft, os.O_CREAT | os.O_WRONLY, 0o600))  # it will hold cookies
@@ -86,7 +86,7 @@ def reader(path: Path) -> sqlite3.Connection:
 
 
 def connect(path: Path | None, *, write: bool) -> sqlite3.Connection:
-    """With no path, a database that vanishes when it is closed."""
+    """Open a state file. With no path, make a database that vanishes when it is closed."""
     db = reader(path) if path and not write else sqlite3.connect(path or "", check_same_thread=False)
     try:
         if path is None:

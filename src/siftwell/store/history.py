@@ -146,7 +146,7 @@ class PastRun(StoredRun):
 
     @cached_property
     def origin(self) -> str:
-        """Of the first start URL, with its slash."""
+        """The origin of the first start URL, with its slash."""
         query = "SELECT url FROM visited WHERE id = (SELECT min(id) FROM visits WHERE run = ?)"
         first = self._db.execute(query, (self.run.id,)).fetchone()
         return origin_of(first[0]) + "/" if first else ""
@@ -192,7 +192,7 @@ class RunPair:
         return float(shared / max(longer, 1))
 
     def item_counts(self, old_name: str, new_name: str) -> Iterator[ItemCounts]:
-        """Of each page that gave items and has arrived again, unless it has an `empty` mark."""
+        """The counts, then and now, of each page that gave items and is not marked `empty` now."""
         rows = self._db.execute(
             "SELECT old.id, new.id, was.json, now.json, new.cause FROM visited old"
             " JOIN page_results was ON was.id = old.result"
@@ -211,7 +211,7 @@ class RunPair:
                 yield ItemCounts(old, new, had, sum(each.selected for each in found))
 
     def lost_children(self) -> Iterator[tuple[Visit, Visit, list[Visit]]]:
-        """A page then and now, with those that it led to in one way and that the later run did not read.
+        """Each page in both runs, with the pages that it led to then and that the later run did not read.
 
         Pages on which a `follow` entry has stopped matching come first, then those that lost a whole branch.
         """

@@ -92,7 +92,7 @@ class Journal:
     # Adding visits
 
     def add_starts(self, starts: Iterable[Edge]) -> None:
-        """They are ranked in the order given. Their origins are the run's scope."""
+        """Add the start pages, ranked in the order given. Their origins become the run's scope."""
         known = set()
         for rank, edge in enumerate(starts):
             host = host_of(edge.request.url)
@@ -105,7 +105,7 @@ class Journal:
         return self.state.origins(self._id)
 
     def add(self, edge: Edge, host: str, ancestry: Ancestry) -> bool:
-        """False if the run has this visit already."""
+        """Add an edge as a pending visit. Gives False if the run has that visit already."""
         position = edge.position and encode_blob(edge.position)
         own = (host, int(edge.way), edge.label, position, edge.item, edge.via, *ancestry)
         key = self._key(edge)
@@ -267,7 +267,7 @@ class Journal:
     # Ending visits
 
     def end(self, visit: Visit, ending: Ending, result: bytes | None) -> bool:
-        """Record a visit. False if it was raised in the meantime."""
+        """Record how a visit ended. Gives False if `raise_to` changed it while it was under way."""
         cause, *rest = astuple(ending)
         stored = None if result is None else result_id(self._db, result, visit.request, self._searched[1:3])
         self._db.execute(_END, (*_WORDS[cause], *rest, stored, visit.id))
@@ -338,7 +338,7 @@ class Journal:
             self._tell(self.visit(visit), *fault)
 
     def skip(self, urls: Iterable[str], fault: Fault) -> int:
-        """Skip those that are pending, start pages aside, and give their number."""
+        """Skip the pending visits of these URLs, start pages aside, and give their number."""
         skip = (
             "UPDATE visits SET outcome = ?, cause = ?, note = ? WHERE run = ? AND outcome IS NULL"
             " AND parent IS NOT NULL AND request = (SELECT id FROM requests WHERE url = ? AND variant = '')"
@@ -409,7 +409,7 @@ class Journal:
         return visits, [Listed(*row) for row in self._db.execute(query, (self._id,))]
 
     def restore(self, visits: Iterable[Visit], listed: Iterable[Listed], cookies: Iterable[Cookie]) -> None:
-        """Into a file with no other run, in place of its start pages."""
+        """Put dumped visits in place of the start pages. The file must have no other run."""
         self._db.execute("DELETE FROM visits")
         self._has_repeats = True
         insert_visits(self._db, self._id, (replace(visit, host=host_of(visit.url)) for visit in visits))

@@ -17,7 +17,7 @@ class LoosePages:
         self._count = 0
 
     def add(self, visit: Visit, body: bytes | None = None, fetched_at: float = 0.0) -> None:
-        """They keep the order in which they come. A second copy of a page stays beside the first."""
+        """Add a page after those before it. A second copy of a page stays beside the first."""
         self._count += 1
         visit.id = visit.rank = self._count
         if body is not None:

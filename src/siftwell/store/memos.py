@@ -55,7 +55,7 @@ class Memos:
 
 @cache
 def _edition() -> float:
-    """Changes with any of siftwell's files, since a mended reader must see the old pages too."""
+    """A number that changes with any of siftwell's files, so that a mended reader sees old pages too."""
     folders = (each for each in Path(siftwell.__file__).parent.iterdir() if each.name != "__pycache__")
     return max(
         file.stat().st_mtime

@@ -47,7 +47,7 @@ class Run(NamedTuple):
 
     @property
     def day(self) -> date:
-        """What "today" means in its variables."""
+        """The day that "today" stands for in the run's variables."""
         return date.fromtimestamp(self.started_at)
 
 
@@ -113,7 +113,7 @@ class Visit(Struct, omit_defaults=True):
 
     @property
     def was_read(self) -> bool:
-        """Of a pending visit: whether this run has read it before, by a lower way or a longer path."""
+        """Whether a pending visit was read before in this run, by a lower way or a longer path."""
         return self.status is not None
 
     def http_request(self) -> HttpRequest:

@@ -10,7 +10,7 @@ from siftwell.store.stored_run import StoredRun
 
 
 class Rereader:
-    """The user's own types are not stored, so their fields come back as text."""
+    """Reads a run's kept pages again. The user's own types are not stored, so they give text."""
 
     def __init__(self, run: StoredRun) -> None:
         self._run = run
@@ -20,7 +20,7 @@ class Rereader:
         return Extractor(self._run.recipe)
 
     def traces(self, page: Visit) -> list[ItemTrace]:
-        """None for a WebScraper, whose code is not at hand."""
+        """How each item of a page was read. A WebScraper's pages give none, as its code is not at hand."""
         traces: list[ItemTrace] = []
         if not self._run.recipe.is_coded and page.body is not None:
             saved = self._run.saved(page)

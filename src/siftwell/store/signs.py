@@ -33,7 +33,7 @@ class KeptSigns:
         self._given = {"run": run.id, "plan": run.plan_digest, "since": run.started_at - period}
 
     def add(self, url: str, signal: str, sign: int) -> None:
-        """For a plain request that is stored, and for where it is known to redirect."""
+        """Give a sign to a stored GET request, and to any that it is known to redirect to."""
         added = self._db.execute(
             "INSERT OR IGNORE INTO signs SELECT ?, id, ?, ? FROM requests WHERE url = ? AND variant = ''",
             (self._run.id, sign, signal, url),
@@ -84,7 +84,7 @@ class KeptSigns:
         }
 
     def set_reused(self, visit: Visit, kept: Kept | None) -> None:
-        """With None, the visit's reply is the site's own."""
+        """Record that a visit reused a kept reply or, with None, that it did not."""
         if kept is None:
             self._db.execute("DELETE FROM reuses WHERE visit = ?", (visit.id,))
         else:
@@ -109,6 +109,6 @@ class KeptSigns:
         )
 
     def distrusted(self) -> list[Distrust]:
-        """Those that have hidden a change from this recipe within the period."""
+        """The signals that have hidden a change from this recipe within the period."""
         rows = self._db.execute(f"SELECT signal, at, url {_DISTRUSTED} ORDER BY signal", self._given)
         return list(map(Distrust._make, rows))

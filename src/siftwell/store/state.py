@@ -91,7 +91,7 @@ class StateFile:
 
     @contextmanager
     def checkpointing(self) -> Iterator[None]:
-        """Move the log into the file on another core meanwhile, which closing would otherwise wait for."""
+        """While the block runs, move SQLite's log into the file, so that closing need not wait for that."""
 
         def checkpoint(path: Path) -> None:
             with suppress(sqlite3.Error), closing(sqlite3.connect(path)) as db:
@@ -145,7 +145,7 @@ class StateFile:
         return self.run(number)
 
     def origins(self, run: int) -> frozenset[str]:
-        """Those that the run started from, each as a scheme and a `host_of`."""
+        """The origins that a run started from, each as a scheme and a `host_of`."""
         (origins,) = self.db.execute("SELECT origins FROM runs WHERE id = ?", (run,)).fetchone()
         return frozenset(json.loads(origins))
 
@@ -179,13 +179,13 @@ class StateFile:
         return self.body_and_masks(body)[:2]
 
     def body_and_masks(self, body: int) -> tuple[bytes, float, Masks]:
-        """With the secrets that it repeats."""
+        """A kept body, when it was first fetched, and the secrets that it repeats."""
         return self.bodies.content(body), *self.bodies.about(body)
 
 
 @lru_cache(maxsize=4)
 def _opened_in_worker(path: Path) -> StateFile:
-    """Only bodies are read there, so the rest of an old file is not migrated again."""
+    """A state file for a worker, which reads only bodies. The rest of an old file is not migrated."""
     state = StateFile(None)
     state.db = connection.reader(path)
     if state.db.execute("PRAGMA user_version").fetchone()[0] < connection.FORMAT_VERSION:
@@ -200,7 +200,7 @@ def _as_run(row: tuple[Any, ...]) -> Run:
 
 
 def _lock(path: Path, opened: ExitStack) -> None:
-    """The system releases the lock when the process dies, however it dies."""
+    """Keep other writers out. The system releases the lock when the process dies, however it dies."""
     from filelock import FileLock, Timeout
 
     lock = FileLock(f"{path.resolve()}.lock", timeout=0, thread_local=False)

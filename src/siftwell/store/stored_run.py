@@ -69,7 +69,7 @@ class StoredRun:
 
     @cached_property
     def tables(self) -> tuple[Table, ...]:
-        """The user's own code declares no columns, so they are those that its records have."""
+        """The run's tables. For the user's own code, the columns are those that its records have."""
         if not self.recipe.is_coded:
             return self.recipe.tables()
         kinds: dict[str, set[Kind]] = {}
@@ -90,7 +90,7 @@ class StoredRun:
         return self.ledger().walk(self.results())
 
     def results(self) -> Iterator[PageResult]:
-        """What the pages gave from which a ledger's walk starts."""
+        """The results of the start pages' step, in order. A ledger finds the other steps' from these."""
         if self.recipe.is_coded:
             return map(self._in_columns, self._called_results())
         return self._results_where(f"page.step = '' AND {self.own_pages}")
@@ -189,7 +189,7 @@ class StoredRun:
         return redirect_chain(first, lambda each: self.visit(each.target) if each.target else None)[-1]
 
     def visits(self, condition: str = "1") -> Iterator[Visit]:
-        """In the order of the output. In the SQL `condition`, the visit is `page`."""
+        """The visits that meet an SQL `condition` on `page`, in the order of the output."""
         return (self.visit(visit) for (visit,) in self._in_order("page.id", condition))
 
     def visits_as_found(self, condition: str) -> Iterator[Visit]:
@@ -225,7 +225,7 @@ class StoredRun:
         return int(self._db.execute(query, (self.run.id,)).fetchone()[0])
 
     def reused_as_of(self, page: Visit) -> float | None:
-        """Of a page that was reused: when the run began in which the site last gave it."""
+        """For a reused page, the start of the last run in which the site gave it."""
         row = self._db.execute("SELECT as_of FROM reuses WHERE visit = ?", (page.id,)).fetchone()
         return row and float(row[0])
 
@@ -255,7 +255,7 @@ class StoredRun:
 
 
 def page_or_absence(last: Visit) -> Visit | Absent:
-    """Of the visit at the end of a chain of redirects."""
+    """The visit at the end of a chain of redirects if it was fetched, or else why there is no page."""
     if last.outcome is Outcome.FETCHED:
         return last
     if last.outcome is None:

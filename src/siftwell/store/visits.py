@@ -67,7 +67,7 @@ def visit_tables(*, temporary: bool = False) -> list[str]:
 
 
 def drop_visits(db: sqlite3.Connection, runs: Iterable[int]) -> None:
-    """With all that belongs to them, and the requests that no other run has made."""
+    """Drop the visits of these runs, all that belongs to them, and the requests of no other run."""
     for run in runs:
         own = "IN (SELECT id FROM visits WHERE run = ?)"
         db.execute(f"DELETE FROM listed WHERE listing {own}", (run,))
@@ -79,7 +79,7 @@ def drop_visits(db: sqlite3.Connection, runs: Iterable[int]) -> None:
 
 
 def result_id(db: sqlite3.Connection, result: bytes, request: int, runs: Iterable[int] = ()) -> int | None:
-    """A page's result is not stored again where its request gave the same in one of the `runs`."""
+    """Store a page's result and give its id. One that the request gave in one of the `runs` is shared."""
     for run in runs:
         if same := db.execute(_SAME_RESULT, (run, request, result)).fetchone():
             return int(same[0])
@@ -87,7 +87,7 @@ def result_id(db: sqlite3.Connection, result: bytes, request: int, runs: Iterabl
 
 
 def request_id(db: sqlite3.Connection, url: str, variant: str, message: bytes | None) -> int:
-    """A request is stored once, for all of the runs."""
+    """The id of a request, which is stored once for all runs."""
     added = db.execute("INSERT OR IGNORE INTO requests VALUES (NULL, ?, ?, ?)", (url, variant, message))
     if added.rowcount and added.lastrowid:
         return added.lastrowid

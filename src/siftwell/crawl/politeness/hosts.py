@@ -57,7 +57,7 @@ class Hosts:
             self._pause(frontier.lane(host), seconds)
 
     def robots(self, url: str, lane: Lane, now: float) -> Robots | None:
-        """None if `load_robots` must come first."""
+        """The rules of robots.txt for a URL, or None if `load_robots` must be called first."""
         if lane.pace.errors_in_a_row >= _ERRORS_BEFORE_DOUBT:
             return None
         rules, expires = self._robots.get(origin_of(url), (None, 0.0))
@@ -207,7 +207,7 @@ class Hosts:
             self._close(lane, f"{_IMPOSTORS_BEFORE_LEAVING} replies in a row were not the pages asked for")
 
     def is_closed(self, lane: Lane) -> bool:
-        """Whether the host is left for another call. It may have told that to another crawl."""
+        """Whether a host is not to be asked again in this call. It may have said so to another crawl."""
         if lane.pace.refusal and lane.host not in self.closed_hosts:
             self._close(lane, lane.pace.refusal)
         return lane.host in self.closed_hosts

@@ -42,7 +42,7 @@ class Pace:
         return max(self._delay * self._jitter, self.crawl_delay, self._penalty, self._latency * slowed)
 
     def ready_at(self) -> float:
-        """Infinite while it must wait for a reply."""
+        """When the next request may go. That is infinity while a reply must come first."""
         gap = self.gap
         alone = self.crawl_delay or (self._from_reply and gap)
         if self._in_flight >= (1 if alone else self._concurrency):
@@ -50,7 +50,7 @@ class Pace:
         return max(self._last + gap, self._paused_until)
 
     def begin(self, now: float, chance: float) -> None:
-        """`chance` is uniform in [0, 1)."""
+        """Note that a request goes out. `chance`, uniform in [0, 1), sets the next gap's jitter."""
         self._in_flight += 1
         self._last = now
         self._jitter = 1 + JITTER * (2 * chance - 1)
@@ -83,7 +83,7 @@ class Pace:
         self._penalty = max(self._penalty, min(doubled, max(most, self._delay * (16 if overloaded else 4))))
 
     def turned_away(self) -> None:
-        """An impostor says what a 429 would, though its status has just been taken for a good answer."""
+        """Slow down for a block page as for a 429, though its status passed for a good answer."""
         self.impostors_in_a_row += 1
         doubled = max(2 * self._delay, 0.05) * 2 ** min(self.impostors_in_a_row - 1, 3)
         self._penalty = max(self._penalty, min(doubled, max(0.2, 16 * self._delay)))

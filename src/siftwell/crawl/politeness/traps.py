@@ -34,7 +34,11 @@ class Traps:
             self._set_aside.add(shape)
 
     def _shows_new_link(self, shape: str, links: Iterable[str]) -> bool:
-        """New to pages of this shape: a long listing is no trap because its products were found first."""
+        """Whether a page links to another kind of page that no page of its own shape has shown.
+
+        Links that other shapes have shown still count, or a long listing would look like a trap once its
+        products were known.
+        """
         found = False
         for link in links:
             if (mark := hash((shape, link))) not in self._seen:
