@@ -1,15 +1,23 @@
-"""Fits the weights that choose a page's list, and says whether fitting beats the weights as they are.
+"""Says what each weight of inference/weights.toml is worth.
 
-python benchmarks/suggest_weights.py DATA [--pull 1.0]
+    python benchmarks/suggest_weights.py fit DATA [--pull 1.0]
+    python benchmarks/suggest_weights.py drop DATA
+    python benchmarks/suggest_weights.py halve [TABLE...]
 
-DATA is the folder of .tar.xz archives. Each labelled page gives its candidates' features, and which
-candidates are right. The fit raises the softmax probability of the right ones, with a pull towards the
-present weights. It is judged on sites that it has not seen: a tenth of them is left out in turn.
+DATA is the folder of .tar.xz archives. Each labelled page is parsed once, for its candidate lists' features.
+
+fit    Fits the weights that choose the list. It raises the softmax probability of the right candidates, with
+       a pull towards the present weights, and is judged on a tenth of the sites left out in turn.
+drop   Leaves out each of those features in turn, and names the pages that are then read better or worse.
+       A feature that helps one site alone would not pay with that site left out.
+halve  Halves each weight in turn, runs the tests that concern it, and names the weights that fail none.
 """
 
 import argparse
 import json
 import math
+import os
+import sys
 import tarfile
 import tempfile
 from pathlib import Path
@@ -97,26 +105,72 @@ def fitted(start, cases, pull):
     return weights
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--pull", type=float, default=1.0, help="towards the present weights")
-    arguments = parser.parse_args()
-    pages, present = list(cases(arguments.data)), WEIGHTS["list"]
-    unseen = 0
+def fit(pages, pull):
+    present, unseen = WEIGHTS["list"], 0
     for fold in range(FOLDS):
-        weights = fitted(
-            present, [case for at, case in enumerate(pages) if at % FOLDS != fold], arguments.pull
-        )
+        weights = fitted(present, [case for at, case in enumerate(pages) if at % FOLDS != fold], pull)
         unseen += sum(is_chosen_rightly(weights, case) for case in pages[fold::FOLDS])
     wrong = [case.name for case in pages if not is_chosen_rightly(present, case)]
-    print(
-        f"of {len(pages)} pages, right: {len(pages) - len(wrong)} as set, {unseen} as fitted on other sites"
-    )
+    print(f"of {len(pages)} pages, right: {len(pages) - len(wrong)} as set, {unseen} as fitted on others")
     print("wrong as set:", *wrong)
-    for name, weight in fitted(present, pages, arguments.pull).items():
+    for name, weight in fitted(present, pages, pull).items():
         if abs(weight - present[name]) >= 0.1:
             print(f"{name} = {weight:.1f}  # now {present[name]}")
+
+
+def drop(pages):
+    def right(weights):
+        return {case.name for case in pages if is_chosen_rightly(weights, case)}
+
+    present = right(WEIGHTS["list"])
+    for name in WEIGHTS["list"]:
+        without = right({**WEIGHTS["list"], name: 0})
+        print(f"without {name}: worse {sorted(present - without)}, better {sorted(without - present)}")
+
+
+class Halving:
+    """A pytest plugin. The tests are collected once, and each weight is tried in a process of its own."""
+
+    def __init__(self, tables):
+        self.weights = [(table, name) for table in tables for name in WEIGHTS[table]]
+
+    def pytest_runtestloop(self, session):
+        unheld = []
+        for table, name in self.weights:
+            is_of_repair = table in ("kinship", "new_items", "new_field") or name == "new_manner"
+            fixtures = {"cli", "site"}  # these tests run another process, or are slow
+            tests = [one for one in session.items if fixtures.isdisjoint(one.fixturenames)]
+            tests = [one for one in tests if ("test_mending" in one.nodeid) == is_of_repair]
+            tests = [one for one in tests if "test_weights" not in one.nodeid or f"[{table}." in one.nodeid]
+            tests.sort(key=lambda one: f"[{table}.{name}]" not in one.nodeid)
+            if not os.fork():
+                WEIGHTS[table][name] /= 2
+                os._exit(any(map(fails, tests)))
+            unheld += [] if os.wait()[1] else [f"{table}.{name}"]
+        print(f"{len(self.weights) - len(unheld)} of {len(self.weights)} are held by a test. Not:", *unheld)
+        return True
+
+
+def fails(test):
+    from _pytest.runner import runtestprotocol
+
+    return any(report.failed for report in runtestprotocol(test, log=False))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("job", choices=("fit", "drop", "halve"))
+    parser.add_argument("given", nargs="*", metavar="DATA or TABLE")
+    parser.add_argument("--pull", type=float, default=1.0, help="towards the present weights")
+    arguments = parser.parse_args()
+    if arguments.job == "halve":
+        import pytest
+
+        halving = Halving(arguments.given or [table for table in WEIGHTS if table != "doubt"])
+        tests = Path(__file__).parents[1] / "tests/inference"
+        sys.exit(pytest.main(["-n0", "-qs", "--tb=no", "-k", "not every_", str(tests)], plugins=[halving]))
+    pages = list(cases(Path(*arguments.given)))
+    fit(pages, arguments.pull) if arguments.job == "fit" else drop(pages)
 
 
 if __name__ == "__main__":

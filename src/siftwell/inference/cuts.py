@@ -7,6 +7,7 @@ others. Each is only a proposal, to be run on the other items.
 
 import re
 from collections.abc import Iterator
+from itertools import product
 
 from siftwell.inference.looks import AREA, DATE, DATES, NUMBER, PRICE, has_digit
 from siftwell.inference.scoring import Choice, Scored, ranked
@@ -27,29 +28,20 @@ def cuts(text: str, start: int, end: int) -> list[Scored[str]]:
     best = []
     for body, kind in _bodies(value):
         found = []
-        is_open = body == _ANYTHING or (
-            kind == "same_digits" and any(map(str.isalpha, value))
-        )  # to any words
         own_words = re.findall(r"[^\W\d]+", value) if kind == "same_words" else []
-        for left, left_words in _edges(before, is_left=True):
-            for right, right_words in _edges(after, is_left=False):
-                if (body == _ANYTHING and not (before or after)) or (is_open and not (left and right)):
-                    continue
-                regex = f"{left}({body}){right}"
-                if (match := re.search(regex, text)) and match.span(1) == (start, end):
-                    words = left_words + right_words
-                    features: dict[str, float] = {
-                        kind: 1,
-                        "edge_words": len(words + own_words[1:]),
-                        "names": sum(word != word.lower() for word in own_words + words * (":" not in left)),
-                        "first_of_several": len(re.findall(body, text)) > 1 and not is_open,
-                        "in_sentence": bool(re.search(r"[a-z] $", left)),
-                        "edge_numbers": (left + right).count(r"\d") > 0,
-                        "bare_number": kind == "number" and not words,
-                        "open_edges": (not left) + (not right),
-                        "length": len(regex) / 100,
-                    }
-                    found.append(Choice.CUT.rate(regex, features))
+        for (left, left_words), (right, right_words) in product(_edges(before, -1), _edges(after, 1)):
+            regex, words = f"{left}({body}){right}", left_words + right_words
+            is_bounded = body != _ANYTHING or (left and right and (before or after))
+            if is_bounded and (match := re.search(regex, text)) and match.span(1) == (start, end):
+                features = {
+                    "typed" if kind == "typed" else "loose": kind != "number" or not words,
+                    "words": len(words + own_words[1:]) + len(regex) / 60 + bool(left) / 3 + bool(right) / 3,
+                    "names": sum(word != word.lower() for word in own_words + words * (":" not in left)),
+                    "in_sentence": bool(re.search(r"[a-z] $", left)),
+                    "by_count": 2 * (r"\d" in left + right)
+                    + (body != _ANYTHING and len(re.findall(body, text)) > 1),
+                }
+                found.append(Choice.CUT.rate(regex, features))
         best += ranked(found)[:_BEST_EDGES]
     return ranked(best)
 
@@ -72,7 +64,7 @@ def escaped(text: str) -> str:
 
 
 def _bodies(value: str) -> Iterator[tuple[str, str]]:
-    """Patterns for the value, each with the feature that names its kind."""
+    """Patterns for the value, each with its kind."""
     if pattern := pattern_of(value):
         yield pattern, "typed"
     elif re.fullmatch(NUMBER, value):
@@ -80,25 +72,19 @@ def _bodies(value: str) -> Iterator[tuple[str, str]]:
         return
     elif has_digit(value) and len(value) <= _LONGEST_SHAPE:
         yield _loosened(value), "same_words"
-        yield (
-            re.sub(r"(\d+)|\D+", lambda run: rf"\d{{{len(run[0])}}}" if run[1] else r"\D+", value),
-            "same_digits",
-        )
+        digits = re.sub(r"(\d+)|\D+", lambda run: rf"\d{{{len(run[0])}}}" if run[1] else r"\D+", value)
+        yield f"^{digits}$", "same_digits"
     yield _ANYTHING, "anything"
 
 
-def _edges(text: str, *, is_left: bool) -> Iterator[tuple[str, list[str]]]:
-    """Patterns for what stands next to the value, each with the words that it relies on."""
+def _edges(text: str, side: int) -> Iterator[tuple[str, list[str]]]:
+    """Patterns for what stands before (-1) or after (1) the value, each with the words that it relies on."""
     yield "", []
     if not text.strip():
-        yield "^" if is_left else "$", []
-    tokens = list(_TOKEN.finditer(text))
-    for count in range(1, min(len(tokens), _EDGE_TOKENS) + 1):
-        piece = text[tokens[-count].start() :] if is_left else text[: tokens[count - 1].end()]
-        words = re.findall(r"[^\W\d]+", piece)
-        yield _loosened(piece), words
-        if count == 1 and not words and not has_digit(piece):  # the last or the only one of several parts
-            yield f"^.*{escaped(piece)}" if is_left else f"(?:{escaped(piece)}|$)", words
+        yield "^" if side < 0 else "$", []
+    for token in list(_TOKEN.finditer(text))[::side][:_EDGE_TOKENS]:
+        piece = text[token.start() :] if side < 0 else text[: token.end()]
+        yield _loosened(piece), re.findall(r"[^\W\d]+", piece)
 
 
 def _loosened(text: str) -> str:

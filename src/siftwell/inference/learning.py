@@ -6,6 +6,7 @@ caption like the field's name, and gives values of the same shape in the other c
 """
 
 from collections.abc import Iterator, Sequence
+from datetime import date
 from itertools import islice
 
 from msgspec.structs import replace
@@ -48,13 +49,23 @@ def learnt(examples: Sequence[Example], trial: Trial, whole: Trial, main: Item |
 
 def confirmed(field: Field, examples: Sequence[Example], whole: Trial) -> Field | None:
     """The field, if it gives the examples. It is typed where the type reads them as the user meant them."""
-    if not all(any(map(one.equals, whole.texts(field).values)) for one in examples):
+
+    def gives_all(probe: Probe) -> bool:
+        return all(any(map(example.equals, probe.values)) for example in examples)
+
+    if not gives_all(whole.texts(field)):
         return None
     typed = settled(field, whole)
     # A phone number that was given with no country code should come back as it was given.
     is_respelt = typed.range or typed.year or (typed.type == "phone" and examples[0].text.startswith("+"))
-    if is_respelt or all(any(map(one.equals, whole.read(typed).values)) for one in examples):
+    is_date = isinstance(examples[0].value, date)
+    if is_respelt or (gives_all(whole.read(typed)) and not (is_date and typed.type == "text")):
         return typed
+    # 2025-02-01 as the example for "01/02/2025" shows which is the day.
+    orders = (replace(field, type="date", date_order=order) for order in ("DMY", "MDY") if is_date)
+    fitting = [one for one in orders if examples[0].value in whole.read(one).values]
+    if len(fitting) == 1 and not whole.read(fitting[0]).unreadable:
+        return settled(fitting[0], whole)
     return replace(field, required=whole.read(field).fill == 1)
 
 
@@ -122,7 +133,7 @@ def _features(example: Example, one: Candidate, main: Item | None) -> Features:
     is_window = spot.box.tag in ("title", "meta") and is_title(name)  # so called whatever it holds
     named = 0 if is_window else affinity(name, in_route) + affinity(name, [*in_route, *spot.words])
     is_part = own != spot.text and field.type != "url" and not (field.label and not field.regex)
-    is_in_date = any(own in date[0] != own for date in DATE.finditer(spot.text))
+    is_in_date = any(own in found[0] != own for found in DATE.finditer(spot.text))
     is_first_link = "descendant-or-self::text()" in (field.xpath or "") and spot.link is not None
     return {
         **one.steadiness,

@@ -1,7 +1,11 @@
-"""The names by which one element can be told, and which of them a tool made up."""
+"""The markers of one element: its attributes, classes and tag as CSS, each with the score of relying on it.
+
+`<b class="price mt-2 x9f3k2">` has `.price`, `b`, `b.mt-2` and `b.x9f3k2`, in that order. The last two are
+*generated*: a style or a hash, which the site's next build may change.
+"""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,9 +15,8 @@ from siftwell.inference.scoring import Choice
 DECLARING = ("itemprop", "data-testid", "data-test", "data-test-id", "data-qa", "data-cy", "data-field")
 _DESCRIBING = ("property", "name", "data-label", "data-th", "data-role", "data-type", "rel", "role")
 _TELLING_TAGS = ("h1", "h2", "h3", "h4", "h5", "h6", "article", "main", "time", "address", "title")
-_PLAIN_TAGS = ("div", "span")
 _MOST_CLASSES = 8
-_LONGEST_NAME = 50
+_TELLING_VALUE = re.compile(r"(?!.*(?:\d\d|nofollow|noopener|noreferrer)).{1,50}")
 _SECTION = re.compile(r"[/?&][a-z_-]{3,}[/=]")
 
 _UTILITY = re.compile(
@@ -34,15 +37,10 @@ _UTILITY = re.compile(
     re.X,
 )
 _STYLED_BY_TOOL = re.compile(
-    r"(?:css|jsx|jss|svelte|astro|emotion|ember|yui|ext-gen)[-_]?\w*\d\w*|sc-\w{5,}(?:-\w)?|brxe-[a-z]{6}|css-[a-z]{6,7}"
+    r"(?:css|jsx|jss|svelte|astro|emotion|ember|yui|ext-gen)[-_]?\w*\d\w*|sc-\w{5,}(?:-\w)?|(?:brxe|css)-[a-z]{6,7}"
 )
-# Beside its `sc-` class, styled-components puts one of random letters, which may well look like a word.
-_STYLED_COMPONENT = re.compile(r"(?:^|-)sc-")
-_STYLE_HASH = re.compile(r"(?=.*[A-Z])[A-Za-z]{4,7}")
-_MODULE_HASH = re.compile(r"(.*-module-.+)-\w{5}$")
 _MODULE = re.compile(r"([A-Za-z][A-Za-z_-]{2,}?)(_{1,3}|--?)([\w-]{5,10})", re.A)
 _NUMBERED = re.compile(r"([A-Za-z][A-Za-z_-]*?[_-]?)\d{2,}\w*", re.A)
-_SERVER_ID = re.compile(r".*ctl\d+.*?(_[A-Za-z]{4,})")
 _IDENTIFIER = re.compile(r"-?[^\W\d][\w-]*")
 _PART = re.compile(r"[^\W_]+")
 _CAMEL_WORDS = re.compile(
@@ -68,7 +66,7 @@ def marker(css: str, *features: str) -> Marker:
 
 def markers_of(box: Box) -> list[Marker]:
     """The compound selectors that match the box, best first."""
-    kind = "telling_tag" if box.tag in _TELLING_TAGS else "plain_tag" if box.tag in _PLAIN_TAGS else "tag"
+    kind = "telling_tag" if box.tag in _TELLING_TAGS else "plain_tag" if box.tag in ("div", "span") else "tag"
     found = [*_by_attribute(box), *_by_class(tag_of(box), box.classes), marker(tag_of(box), kind)]
     return sorted(found, key=lambda one: -one.score)
 
@@ -76,47 +74,38 @@ def markers_of(box: Box) -> list[Marker]:
 def _by_class(tag: str, classes: tuple[str, ...]) -> Iterator[Marker]:
     for name in classes[:_MOST_CLASSES]:
         if not is_generated(name):
-            yield marker(f".{name}", "named", *_numbered(name))
+            yield _named(f".{name}")
         elif stem := steady_part(name):
             yield marker(f"[class*={css_string(stem)}]", "partly_named")
         elif _IDENTIFIER.fullmatch(name):
             yield marker(f"{tag}.{name}", "styled" if is_utility(name) else "hashed")
-    if usable := [name for name in classes if _IDENTIFIER.fullmatch(name)][:_MOST_CLASSES]:
-        is_named = not any(map(is_generated, usable))
-        if is_named or len(usable) > 1:
-            yield marker(
-                ".".join([tag, *usable]), "named" if is_named else "styled", "compound", *_numbered(usable[0])
-            )
+    usable = list(filter(_IDENTIFIER.fullmatch, classes))[:_MOST_CLASSES]
+    is_named, together = not any(map(is_generated, usable)), "".join(f".{name}" for name in usable)
+    if len(usable) > (0 if is_named else 1):
+        yield marker(tag, "step").then("", _named(together) if is_named else marker(together, "styled"))
 
 
 def _by_attribute(box: Box) -> Iterator[Marker]:
     for name in box.element.attrs:
         value = box.element.attr(name) or ""
-        if name == "id" and value:
-            if not is_generated(value):
-                yield marker(f"#{value}", "named", *_numbered(value))
-            elif server := _SERVER_ID.fullmatch(value):
-                yield marker(f"[id$={css_string(server[1])}]", "partly_named")
-            elif stem := numbered_stem(value):
-                yield marker(f"[id^={css_string(stem)}]", "partly_named")
-            elif _IDENTIFIER.fullmatch(value):
-                yield marker(f"#{value}", "hashed")
-        elif name in DECLARING or name in _DESCRIBING:
-            if 0 < len(value) < _LONGEST_NAME and not re.search(r"\d\d|nofollow|noopener|noreferrer", value):
-                css = f"{'meta' * (box.tag == 'meta')}[{name}={css_string(value)}]"
-                yield marker(css, "declared" if name in DECLARING else "described")
-        elif name == "itemtype" and (kind := value.rpartition("/")[2]).isalpha():
-            yield marker(f"[itemtype$={css_string('/' + kind)}]", "described")
-        elif name == "href":
-            for section in _SECTION.findall(value)[:1]:
-                yield marker(f"{tag_of(box)}[href*={css_string(section)}]", "target")
+        if name == "id" and not is_generated(value):
+            yield _named(f"#{value}")
+        elif name == "id" and (stem := numbered_stem(value)):
+            yield marker(f"[id^={css_string(stem)}]", "partly_named")
+        elif name == "id" and _IDENTIFIER.fullmatch(value):
+            yield marker(f"#{value}", "hashed")
+        elif name in DECLARING + _DESCRIBING and _TELLING_VALUE.fullmatch(value):
+            css = f"{'meta' * (box.tag == 'meta')}[{name}={css_string(value)}]"
+            yield marker(css, "declared" if name in DECLARING else "partly_named")
+        elif name == "href" and (section := _SECTION.search(value)):
+            yield marker(f"{tag_of(box)}[href*={css_string(section[0])}]", "indirect")
         elif name.startswith("data-") and value and not is_generated(name):
-            yield marker(f"{tag_of(box)}[{name}]", "has_attribute")
+            yield marker(f"{tag_of(box)}[{name}]", "indirect")
 
 
-def _numbered(name: str) -> list[str]:
-    """`section-6` is a position by another name, and `price-v2` is not."""
-    return ["numbered"] if re.search(r"(?<!v)\d$", name) else []
+def _named(css: str) -> Marker:
+    """`.section-6` is a position by another name, and `.price-v2` is not."""
+    return marker(css, "indirect" if re.search(r"(?<!v)\d$", css) else "named")
 
 
 def tag_of(box: Box) -> str:
@@ -130,11 +119,7 @@ def declared_names(box: Box) -> list[str]:
 
 def written_classes(box: Box) -> list[str]:
     """What a person wrote of its classes."""
-    classes: Iterable[str] = (_MODULE_HASH.sub(r"\1", name) for name in box.classes)
-    if any(map(_STYLED_COMPONENT.search, box.classes)):
-        classes = (name for name in classes if not _STYLE_HASH.fullmatch(name))
-    names = (steady_part(name) if is_generated(name) else name for name in classes)
-    return [name for name in names if name]
+    return list(filter(None, (steady_part(name) if is_generated(name) else name for name in box.classes)))
 
 
 def is_utility(name: str) -> bool:
@@ -145,35 +130,25 @@ def is_utility(name: str) -> bool:
 @lru_cache(maxsize=8192)
 def is_generated(name: str) -> bool:
     """Whether a class or id is hashed, numbered or a utility, and so says nothing that will last."""
-    return (
-        is_utility(name) or bool(_STYLED_BY_TOOL.fullmatch(name)) or any(map(_is_hash, _PART.findall(name)))
-    )
+    is_hashed = _STYLED_BY_TOOL.fullmatch(name) or any(map(_is_hash, _PART.findall(name)))
+    return bool(is_hashed) or is_utility(name)
 
 
 def _is_hash(part: str) -> bool:
-    if not part.isascii():
-        return False
-    if runs := re.findall(r"\d+", part):
-        if len(runs) > 1 or len(runs[0]) > 2 or part.startswith("ctl"):
-            return True
-        before, _, after = part.partition(runs[0])
-        if len(part) >= 5 and after:  # h2title and list2Item are words, but x7kqa is not
-            return not (before and len(after) >= 4 and _is_words(after) and _is_words(before))
-        return len(part) >= 5 and not _is_words(before)
-    return len(part) >= 5 and not _is_words(part)
+    """`x7kqa` and `bdVaJa` are hashes, and `h2title` and `list2Item` are words."""
+    if not part.isascii() or re.search(r"\d{3}|\d\D+\d|^ctl\d", part):
+        return part.isascii()
+    before, *after = filter(None, re.split(r"\d+", f" {part}"))
+    is_choppy = bool(after) and (before == " " or len(after[0]) < 4)
+    return len(part) >= 5 and (is_choppy or not all(map(_is_words, [before.strip(), *after])))
 
 
 def _is_words(letters: str) -> bool:
-    if len(letters) < 3:
-        return True
-    if not _CAMEL_WORDS.fullmatch(letters):
-        return False
     words = re.findall(r"[A-Z]?[a-z]+", letters)
     is_choppy = len(words) > 1 and max(map(len, words)) < 3
-    is_unsayable = any(_NO_VOWELS.search(word) for word in words) and len(letters) < 10
-    return (
-        not is_choppy and not is_unsayable and (letters.isupper() or bool(re.search("(?i)[aeiouy]", letters)))
-    )
+    is_sayable = re.search("(?i)[aeiouy]", letters) and not (len(letters) < 10 and _NO_VOWELS.search(letters))
+    is_written = _CAMEL_WORDS.fullmatch(letters) and not is_choppy and (is_sayable or letters.isupper())
+    return len(letters) < 3 or bool(is_written)
 
 
 @lru_cache(maxsize=8192)

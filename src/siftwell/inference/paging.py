@@ -180,7 +180,7 @@ class PagerLinks:
         if "next" in (link.element.attr("rel") or "").split():
             yield marker("a[rel=next]" if link.element.attr("rel") == "next" else "a[rel~=next]", "declared")
         if self._links[link] in self._declared:
-            yield marker("link[rel~=next]", "target", "filter")
+            yield marker("link[rel~=next]", "styled")
         if link in self._currents:
             yield from _after_current(link, self._currents[link])
         text = re.sub(r"[ \t\r\n]+", " ", link.element.text).strip(" ")
@@ -220,9 +220,9 @@ def _after_current(link: Box, current: Box) -> Iterator[Marker]:
 def _telling(box: Box) -> Iterator[Marker]:
     """Its names and hints. Those that do not say "next" come last, as they may fit "Previous" too."""
     hints = {name: box.element.attr(name) or "" for name in ("aria-label", "title", "alt")}
-    found = [marker(f"[{name}={css_string(hint)}]", "described") for name, hint in hints.items() if hint]
+    found = [marker(f"[{name}={css_string(hint)}]", "partly_named") for name, hint in hints.items() if hint]
     if file := (box.element.attr("src") or "").rpartition("/")[2]:
-        found.append(marker(f"[src$={css_string(file)}]", "target"))
+        found.append(marker(f"[src$={css_string(file)}]", "indirect"))
     for score, css in [*markers_of(box), *found]:
         says_next = words.NAMED_NEXT.search(css) or words.says_next(fold(css))
         if not css[0].isalpha() and not re.search(r"\d\W*\]", css):  # "Go to page 2" holds on one page

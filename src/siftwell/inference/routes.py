@@ -1,4 +1,8 @@
-"""The routes to a spot: every way in which a recipe could name it, each with the score of relying on it."""
+"""The routes to a spot: every way in which a recipe could name it, each with the score of relying on it.
+
+For the 4 in `<p class="floor"><b>Floor:</b> 4 of 9</p>` there are `label = "Floor"`, `css = ".floor"` and an
+XPath to the text after the label, each with a regex that cuts the number out.
+"""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +11,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from siftwell.inference.cuts import cuts
-from siftwell.inference.markers import Marker, is_generated, markers_of, tag_of, xpath_string
+from siftwell.inference.markers import Marker, is_generated, marker, markers_of, tag_of, xpath_string
 from siftwell.inference.outline import Box, Line
 from siftwell.inference.scoring import Choice, Features, Scored
 from siftwell.inference.selectors import best_first, field_selectors
@@ -30,14 +34,13 @@ def routes_to(spot: Spot, count: int) -> list[Route]:
 
 def _sweeps(spot: Spot) -> Iterator[Route]:
     """Routes that match the spot among others, from which a regex must pick it."""
-    if spot.attr or spot.box is spot.item.box or not spot.item.box.holds(spot.box):
-        return
-    if spot.line is None:
-        for path in islice(field_selectors(spot.box, spot.item.box, first_only=False), _HOLDERS):
-            yield _route({}, path, css=path.css)
-    if spot.end - spot.start == 1:
-        for path, holder in _holders(spot):
-            yield _route({"line": 1}, path, xpath=f"{path.css}{'/' if holder is spot.box else '//'}text()")
+    is_inside = not spot.attr and spot.box is not spot.item.box and spot.item.box.holds(spot.box)
+    paths = (
+        field_selectors(spot.box, spot.item.box, first_only=False) if is_inside and spot.line is None else ()
+    )
+    yield from (_route({}, path, css=path.css) for path in islice(paths, _HOLDERS))
+    for path, holder in _holders(spot) if is_inside and spot.end - spot.start == 1 else ():
+        yield _route({"line": 1}, path, xpath=f"{path.css}{'/' if holder is spot.box else '//'}text()")
 
 
 def routes_to_part(spot: Spot, span: tuple[int, int], count: int) -> list[Route]:
@@ -46,15 +49,11 @@ def routes_to_part(spot: Spot, span: tuple[int, int], count: int) -> list[Route]
     found = routes if span == (0, len(spot.text)) else []
     if spot.label and spot.text[: span[0]].strip(":： ") == spot.label and span[1] == len(spot.text):
         found = [route for route in routes if route.value.label]
-    return found + [_narrowed(route, regex) for route in [*routes, *_sweeps(spot)] for regex in regexes]
-
-
-def _narrowed(route: Route, regex: Scored[str]) -> Route:
-    return Scored(
-        route.score + regex.score,
-        replace(route.value, regex=regex.value),
-        {**route.features, **regex.features},
-    )
+    return found + [
+        Route(score + cut.score, replace(field, regex=cut.value), {**features, **cut.features})
+        for score, field, features in [*routes, *_sweeps(spot)]
+        for cut in regexes
+    ]
 
 
 def _route(features: Features, path: Marker | None = None, **keys: str | None) -> Route:
@@ -73,17 +72,15 @@ def _by_css(spot: Spot, count: int) -> Iterator[Route]:
     for at, box in enumerate(spot.wrappers[:_WRAPPERS] + spot.wrappers[_WRAPPERS:][-1:]):
         if row is None:
             # A heading is there in every item, and the link inside it may not be.
-            extra = Choice.ROUTE.weight("within_heading") * any(
-                one.tag in HEADINGS for one in spot.wrappers[at + 1 :]
-            )
-            paths += [Marker(one.score + extra, one.css) for one in islice(field_selectors(box, item), count)]
+            is_within = any(one.tag in HEADINGS for one in spot.wrappers[at + 1 :])
+            start = marker("", *["indirect"] * is_within)
+            paths += [
+                Marker(one.score + start.score, one.css) for one in islice(field_selectors(box, item), count)
+            ]
         elif row.holds(box):
             start = Marker(0, "").then("+ * " * rows.index(row) + "+ ", markers_of(row)[0])
-            paths += (
-                [start]
-                if box is row
-                else [start.then(" ", one) for one in islice(field_selectors(box, row), count)]
-            )
+            inner = islice(field_selectors(box, row), count)
+            paths += [start] if box is row else [start.then(" ", one) for one in inner]
     paths = best_first(paths)
     lasting = [path for path in paths[count:] if ":nth-" in path.css][:1]
     for path in paths[:count] + lasting:
@@ -110,44 +107,29 @@ def _by_words(spot: Spot) -> Iterator[Route]:
         if spot.end - spot.start == 1:
             first = f"node()/descendant-or-self::text(){_FILLED}[normalize-space()!=':']"
             nearest = f"({beside_it}{first})[{'1' if axis == 'following' else 'last()'}]"
-            yield _route({**features, "compound": 1}, xpath=nearest)
+            yield _route({**features, "step": 2.5}, xpath=nearest)
 
 
 def _by_line(spot: Spot) -> Iterator[Route]:
-    own = [at for at in range(spot.box.start, spot.start + 1) if spot.outline.lines[at].box is spot.box]
-    for path, holder in _holders(spot):
+    """Only a box's first line has a place that lasts. Later ones are found by their words or their form."""
+    is_first = all(line.box is not spot.box for line in spot.outline.lines[spot.box.start : spot.start])
+    for path, holder in _holders(spot) if is_first else ():
         steps = "".join(f"/{tag_of(box)}" for box in reversed(list(spot.box.lineage(holder))))
-        features = {"line": 1, "later_line": len(own) > 1, "step": steps.count("/")}
-        yield _route(features, path, xpath=f"{path.css}{steps}/text(){_FILLED}[{len(own)}]")
+        yield _route(
+            {"line": 1, "step": steps.count("/")}, path, xpath=f"{path.css}{steps}/text(){_FILLED}[1]"
+        )
 
 
-def _holders(spot: Spot) -> Iterator[tuple[Marker, Box]]:
+def _holders(spot: Spot) -> list[tuple[Marker, Box]]:
     """XPaths to the nearest boxes around the spot that have a name, and to the item itself."""
-    item = spot.item.box
-    if not item.holds(spot.box):
-        return
-    found = []
+    item, found = spot.item.box, []
     for box in spot.box.lineage(item):
-        tests = [
-            ("named", f"@id={xpath_string(name)}")
-            for name in [box.element.attr("id")]
-            if name and not is_generated(name)
-        ]
-        for name in sorted(box.classes, key=is_generated)[:1]:
-            tests.append(
-                ("styled" if is_generated(name) else "named", f"contains(@class, {xpath_string(name)})")
-            )
-        for feature, test in tests[:1]:
-            found.append((Marker(Choice.ROUTE.weight(feature), f".//{tag_of(box)}[{test}]"), box))
-        if box.tag in ("h1", "td") and box.parent:
-            number = f"[{1 + sum(one.first < box.first for one in spot.outline.children(box.parent))}]"
-            is_cell = box.parent is item and box.tag == "td"
-            if is_cell or box.tag == "h1":
-                found.append(
-                    (Marker(Choice.ROUTE.weight("tag"), f"./*{number}" if is_cell else ".//h1"), box)
-                )
-    yield from found[:_HOLDERS]
-    yield Marker(Choice.ROUTE.weight("plain_tag"), "." if item.parent else "/html"), item
+        for name in sorted(filter(None, [*box.classes, box.element.attr("id")]), key=is_generated)[:1]:
+            attr = "class" if name in box.classes else "id"
+            path = f".//{tag_of(box)}[contains(@{attr}, {xpath_string(name)})]"
+            found.append((marker(path, "styled" if is_generated(name) else "named"), box))
+    whole = (marker("." if item.parent else "/html", "plain_tag"), item)
+    return [*found[:_HOLDERS], whole] if item.holds(spot.box) else []
 
 
 def _as_written(line: Line) -> str:

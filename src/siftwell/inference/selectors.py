@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from siftwell.document import Element
-from siftwell.inference.markers import Marker, marker, markers_of, tag_of
+from siftwell.inference.markers import Marker, is_generated, marker, markers_of, tag_of
 from siftwell.inference.outline import Box, Outline
 from siftwell.inference.scoring import Choice
 
@@ -36,8 +36,12 @@ def field_selectors(box: Box, item: Box, *, first_only: bool = True) -> Iterator
         if found == [box.element]:
             yield path
         elif box.element in (found[:1] if first_only else found):
-            crowd = Choice.ROUTE.score({"one_of_several": 1, "crowd": math.log(len(found))})
+            crowd = Choice.ROUTE.weight("crowd") * (2.5 + math.log(len(found)))
             shared = best_first([*shared, Marker(path.score + crowd, path.css)])
+        elif len(found) == 2 and box.element in found:  # as in `.price:not(.old)`
+            others = {*(found[0].attr("class") or "").split()}.difference(box.classes)
+            tests = [marker(f":not(.{name})", "filter") for name in sorted(others) if not is_generated(name)]
+            shared = best_first([*shared, *(path.then("", test) for test in tests[:1])])
     yield from shared
 
 
@@ -54,24 +58,20 @@ def list_selectors(members: Sequence[Box], outline: Outline, *, exact: bool = Tr
     above = list(first.lineage(outline.root))[1:]
     paths = _under(above, own) + _placed(above, own[:2]) + _child_paths(above, own[0:1])
     paths = common([_anchored(path, is_in_page=True) for path in paths])[:_MOST_TRIED]
-    near: list[tuple[int, Marker, list[Element]]] = []
-    found_exact = []
+    strays: dict[Marker, list[Element]] = {}  # what else each selector matches
+    by_position = []
     for path in paths:
-        found = outline.root.element.select(path.css)
-        if wanted.issubset(found):
-            if len(found) == len(wanted) or not exact:
-                found_exact.append(path)
-                if path.score > Choice.ROUTE.weight("position"):
-                    yield found_exact.pop()
-            else:
-                near.append((len(found), path, [one for one in found if one not in wanted]))
-    fewest = min(near, key=lambda one: one[0], default=None)
-    narrowed = [
-        Marker(path.score + test.score, path.css + test.css)
-        for _, path, strays in ([near[0], fewest] if fewest else [])
-        for test in _tests(members, strays, outline)
-    ]
-    yield from best_first(found_exact + narrowed)
+        if not wanted.issubset(found := outline.root.element.select(path.css)):
+            continue
+        if exact and len(found) > len(wanted):
+            strays[path] = [one for one in found if one not in wanted]
+        elif path.score > Choice.ROUTE.weight("position"):
+            yield path
+        else:
+            by_position.append(path)
+    near = [next(iter(strays)), min(strays, key=lambda path: len(strays[path]))] if strays else []
+    narrowed = [path.then("", test) for path in near for test in _tests(members, strays[path], outline)]
+    yield from best_first(by_position + narrowed)
 
 
 def _tests(members: Sequence[Box], strays: list[Element], outline: Outline) -> Iterator[Marker]:
@@ -81,50 +81,29 @@ def _tests(members: Sequence[Box], strays: list[Element], outline: Outline) -> I
     tests = [Marker(one.score + extra, f":has({one.css})") for part in parts for one in markers_of(part)[:2]]
     if stray := outline.box_of.get(strays[0]):
         tests += [Marker(one.score + extra, f":not({one.css})") for one in markers_of(stray)]
-        for other in list(stray.lineage(outline.root))[1 : _ANCESTORS + 1]:
-            tests += [Marker(one.score + 2 * extra, f":not({one.css} *)") for one in markers_of(other)[:1]]
-    if members[0].tag == "tr":
-        tests += [marker(f":has(> td:nth-child({len(list(outline.children(members[0])))}))", "position")]
-    fitting = (
-        test
-        for test in best_first(tests)
-        if not any(one.matches(test.css) for one in strays)
-        and all(box.element.matches(test.css) for box in members)
-    )
-    return islice(fitting, 2)
+    fitting = (test for test in best_first(tests) if not any(one.matches(test.css) for one in strays))
+    return islice((test for test in fitting if all(box.element.matches(test.css) for box in members)), 2)
 
 
 def _paths(box: Box, item: Box) -> list[Marker]:
     own = markers_of(box)[:_OWN_MARKERS]
-    if (tag := tag_of(box)) not in [one.css for one in own]:
-        own += [one for one in markers_of(box) if one.css == tag]
+    own += [one for one in markers_of(box)[_OWN_MARKERS:] if one.css == tag_of(box)]
     above = list(box.lineage(item))[1:]
     paths = _under(above, own)
-    if not above:
-        paths += [marker("", "child").then("> ", one) for one in own]
     before = next((one for one in box.element.previous_siblings if isinstance(one, Element)), None)
     if before is not None:
         paths += [one.then(" + ", own[0]) for one in markers_of(Box(before, None, 0, 0))[:_OUTER_MARKERS]]
-    for distance, ancestor in enumerate(above[:2]):  # as in `.facts th a`
-        paths += best_first(_under(above[distance + 1 :], [markers_of(ancestor)[0].then(" ", own[0])]))[1:4]
-    paths = best_first(paths)[:_MOST_TRIED]
-    return best_first(
-        [
-            _anchored(path, is_in_page=item.parent is None)
-            for path in paths
-            + _under(above[:2], _positions(box))
-            + _placed(above, own[:2])
-            + _child_paths(above, _positions(box)[:1], "> " * bool(item.parent))
-        ]
-    )
+    if above:  # as in `.facts th a`
+        paths += best_first(_under(above[1:], [markers_of(above[0])[0].then(" ", own[0])]))[1:4]
+    paths = best_first(paths)[:_MOST_TRIED] + _under(above[:2], [_position(box)]) + _placed(above, own[:2])
+    paths += _child_paths(above, [_position(box)], "> " * bool(item.parent))
+    return best_first([_anchored(path, is_in_page=item.parent is None) for path in paths])
 
 
 def _anchored(path: Marker, *, is_in_page: bool) -> Marker:
     """A selector of bare tags may match anything that a page adds."""
     is_bare = not re.search(r"[.#[]|\b(?:h[1-6]|article|time|title)\b", path.css)
-    return Marker(
-        path.score + Choice.ROUTE.score({"bare": is_bare, "bare_in_page": is_bare and is_in_page}), path.css
-    )
+    return Marker(path.score + Choice.ROUTE.weight("bare") * is_bare * (3.5 if is_in_page else 1), path.css)
 
 
 def _under(above: Sequence[Box], own: Sequence[Marker]) -> list[Marker]:
@@ -143,7 +122,7 @@ def _placed(above: Sequence[Box], own: Sequence[Marker]) -> list[Marker]:
         path
         for distance, ancestor in enumerate(above[:_ANCESTORS])
         for inner in own
-        for path in _under(above[distance + 1 : distance + 2], [_positions(ancestor)[0].then(" ", inner)])
+        for path in _under(above[distance + 1 : distance + 2], [_position(ancestor).then(" ", inner)])
     ]
 
 
@@ -155,14 +134,11 @@ def _child_paths(above: Sequence[Box], own: Sequence[Marker], top: str = "") -> 
         for ancestor in above[: 3 * _ANCESTORS]:
             paths += [markers_of(ancestor)[0].then(" > ", path) for path in (by_tag, by_position)]
             by_tag = marker(tag_of(ancestor), "step").then(" > ", by_tag)
-            by_position = _positions(ancestor)[0].then(" > ", by_position)
+            by_position = _position(ancestor).then(" > ", by_position)
         paths += [Marker(path.score, top + path.css) for path in (by_tag, by_position)]
     return paths
 
 
-def _positions(box: Box) -> list[Marker]:
-    earlier = box.element.xpath_path().rpartition("/")[2].partition("[")[2].rstrip("]") or "1"
-    found = [marker(f"{tag_of(box)}:nth-of-type({earlier})", "position")]
-    if box.parent and box.last == box.parent.last:
-        found.append(marker(f"{tag_of(box)}:last-child", "position", "compound"))
-    return found
+def _position(box: Box) -> Marker:
+    number = box.element.xpath_path().rpartition("/")[2].partition("[")[2].rstrip("]") or "1"
+    return marker(f"{tag_of(box)}:nth-of-type({number})", "position")

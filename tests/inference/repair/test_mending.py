@@ -309,6 +309,23 @@ def test_one_page_whose_price_changed_is_mended_by_what_stands_around_it(now, re
         assert doubts(repair) == ["price"]
 
 
+def test_a_list_price_that_is_now_crossed_out_is_not_mended():
+    card = CARD.replace("<p class=price>£{price}</p>", "<p>RRP <b class=price>£{price}</b></p>")
+    after = card.replace("<b class=price>£{price}</b>", "<del>£{price}</del>")
+    assert doubts(repaired(cards(), listing(card, lamps()), listing(after, lamps()))) == ["price"]
+
+
+@pytest.mark.parametrize("twin", ["", "<em>Ask {name} Ltd</em>"])
+def test_among_other_items_a_value_is_known_by_its_place_unless_it_has_a_twin(twin):
+    card = CARD.replace("{more}", "<p>By {name}</p><em class=maker>{maker}</em>" + twin)
+    after = listing(card.replace("=maker", "=firm"), lamps(50))
+    repair = repaired(cards(maker=".maker"), listing(card, lamps()), after)
+    if twin:
+        assert doubts(repair) == ["maker"]
+    else:
+        assert column(repair, after, "maker") == [row["maker"] for row in lamps(50)]
+
+
 def test_hashed_classes_are_preferred_to_positions_and_first_matches():
     card = "<li class=card><span class={}>{{name}}</span> <span class={}>£{{price}}</span> <span>Ltd"
     before, after = (
