@@ -73,8 +73,14 @@ def test_amounts_in_two_units_are_given_in_the_usual_one():
 def test_a_day_with_no_year_gets_one_only_if_all_lie_on_one_side_of_the_fetch(day, wanted):
     page = cards(lambda n: f"<p>{day.format(n=n if wanted else n % 3)}</p>")
     saved = SavedPage("page", page, fetched_at=datetime(2026, 1, 15, tzinfo=UTC))
-    assert extras(saved).get("date") == wanted
-    assert "date" not in extras(page)  # a saved file does not say when it was fetched
+    assert list(extras(saved).values()) == [wanted or "11 January"]
+    assert list(extras(page).values()) == [day.format(n=1)]  # a file does not say when it was fetched
+
+
+def test_a_day_and_a_range_of_days_are_two_fields():
+    page = cards(lambda n: f"<i>{n} Feb</i><p>{n}–9 May 2026</p>")
+    saved = SavedPage("page", page, fetched_at=datetime(2026, 1, 15, tzinfo=UTC))
+    assert sorted(extras(saved).values()) == [date(2026, 2, 1), date(2026, 5, 1), date(2026, 5, 9)]
 
 
 def test_a_phone_number_comes_back_as_its_example_was_written():

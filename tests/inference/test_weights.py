@@ -51,6 +51,12 @@ def rival(**how):
     return lambda right, wrong: items("x", wrong, **how) + items("a", right, own)
 
 
+def shelves(paragraphs, count):
+    """Sections that each have some words of their own, and two cards."""
+    shelf = "<section><h2>Shelf {n}</h2>" + LONG * paragraphs + "{{}}</section>"
+    return "".join(items("a", 2, CARD.replace("{n}", f"{n}{{n}}"), filled(shelf, n)) for n in range(count))
+
+
 FACTS = "<dl><dt>Size<dd>2<dt>Make<dd>Acme<dt>Power<dd>2 kW<dt>Colour<dd>red</dl>"
 ARTICLE = "<p>" + "Words that fill the page. " * 8 + "</p>"
 # A page made from the two numbers, and what holds its data: `each`, `schema`, `variable`, or the page itself.
@@ -82,17 +88,7 @@ LISTS = {
     "side_dish": (rival(around='<div class="related">{}</div>'), ".a", 4, 6),
     "above_headline": (rival(around="<section>{}</section><h1>Shop</h1>"), ".a", 4, 10),
     "holds_headline": (lambda a, b: rival()(a, b).replace("h3>", "h1>", 2), ".a", 4, 6),
-    "holds_lists": (
-        lambda a, b: "".join(
-            f"<section><h2>Shelf {n}</h2>{LONG * a}{items('a', 2, CARD.replace('{n}', f'{n}{{n}}'))}</section>".replace(
-                "{n}", str(n)
-            )
-            for n in range(b)
-        ),
-        ".a",
-        4,
-        2,
-    ),
+    "holds_lists": (shelves, ".a", 4, 2),
     "selector": (lambda a, b: rival()(a, b).replace('class="x"', 'class="x9f3k2"'), ".a", 4, 6),
     "header": (
         lambda a, b: (
@@ -143,6 +139,7 @@ ROLES = {
     "title.length": ("<p class=own>{name}</p>", "<p class=by>Ab{n}</p>", 11, 12),
     "title.wordy": ("<p class=own>{name}</p>", "<p class=by>A-{n}00-{n}00-9</p>", 12, 12),
     "title.cut_short": ("<p class=own>{name}</p>", "<h3>The {name}…</h3>", 8, 12),
+    "title.labelled": ("<p class=own>{name}</p>", "<p class=by><b>Note:</b> Works {name}</p>", 3, 12),
     "title.lines": (NAMED, "<p class=name>Sold as {name}<br>in {n}<br>by {m}<br>to {n}</p>", 10, 8),
     "title.late": ("<p class=own>{name}</p>", "<i>{n}</i><u>{m}</u>" + MAKER, 12, 12),
     "price.fill": (PRICE, "<i class=price>£{n}</i>", 12, 7),

@@ -195,6 +195,7 @@ def _as_title(one: Candidate) -> Features | None:
         "length": math.log(min(length, _SHORT)) - 2.5 * max(0, math.log(length / (3 * _SHORT))),
         "wordy": mean(map(is_wordy, one.texts)),
         "cut_short": mean(text.endswith(("…", "...")) for text in one.texts),
+        "labelled": bool(one.steady_caption),
         "lines": 0 if spot.attr else math.log(spot.end - spot.start),
         "in_pieces": one.as_column["several_values"] * (spot.link is not None or is_named),
         "late": spot.place,

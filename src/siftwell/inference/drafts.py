@@ -13,7 +13,7 @@ from siftwell.inference.keys import with_key
 from siftwell.inference.kinds import settled
 from siftwell.inference.learning import confirmed, holding, learnt
 from siftwell.inference.looks import Look, look_of
-from siftwell.inference.names import is_title, named_by_type, uniquely_named
+from siftwell.inference.names import is_title, uniquely_named
 from siftwell.inference.samples import Item
 from siftwell.inference.sources import Source
 from siftwell.inference.spots import Spot
@@ -50,14 +50,15 @@ def unaided(source: Source, whole: Trial) -> SetDraft | None:
         fields = list_fields(whole.only(_varied(whole.items, _SAMPLED)), column_fields(whole))
         fields += filter(None, [None if "date" in [one.name for one in fields] else date_heading(whole)])
     is_of_cards = bool(source.record_set.each)
-    fields = [settled(field, whole, by_unit=is_of_cards) for field in fields]
+    fields = [settled(field, whole, is_guess=is_of_cards) for field in fields]
     # A regex or an href was read for a type, and is of no use without it.
-    fields = [
-        one for one in fields if one.type != "text" or not (one.regex or (is_of_cards and one.attr == "href"))
+    untyped = [
+        one for one in fields if one.type == "text" and (one.regex or (is_of_cards and one.attr == "href"))
     ]
+    fields = [one for one in fields if one not in untyped]
     if is_of_cards:  # a type may read the same from two texts
         values = [whole.read(field).values for field in fields]
-        fields = [named_by_type(field) for at, field in enumerate(fields) if values[at] not in values[:at]]
+        fields = [field for at, field in enumerate(fields) if values[at] not in values[:at]]
     if all(field.type == "url" for field in fields) or (source.record and len(fields) < 2):
         return None
     return _finished(uniquely_named(fields), whole)

@@ -9,17 +9,18 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
 from msgspec.structs import replace
 
-from siftwell.errors import UsageError
+from siftwell.errors import InvalidValue, UsageError
 from siftwell.inference.cuts import pattern_of
 from siftwell.inference.looks import NUMBER, PATTERNS, Look, has_digit, is_range, look_of, main_look
 from siftwell.inference.names import is_identifying, is_quantity, meanings, unit_of, words_of
 from siftwell.inference.trial import Trial
 from siftwell.recipe.field import Field
-from siftwell.values import converter
+from siftwell.values import converter, parse_value
 
 _PLACEHOLDER = re.compile(r"[-–—−?.*]{1,3}|n/?a|tb[adc]|none|unknown", re.I)
 _FREE = re.compile(r"free\b|gratis|gratuit|kostenlos|nemokamai|бесплатно", re.I)  # zero, not a lack
@@ -31,7 +32,7 @@ _MAY_HAVE_FRACTIONS = re.compile(
     r"rating|score|area|weight|height|length|width|size|rate|percent|average|price"
 )
 _DAY = r"(?:[^\W\d]+\.?,? )?(?:\d\d?(?:st|nd|rd|th|\.)? [^\W\d]{3,}\.?|[^\W\d]{3,}\.? \d\d?(?:st|nd|rd|th)?)"
-_DAYS = re.compile(rf"(?:\d\d?\.? ?[-–] ?)?{_DAY}(?: ?[-–] ?(?:{_DAY}|\d\d?))?(?P<year>,? \d{{4}})?")
+_DAYS = re.compile(rf"(?:\d\d?\.? ?[-–] ?)?{_DAY}(?: ?[-–] ?(?:{_DAY}|\d\d?))?(?:,? \d{{4}})?")
 # Other single letters are more often a scale or a size, as in "5K" and "3M".
 _MEASURE = re.compile(rf"{NUMBER} ?([^\W\d]{{2,}}(?:/h)?|[glmVW]|°[CF])")
 _BY_FORM = {
@@ -44,13 +45,16 @@ _MOSTLY = 0.85
 _HALF_A_YEAR = 180  # days
 
 
-def settled(field: Field, trial: Trial, *, by_unit: bool = False) -> Field:
-    """With the narrowest type that reads its values. With `by_unit`, "3 beds" is a number too."""
+def settled(field: Field, trial: Trial, *, is_guess: bool = False) -> Field:
+    """With the narrowest type that reads its values.
+
+    With `is_guess` the name is ours and no header's: "3 beds" is then a number, and a type may name the field.
+    """
     if field.type == "text" and not field.many:
         # Only prices and dates may have a few unreadable values, since they are of little use as text.
         few = len(trial.texts(field).filled) / 10
         refused = {}
-        for one in _typings(field, trial, by_unit):
+        for one in _typings(field, trial, is_guess):
             probe = trial.read(one)
             count = probe.unreadable - trial.read(field).unreadable
             if probe.filled and count <= few * (one.type in ("money", "date")):
@@ -58,6 +62,8 @@ def settled(field: Field, trial: Trial, *, by_unit: bool = False) -> Field:
                 if not probe.unreadable:
                     break
         field = min(refused, key=refused.__getitem__, default=field)
+        if is_guess and field.name.startswith("text") and field.type in (*_BY_FORM, "date", "quantity"):
+            field = replace(field, name=field.type)
     elif field.type == "url" and trial.read(field).unreadable and trial.read(field).several:
         field = replace(field, first=not field.many)
     probe = trial.read(field)
@@ -65,11 +71,11 @@ def settled(field: Field, trial: Trial, *, by_unit: bool = False) -> Field:
     return replace(field, required=is_required, on_invalid="null" if probe.unreadable else "reject")
 
 
-def _typings(field: Field, trial: Trial, by_unit: bool) -> Iterator[Field]:
+def _typings(field: Field, trial: Trial, is_guess: bool) -> Iterator[Field]:
     texts = trial.texts(field)
     values = list(filter(_is_value, texts.filled))
     wordings = tuple(dict.fromkeys(text for text in texts.filled if not _is_value(text)))
-    for keys in _types(field, values, trial, by_unit):
+    for keys in _types(field, values, trial, is_guess):
         nulls = tuple(filter(_PLACEHOLDER.fullmatch, wordings))
         is_money = keys["type"] == "money"
         if is_money and len(wordings) <= _MOST_NULLS and 2 * len(values) >= len(texts.filled):
@@ -84,7 +90,7 @@ def _is_value(text: str) -> bool:
     return has_digit(text) or "@" in text or "://" in text
 
 
-def _types(field: Field, values: list[str], trial: Trial, by_unit: bool) -> Iterator[dict[str, Any]]:
+def _types(field: Field, values: list[str], trial: Trial, is_guess: bool) -> Iterator[dict[str, Any]]:
     """Each type that the name or the texts point to, with the keys that it needs."""
     named, look = meanings(words_of(field.name)), main_look(values)
     yield from ({"type": name} for name in ("rooms", "floor", "phone") if field.name == name)
@@ -106,30 +112,46 @@ def _types(field: Field, values: list[str], trial: Trial, by_unit: bool) -> Iter
         yield from [{"type": "datetime"}] * all(re.search(r"\d:\d\d", value) for value in values)
         yield {"type": "date"}
     elif is_quantity(field.name) and not any(map(_CODE.match, values)):
-        yield from _of_words(field, values, trial) if look is Look.WORDS else ()
-        if look is Look.NUMBER or (by_unit and unit_of(values)):
+        if all(map(_DAYS.fullmatch, values)) and _is_day(values[0], trial.recipe.locale):
+            is_named_by_month = is_guess and field.name == unit_of(values)
+            name = "date" if is_named_by_month else field.name
+            yield from ({**keys, "name": name} for keys in _of_days(field, values, trial))
+            return
+        yield from _of_measures(values, trial.recipe.locale)
+        if look is Look.NUMBER or (is_guess and unit_of(values)):
             is_whole = not _MAY_HAVE_FRACTIONS.search(field.name) and not any(map(_FRACTION.search, values))
             yield from [{"type": "integer"}] * is_whole + [{"type": "number"}]
 
 
-def _of_words(field: Field, values: list[str], trial: Trial) -> Iterator[dict[str, Any]]:
-    """For a number with a word, which may be a unit ("3 kg") or a month ("3 May")."""
-    if all(measures := [_MEASURE.fullmatch(value) for value in values]):
-        unit = Counter(found[1] for found in measures if found).most_common(1)[0][0]
+def _of_measures(values: list[str], locale: str | None) -> Iterator[dict[str, Any]]:
+    units = Counter(found[1] for value in values if (found := _MEASURE.fullmatch(value)))
+    for unit, _ in units.most_common(1) if units.total() == len(values) else ():
         with suppress(UsageError):  # it is no unit
-            converter("quantity", unit=unit, locale=trial.recipe.locale)
+            converter("quantity", unit=unit, locale=locale)
             yield {"type": "quantity", "unit": unit}
-    if all(days := [_DAYS.fullmatch(value) for value in values]) and field.name not in ("rooms", "floor"):
-        keys = {"type": "date", "range": any(re.search("[-–]", value) for value in values)}
-        now = trial.samples[0].saved.fetched_at
-        if all(found and found["year"] for found in days):
-            yield keys
-        # With no year, the days must all lie shortly before the fetch, or all shortly after it.
-        for year in ("past", "next") if now else ():
-            dates = trial.read(replace(field, year=year, **keys)).filled
-            starts = (one.min if keys["range"] else one for one in dates)
-            if now and all(abs((start - now.date()).days) < _HALF_A_YEAR for start in starts):
-                yield {**keys, "year": year}
+
+
+def _is_day(text: str, locale: str | None) -> bool:
+    """Whether the word beside its number is a month: "3 May", and not "3 beds"."""
+    with suppress(InvalidValue):
+        return bool(
+            parse_value(
+                "date", text, locale=locale or "en", range=True, year="past", fetched_at=datetime.now(UTC)
+            )
+        )
+    return False
+
+
+def _of_days(field: Field, values: list[str], trial: Trial) -> Iterator[dict[str, Any]]:
+    """Days with no year get one if all lie shortly before the fetch, or all shortly after. Else they are text."""
+    keys = {"type": "date", "range": any(re.search("[-–]", value) for value in values)}
+    yield from [keys] * all(re.search(r"\d{4}$", value) for value in values)
+    now = trial.samples[0].saved.fetched_at
+    for year in ("past", "next") if now else ():
+        spans = trial.read(replace(field, type="date", range=True, year=year)).filled
+        if now and all(abs((span.min - now.date()).days) < _HALF_A_YEAR for span in spans):
+            yield {**keys, "year": year}
+    yield {"type": "text"}
 
 
 def _widened(field: Field, values: list[str]) -> Iterator[Field]:

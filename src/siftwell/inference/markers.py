@@ -17,7 +17,7 @@ _DESCRIBING = ("property", "name", "data-label", "data-th", "data-role", "data-t
 _TELLING_TAGS = ("h1", "h2", "h3", "h4", "h5", "h6", "article", "main", "time", "address", "title")
 _MOST_CLASSES = 8
 _TELLING_VALUE = re.compile(r"(?!.*(?:\d\d|nofollow|noopener|noreferrer)).{1,50}")
-_SECTION = re.compile(r"[/?&][a-z_-]{3,}[/=]")
+_SECTION = re.compile(r"^(?:mailto|tel):|[/?&][a-z_-]{3,}[/=]")
 
 _UTILITY = re.compile(
     r"""-?(?:[mp][trblxyse]?|[wh]|gap|z|g[xy]?|fs|fw|lh|space-[xy]|(?:min|max)-[wh]|top|left|order)

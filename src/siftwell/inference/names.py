@@ -162,22 +162,14 @@ def unit_of(texts: Sequence[str]) -> str | None:
     return usual(max(units, key=len)) if is_one else None
 
 
-def named_by_type(field: Field) -> Field:
-    """A type may say more than the markup did: "3 May" is a date, and not a count of mays."""
-    is_day = (field.year or field.range) and field.type == "date" and "date" not in words_of(field.name)
-    is_unnamed = field.name == "text" and field.type in ("phone", "email", "duration", "quantity")
-    is_better = is_unnamed or (is_day and not field.label)
-    return replace(field, name=field.type) if is_better else field
-
-
 def uniquely_named(fields: Iterable[Field]) -> list[Field]:
-    """Each field with its name numbered until none of its columns is taken."""
+    """Each field with its name numbered until neither it nor any of its columns is taken."""
     named, taken = [], set[str]()
     for field in fields:
         name = f"{field.name}_value" if field.name in ("key", "each") else field.name  # else taken for a slip
         for number in count(1):
             renamed = replace(field, name=name if number == 1 else f"{name}_{number}")
-            columns = {column.name.casefold() for column in columns_of(renamed, {})}
+            columns = {column.name.casefold() for column in (renamed, *columns_of(renamed, {}))}
             if taken.isdisjoint(columns):
                 break
         named.append(renamed)

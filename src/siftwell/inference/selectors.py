@@ -93,8 +93,9 @@ def _paths(box: Box, item: Box) -> list[Marker]:
     before = next((one for one in box.element.previous_siblings if isinstance(one, Element)), None)
     if before is not None:
         paths += [one.then(" + ", own[0]) for one in markers_of(Box(before, None, 0, 0))[:_OUTER_MARKERS]]
-    if above:  # as in `.facts th a`
-        paths += best_first(_under(above[1:], [markers_of(above[0])[0].then(" ", own[0])]))[1:4]
+    for distance, ancestor in enumerate(above[:2]):  # as in `.facts th a`
+        paths += best_first(_under(above[distance + 1 :], [markers_of(ancestor)[0].then(" ", own[0])]))[1:4]
+    paths += [] if above else [marker("", "filter").then("> ", one) for one in own]  # for items that nest
     paths = best_first(paths)[:_MOST_TRIED] + _under(above[:2], [_position(box)]) + _placed(above, own[:2])
     paths += _child_paths(above, [_position(box)], "> " * bool(item.parent))
     return best_first([_anchored(path, is_in_page=item.parent is None) for path in paths])

@@ -119,4 +119,4 @@ def _as_features(held: Mapping[Example, bool]) -> dict[str, float]:
     """From whether each example stands in one of the items."""
     titles = [is_held for example, is_held in held.items() if is_title(example.name)]
     lacks = (bool(held) and not any(held.values())) + mean(not is_held for is_held in titles)
-    return {"examples_inside": mean(held.values()), "examples_outside": lacks}
+    return {"examples_inside": mean(held.values()) ** 0.5, "examples_outside": lacks}

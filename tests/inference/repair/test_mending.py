@@ -326,6 +326,16 @@ def test_among_other_items_a_value_is_known_by_its_place_unless_it_has_a_twin(tw
         assert column(repair, after, "maker") == [row["maker"] for row in lamps(50)]
 
 
+def test_cards_that_are_never_closed_are_all_selected_as_before():
+    """The parser flattens those past a depth of 512. They were rejected, and must not now be lost unseen."""
+    card = '<div class={}><h2><a href="/lamp/{{n}}">{{name}}</a></h2><p class={}>£{{price}}</p>'
+    before, after = (
+        listing(card.format(*names), lamps(count=530)) for names in [("card", "price"), ("tile", "cost")]
+    )
+    repair = repaired(cards(), before, after)
+    assert (repair.is_sound, repair.recipe.records[0].each) == (True, ".tile")
+
+
 def test_hashed_classes_are_preferred_to_positions_and_first_matches():
     card = "<li class=card><span class={}>{{name}}</span> <span class={}>£{{price}}</span> <span>Ltd"
     before, after = (
