@@ -225,3 +225,8 @@ def test_a_list_that_may_be_a_menu_is_a_doubt(suggested):
         f'<p><a href="/{n}">{name}</a> <i>since {1990 + n}</i></p>' for n, name in enumerate(NAMES)
     )
     assert suggested(f'<div class="menu">{entries}</div>').doubts == ["weak_list"]
+
+
+def test_a_page_with_only_a_few_labels_is_a_doubt(suggested):
+    page = "<h1>Welcome</h1><p>Fax: 555 0100<p>Hint: use the search<p>See also: our blog<p>Open: daily"
+    assert suggested(page).doubts == ["weak_list"]

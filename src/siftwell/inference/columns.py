@@ -66,6 +66,7 @@ def list_fields(trial: Trial, columns: Sequence[Field] = ()) -> list[Field]:
     for name, best in roles.items():
         if best and name not in present and cover.takes(best[0], even_within=not columns or name != "title"):
             chosen[best[0]] = _name_in_role(best[0], name)
+    in_role = list(chosen)
     shown = [one for one in texts if not columns and not _is_echo(one.spot)]
     for one in passing(Choice.COLUMN.rank(shown, lambda one: one.as_column)):
         if len(chosen) < _MOST_FIELDS and cover.takes(one):
@@ -75,11 +76,10 @@ def list_fields(trial: Trial, columns: Sequence[Field] = ()) -> list[Field]:
         chosen[one] = f"{next(inside, 'other')}_link"
     order = {"title": -1, "link": 1, "image": 3}
     placed = sorted(chosen, key=lambda one: (order.get(chosen[one], 2 * (one in links)), one.spot.place))
-    # The roles were chosen first, so they keep their names, and a second price is `price_2`.
-    named = dict(
-        zip(chosen, uniquely_named(replace(one.field, name=chosen[one]) for one in chosen), strict=True)
-    )
-    return [*columns, *map(named.__getitem__, placed)]
+    # The roles are named first, so that it is a second price that becomes `price_2`.
+    in_turn = list(dict.fromkeys([*in_role, *placed]))
+    named = uniquely_named(replace(one.field, name=chosen[one]) for one in in_turn)
+    return [*columns, *(named[in_turn.index(one)] for one in placed)]
 
 
 def unlike_items(items: Sequence[Item], count: int) -> list[Item]:

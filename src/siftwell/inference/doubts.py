@@ -67,6 +67,8 @@ def doubts_of(draft: SetDraft, chosen: Scored[Source], rivals: Sequence[Rival]) 
         yield Doubt(DoubtKind.CLOSE_CHOICE, why)
     elif chosen.value.group and chosen.score < limits["least_score"] + is_aside * limits["more_if_aside"]:
         yield Doubt(DoubtKind.WEAK_LIST, "the list does not look much like data")
+    elif chosen.value.record and chosen.score < limits["least_record"]:
+        yield Doubt(DoubtKind.WEAK_LIST, "no list was found, and the page does not look much like one record")
     left_out = own.get("left_out", 0) ** 2
     # `.card:has(.price)` leaves out other boxes that are called cards.
     if named := re.fullmatch(r"(\.[\w-]+):has\(.*", draft.record_set.each or ""):

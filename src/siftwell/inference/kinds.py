@@ -48,7 +48,7 @@ _HALF_A_YEAR = 180  # days
 def settled(field: Field, trial: Trial, *, is_guess: bool = False) -> Field:
     """With the narrowest type that reads its values.
 
-    With `is_guess` the name is ours and no header's: "3 beds" is then a number, and a type may name the field.
+    With `is_guess` no user or header gave the name: "3 beds" is then a number, and a type may rename it.
     """
     if field.type == "text" and not field.many:
         # Only prices and dates may have a few unreadable values, since they are of little use as text.
@@ -143,7 +143,7 @@ def _is_day(text: str, locale: str | None) -> bool:
 
 
 def _of_days(field: Field, values: list[str], trial: Trial) -> Iterator[dict[str, Any]]:
-    """Days with no year get one if all lie shortly before the fetch, or all shortly after. Else they are text."""
+    """Days with no year get one if all lie shortly before the fetch, or all shortly after it."""
     keys = {"type": "date", "range": any(re.search("[-–]", value) for value in values)}
     yield from [keys] * all(re.search(r"\d{4}$", value) for value in values)
     now = trial.samples[0].saved.fetched_at

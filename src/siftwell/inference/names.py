@@ -60,7 +60,8 @@ _LAYOUT = _words(
     content block field value info detail details meta span label link links main color data grid tile text
     body root font medium primary secondary bottom middle button icon style module component element widget
     section default regular light dark muted base line mobile desktop search header footer normal paragraph
-    copy anchor display padding margin circle pointer modal strong highlight dynamic"""
+    copy anchor display padding margin circle pointer modal strong highlight dynamic
+    image picture thumbnail more"""
 )
 FORMER = _words(
     """old was before previous previously former formerly orig original originally rrp srp msrp uvp
@@ -169,7 +170,7 @@ def uniquely_named(fields: Iterable[Field]) -> list[Field]:
         name = f"{field.name}_value" if field.name in ("key", "each") else field.name  # else taken for a slip
         for number in count(1):
             renamed = replace(field, name=name if number == 1 else f"{name}_{number}")
-            columns = {column.name.casefold() for column in (renamed, *columns_of(renamed, {}))}
+            columns = {renamed.name.casefold(), *(one.name.casefold() for one in columns_of(renamed, {}))}
             if taken.isdisjoint(columns):
                 break
         named.append(renamed)
