@@ -178,6 +178,36 @@ def test_recipes_share_a_database_but_never_a_file_or_a_table(fleet, site, tmp_p
         assert db.execute("SELECT count(*) FROM pages, others").fetchone() == (1,)
 
 
+def test_recipes_that_share_a_database_keep_their_rejections_apart(fleet, site, tmp_path):
+    site.fallback = "<h1>x</h1>" * 30 + "<h1></h1>"
+    for name in "ab":
+        fleet(name, f"{site.url}/{name}", table=name)
+    main(["run", "fleet", "-o", "all.sqlite"])
+    assert all(f"/{name}" in (tmp_path / f"all.{name}.rejected.csv").read_text() for name in "ab")
+
+
+@pytest.mark.parametrize("option", ["--summary", "--log"])
+@pytest.mark.parametrize("path", ["out/a.json", "fleet/a.siftwell", "fleet/b.toml"])
+def test_the_summary_and_the_log_spare_every_recipes_files(fleet, site, option, path):
+    for name in "ab":
+        fleet(name, site.url)
+    assert main(["run", "fleet", "-o", "out/{recipe}.json", option, path]) == 2
+    assert not site.hits
+
+
+def test_odd_files_in_the_folder_are_reported_and_a_full_log_costs_nothing(fleet, site, tmp_path, capsys):
+    site.fallback = page("x")
+    for name in ("caf\udce9", "{name}"):
+        fleet(name, site.url)
+    (tmp_path / "fleet/lost.toml").symlink_to("nowhere")
+    assert (
+        main(["run", "fleet", "-o", "out/{recipe}.csv", "--summary", "out/s.json", "--log", "/dev/full"]) == 2
+    )
+    recipes = json.loads((tmp_path / "out/s.json").read_text())["recipes"]
+    assert [each["status"] for each in recipes.values()] == [0, 2, 2]
+    assert capsys.readouterr().err.count("the log /dev/full is incomplete") == 1
+
+
 def test_the_log_has_each_request_and_decision_and_no_secret(fleet, site, tmp_path, monkeypatch):
     monkeypatch.setenv("TOKEN", "s3cr3t-t0ken-value")
     site.pages = {

@@ -186,6 +186,13 @@ def test_a_canonical_url_alone_or_equal_rows_alone_make_no_twins(site):
     assert names(crawl(site.url)) == ["One", "Two", "One"]
 
 
+def test_like_cards_that_lead_to_other_pages_make_no_twins(site):
+    card = '<link rel="canonical" href="/"><li><b>In stock</b><a href="/{0}">see</a></li><a class="next" href="/2">2</a>'
+    site.pages = {"/": card.format("a"), "/2": card.format("b"), "/a": "<h1>A</h1>", "/b": "<h1>B</h1>"}
+    cards = {"each": "li", "fields": {"stock": "b"}, "detail": {"link": "a", "fields": {"name": "h1"}}}
+    assert names(crawl(site.url, {"cards": cards}, follow=["a.next"])) == ["A", "B"]
+
+
 def test_pages_that_are_asked_for_one_by_one_are_no_twins(site):
     site.fallback = _naming("/rates", "3%")
     assert names(crawl([f"{site.url}/rates?day=1", f"{site.url}/rates?day=2"])) == ["3%", "3%"]

@@ -164,6 +164,24 @@ def test_a_page_that_is_gone_behind_an_unchanged_sign_is_a_hidden_change(state, 
     assert urls(result)["gone"] == 60
 
 
+def test_a_page_that_now_redirects_home_is_a_hidden_change(state, clock):
+    with Shop() as shop:
+        shop.run(state)
+        shop.fallback = redirect("/")
+        result, asked = shop.run(state)
+    assert len(set(asked)) == 60
+    assert not result.records()
+
+
+def test_a_page_that_was_refused_last_time_is_not_reused(state, clock):
+    with Shop() as shop:
+        shop.run(state)
+        shop.fallback = Answer("no", 403)
+        refused = shop.run(state)[1]
+        assert refused
+        assert set(refused) <= set(shop.run(state)[1])
+
+
 def test_a_page_is_fetched_if_any_of_its_cards_has_changed(state, clock):
     with Shop() as shop:
         listing, settings = shop.listing, {"follow": ["a.next"]}

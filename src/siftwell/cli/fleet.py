@@ -12,6 +12,7 @@ import msgspec
 
 from siftwell.base.terminal import counted, duration, printable, shortened
 from siftwell.cli.ledger import BOLD, DIM, GREEN, RED, YELLOW, say
+from siftwell.cli.log import check_own_files, logging_to
 from siftwell.cli.options import own_types
 from siftwell.cli.progress import ProgressLine
 from siftwell.crawl.progress import Progress
@@ -38,20 +39,21 @@ def run_many(arguments: Namespace, prepare: Prepare) -> int:
     _check_options(arguments)
     members, verdicts = _load(arguments, paths, prepare)
     _check_tables(arguments.output, members)
+    check_own_files(arguments, paths.values(), members.values())
     first = next(iter(paths.values()))
     command = [*map(os.path.abspath, arguments.recipes), arguments.output, str(arguments.retry_failed)]
     record = ShiftFile(Path(own_path(arguments.state, first) or first).parent, command)
     shift = record.begin()
-    with ProgressLine() as line:
+    with logging_to(arguments.log), ProgressLine() as line:
         verdicts |= zip(members, run_fleet(_watched(members, line), shift.started_at), strict=True)
-    verdicts = {name: verdicts[name] for name in paths}
-    shift.errors = {name: str(each.error) for name, each in verdicts.items() if each.error}
+        verdicts = {name: verdicts[name] for name in paths}
+        shift.errors = {name: each.why for name, each in verdicts.items() if each.error}
+        for name, error in shift.errors.items():
+            EventLog(name, None, str)("error", note=error)
     # A recipe that its host has turned away must not keep the others from their next run.
     shift.is_over = not any(each.is_paused for each in verdicts.values())
     shift.ended_at = time.time()
     record.save(shift)
-    for name, error in shift.errors.items():
-        EventLog(name, None, str)("error", note=error)
     _print(verdicts, has_output=arguments.output != "-")
     if arguments.summary:
         write_whole(arguments.summary, _summary(verdicts, time.monotonic() - began))
@@ -81,6 +83,10 @@ def _load(
     unused = dict(arguments.set)
     for name, path in paths.items():
         own = copy.copy(arguments)
+        if own.output == "-":
+            own.output = None
+        elif RECIPE not in own.output and not (own.rejected or is_postgres(own.output)):
+            own.rejected = str(Path(own.output).with_suffix(f".{RECIPE}.rejected.csv"))
         try:
             variables = Recipe.load(path, types=types).vars if arguments.set else {}
             own.set = [pair for pair in arguments.set if pair[0] in variables]
@@ -157,7 +163,7 @@ def _cells(verdict: Verdict) -> tuple[str, ...]:
 
 def _remarks(verdict: Verdict) -> Iterator[tuple[str, str]]:
     if (summary := verdict.summary) is None:
-        yield " ".join(str(verdict.error).split("\n")), ""
+        yield verdict.why, ""
         return
     remarks = [*((text, "") for text in summary.problems), *((text, DIM) for text in summary.notes)]
     yield from remarks[:_LINES_EACH]
@@ -173,7 +179,7 @@ def _summary(verdicts: Mapping[str, Verdict], seconds: float) -> str:
             **(
                 each.summary.to_dict()
                 if each.summary
-                else {"finished": False, "ok": False, "problems": [str(each.error)]}
+                else {"finished": False, "ok": False, "problems": [each.why]}
             ),
         }
         for name, each in verdicts.items()

@@ -2,11 +2,17 @@
 
 import json
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sys
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from pathlib import Path
 
+from siftwell.cli.ledger import YELLOW, check_summary_path, say
 from siftwell.export.files import blaming
+from siftwell.jobs.deliver import StrPath
+from siftwell.jobs.run import Member
 from siftwell.store.events import LOGGER
 
 
@@ -16,6 +22,26 @@ class _JsonLines(logging.Formatter):
         return json.dumps({"time": moment, **getattr(record, "siftwell", {})})
 
 
+class _LogFile(logging.FileHandler):
+    """A log that cannot be written must not cost the crawl, so that is said once and the run goes on."""
+
+    _has_failed = False
+
+    def handleError(self, record: logging.LogRecord) -> None:
+        if not self._has_failed:
+            say(f"Note: the log {self.baseFilename} is incomplete: {sys.exception()}", YELLOW)
+        self._has_failed = True
+
+
+def check_own_files(arguments: Namespace, recipes: Iterable[Path], members: Iterable[Member]) -> None:
+    """Refuse a `--summary` or a `--log` that would land on a file which the run reads or writes."""
+    used: list[StrPath | None] = list(recipes)
+    for recipe, options in members:
+        used += [options.state, options.output, options.rejected, *recipe.files]
+    check_summary_path(arguments.summary, used)
+    check_summary_path(arguments.log, [*used, arguments.summary], option="--log")
+
+
 @contextmanager
 def logging_to(path: str | None) -> Iterator[None]:
     """The file is added to, so that a resumed run's log is whole."""
@@ -23,7 +49,7 @@ def logging_to(path: str | None) -> Iterator[None]:
         yield
         return
     with blaming(path):
-        handler = logging.FileHandler(path, encoding="utf-8")
+        handler = _LogFile(path, encoding="utf-8")
     handler.setFormatter(_JsonLines())
     level = LOGGER.level
     LOGGER.addHandler(handler)
@@ -33,4 +59,5 @@ def logging_to(path: str | None) -> Iterator[None]:
     finally:
         LOGGER.setLevel(level)
         LOGGER.removeHandler(handler)
-        handler.close()
+        with suppress(OSError):
+            handler.close()

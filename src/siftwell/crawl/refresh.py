@@ -29,7 +29,7 @@ from siftwell.store.journal import Journal
 from siftwell.store.model import Kept, Visit
 from siftwell.store.signs import KeptSigns
 
-_SAMPLED = 3  # pages of each signal, besides those whose moment has come
+_SAMPLED = 2  # pages of each signal, besides those whose moment has come
 _SAMPLED_ONE_IN = 50  # fewer on a small site
 
 
@@ -55,6 +55,8 @@ class Refresh:
             or visit.request in self._sample
             or set(self._vouching(visit, kept)) <= self._distrusted
         ):
+            return False
+        if self.signs.was_lost_since(visit, kept):
             return False
         phase = zlib.crc32(visit.url.encode()) / 2**32
         then, now = self.signs.as_of(kept), self._journal.run.started_at
@@ -98,7 +100,7 @@ class Refresh:
         ended, was, reading = self._journal.visit(attempt.visit.id), kept.ending, attempt.reading
         if ended.outcome is Outcome.GONE:
             return True
-        if ended.cause is Cause.MOVED and ended.status in (301, 308):
+        if ended.location:
             return ended.location != was.location
         if ended.cause is not Cause.READ or reading is None or reading.digest == kept.digest:
             return False

@@ -39,6 +39,7 @@ class Twins:
         self._pages = Keys(_PAGES)
 
     def is_twin(self, page: PageResult, found: SetResult) -> bool:
-        """Whether an earlier page, at another URL, has the same canonical URL and the same rows."""
-        content = f"{page.canonical or page.source} {page.context} {hash(encode_result(found.rows))}"
+        """Whether an earlier page, at another URL, has the same canonical URL and the same items."""
+        items = hash(encode_result((found.rows, found.edges)))  # like cards may lead to different pages
+        content = f"{page.canonical or page.source} {page.context} {items}"
         return self._pages.claim([(content, page.source)]) == {0: False}

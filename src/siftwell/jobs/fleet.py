@@ -12,6 +12,7 @@ from contextlib import nullcontext, suppress
 from typing import Any, NamedTuple, TypeVar
 
 from siftwell.base.caches import CRAWLS, share_of
+from siftwell.base.terminal import printable
 from siftwell.crawl.engine import Stop
 from siftwell.crawl.loops import run_to_end
 from siftwell.crawl.politeness.commons import Commons
@@ -38,6 +39,11 @@ class Verdict(NamedTuple):
     summary: Summary | None = None
     error: SiftwellError | None = None
     is_earlier: bool = False  # it finished in the call that was stopped
+
+    @property
+    def why(self) -> str:
+        """The error, on one line."""
+        return printable(" ".join(str(self.error).split("\n")))
 
     @property
     def is_paused(self) -> bool:

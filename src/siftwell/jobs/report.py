@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from siftwell.base.terminal import printable
 from siftwell.errors import UsageError
 from siftwell.export.files import check_writable, write_whole
 from siftwell.export.redaction import Redactor
@@ -26,12 +27,14 @@ def write_overview(folder: Path, output: StrPath) -> list[RecipeLine]:
     """Of each recipe and each state file in the folder."""
     _check(folder, output)
     errors = {name: (each.ended_at, why) for each in shifts_in(folder) for name, why in each.errors.items()}
-    states = {each.stem: each for each in folder.glob("*.siftwell")}
-    recipes = {each.stem for each in recipes_in(folder)}
+    states = {printable(each.stem): each for each in folder.glob("*.siftwell")}
+    recipes = {printable(each.stem) for each in recipes_in(folder)}
     # Where the state files have a folder of their own, only an error tells of a recipe that never ran.
     names = states.keys() | (recipes or errors.keys())
-    if not names:
-        raise UsageError(f"the folder {folder} holds no recipe and no state file")
+    if not states and not errors:
+        raise UsageError(
+            f"the folder {folder} holds no state file; if --state put them elsewhere, name that folder"
+        )
     lines = [recipe_line(name, states.get(name), errors.get(name)) for name in names]
     write_whole(output, render_overview(folder.resolve().name, lines))
     return lines

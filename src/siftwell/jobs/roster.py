@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from siftwell.base.terminal import printable
 from siftwell.errors import SiftwellError, UsageError
 from siftwell.export.files import blaming, write_whole
 from siftwell.export.targets import NAME
@@ -22,7 +23,7 @@ _SHIFTS = ".siftwell-fleet-{}.json"
 
 def recipes_in(folder: Path) -> list[Path]:
     """Its TOML files, but for hidden ones, a project's own, and those that only others extend."""
-    files = sorted(each for each in folder.iterdir() if each.suffix.lower() == ".toml" and each.is_file())
+    files = sorted(each for each in folder.iterdir() if each.suffix.lower() == ".toml" and not each.is_dir())
     files = [each for each in files if not each.name.startswith((".", "_")) and each.name != "pyproject.toml"]
     bases = {base for each in files for base in _bases_of(each)}
     return [each for each in files if each.resolve() not in bases or _can_run(each)]
@@ -62,13 +63,15 @@ def named_recipes(arguments: Sequence[str]) -> dict[str, Path]:
     if count > 1:
         twins = " and ".join(str(each) for each in found.values() if each.stem.casefold() == name)
         raise UsageError(f"{twins} have one name, so their outputs would clash; rename one")
-    return {each.stem: each for each in found.values()}
+    return {printable(each.stem): each for each in found.values()}
 
 
 def own_path(template: str | None, recipe: Path) -> str | None:
     """With the recipe's name filled in. A folder that such a path needs is made."""
     if template is None or RECIPE not in template:
         return template
+    if NAME in recipe.stem:
+        raise UsageError(f"{recipe}: in a path, {NAME} stands for a record set; rename the recipe")
     path = template.replace(RECIPE, recipe.stem)
     if "://" not in path and NAME not in os.fspath(folder := Path(path).expanduser().parent):
         with blaming(folder):

@@ -54,6 +54,14 @@ class KeptSigns:
         given = {"run": self._run.id, "request": visit.request, "source": kept.run}
         return [signal for (signal,) in self._db.execute(query, given)]
 
+    def was_lost_since(self, visit: Visit, kept: Kept) -> bool:
+        """Whether a later run than the one that kept a page has asked for it, and got no page."""
+        query = (
+            "SELECT 1 FROM visits WHERE run IN (SELECT id FROM runs WHERE id > ? AND id < ?) AND request = ?"
+            " AND outcome NOT NULL AND body IS NULL AND id NOT IN (SELECT visit FROM reuses)"
+        )
+        return self._db.execute(query, (kept.run, self._run.id, visit.request)).fetchone() is not None
+
     def as_of(self, kept: Kept) -> float:
         """When the site last gave or confirmed a kept reply, at the earliest."""
         (moment,) = self._db.execute(

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from siftwell.cli.options import add_output, add_pace, add_scaling, add_variables, load_recipe
 
 if TYPE_CHECKING:
-    from siftwell.jobs.deliver import StrPath
     from siftwell.jobs.run import Member
 
 
@@ -39,7 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(arguments: Namespace) -> int:
     gc.disable()  # imports make no garbage, and one sweep of them takes a hundredth of a second
-    from siftwell.cli.log import logging_to
+    from siftwell.cli.log import check_own_files, logging_to
     from siftwell.jobs import run  # noqa: F401
 
     gc.freeze()
@@ -48,20 +47,11 @@ def main(arguments: Namespace) -> int:
     if others or first.is_dir():
         from siftwell.cli.fleet import run_many
 
-        _check_own_files(arguments, arguments.recipes)
-        with logging_to(arguments.log):
-            return run_many(arguments, _prepare)
-    recipe, options = member = _prepare(arguments, first)
-    _check_own_files(arguments, [first, options.state, options.output, options.rejected, *recipe.files])
+        return run_many(arguments, _prepare)
+    member = _prepare(arguments, first)
+    check_own_files(arguments, [first], [member])
     with logging_to(arguments.log):
         return _run_one(member, first, arguments)
-
-
-def _check_own_files(arguments: Namespace, others: "list[StrPath | None]") -> None:
-    from siftwell.cli.ledger import check_summary_path
-
-    check_summary_path(arguments.summary, others)
-    check_summary_path(arguments.log, [*others, arguments.summary], option="--log")
 
 
 def _prepare(arguments: Namespace, path: Path) -> "Member":
@@ -71,12 +61,9 @@ def _prepare(arguments: Namespace, path: Path) -> "Member":
     recipe = load_recipe(
         arguments, path, start=arguments.start, delay=arguments.delay, concurrency=arguments.concurrency
     )
-    is_unwritten = arguments.output == "-" and (
-        len(arguments.recipes) > 1 or Path(arguments.recipes[0]).is_dir()
-    )
     options = RunOptions(
         state=own_path(arguments.state, path) or path.with_suffix(".siftwell"),
-        output=None if is_unwritten else own_path(arguments.output, path),
+        output=own_path(arguments.output, path),
         rejected=own_path(arguments.rejected, path),
         files=own_path(arguments.files, path),
         max_pages=arguments.max_pages,
