@@ -66,6 +66,21 @@ def test_a_long_retry_after_turns_every_recipe_away_from_the_host(fleet, site, t
     assert len(site.paths) == 1
     recipes = json.loads((tmp_path / "s.json").read_text())["recipes"]
     assert all("Retry-After" in each["problems"][0] for each in recipes.values())
+    assert [main(["run", f"fleet/{name}.toml"]) for name in "ab"] == [3, 3]
+    assert len(site.paths) == 1
+
+
+def test_a_robots_txt_that_one_recipe_was_refused_is_asked_for_again(fleet, site):
+    rules = Answer("User-agent: *\nDisallow: /b1", content_type="text/plain")
+    site.pages = (
+        chain("a", 1)
+        | chain("b", 2)
+        | {"/robots.txt": lambda hit: Answer("", 403) if hit.headers["X-A"] else rules}
+    )
+    fleet("a", f"{site.url}/a0", 'delay = 0\nheaders = { X-A = "1" }')
+    fleet("b", f"{site.url}/b0")
+    main(["run", "fleet"])
+    assert sorted(site.paths) == ["/a0", "/b0"]
 
 
 def test_a_broken_recipe_costs_only_itself(fleet, site, tmp_path, capsys):
@@ -147,6 +162,28 @@ def test_a_paused_fleet_goes_on_likewise(fleet, site):
     for _ in range(2):
         assert main(["run", "fleet", "--max-pages", "2"]) == 0
     assert sorted(site.paths) == ["/a0", "/b0", "/b1", "/b2"]
+
+
+def test_a_finished_recipe_whose_output_is_gone_is_run_again(fleet, site, tmp_path):
+    site.pages = chain("a", 1) | chain("b", 3)
+    for name in "ab":
+        fleet(name, f"{site.url}/{name}0")
+    command = ["run", "fleet", "--max-pages", "2", "-o", "{recipe}.jsonl"]
+    main(command)
+    (tmp_path / "a.jsonl").unlink()
+    main(command)
+    assert titles(tmp_path / "a.jsonl") == ["a0"]
+
+
+def test_cookies_codes_and_a_broken_recipes_keys_stay_out_of_the_log(fleet, site, tmp_path):
+    links = page("a", "/ses/COOKIE123456789/x", "/back?code=OAUTH1234567890123")
+    site.pages = {"/": Answer(links, headers={"Set-Cookie": "session=COOKIE123456789"})}
+    fleet("a", site.url)
+    fleet("b", "htp://bob:WRITTEN123@127.0.0.1/")
+    main(["run", "fleet", "--log", "log.jsonl"])
+    text = (tmp_path / "log.jsonl").read_text()
+    assert all(shown in text for shown in ("/ses/", "/back?code=", "htp://"))
+    assert not any(secret in text for secret in ("COOKIE123", "OAUTH123", "WRITTEN123"))
 
 
 def test_a_base_is_not_run_and_set_goes_where_its_variable_is(fleet, site, tmp_path, capsys):

@@ -2,6 +2,8 @@ import pytest
 from crawling import crawl, names, page
 from loopback import Answer
 
+import siftwell
+
 
 def test_headers_copied_from_a_browser_ask_for_nothing_that_cannot_be_read(site):
     site.pages = {"/": page("home")}
@@ -47,6 +49,27 @@ def test_a_kept_reply_does_not_answer_another_variant(site, tmp_path, monkeypatc
     for value in ("en", "de"):
         monkeypatch.setenv("WANTED", value)
         assert names(crawl(site.url, state=tmp_path / "s", headers={header: "${WANTED}"})) == [value]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        lambda value: {"headers": {"Accept-Language": "{l}"}, "vars": {"l": value}},
+        lambda value: {"headers": {"Cookie": f"store={value}"}},
+        lambda value: {"path": "/${WANTED}"},
+    ],
+    ids=["variable", "cookie", "url"],
+)
+def test_a_kept_reply_does_not_answer_another_setting(site, tmp_path, monkeypatch, settings):
+    site.fallback = _varying("Accept", ETag='"1"')
+    for value in ("en", "de"):
+        monkeypatch.setenv("WANTED", value)
+        given = settings(value)
+        start, variables = site.url + given.pop("path", ""), given.pop("vars", {})
+        recipe = {"vars": variables, "records": {"r": {"fields": {"name": "h1"}}}}
+        siftwell.run(recipe | {"crawl": {"start": start, "delay": 0, **given}}, tmp_path / "s")
+    assert len(site.paths) == 2
+    assert "If-None-Match" not in site.hits[-1].headers
 
 
 @pytest.mark.parametrize(("vary", "is_conditional"), [("Accept-Language", True), ("*", False)])

@@ -187,7 +187,7 @@ def test_a_canonical_url_alone_or_equal_rows_alone_make_no_twins(site):
 
 
 def test_like_cards_that_lead_to_other_pages_make_no_twins(site):
-    card = '<link rel="canonical" href="/"><li><b>In stock</b><a href="/{0}">see</a></li><a class="next" href="/2">2</a>'
+    card = '<link rel=canonical href="/"><li><b>In stock</b><a href="/{}">see</a></li><a class=next href=2>'
     site.pages = {"/": card.format("a"), "/2": card.format("b"), "/a": "<h1>A</h1>", "/b": "<h1>B</h1>"}
     cards = {"each": "li", "fields": {"stock": "b"}, "detail": {"link": "a", "fields": {"name": "h1"}}}
     assert names(crawl(site.url, {"cards": cards}, follow=["a.next"])) == ["A", "B"]

@@ -41,7 +41,10 @@ def run_many(arguments: Namespace, prepare: Prepare) -> int:
     _check_tables(arguments.output, members)
     check_own_files(arguments, paths.values(), members.values())
     first = next(iter(paths.values()))
-    command = [*map(os.path.abspath, arguments.recipes), arguments.output, str(arguments.retry_failed)]
+    command = [
+        *map(os.path.abspath, arguments.recipes),
+        *map(str, (arguments.output, arguments.rejected, arguments.files, arguments.retry_failed)),
+    ]
     record = ShiftFile(Path(own_path(arguments.state, first) or first).parent, command)
     shift = record.begin()
     with logging_to(arguments.log), ProgressLine() as line:
@@ -49,7 +52,7 @@ def run_many(arguments: Namespace, prepare: Prepare) -> int:
         verdicts = {name: verdicts[name] for name in paths}
         shift.errors = {name: each.why for name, each in verdicts.items() if each.error}
         for name, error in shift.errors.items():
-            EventLog(name, None, str)("error", note=error)
+            EventLog(name, None)("error", note=error)
     # A recipe that its host has turned away must not keep the others from their next run.
     shift.is_over = not any(each.is_paused for each in verdicts.values())
     shift.ended_at = time.time()

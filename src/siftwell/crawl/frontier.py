@@ -29,6 +29,7 @@ class Lane:
         self.more_stored = False
         self.wakes_at = math.inf
         self.held = False  # while its robots.txt is on the way, or for good when it asks for too long a wait
+        self.pause_kept = -math.inf  # the end of the host's last pause that this crawl has stored
         self.in_flight = 0  # this crawl's share of the pace's requests
 
     def begin(self, now: float) -> None:

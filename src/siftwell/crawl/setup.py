@@ -3,7 +3,7 @@
 import hashlib
 import json
 import logging
-import os
+import re
 import time
 import warnings
 from collections.abc import Iterator
@@ -19,13 +19,11 @@ from siftwell.errors import StateError, UsageError
 from siftwell.extraction.wanted import ANY_FORMAT, Wanted
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.steps import CRAWL
-from siftwell.recipe.templates import SECRET
 from siftwell.steps.edges import Edge, Way
 from siftwell.steps.firsts import FirstRequests, step_origins
-from siftwell.steps.making import CREDENTIAL_NAME
 from siftwell.steps.reader import wanted_for
 from siftwell.steps.scope import Scope
-from siftwell.steps.secrets import Secrets
+from siftwell.steps.secrets import SHORTEST_COOKIE, Secrets
 from siftwell.steps.url_keys import start_urls_with_keys
 from siftwell.store.events import LOGGER, EventLog
 from siftwell.store.journal import Journal
@@ -38,6 +36,7 @@ _PACE_KEYS = ("delay", "concurrency", "retries", "timeout")
 _FETCH_KEYS = ("headers", "post", "login", "browser")
 # Long enough to mend a failed export on the same day, and short enough that a daily job fetches anew.
 FRESH_SECONDS = 12 * 3600
+_USER_FIELD = re.compile(r"(?:user|login|mail|account)[-_]?(?:name|id)?\]?$", re.I)
 _DRIVERS = {Driver.RECIPE: "a recipe", Driver.SCRAPER: "a WebScraper", Driver.ITERATOR: "a SiteCrawler"}
 
 
@@ -79,8 +78,9 @@ class Setup:
         # An edited plugin must not finish a run that its old version began.
         digest.update(b"".join(getattr(each, "digest", b"") for each in recipe.types.values()))
         self._plan_digest = digest.hexdigest()
+        settings = _settings(recipe, self.credentials, self._secrets)
         fetching = json.dumps(
-            [*map(plan.get, _FETCH_KEYS), *crawl.accept_status, *self._secrets.digests(), *_settings(recipe)],
+            [*map(plan.get, _FETCH_KEYS), *crawl.accept_status, *self._secrets.digests(), *settings],
             sort_keys=True,
         )
         self.fetch_digest = hashlib.sha256(fetching.encode()).hexdigest()
@@ -153,9 +153,10 @@ class Setup:
                 self._age = None
         journal.commit()
         if LOGGER.isEnabledFor(logging.INFO):
-            from siftwell.export.redaction import Redactor
+            from siftwell.export.redaction import LogRedactor
 
-            journal.log = EventLog(name, journal.run.id, Redactor(self.recipe).text)
+            cookies = [cookie.header for cookie in journal.cookies()]
+            journal.log = EventLog(name, journal.run.id, LogRedactor(self.recipe, cookies))
             journal.log("start", url=self.first_start, note=news)
         return journal, news if self._age is None else f"{news} Its pages are up to {_span(self._age)} old."
 
@@ -187,15 +188,17 @@ class Setup:
         return journal, f"Resuming run {run.id}."
 
 
-def _settings(recipe: Recipe) -> list[str | None]:
-    """What the environment puts into headers that are no credentials. A reply may vary with it."""
-    tree = recipe.steps
-    headers = [
-        *tree.common_headers.items(),
-        *(h for step in tree.steps.values() for h in step.headers.items()),
-    ]
-    written = " ".join(text for name, text in headers if not CREDENTIAL_NAME.search(name))
-    return [os.environ.get(name) for name in SECRET.findall(written) if not CREDENTIAL_NAME.search(name)]
+def _settings(recipe: Recipe, credentials: Credentials, secrets: Secrets) -> list[str]:
+    """Values that choose what a site sends and that the stored recipe lacks: a language, a shop, a user.
+
+    Tokens are left out, since they are renewed while the pages stay the same.
+    """
+    crawl = recipe.crawl
+    filled = [text for name, text in recipe.steps.common_headers.items() if text != crawl.headers[name]]
+    cookies = (pair.strip() for pair in credentials.headers.get("Cookie", "").split(";"))
+    choices = [pair for pair in cookies if 0 < len(pair.partition("=")[2]) < SHORTEST_COOKIE]
+    users = [value for name, value in credentials.login.items() if _USER_FIELD.search(name)]
+    return [*filled, *choices, *users, *secrets.settings]
 
 
 def _span(seconds: float) -> str:

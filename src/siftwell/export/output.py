@@ -99,6 +99,10 @@ class Output:
         if self._database:
             self._database.check(list(self._tables.values()))
 
+    @property
+    def paths(self) -> list[Path]:
+        return [output.path for output in self._outputs]
+
     def _tables_in(self, output: Target) -> list[Table]:
         sheet = [REJECTIONS] if self._with_rejections and output.writer.holds_rejections else []
         return [*output.sets, *sheet]

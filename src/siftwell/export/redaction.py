@@ -5,6 +5,7 @@ import html
 import os
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from urllib.parse import quote, quote_plus, unquote
 
 from siftwell.recipe.recipe import Recipe
@@ -25,17 +26,18 @@ _PLACES = [
     r"://([^\s/:@<>\"']{1,100}+:[^\s/@<>\"']{1,200}+)@",
     r"""\bname=["'][\w-]{0,30}(?:token|csrf)["'][^<>]{0,80}?\b(?:value|content)=["']([\w.~%+/=:-]{6,}+)""",
 ]
+_IN_LOGS = r"(?i)[?&;][\w-]{0,30}(?:code|jwt|ticket|credential|assertion|nonce)=([\w.~%+/=-]{16,}+)"
 
 
 class Redactor:
     """Hides the values that the recipe sends, cookies' values, and what stands where tokens do."""
 
-    def __init__(self, recipe: Recipe, set_cookies: Iterable[str] = ()) -> None:
-        known = list(_sent_by(recipe))
-        known += [value for header in set_cookies for value in _cookie_values(header.partition(";")[0])]
+    def __init__(self, recipe: Recipe | None = None, set_cookies: Iterable[str] = ()) -> None:
+        self._places = re.compile("|".join(_PLACES), re.I | re.A)
+        cookies = (value for header in set_cookies for value in _cookie_values(header.partition(";")[0]))
         spellings = {
             spelled
-            for secret in known
+            for secret in (*(_sent_by(recipe) if recipe else ()), *cookies)
             if len(secret) >= _SHORTEST
             for spelled in (
                 secret,
@@ -46,7 +48,6 @@ class Redactor:
             )
         }
         self._known = sorted(spellings, key=lambda secret: (-len(secret), secret))
-        self._places = re.compile("|".join(_PLACES), re.I | re.A)
 
     def text(self, text: str) -> str:
         for secret in self._known:
@@ -58,6 +59,25 @@ class Redactor:
         for secret in self._known:
             body = body.replace(secret.encode(errors="replace"), HIDDEN.encode())
         return self._places.sub(_hide, body.decode("latin-1")).encode("latin-1")
+
+
+class LogRedactor:
+    """Stricter, since nothing is read back from a log. It also follows the cookies as a site sets them."""
+
+    def __init__(self, recipe: Recipe, set_cookies: Iterable[str]) -> None:
+        self._redactor = Redactor(recipe, set_cookies)
+        self._cookies: dict[str, list[str]] = {}  # the latest value of each
+
+    def note_cookie(self, header: str) -> None:
+        pair = header.partition(";")[0]
+        self._cookies[pair.partition("=")[0]] = [
+            each for each in _cookie_values(pair) if len(each) >= _SHORTEST
+        ]
+
+    def text(self, text: str) -> str:
+        for value in chain.from_iterable(self._cookies.values()):
+            text = text.replace(value, HIDDEN)
+        return re.sub(_IN_LOGS, _hide, self._redactor.text(text))
 
 
 def _hide(found: re.Match[str]) -> str:

@@ -16,11 +16,13 @@ from siftwell.base.terminal import printable
 from siftwell.crawl.engine import Stop
 from siftwell.crawl.loops import run_to_end
 from siftwell.crawl.politeness.commons import Commons
+from siftwell.crawl.politeness.pacing import Pace
 from siftwell.errors import SiftwellError
 from siftwell.export.redaction import Redactor
 from siftwell.fetch.http import HttpFetcher
 from siftwell.fetch.messages import Failure, Outgoing, Reply
 from siftwell.jobs.run import Member, RecipeRun, RunOptions
+from siftwell.steps.firsts import written_origins
 from siftwell.store.state import StateFile
 from siftwell.verdict.summary import Summary
 
@@ -43,7 +45,7 @@ class Verdict(NamedTuple):
     @property
     def why(self) -> str:
         """The error, on one line."""
-        return printable(" ".join(str(self.error).split("\n")))
+        return printable(Redactor().text(" ".join(str(self.error).split("\n"))))
 
     @property
     def is_paused(self) -> bool:
@@ -87,6 +89,11 @@ class _Fleet:
 
     async def run(self, members: Sequence[Member]) -> list[Verdict]:
         CRAWLS.set(max(1, min(len(members), _MOST_AT_ONCE)))
+        for recipe, _ in members:  # before any starts, so that the pace does not depend on which comes first
+            crawl = recipe.crawl
+            with suppress(SiftwellError):  # its own run will tell
+                for origin in written_origins(crawl.start):
+                    self._commons.pace(origin.partition("//")[2], Pace(crawl.delay, crawl.concurrency))
         try:
             async with asyncio.TaskGroup() as group:
                 tasks = [group.create_task(self._verdict(member)) for member in members]
@@ -115,7 +122,7 @@ class _Fleet:
     def _open(self, job: RecipeRun, options: RunOptions) -> Summary | None:
         """Open a run, or give the summary of the one that makes it needless."""
         with suppress(SiftwellError), StateFile(options.state) as state:
-            if (run := job.setup.finished_since(state, self._since)) and run.summary:
+            if (run := job.setup.finished_since(state, self._since)) and run.summary and job.is_delivered:
                 return Summary.from_json(run.summary)
         job.open(_Lent(self._http)).db.execute(f"PRAGMA cache_size = -{min(share_of(_CACHE_KIB), 16_000)}")
         return None

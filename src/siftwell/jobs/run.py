@@ -89,6 +89,11 @@ class RecipeRun(ExitStack):
             recipe.written(recipe.tables()), options.output, options.rejected, [options.state, *recipe.files]
         )
 
+    @property
+    def is_delivered(self) -> bool:
+        """Whether the output's files exist."""
+        return self._output is None or all(path.exists() for path in self._output.paths)
+
     def open(self, http: Fetcher | None = None) -> StateFile:
         """Open the state file, and resume or begin the run. `http` is a fetcher that crawls share."""
         options, setup = self._options, self.setup

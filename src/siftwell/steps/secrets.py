@@ -29,7 +29,7 @@ SHORTEST_SECRET = 6  # a shorter value turns up in pages and cookies by chance
 _SOUGHT_EVERYWHERE = 32
 # Of a header, a field or a variable of the environment.
 _PRIVATE_NAME = re.compile(r"(?:auth|cookie|tok|token|key|csrf|pass)$", re.I)
-_SHORTEST_COOKIE = 16  # a shorter one is a setting, such as a region
+SHORTEST_COOKIE = 16  # a shorter one is a setting, such as a region
 _ESCAPED_NAME = re.compile(r"(?:\$|%24)(?:\{|%7B)(\w+)(?:\}|%7D)")
 _AUTHORITY = re.compile(r"(?:[a-zA-Z]+://)?[^/?#]*")
 
@@ -72,6 +72,7 @@ class Secrets:
         self._secrets: dict[str, Secret] = {}  # by name, those that are hidden in pages too
         self._keys: dict[tuple[str, str], str] = {}  # the name for each parameter and value
         self._counts: Counter[str] = Counter()
+        self.settings: list[str] = []  # what the environment puts into requests, where that is no secret
         if recipe:
             self._add_named(recipe, texts, hosts)
             self._add_keys(recipe, starts)
@@ -91,7 +92,7 @@ class Secrets:
         """Note the values from the environment, the headers and the login that may be credentials."""
         crawl = recipe.crawl
         sent = [*crawl.headers.items(), *(crawl.login.fields.items() if crawl.login else ())]
-        sent += [pair for step in recipe.steps.steps.values() for pair in step.headers.items()]
+        sent += (of_steps := [pair for step in recipe.steps.steps.values() for pair in step.headers.items()])
         sent += [pair for text in texts for pair in PAIR.findall(text) if "${" in pair[1]]
         for place, text in (*sent, *(("", text) for text in texts)):
             for name in SECRET.findall(text):
@@ -101,13 +102,17 @@ class Secrets:
                 if name not in hosts and name not in self._secrets and (is_certain or looks_random):
                     self.values.setdefault(name, value or None)
                     self._secrets[name] = Secret(name, value, is_certain, parameter=place or None)
+        headers = [*crawl.headers.items(), *of_steps]
+        plain = " ".join([*texts, *(text for name, text in headers if not _is_private(name))])
+        names = sorted(set(SECRET.findall(plain)) - self._secrets.keys() - hosts)
+        self.settings = [os.environ.get(name, "") for name in names]
         for place, text in sent:  # the token of "Bearer …", and each cookie, may be repeated by itself
             if _is_private(place) and not has_braces(SECRET.sub("", text)):
                 known = {each.value for each in self._secrets.values()}
                 for part in re.split(r"[;\s]+", SECRET.sub(lambda found: os.environ.get(found[1], ""), text)):
                     is_cookie = place.lower() == "cookie"
                     value = part.partition("=")[2] if is_cookie else part
-                    is_long = len(value) >= _SHORTEST_COOKIE if is_cookie else not is_ordinary(value)
+                    is_long = len(value) >= SHORTEST_COOKIE if is_cookie else not is_ordinary(value)
                     if is_long and re.search(r"\d", value) and value not in known:
                         self._add(place, Secret("", value, is_certain=not is_cookie))
 

@@ -4,7 +4,7 @@ A sign is a number. The same number as last time suggests that the page is as it
 """
 
 import re
-from datetime import date
+from datetime import UTC, datetime
 from hashlib import blake2b
 
 from siftwell.document import Document, Element, visible_text
@@ -15,6 +15,7 @@ from siftwell.recipe.field import OwnTypes
 from siftwell.recipe.layout import read_columns
 from siftwell.recipe.plan import RecordSet
 
+_LAST_ZONE = 12 * 3600  # seconds behind UTC
 _WHOLE_DAYS = re.compile(r"(\d{4}(?:-\d\d){0,2})(?:T00:00(?::00(?:\.0+)?)?(?:Z|[+-].*)?)?")
 
 
@@ -44,11 +45,11 @@ def _card_texts(plan: RecordSet, document: Document) -> list[str]:
 def lastmod_sign(lastmod: str, now: float) -> int:
     """The sign for a `lastmod`.
 
-    Today's date with no time of day would hide a second change today, so it gets a sign that is never seen
-    again.
+    A date with no time of day would hide a second change on that day. So until the day has ended in every
+    time zone, it gets a sign that is never seen again.
     """
     days = _WHOLE_DAYS.fullmatch(lastmod)
-    is_open = days and date.fromtimestamp(now).isoformat().startswith(days[1])
+    is_open = days and days[1] >= datetime.fromtimestamp(now - _LAST_ZONE, UTC).isoformat()[: len(days[1])]
     return _sign((f"{lastmod} {now}" if is_open else lastmod).encode())
 
 

@@ -1,7 +1,7 @@
 """What a run did: each request and decision for the logger "siftwell", and their sums for the summary."""
 
 import logging
-from collections.abc import Callable
+from typing import Protocol
 
 from msgspec import Struct
 
@@ -19,16 +19,22 @@ class Effort(Struct):
     retries: int = 0
 
 
+class Redacting(Protocol):
+    def text(self, text: str) -> str: ...
+
+    def note_cookie(self, header: str) -> None: ...
+
+
 class EventLog:
     """A record has its facts as a dict in the attribute `siftwell`."""
 
-    def __init__(self, recipe: str | None, run: int | None, redact: Callable[[str], str]) -> None:
+    def __init__(self, recipe: str | None, run: int | None, redactor: Redacting | None = None) -> None:
         self._common = {name: value for name, value in (("recipe", recipe), ("run", run)) if value}
-        self._redact = redact
+        self.redactor = redactor
 
     def __call__(self, event: str, **given: str | float | None) -> None:
         facts = {
-            name: self._redact(value) if isinstance(value, str) else value
+            name: self.redactor.text(value) if self.redactor and isinstance(value, str) else value
             for name, value in given.items()
             if value is not None
         }

@@ -387,6 +387,8 @@ class Journal:
         return [Cookie(*row) for row in self._db.execute("SELECT url, header FROM cookies ORDER BY rowid")]
 
     def keep_cookie(self, cookie: Cookie) -> None:
+        if self.log and self.log.redactor:
+            self.log.redactor.note_cookie(cookie.header)
         name = ";".join([cookie.header.partition("=")[0].strip(), *_COOKIE_PLACE.findall(cookie.header)])
         self._db.execute(
             "INSERT OR REPLACE INTO cookies VALUES (?, ?, ?, ?)", (origin_of(cookie.url), name, *cookie)

@@ -8,6 +8,8 @@ from collections.abc import Awaitable, Callable, Hashable
 from siftwell.crawl.politeness.pacing import Pace
 from siftwell.fetch.messages import Failure, Reply
 
+_REFUSALS = (401, 403, 406)  # they may be meant for one crawl's headers alone
+
 
 class Commons:
     def __init__(self) -> None:
@@ -28,5 +30,7 @@ class Commons:
         async with self._locks[key]:
             if key not in self._robots or self._robots[key][0] <= after:
                 reply = await fetch()
+                if isinstance(reply, Reply) and reply.status in _REFUSALS:
+                    return reply
                 self._robots[key] = time.monotonic(), reply
             return self._robots[key][1]

@@ -194,8 +194,8 @@ class Hosts:
             and reply.status >= 300
             and (seconds := retry_after_seconds(reply.retry_after, time.time()))
         ):
-            self._journal.keep_pause(lane.host, seconds)
             self._pause(lane, seconds)
+            self._keep_pause(lane)
 
     def judged(self, lane: Lane, *, is_impostor: bool) -> None:
         """A host that blocks the crawl is slowed down for, and in the end left alone."""
@@ -208,9 +208,16 @@ class Hosts:
 
     def is_closed(self, lane: Lane) -> bool:
         """Whether a host is not to be asked again in this call. It may have said so to another crawl."""
+        self._keep_pause(lane)
         if lane.pace.refusal and lane.host not in self.closed_hosts:
             self._close(lane, lane.pace.refusal)
         return lane.host in self.closed_hosts
+
+    def _keep_pause(self, lane: Lane) -> None:
+        """Each crawl that waits for a host stores the pause, since any of them may be resumed alone."""
+        if (until := lane.pace.paused_until) > lane.pause_kept:
+            lane.pause_kept = until
+            self._journal.keep_pause(lane.host, until - time.monotonic())
 
     def _close(self, lane: Lane, why: str) -> None:
         lane.held = True

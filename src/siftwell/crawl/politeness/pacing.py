@@ -24,7 +24,7 @@ class Pace:
         self._penalty = 0.0
         self._latency = 0.0
         self._usual_latency = math.inf
-        self._paused_until = -math.inf
+        self.paused_until = -math.inf
         self.crawl_delay = 0.0
         self.errors_in_a_row = 0
         self.impostors_in_a_row = 0
@@ -47,7 +47,7 @@ class Pace:
         alone = self.crawl_delay or (self._from_reply and gap)
         if self._in_flight >= (1 if alone else self._concurrency):
             return math.inf
-        return max(self._last + gap, self._paused_until)
+        return max(self._last + gap, self.paused_until)
 
     def begin(self, now: float, chance: float) -> None:
         """Note that a request goes out. `chance`, uniform in [0, 1), sets the next gap's jitter."""
@@ -89,7 +89,7 @@ class Pace:
         self._penalty = max(self._penalty, min(doubled, max(0.2, 16 * self._delay)))
 
     def pause(self, until: float) -> None:
-        self._paused_until = max(self._paused_until, until)
+        self.paused_until = max(self.paused_until, until)
 
 
 def retry_wait(attempts: int, chance: float) -> float:
