@@ -197,7 +197,7 @@ def test_a_base_is_not_run_and_set_goes_where_its_variable_is(fleet, site, tmp_p
     assert main(["run", "fleet", "--set", "city=riga"]) == 0
     assert sorted(site.paths) == ["/", "/riga"]
     assert main(["run", "fleet", "--set", "town=riga"]) == 2
-    assert 'no recipe has a variable "town"' in capsys.readouterr().err
+    assert 'no recipe that loads has a variable "town"' in capsys.readouterr().err
 
 
 def test_recipes_share_a_database_but_never_a_file_or_a_table(fleet, site, tmp_path, capsys):

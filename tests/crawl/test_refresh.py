@@ -173,6 +173,17 @@ def test_a_page_that_now_redirects_home_is_a_hidden_change(state, clock):
     assert not result.records()
 
 
+def test_a_glitch_costs_the_trust_for_one_run_only(state, clock):
+    with Shop() as shop:
+        shop.run(state)
+        shop.fallback = lambda hit: "<p>Down for a minute</p>" if len(shop.paths) == 2 else shop.product(hit)
+        assert len(set(shop.run(state, concurrency=1, retries=0)[1])) > 2
+        shop.fallback = shop.product
+        result, asked = shop.run(state)
+    assert shop.is_true(result)
+    assert len(asked) <= 3
+
+
 def test_a_page_that_was_refused_last_time_is_not_reused(state, clock):
     with Shop() as shop:
         shop.run(state)
@@ -273,14 +284,14 @@ def test_a_scraper_reuses_pages_by_lastmod(state, clock):
             yield {"name": page.select_one("h1").text, "stock": int(page.select_one(".stock").text)}
 
     with Shop() as shop:
-        shop.fallback = lambda hit: shop.product(hit).rpartition("<p>")[0]
-        for _ in range(2):
+        for changed in ((), (), range(60)):
+            shop.change(*changed, openly=False)
             shop.hits.clear()
             result = Stock(
                 shop.url, "/sitemap.xml", state, delay=0, follow=[], refresh=timedelta(days=30)
             ).crawl()
-    assert shop.is_true(result)
-    assert len(shop.paths) == 3
+            assert shop.is_true(result)
+            assert len(shop.paths) == (3 if result.summary["run"] == 2 else 61)
 
 
 @pytest.mark.parametrize("written", [30, "30", "soon", "0 days", "3 m", True])

@@ -97,8 +97,8 @@ def _load(
             members[name] = prepare(own, path)
         except SiftwellError as error:
             broken[name] = Verdict(error=error)
-    if unused and not broken:
-        raise UsageError(f'--set: no recipe has a variable "{next(iter(unused))}"')
+    if unused:
+        raise UsageError(f'--set: no recipe that loads has a variable "{next(iter(unused))}"')
     return members, broken
 
 

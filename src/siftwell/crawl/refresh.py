@@ -11,6 +11,7 @@ in this run is fetched after all.
 
 import zlib
 from datetime import date
+from enum import Enum, auto
 
 from msgspec.structs import replace
 
@@ -33,8 +34,12 @@ _SAMPLED = 2  # pages of each signal, besides those whose moment has come
 _SAMPLED_ONE_IN = 50  # fewer on a small site
 
 
-def _signs_of(recipe: Recipe, journal: Journal) -> KeptSigns:
-    return KeptSigns(journal.state, journal.run, period_seconds(recipe.crawl.refresh))
+class Recheck(Enum):
+    """What a check of a page with unchanged signs shows."""
+
+    NOTHING = auto()
+    GLITCH = auto()  # it is not as it was, but that may pass: the signal is distrusted for this run only
+    CHANGE = auto()
 
 
 class Refresh:
@@ -43,11 +48,13 @@ class Refresh:
         self._journal = journal
         self._reader = reader
         self._period = period_seconds(recipe.crawl.refresh)
-        self.signs = _signs_of(recipe, journal)
+        self.signs = KeptSigns(journal.state, journal.run)
         self._sample = self.signs.sample(_SAMPLED, _SAMPLED_ONE_IN)
         distrusted = self.signs.distrusted()
         self._distrusted = {each.signal for each in distrusted}
-        self._caught = {each.signal for each in distrusted if each.at == journal.run.started_at}
+        self._caught = {
+            each.signal for each in distrusted if each.until >= journal.run.started_at + self._period
+        }
 
     def may_reuse(self, visit: Visit, kept: Kept) -> bool:
         if (
@@ -75,11 +82,7 @@ class Refresh:
         ):
             return []
         signals = self.signs.unchanged(visit, kept)
-        if signals and (result := self._journal.result_of(kept.visit)):
-            for found in decode_result(result).sets:
-                if found.broken or any(each.reason is not Reason.SKIPPED for each in found.rejections):
-                    return []
-        return signals
+        return [] if signals and _is_faulty(self._journal.result_of(kept.visit)) else signals
 
     def review(self, attempt: Attempt) -> None:
         """Note whether a recorded attempt was reused, and whether it shows a hidden change."""
@@ -88,37 +91,41 @@ class Refresh:
         if kept is None or attempt.replayed or kept.run >= self._journal.run.reuse_from:
             return
         signals = set(self._vouching(visit, kept)) - self._caught
-        if signals and self._has_changed(attempt, kept):
-            self.signs.distrust(signals, visit.url)
+        recheck = self._recheck(attempt, kept) if signals else Recheck.NOTHING
+        if recheck is not Recheck.NOTHING:
+            self.signs.distrust(signals, visit.url, self._period if recheck is Recheck.CHANGE else 0)
             if log := self._journal.log:
                 log("distrust", url=visit.source, signals=", ".join(sorted(signals)))
             self._distrusted |= signals
+        if recheck is Recheck.CHANGE:
             self._caught |= signals
 
-    def _has_changed(self, attempt: Attempt, kept: Kept) -> bool:
-        """Whether a page now gives other values, has moved or is gone. A failed request shows nothing."""
+    def _recheck(self, attempt: Attempt, kept: Kept) -> Recheck:
+        """A request that failed shows nothing, and neither does a change outside the page's values."""
         ended, was, reading = self._journal.visit(attempt.visit.id), kept.ending, attempt.reading
         if ended.outcome is Outcome.GONE:
-            return True
-        if ended.location:
-            return ended.location != was.location
+            return Recheck.CHANGE
+        if ended.location and ended.location != was.location:
+            return Recheck.CHANGE if ended.status in (301, 308) else Recheck.GLITCH
         if ended.cause is not Cause.READ or reading is None or reading.digest == kept.digest:
-            return False
-        if was.body is None:
-            return True
-        # The old body is read again, since the recipe may have changed since it was kept.
-        body = self._journal.state.body(was.body)[0]
-        old = replace(attempt.job, body=body, content_type=was.content_type, link=was.link)
-        return self._gist(old) != self._gist(attempt.job, reading)
+            return Recheck.NOTHING
+        if was.body is not None and self._gives_the_same(attempt.job, reading, kept, was.body):
+            return Recheck.NOTHING
+        is_doubtful = _is_faulty(reading.result) or (ended.proof or 0) < min(was.proof or 0, Proof.ITEM)
+        return Recheck.GLITCH if is_doubtful else Recheck.CHANGE
 
-    def _gist(self, job: Job, reading: Reading | None = None) -> object:
-        """What to compare of a page: its rows, or all its text where the user's own code reads it."""
-        if self._recipe.is_coded or not self._recipe.records:
-            document = self._reader.document(job)
-            return visible_text(document.root) or document.body
-        result = (reading or self._reader(job)).result
-        sets = decode_result(result).sets if result else ()
-        return [(each.name, each.rows, each.edges, len(each.rejections)) for each in sets]
+    def _gives_the_same(self, job: Job, reading: Reading, kept: Kept, body: int) -> bool:
+        if self._recipe.is_coded:
+            return _items(self._journal.result_of(kept.visit)) == _items(reading.result)
+        was = kept.ending
+        old = replace(
+            job, body=self._journal.state.body(body)[0], content_type=was.content_type, link=was.link
+        )
+        if self._recipe.records:  # the old body is read again, since the recipe may have changed
+            return _items(self._reader(old).result) == _items(reading.result)
+        # What the user reads from a SiteCrawler's page is not known, so all of its text counts.
+        then, now = (visible_text(self._reader.document(each).root) for each in (old, job))
+        return bool(then) and then == now
 
     def take_back(self) -> int:
         """Once the crawl is quiet: reopen the reused visits whose signs turned out changed or misleading."""
@@ -128,15 +135,28 @@ class Refresh:
         return self._journal.walk_again(visits) if visits else 0
 
 
+def _items(result: bytes | None) -> list[object]:
+    sets = decode_result(result).sets if result else ()
+    return [(each.name, each.rows, each.edges, len(each.rejections)) for each in sets]
+
+
+def _is_faulty(result: bytes | None) -> bool:
+    sets = decode_result(result).sets if result else ()
+    return any(
+        each.broken or any(rejection.reason is not Reason.SKIPPED for rejection in each.rejections)
+        for each in sets
+    )
+
+
 def refresh_notes(recipe: Recipe, journal: Journal) -> list[str]:
     """What the summary says of the signals that are not trusted."""
     notes = []
-    for signal, at, url in _signs_of(recipe, journal).distrusted():
+    for signal, at, until, url in KeptSigns(journal.state, journal.run).distrusted():
         what = "sitemaps' lastmod" if signal == SITEMAP else f"cards of {recipe.steps[signal].title}"
         when = "in this run" if at == journal.run.started_at else f"on {date.fromtimestamp(at)}"
+        again = f"after {recipe.crawl.refresh} with no hidden change" if until > at else "in the next run"
         notes.append(
             f"The {what} hid a change {when} ({url}), so refresh has stopped trusting that signal and "
-            f"those pages were fetched. It is trusted again after {recipe.crawl.refresh} with no "
-            "hidden change."
+            f"those pages were fetched. It is trusted again {again}."
         )
     return notes

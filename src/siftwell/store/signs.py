@@ -17,20 +17,21 @@ SELECT DISTINCT signal FROM signs WHERE run = :run AND request = {request} AND N
         SELECT 1 FROM signs WHERE run = {source} AND request = {request} AND sign = now.sign
     )
 )"""
-_DISTRUSTED = "FROM distrusted WHERE plan_digest = :plan AND at > :since"
+_DISTRUSTED = "FROM distrusted WHERE plan_digest = :plan AND until >= :now"
 
 
 class Distrust(NamedTuple):
     signal: str
-    at: float
+    at: float  # the start of the run that found the change
+    until: float
     url: str
 
 
 class KeptSigns:
-    def __init__(self, state: StateFile, run: Run, period: float) -> None:
+    def __init__(self, state: StateFile, run: Run) -> None:
         self._db = state.db
         self._run = run
-        self._given = {"run": run.id, "plan": run.plan_digest, "since": run.started_at - period}
+        self._given = {"run": run.id, "plan": run.plan_digest, "now": run.started_at}
 
     def add(self, url: str, signal: str, sign: int) -> None:
         """Give a sign to a stored GET request, and to any that it is known to redirect to."""
@@ -110,13 +111,16 @@ class KeptSigns:
         )
         return list(map(Visit.of, rows))
 
-    def distrust(self, signals: Iterable[str], url: str) -> None:
+    def distrust(self, signals: Iterable[str], url: str, seconds: float) -> None:
+        """Distrust signals in this run, and in those that start within so many seconds."""
+        now = self._run.started_at
         self._db.executemany(
-            "INSERT OR REPLACE INTO distrusted VALUES (?, ?, ?, ?)",
-            [(self._run.plan_digest, signal, self._run.started_at, url) for signal in signals],
+            "INSERT INTO distrusted VALUES (?1, ?2, ?3, ?4, ?5)"
+            " ON CONFLICT DO UPDATE SET (at, until, url) = (?3, ?4, ?5) WHERE until < ?4",
+            [(self._run.plan_digest, signal, now, now + seconds, url) for signal in signals],
         )
 
     def distrusted(self) -> list[Distrust]:
-        """The signals that have hidden a change from this recipe within the period."""
-        rows = self._db.execute(f"SELECT signal, at, url {_DISTRUSTED} ORDER BY signal", self._given)
+        """The signals that have hidden a change from this recipe, and are not yet trusted again."""
+        rows = self._db.execute(f"SELECT signal, at, until, url {_DISTRUSTED} ORDER BY signal", self._given)
         return list(map(Distrust._make, rows))

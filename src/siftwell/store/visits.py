@@ -44,7 +44,8 @@ CREATE TABLE {db}reuses (
     visit INTEGER PRIMARY KEY, run INTEGER NOT NULL, source INTEGER NOT NULL, as_of REAL NOT NULL
 );
 CREATE TABLE {db}distrusted (
-    plan_digest TEXT, signal TEXT, at REAL NOT NULL, url TEXT NOT NULL, PRIMARY KEY (plan_digest, signal)
+    plan_digest TEXT, signal TEXT, at REAL NOT NULL, until REAL NOT NULL, url TEXT NOT NULL,
+    PRIMARY KEY (plan_digest, signal)
 );
 CREATE TABLE {db}effort (
     run INTEGER PRIMARY KEY, duration REAL, requests INTEGER, bytes INTEGER, retries INTEGER
