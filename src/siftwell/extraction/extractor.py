@@ -89,14 +89,14 @@ class Extractor:
         return bool(pages and url and pages.search(url))
 
 
-def link_name(step: Step) -> str:
+def _link_name(step: Step) -> str:
     """What messages and traces call the field that holds a step's link."""
-    return "link" if step.kind is StepKind.DETAIL else f"link to {step.title}"
+    return "link" if step.kind.adds_fields else f"link to {step.title}"
 
 
 def _link_field(step: Step) -> Field:
     assert step.link
-    return replace(step.link, name=link_name(step))
+    return replace(step.link, name=_link_name(step))
 
 
 def _targets(found: str | list[str | None] | None) -> Targets:

@@ -170,7 +170,7 @@ def _steps_now(recipe: Recipe, names: list[str]) -> list[str]:
     """The recipe's steps for a fixture's stored ones. After a rename, all steps of that kind stand in."""
     known = recipe.steps.steps
     steps = [CRAWL] if fixtures.START_STEP in names else []
-    for kind in (StepKind.FROM, StepKind.DETAIL):
+    for kind in (each for each in StepKind if each is StepKind.FROM or each.adds_fields):
         if named := [name for name in names if name.startswith(kind.named(""))]:
             steps += [name for name in named if name in known] or [n for n in known if known[n].kind is kind]
     return steps

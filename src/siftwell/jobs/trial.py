@@ -93,12 +93,11 @@ def step_named(recipe: Recipe, name: str | None, *, detail: bool) -> Step | None
         raise UsageError(f"--step: {unknown('record set', name, list(tree.sets))}")
     if not detail:
         return None if name is None else tree.step_of(tree.sets[name])
-    detailed = [each.name for each in recipe.records if each.detail and name in (None, each.name)]
-    if not detailed:
-        raise UsageError(
-            f"--detail needs a record set with [records.NAME.detail]; {name or 'the recipe'} has none"
-        )
-    return tree[StepKind.DETAIL.named(detailed[0])]
+    for joined in filter(None, map(tree.joined_step, tree.sets if name is None else [name])):
+        return joined
+    raise UsageError(
+        f"--detail needs a record set with [records.NAME.detail]; {name or 'the recipe'} has none"
+    )
 
 
 def walk_to(recipe: Recipe, step: Step, *, cache: Path, refresh: bool) -> TriedPage:
@@ -111,7 +110,7 @@ def walk_to(recipe: Recipe, step: Step, *, cache: Path, refresh: bool) -> TriedP
 
     tree, path = recipe.steps, {step.name}
     for each in tree.lines[step.parent.name] if step.parent else ():
-        path |= {tree.step_of(each).name, StepKind.DETAIL.named(each.name)}
+        path |= {one.name for one in (tree.step_of(each), tree.joined_step(each.name)) if one}
     setup = Setup(replace(recipe, crawl=replace(recipe.crawl, sitemaps=False, max_pages=None)), is_trial=True)
     with StateFile(cache, write=True, create=True) as state:
         # A run that is left unfinished lends its replies to the next.
@@ -169,7 +168,7 @@ def try_page(recipe: Recipe, tried: TriedPage, step: Step | None = None) -> Page
     document = Extractor(recipe).document(page)
 
     def sets_of(step: Step) -> list[SetTrial]:
-        return [_try_set(recipe, plan, tried, document, step.kind is StepKind.DETAIL) for plan in step.sets]
+        return [_try_set(recipe, tree.sets[each.name], tried, document, each.is_joined) for each in step.sets]
 
     chosen = step or tree[CRAWL]
     sets = sets_of(chosen)
@@ -192,8 +191,8 @@ def _try_set(recipe: Recipe, plan: RecordSet, tried: TriedPage, document: Docume
     traces: list[ItemTrace] = []
     read = extractor.extract(page, step, document=document, only=plan.name, trace=traces.append)
     as_detail: list[ItemTrace] = []
-    if plan.detail:
-        extractor.extract(page, StepKind.DETAIL.named(plan.name), document=document, trace=as_detail.append)
+    if joined := recipe.steps.joined_step(plan.name):
+        extractor.extract(page, joined.name, document=document, trace=as_detail.append)
     detail = next(iter(as_detail), None)
     if detail and not forced and (read.sets[0].rows or not any(field.matches for field in detail.fields)):
         detail = None
@@ -280,7 +279,7 @@ def _origin_of(edge: Edge, recipe: Recipe) -> str:
     if step.file:
         return f"files of {step.title}, which a run downloads"
     if edge.way is Way.FIRST:
-        return f"{'detail pages' if step.kind is StepKind.DETAIL else 'pages'} of {step.title}"
+        return f"{'detail pages' if step.kind.adds_fields else 'pages'} of {step.title}"
     return "the next page" if edge.way is Way.NEXT else "every link in scope"
 
 

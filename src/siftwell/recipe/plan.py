@@ -1,7 +1,7 @@
 """The plan of a record set: where its items are, and how to read them."""
 
 from decimal import Decimal
-from typing import Literal
+from typing import ClassVar, Literal
 
 from siftwell.recipe.crawl_plan import Follow, FormValues, Paginate, Post
 from siftwell.recipe.field import Field
@@ -36,6 +36,8 @@ class Checks(Part, frozen=True, kw_only=True):
 
 
 class RecordSet(ItemKeys, frozen=True, kw_only=True):
+    is_joined: ClassVar[bool] = False
+
     name: str
     fields: tuple[Field, ...]
     pages: str | None = None
@@ -60,6 +62,19 @@ class RecordSet(ItemKeys, frozen=True, kw_only=True):
     @property
     def all_fields(self) -> tuple[Field, ...]:
         return self.fields + (self.detail.fields if self.detail else ())
+
+
+class JoinedSet(RecordSet, frozen=True, kw_only=True):
+    """The fields that a record set reads on a linked page. The whole reply is its one item.
+
+    It has the name of the record set to whose rows its own are joined.
+    """
+
+    is_joined: ClassVar[bool] = True
+
+    @property
+    def selection(self) -> str:
+        return ""
 
 
 SET_KEYS = tuple(key.rstrip("_") for key in RecordSet.__struct_fields__ if key != "name")

@@ -17,13 +17,14 @@ from graphlib import CycleError, TopologicalSorter
 
 from msgspec import Struct
 
+from siftwell.base.columns import Column
 from siftwell.errors import RecipeError
 from siftwell.recipe.braces import Destination, check_braces, is_one_name
 from siftwell.recipe.crawl_plan import Crawl, Follow, Paginate, Post
 from siftwell.recipe.field import Field, OwnTypes
-from siftwell.recipe.layout import columns_for
+from siftwell.recipe.layout import columns_for, read_columns
 from siftwell.recipe.namespace import Namespace
-from siftwell.recipe.plan import RecordSet
+from siftwell.recipe.plan import JoinedSet, RecordSet
 from siftwell.recipe.templates import PAGE_KEY, Template, spelled, strings_in
 from siftwell.recipe.variables import Axis, Variable
 
@@ -46,6 +47,11 @@ class StepKind(StrEnum):
     def is_joined(self) -> bool:
         """Whether a reply belongs to the one item that asked for it, and gives no records of its own."""
         return self in ("detail", "file")
+
+    @property
+    def adds_fields(self) -> bool:
+        """Whether a reply is read for more fields of the item that asked for it."""
+        return self is StepKind.DETAIL
 
     @classmethod
     def of(cls, step: str) -> "StepKind":
@@ -98,6 +104,7 @@ class StepTree:
     ) -> None:
         self.sets = {each.name: each for each in sets}
         self._variables = variables
+        self._types = types
         self._columns = {  # by record set, the field that fills each column
             each.name: {c.name: field for field in each.all_fields for c in columns_for([field], types)}
             for each in sets
@@ -126,6 +133,15 @@ class StepTree:
     def children(self, record_set: RecordSet) -> list[Step]:
         """The steps that its items lead to. The detail step, if any, comes first."""
         return [step for step in self.steps.values() if step.parent and step.parent.name == record_set.name]
+
+    def joined_step(self, record_set: str) -> Step | None:
+        """The step whose pages give the rest of a record set's fields."""
+        return self.steps.get(StepKind.DETAIL.named(record_set))
+
+    def columns(self, step: str, record_set: str) -> tuple[Column, ...]:
+        """The columns that one of a step's pages fills for a record set."""
+        plan = next((each for each in self[step].sets if each.name == record_set), self.sets[record_set])
+        return read_columns(plan, self._types)
 
     def variable_of(self, key: str) -> str | None:
         name, dot, _ = key.partition(".")
@@ -216,7 +232,10 @@ class StepTree:
             self._compile(step, f"records.{name}.from", self.lines[name][1:], texts)
             self.steps[step.name] = step
         if record_set.detail:
-            step = Step(StepKind.DETAIL.named(name), StepKind.DETAIL, (record_set,), record_set)
+            keys = {key: getattr(record_set, key) for key in ("each", "table", "regex", "json", "detail")}
+            fields, script = record_set.detail.fields, record_set.script
+            joined = JoinedSet(name=name, fields=fields, script=script, **keys)
+            step = Step(StepKind.DETAIL.named(name), StepKind.DETAIL, (joined,), record_set)
             step.link, step.asked_on = record_set.detail.link, self.step_of(record_set).name
             self.steps[step.name] = step
         for field in record_set.all_fields:
@@ -309,7 +328,7 @@ class StepTree:
             slots = (slot for _, template in self.computed[record_set.name] for slot in template.slots)
             carried.update(slot.key for slot in slots if self.variable_of(slot.key))
             for child in self.children(record_set):
-                if child.kind is not StepKind.DETAIL:
+                if not child.kind.adds_fields:
                     needed = self.sources_of(record_set, child.keys | child.carried)
                     self._refuse_files(child, needed)
                     carried.update(key for key in needed if not self._owns(record_set, key))
@@ -335,8 +354,7 @@ class StepTree:
         if origin and origin.url is None:
             raise RecipeError(
                 f"records.{child.title}.from: {{{min(late)}}} is read on a detail page, which comes "
-                "after the "
-                "page with the link or form; make the request with url"
+                "after the page with the link or form; make the request with url"
             )
         detail = self.steps[StepKind.DETAIL.named(parent.name)]
         detail.carried |= needed - late - computed

@@ -16,7 +16,6 @@ from siftwell.extraction.computed import ComputedFields
 from siftwell.extraction.context import pack, unpack
 from siftwell.extraction.results import PageResult, SetResult, Targets
 from siftwell.recipe.grids import Grids
-from siftwell.recipe.layout import read_columns
 from siftwell.recipe.plan import From, RecordSet
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.steps import CRAWL, SITEMAP, Step, StepKind
@@ -68,7 +67,7 @@ class FirstRequests:
         for step in tree.steps.values():
             if step.parent:
                 needed = tree.sources_of(step.parent, step.keys | step.carried)
-                computed = ComputedFields(step.parent, recipe, () if step.kind is StepKind.DETAIL else needed)
+                computed = ComputedFields(step.parent, recipe, () if step.kind.adds_fields else needed)
                 self._children.setdefault((step.asked_on, step.parent.name), []).append((step, computed))
 
     def starts(self) -> Iterator[Edge]:
@@ -135,18 +134,16 @@ class FirstRequests:
         return edges
 
     def _signs(self, step: Step, document: Document, found: SetResult) -> list[int] | None:
-        if not (self._recipe.crawl.refresh and step.kind is StepKind.DETAIL):
+        if not (self._recipe.crawl.refresh and step.kind.adds_fields and step.parent):
             return None
         from siftwell.steps.signs import card_signs
 
-        return card_signs(step.sets[0], self._recipe.types, document, found)
+        return card_signs(step.parent, self._recipe.types, document, found)
 
     def _records(self, step: Step, child: Step, found: SetResult, values: Values) -> list[dict[str, Any]]:
         if not (child.keys or child.carried):
             return [{}] * len(found.rows)
-        plan = self._tree.sets[found.name]
-        columns = read_columns(plan, self._recipe.types, on_detail_page=step.kind is StepKind.DETAIL)
-        keys = [f"{plan.name}.{column.name}" for column in columns]
+        keys = [f"{found.name}.{column.name}" for column in self._tree.columns(step.name, found.name)]
         return [{**values, **dict(zip(keys, row, strict=True))} for row in found.rows]
 
     def _asker(

@@ -23,7 +23,7 @@ def card_signs(plan: RecordSet, types: OwnTypes, document: Document, found: SetR
     """A sign for each row. All of a card's text counts, as the recipe may not read the part that changes."""
     texts = _card_texts(plan, document)
     own = {field.name for field in plan.fields if not field.source and field.scope == "item"}
-    columns = read_columns(plan, types, on_detail_page=False)
+    columns = read_columns(plan, types)
     places = [place for place, column in enumerate(columns) if column.field in own]
 
     return [

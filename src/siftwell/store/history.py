@@ -11,7 +11,6 @@ from msgspec import Raw, Struct
 
 from siftwell.base.urls import origin_of
 from siftwell.extraction.ledger import Ledger
-from siftwell.recipe.layout import read_columns
 from siftwell.recipe.steps import StepKind
 from siftwell.steps.edges import Way
 from siftwell.steps.outcomes import Cause
@@ -21,6 +20,7 @@ from siftwell.store.stored_run import StoredRun
 from siftwell.store.visits import drop_visits
 
 Record = dict[str, Any]
+_ADDS_FIELDS = " OR ".join(f"{{step}} LIKE '{kind}:%'" for kind in StepKind if kind.adds_fields)
 
 
 def _twin(old: str) -> str:
@@ -92,7 +92,7 @@ class PastRun(StoredRun):
     def details(self, page: Visit) -> list[Record]:
         """What a detail page gave: one part of a record, or none."""
         found = self.result(page).sets[0]
-        columns = read_columns(self.recipe.steps.sets[found.name], self.recipe.types, on_detail_page=True)
+        columns = self.recipe.steps.columns(page.step, found.name)
         return [dict(zip((column.name for column in columns), row, strict=True)) for row in found.rows]
 
     def selected(self, page: Visit) -> Counter[str]:
@@ -107,7 +107,7 @@ class PastRun(StoredRun):
         rows = self._db.execute(
             "SELECT visited.id FROM visited JOIN page_results ON page_results.id = result"
             " WHERE run = ? AND body IS NOT NULL"
-            f" AND (step LIKE '{StepKind.DETAIL}:%') = ? AND (instr(json, ?) OR instr(json, ?))"
+            f" AND ({_ADDS_FIELDS.format(step='step')}) = ? AND (instr(json, ?) OR instr(json, ?))"
             " ORDER BY scatter(url || label), url, label, variant LIMIT ?",
             (self.run.id, of_details, *starts, limit),
         )
@@ -199,7 +199,8 @@ class RunPair:
             f" JOIN visits new ON new.id = {_twin('old')}"
             " LEFT JOIN page_results now ON now.id = new.result"
             f" WHERE old.run = :old AND new.cause IN ('{Cause.READ}', '{Cause.EMPTY_PAGE}')"
-            f" AND new.body IS NOT NULL AND old.step NOT LIKE '{StepKind.DETAIL}:%' ORDER BY old.url, old.id",
+            f" AND new.body IS NOT NULL AND NOT ({_ADDS_FIELDS.format(step='old.step')})"
+            " ORDER BY old.url, old.id",
             self._names,
         )
         for old, new, was, now, cause in rows:

@@ -13,7 +13,6 @@ from siftwell.base.ordering import natural_key
 from siftwell.document import Document
 from siftwell.extraction.ledger import Ledger, Settled
 from siftwell.extraction.results import Absence, Absent, Address, PageResult, SavedPage
-from siftwell.recipe.layout import read_columns
 from siftwell.recipe.recipe import CODED_SET, Recipe
 from siftwell.recipe.steps import CRAWL, StepKind
 from siftwell.steps.edges import LISTING_KEY, Way
@@ -136,8 +135,7 @@ class StoredRun:
         def columns_of(step: str, name: str) -> Sequence[Column]:
             if self.recipe.is_coded:  # each of its rows is one whole dict
                 return [Column("record", Kind.ANY)]
-            is_detail = StepKind.of(step) is StepKind.DETAIL
-            return read_columns(self.recipe.steps.sets[name], self.recipe.types, on_detail_page=is_detail)
+            return self.recipe.steps.columns(step, name)
 
         return ResultDecoder(columns_of)
 
