@@ -110,7 +110,7 @@ class _SetDrift:
         names = paired_columns(old, new) if new.fields else _scraper_columns(self._was, self._now)
         self._twins = twins_of(pair, self._before.seen, self._after.seen, new.key, names)
         self._added = {each.name for each in new.all_fields} - {b.name for _, b in paired_fields(old, new)}
-        # An edit made while all was well is meant to change the values; one made after an alarm is not.
+        # A field that was edited after a good run is meant to read new values, so it is not compared.
         runs = [run.id for run in pair.new.state.runs() if run.id < pair.new.run.id]
         meant = [b for a, b in paired_fields(old, new) if is_edited(a, b) and runs[-1] == self._run]
         self._names, self._units = names, unit_columns(new)

@@ -117,7 +117,7 @@ def _no_proper_end(pair: RunPair, was: Visit, page: Visit, later: Visit) -> str 
         end = onward[-1]
     link = {place_of(element) for url, element in _links(pair.old, was) if url == later.url}
     known = _controls(pair.old, end).keys() | (_controls(pair.old, was).keys() - link)
-    # A pager may stand above and below the items. What comes more often is part of them.
+    # A pager stands twice at most, above and below the items. A commoner control belongs to the items.
     new = (place for place, count in _controls(pair.new, page).items() if count <= 2 and place not in known)
     return next((f'is as full as before, and has "{place}", unlike a last page' for place in new), None)
 

@@ -109,7 +109,7 @@ def twins_of(
     twins = [(old, new) for old, new in found if old]
     if 2 * len(twins) >= len(after):
         return twins
-    # There is no key, or the key itself reads something else. A few namesakes would prove nothing.
+    # With no usable key, records are paired by name, if that pairs most of them.
     namesakes = max((_namesakes(before, after, *names) for names in columns.items()), key=len, default=[])
     return namesakes if 2 * len(namesakes) > len(after) else twins
 

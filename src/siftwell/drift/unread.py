@@ -52,7 +52,7 @@ def _still_shown(pair: RunPair, names: tuple[str, str], was: Visit, now: Visit, 
     unread = after.unread(values_in(read))
     marks = {mark for each in unread if each.is_visible and not each.is_former for mark in each.marks}
     if had == 1:
-        # The page of an item that was sold may well keep its name, but not all the rest.
+        # A sold item's page may keep its name, so most of its values must still be there.
         values = [
             value for value in values_in(records) if any(each.is_visible for each in before.holding([value]))
         ]
@@ -61,7 +61,7 @@ def _still_shown(pair: RunPair, names: tuple[str, str], was: Visit, now: Visit, 
         return had
     columns = ([mark_of(each[name]) for each in records if each[name]] for name in (records or [{}])[0])
     by_value = max((len(marks.intersection(each)) for each in columns if is_diverse(each)), default=0)
-    # A place that came once for each item still does, even if all the items are new.
+    # Elements that came once for each item count the items, even if those are all new.
     parts = sorted(after.places[place] for place, count in before.places.items() if count == had)
     return max(len(read) + by_value, parts[len(parts) // 2] if parts else 0)
 

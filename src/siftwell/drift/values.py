@@ -90,7 +90,7 @@ def _is_cut(old: str, new: str) -> bool:
 
 
 def _is_rescaled(old: object, new: object) -> bool:
-    """Whole numbers are counts, which change freely."""
+    """Whether a decimal has changed as by a change of unit. Whole numbers are counts, and change freely."""
     if not isinstance(old, Decimal) or not isinstance(new, Decimal) or min(old, new) <= 0:
         return False
     return new > _RISE * old or old > _FALL * new
@@ -128,7 +128,7 @@ def _rivals(old: PageRecords, new: PageRecords, old_name: str, name: str) -> lis
         if each.is_visible and (each.place in places or each.place not in old.content.places)
     ]
     if not all(map(is_number, was + now)):
-        # A wider element adds to the text, and a narrower one leaves the rest of it beside what is read.
+        # For a text, the sign is that the old value still stands on the page, unread.
         gone = {each for each in was if isinstance(each, str)} - set(map(text_of, now))
         return [each for each in unread if each.text in gone and not each.is_former]
     # What the old place showed beside the values, as in a table's other cells, is no news.
@@ -137,14 +137,14 @@ def _rivals(old: PageRecords, new: PageRecords, old_name: str, name: str) -> lis
     rivals = [each for each in unread if each.form in forms and not each.is_former and each.text not in known]
     grown = new.content.places.total() / new.items > old.content.places.total() / old.items
     rivals = [each for each in rivals if each.place not in places or grown]
-    # What a sale saves is the earlier price less the new one.
+    # "You save £5" is no rival: it is the earlier price less the one that is read.
     former, read_now = {_amount(each) for each in new.content.fragments if each.is_former}, set(now)
     rivals = [each for each in rivals if read_now.isdisjoint(price - _amount(each) for price in former)]
     if not rivals:
         return []
     usual, read, rival = (float(median_low(each)) for each in (was, now, map(_amount, rivals)))
     is_nearer = min(usual, read, rival) > 0 and abs(log(rival / usual)) < abs(log(read / usual))
-    # Of two like prices, the lower one is what the buyer pays.
+    # A rival that is a little lower counts too, as the recipe may now be reading the list price.
     return rivals if is_nearer or 0.6 * read < rival < read else []
 
 

@@ -32,12 +32,12 @@ class Filters:
         }
 
     def left_out(self, document: Document, result: PageResult, reading: Reading) -> object:
-        """What the filters left out of a page with no items, or None."""
+        """What the filters left out of a page with no items, by which to know that page again. Or None."""
         if any(found.marked_empty for found in result.sets) and not self._paths:
             return None
         unmatched = (selector for place, selector in self._links.items() if not reading.matched >> place & 1)
         for selector in (*self._items, *unmatched):
             with suppress(ValueError):  # nothing may be left of it, as of ":not(th)"
                 if len(found := document.select(selector)) >= _FEWEST:
-                    return [each.text for each in found]
+                    return [(each.text, each.attr("href")) for each in found]
         return next(filter(None, (search_json(path, document) for path in self._paths)), None)

@@ -233,5 +233,5 @@ def pattern_of_items(pages: Sequence[Appearance], listing: Appearance | None) ->
         tag for tag in _WORKINGS if 2 * sum(tag in page.workings for page in pages) > len(pages)
     )
     whole = Appearance(Counter(page.format for page in pages).most_common(1)[0][0], site | seen, workings)
-    # On a bare site, the listing may show all that an item's page does.
+    # On a site with little markup, the listing has all of an item's features, so none is taken away.
     return Pattern(whole, usual & site or usual, usual - site if len(usual) > 8 else usual)

@@ -63,7 +63,7 @@ class ItemMarker:
     def _of_set(self, found: SetResult, source: str) -> list[int]:
         own, key = self._own[found.name], self._keys[found.name]
         links = first_links(found) or [None] * len(found.rows)
-        # One value, such as a price or a town, does not tell items apart.
+        # One value, such as a price, does not tell items apart, so then no two pages share a mark.
         salt = source if len(own) < 2 and not key and not any(links) else ""
         seen: Counter[int] = Counter()
         marks = []

@@ -24,7 +24,11 @@ def names_a_page(url: str) -> bool:
 
 
 def pagers_among(urls: list[str], selector: str, own_url: str, *, has_items: bool) -> list[str]:
-    """Of one `follow` entry's links. Where no word says so, two of three weaker signs must."""
+    """Which of one `follow` entry's links turn pages.
+
+    The selector or the URL may say so. Otherwise two of these must hold: the page has items, the entry has
+    only that link, and the link has the page's own path.
+    """
     if _SAYS_PAGER.search(selector):
         return urls
     signs = has_items + (len(urls) == 1)

@@ -134,7 +134,7 @@ class _PageKinds:
         return _STRAY if failed else None
 
     def _leads_on(self, page: Visit) -> bool:
-        """Judge by the pages like it that did arrive: did most of them lead to new ones?"""
+        """Whether a lost page may have led to others, as most of the fetched pages like it did."""
         if not (step := self._tree[page.step]).follow and not step.follows_everything:
             return False
         pages, leading = self._offspring

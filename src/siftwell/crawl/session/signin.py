@@ -107,7 +107,7 @@ class SignIn(Session):
         self._witness_is_sound: bool | None = None  # whether it shows the mark to members, and only to them
 
     async def when_quiet(self, has_work: Callable[[], bool]) -> None:
-        """Not sooner, since a late reply to the old session could undo the new one."""
+        """Checks and sign-ins wait for this, since a late reply to the old session could undo a new one."""
         is_ending = not has_work() and not self._hosts.closed_hosts
         if self._proofs and (self._needed or self._proofs.are_due or is_ending):
             await self._check()
@@ -309,7 +309,7 @@ class SignIn(Session):
         return None
 
     def _weigh(self, attempt: Attempt, is_fresh: bool) -> None:
-        """Take a reply as proof of the session, or as one that needs it."""
+        """Record whether a reply shows that the session holds, or must wait for a later one to show that."""
         reply, reading, request = attempt.reply, attempt.reading, attempt.job.request
         if attempt.replayed or isinstance(reply, Failure) or is_transient(reply, attempt.policy):
             return
@@ -320,7 +320,7 @@ class SignIn(Session):
         )
         if is_guarded:
             self._proofs.prove(attempt.job.now)
-        if reading and is_marked and reading.digest != attempt.job.known_digest:  # a 304 shows an old mark
+        if reading and is_marked and reading.digest != attempt.job.known_digest:  # a kept page proves nothing
             self._proofs.prove(attempt.job.now)
             if request.is_plain and not self._witness_is_sound:
                 self._witness, self._witness_is_sound = request.url, None
