@@ -84,6 +84,12 @@ def test_meta_refresh(markup, expected):
     assert Document(markup).meta_refresh() == expected
 
 
+@pytest.mark.parametrize(("shown", "expected"), [("", (0, "/b")), ("<p>Our shop", None)])
+def test_a_refresh_for_readers_with_no_scripts_counts_only_on_a_stub(shown, expected):
+    stub = '<title>Moving</title><noscript><meta http-equiv="refresh" content="0;url=/b"></noscript>'
+    assert Document(stub + shown).meta_refresh(may_be_stub=True) == expected
+
+
 def test_json_keeps_its_numbers_exact():
     assert Document(b'\xef\xbb\xbf{"a": 0.10, "b": 12345678901234567890}').json == {
         "a": Decimal("0.10"),

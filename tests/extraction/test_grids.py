@@ -317,10 +317,13 @@ def test_a_percentage_reads_as_it_does_in_csv(read):
     assert got.rows == [(text, Decimal(text.rstrip("%")), Decimal(text.rstrip("%"))) for text in texts]
 
 
-@pytest.mark.parametrize("name", ["shares.xls", "shares.ods"])
-def test_other_workbooks_show_percentages_and_zeros_too(read, name):
+@pytest.mark.parametrize(
+    ("name", "sheet"),
+    [("shares.xls", "Žemė"), ("shares.ods", "Žemė"), ("shares.xlsb", "Shares"), ("shares95.xls", "Shares")],
+)
+def test_other_workbooks_show_percentages_and_zeros_too(read, name, sheet):
     body = gzip.decompress((Path(__file__).parent / "workbooks" / f"{name}.gz").read_bytes())
-    got = read(body, {"code": {"column": "Code"}, "a": {"column": "A"}, "b": {"column": "B"}}, sheet="Žemė")
+    got = read(body, {"code": {"column": "Code"}, "a": {"column": "A"}, "b": {"column": "B"}}, sheet=sheet)
     assert got.rows == [("007", "25%", "25%"), ("007", "25%", "25%"), ("120", "12.345%", "0.5")]
 
 
@@ -367,3 +370,34 @@ def test_a_second_table_that_shares_one_heading_is_not_read_as_the_first(read):
 def test_a_short_last_row_that_is_no_sum_or_footnote_is_a_record(read, more, count):
     fields = {name: {**field, "required": False} for name, field in FIELDS.items()}
     assert len(read(BODY + more, fields, table=True).rows) == count
+
+
+TEXTS = {"name": {"column": "Name"}, "price": {"column": "Price", "required": False}}
+RECORDS = "Jug,3,4.5,red\nMug,7,2,blue\nUrn,1,9,grey\n"
+
+
+@pytest.mark.parametrize(
+    ("above", "below", "rejected"),
+    [
+        ("Product name,Units in stock,Net price,Its colour\n", "", 1),
+        ("Ticker,ACME,ACME,ACME\n", "", 1),
+        ("(1),(2),(3),(4)\n", "", 1),
+        ("1,2,3=2x1.5,4\n", "", 1),
+        ("", "Some,,,\n,like to write,,\n,,at the,bottom\n", 3),
+        ("", ",Reported before,15.5,\n", 1),
+    ],
+)
+def test_more_header_and_scattered_notes_are_no_records(read, above, below, rejected):
+    got = read(f"Name,Stock,Price,Colour\n{above}{RECORDS}{below}", TEXTS, table=True)
+    assert (got.rows, len(got.rejections)) == ([("Jug", "4.5"), ("Mug", "2"), ("Urn", "9")], rejected)
+
+
+@pytest.mark.parametrize("row", ["Cup,NA,n/a,red", "Cup,4,on request,red", "Cup,,,red", "Cup,,,"])
+def test_a_first_or_last_record_may_lack_its_numbers(read, row):
+    got = read(f"Name,Stock,Price,Colour\n{row}\n{RECORDS}{row}\n", TEXTS, table=True)
+    assert [name for name, _ in got.rows] == ["Cup", "Jug", "Mug", "Urn", "Cup"]
+
+
+def test_addresses_are_no_column_of_numbers(read):
+    body = "Name,Street\nAda,1 Mill Road\nBen,22 High Street\nCy,3 Long Lane\n\nDi,The Old Forge\n"
+    assert len(read(body, {"name": {"column": "Name"}}, table=True).rows) == 4

@@ -180,3 +180,63 @@ def test_a_typed_report_has_dashes_for_rules_and_columns_one_space_apart(read):
     page = "".join(text(50, 100 + 12 * at, line) for at, line in enumerate(lines))
     body = pdf(page).replace(b"/Helvetica ", b"/Courier   ")
     assert read(body, FIELDS, table=True).rows == expected(goods(1, 6))
+
+
+def test_prose_or_a_table_with_two_rows_of_headings_does_not_carry_on_the_one_before(read):
+    prose = [("these prices hold for all our shops", "and they may change at any time")] * 4
+    other = [("Zone", "Terms", ""), ("", "Days", "Postage"), ("North", "2", "4.00"), ("South", "3", "5.00")]
+    for following in (rows(prose, xs=(50, 300)), ruled(other)):
+        got = read(pdf(ruled([HEADER, *goods(1, 22)]), following), FIELDS, table=True)
+        assert (got.rows, got.rejections) == (expected(goods(1, 22)), [])
+
+
+def test_amounts_that_are_one_space_apart_are_two_cells(read):
+    page = rows([("Product", "Net", "Price")], xs=(50, 220, 252))
+    page += rows([(f"Jug {n}", f"{n},200.5 {n}4.50") for n in range(1, 4)], xs=(50, 213), top=114)
+    assert [str(price) for _, price in read(pdf(page), FIELDS, table=True).rows] == [
+        "14.50",
+        "24.50",
+        "34.50",
+    ]
+
+
+def test_a_heading_that_stands_further_left_is_no_part_of_a_long_name(read):
+    table = [*goods(1, 2), ("Large glazed stoneware jug", "1", "9.50")]
+    page = rows([HEADER, *table]) + text(43, 156, "Garden") + rows(goods(4, 3), top=170)
+    assert read(pdf(page), FIELDS, table=True).rows == expected([*table, *goods(4, 3)])
+
+
+def test_two_records_in_one_ruled_row_are_rejected(read):
+    table = [HEADER, *goods(1, 2), ("Mug\nCup", "1\n2", "3.50\n4.50"), *goods(3, 2)]
+    got = read(pdf(ruled(table)), {"name": {"column": "Product"}, "price": {"column": "Price"}}, table=True)
+    assert (len(got.rows), len(got.rejections), got.result.totals) == (4, 1, 0)
+
+
+def test_an_optional_column_is_missed_only_if_its_words_are_in_the_header(read):
+    body = pdf(rows([("Product", "Stock Code", "Price"), *goods(1, 4)]))
+
+    def broken(column):
+        return read(body, {**FIELDS, "x": {"column": column, "required": False}}, table=True).result.broken
+
+    assert broken("Colour") is None
+    assert '"Code" heads no column' in broken("Code")
+
+
+def test_a_column_that_lacks_its_rules_still_has_a_cell_in_each_row(read):
+    table = [HEADER, *goods(1, 5)]
+    page = "".join(rule(x, 100, x, 220) for x in (50, 220, 320, 420))
+    page += "".join(rule(50 if y in (100, 120, 220) else 220, y, 420, y) for y in range(100, 221, 20))
+    assert read(pdf(page + rows(table, top=114, pitch=20)), FIELDS, table=True).rows == expected(table[1:])
+
+
+def test_a_lone_cell_of_a_ruled_table_is_a_heading(read):
+    fields = {**FIELDS, "price": {**FIELDS["price"], "required": False}}
+    got = read(pdf(ruled([HEADER, ("Kitchen", "", ""), *goods(1, 4)])), fields, table=True)
+    assert (got.rows, got.result.totals) == (expected(goods(1, 4)), 1)
+
+
+def test_a_lone_cell_beside_cells_that_span_down_is_a_record(read):
+    page = "".join(rule(x, 100, x, 220) for x in (50, 220, 320, 420))
+    page += "".join(rule(50, y, 220 if y == 200 else 420, y) for y in range(100, 221, 20))
+    page += rows([HEADER, *goods(1, 4), ("Mug",)], top=114, pitch=20)
+    assert read(pdf(page), FIELDS, table=True).rows == expected([*goods(1, 4), ("Mug", "4", "4.50")])

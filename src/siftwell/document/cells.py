@@ -33,6 +33,7 @@ class CellGrid(Struct):
     header: range = range(0)  # the rows that the layout shows to be the header
     follows: int | None = None  # in a PDF, the index of an earlier table that this one may carry on
     doubts: dict[int, str] = {}  # by row, why the layout of a PDF may have been misread
+    is_inferred: bool = False  # its cells were worked out from where the text is drawn
 
 
 class Percentage(str):

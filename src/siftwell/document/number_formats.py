@@ -26,12 +26,16 @@ _OFFICE, _TABLE = (f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for n
 # The types of the records in an .xls file.
 _END, _FORMAT, _STYLE, _SHEET, _NUMBERS_IN_A_ROW = 0x0A, 0x41E, 0xE0, 0x85, 0xBD
 _NUMBER_CELLS = (0x203, 0x27E, 0x06)
+# The same in an .xlsb file.
+_XLSB_ROW, _XLSB_FORMAT, _XLSB_STYLE, _XLSB_SHEET = 0, 44, 47, 156
+_XLSB_CELLS, _XLSB_NEXT_CELLS = range(1, 12), range(12, 19)  # the latter leave out their column
+_XLSB_RECORD = re.compile(rb"([\x80-\xff]?[\0-\x7f])([\x80-\xff]{0,3}[\0-\x7f])")
 
 
-def apply_formats(rows: list[list[Any]], body: bytes, kind: str, sheet: str) -> None:
+def apply_formats(rows: list[list[Any]], body: bytes, kind: str, sheet: int) -> None:
     """Replace each number that has such a format by its text. A percentage is not rounded."""
-    find = {"xlsx": _xlsx_cells, "xls": _xls_cells, "ods": _ods_cells}.get(kind)
-    for row, column, code in find(body, sheet, len(rows)) if find else ():
+    find = {"xlsx": _xlsx_cells, "xlsb": _xlsb_cells, "xls": _xls_cells, "ods": _ods_cells}[kind]
+    for row, column, code in find(body, sheet, len(rows)):
         value = rows[row][column] if 0 <= row < len(rows) and column < len(rows[row]) else None
         if type(value) is not float and type(value) is not int:
             continue
@@ -51,7 +55,7 @@ def _telling(codes: dict[int, str], styles: list[int]) -> dict[int, str]:
     return {at: code for at, code in enumerate(used) if "%" in code or re.fullmatch("0{2,255}", code)}
 
 
-def _xlsx_cells(body: bytes, sheet: str, height: int) -> Iterator[FormattedCell]:
+def _xlsx_cells(body: bytes, sheet: int, height: int) -> Iterator[FormattedCell]:
     with zipfile.ZipFile(io.BytesIO(body)) as archive:
         if "xl/styles.xml" not in archive.namelist():
             return
@@ -62,7 +66,9 @@ def _xlsx_cells(body: bytes, sheet: str, height: int) -> Iterator[FormattedCell]
         formats = _telling(codes, [int(one.get("numFmtId", 0)) for one in root.iterfind("{*}cellXfs/*")])
         if not formats:
             return
-        markup = archive.read(_path_of(archive, sheet))
+        entry = fromstring(archive.read("xl/workbook.xml")).findall("{*}sheets/*")[sheet]
+        key = next(value for name, value in entry.items() if name.endswith("}id"))
+        markup = _part(archive, "workbook.xml", key)
     styles = "|".join(map(str, formats)).encode()
     styled_rows = len(re.findall(rb'<row [^>]*? s="(?:%b)"' % styles, markup))
     found = re.findall(rb'<c r="([A-Z]+)([0-9]+)" s="(%b)"' % styles, markup)
@@ -88,28 +94,65 @@ def _counted_cells(markup: bytes, formats: dict[int, str]) -> Iterator[Formatted
             element.clear()
 
 
-def _path_of(archive: zipfile.ZipFile, sheet: str) -> str:
-    sheets = fromstring(archive.read("xl/workbook.xml")).iterfind("{*}sheets/*")
-    found = next(one for one in sheets if one.get("name") == sheet)
-    key = next(value for name, value in found.items() if name.endswith("}id"))
-    parts = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+def _part(archive: zipfile.ZipFile, index: str, key: str) -> bytes:
+    parts = fromstring(archive.read(f"xl/_rels/{index}.rels"))
     target = next(one.get("Target", "") for one in parts if one.get("Id") == key)
-    return target[1:] if target.startswith("/") else f"xl/{target}"
+    return archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
 
 
-def _ods_cells(body: bytes, sheet: str, height: int) -> Iterator[FormattedCell]:
+def _xlsb_cells(body: bytes, sheet: int, height: int) -> Iterator[FormattedCell]:
+    with zipfile.ZipFile(io.BytesIO(body)) as archive:
+        codes, styles, row, column = {}, [], 0, -1
+        has_styles = "xl/styles.bin" in archive.namelist()
+        for kind, data in _xlsb_records(archive.read("xl/styles.bin") if has_styles else b""):
+            if kind == _XLSB_FORMAT:
+                codes[_number(data[:2])] = _xlsb_text(data[2:])
+            elif kind == _XLSB_STYLE and data[:2] != b"\xff\xff":  # a named style has no parent
+                styles.append(_number(data[2:4]))
+        if not (formats := _telling(codes, styles)):
+            return
+        sheets = [
+            data for kind, data in _xlsb_records(archive.read("xl/workbook.bin")) if kind == _XLSB_SHEET
+        ]
+        stream = _part(archive, "workbook.bin", _xlsb_text(sheets[sheet][8:]))
+    for kind, data in _xlsb_records(stream):
+        if kind == _XLSB_ROW:
+            row, column = _number(data[:4]), -1
+        elif kind in _XLSB_CELLS or kind in _XLSB_NEXT_CELLS:
+            column, style = (_number(data[:4]), data[4:7]) if kind in _XLSB_CELLS else (column + 1, data[:3])
+            if code := formats.get(_number(style)):
+                yield row, column, code
+
+
+def _xlsb_records(stream: bytes) -> Iterator[tuple[int, bytes]]:
+    """A record starts with its type and its size, each in groups of seven bits."""
+    at = 0
+    while start := _XLSB_RECORD.match(stream, at):
+        kind, size = (sum((byte & 127) << 7 * n for n, byte in enumerate(part)) for part in start.groups())
+        yield kind, stream[start.end() : (at := start.end() + size)]
+
+
+def _xlsb_text(data: bytes) -> str:
+    return data[4 : 4 + 2 * _number(data[:4])].decode("utf-16-le", "replace")
+
+
+def _number(data: bytes) -> int:
+    return int.from_bytes(data, "little")
+
+
+def _ods_cells(body: bytes, sheet: int, height: int) -> Iterator[FormattedCell]:
     """Each cell names its type and holds its text as shown. Equal rows and cells are written once."""
     with zipfile.ZipFile(io.BytesIO(body)) as archive:
         markup = archive.read("content.xml")
-    row, name = 0, None
+    row, number = 0, -1
     for event, element in (
         iterparse(io.BytesIO(markup), ("start", "end")) if _ODS_SIGNS.search(markup) else ()
     ):
         if event == "start" and element.tag == f"{_TABLE}table":
-            row, name = 0, element.get(f"{_TABLE}name")
+            row, number = 0, number + 1
         elif event == "end" and element.tag == f"{_TABLE}table-row":
             column, rows = 0, range(row, row := row + int(element.get(f"{_TABLE}number-rows-repeated", 1)))
-            for cell in element if name == sheet else ():
+            for cell in element if number == sheet else ():
                 columns = range(
                     column, column := column + int(cell.get(f"{_TABLE}number-columns-repeated", 1))
                 )
@@ -121,21 +164,20 @@ def _ods_cells(body: bytes, sheet: str, height: int) -> Iterator[FormattedCell]:
             element.clear()
 
 
-def _xls_cells(body: bytes, sheet: str, height: int) -> Iterator[FormattedCell]:
+def _xls_cells(body: bytes, sheet: int, height: int) -> Iterator[FormattedCell]:
     with import_extra("olefile", "excel").OleFileIO(io.BytesIO(body)) as container:
-        if not container.exists("Workbook"):  # Excel 95 and older
-            return
-        stream = container.openstream("Workbook").read()
-    codes, styles, start = {}, [], None
+        stream = container.openstream("Workbook" if container.exists("Workbook") else "Book").read()
+    is_excel_95 = _number(stream[4:6]) < 0x600
+    codes, styles, starts = {}, [], []
     for kind, data in _xls_records(stream, 0):
         if kind == _FORMAT:
-            codes[int.from_bytes(data[:2], "little")] = _xls_text(data[4:])
+            codes[_number(data[:2])] = data[3:].decode("latin-1") if is_excel_95 else _xls_text(data[4:])
         elif kind == _STYLE:  # a named style is only a template for those that cells use
-            styles.append(0 if data[4] & 4 else int.from_bytes(data[2:4], "little"))
-        elif kind == _SHEET and _xls_text(data[7:]) == sheet:
-            start = int.from_bytes(data[:4], "little")
+            styles.append(0 if data[4] & 4 else _number(data[2:4]))
+        elif kind == _SHEET:
+            starts.append(_number(data[:4]))
     formats = _telling(codes, styles)
-    for kind, data in _xls_records(stream, start) if formats and start else ():
+    for kind, data in _xls_records(stream, starts[sheet]) if formats else ():
         if kind in _NUMBER_CELLS or kind == _NUMBERS_IN_A_ROW:
             row, first = struct.unpack_from("<HH", data)
             places = range(4, len(data) - 2, 6) if kind == _NUMBERS_IN_A_ROW else [4]

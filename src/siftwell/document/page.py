@@ -197,10 +197,15 @@ class Document:
                 targets.append(_target(around))
         return targets
 
-    def meta_refresh(self) -> tuple[float, str] | None:
-        """The delay in seconds and the target, as written, of a refresh that leads somewhere."""
+    def meta_refresh(self, *, may_be_stub: bool = False) -> tuple[float, str] | None:
+        """The delay in seconds and the target, as written, of a refresh that leads somewhere.
+
+        One inside `noscript` counts only on a stub, a page with no text, which its script would leave too.
+        """
         for meta in self.root.select("meta[http-equiv=refresh i]"):
-            if (found := refresh_of(meta.attr("content"))) and meta.closest("noscript") is None:
+            if (found := refresh_of(meta.attr("content"))) and (
+                meta.closest("noscript") is None or (may_be_stub and not visible_text(self.root))
+            ):
                 return found
         return None
 

@@ -35,7 +35,7 @@ def read_workbook(body: bytes, sheet: str | None = None, *, with_links: bool = F
                     check_size(size := size + (found.end[0] + 1) * (found.end[1] + 1))
                     merges = found.merged_cell_ranges if options["load_merged_cells"] else []
                     grids.append(_grid(found, merges, found.hyperlinks if options["load_hyperlinks"] else []))
-                    apply_formats(grids[-1].rows, body, kind, name)
+                    apply_formats(grids[-1].rows, body, kind, book.sheet_names.index(name))
             return grids
     except calamine.PasswordError:
         raise InvalidValue("the workbook is locked with a password") from None

@@ -16,10 +16,11 @@ def is_decoration(row: GridRow) -> bool:
 
 
 def numbers_the_columns(row: GridRow, numbers: list[int]) -> bool:
-    """Whether it reads 1, 2, 3, as under an official table's header, and also over a column of words."""
-    written = [text.strip("()").removesuffix(".0") for text in _texts(row)]
+    """Whether it reads 1, 2, 3=1+2, as under an official table's header, in brackets or over some words."""
+    texts = _texts(row)
+    written = [text.partition("=")[0].strip("()[] ").removesuffix(".0") for text in texts]
     is_counting = row.count > 2 and written == [str(number + 1) for number in range(row.count)]
-    return is_counting and row.columns()[0] not in numbers
+    return is_counting and (texts[0][0] in "([" or not set(row.columns()) <= set(numbers))
 
 
 def is_bare_sum(body: list[GridRow]) -> bool:
@@ -38,7 +39,8 @@ def is_bare_sum(body: list[GridRow]) -> bool:
 def footer_start(body: list[GridRow], numbers: list[int]) -> int:
     """Where the closing notes start: a lone cell that stands apart, over short rows of words.
 
-    Such rows are a footnote's number and text, or a key to the symbols.
+    Such rows are a footnote's number and text, or a key to the symbols. Cells that are scattered under the
+    table, away from the first column that all its records fill, are notes too.
     """
     start, fullest = len(body), max(row.count for row in body[:20])
     values = [column for column in numbers if column]
@@ -51,7 +53,21 @@ def footer_start(body: list[GridRow], numbers: list[int]) -> int:
             break
         if row.count == 1 and (is_decoration(row) or (values and row.index > body[at - 1].index + 1)):
             start = at
-    return start
+    return min(start, _scattered_start(body, values))
+
+
+def _scattered_start(body: list[GridRow], numbers: list[int]) -> int:
+    start, first = len(body), body[0].columns()[0]
+    while numbers and start > max(len(body) - _MOST_NOTES, 2):
+        row = body[start - 1]
+        lead = row.columns()[0]
+        if row.count * 2 > body[0].count or row.is_numeric(lead) or (lead == first and row.has_number()):
+            break
+        start -= 1
+    is_scattered = any(row.columns()[0] != first for row in body[start:])
+    return (
+        start if is_scattered and all(row.columns()[0] == first for row in body[:start][:200]) else len(body)
+    )
 
 
 def _texts(row: GridRow) -> list[str]:

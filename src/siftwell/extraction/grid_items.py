@@ -1,5 +1,6 @@
 """The data rows of a CSV file, a workbook or a PDF, as items."""
 
+import re
 from collections.abc import Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -30,6 +31,7 @@ from siftwell.values.machine import POINT
 
 _ASTRAY = Remark("the row seems to go on from the page before, but has other columns", is_expected=False)
 _SOUND_KINDS = {str, float, int, bool, date, datetime, Percentage}
+_WORD = re.compile(r"\w+")
 _UNDRAWN = "(cid:"  # stands for a letter that a PDF's font does not name
 _DIVIDED_BY_ZERO = "/0!"  # ends that error in any language; its zero must not pass for the value
 
@@ -49,6 +51,8 @@ class GridItems(Items):
         self._sections.account_for(self)
         if not any(table.rows for table in chosen):  # unlike a page, a file is there for its table
             self.broken = headers_hint(filled, names) or "it holds no table"
+        elif grids[0].is_inferred:
+            self.broken = self.broken or _misread_heading(chosen, names)
         self.marked_empty = not self._rows and any(
             table.header.count(names) == len(names) > 0 for table in chosen
         )
@@ -112,7 +116,15 @@ def _with_continuations(
         elif grid.follows in chosen and table.header.count(names) < 2:
             before, earlier = chosen[grid.follows], tables[grid.follows]
             remark = None if len(grid.rows[0]) == len(earlier.grid.rows[0]) else _ASTRAY
-            if (headings := tables[at].names_over_numbers()) and not earlier.holds(headings):
+            if remark and tables[at].is_prose() and earlier.has_numbers(before.header_rows):
+                continue
+            is_headed = table.header.count(names) and (
+                grid.header or tables[at].is_over_numbers(table.header_rows)
+            )
+            own = _words(table.header.rows if is_headed else [])
+            if len(own - _words(before.header.rows)) * 2 > len(own):  # it shares only a heading
+                continue
+            if headings := [text for text in tables[at].names_over_numbers() if not earlier.holds([text])]:
                 if len(headings) > 1:
                     continue
                 remark = OTHER_TABLE
@@ -120,6 +132,24 @@ def _with_continuations(
                 row.remark = remark or row.remark
             chosen[at] = SurveyedTable(table.rows, before.width, before.header, range(0))
     return list(chosen.values())
+
+
+def _misread_heading(tables: list[SurveyedTable], names: ColumnNames) -> str | None:
+    """An optional column may be absent. But if its words are there, the header was probably cut wrongly."""
+    for table in tables:
+        words = _words(table.rows[: table.header_rows.stop + 2] if table.header_rows else [])
+        for spellings in names:
+            if (
+                not table.header.count([spellings])
+                and set() < set(_WORD.findall(spellings[0].casefold())) <= words
+            ):
+                found = table.header.listed()
+                return f'"{spellings[0]}" heads no column of its own in the PDF; the headers are {found}'
+    return None
+
+
+def _words(rows: Sequence[Any]) -> set[str]:
+    return {word for row in rows for cell in row.values for word in _WORD.findall(str(cell).casefold())}
 
 
 def _cells_of(field: Field, column: str | int, section: TableSection) -> Sequence[Matches]:

@@ -6,9 +6,12 @@ Blanks beside a group's name imply a merged header, as when a sheet is saved as 
         , Net  , Gross,           ->        | Net | Gross |
 """
 
+import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 from operator import attrgetter
+from statistics import median
 from typing import Any
 
 from siftwell.document.cells import CellGrid, Merge
@@ -22,8 +25,12 @@ from siftwell.extraction.sections import HEADING, TOTAL, SurveyedTable
 
 _TOP = 25  # rows within which a header is sought
 _DEEPEST = 500  # the same, for one that has all the wanted names
+_MOST_WORDED = 4  # rows of a header that only its words tell
+_FEW_WORDS = 4  # in a cell
+_NO_VALUE = re.compile(r"#?n[./]?[ad]\.?|nan|null|none|nil", re.I)
 _COUNT = attrgetter("count")
 OTHER_TABLE = Remark("the row seems to be in another table, under a header of its own", is_expected=False)
+_MORE_HEADER = Remark("the row seems to be more of the header: it has words over numbers", is_expected=False)
 
 
 class GridTable:
@@ -114,8 +121,24 @@ class GridTable:
             self._cells.merge(Merge(upper.index, left, upper.index, right))
 
     def names_over_numbers(self) -> list[str]:
-        """If the first row has only words, those of them that stand over a column of numbers."""
-        return _names_over(self.rows[0], _number_columns(self.rows[1:], self.width)) if self.rows else []
+        """In the opening rows that have only words, those that stand over a column of numbers."""
+        top = _opening_words(self.rows)
+        numbers = _number_columns(self.rows[len(top) :], self.width)
+        rows = (row for row in top if row.count > 1 or row is top[0])
+        return [text for row in rows for text in _names_over(row, numbers)]
+
+    def is_over_numbers(self, header: range) -> bool:
+        """Whether those rows have words where the rows below have numbers."""
+        numbers = _number_columns(self.rows[header.stop :], self.width)
+        return any(_has_word(row, at) for row in self.rows[header.start : header.stop] for at in numbers)
+
+    def has_numbers(self, header: range = range(0)) -> bool:
+        return bool(_number_columns(self.rows[header.stop :], self.width))
+
+    def is_prose(self) -> bool:
+        """Whether it is only running text that is set in columns."""
+        lengths = [len(str(cell).split()) for row in self.rows for cell in row.values if cell]
+        return len(self.rows) > 2 and median(lengths) > _FEW_WORDS and not self.has_numbers()
 
     def holds(self, texts: list[str], but_for: Sequence[GridRow] = ()) -> bool:
         """Whether any of them is a value here, as "on request" may be under "Price"."""
@@ -129,6 +152,8 @@ class GridTable:
         numbers = _number_columns(body, self.width)
         if is_decoration(body[0]) or numbers_the_columns(body[0], _number_columns(body[1:], self.width)):
             body[0].remark = HEADING
+        for row in _more_header(body, self.width) if headings else ():
+            row.remark = row.remark or _MORE_HEADER
         footer = footer_start(body, numbers)
         for row in body[footer:]:
             row.remark = HEADING
@@ -149,7 +174,9 @@ class GridTable:
         for row in body:
             is_apart, previous = is_apart or row.index > previous + 1, row.index
             if row.count == 1 or row.index > last_full:
-                if _is_note(row, numbers, is_apart, is_below=row.index > last_full >= 0):
+                # A PDF has no blank rows to set a heading apart. Beside cells that span down, it is a record.
+                is_heading = bool(self.grid.is_inferred and numbers) and len(row.own) == len(row.cells)
+                if _is_note(row, numbers, is_apart or is_heading, is_below=row.index > last_full >= 0):
                     row.remark, is_apart = HEADING, True
                     continue
             elif is_apart and has_rows:
@@ -169,6 +196,33 @@ def _number_columns(rows: list[GridRow], width: int) -> list[int]:
     ]
 
 
+def _opening_words(rows: list[GridRow]) -> list[GridRow]:
+    return list(takewhile(lambda row: not row.has_number(), rows[:_MOST_WORDED]))
+
+
+def _more_header(body: list[GridRow], width: int) -> list[GridRow]:
+    """The opening rows that have words over most of several columns of numbers, unlike any further down."""
+    top = _opening_words(body)
+    below = [row for row in body[len(top) : 200] if row.count > 1] if top else []
+    numbers = _number_columns(below, width)
+    if len(numbers) < 2 or len(below) < 2:
+        return []
+    later = {row.values[at] for row in below for at in numbers if _has_word(row, at)}
+    return [
+        row
+        for row in top
+        if sum(_has_word(row, at) and row.values[at] not in later for at in numbers) * 3 > len(numbers) * 2
+    ]
+
+
+def _has_word(row: GridRow, at: int) -> bool:
+    return at < len(row.values) and not row.is_numeric(at) and _is_word(row.values[at])
+
+
+def _is_word(text: str) -> bool:
+    return sum(map(str.isalpha, text)) > 1 and not _NO_VALUE.fullmatch(text.strip())
+
+
 def _repeats(row: GridRow, header: GridRow) -> bool:
     """Whether it is the header again, perhaps with a group's name in its first cell."""
     same = sum(row.values[at] in header.values for at in row.columns())
@@ -176,12 +230,8 @@ def _repeats(row: GridRow, header: GridRow) -> bool:
 
 
 def _names_over(row: GridRow, numbers: list[int]) -> list[str]:
-    if any(map(row.is_numeric, row.columns())):
-        return []
-    texts = [row.values[column] for column in row.columns() if column in numbers]
-    return (
-        [text for text in texts if sum(map(str.isalpha, text)) > 1] if len(set(texts)) == len(texts) else []
-    )
+    texts = [] if row.has_number() else [row.values[at] for at in row.columns() if at in numbers]
+    return list(filter(_is_word, texts)) if len(set(texts)) == len(texts) else []
 
 
 def _remark_on_overflow(rows: list[GridRow], width: int) -> None:
@@ -217,8 +267,11 @@ def _groups(upper: GridRow, lower: GridRow) -> bool:
 
 
 def _is_caption(row: GridRow, width: int) -> bool:
-    """Whether the row is a caption with its value, such as "Updated:" and a date."""
-    return row.count == 2 < width and str(row.values[row.columns()[0]]).endswith(":")
+    """Whether it is a caption with its value, such as "Updated:" and a date, or a PDF's note in pieces."""
+    first = str(row.values[row.columns()[0]])
+    is_cut = row.table.grid.is_inferred and row.count * 2 <= width and not row.has_number()
+    is_note = is_cut and NOTE.match(first) is not None
+    return is_note or (row.count == 2 < width and first.endswith(":"))
 
 
 def _is_note(row: GridRow, numbers: list[int], is_apart: bool, *, is_below: bool) -> bool:

@@ -13,7 +13,7 @@ from siftwell.document import Element, Text, tidy
 from siftwell.document.cells import CellGrid, Merge, cell_value
 from siftwell.extraction.grid import Row, may_be_total, opens_like_total
 
-NUMERIC = re.compile(r"\W{0,4}\d")
+NUMERIC = re.compile(r"\W{0,4}\d(?!.{0,30}[^\W\d]{3}[ -][^\W\d]{2})")  # "45 sq ft", but not "45 Mill Road"
 _MOST_PADDING = 32  # cells
 
 
@@ -52,6 +52,9 @@ class GridRow(Row):
     def is_numeric(self, column: int) -> bool:
         cell = self.values[column] if column < len(self.values) else ""
         return type(cell) is not str or bool(NUMERIC.match(cell))
+
+    def has_number(self) -> bool:
+        return any(map(self.is_numeric, self.columns()))
 
     def columns(self) -> list[int]:
         """The columns in which the row holds something."""

@@ -97,6 +97,7 @@ class PdfFile:
                         header=table.header,
                         follows=follows,
                         doubts=table.doubts,
+                        is_inferred=True,
                     )
                 )
             before = here

@@ -13,6 +13,7 @@ UNFINISHED = (",", "-", "–", "/", "&")  # a text that ends so goes on in the n
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _LEADER = re.compile(r"[._…·]{4,}")
 _NUMBER = re.compile(r"[^\w\s]{0,3}\s?(?:[A-Z]{1,3}\W?\s?)?\d[\d\s.,:/'’-]*+\S{0,4}")
+_AMOUNT = re.compile(r"[-−$£€]?\d+(?:,\d{3})*[.,]\d+%?")  # with its own mark, so no part of "1 250,50"
 _CURRENCY_SIGN = re.compile("[$£¥]")
 
 
@@ -100,7 +101,7 @@ def joined(texts: Sequence[str]) -> str:
 
 
 def _runs(words: list[PdfWord], rules: list[float]) -> list[TextRun]:
-    """A gap parts two runs if it is wider than a letter, or a rule or a row of dots stands in it."""
+    """A gap parts two runs if it is wider than a letter, is between two amounts, or has a rule or dots."""
     groups: list[list[PdfWord]] = []
     is_parted = True
     for word in (piece for whole in _with_dots_joined(words) for piece in _without_leaders(whole)):
@@ -114,8 +115,10 @@ def _runs(words: list[PdfWord], rules: list[float]) -> list[TextRun]:
             )
             is_wide = word.left - before.right > max(min(1.25 * letter, 0.8 * word.size), 0.55 * word.size)
             is_sign = len(groups[-1]) == 1 and _CURRENCY_SIGN.fullmatch(before.text) and is_number(word.text)
-            is_parted = (is_wide and not is_sign) or any(
-                before.right - 1 <= at <= word.left + 1 for at in rules
+            is_ruled = any(before.right - 1 <= at <= word.left + 1 for at in rules)
+            are_two = _AMOUNT.fullmatch(before.text) and _AMOUNT.fullmatch(word.text)
+            is_parted = (
+                (is_wide and not is_sign) or is_ruled or bool(are_two and word.left > before.right + 1)
             )
         if is_parted:
             groups.append([])

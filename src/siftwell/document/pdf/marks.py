@@ -104,8 +104,8 @@ def _words(letters: list[Any], turn: int) -> list[PdfWord]:
     drawn: dict[tuple[str, int, int], None] = {}
     word, after_space = None, False
     for letter in letters:
-        text = letter.get_text()
-        if not text.strip():
+        text = letter.get_text().strip()  # some fonts name their full stop " ."
+        if not text:
             word, after_space = None, True
             continue
         left, top, right, bottom = _box(letter, turn)

@@ -16,7 +16,7 @@ from statistics import median
 from siftwell.document.cells import Merge
 from siftwell.document.pdf.columns import PlacedRun, TextColumns
 from siftwell.document.pdf.lines import UNFINISHED, PrintedLine, is_number, is_whole_number, joined
-from siftwell.document.pdf.ruled import PageTable
+from siftwell.document.pdf.ruled import SEVERAL_ROWS, PageTable
 
 _YEAR = re.compile(r"(19|20)\d\d\b.{0,6}")
 _MOST_HEADER_LINES = 8
@@ -68,7 +68,9 @@ class AlignedTable:
                     if first < last and not any(first < start <= last for start in starts)
                 ]
             if at >= self.header.stop and self._holds_several(group):
-                doubts[len(rows)] = "the row's lines may be several rows"
+                doubts[len(rows)] = SEVERAL_ROWS
+            elif at >= self.header.stop and any(map(self._is_crowded, group)):
+                doubts[len(rows)] = "two numbers stand side by side in one cell, so a column may be lost"
             rows.append([joined(texts) for texts in zip(*(self._cells[at] for at in group), strict=True)])
         is_bold = (
             bool(self.header)
@@ -96,6 +98,10 @@ class AlignedTable:
         return any(
             sum(is_whole_number(self._cells[at][column]) for at in row) > 1 for column in self._numbers
         )
+
+    def _is_crowded(self, at: int) -> bool:
+        columns = [one.first for one in self._placed[at] if is_whole_number(one.run.text)]
+        return len(set(columns)) < len(columns)
 
     def _full_columns(self, row: list[int]) -> frozenset[int]:
         """Those whose text is on the row's last line and reaches far enough to have wrapped."""
@@ -222,7 +228,7 @@ class AlignedTable:
         for at in body:
             if groups and lines[at].is_tied:
                 groups[-1].append(at)
-            elif not groups or lines[at].is_under_rule or self._is_banner(at) or self._is_banner(at - 1):
+            elif not groups or lines[at].is_under_rule or self._is_at_heading(groups[-1], at):
                 groups.append([at])
             elif partings:
                 is_heading = (
@@ -238,7 +244,30 @@ class AlignedTable:
                 groups[-1].append(at)
             else:
                 groups.append([at])
-        return groups
+        return [row for group in groups for row in self._records_in(group)]
+
+    def _is_at_heading(self, row: list[int], at: int) -> bool:
+        """Whether the row or the line is a heading: it spans, or stands further left than the records."""
+        if self._is_banner(at) or self._is_banner(at - 1):
+            return True
+        upper, lower = self._placed[row[0]][0], self._placed[at][0]
+        left, right = lower.run.left - upper.run.left, lower.run.right - upper.run.right
+        if upper.first or lower.first or min(abs(left), abs(right), abs(left + right)) < 2:
+            return False  # they are flush or centred, as the lines of a cell are
+        if left < 0:
+            return len(self._placed[at]) == 1 and not lower.run.text[0].islower()
+        stays = at + 1 < len(self._lines) and self._placed[at + 1][0].run.left > lower.run.left - 1
+        is_lone = len(row) == len(self._placed[row[0]]) == 1
+        return is_lone and stays and lower.run.text[0].isupper() and self._is_anchor(at + 1)
+
+    def _records_in(self, row: list[int]) -> list[list[int]]:
+        """Part lines that hold several records, if each part fills the same columns as the whole."""
+        if len(row) == 1 or not self._holds_several(row):
+            return [row]
+        starts = [row[0], *(at for at in row[1:] if not self._lines[at].is_tied), row[-1] + 1]
+        parts = [list(range(*ends)) for ends in pairwise(starts)]
+        filled = {frozenset(one.first for at in part for one in self._placed[at]) for part in parts}
+        return parts if len(filled) == 1 else [row]
 
     def _partings(self, body: range) -> set[int]:
         """The lines that start a row, by a rule or a wider gap above. Empty if those only part groups."""

@@ -7,12 +7,14 @@ left to be read by how they line up.
 
 from bisect import bisect, bisect_left
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from siftwell.document.cells import Merge
-from siftwell.document.pdf.lines import PrintedLine, is_number, joined, lines_of
+from siftwell.document.pdf.lines import PrintedLine, is_number, is_whole_number, joined, lines_of
 from siftwell.document.pdf.marks import PageMarks, PdfWord, RuleLine
+
+SEVERAL_ROWS = "the row's lines may be several rows"
 
 _NEAR = 3.5  # points
 _MOST_RULES = 1000  # in one direction; a page with more has a drawing
@@ -101,7 +103,11 @@ class _Lattice:
             cell: lines_of([word for place in _places(cell) for word in placed.get(place, ())])
             for cell in dict.fromkeys(cells.values())
         }
-        if _hides_columns(lines) or _hides_rows(lines):
+        by_row: dict[int, list[list[PrintedLine]]] = {}
+        for cell, inside in lines.items():
+            if inside:
+                by_row.setdefault(cell.top, []).append(inside)
+        if _hides_columns(lines) or _hides_rows(by_row):
             return None
         texts = {cell: joined([line.text for line in inside]) for cell, inside in lines.items()}
         for word in sideways:
@@ -128,7 +134,7 @@ class _Lattice:
             merges,
             range(is_header),
             is_bold,
-            {},
+            {row: SEVERAL_ROWS for row, cells in by_row.items() if _is_stacked(cells)},
             has_wrapped_cells=any(len(inside) > 1 for inside in lines.values()),
             opens_with_heading=all(line.is_bold for line in opening)
             or any(one.top == is_header for one in merges),
@@ -161,8 +167,10 @@ class _Lattice:
                     (bottom + 1, at) not in self._floors for at in range(left, right + 1)
                 ):
                     bottom += 1
-                cell = Merge(top, left, bottom, right)
-                cells.update(dict.fromkeys(_places(cell), cell))
+                whole = Merge(top, left, bottom, right)
+                parts = [Merge(row, left, row, right) for row in range(top, bottom + 1)]
+                for cell in parts if _is_list(placed, whole) else [whole]:
+                    cells.update(dict.fromkeys(_places(cell), cell))
         return cells
 
     @staticmethod
@@ -182,6 +190,17 @@ def _places(cell: Merge) -> Iterator[tuple[int, int]]:
         for row in range(cell.top, cell.bottom + 1)
         for column in range(cell.left, cell.right + 1)
     )
+
+
+def _is_list(placed: dict[tuple[int, int], list[PdfWord]], cell: Merge) -> bool:
+    """Whether a tall cell only lacks its rules: its rows have lines that are level with the next cell's."""
+    rows = range(cell.top, cell.bottom + 1)
+
+    def is_level(row: int) -> bool:
+        pairs = product(placed.get((row, cell.left), ()), placed.get((row, cell.right + 1), ()))
+        return any(abs(one.bottom - other.bottom) < 1 for one, other in pairs)
+
+    return len(rows) > 3 and sum(map(is_level, rows)) >= 0.8 * len(rows)
 
 
 def _covered(rules: list[RuleLine], levels: list[float], crossing: list[float]) -> set[tuple[int, int]]:
@@ -204,12 +223,23 @@ def _hides_columns(lines: dict[Merge, list[PrintedLine]]) -> bool:
     return any(sum(parted) > 2 and sum(parted) > 0.6 * len(parted) for parted in by_column.values())
 
 
-def _hides_rows(lines: dict[Merge, list[PrintedLine]]) -> bool:
+def _is_stacked(cells: list[list[PrintedLine]]) -> bool:
+    """Whether each cell of a row has several lines, with numbers under numbers or a gap across them."""
+    several = sum(sum(is_whole_number(line.text) for line in inside) > 1 for inside in cells)
+    resumed = (
+        {
+            round(line.top / line.size)
+            for above, line in pairwise(inside)
+            if line.top - above.bottom > line.size / 2
+        }
+        for inside in cells
+    )
+    is_gapped = len(cells) > 1 and bool(set.intersection(*resumed))
+    return min(map(len, cells)) > 1 and (several * 2 >= len(cells) or is_gapped)
+
+
+def _hides_rows(by_row: dict[int, list[list[PrintedLine]]]) -> bool:
     """Whether the cells of some row have many lines that are level with each other, as records are."""
-    by_row: dict[int, list[list[PrintedLine]]] = {}
-    for cell, inside in lines.items():
-        if inside:
-            by_row.setdefault(cell.top, []).append(inside)
     for row, cells in by_row.items():
         tall = [inside for inside in cells if len(inside) > 1]
         if len(tall) < 2 or len(tall) * 2 <= len(cells):
