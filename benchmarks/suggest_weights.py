@@ -22,10 +22,11 @@ import tarfile
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 from siftwell.extraction.results import SavedPage
 from siftwell.inference.samples import Sample
-from siftwell.inference.scoring import WEIGHTS
+from siftwell.inference.scoring import WEIGHTS, Choice
 from siftwell.inference.sources import PageSources
 
 FOLDS = 10
@@ -135,20 +136,36 @@ class Halving:
         self.weights = [(table, name) for table in tables for name in WEIGHTS[table]]
 
     def pytest_runtestloop(self, session):
-        unheld = []
+        # Tests that run a server or another process are slow, and the latter would not see the change.
+        tests = [one for one in session.items if {"cli", "site"}.isdisjoint(one.fixturenames)]
+        used, unheld = {test: weights_used_by(test) for test in tests}, []
         for table, name in self.weights:
-            is_of_repair = table in ("kinship", "new_items", "new_field") or name == "new_manner"
-            fixtures = {"cli", "site"}  # these tests run another process, or are slow
-            tests = [one for one in session.items if fixtures.isdisjoint(one.fixturenames)]
-            tests = [one for one in tests if ("test_mending" in one.nodeid) == is_of_repair]
-            tests = [one for one in tests if "test_weights" not in one.nodeid or f"[{table}." in one.nodeid]
-            tests.sort(key=lambda one: f"[{table}.{name}]" not in one.nodeid)
+            own = [test for test in tests if (table, name) in used[test]]
+            own = [one for one in own if "test_weights" not in one.nodeid or f"[{table}." in one.nodeid]
             if not os.fork():
                 WEIGHTS[table][name] /= 2
-                os._exit(any(map(fails, tests)))
-            unheld += [] if os.wait()[1] else [f"{table}.{name}"]
-        print(f"{len(self.weights) - len(unheld)} of {len(self.weights)} are held by a test. Not:", *unheld)
+                os._exit(any(map(fails, sorted(own, key=lambda one: f".{name}]" not in one.nodeid))))
+            if not os.wait()[1]:
+                unheld.append(name)
+                print(f"{table}.{name} fails none of {len(own)} tests", flush=True)
+        print(f"{len(self.weights) - len(unheld)} of {len(self.weights)} weights are held by a test")
         return True
+
+
+def weights_used_by(test):
+    used, score, weight = set(), Choice.score, Choice.weight
+
+    def noted_score(table, features):
+        used.update((table, name) for name in ["base", *features] if features.get(name, 1))
+        return score(table, features)
+
+    def noted_weight(table, name):
+        used.add((table, name))
+        return weight(table, name)
+
+    with patch.multiple(Choice, score=noted_score, weight=noted_weight):
+        assert not fails(test), test.nodeid
+    return used
 
 
 def fails(test):
@@ -168,7 +185,19 @@ def main():
 
         halving = Halving(arguments.given or [table for table in WEIGHTS if table != "doubt"])
         tests = Path(__file__).parents[1] / "tests/inference"
-        sys.exit(pytest.main(["-n0", "-qs", "--tb=no", "-k", "not every_", str(tests)], plugins=[halving]))
+        sys.exit(
+            pytest.main(
+                [
+                    "-n0",
+                    "-qs",
+                    "--tb=no",
+                    "-k",
+                    "not every_ and not never_closed and not test_files",
+                    str(tests),
+                ],
+                plugins=[halving],
+            )
+        )
     pages = list(cases(Path(*arguments.given)))
     fit(pages, arguments.pull) if arguments.job == "fit" else drop(pages)
 

@@ -13,6 +13,7 @@ import pytest
 from siftwell.document import Document
 from siftwell.extraction.results import SavedPage
 from siftwell.inference import scoring
+from siftwell.inference.examples import Example
 from siftwell.inference.paging import PagerLinks
 from siftwell.inference.samples import Sample
 from siftwell.inference.scoring import WEIGHTS
@@ -25,7 +26,10 @@ LONG = "<p>{name} {n}, as sold in all of our shops since the spring</p>"
 
 
 def filled(markup, n, kind="a"):
-    return markup.format(kind=kind, n=n, name=NAMES[(n - 1) % 7], m=10 + (n - 1) ** 2 % 7, odd=n % 2)
+    first, last = (name := NAMES[(n - 1) % 7]).split()
+    return markup.format(
+        kind=kind, n=n, name=name, first=first, last=last, m=10 + (n - 1) ** 2 % 7, odd=n % 2
+    )
 
 
 def items(kind, count, inside=CARD, around="<div>{}</div>", tag="div", every=None):
@@ -125,6 +129,30 @@ LISTS = {
         10,
     ),
 }
+TITLE = "<title>Kettle 1</title><h1>Kettle 1</h1>"
+OTHER = CARD.replace("{name}", "Kettle")
+# The same, with "Kettle 1" as the example of a field of that name.
+AIDED = {
+    "examples_outside": (
+        lambda a, b: (
+            "<p>Kettle 1</p>"
+            + ARTICLE * a
+            + items("x", b, CARD + LONG + "<img><i>{n} May 2024</i><u>{m}</u>")
+        ),
+        "kind",
+        "page",
+        4,
+        40,
+    ),
+    "title_is_headline": (lambda a, b: TITLE + ARTICLE * a + items("x", b, OTHER), "title", "page", 4, 21),
+    "examples_in_script": (
+        lambda a, b: linked_data(name="Kettle 1") + ARTICLE * b + items("a", a, OTHER),
+        "kind",
+        ".a",
+        2,
+        4,
+    ),
+}
 HEADING, NAMED = "<h3>{name}</h3>", "<p class=title>{name}</p>"
 MAKER = "<p class=by>Works {name}</p>"
 # The right markup and the wrong one. The role's value in the first item is that of `WANTED`.
@@ -141,6 +169,7 @@ ROLES = {
     "title.cut_short": ("<p class=own>{name}</p>", "<h3>The {name}…</h3>", 8, 12),
     "title.labelled": ("<p class=own>{name}</p>", "<p class=by><b>Note:</b> Works {name}</p>", 8, 12),
     "title.lines": (NAMED, "<p class=name>Sold as {name}<br>in {n}<br>by {m}<br>to {n}</p>", 10, 8),
+    "title.in_pieces": ("<a href=/{n}><b>{first}</b> <i>{last}</i></a>", "<p class=by>Ab{n}</p>", 12, 1),
     "title.late": ("<p class=own>{name}</p>", "<i>{n}</i><u>{m}</u>" + MAKER, 12, 12),
     "price.fill": (PRICE, "<i class=price>£{n}</i>", 12, 7),
     "price.column": (PRICE, "<i class=price data-price=£{n}></i>", 12, 9),
@@ -173,6 +202,7 @@ EXAMPLES = {
     "name": ("<b class=size>{n}0</b>", BY, 8, 12),
     "counts_items": (OWN, "<i class=by>{rank}</i>", 6, 8),
     "in_code": (OWN, "<i class=by>img-{m}-a</i>", 3, 12),
+    "former": (OWN, "<i class='by {state}'>{m}</i>", 5, 8),
     "several": (OWN, BY + "<i class=by>7</i>", 8, 12),
     "unlike": (OWN, "<i class=by>{word}</i>", 8, 12),
     "mixed": (OWN, "<i class=by>{word}</i>", 7, 12),
@@ -210,8 +240,8 @@ SELECTORS = {
 }
 
 
-def source_of(page):
-    score, source, _ = PageSources(Sample(SavedPage("page", page))).rated()[0]
+def source_of(page, *examples):
+    score, source, _ = PageSources(Sample(SavedPage("page", page)), examples).rated()[0]
     found = source.record_set
     return (found.each or found.table or found.schema or found.variable or "page") if score > 0 else None
 
@@ -219,7 +249,9 @@ def source_of(page):
 def cards(right, wrong, rights, wrongs, start=""):
     """Twelve cards, of which the first few have the right markup, and the first few the wrong one."""
     wrongs = [
-        wrong.replace("{rank}", str(n + 10)).replace("{word}", "lots" if n % 2 else "{m}")
+        wrong.replace("{rank}", str(n + 10))
+        .replace("{state}", "old" * bool(n))
+        .replace("{word}", "lots" if n % 2 else "{m}")
         for n in range(wrongs)
     ]
     insides = (start + right * (n < rights) + "".join(wrongs[n : n + 1]) for n in range(12))
@@ -229,6 +261,11 @@ def cards(right, wrong, rights, wrongs, start=""):
 def list_is_right(suggested, case):
     make, wanted, *counts = case
     return source_of(make(*counts)) == wanted
+
+
+def aided_list_is_right(suggested, case):
+    make, name, wanted, *counts = case
+    return source_of(make(*counts), Example(name, "Kettle 1", None)) == wanted
 
 
 def role_is_right(suggested, case, role):
@@ -262,6 +299,7 @@ def selector_is_right(suggested, case):
 
 CASES = {
     **{f"list.{name}": (list_is_right, case) for name, case in LISTS.items()},
+    **{f"list.{name}": (aided_list_is_right, case) for name, case in AIDED.items()},
     **{name: (role_is_right, case, name.partition(".")[0]) for name, case in ROLES.items()},
     **{f"column.{name}": (column_is_right, case) for name, case in COLUMNS.items()},
     **{f"example.{name}": (example_is_right, case) for name, case in EXAMPLES.items()},
