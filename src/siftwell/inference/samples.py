@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from siftwell.document import Document, Element, Format
+from siftwell.document import Document, Element
 from siftwell.extraction.results import SavedPage
 from siftwell.inference.outline import Box, Outline
 
@@ -19,7 +19,7 @@ class Sample:
         self.detail_only = detail_only
         self.step_of = step_of  # the record set for whose `from` step a crawl fetched it
         self.document = Document(saved.body, url=saved.url, content_type=saved.content_type)
-        self.is_markup = self.document.format in (Format.HTML, Format.XML, Format.TEXT)
+        self.is_markup = self.document.format.takes_selectors
 
     @cached_property
     def outline(self) -> Outline:

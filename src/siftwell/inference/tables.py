@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from siftwell.document import Format, value_text
+from siftwell.document import value_text
 from siftwell.extraction.formats import grids_of
 from siftwell.extraction.grid import TableTooLarge, rows_of
 from siftwell.extraction.grid_items import largest_table_columns
@@ -31,7 +31,7 @@ _LONG_TEXT = 20  # characters
 
 def file_source(sample: Sample) -> RecordSet | None:
     """The largest table of a file that is no page."""
-    if sample.document.format not in (Format.CSV, Format.WORKBOOK, Format.PDF):
+    if not sample.document.format.has_grids:
         return None
     columns = largest_table_columns(grids_of(sample.document))[:_MOST_COLUMNS]
     fields = (Field(name=usual(one) if isinstance(one, str) else "", column=one) for one in columns)

@@ -19,7 +19,7 @@ from siftwell.fetch.early import EarlyReplies
 from siftwell.jobs.deliver import StrPath
 from siftwell.jobs.extract import ExtractOptions, extract_sources
 from siftwell.jobs.result import Extracted, Result
-from siftwell.jobs.run import RunOptions, run_recipe, warn_of
+from siftwell.jobs.run import RunOptions, run_recipe
 from siftwell.jobs.suggest import Examples, Given, Suggestion, is_source, is_url
 from siftwell.jobs.suggest import suggest as suggestion_for
 from siftwell.recipe.recipe import Recipe
@@ -46,30 +46,6 @@ def suggest(
         message = f"siftwell: check this recipe. {printable(' '.join(doubts))}"
         warnings.warn(message, RuntimeWarning, stacklevel=2)
     return suggestion.recipe
-
-
-def read(
-    url_or_path: StrPath | bytes,
-    examples: Examples | None = None,
-    *,
-    each: str | None = None,
-    url: str | None = None,
-    output: StrPath | None = None,
-    rejected: StrPath | None = None,
-    state: StrPath | None = None,
-    **crawl: Any,
-) -> Result:
-    """The rows of a listing, with all of its pages, or of a saved page or HTML text. It needs no recipe.
-
-    Further keywords, such as `delay` or `max_pages`, are `[crawl]` keys. Any doubt gives a warning.
-    """
-    browser = crawl.get("browser") is True
-    if isinstance(crawl.get("browser"), bool):
-        del crawl["browser"]
-    scrape = Scrape(url_or_path, examples, each=each, url=url, browser=browser, settings=crawl)
-    result = scrape.run(RunOptions(state, output, rejected))
-    warn_of(result.problems)
-    return result
 
 
 class Scrape:
