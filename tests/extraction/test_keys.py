@@ -21,3 +21,9 @@ def test_keys_are_told_apart_alike_among_few_and_among_many(key):
     assert crowded.claim([(f"k{n}", 0, 0) for n in range(60_000)]) == {}
     assert Keys(table).claim(rows) == crowded.claim(rows) == {4: True, 5: False}
     assert crowded.claim([("k0", 0, 0), ("k59999", 0, 1)]) == {0: True, 1: False}
+
+
+@pytest.mark.parametrize("number", [int, Decimal])
+def test_rows_that_differ_only_by_minus_one_and_minus_two_are_no_repeats(number):
+    keys = Keys(Table("flats", (Column("id"), Column("floor")), ("id",)))
+    assert keys.claim([("a", number(floor)) for floor in (-1, -2, -1)]) == {1: False, 2: True}

@@ -34,7 +34,8 @@ class Keys:
             if key == self._absent:  # as in SQL, null keys never clash
                 continue
             try:
-                digest = hash(row)
+                # Python hashes -1 as it does -2, so floor -1 would pass for a repeat of floor -2.
+                digest = hash(row) ^ row.count(-1)
             except TypeError:  # a list among the values
                 digest = hash(repr(row))
                 key = _hashable(key)
