@@ -228,3 +228,17 @@ def test_other_values_show_that_a_stopwatch_leads_with_minutes():
 def test_a_wrong_option_names_its_mend(type, options, mend):
     with pytest.raises(UsageError, match=mend):
         parse_value(type, "1", **options)
+
+
+@pytest.mark.parametrize(
+    ("texts", "seconds", "open_question"),
+    [
+        (["1:20:05", "4:30", "1.250 s"], [4805, 270], "decimals or thousands"),
+        (["1.5 h", "1.250 h", "4:30"], [5400, 4500], "hours or minutes"),
+    ],
+)
+def test_evidence_of_hours_and_of_decimal_marks_is_kept_apart(texts, seconds, open_question):
+    read, page = converter("duration"), Context(peers=lambda: texts)
+    assert [read(text, page) for text in texts[:2]] == seconds
+    with pytest.raises(InvalidValue, match=open_question):
+        read(texts[2], page)

@@ -19,7 +19,7 @@ class Context:
     page, and is called only when a value needs their evidence.
     """
 
-    __slots__ = ("base_url", "fetched_at", "lang", "peers", "rate", "rates", "verdict")
+    __slots__ = ("_shown", "base_url", "fetched_at", "lang", "peers", "rate")
 
     def __init__(
         self,
@@ -32,24 +32,23 @@ class Context:
         self.fetched_at = fetched_at
         self.base_url = base_url
         self.peers = peers
-        self.rates: frozenset[str] | None = None  # what the field's prices are for, once a rate asks
-        self.rate: str | None = None  # the one rate that was admitted, though the field has no `per`
-        self.verdict: frozenset[str] | None = None
+        self.rate: str | None = None  # set by a money field without `per`: the rate that its prices have
+        self._shown: dict[str, frozenset[str]] = {}
 
     def shown_by_peers(
-        self, shows: Callable[[str], Iterable[str]], silent: re.Pattern[str] | None = None
+        self, topic: str, shows: Callable[[str], Iterable[str]], silent: re.Pattern[str] | None = None
     ) -> frozenset[str]:
-        """What `shows` finds in the field's other texts on the page, such as decimal marks. It is kept.
+        """What `shows` finds in the field's texts on the page, such as decimal marks.
 
-        `silent` matches texts in which it would find nothing, so that they can be skipped.
+        The answer is worked out once for each `topic`. Texts that match `silent` are skipped, for speed.
         """
         if self.peers is None:
             return _NOTHING
-        if self.verdict is None:
+        if (shown := self._shown.get(topic)) is None:
             texts = {peer for peer in self.peers() if isinstance(peer, str)}
             telling = filterfalse(silent.fullmatch, texts) if silent else texts
-            self.verdict = frozenset(habit for text in telling for habit in shows(text))
-        return self.verdict
+            shown = self._shown[topic] = frozenset(found for text in telling for found in shows(text))
+        return shown
 
 
 Converter = Callable[[Raw, Context], Any]

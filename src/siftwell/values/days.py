@@ -275,7 +275,7 @@ class DayReader:
             return next(iter(readings.values()))
         if (stated := self._settings.date_order) in readings:
             return readings[stated]
-        ruled_out = context.shown_by_peers(_orders_ruled_out)
+        ruled_out = context.shown_by_peers("date orders", _orders_ruled_out)
         left = {order: day for order, day in readings.items() if order not in ruled_out}
         speech = self._settings.speech(context.lang)
         # lang="en" is written on both sides of the Atlantic.

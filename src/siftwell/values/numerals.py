@@ -116,9 +116,7 @@ def read_lone(numeral: str, usual: Usual, settings: Settings, context: Context) 
 def marks_decimals(mark: str, usual: Usual, settings: Settings, context: Context) -> bool:
     if settings.decimal:
         return mark == settings.decimal
-    shown = context.verdict
-    if shown is None:
-        shown = context.shown_by_peers(_decimal_marks_shown, silent=_SHOWS_NOTHING)
+    shown = context.shown_by_peers("decimal marks", _decimal_marks_shown, _SHOWS_NOTHING)
     return _weigh(mark, usual, shown, settings, context.lang)
 
 

@@ -225,7 +225,7 @@ def duration_reader(settings: Settings) -> Converter:
         leading = "hour" if third else named.value if named else bare.name if bare else None
         if leading not in ("hour", "minute"):
             # Lists of videos and laps write the hours only where there are some.
-            if not (fraction or leading == "second" or context.shown_by_peers(_shows_hours)):
+            if not (fraction or leading == "second" or context.shown_by_peers("hours", _shows_hours)):
                 raise doubt('may count hours or minutes; set unit = "hour" or "minute"')
             leading = "minute"
         parts = zip((first, second, third), (3600, 60, 1) if leading == "hour" else (60, 1, 0), strict=True)

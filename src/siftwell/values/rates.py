@@ -130,10 +130,8 @@ def of_one_rate(read: Converter, settings: Settings) -> Converter:
             raise Refusal(f"is a price per {rate}, not per {wanted}; per = true keeps every rate").of(raw)
         if not wanted and rate != PIECE:
             mend = f'set per = true for a column that says which, or per = "{rate}"'
-            if context.rates is None:
-                texts = {peer for peer in context.peers() if isinstance(peer, str)} if context.peers else ()
-                context.rates = frozenset(one for text in texts for one in shown(text, context))
-            if others := sorted(context.rates - {rate}):
+            rates = context.shown_by_peers("rates", lambda text: shown(text, context))
+            if others := sorted(rates - {rate}):
                 among = " and ".join(
                     "totals" if other == PIECE else f"prices per {other}" for other in others
                 )
