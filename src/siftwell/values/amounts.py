@@ -22,13 +22,14 @@ from siftwell.values.numerals import (
     split_numerals,
 )
 from siftwell.values.phrases import first_phrase, words_in
+from siftwell.values.ranges import End
 from siftwell.values.refusals import Refusal, as_number, as_phrase, doubt, remembering
 from siftwell.values.scales import Term
 from siftwell.values.settings import Settings
-from siftwell.values.shortcuts import PLAIN, by_shape, plain_price
+from siftwell.values.shortcuts import PLAIN, by_shape, price_shortcut
 from siftwell.values.speech import Speech
 from siftwell.values.spelled import read_spelled
-from siftwell.values.surroundings import End, several_numbers
+from siftwell.values.surroundings import several_numbers
 from siftwell.values.words import Words
 
 T = TypeVar("T")
@@ -101,16 +102,12 @@ class AmountReader:
         """The number, and all that is said of it. It may be one end of a range."""
         if not isinstance(raw, str):
             return as_number(raw), _BARE
-        if (
-            type(raw) is MachineText
-            and not self.settings.decimal
-            and (match := _MACHINE_NUMERAL.fullmatch(raw))
-        ):
+        is_for_machines = type(raw) is MachineText and not self.settings.decimal
+        if is_for_machines and (match := _MACHINE_NUMERAL.fullmatch(raw)):
             value, amount = self.measure(match[1] + match[2].replace(".", POINT) + match[3], context)
             if "," in match[2] and value.as_tuple().exponent == -3:
-                raise doubt(
-                    'is written for machines, but has a decimal comma by its locale; set decimal = ","'
-                )
+                mend = 'set decimal = ","'
+                raise doubt(f"is written for machines, but has a decimal comma by its locale; {mend}")
             return value, amount
         parts = split_numerals(self.grammar.prepare(as_amount_text(raw)))
         numerals = parts[1::2]
@@ -157,9 +154,11 @@ class AmountReader:
         span, is_squared = slice(*match.span(2 if plain else 3)), "2" in after
         if as_money and (amount.unit or is_squared):
             return None
-        if as_money and plain:
-            return plain_price(span, amount.currency)
         settings, finish = self.settings, self.grammar.finish
+        if as_money and (
+            price := price_shortcut(text, span, amount.currency, settings, self.read, amount.usual)
+        ):
+            return price
 
         def read(raw: Any, context: Context) -> Any:
             if is_squared and "2" not in raw[span.stop :]:  # "m3" has the shape of "m2"

@@ -172,6 +172,11 @@ class Calendars:
                 self._built[index] = Calendar(build(), self._speech.english)
             yield self._built[index]
 
+    @cached_property
+    def first(self) -> Calendar:
+        """The calendar of the page's own language, with English."""
+        return next(iter(self))
+
     def _own(self) -> Iterator[Entry]:
         speech = self._speech
         if speech.own and speech.own is not speech.english:

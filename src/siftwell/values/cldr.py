@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from decimal import Decimal
 from functools import cache, lru_cache
 from itertools import product
 from typing import TYPE_CHECKING, Any
@@ -14,14 +13,6 @@ from siftwell.values.phrases import key, words_in
 if TYPE_CHECKING:
     from babel import Locale
 
-_SQUARE_METRES = {
-    "area-square-meter": "1",
-    "area-square-kilometer": "1000000",
-    "area-hectare": "10000",
-    "area-square-foot": "0.09290304",
-    "area-square-yard": "0.83612736",
-    "area-acre": "4046.8564224",
-}
 _WIDTHS = ("wide", "abbreviated")
 _FORMS = ("format", "stand-alone")
 _per_locale = lru_cache(maxsize=64)
@@ -74,20 +65,9 @@ def scale_words(locale: str) -> tuple[dict[str, int], dict[str, int]]:
                     table, word = (after, tail) if tail else (before, head)
                     if word:
                         # 0 marks a word that does not tell the size by itself.
-                        table[word] = (
-                            factor if table.get(word, factor) == factor and not (head and tail) else 0
-                        )
+                        is_telling = table.get(word, factor) == factor and not (head and tail)
+                        table[word] = factor if is_telling else 0
     return before, after
-
-
-@_per_locale
-def area_units(locale: str) -> dict[str, Decimal]:
-    names = _unit_patterns(locale)
-    return {
-        name: Decimal(_SQUARE_METRES[unit])
-        for unit, plural, name in names
-        if unit in _SQUARE_METRES and plural != "per"
-    }
 
 
 @_per_locale

@@ -55,17 +55,11 @@ def cut_clock(text: str) -> tuple[str, list[Clock]]:
     while match := _CLOCK.search(text):
         clocks.append(clock := Clock(match, text[: match.start()], text[match.end() :]))
         text = f"{clock.before} , {clock.after}"
-    if (
-        not clocks
-        and "." in text
-        and len(_NUMBER.findall(text)) > 3
-        and (dotted := list(_DOTTED.finditer(text)))
-    ):
-        match = dotted[-1]
-        if _may_be_day(match):
-            return text, clocks
-        clocks.append(clock := Clock(match, text[: match.start()], text[match.end() :]))
-        text = f"{clock.before} , {clock.after}"
+    if not clocks and "." in text and len(_NUMBER.findall(text)) > 3:
+        dotted = list(_DOTTED.finditer(text))
+        if dotted and not _may_be_day(last := dotted[-1]):
+            clocks.append(clock := Clock(last, text[: last.start()], text[last.end() :]))
+            text = f"{clock.before} , {clock.after}"
     return text, clocks
 
 
@@ -73,16 +67,11 @@ def _may_be_day(dotted: re.Match[str]) -> bool:
     """Whether it may as well be one end of a range of days: "01.07. - 16.07.2024", "2024.07.01 - 07.16"."""
     before, after = dotted.string[: dotted.start()], dotted.string[dotted.end() :]
     low, high = sorted((int(dotted["hour"]), int(dotted["minute"])))
-    if (
-        dotted["half"]
-        or dotted["zone"]
-        or not (0 < low <= 12 and high <= 31)
-        or re.match(r" ?(?:uhr|h\b|,)", after)
-    ):
+    is_marked_as_time = dotted["half"] or dotted["zone"] or re.match(r" ?(?:uhr|h\b|,)", after)
+    if is_marked_as_time or not (0 < low <= 12 and high <= 31):
         return False
-    return bool(
-        re.match(r"\.|[^0-9]+[0-9]", after) and re.search("[0-9.-]", before[-2:] + after[1:])
-    ) or bool(re.search(r"[0-9]{4}\.[0-9. ]+[-–~] ?$", before))
+    opens_range = re.match(r"\.|[^0-9]+[0-9]", after) and re.search("[0-9.-]", before[-2:] + after[1:])
+    return bool(opens_range or re.search(r"[0-9]{4}\.[0-9. ]+[-–~] ?$", before))
 
 
 def read_clock(
@@ -122,11 +111,8 @@ def read_clock(
 def _periods(meanings: tuple[Meaning, ...]) -> frozenset[Period]:
     """The part of the day that the nearest word names, past fillers: "3:00 Uhr nachmittags"."""
     nearest = next((word for word in meanings if word.periods or not word.filler), UNKNOWN)
-    return (
-        frozenset()
-        if nearest.months or (nearest.filler and Period.AM in nearest.periods)
-        else nearest.periods
-    )
+    is_other_word = nearest.months or (nearest.filler and Period.AM in nearest.periods)  # the German "am"
+    return frozenset() if is_other_word else nearest.periods
 
 
 def _named_time(text: str, calendar: Calendar) -> time:
@@ -159,11 +145,8 @@ def _zone(match: re.Match[str], zone_named: Callable[[str], tzinfo]) -> tzinfo |
         return zone_named(match["zone"]) if match["zone"] else None
     digits = match["offset"].replace(":", "")
     after_iso_date = match.string[match.start() - 1 : match.start()] == "t"
-    if (
-        match["sign"] != "+"
-        and ":" in match["offset"]
-        and not (match["zone"] or match["second"] or after_iso_date)
-    ):
+    is_plainly_offset = match["sign"] == "+" or match["zone"] or match["second"] or after_iso_date
+    if ":" in match["offset"] and not is_plainly_offset:
         raise doubt("may be a range of times or a time with its zone; pick one with regex")
     hours, minutes = (int(digits), 0) if len(digits) < 3 else (int(digits[:-2]), int(digits[-2:]))
     if hours > 14 or minutes > 59:

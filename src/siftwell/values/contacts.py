@@ -6,7 +6,7 @@ from urllib.parse import unquote
 from siftwell.values import cldr
 from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.locales import territory_of
-from siftwell.values.refusals import Refusal, as_phrase, doubt
+from siftwell.values.refusals import Refusal, as_phrase, doubt, not_longer_than, quoting_refusals
 from siftwell.values.settings import Settings
 
 _LONGEST = 500
@@ -25,9 +25,7 @@ _PICTURE = re.compile(r"\.(?:png|jpe?g|gif|webp|svg|avif)$", re.I)  # "logo@2x.p
 
 
 def _contact_text(raw: Raw) -> str:
-    text = as_phrase(raw)
-    if len(text) > _LONGEST:
-        raise Refusal(f"is longer than {_LONGEST} characters; narrow it with regex")
+    text = not_longer_than(_LONGEST, as_phrase(raw))
     return unquote(link[1]) if (link := _LINK.fullmatch(text)) else text
 
 
@@ -57,34 +55,27 @@ def phone_reader(settings: Settings) -> Converter:
         }
 
     def read_phone(raw: Raw, context: Context) -> str:
-        try:
-            text = _contact_text(raw)
-            if found := numbers_in(text):
-                return _only(found, "phone number")
-            if region is None and "+" not in text and sum(map(str.isdecimal, text)) > 5:
-                raise doubt('has no country code; set a locale with its region, such as "en-US"')
-            raise Refusal(f"is not a phone number{f' of {region}' if region and '+' not in text else ''}")
-        except Refusal as refusal:
-            raise refusal.of(raw) from None
+        text = _contact_text(raw)
+        if found := numbers_in(text):
+            return _only(found, "phone number")
+        if region is None and "+" not in text and sum(map(str.isdecimal, text)) > 5:
+            raise doubt('has no country code; set a locale with its region, such as "en-US"')
+        raise Refusal(f"is not a phone number{f' of {region}' if region and '+' not in text else ''}")
 
-    return read_phone
+    return quoting_refusals(read_phone)
+
+
+def _read_email(raw: Raw, context: Context) -> str:
+    text = _DOT.sub(".", _AT.sub("@", _contact_text(raw)))
+    found = {
+        f"{name}@{host.lower()}"
+        for name, host in _ADDRESS.findall(text)
+        if ".." not in name and name[-1] != "." and not _PICTURE.search(host)
+    }
+    if not found:
+        raise Refusal("is not an e-mail address")
+    return _only(found, "address")
 
 
 def email_reader(settings: Settings) -> Converter:
-    def read_email(raw: Raw, context: Context) -> str:
-        try:
-            text = _DOT.sub(".", _AT.sub("@", _contact_text(raw)))
-            found = {
-                f"{match['name']}@{match['host'].lower()}"
-                for match in _ADDRESS.finditer(text)
-                if ".." not in match["name"]
-                and match["name"][-1] != "."
-                and not _PICTURE.search(match["host"])
-            }
-            if not found:
-                raise Refusal("is not an e-mail address")
-            return _only(found, "address")
-        except Refusal as refusal:
-            raise refusal.of(raw) from None
-
-    return read_email
+    return quoting_refusals(_read_email)

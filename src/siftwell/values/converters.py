@@ -14,29 +14,42 @@ from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.locales import find_locale
 from siftwell.values.settings import Settings
 
-# Each type's kind, and the module that has its NAME_reader. A module is imported when a field needs it.
+# Each type's kind of column, and the function that makes its converter from a field's Settings. Functions
+# are given by name, so that a module is imported only when a field needs it.
 _TYPES = {
-    "text": (Kind.TEXT, "plain"),
-    "id": (Kind.TEXT, "plain"),
-    "integer": (Kind.INTEGER, "simple"),
-    "number": (Kind.DECIMAL, "simple"),
-    "boolean": (Kind.BOOLEAN, "terms"),
-    "choice": (Kind.ANY, "plain"),
-    "url": (Kind.TEXT, "plain"),
-    "money": (Kind.DECIMAL, "simple"),
-    "date": (Kind.DATE, "dates"),
-    "datetime": (Kind.DATETIME, "dates"),
-    "time": (Kind.TIME, "dates"),
-    "month": (Kind.TEXT, "dates"),
-    "duration": (Kind.DECIMAL, "quantities"),
-    "quantity": (Kind.DECIMAL, "quantities"),
-    "phone": (Kind.TEXT, "contacts"),
-    "email": (Kind.TEXT, "contacts"),
-    "area": (Kind.DECIMAL, "numbers"),
-    "floor": (Kind.INTEGER, "terms"),
-    "rooms": (Kind.DECIMAL, "terms"),
-    "orientation": (Kind.TEXT, "terms"),
-    "status": (Kind.INTEGER, "terms"),
+    "text": (Kind.TEXT, "plain.text_reader"),
+    "id": (Kind.TEXT, "plain.id_reader"),
+    "integer": (Kind.INTEGER, "simple.integer_reader"),
+    "number": (Kind.DECIMAL, "simple.number_reader"),
+    "boolean": (Kind.BOOLEAN, "keywords.boolean_reader"),
+    "choice": (Kind.ANY, "plain.choice_reader"),
+    "url": (Kind.TEXT, "plain.url_reader"),
+    "money": (Kind.DECIMAL, "simple.money_reader"),
+    "date": (Kind.DATE, "dates.date_reader"),
+    "datetime": (Kind.DATETIME, "dates.datetime_reader"),
+    "time": (Kind.TIME, "dates.time_reader"),
+    "month": (Kind.TEXT, "dates.month_reader"),
+    "duration": (Kind.DECIMAL, "durations.duration_reader"),
+    "quantity": (Kind.DECIMAL, "quantities.quantity_reader"),
+    "phone": (Kind.TEXT, "contacts.phone_reader"),
+    "email": (Kind.TEXT, "contacts.email_reader"),
+    "area": (Kind.DECIMAL, "areas.area_reader"),
+    "floor": (Kind.INTEGER, "floors_and_rooms.floor_reader"),
+    "rooms": (Kind.DECIMAL, "floors_and_rooms.rooms_reader"),
+    "orientation": (Kind.TEXT, "keywords.orientation_reader"),
+    "status": (Kind.INTEGER, "keywords.status_reader"),
+}
+# The same for a field with `range = true`.
+_RANGES = {
+    "integer": "amount_ranges.integer_range_reader",
+    "number": "amount_ranges.number_range_reader",
+    "money": "amount_ranges.money_range_reader",
+    "area": "amount_ranges.area_range_reader",
+    "quantity": "amount_ranges.quantity_range_reader",
+    "duration": "amount_ranges.duration_range_reader",
+    "date": "date_ranges.date_range_reader",
+    "datetime": "date_ranges.datetime_range_reader",
+    "time": "date_ranges.time_range_reader",
 }
 KINDS: dict[str, Kind] = {name: kind for name, (kind, _) in _TYPES.items()}
 _NO_PAGE = Context()
@@ -58,12 +71,9 @@ class Options(TypedDict, total=False):
     year: str | None
 
 
-# The types that are built on the number reader, and the module that has each one's NAME_amounts.
-_AMOUNTS = {"integer": "numbers", "number": "numbers", "money": "prices", "area": "numbers"}
-_AMOUNTS |= {"quantity": "quantities", "duration": "quantities"}
-# The types that each further option goes with.
+# The types that each option has an effect on.
 _TYPES_OF_OPTION = {
-    "range": (*_AMOUNTS, "date", "datetime", "time"),
+    "range": tuple(_RANGES),
     "per": ("money",),
     "unit": ("quantity", "duration"),
     "timezone": ("date", "datetime", "time", "month"),
@@ -136,23 +146,9 @@ def converter(
         return plain.choice_reader(choices)
     if choices is not None:
         raise UsageError(f'choices has no effect on type "{type}"; set type = "choice", or remove choices')
-    reader: Converter = (
-        _range_reader(type, settings) if range else _part(_TYPES[type][1], f"{type}_reader")(settings)
-    )
+    module, _, function = (_RANGES[type] if range else _TYPES[type][1]).partition(".")
+    reader: Converter = getattr(import_module(f"siftwell.values.{module}"), function)(settings)
     return reader
-
-
-def _part(module: str, name: str) -> Any:
-    return getattr(import_module(f"siftwell.values.{module}"), name)
-
-
-def _range_reader(type: str, settings: Settings) -> Any:
-    if type == "duration":
-        return _part("quantities", "duration_range_reader")(settings)
-    if type not in _AMOUNTS:
-        return _part("periods", f"{type}_range_reader")(settings)
-    read = _part("spans", "range_reader")(_part(_AMOUNTS[type], f"{type}_amounts")(settings))
-    return _part("rates", "of_one_rate")(read, settings) if type == "money" else read
 
 
 class _CacheKey:
@@ -166,10 +162,7 @@ class _CacheKey:
         return hash(self._written)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _CacheKey) and (self._written, self.options) == (
-            other._written,
-            other.options,
-        )
+        return isinstance(other, _CacheKey) and vars(self) == vars(other)
 
 
 @lru_cache(maxsize=128)
@@ -197,5 +190,6 @@ def parse_value(
         convert = _kept_converter(type, locale, _CacheKey(**options))
     else:
         convert = _kept_converter(type, locale)
-    alone = fetched_at is None and base_url is None
-    return convert(text, _NO_PAGE if alone else Context(None, fetched_at, base_url))
+    if fetched_at is None and base_url is None:
+        return convert(text, _NO_PAGE)
+    return convert(text, Context(None, fetched_at, base_url))

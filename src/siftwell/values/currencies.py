@@ -102,17 +102,16 @@ def sure_sign(phrase: str) -> str | None:
 
 
 def _in_locale(meanings: dict[str, str], speech: Speech) -> str | None:
-    if not speech.stated or not speech.locale:
-        return None
-    return meanings.get(territory_of(speech.locale) or speech.locale)
+    locale = speech.stated_locale
+    return meanings.get(territory_of(locale) or locale) if locale else None
 
 
 def _home_currency(sign: str, speech: Speech) -> str | None:
     """The code of the locale's own currency, if it is written with this sign."""
-    if not speech.stated or not speech.locale:
+    if not (locale := speech.stated_locale):
         return None
-    code = cldr.currency_symbols(speech.locale).get(key(sign))
-    return code if code in cldr.home_currencies(speech.locale) else None
+    code = cldr.currency_symbols(locale).get(key(sign))
+    return code if code in cldr.home_currencies(locale) else None
 
 
 def is_sign(phrase: str, speech: Speech) -> bool:
@@ -134,9 +133,8 @@ def _known_sign(phrase: str, speech: Speech) -> Currency | None:
     if (meanings := _SHARED.get(sign.lower())) is not None:
         code = _in_locale(meanings, speech) or _home_currency(sign, speech)
         return Currency(code or phrase, Certainty.SHARED)
-    if (len(sign) == 1 and unicodedata.category(sign) == "Sc" and sign != "¢") or _DOLLAR_LIKE.fullmatch(
-        phrase
-    ):
+    is_symbol = len(sign) == 1 and unicodedata.category(sign) == "Sc" and sign != "¢"
+    if is_symbol or _DOLLAR_LIKE.fullmatch(phrase):
         if sign[:3] in cldr.currency_codes():
             return Currency(sign[:3], Certainty.SURE)
         return Currency(_home_currency(sign, speech) or phrase, Certainty.SHARED)
@@ -156,7 +154,9 @@ def _named(phrase: str, speech: Speech) -> Currency | None:
         return Currency("HUF" if wanted == "ft" else phrase, Certainty.LOCAL)
     if speech.locale and wanted not in _SHARED:
         code = cldr.currency_names(speech.locale).get(wanted) if len(wanted) > 3 else None
-        if code or (len(wanted) > 1 and not wanted.isascii() and (code := _foreign_symbol(wanted, speech))):
+        if not code and len(wanted) > 1 and not wanted.isascii():
+            code = cldr.currency_symbols(speech.locale).get(wanted)
+        if code:
             return Currency(code, Certainty.SURE)
         is_noun = len(wanted) > 3 and wanted in cldr.currency_nouns(speech.locale)
         if is_noun and not speech.find("savings", phrase):  # a coupon was Moldova's money
@@ -172,15 +172,10 @@ def _named(phrase: str, speech: Speech) -> Currency | None:
 
 def _home_named(noun: str, speech: Speech) -> str | None:
     """The locale's own currency, if the noun is in its name: "pesos" in Mexico."""
-    if not speech.stated or not speech.locale:
+    if not (locale := speech.stated_locale):
         return None
-    home = cldr.home_currencies(speech.locale)
-    names = cldr.currency_names(speech.locale)
+    home, names = cldr.home_currencies(locale), cldr.currency_names(locale)
     return next((code for name, code in names.items() if code in home and noun in name), None)
-
-
-def _foreign_symbol(wanted: str, speech: Speech) -> str | None:
-    return cldr.currency_symbols(speech.locale).get(wanted) if speech.locale else None
 
 
 def _identify(phrase: str, speech: Speech, by_name: bool) -> Currency | None:

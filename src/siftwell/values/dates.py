@@ -12,13 +12,23 @@ from siftwell.errors import Reason
 from siftwell.values.calendars import UNKNOWN, Calendar, Calendars
 from siftwell.values.clock import Clock, cut_clock, read_clock
 from siftwell.values.context import Context, Converter, Raw
-from siftwell.values.days import LONGEST, NUMBERS, OTHER_ERA, DayReader, PartialDate, not_a_date, prepare
-from siftwell.values.phrases import ANY_DASH, TOKEN, first_phrase, key, words_in
-from siftwell.values.refusals import Refusal, as_phrase, doubt
+from siftwell.values.date_limits import limit_around
+from siftwell.values.days import (
+    BUDDHIST_YEARS,
+    LONGEST,
+    NUMBERS,
+    OTHER_ERA,
+    DayReader,
+    PartialDate,
+    not_a_date,
+    prepare,
+)
+from siftwell.values.phrases import ANY_DASH, words_in
+from siftwell.values.ranges import End
+from siftwell.values.refusals import Refusal, as_phrase, doubt, not_longer_than, quoting_refusals
 from siftwell.values.relative import find_span, shift
 from siftwell.values.settings import Settings
 from siftwell.values.speech import Speech
-from siftwell.values.surroundings import End
 from siftwell.values.timestamps import read_timestamp
 from siftwell.values.zones import in_zone, zone_named
 
@@ -36,7 +46,6 @@ _DOTTED_TIME = re.compile(
 _AROUND_DIGITS = re.compile(r"(\D*+)(?:.*\d)(\D*)", re.S)
 # The day, the calendar whose words read it, and the very moment where the text is "2 hours ago".
 _Day = tuple[date, Calendar, datetime | None]
-_ENDS = {"earlier": End.HIGH, "later": End.LOW, "at_most": End.HIGH, "starts": End.START}
 
 
 class MomentReader:
@@ -58,43 +67,37 @@ class MomentReader:
         if not (moment := read_timestamp(raw, self.settings, needs_time=True)):
             text, clocks = cut_clock(self.prepared(raw))
             day, calendar, exact = self._day_and_calendar(text, context)
-            moment = (
-                exact
-                if exact and not clocks
-                else datetime.combine(day, self.clock(clocks, text, calendar, context))
-            )
+            if exact and not clocks:
+                moment = exact
+            else:
+                moment = datetime.combine(day, self.clock(clocks, text, calendar, context))
         return in_zone(moment, self.settings.zone)
 
     def read_time(self, raw: Raw, context: Context) -> time:
         if moment := read_timestamp(raw, self.settings, needs_time=True):
             return self.as_time_of_day(moment.timetz())
         text, clocks = self.cut_times(self.prepared(raw))
-        calendar = next(iter(self.calendars(context)))
         self.check_is_date(text, context)
-        return self.as_time_of_day(self.clock(clocks, text, calendar, context))
+        return self.as_time_of_day(self.clock(clocks, text, self.calendars(context).first, context))
 
     def read_month(self, raw: Raw, context: Context) -> str:
-        day = read_timestamp(raw, self.settings, needs_time=False)
-        if day is None:
-            text, _ = cut_clock(self.prepared(raw))
-            try:
-                year, month, number = self.read_partial(text, context)
-            except Refusal:
-                return self.read_date(raw, context).isoformat()[:7]
-            if not month or month > 12 or (year is None and self.settings.year is None):
-                raise Refusal('is not a month with its year; with no year, set year = "past" or "next"')
-            _check_calendar(year or 2000, text)
-            if year is None:
-                return self.nearest(month, number, context).isoformat()[:7]
-            return f"{year:04}-{month:02}"
-        return day.isoformat()[:7]
+        if moment := read_timestamp(raw, self.settings, needs_time=False):
+            return moment.isoformat()[:7]
+        text, _ = cut_clock(self.prepared(raw))
+        try:
+            year, month, day = self.read_partial(text, context)
+        except Refusal:
+            return self.read_date(raw, context).isoformat()[:7]
+        if not month or month > 12 or (year is None and self.settings.year is None):
+            raise Refusal('is not a month with its year; with no year, set year = "past" or "next"')
+        if OTHER_ERA.search(text) or (year and (year < 1500 or year in BUDDHIST_YEARS)):
+            raise doubt("has a year that may be of another calendar")
+        return self.nearest(month, day, context).isoformat()[:7] if year is None else f"{year:04}-{month:02}"
 
     # The steps
 
     def prepared(self, raw: Raw) -> str:
-        if len(text := as_phrase(raw)) > LONGEST:
-            raise Refusal(f"is longer than {LONGEST} characters; narrow it with regex")
-        return prepare(text)
+        return prepare(not_longer_than(LONGEST, as_phrase(raw)))
 
     def calendars(self, context: Context) -> Calendars:
         return self._calendars_of(self.settings.speech(context.lang))
@@ -124,8 +127,7 @@ class MomentReader:
             raise doubt("is a range or holds other numbers; set range = true, or pick the time with regex")
 
     def clock(self, clocks: list[Clock], rest: str, calendar: Calendar, context: Context) -> time:
-        speech = self.settings.speech(context.lang)
-        locale = speech.locale if speech.stated else None
+        locale = self.settings.speech(context.lang).stated_locale
         return read_clock(clocks, rest, calendar, partial(zone_named, home=self.settings.zone, locale=locale))
 
     def as_time_of_day(self, clock: time) -> time:
@@ -168,14 +170,14 @@ class MomentReader:
             try:
                 return self._whole_day(text, calendar, context), calendar, None
             except Refusal:
-                parts = [part for part in _BETWEEN_PARTS.split(text) if not _is_byline(part, calendar, self)]
+                speech = self.settings.speech(None)
+                parts = [
+                    part for part in _BETWEEN_PARTS.split(text) if not _is_byline(part, calendar, speech)
+                ]
                 if len(parts) != 1 or parts[0] == text:
                     raise
-            return self._relative(parts[0], context) or (
-                self._whole_day(parts[0], calendar, context),
-                calendar,
-                None,
-            )
+            relative = self._relative(parts[0], context)
+            return relative or (self._whole_day(parts[0], calendar, context), calendar, None)
 
         if not NUMBERS.search(text):
             raise not_a_date()
@@ -215,16 +217,15 @@ class MomentReader:
 
     def _relative(self, text: str, context: Context) -> _Day | None:
         calendars = self.calendars(context)
-        calendar = next(iter(calendars))
         number = NUMBERS.search(text)
-        if "#" in text or not (span := find_span(NUMBERS.sub("#", text), calendar, calendars)):
+        if "#" in text or not (span := find_span(NUMBERS.sub("#", text), calendars)):
             return None
         unit, count = span
         try:
             moment = shift(self._now(context), unit, count * int(number[0]) if number else count)
         except (OverflowError, ValueError):
             raise Refusal("is beyond the calendar", Reason.OUT_OF_RANGE) from None
-        return moment.date(), calendar, None if unit == "day" and not number else moment
+        return moment.date(), calendars.first, None if unit == "day" and not number else moment
 
     def end_of(self, raw: Raw, context: Context) -> End | None:
         """Whether the text says "before" or "after" its date. "Valid until" is a label, and does not."""
@@ -232,88 +233,41 @@ class MomentReader:
             return None
         end = self._end_of_gaps(context.lang, around[1], around[2]) if around[1] or around[2] else None
         # In many languages "ago" is the word for "before".
-        calendars = self.calendars(context)
-        return (
-            None
-            if end and find_span(NUMBERS.sub("#", self.prepared(raw)), next(iter(calendars)), calendars)
-            else end
-        )
+        if end and find_span(NUMBERS.sub("#", self.prepared(raw)), self.calendars(context)):
+            return None
+        return end
 
     def _find_end(self, lang: str | None, lead: str, tail: str) -> End | None:
         speech = self.settings.speech(lang)
-        calendar = next(iter(self._calendars_of(speech)))
-        if sign := re.match(r"\s*([<≤>≥])", lead):
-            return End.HIGH if sign[1] in "<≤" else End.LOW
-        if end := _end_in_lead(lead, calendar, speech):
-            return end
-        if re.search(rf"[{ANY_DASH}~〜]\s*$", tail):
-            return End.START
-        for token in TOKEN.finditer(tail):
-            written = f"#{tail[token.start() :].strip(' .')}"
-            for section, end in (*_ENDS.items(), ("at_least", End.LOW)):
-                if speech.find_near(section, written) or (
-                    not written.isascii() and speech.find(section, written)
-                ):
-                    return end
-        return None
+        return limit_around(lead, tail, self._calendars_of(speech).first, speech)
 
 
-def _end_in_lead(lead: str, calendar: Calendar, speech: Speech) -> End | None:
-    """A limit counts where it opens the text. "Before" and "after" count right before the date, too."""
-    find, opens = speech.find_near if speech.own else speech.find, True
-    for token in TOKEN.finditer(lead):
-        rest = lead[token.start() :]
-        for section, end in _ENDS.items():
-            found = first_phrase(rest, partial(find, section))
-            if found and opens:
-                return end
-            if opens:  # "by #" counts before "June 9", and not before "Ann Lee, June 9"
-                found = first_phrase(rest, lambda phrase: find(section, f"{phrase}#"))  # noqa: B023
-            elif found and (section not in ("earlier", "later") or find("ranges", found.written)):
-                continue
-            if found and UNKNOWN not in calendar.read_gap(found.rest):
-                return end
-        if (label := first_phrase(rest, partial(find, "harmless"))) and " " in label.written:
-            return None  # "best before"
-        opens &= UNKNOWN not in calendar.read_gap(key(token[0]))
-    return None
+ReadMoment = Callable[[MomentReader, Raw, Context], Any]
 
 
-def _is_byline(part: str, calendar: Calendar, reader: MomentReader) -> bool:
+def _is_byline(part: str, calendar: Calendar, speech: Speech) -> bool:
     """Whether a part of a text has nothing of a date: "4 min read", "By Ann Lee"."""
     gaps = [calendar.read_gap(gap) for gap in re.split("[0-9]+(?:[.,][0-9]+)?", part)]
     if any(word.months for gap in gaps for word in gap) or _NUMERIC_DATE.search(part):
         return False
-    speech = reader.settings.speech(None)
     if any(speech.find_near("ranges", word) for word in words_in(part)[:1]) or words_in(part)[-1:] == ["ago"]:
         return False
     return all(UNKNOWN in before + after for before, after in pairwise(gaps))
 
 
-def _check_calendar(year: int, text: str) -> None:
-    if OTHER_ERA.search(text) or 2400 <= year < 2700 or year < 1500:
-        raise doubt("has a year that may be of another calendar")
-
-
-def _reader(settings: Settings, type: str) -> Converter:
+def _reader(settings: Settings, type: str, read_moment: ReadMoment) -> Converter:
     reader = MomentReader(settings)
-    read_moment = getattr(reader, f"read_{type}")
 
     def read(raw: Raw, context: Context) -> Any:
-        try:
-            value = read_moment(raw, context)
-            if reader.end_of(raw, context) in (End.LOW, End.HIGH):
-                raise doubt(
-                    f"gives a limit, not the {type} itself; set range = true, or narrow it with regex"
-                )
-            return value
-        except Refusal as refusal:
-            raise refusal.of(raw) from None
+        value = read_moment(reader, raw, context)
+        if reader.end_of(raw, context) in (End.LOW, End.HIGH):
+            raise doubt(f"gives a limit, not the {type} itself; set range = true, or narrow it with regex")
+        return value
 
-    return read
+    return quoting_refusals(read)
 
 
-date_reader = partial(_reader, type="date")
-datetime_reader = partial(_reader, type="datetime")
-time_reader = partial(_reader, type="time")
-month_reader = partial(_reader, type="month")
+date_reader = partial(_reader, type="date", read_moment=MomentReader.read_date)
+datetime_reader = partial(_reader, type="datetime", read_moment=MomentReader.read_datetime)
+time_reader = partial(_reader, type="time", read_moment=MomentReader.read_time)
+month_reader = partial(_reader, type="month", read_moment=MomentReader.read_month)

@@ -10,19 +10,18 @@ from siftwell.values.calendars import UNKNOWN, Calendar, Meaning, stand_in
 from siftwell.values.clock import cut_clock
 from siftwell.values.context import Context
 from siftwell.values.folding import fold, tidy
-from siftwell.values.numerals import SUPERSCRIPTS
+from siftwell.values.numerals import RAISED_DIGITS, ROMAN
 from siftwell.values.phrases import ANY_DASH, DASHES
 from siftwell.values.refusals import Refusal, doubt, remembering
 from siftwell.values.settings import DATE_ORDERS, Settings
 
 LONGEST = 300
 NUMBERS = re.compile("([0-9]+)")
-_FOOTNOTE = re.compile(f"[{SUPERSCRIPTS}]+")
+BUDDHIST_YEARS = range(2400, 2700)
 _EAST_ASIAN = re.compile(
     r"([0-9]{4}) ?[年년] ?([0-9]{1,2}) ?[月월] ?([0-9]{1,2}?)(?: ?[日일号號]|(?=[0-9]{2}:)|(?![0-9]))"
 )
 _ROMAN_MONTH = re.compile(r"(?<=[0-9])[. /-]+(i{1,3}|i?[vx]|vi{1,3}|xii?)[. /-]+(?=[0-9])")
-_ROMAN_MONTHS = ["i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x", "xi", "xii"]
 OTHER_ERA = re.compile(
     r"\b(?:b\.?c\.?e?|a\.?h|v\. ?chr|pr\. ?kr|p\.n\.e|до н)\b|av\. j|令和|平成|昭和|民國|民国"
 )
@@ -127,19 +126,14 @@ def _date(year: str, month: str | int, day: str) -> date | None:
 def _readings(numbers: list[str]) -> dict[str, date]:
     """The dates that three numbers can be, by order."""
     first, second, third = numbers
-    readings = {}
-    for order, parts in zip(
-        DATE_ORDERS, ((third, second, first), (third, first, second), (first, second, third)), strict=True
-    ):
-        if found := _date(*parts):
-            readings[order] = found
-    return readings
+    orders = zip(DATE_ORDERS, ((third, second, first), (third, first, second), numbers), strict=True)
+    return {order: day for order, parts in orders if (day := _date(*parts))}
 
 
 def prepare(text: str) -> str:
     text = fold(_ORDINAL_MARK.sub("", text))
     if not text.isascii():
-        text = _EAST_ASIAN.sub(r"\1-\2-\3 ", _FOOTNOTE.sub("", text))
+        text = _EAST_ASIAN.sub(r"\1-\2-\3 ", RAISED_DIGITS.sub("", text))
         if _EAST_ASIAN_MONTH.search(text):  # in a date with no year or no day
             text = _EAST_ASIAN_UNIT.sub(
                 " ", _EAST_ASIAN_MONTH.sub(lambda month: stand_in(int(month[1])), text)
@@ -183,11 +177,8 @@ class DayReader:
         words = [calendar.read_gap(gap) for gap in gaps]
         named = [(place, word) for place, gap in enumerate(words) for word in gap if word.months]
         named = [(place, word) for place, word in named if not word.filler and not word.periods] or named[-1:]
-        years = [
-            n
-            for n, gap in zip(numbers, gaps, strict=False)
-            if len(n) == 4 or (len(n) == 2 and gap[-1:] == "'")
-        ]
+        led = zip(numbers, gaps, strict=False)
+        years = [digits for digits, gap in led if len(digits) == 4 or (len(digits) == 2 and gap[-1:] == "'")]
         small = [int(number) for number in numbers if number not in years and len(number) < 3]
         if len(numbers) > 2 or len(years) > 1 or len(years) + len(small) < len(numbers) or len(named) > 1:
             raise not_a_date()
@@ -196,11 +187,8 @@ class DayReader:
             place, month = named[0]
             at = words[place].index(month)
             inner = [*words[:place], words[place][:at], words[place][at:], *words[place + 1 :]][1:-1]
-            if (
-                len(small) > 1
-                or any(UNKNOWN in gap for gap in inner)
-                or (numbers and UNKNOWN in words[-1][:1])
-            ):
+            has_unknown = any(UNKNOWN in gap for gap in inner) or (numbers and UNKNOWN in words[-1][:1])
+            if len(small) > 1 or has_unknown:
                 raise not_a_date()
             if len(month.months) > 1:
                 raise doubt("has a month name that differs by language; set locale")
@@ -225,7 +213,7 @@ class DayReader:
         layout = self._lay_out(calendar, *parts[::2])
         if isinstance(layout, Refusal):
             if roman := _ROMAN_MONTH.search(text):
-                month = stand_in(_ROMAN_MONTHS.index(roman[1]) + 1)
+                month = stand_in(ROMAN[roman[1]])
                 return self.day(text[: roman.start()] + month + text[roman.end() :], calendar, context)
             raise Refusal(layout.why, layout.reason)
         numbers = parts[1::2]
@@ -239,7 +227,7 @@ class DayReader:
             day = self._settle(_readings(numbers), "." in parts[2], context)
             if 1300 <= day.year < 1500:
                 raise doubt("has a year that may be of the Persian or Islamic calendar")
-        if 2400 <= day.year < 2700:
+        if day.year in BUDDHIST_YEARS:
             raise doubt("has a year that may be of the Buddhist calendar")
         return day
 
@@ -279,11 +267,8 @@ class DayReader:
         left = {order: day for order, day in readings.items() if order not in ruled_out}
         speech = self._settings.speech(context.lang)
         # lang="en" is written on both sides of the Atlantic.
-        usual = (
-            cldr.date_order(speech.locale)
-            if speech.locale and (speech.stated or speech.locale != "en")
-            else None
-        )
+        is_telling = speech.stated or speech.locale != "en"
+        usual = cldr.date_order(speech.locale) if speech.locale and is_telling else None
         # Those who put the month first do not write dots, so their locale says nothing of 03.04.2021.
         if usual not in readings or (usual == "MDY" and dotted):
             usual = None

@@ -6,7 +6,7 @@ Exactly one number must stand with the noun, and nothing around the two may chan
 import re
 from functools import partial
 
-from siftwell.values.lexicon import phrases_in
+from siftwell.values.lexicon import JOINTS, phrases_in
 from siftwell.values.phrases import ANY_DASH, DASHES, TOKEN, first_phrase, key, last_phrase, words_in
 from siftwell.values.speech import Speech
 from siftwell.values.surroundings import read_surroundings
@@ -15,10 +15,10 @@ from siftwell.values.words import Words
 _NUMBER = re.compile(r"(?<![0-9.,])[0-9]{1,3}(?:[.,]5)?(?:/[0-9]{1,3})?(?![0-9])")
 _ENDING = re.compile(rf"\.?[º°ª]|\.|[{ANY_DASH}]?[^\W\d]{{1,4}}\b")
 _JOINED_BEFORE = re.compile(rf"[0-9][^\W\d]{{0,3}}\.? ?[{ANY_DASH}/+x×&~]\s*$|[0-9] ?,? ?$|[{ANY_DASH}+]$")
+_JOINED_AFTER = re.compile(rf"\s*[+&]|\s*/(?! ?[0-9.]+ ?[^\W\d]{{2}})|\s*[{ANY_DASH}]\s*[0-9]")
 _ASIDE = re.compile(r"([^()]*[0-9][^()]*)\(([^()0-9]+)\)")
 _ROOM_WORD = re.compile(r"\b(?P<word>[^\W\d]+)(?:(?<=\b[A-Z])(?P<digit>[1-9])\b|(?=[ -](?P<noun>[^\W\d]+)))")
 _OTHERS = {"rooms": ("studio",), "floor": ("ground", "basement")}
-_JOINTS = frozenset(["ranges", "or", "and", "of"])
 
 
 def part_compound(word: re.Match[str], words: Words) -> str:
@@ -42,7 +42,7 @@ def _rooms_in_digits(text: str, words: Words) -> str:
     return _ROOM_WORD.sub(digits, TOKEN.sub(partial(part_compound, words=words), text))
 
 
-def counted_part(text: str, noun: str, speech: Speech) -> str | None:
+def counted_part(noun: str, text: str, speech: Speech) -> str | None:
     """The number with its noun, which is a section of the language files. None if that is not certain."""
 
     def is_noun(phrase: str) -> object:
@@ -51,12 +51,10 @@ def counted_part(text: str, noun: str, speech: Speech) -> str | None:
 
     if noun == "rooms":
         text = _rooms_in_digits(text, speech.near[0])
-    if (aside := _ASIDE.fullmatch(text)) and not _says_more(
-        aside[2], speech, _OTHERS[noun]
-    ):  # "5 (mansarda)"
-        return (
-            aside[1].strip() if not read_surroundings("", f" {aside[2]}", speech, money=False).end else None
-        )
+    aside = _ASIDE.fullmatch(text)  # "5 (mansarda)"
+    if aside and not _says_more(aside[2], speech, _OTHERS[noun]):
+        is_limit = read_surroundings("", f" {aside[2]}", speech, money=False).end
+        return None if is_limit else aside[1].strip()
     places = []
     for number in _NUMBER.finditer(text):
         before, after = text[: number.start()], text[number.end() :]
@@ -76,12 +74,10 @@ def counted_part(text: str, noun: str, speech: Speech) -> str | None:
         return None
     before, part, after = places[0]
     lead, tail = re.split("[0-9]", before)[-1], re.split("[0-9]", after)[0]
-    if _JOINED_BEFORE.search(before) or re.match(
-        rf"\s*[+&]|\s*/(?! ?[0-9.]+ ?[^\W\d]{{2}})|\s*[{ANY_DASH}]\s*[0-9]", after
-    ):
+    if _JOINED_BEFORE.search(before) or _JOINED_AFTER.match(after):
         return None
     # "2 bed and 1 bath" is two things, but "1 and 2 bed" is not.
-    for gap, is_last, joints in ((lead, before == lead, _JOINTS), (tail, after == tail, _JOINTS - {"and"})):
+    for gap, is_last, joints in ((lead, before == lead, JOINTS), (tail, after == tail, JOINTS - {"and"})):
         phrases = phrases_in(gap, speech, after=False)
         if not is_last and len(phrases) == 1 and phrases[0].roles & joints:
             return None

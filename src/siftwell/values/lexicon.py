@@ -32,6 +32,9 @@ FOLLOWS = "follows"
 # Marks one that counts only right before the number, as in "less #".
 ADJOINS = "adjoins"
 
+# The roles of the words that join two numbers: "to", "or", "and", "of".
+JOINTS = frozenset(["ranges", "or", "and", "of"])
+
 Roles = frozenset[str]
 
 
@@ -151,6 +154,14 @@ def phrases_in(gap: str, speech: Speech, *, after: bool) -> list[Phrase]:
         return list(_cut(gap, tokens, lexicons, None, speech))
     languages = speech.every if speech.is_certain else (*speech.every, built_in_words(OTHERS))
     return list(_cut(gap, tokens, lexicons, _foreign(languages, after), speech))
+
+
+def range_words(lead: list[Phrase], phrases: list[Phrase]) -> Iterator[tuple[int, int]]:
+    """Where each word for "to" starts and ends. "And" is one too, if `lead` has a word for "between"."""
+    opens = any("starts" in phrase.roles for phrase in lead)
+    for phrase in phrases:
+        if "ranges" in phrase.roles or (opens and "and" in phrase.roles):
+            yield phrase.start, phrase.start + len(phrase.written)
 
 
 def _cut(

@@ -24,7 +24,10 @@ from siftwell.values.settings import Settings
 # Sums and products under this context are never rounded.
 EXACT = Arithmetic(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+RAISED_DIGITS = re.compile(f"[{SUPERSCRIPTS}]+")
 VULGAR = "¼-¾⅐-⅞"
+_ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
+ROMAN = {"x" * (number // 10) + _ROMAN_UNITS[number % 10]: number for number in range(1, 40)}
 
 # A leading mark is a decimal point in "$.75", but a full stop in "Rs.500".
 NUMERAL = re.compile(rf"((?:[0-9]+|(?<![^\s$€£(+\-−:~])[.,{POINT}][0-9]+)(?:[.,' {POINT}][0-9]+)*)")
@@ -97,7 +100,8 @@ def read_numeral(numeral: str, usual: Usual, settings: Settings, context: Contex
         raise Refusal("has digits grouped as no number is")
     lone, group, lakh, point = shape.groups()
     if lone:
-        return read_lone(numeral, usual, settings, context)
+        mark = numeral[-4]
+        return Decimal(numeral.replace(mark, "." if marks_decimals(mark, usual, settings, context) else ""))
     if group or lakh:
         numeral = numeral.replace(group or lakh, "")
     if point:
@@ -105,12 +109,6 @@ def read_numeral(numeral: str, usual: Usual, settings: Settings, context: Contex
     if len(numeral) > MAX_DIGITS and len(numeral.lstrip("0").replace(".", "")) > MAX_DIGITS:
         raise Refusal(TOO_MANY_DIGITS, Reason.OUT_OF_RANGE)
     return Decimal(numeral)
-
-
-def read_lone(numeral: str, usual: Usual, settings: Settings, context: Context) -> Decimal:
-    """Read a numeral of the shape LONE."""
-    mark = numeral[-4]
-    return Decimal(numeral.replace(mark, "." if marks_decimals(mark, usual, settings, context) else ""))
 
 
 def marks_decimals(mark: str, usual: Usual, settings: Settings, context: Context) -> bool:

@@ -13,6 +13,7 @@ from siftwell.values.amounts import CENT
 from siftwell.values.currencies import (
     Certainty,
     Currency,
+    Marked,
     currency_after,
     currency_before,
     is_sign,
@@ -83,11 +84,11 @@ def _stronger(one: Currency | None, other: Currency) -> Currency:
     return one if one and one.certainty >= other.certainty else other
 
 
-def _tag(figures: Figures, speech: Speech) -> list[PriceTag]:
-    gaps = [figures.gaps[0], *(_drop_no_cents(gap) for gap in figures.gaps[1:])]
+def _currencies(gaps: list[str], speech: Speech) -> tuple[list[Marked | None], list[Marked | None]]:
+    """The currency before each number, and the currency after each."""
     leading = [currency_before(gap, speech) for gap in gaps[:-1]]
     trailing = [currency_after(gap, speech) for gap in gaps[1:]]
-    # A lone sign between two numbers belongs to the one that it touches, or that has no other.
+    # A lone sign between two numbers belongs to the number that it touches, or that has no other sign.
     for index in range(len(leading) - 1):
         left, right = trailing[index], leading[index + 1]
         if left and right and not right.rest.strip():
@@ -103,6 +104,13 @@ def _tag(figures: Figures, speech: Speech) -> list[PriceTag]:
                 or _cents(gaps[index + 2], speech)
             ):
                 leading[index + 1] = None
+    return leading, trailing
+
+
+def _tag(figures: Figures, speech: Speech) -> list[PriceTag]:
+    """Make a tag of each number, with its currency taken out of the text on either side."""
+    gaps = [figures.gaps[0], *(_drop_no_cents(gap) for gap in figures.gaps[1:])]
+    leading, trailing = _currencies(gaps, speech)
     tags = []
     for index, (terms, lead, trail) in enumerate(zip(figures.terms, leading, trailing, strict=True)):
         before, after = lead.rest if lead else gaps[index], trail.rest if trail else gaps[index + 1]
@@ -148,10 +156,10 @@ def _cents(gap: str, speech: Speech) -> Found[bool] | None:
 def _add_cents(tags: list[PriceTag], speech: Speech) -> list[PriceTag]:
     """Make one amount of "12 руб. 50 коп." and of "15 dollars 50", and a whole-unit amount of "99¢"."""
     last = tags[-1]
-    cents = None if last.currency else _cents(last.after, speech)
-    term = Term(last.terms[0].position, CENT, below=Decimal(1))
     if last.currency or last.terms[0].factor != 1:
         return tags
+    cents = _cents(last.after, speech)
+    term = Term(last.terms[0].position, CENT, below=Decimal(1))
     if len(tags) == 1:
         term = term._replace(below=None)
         # With a space or a full stop, "p" is as likely a rouble typed in Latin letters.

@@ -58,11 +58,8 @@ def _check_neighbour(between: str, other: PriceTag, follows: bool, speech: Speec
     if follows and own_unit and between.strip() and first_phrase(between, speech.finder("per")):
         return
     words = words_in(between)
-    if (
-        (not words and _JOINT.fullmatch(between))
-        or not own_unit
-        or speech.finder("ranges", "or", "and")(between)
-    ):
+    is_joined = not words and _JOINT.fullmatch(between)
+    if is_joined or not own_unit or speech.finder("ranges", "or", "and")(between):
         raise several_numbers()
     # "4 x $25", "12 meses de $499"
     if _TIMES.match(between) or (not follows and last_phrase(between, partial(speech.find_near, "links"))):
@@ -90,11 +87,9 @@ def _pick(tags: list[PriceTag], speech: Speech, wanted: str | None) -> list[Pric
     if len(tags) == 1:
         return tags
     marked = [(tag, tag.currency.certainty) for tag in tags if tag.currency]
-    priced = [tag for tag, certainty in marked if certainty > Certainty.LOCAL or _in_brackets(tag)] or [
-        tag for tag, _ in marked
-    ]
-    if not priced:
-        priced = [tag for tag in tags if not tag.after.lstrip().startswith("%")] or tags
+    priced = [tag for tag, certainty in marked if certainty > Certainty.LOCAL or _in_brackets(tag)]
+    priced = priced or [tag for tag, _ in marked]
+    priced = priced or [tag for tag in tags if not tag.after.lstrip().startswith("%")] or tags
     for one, following in pairwise(priced):
         between = following.before
         is_joint = _RANGE_MARK.search(between) or last_phrase(between, speech.finder("ranges", "or", "and"))
@@ -116,7 +111,7 @@ def _pick(tags: list[PriceTag], speech: Speech, wanted: str | None) -> list[Pric
 
 def _usual(tag: PriceTag, speech: Speech) -> Usual:
     name = tag.currency.name if tag.currency else ""
-    if not name and speech.stated and speech.locale and territory_of(speech.locale) in _DINAR_LANDS:
+    if not name and territory_of(speech.stated_locale or "") in _DINAR_LANDS:
         return Usual.THOUSANDTHS
     if tag.terms[0].factor != 1 or is_finely_divided(name) or tag.per in _FINELY_PRICED:
         return Usual.UNKNOWN
@@ -124,7 +119,9 @@ def _usual(tag: PriceTag, speech: Speech) -> Usual:
 
 
 def _writes_negatives(speech: Speech, ending: str) -> bool:
-    return bool(speech.locale and re.search(rf"{ending}( |$)", cldr.negative_money_patterns(speech.locale)))
+    """Whether the recipe's locale writes a negative price with this ending, as in "(5.00)" or "5.00-"."""
+    locale = speech.stated_locale
+    return bool(locale and re.search(rf"{ending}( |$)", cldr.negative_money_patterns(locale)))
 
 
 def _check_no_other_unit(after: str, speech: Speech) -> None:
@@ -142,7 +139,7 @@ def _amount(tag: PriceTag, alone: bool, last: bool, speech: Speech) -> Amount:
         if speech.stated and not _writes_negatives(speech, r"\)"):
             raise doubt("has brackets that may or may not mean a minus; narrow it with regex")
         before, after, negative = "", "", True
-    elif alone and after.rstrip() == "-" and speech.stated and _writes_negatives(speech, "-"):
+    elif alone and after.rstrip() == "-" and _writes_negatives(speech, "-"):
         after, negative = "", True
     # After another number, a spaced dash only parts the two: "2 rooms - 500 €".
     if tag.position:

@@ -17,16 +17,13 @@ from siftwell.values.amounts import (
     spelled_number,
     without_end_zeros,
 )
-from siftwell.values.context import Context, Converter, Raw
+from siftwell.values.context import Converter
 from siftwell.values.currencies import currency_before
-from siftwell.values.machine import POINT
 from siftwell.values.numerals import EXACT, Usual
 from siftwell.values.phrases import DASHES, Found, key, last_phrase, words_in
-from siftwell.values.ranges import Range
 from siftwell.values.refusals import Refusal, doubt
 from siftwell.values.scales import Term, gather
 from siftwell.values.settings import Settings
-from siftwell.values.spans import range_reader
 from siftwell.values.speech import Speech
 from siftwell.values.surroundings import check_not_code, read_surroundings, several_numbers
 from siftwell.values.units import UNITS, Unit, local_unit, unit_at, unit_named, wanted_unit
@@ -36,16 +33,7 @@ from siftwell.values.words import TIME_UNITS
 _WHERE_ENDLESS = Arithmetic(prec=20)
 # What a last number with no unit counts, after a unit: "1h30", "5 ft 2".
 _NEXT_SMALLER = {"hour": "minute", "minute": "second", "ft": "in", "st": "lb"}
-_PART = "([0-9]{1,20}(?:[.,][0-9]{1,9})?)"
-_ISO_DURATION = re.compile(
-    rf"P(?=.*[0-9])(?:0+Y)?(?:0+M)?(?:{_PART}W)?(?:{_PART}D)?(?:T(?:{_PART}H)?(?:{_PART}M)?(?:{_PART}S)?)?",
-    re.I,
-)
-_STOPWATCH = re.compile(
-    r"(?<![0-9.,:])([0-9]{1,6}):([0-5][0-9])(?::([0-5][0-9]))?([.,][0-9]{1,9})?(?![0-9:])"
-)
 _FEET_AND_INCHES = re.compile(r"(?<=[0-9])'(?=[0-9]{1,2}(?![0-9]))")  # not the 1'250 of Switzerland
-_SECONDS_IN = (604800, 86400, 3600, 60, 1)
 
 
 def _unit_of(found: Found[str], dimension: str, speech: Speech) -> Unit:
@@ -73,16 +61,10 @@ def _unit_of_label(before: str, after: str, dimension: str, bare: Unit | None, s
 
 def _locate(gaps: tuple[str, ...], speech: Speech, dimension: str, bare: Unit | None) -> tuple[Amount, ...]:
     def is_unit(phrase: str) -> bool:
-        return unit_named(phrase, speech, dimension) in UNITS and not (
-            phrase in ("k", "M") or phrase == "mil"
-        )
+        return unit_named(phrase, speech, dimension) in UNITS and phrase not in ("k", "M", "mil")
 
-    terms, between = gather(
-        tuple(gap.replace("-", " ", 1) if _is_hyphenated(gap) else gap for gap in gaps),
-        speech,
-        is_unit,
-        False,
-    )
+    gaps = tuple(gap.replace("-", " ", 1) if _is_hyphenated(gap) else gap for gap in gaps)
+    terms, between = gather(gaps, speech, is_unit, money=False)
     before = between[0]
     if currency_before(before, speech, by_name=False):
         raise Refusal(f"is a price, not a {dimension}")
@@ -160,7 +142,7 @@ def _spell(text: str, speech: Speech, dimension: str) -> tuple[Decimal, Amount]:
     return EXACT.multiply(number, unit.size), Amount(unit=unit.name)
 
 
-def _amounts(settings: Settings, wanted: Unit, bare: Unit | None) -> AmountReader:
+def measure_amounts(settings: Settings, wanted: Unit, bare: Unit | None) -> AmountReader:
     def finish(value: Decimal, amount: Amount) -> Decimal:
         if amount.unit is None:  # it was a number already
             if bare is None:
@@ -187,78 +169,8 @@ def quantity_amounts(settings: Settings) -> AmountReader:
     if settings.unit is None:
         raise UsageError('type "quantity" needs the unit to convert to, such as unit = "kg"')
     wanted = wanted_unit(settings.unit, settings.speech(None))
-    return _amounts(settings, wanted, wanted)
+    return measure_amounts(settings, wanted, wanted)
 
 
 def quantity_reader(settings: Settings) -> Converter:
-    amounts = quantity_amounts(settings)
-    return amounts.converter()
-
-
-def duration_amounts(settings: Settings) -> AmountReader:
-    return _amounts(settings, UNITS["second"], _bare_duration(settings))
-
-
-def _bare_duration(settings: Settings) -> Unit | None:
-    if settings.unit is None:
-        return None
-    unit = wanted_unit(settings.unit, settings.speech(None), "duration")
-    if unit.dimension != "duration":
-        raise UsageError(
-            f'the unit of a duration says what a bare number counts, such as "minute", not "{unit.name}"'
-        )
-    return unit
-
-
-def _shows_hours(text: str) -> list[str]:
-    return ["hours" for match in _STOPWATCH.finditer(text[:200]) if match[3]]
-
-
-def duration_reader(settings: Settings) -> Converter:
-    amounts, bare = duration_amounts(settings), _bare_duration(settings)
-    read = amounts.converter()
-
-    def spell_out(watch: re.Match[str], context: Context) -> str:
-        """Write 1:20:05 with its units. 1:20 needs a unit, or a longer time on the page."""
-        first, second, third, fraction = watch.groups("")
-        named = unit_at(watch.string[watch.end() :], settings.speech(context.lang), "duration")
-        leading = "hour" if third else named.value if named else bare.name if bare else None
-        if leading not in ("hour", "minute"):
-            # Lists of videos and laps write the hours only where there are some.
-            if not (fraction or leading == "second" or context.shown_by_peers("hours", _shows_hours)):
-                raise doubt('may count hours or minutes; set unit = "hour" or "minute"')
-            leading = "minute"
-        parts = zip((first, second, third), (3600, 60, 1) if leading == "hour" else (60, 1, 0), strict=True)
-        seconds = sum(int(part or 0) * size for part, size in parts)
-        if fraction and leading == "hour" and not third:
-            raise Refusal("has a fraction of a minute")
-        rest = named.rest if named else watch.string[watch.end() :]
-        return f"{watch.string[: watch.start()]}{seconds}{fraction and POINT}{fraction[1:]} second {rest}"
-
-    def read_duration(raw: Raw, context: Context) -> Decimal:
-        if isinstance(raw, str):
-            if iso := _ISO_DURATION.fullmatch(raw.strip()):
-                parts = zip(iso.groups("0"), _SECONDS_IN, strict=True)
-                return without_end_zeros(
-                    sum((Decimal(n.replace(",", ".")) * size for n, size in parts), Decimal(0))
-                )
-            if ":" in raw and (watch := _STOPWATCH.search(raw)):
-                try:
-                    seconds, amount = amounts.measure(spell_out(watch, context), context)
-                    return amounts.finish_single(seconds, amount)  # type: ignore[no-any-return]
-                except Refusal as refusal:
-                    raise refusal.of(raw) from None
-        return read(raw, context)  # type: ignore[no-any-return]
-
-    return read_duration
-
-
-def duration_range_reader(settings: Settings) -> Converter:
-    read_one, read_ends = duration_reader(settings), range_reader(duration_amounts(settings))
-
-    def read(raw: Raw, context: Context) -> Range[Decimal]:
-        if isinstance(raw, str) and any(form.fullmatch(raw.strip()) for form in (_ISO_DURATION, _STOPWATCH)):
-            return Range(*[read_one(raw, context)] * 2)
-        return read_ends(raw, context)  # type: ignore[no-any-return]
-
-    return read
+    return quantity_amounts(settings).converter()

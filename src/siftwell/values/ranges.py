@@ -1,5 +1,6 @@
 """The value of a field with `range = true`."""
 
+from enum import Enum
 from typing import Generic, NamedTuple, TypeVar
 
 T = TypeVar("T")
@@ -10,3 +11,16 @@ class Range(NamedTuple, Generic[T]):
 
     min: T | None
     max: T | None
+
+
+class End(Enum):
+    """Which end of a range a lone value is, by the words beside it."""
+
+    START = "from"  # "from $5" also serves as the value itself
+    LOW = "at least"
+    HIGH = "at most"
+
+
+def range_of_one(value: T, end: End | None) -> Range[T]:
+    """The range that a lone value stands for: "up to 5" has no minimum, and a bare "5" is both ends."""
+    return Range(None if end is End.HIGH else value, value if end in (None, End.HIGH) else None)

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import TypeVar
 
 from siftwell.errors import InvalidValue, Reason
+from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.folding import tidy
 
 T = TypeVar("T")
@@ -47,6 +48,18 @@ def doubt(why: str) -> Refusal:
     return Refusal(why, Reason.AMBIGUOUS)
 
 
+def quoting_refusals(read: Converter) -> Converter:
+    """Wrap a reader, so that its Refusal becomes an InvalidValue that quotes the whole text."""
+
+    def convert(raw: Raw, context: Context) -> object:
+        try:
+            return read(raw, context)
+        except Refusal as refusal:
+            raise refusal.of(raw) from None
+
+    return convert
+
+
 def remembering(work: Callable[..., T]) -> Callable[..., T | Refusal]:
     """Keep the recent results of a pure function. A refusal is a result too, and is returned."""
 
@@ -58,6 +71,12 @@ def remembering(work: Callable[..., T]) -> Callable[..., T | Refusal]:
             return Refusal(refusal.why, refusal.reason)  # without the traceback and its frames
 
     return remembered
+
+
+def not_longer_than(longest: int, text: str) -> str:
+    if len(text) > longest:
+        raise Refusal(f"is longer than {longest} characters; narrow it with regex")
+    return text
 
 
 def as_phrase(raw: object) -> str:

@@ -5,13 +5,13 @@ from calendar import monthrange
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
-from siftwell.values.calendars import UNKNOWN, Calendar, Calendars
+from siftwell.values.calendars import UNKNOWN, Calendars
 from siftwell.values.phrases import TOKEN
 from siftwell.values.zones import fixed
 
 
 @lru_cache(maxsize=512)
-def find_span(text: str, calendar: Calendar, calendars: Calendars) -> tuple[str, int] | None:
+def find_span(text: str, calendars: Calendars) -> tuple[str, int] | None:
     """Look the phrase up, leaving out only known words around it: "Posted yesterday at"."""
     tokens = list(TOKEN.finditer(text))
     if len(tokens) > 16:
@@ -20,7 +20,7 @@ def find_span(text: str, calendar: Calendar, calendars: Calendars) -> tuple[str,
         for end in (token.end() for token in reversed(tokens) if token.end() > start):
             if span := calendars.relative(text[start:end]):
                 around = f"{text[:start]} , {text[end:]}"
-                unread = any(word is UNKNOWN or word.months for word in calendar.read_gap(around))
+                unread = any(word is UNKNOWN or word.months for word in calendars.first.read_gap(around))
                 return None if unread or re.search("[#<>+]", around) else span
     return None
 

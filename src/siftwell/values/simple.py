@@ -6,20 +6,17 @@ are loaded for the first text that is less simple.
 
 import re
 from decimal import Decimal
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.locales import find_locale, territory_of
-from siftwell.values.money import DOLLARS, POUNDS, Money
-from siftwell.values.refusals import Refusal
+from siftwell.values.money import DOLLARS, POUNDS
 from siftwell.values.settings import Settings
-from siftwell.values.shortcuts import PLAIN, ShortcutFinder, by_shape, plain_price
+from siftwell.values.shortcuts import ShortcutFinder, by_shape, is_plain, price_shortcut
 
-_GROUPED = r"[1-9]\d{0,2}(?P<group>[., ])\d{3}(?:(?P=group)\d{3}){0,5}(?!(?P=group))(?:[.,]\d\d?)?"
 _SIGN = "[€£$]|EUR|USD|GBP|"
-_PRICE = rf"({_SIGN}) ?(?:(?P<plain>{PLAIN})|(?P<grouped>{_GROUPED})) ?(?P<after>{_SIGN})"
-_SPACES = str.maketrans("\xa0\u202f", "  ")
+_PRICE = rf"({_SIGN})[ \xa0\u202f]?([0-9]+(?:[., \xa0\u202f][0-9]+)*)[ \xa0\u202f]?({_SIGN})"
 
 
 def _full_reader(type: str, settings: Settings) -> Converter:
@@ -44,7 +41,7 @@ def integer_reader(settings: Settings) -> Converter:
 
 
 def number_reader(settings: Settings) -> Converter:
-    read_in_full, is_plain = _full_reader("number", settings), re.compile(PLAIN).fullmatch
+    read_in_full = _full_reader("number", settings)
 
     def read_number(raw: Raw, context: Context) -> Any:
         if isinstance(raw, str) and is_plain(raw):
@@ -63,33 +60,14 @@ def _currency(sign: str, settings: Settings) -> str | None:
 
 
 def _simple_price(text: str, settings: Settings, read_in_full: Converter) -> Converter | None:
-    if not (match := re.fullmatch(_PRICE, text.translate(_SPACES), re.ASCII)):
+    """The shortcut for a numeral with at most one common currency sign, which needs no language's words."""
+    if not (match := re.fullmatch(_PRICE, text)):
         return None
-    sign = match[1] + match["after"]
+    sign = match[1] + match[3]
     currency = _currency(sign, settings)
-    if match["plain"] and (currency or not sign):
-        return plain_price(slice(*match.span("plain")), currency)
-    if not currency:
+    if not currency and (sign or not is_plain(match[2])):
         return None
-    start, end = match.span("grouped")
-    group = match["group"]
-    marks = str.maketrans({",": "."} | dict.fromkeys(group + "\xa0\u202f"))
-    is_in_doubt = None
-    if group != " " and match.end("group") + 3 == end:  # the comma of "1,234" may be a decimal one
-        from siftwell.values.numerals import Usual, marks_decimals
-
-        is_in_doubt = partial(marks_decimals, group, Usual.THOUSANDS, settings)
-
-    def read_grouped(raw: Any, context: Context) -> Any:
-        try:
-            # "0,234" has the shape of "1,234", but no number is grouped so.
-            if raw[start] != "0" and not (is_in_doubt and is_in_doubt(context)):
-                return Money(Decimal(raw[start:end].translate(marks)), currency)
-        except Refusal as refusal:
-            raise refusal.of(raw) from None
-        return read_in_full(raw, context)
-
-    return read_grouped
+    return price_shortcut(text, slice(*match.span(2)), currency, settings, read_in_full)
 
 
 def money_reader(settings: Settings) -> Converter:

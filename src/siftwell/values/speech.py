@@ -31,6 +31,11 @@ class Speech:
         return find_locale(self._tag)
 
     @cached_property
+    def stated_locale(self) -> str | None:
+        """The locale, if it is the recipe's own and not only the page's `lang`."""
+        return self.locale if self.stated else None
+
+    @cached_property
     def own(self) -> Words | None:
         language = language_of(self.locale or self._tag or "")
         return self._words(language) if self.locale or language in self._added else None

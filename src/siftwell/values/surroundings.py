@@ -11,12 +11,12 @@ what the language is, an unknown word may be a label or a noun, but may not stan
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
-from enum import Enum
 from functools import cache
 from typing import NamedTuple
 
-from siftwell.values.lexicon import ADJOINS, BREAK, FOLLOWS, Phrase, phrases_in, roles_of_stem
+from siftwell.values.lexicon import ADJOINS, BREAK, FOLLOWS, JOINTS, Phrase, phrases_in, roles_of_stem
 from siftwell.values.phrases import ANY_DASH, is_unspaced, key, words_in
+from siftwell.values.ranges import End
 from siftwell.values.refusals import Refusal, doubt
 from siftwell.values.speech import Speech
 from siftwell.values.spelled import spelled_out
@@ -26,8 +26,7 @@ from siftwell.values.words import cldr_words
 _REACH = 200  # characters on either side
 _SEEN_THROUGH = frozenset(["price", "taxes", "links", "area_labels", "money", "currencies", "units", "area"])
 _SEEN_THROUGH |= {"per", "measures", "rates"}
-_JOINTS = frozenset(["ranges", "or", "and", "of"])
-_NO_NUMBER = _SEEN_THROUGH | _JOINTS | {"harmless"}  # a number word that is also one of these is that
+_NO_NUMBER = _SEEN_THROUGH | JOINTS | {"harmless"}  # these roles win where a word is also a number word
 _UNITS, _LIMITS = frozenset(["units", "measures"]), frozenset(["at_least", "bounds"])
 _CHANGING = frozenset(["at_least", "at_most", "savings", "instalments"])
 _SIGN = re.compile(rf"[{ANY_DASH}]\s*$")
@@ -40,14 +39,6 @@ _UNHELD_LETTER = re.compile(
 )
 # Capitals that may be a scale with something attached, as in "8 LPA", lakhs per annum.
 _MAY_HOLD_SCALE = re.compile("[KMBTLC][A-Z]{0,2}")
-
-
-class End(Enum):
-    """Which end of a range a number is."""
-
-    START = "from"  # "from $5" also serves as the value itself
-    LOW = "at least"
-    HIGH = "at most"
 
 
 class Surroundings(NamedTuple):
@@ -130,9 +121,8 @@ def read_surroundings(
             if "minus" in phrase.roles and ends and not placed.distance:
                 raise _changed_by(phrase)
             limit = _end_of(phrase) if placed.reaches and (placed.in_clause or ends) else None
-            end = (
-                limit if limit and (limit is not End.START or (FOLLOWS in phrase.roles and not end)) else end
-            )
+            if limit and (limit is not End.START or (FOLLOWS in phrase.roles and not end)):
+                end = limit
         elif phrase.written[0].isalpha() and "signs" in phrase.roles:
             continue
         if last or placed.in_clause:
@@ -226,25 +216,18 @@ def _check_second_number(
     """Refuse a number in words beside the one in digits: "2 to three", "one hour 15 minutes"."""
     for phrase in outwards[:3]:
         word, roles = key(phrase.written), phrase.roles
-        if "numbers" in roles and not roles & (_JOINTS if phrase.is_foreign else _NO_NUMBER):
+        if "numbers" in roles and not roles & (JOINTS if phrase.is_foreign else _NO_NUMBER):
             # One character of Chinese or Korean is a part of many words, unless it stands alone.
-            if (
-                is_joined
-                or len(word) > 1
-                or word in "二三四五六七八九十"
-                or word == gap.strip(" €$£-") != gap
-            ):
+            is_alone = word == gap.strip(" €$£-") != gap
+            if is_joined or len(word) > 1 or word in "二三四五六七八九十" or is_alone:
                 raise several_numbers()
             return
-        if (
-            is_joined
-            and not roles
-            and any(word in spelled_out(one.language, "cardinal") for one in speech.near)
-        ):
+        spellings = (spelled_out(words.language, "cardinal") for words in speech.near)
+        if is_joined and not roles and any(word in numbers for numbers in spellings):
             raise several_numbers()
         if before and len(word) > 2 and _is_counted(outwards) and unit_named(word, speech):
             raise several_numbers()
-        is_joined = bool(roles & _JOINTS) or phrase.written in "-–—"
+        is_joined = bool(roles & JOINTS) or phrase.written in "-–—"
         if not is_joined and not roles & _SEEN_THROUGH:
             return
 
@@ -257,16 +240,13 @@ def _is_counted(outwards: list[Phrase]) -> bool:
 def _check_any_language(leading: list[Phrase], trailing: list[Phrase], money: bool) -> None:
     """With no locale and no `lang`, a word beside the number may be of any language at all."""
     # A label ends with a colon, and a name has capitals.
-    word = (
-        leading[-1].written if leading and not leading[-1].roles and leading[-1].written.islower() else None
-    )
+    is_unknown_before = leading and not leading[-1].roles and leading[-1].written.islower()
+    word = leading[-1].written if is_unknown_before else None
     if trailing and (short := trailing[0].written.partition(".")[0]) in cldr_words()["*", "short"]:
         is_english = short.isascii() and short.islower() and not trailing[0].is_foreign and trailing[0].roles
-        word = (
-            word
-            if is_english and not (money and trailing[-1].roles & _UNITS and len(trailing) == 1)
-            else short
-        )
+        is_unit_of_price = money and len(trailing) == 1 and trailing[0].roles & _UNITS
+        if not is_english or is_unit_of_price:
+            word = short
     if word:
         raise doubt(
             f'has "{word}", which in some language may change its number; '

@@ -129,7 +129,7 @@ def local_unit(name: str, speech: Speech) -> Unit:
     """The unit as the locale means it: a British pint is the larger."""
     if name not in _TWO_SIZES:
         return UNITS[name]
-    territory = cldr.likely_territory(speech.locale) if speech.stated and speech.locale else None
+    territory = cldr.likely_territory(speech.stated_locale) if speech.stated_locale else None
     if territory not in ("US", "GB", "IE"):
         raise doubt(f'has "{name}", which differs between countries; set locale = "en-US" or "en-GB"')
     return UNITS[name if territory == "US" else f"{name}imp"]
@@ -137,11 +137,8 @@ def local_unit(name: str, speech: Speech) -> Unit:
 
 def wanted_unit(written: object, speech: Speech, dimension: str | None = None) -> Unit:
     """The unit that a recipe asks for."""
-    name = (
-        unit_named(written.strip(), speech, dimension)
-        if isinstance(written, str) and written.strip()
-        else None
-    )
+    text = written.strip() if isinstance(written, str) else ""
+    name = unit_named(text, speech, dimension) if text else None
     if name not in UNITS or not UNITS[name].size:
         raise UsageError(
             f'unknown unit "{written}"; give a symbol such as "kg", "km", "l", "m2", "kWh" or "GB"'

@@ -9,16 +9,22 @@ from collections.abc import Iterator
 from typing import Any
 
 from siftwell.values.amounts import AmountReader, as_amount_text
+from siftwell.values.areas import area_amounts
 from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.currencies import currency_after, currency_before
-from siftwell.values.lexicon import BREAK, Phrase, phrases_in
+from siftwell.values.durations import duration_amounts, duration_reader, is_one_duration
+from siftwell.values.lexicon import BREAK, Phrase, phrases_in, range_words
 from siftwell.values.money import Money, Rate
+from siftwell.values.numbers import integer_amounts, number_amounts
 from siftwell.values.numerals import split_numerals
 from siftwell.values.phrases import ANY_DASH, key, words_in
-from siftwell.values.ranges import Range
-from siftwell.values.refusals import Refusal, doubt, remembering
+from siftwell.values.prices import money_amounts
+from siftwell.values.quantities import quantity_amounts
+from siftwell.values.ranges import End, Range, range_of_one
+from siftwell.values.rates import of_one_rate
+from siftwell.values.refusals import Refusal, doubt, quoting_refusals, remembering
+from siftwell.values.settings import Settings
 from siftwell.values.speech import Speech
-from siftwell.values.surroundings import End
 from siftwell.values.units import unit_named
 
 _DASH = re.compile(rf"(?<![.,:/])(?:--(?= )|[{ANY_DASH}~〜…]|\.\.\.?)|(?<=\w\.)[{ANY_DASH}]")
@@ -31,13 +37,9 @@ _MOST_NUMERALS = 6
 
 def _cuts(lead: str, gap: str, speech: Speech) -> Iterator[tuple[str, str]]:
     """What belongs to each end, for every place at which the gap may join them."""
-    for dash in _DASH.finditer(gap):
-        yield gap[: dash.start()], gap[dash.end() :]
-    # "and" joins a range only after "between".
-    opens = any("starts" in phrase.roles for phrase in phrases_in(lead, speech, after=False))
-    for phrase in phrases_in(gap, speech, after=False):
-        if "ranges" in phrase.roles or (opens and "and" in phrase.roles):
-            yield gap[: phrase.start], gap[phrase.start + len(phrase.written) :]
+    words = range_words(phrases_in(lead, speech, after=False), phrases_in(gap, speech, after=False))
+    for start, end in (*(dash.span() for dash in _DASH.finditer(gap)), *words):
+        yield gap[:start], gap[end:]
 
 
 def _names_another_thing(phrase: Phrase, shared: set[str], speech: Speech) -> bool:
@@ -82,11 +84,12 @@ def _matched(low: Any, high: Any) -> tuple[Any, Any]:
         raise doubt("has ends in different currencies or at different rates")
     currency = next(iter(currencies), None)
     if Rate in (type(low), type(high)):
-        return tuple(Rate(end.amount, currency, next(iter(rates), None)) for end in (low, high))  # type: ignore[return-value]
+        per = next(iter(rates), None)
+        return Rate(low.amount, currency, per), Rate(high.amount, currency, per)
     return Money(low.amount, currency), Money(high.amount, currency)
 
 
-def range_reader(amounts: AmountReader) -> Converter:
+def _range_reader(amounts: AmountReader) -> Converter:
     finish, settings = amounts.grammar.finish, amounts.settings
     lent = remembering(lambda lang, *gaps: _lent(gaps[0], gaps[1], gaps[2], settings.speech(lang)))
 
@@ -111,18 +114,41 @@ def range_reader(amounts: AmountReader) -> Converter:
         return None
 
     def read_range(raw: Raw, context: Context) -> Range[Any]:
-        try:
-            parts = (
-                split_numerals(amounts.grammar.prepare(as_amount_text(raw))) if isinstance(raw, str) else []
-            )
-            if 3 < len(parts) <= 2 * _MOST_NUMERALS + 1 and (both := read_two(parts, context)):
-                return both
-            number, amount = amounts.measure(raw, context)
-            value = finish(number, amount)
-        except Refusal as refusal:
-            raise refusal.of(raw) from None
-        return Range(
-            None if amount.end is End.HIGH else value, value if amount.end in (None, End.HIGH) else None
-        )
+        parts = split_numerals(amounts.grammar.prepare(as_amount_text(raw))) if isinstance(raw, str) else []
+        if 3 < len(parts) <= 2 * _MOST_NUMERALS + 1 and (both := read_two(parts, context)):
+            return both
+        number, amount = amounts.measure(raw, context)
+        return range_of_one(finish(number, amount), amount.end)
 
-    return read_range
+    return quoting_refusals(read_range)
+
+
+def integer_range_reader(settings: Settings) -> Converter:
+    return _range_reader(integer_amounts(settings))
+
+
+def number_range_reader(settings: Settings) -> Converter:
+    return _range_reader(number_amounts(settings))
+
+
+def area_range_reader(settings: Settings) -> Converter:
+    return _range_reader(area_amounts(settings))
+
+
+def quantity_range_reader(settings: Settings) -> Converter:
+    return _range_reader(quantity_amounts(settings))
+
+
+def money_range_reader(settings: Settings) -> Converter:
+    return of_one_rate(_range_reader(money_amounts(settings)), settings)
+
+
+def duration_range_reader(settings: Settings) -> Converter:
+    read_one, read_ends = duration_reader(settings), _range_reader(duration_amounts(settings))
+
+    def read(raw: Raw, context: Context) -> object:
+        if isinstance(raw, str) and is_one_duration(raw):
+            return Range(*[read_one(raw, context)] * 2)
+        return read_ends(raw, context)
+
+    return read

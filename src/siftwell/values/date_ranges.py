@@ -11,17 +11,16 @@ from functools import partial
 from typing import Any, cast
 
 from siftwell.errors import Reason
-from siftwell.values.clock import cut_clock
+from siftwell.values.clock import Clock, cut_clock
 from siftwell.values.context import Context, Converter, Raw
-from siftwell.values.dates import MomentReader
+from siftwell.values.dates import MomentReader, ReadMoment
 from siftwell.values.days import NUMBERS, PartialDate, not_a_date
-from siftwell.values.lexicon import phrases_in
+from siftwell.values.lexicon import phrases_in, range_words
 from siftwell.values.phrases import ANY_DASH
-from siftwell.values.ranges import Range
-from siftwell.values.refusals import Refusal, doubt
+from siftwell.values.ranges import Range, range_of_one
+from siftwell.values.refusals import Refusal, doubt, quoting_refusals
 from siftwell.values.settings import Settings
 from siftwell.values.speech import Speech
-from siftwell.values.surroundings import End
 from siftwell.values.zones import in_zone
 
 _MARK = re.compile(rf"(?<= )-+(?= )|(?!-)[{ANY_DASH}~〜]|\.\.\.?|(?<=[0-9z])/(?=[0-9]{{4}}-)")
@@ -37,9 +36,7 @@ def _cuts(text: str, speech: Speech) -> Iterator[tuple[str, str]]:
     """A plain hyphen is tried last, since it is mostly part of a date."""
     joints = [mark.span() for mark in _MARK.finditer(text)]
     phrases = phrases_in(text, speech, after=False)
-    opens = any("starts" in phrase.roles for phrase in phrases)
-    words = (one for one in phrases if "ranges" in one.roles or (opens and "and" in one.roles))
-    joints += [(word.start, word.start + len(word.written)) for word in words]
+    joints += range_words(phrases, phrases)
     for start, end in dict.fromkeys([*joints, *(hyphen.span() for hyphen in _HYPHEN.finditer(text))]):
         if text[:start].strip() and text[end:].strip():
             yield text[:start], text[end:]
@@ -84,35 +81,34 @@ def _in_order(low: Any, high: Any) -> Range[Any]:
     return Range(low, high)
 
 
+def _is_in_either_half(found: list[Clock], read: time) -> bool:
+    """Whether a time is an hour from 1 to 12 that no am, pm or other word has placed in the day."""
+    hours = [clock.match["hour"] for clock in found if not clock.match["half"]]
+    return str(read.hour) in hours and 0 < read.hour < 13
+
+
 def _clocks(reader: MomentReader, left: str, right: str, context: Context) -> tuple[time, time, str, str]:
     """The two times, and what is left of each side."""
-    calendar = next(iter(reader.calendars(context)))
+    calendar = reader.calendars(context).first
     right_rest, right_clocks = reader.cut_times(right.replace("24:00", "00:00"))
     left_rest, left_clocks = reader.cut_times(left)
     if not left_clocks and right_clocks:
         left_rest, left_clocks = reader.cut_times(_BARE_HOUR.sub(r"\1:00", left))
     low = reader.clock(left_clocks, left_rest, calendar, context)
     high = reader.clock(right_clocks, right_rest, calendar, context)
-    # An hour from 1 to 12 that came out as written, with no am or pm, may be in either half of the day.
-    is_open = [
-        bool(found)
-        and not found[0].match["half"]
-        and found[0].match["hour"] == str(clock.hour)
-        and 0 < clock.hour < 13
-        for found, clock in ((left_clocks, low), (right_clocks, high))
-    ]
+    low_is_open, high_is_open = _is_in_either_half(left_clocks, low), _is_in_either_half(right_clocks, high)
     is_same_day = not (NUMBERS.search(left_rest) and NUMBERS.search(right_rest))
     says_half = bool(right_clocks) and (
         right_clocks[0].match["half"] or int(right_clocks[0].match["hour"]) != high.hour
     )
-    if is_open[0] and says_half and is_same_day:  # the latest reading that is not after the end
+    if low_is_open and says_half and is_same_day:  # the latest reading that is not after the end
         readings = [low.replace(hour=low.hour % _HALF_DAY + half, tzinfo=None) for half in (0, _HALF_DAY)]
         earlier = [one for one in readings if one < high.replace(tzinfo=None)]
         low = (earlier or readings)[-1].replace(tzinfo=low.tzinfo)
-    elif (
-        is_open[1] and is_same_day and low.hour < 13 and low.replace(tzinfo=None) > high.replace(tzinfo=None)
-    ) or (is_open[1] and is_same_day and left_clocks and left_clocks[0].match["half"] == "p"):
-        raise doubt("may end in the afternoon or the next morning")
+    elif high_is_open and is_same_day:
+        goes_back = low.hour < 13 and low.replace(tzinfo=None) > high.replace(tzinfo=None)
+        if goes_back or (left_clocks and left_clocks[0].match["half"] == "p"):
+            raise doubt("may end in the afternoon or the next morning")
     zone = high.tzinfo or low.tzinfo
     return low.replace(tzinfo=low.tzinfo or zone), high.replace(tzinfo=zone), left_rest, right_rest
 
@@ -137,18 +133,16 @@ def _moments(reader: MomentReader, left: str, right: str, context: Context) -> R
     return _in_order(in_zone(datetime.combine(first, low), zone), in_zone(datetime.combine(last, high), zone))
 
 
-def _range_reader(settings: Settings, type: str, read_sides: Sides) -> Converter:
+def _range_reader(settings: Settings, read_one: ReadMoment, read_sides: Sides) -> Converter:
     reader = MomentReader(settings)
-    read_one = getattr(reader, f"read_{type}")
 
     def read(raw: Raw, context: Context) -> Range[Any]:
         try:
-            value = read_one(raw, context)
+            value = read_one(reader, raw, context)
         except Refusal as single:
             refusal = single
         else:
-            end = reader.end_of(raw, context)
-            return Range(None if end is End.HIGH else value, value if end in (None, End.HIGH) else None)
+            return range_of_one(value, reader.end_of(raw, context))
         doubts = []
         for left, right in _cuts(reader.prepared(raw), settings.speech(context.lang)):
             try:
@@ -157,15 +151,9 @@ def _range_reader(settings: Settings, type: str, read_sides: Sides) -> Converter
                 doubts += [error] if error.reason is not Reason.INVALID else []
         raise next(iter(doubts), refusal)
 
-    def read_range(raw: Raw, context: Context) -> Range[Any]:
-        try:
-            return read(raw, context)
-        except Refusal as refusal:
-            raise refusal.of(raw) from None
-
-    return read_range
+    return quoting_refusals(read)
 
 
-date_range_reader = partial(_range_reader, type="date", read_sides=_days)
-time_range_reader = partial(_range_reader, type="time", read_sides=_times)
-datetime_range_reader = partial(_range_reader, type="datetime", read_sides=_moments)
+date_range_reader = partial(_range_reader, read_one=MomentReader.read_date, read_sides=_days)
+time_range_reader = partial(_range_reader, read_one=MomentReader.read_time, read_sides=_times)
+datetime_range_reader = partial(_range_reader, read_one=MomentReader.read_datetime, read_sides=_moments)
