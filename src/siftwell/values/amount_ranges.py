@@ -1,4 +1,4 @@
-"""Ranges of amounts: "$10 - $20", "1-2 mln €", "from 45 m²", "10+".
+"""Reads ranges of numbers, prices and measures: "$10 - $20", "1-2 mln €", "from 45 m²", "10+".
 
 The text is cut at a dash or a word for "to". What is written once is lent to the other end: the unit and
 scale to the first, the currency sign to the second. Each end is then read as one amount.
@@ -36,13 +36,14 @@ _MOST_NUMERALS = 6
 
 
 def _cuts(lead: str, gap: str, speech: Speech) -> Iterator[tuple[str, str]]:
-    """What belongs to each end, for every place at which the gap may join them."""
+    """Each way to cut the gap between two numbers at a dash or a "to": the text left and right of the cut."""
     words = range_words(phrases_in(lead, speech, after=False), phrases_in(gap, speech, after=False))
     for start, end in (*(dash.span() for dash in _DASH.finditer(gap)), *words):
         yield gap[:start], gap[end:]
 
 
 def _names_another_thing(phrase: Phrase, shared: set[str], speech: Speech) -> bool:
+    """Whether a phrase between two numbers shows that they are not the two ends of one range."""
     if phrase.roles is BREAK:
         return phrase.written in ";:|("
     is_of_an_amount = (
@@ -52,7 +53,10 @@ def _names_another_thing(phrase: Phrase, shared: set[str], speech: Speech) -> bo
 
 
 def _lent(lead: str, gap: str, tail: str, speech: Speech) -> tuple[str, str] | None:
-    """The text after the first end and before the second, each completed. None if the gap joins no range."""
+    """The text after the first number and before the second, each completed with what the other end has.
+
+    `lead` precedes the first number and `tail` follows the second. None if the gap joins no range.
+    """
     if len(gap) > _LONGEST_JOINT:
         return None
     for left, right in _cuts(lead, gap, speech):
@@ -73,7 +77,7 @@ def _number(value: Any) -> Any:
 
 
 def _matched(low: Any, high: Any) -> tuple[Any, Any]:
-    """Prices of one range have one currency and one rate, which either end may name."""
+    """Give both prices of a range the currency and the rate that either of them names."""
     if not isinstance(low, Money | Rate):
         return low, high
     currencies = {low.currency, high.currency} - {None}

@@ -61,21 +61,22 @@ class Amount(NamedTuple):
     usual: Usual = Usual.UNKNOWN
     end: End | None = None
     currency: str | None = None
-    unit: str | None = None  # of a quantity; or what a price is for, where it is a rate
+    unit: str | None = None  # a quantity's unit, or what a price is for, such as "month"
     count_at: int | None = None  # the numeral that counts a rate's units, as in "/100 g"
-    needs_cents: bool = False  # nothing but two decimals would show that it is a price
+    needs_cents: bool = False  # the number counts as a price only if it has two decimals
     follows_name: bool = False  # in "iPhone 15 799 €" the name may take the first digits
 
 
 class Grammar(NamedTuple):
-    """What one type makes of a text."""
+    """The steps in which the numeric types differ from one another."""
 
-    # From the gaps to the amount. Where there are several, they must turn out equal.
+    # Finds the amount, by the gaps alone. If it finds several, their values must turn out equal.
     locate: Callable[[tuple[str, ...], Speech], tuple[Amount, ...]]
-    # For a text with no digits.
+    # Reads a text with no digits, such as "twelve" or "free".
     spell: Callable[[str, Speech], tuple[Decimal, Amount]]
-    # From the number to the type's value.
+    # Makes the type's value from the number.
     finish: Callable[[Decimal, Amount], Any]
+    # Rewrites the text before it is cut.
     prepare: Callable[[str], str] = str
 
 
@@ -88,6 +89,8 @@ def as_amount_text(raw: str) -> str:
 
 
 class AmountReader:
+    """Reads the numbers of one field, by its type's Grammar."""
+
     def __init__(self, grammar: Grammar, settings: Settings) -> None:
         self.grammar = grammar
         self.settings = settings
@@ -99,7 +102,7 @@ class AmountReader:
         return self.grammar.locate(tidy_gaps, self.settings.speech(lang))
 
     def measure(self, raw: Raw, context: Context) -> tuple[Decimal, Amount]:
-        """The number, and all that is said of it. It may be one end of a range."""
+        """The number in a text, and what its surroundings say of it, such as that it is a limit."""
         if not isinstance(raw, str):
             return as_number(raw), _BARE
         is_for_machines = type(raw) is MachineText and not self.settings.decimal
@@ -126,6 +129,7 @@ class AmountReader:
         return value, amount
 
     def finish_single(self, value: Decimal, amount: Amount) -> Any:
+        """The type's value for a field that is no range, and so refuses a limit such as "up to 5"."""
         if amount.end and amount.end is not End.START:
             raise doubt("gives a limit, not the amount; set range = true, or narrow it with regex")
         return self.grammar.finish(value, amount)
@@ -184,6 +188,7 @@ def _unless_refused(result: T | Refusal) -> T:
 
 
 def _evaluate(amount: Amount, numerals: list[str], settings: Settings, context: Context) -> Decimal:
+    """Add up an amount's terms, now that its digits are at hand, and make the checks that depend on them."""
     if amount.follows_name and _MAY_PART.match(numerals[amount.terms[0].position]):
         raise doubt("has a word before it that may take its first digits; narrow it with regex")
     value = Decimal(0)

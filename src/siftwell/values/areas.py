@@ -1,4 +1,4 @@
-"""The type area."""
+"""Reads the type area, in square metres: "54,3 m²", "6 a", "538 sq ft", "Area: 54"."""
 
 from decimal import Decimal
 from functools import lru_cache, partial
@@ -29,6 +29,7 @@ def _cldr_sizes(locale: str) -> dict[str, Decimal]:
 
 
 def _area_size(phrase: str, speech: Speech) -> Decimal | None:
+    """The size in m² of the unit that a phrase names, by the language files."""
     wanted = key(phrase)
     # One letter is a unit only in its own language: "6 a" is 600 m² in Lithuanian.
     size: Decimal | None = speech.own["area"].get(wanted) if speech.own else None
@@ -38,6 +39,7 @@ def _area_size(phrase: str, speech: Speech) -> Decimal | None:
 
 
 def _area_unit(gap: str, speech: Speech) -> Found[Decimal] | None:
+    """The unit of area at the start of the text after a number. CLDR's name wins if it is longer."""
     gap = gap.lstrip("*")  # a footnote mark
     found = first_phrase(gap, partial(_area_size, speech=speech))
     if speech.locale and words_in(found.rest if found else gap):

@@ -1,4 +1,4 @@
-"""The words of dates: months, weekdays, parts of the day, and phrases such as "3 days ago"."""
+"""Collects the words of dates in each language: months, weekdays, parts of the day, and "3 days ago"."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -34,7 +34,7 @@ _PERIODS |= {"morning": Period.AM, "afternoon": Period.PM, "evening": Period.PM}
 
 
 class Meaning(NamedTuple):
-    """All that one word may be. "mar" is both a month and a weekday in Spanish."""
+    """Everything that one word of a date may mean. "mar" is both a month and a weekday in Spanish."""
 
     months: frozenset[int] = frozenset()
     filler: bool = False
@@ -47,6 +47,7 @@ Entry = tuple[str, Meaning]
 
 
 def stand_in(month: int) -> str:
+    """The private-use character that stands for a month, with spaces around it."""
     return f" {chr(_FIRST_STAND_IN + month)} "
 
 
@@ -85,6 +86,7 @@ class Calendar:
         self.read_gap = lru_cache(maxsize=2048)(self._read_gap)
 
     def hide_digits_of_names(self, text: str) -> str:
+        """Replace month names that have digits, as "tháng 3" has, so that those are not taken for a day."""
         return self._numbered.sub(self._stand_in, text) if self._numbered else text
 
     def _stand_in(self, name: re.Match[str]) -> str:
@@ -131,7 +133,7 @@ def _translation(name: str) -> dict[str, Any]:
 
 
 def _from_dateparser(name: str) -> Iterator[Entry]:
-    """dateparser's word lists have spellings that CLDR lacks. Its parser, which guesses, is not used."""
+    """The date words that dateparser lists, some of which CLDR lacks. Its parser guesses, and is not used."""
     info = _translation(name)
     for number, month in enumerate(_MONTHS.split(), 1):
         yield from ((word, _month(number)) for word in info.get(month, ()))
@@ -155,7 +157,7 @@ def _every_language() -> tuple[Entry, ...]:
 
 
 class Calendars:
-    """The calendars to try for one speech, each built only if those before it could not read a text."""
+    """The calendars to try on a page, narrowest first. Each is built only when those before it fail."""
 
     def __init__(self, speech: Speech) -> None:
         self._speech = speech
@@ -185,6 +187,7 @@ class Calendars:
                 yield from _from_cldr(speech.locale)
 
     def _own_widened(self) -> Iterator[Entry]:
+        """The page's own language, with the further spellings that dateparser lists."""
         locale = self._speech.locale or ""
         own = [*self._own(), *_from_cldr(locale)]
         yield from own
@@ -215,7 +218,7 @@ class Calendars:
 
 
 def _relative_table(languages: Iterable[Words], locale: str | None) -> dict[str, tuple[str, int] | None]:
-    """A phrase with two meanings gets None."""
+    """The unit and count of each relative phrase, by its key. A phrase with two meanings gets None."""
     table: dict[str, tuple[str, int] | None] = {}
     for words in languages:
         name = locale or words.language

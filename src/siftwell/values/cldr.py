@@ -1,4 +1,7 @@
-"""What CLDR knows about a locale. Babel is imported on the first question, never before."""
+"""Looks up a locale's number marks, units, currencies and date words in CLDR, Unicode's locale data.
+
+Babel holds that data. It is slow to load, so it is imported at the first look-up.
+"""
 
 import re
 from collections import Counter
@@ -117,7 +120,7 @@ def currency_codes() -> frozenset[str]:
 
 @_per_locale
 def home_currencies(locale: str) -> tuple[str, ...]:
-    """The money in use where the locale is. A language of many countries settles none."""
+    """The currencies in use where the locale is. A language of many countries gives none."""
     territory = None if locale in ("en", "es", "fr", "ar", "pt") else likely_territory(locale)
     history = _global("territory_currencies").get(territory or "", ())
     return tuple(code for code, _, end, is_tender in history if is_tender and end is None)
@@ -125,7 +128,7 @@ def home_currencies(locale: str) -> tuple[str, ...]:
 
 @_per_locale
 def currency_symbols(locale: str) -> dict[str, str]:
-    """Symbol to code, the home currency winning where two share one."""
+    """The code of each currency symbol. Where two currencies share a symbol, the locale's own wins."""
     symbols = _load(locale).currency_symbols
     codes = [*symbols, *(code for code in home_currencies(locale) if code in symbols)]
     return {key(symbols[code]): code for code in codes}
@@ -144,7 +147,10 @@ def currency_names(locale: str) -> dict[str, str]:
 
 @_per_locale
 def currency_nouns(locale: str) -> set[str]:
-    """The "tugrik" of "Mongolian tugrik". Nouns are at the end of a name where one word is commonest."""
+    """The nouns of currency names, such as the "tugrik" of "Mongolian tugrik".
+
+    A language puts them first or last. It is taken to be the end of the name at which words repeat most.
+    """
     names = [name.split() for code, name in _currency_names(locale) if code[0] != "X"]
     ends = (Counter(key(words[end]) for words in names if len(words) == 2) for end in (0, -1))
     return set(max(ends, key=lambda counts: max(counts.values(), default=0)))
@@ -168,7 +174,7 @@ def _date_patterns(locale: str) -> Iterator[list[tuple[str, Any]]]:
 
 
 def month_names(locale: str) -> Iterator[tuple[str, int]]:
-    """The names, also with the letters that the locale's patterns attach to them: Basque "maiatzaren"."""
+    """Each month's names and number, also with the letters that date patterns attach: Basque "maiatzaren"."""
     affixes = {("", "")}
     for tokens in _date_patterns(locale):
         for (_, before), (kind, field), (_, after) in zip(tokens, tokens[1:], tokens[2:], strict=False):
@@ -203,7 +209,7 @@ def date_literals(locale: str) -> Iterator[str]:
 
 
 def relative_phrases(locale: str, units: tuple[str, ...]) -> Iterator[tuple[str, str, int]]:
-    """Phrase, unit and count. In "# days ago" the count is -1, and the number at # multiplies it."""
+    """Each phrase such as "# days ago", with its unit and count. The number at # multiplies the count, -1."""
     fields = _patterns(locale, "date_fields")
     for unit in units:
         for width in ("", "-short", "-narrow"):

@@ -1,4 +1,4 @@
-"""The time of day in a text, with its zone."""
+"""Finds the times of day in a text, and reads one with its am or pm and its zone."""
 
 import re
 from collections.abc import Callable
@@ -47,7 +47,7 @@ class Clock(NamedTuple):
 
 
 def cut_clock(text: str) -> tuple[str, list[Clock]]:
-    """Take the times out of folded text."""
+    """The folded text without its times, and those times."""
     clocks = []
     if "h" in text and len(_NUMBER.findall(text)) > 2:  # with fewer numbers "5h" is how long ago
         text = _WHOLE_HOUR.sub(":00", text)
@@ -64,7 +64,7 @@ def cut_clock(text: str) -> tuple[str, list[Clock]]:
 
 
 def _may_be_day(dotted: re.Match[str]) -> bool:
-    """Whether it may as well be one end of a range of days: "01.07. - 16.07.2024", "2024.07.01 - 07.16"."""
+    """Whether "16.07" may be an end of a range of days: "01.07. - 16.07.2024", "2024.07.01 - 07.16"."""
     before, after = dotted.string[: dotted.start()], dotted.string[dotted.end() :]
     low, high = sorted((int(dotted["hour"]), int(dotted["minute"])))
     is_marked_as_time = dotted["half"] or dotted["zone"] or re.match(r" ?(?:uhr|h\b|,)", after)
@@ -77,6 +77,7 @@ def _may_be_day(dotted: re.Match[str]) -> bool:
 def read_clock(
     clocks: list[Clock], rest: str, calendar: Calendar, zone_named: Callable[[str], tzinfo]
 ) -> time:
+    """Read the one time that was cut from a text. If there was none, `rest` may say noon or midnight."""
     if not clocks:
         return _named_time(rest, calendar)
     if len(clocks) > 1:
@@ -127,6 +128,7 @@ def _named_time(text: str, calendar: Calendar) -> time:
 
 
 def _on_a_day_clock(hour: int, period: Period) -> int:
+    """The hour on a 24-hour clock. It is -1, which no time takes, for an impossible one such as 13 am."""
     if hour > 12:
         return hour if period is not Period.AM else -1
     match period:

@@ -1,4 +1,4 @@
-"""The types phone and email."""
+"""Reads the types phone, as an E.164 number, and email. Either may be written as a link, such as "tel:"."""
 
 import re
 from urllib.parse import unquote
@@ -11,7 +11,7 @@ from siftwell.values.settings import Settings
 
 _LONGEST = 500
 _LINK = re.compile(r"(?:tel|callto|sms|mailto):/{0,2}([^?]*).*", re.I)
-# Their countries' numbers look alike, so the language alone would pick one by chance.
+# These languages have several countries whose numbers look alike, so the locale must name the region.
 _OF_MANY_COUNTRIES = ("en", "ar", "pt")
 _AT = re.compile(r" ?[\[({] ?(?:at|@|ät|eta|arroba) ?[\])}] ?| @ ", re.I)
 _DOT = re.compile(r" ?[\[({] ?(?:dot|\.|punkt|point|punto) ?[\])}] ?", re.I)
@@ -44,7 +44,7 @@ def phone_reader(settings: Settings) -> Converter:
         region = cldr.likely_territory(locale)
 
     def numbers_in(text: str) -> set[str]:
-        # 00 dials abroad from most of the world, and is the only sense that it has with no region.
+        # 00 dials abroad from most of the world, so with no region it is taken for "+".
         text = text if region else re.sub(r"(?<![0-9+])(?<![0-9] )00(?=[1-9])", "+", text, count=1)
         matches = list(phonenumbers.PhoneNumberMatcher(text, region, max_tries=50))
         # Digits that run on, as in "555-0123/24", may be part of the number or its other ending.

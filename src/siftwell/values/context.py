@@ -1,4 +1,4 @@
-"""What a converter may know beyond the text: the field's settings and the page around it."""
+"""What a converter may know about the page that a text is on: its language, URL, date and other values."""
 
 import re
 from collections.abc import Callable, Iterable

@@ -1,4 +1,4 @@
-"""The built-in types by name, and the making of a field's converter."""
+"""Makes the converter for a field's type and options, and offers `parse_value` for a single text."""
 
 from collections.abc import Callable, Mapping
 from datetime import datetime
@@ -93,7 +93,7 @@ def says_no_price(text: str, locale: str | None = None, words: Mapping[str, Any]
 
 
 def home_currency(locale: str | None) -> str | None:
-    """The money in use where the locale is, if it settles one."""
+    """The ISO code of the currency in use where the locale is. None if the locale settles none."""
     from siftwell.values import cldr
 
     name = find_locale(locale)
@@ -152,7 +152,7 @@ def converter(
 
 
 class _CacheKey:
-    """Options, compared by how they are written, so that they can be a cache's key."""
+    """Options as a cache's key. They may hold lists and dicts, so their repr is what is hashed."""
 
     def __init__(self, **options: Any) -> None:
         self.options = options

@@ -1,4 +1,5 @@
-"""Currency signs, codes and names, and the ISO code that each one settles."""
+"""Recognises a currency's sign, code or name beside a number, and gives its ISO code where that is certain.
+"""
 
 import re
 import unicodedata
@@ -66,8 +67,10 @@ _TRAILING_SIGN = re.compile(rf":?\s*([{ANY_DASH}+]?)(\s*)$")
 
 
 class Certainty(IntEnum):
+    """How sure it is that a sign or word means money, and which currency."""
+
     LOCAL = 1  # may as well be a unit or an initial: L, R, Ft
-    SHARED = 2  # money, but whose is open: $, kr
+    SHARED = 2  # surely money, but of several countries: $, kr
     SURE = 3
 
 
@@ -82,7 +85,7 @@ class Marked(NamedTuple):
     currency: Currency
     rest: str
     negative: bool = False  # as in "€ -5"
-    glued: bool = False
+    glued: bool = False  # no space parts it from the number
 
 
 def has_thousandths(name: str) -> bool:
@@ -98,6 +101,7 @@ def _compact(phrase: str) -> str:
 
 
 def sure_sign(phrase: str) -> str | None:
+    """The ISO code of a sign that means one currency wherever it stands."""
     return _SURE.get(_compact(phrase).lower())
 
 
@@ -122,6 +126,7 @@ def is_sign(phrase: str, speech: Speech) -> bool:
 
 
 def _known_sign(phrase: str, speech: Speech) -> Currency | None:
+    """The currency of a symbol or a code. No language's words are loaded for these."""
     sign = _compact(phrase)
     if code := _SURE.get(sign.lower()):
         # "5 A $" has no Australian dollar in it.
@@ -142,7 +147,7 @@ def _known_sign(phrase: str, speech: Speech) -> Currency | None:
 
 
 def _named(phrase: str, speech: Speech) -> Currency | None:
-    """A currency by its name, or by a sign that only some places use."""
+    """The currency of a name, or of a sign that only some places use."""
     if code := speech.find("currencies", phrase):
         return Currency(code, Certainty.SURE)
     wanted = key(phrase)

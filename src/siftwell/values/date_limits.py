@@ -31,7 +31,7 @@ def limit_around(lead: str, tail: str, calendar: Calendar, speech: Speech) -> En
 
 
 def _end_in_lead(lead: str, calendar: Calendar, speech: Speech) -> End | None:
-    """A limit counts where it opens the text. "Before" and "after" count right before the date, too."""
+    """Find a limit that opens the text. "Before" and "after" also count right in front of the date."""
     find, opens = speech.find_near if speech.own else speech.find, True
     for token in TOKEN.finditer(lead):
         rest = lead[token.start() :]

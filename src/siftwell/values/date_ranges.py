@@ -1,4 +1,4 @@
-"""Ranges of dates and times: "Jul 11 - 16, 2024", "9 - 5 pm", "until 30 June 2024".
+"""Reads ranges of dates and times: "Jul 11 - 16, 2024", "9 - 5 pm", "until 30 June 2024".
 
 The text is cut at each dash or word for "to", until both sides can be read. A side takes what it leaves out
 from the other: the month, the year, the day, the half of the day or the zone.
@@ -33,7 +33,8 @@ Sides = Callable[[MomentReader, str, str, Context], Range[Any]]
 
 
 def _cuts(text: str, speech: Speech) -> Iterator[tuple[str, str]]:
-    """A plain hyphen is tried last, since it is mostly part of a date."""
+    """Each way to cut a text into two ends. A plain hyphen is tried last, since it is mostly part of a date.
+    """
     joints = [mark.span() for mark in _MARK.finditer(text)]
     phrases = phrases_in(text, speech, after=False)
     joints += range_words(phrases, phrases)
@@ -88,7 +89,7 @@ def _is_in_either_half(found: list[Clock], read: time) -> bool:
 
 
 def _clocks(reader: MomentReader, left: str, right: str, context: Context) -> tuple[time, time, str, str]:
-    """The two times, and what is left of each side."""
+    """The times at the two ends of a range, and the text that is left of each end without its time."""
     calendar = reader.calendars(context).first
     right_rest, right_clocks = reader.cut_times(right.replace("24:00", "00:00"))
     left_rest, left_clocks = reader.cut_times(left)
@@ -114,7 +115,7 @@ def _clocks(reader: MomentReader, left: str, right: str, context: Context) -> tu
 
 
 def _times(reader: MomentReader, left: str, right: str, context: Context) -> Range[Any]:
-    """A night's hours, such as 22:00 - 02:00, keep their order."""
+    """A range of times of day. It may run past midnight, as 22:00 - 02:00 does."""
     low, high, left_rest, right_rest = _clocks(reader, left, right, context)
     for rest in (left_rest, right_rest):
         reader.check_is_date(rest, context)

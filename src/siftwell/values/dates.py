@@ -1,4 +1,8 @@
-"""The types date, datetime, time and month."""
+"""Reads the types date, datetime, time and month.
+
+A machine's timestamp is tried first (timestamps.py). From any other text the times of day are cut out
+(clock.py), and the rest is read as a relative date (relative.py) or as a day (days.py).
+"""
 
 import re
 from calendar import monthrange
@@ -94,7 +98,7 @@ class MomentReader:
             raise doubt("has a year that may be of another calendar")
         return self.nearest(month, day, context).isoformat()[:7] if year is None else f"{year:04}-{month:02}"
 
-    # The steps
+    # The steps of a reading, which date_ranges.py also uses
 
     def prepared(self, raw: Raw) -> str:
         return prepare(not_longer_than(LONGEST, as_phrase(raw)))
@@ -103,7 +107,7 @@ class MomentReader:
         return self._calendars_of(self.settings.speech(context.lang))
 
     def cut_times(self, text: str) -> tuple[str, list[Clock]]:
-        """Where a time is all that is wanted, "9.30" and "14h" are times too."""
+        """Cut the times out of a text that is known to give a time, so that "9.30" and "14h" count too."""
         rest, clocks = cut_clock(text)
         if clocks and _NAMED_HOUR.search(text):
             return cut_clock(
@@ -131,7 +135,7 @@ class MomentReader:
         return read_clock(clocks, rest, calendar, partial(zone_named, home=self.settings.zone, locale=locale))
 
     def as_time_of_day(self, clock: time) -> time:
-        """With no date a zone has no offset, so a time in the field's own zone is kept as written."""
+        """A time for a field with no date. The field's own zone is dropped, as its offset needs a date."""
         if clock.tzinfo is None:
             return clock
         if home := self.settings.zone:
@@ -143,6 +147,7 @@ class MomentReader:
         return clock
 
     def _in_some_calendar(self, read: Callable[[Calendar], T], text: str, context: Context) -> T:
+        """Try `read` with the page's own date words, and then with those of more and more languages."""
         refusal = not_a_date()
         for calendar in self.calendars(context):
             try:
@@ -184,6 +189,7 @@ class MomentReader:
         return self._in_some_calendar(read, text, context)
 
     def _whole_day(self, text: str, calendar: Calendar, context: Context) -> date:
+        """The day that a text names. If it has no year, the field's `year` option supplies one."""
         try:
             return self._days.day(text, calendar, context)
         except Refusal as refusal:
@@ -204,7 +210,7 @@ class MomentReader:
         return context.fetched_at.astimezone(self.settings.zone) if is_movable else context.fetched_at
 
     def nearest(self, month: int, day: int | None, context: Context) -> date:
-        """The nearest such day in the direction of `year`. The day of the fetch counts for both."""
+        """The nearest such day before or after the fetch, as `year` says. The day of the fetch counts too."""
         today, step = self._now(context).date(), 1 if self.settings.year == "next" else -1
         if day is None:
             today, day = today.replace(day=1), 1

@@ -1,4 +1,9 @@
-"""The day that a text names, once its times have been taken out. Nothing is filled in from today."""
+"""Reads the day that a text names, once its times have been cut out. Nothing is filled in from today.
+
+The text is cut into numbers and the gaps between them. The gaps say where the month's name is, if there is
+one. An all-numeric date such as "03/04/2021" is settled by `date_order`, the locale and the page's other
+dates, and is refused if these leave more than one day.
+"""
 
 import re
 from collections.abc import Iterator
@@ -124,13 +129,14 @@ def _date(year: str, month: str | int, day: str) -> date | None:
 
 
 def _readings(numbers: list[str]) -> dict[str, date]:
-    """The dates that three numbers can be, by order."""
+    """The dates that three numbers can be, by the order of their parts, such as "DMY"."""
     first, second, third = numbers
     orders = zip(DATE_ORDERS, ((third, second, first), (third, first, second), numbers), strict=True)
     return {order: day for order, parts in orders if (day := _date(*parts))}
 
 
 def prepare(text: str) -> str:
+    """Fold a text, drop its ordinal and footnote marks, and rewrite East Asian dates with plain numbers."""
     text = fold(_ORDINAL_MARK.sub("", text))
     if not text.isascii():
         text = _EAST_ASIAN.sub(r"\1-\2-\3 ", RAISED_DIGITS.sub("", text))
@@ -232,6 +238,7 @@ class DayReader:
         return day
 
     def _named_month(self, numbers: list[str], month: int, numbers_before: int, context: Context) -> date:
+        """The day of a date with a month's name, by deciding which of its two numbers is the year."""
         first, second = numbers
         year_last = _date(second, month, first)
         if len(first) == 4 or (len(second) == 2 == len(first) and numbers_before == 1):
@@ -256,7 +263,7 @@ class DayReader:
     def _settle(
         self, readings: dict[str, date], dotted: bool, context: Context, with_year: bool = True
     ) -> date:
-        """Choose among the orders of an all-numeric date, as a decimal mark is chosen."""
+        """Choose among the readings of an all-numeric date, by `date_order`, the page and the locale."""
         if not readings:
             raise Refusal("is not in the calendar")
         if len(set(readings.values())) == 1:

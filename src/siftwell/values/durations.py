@@ -1,4 +1,7 @@
-"""The type duration."""
+"""Reads the type duration, in seconds: "PT1H30M", "1:20:05", "1 hr 20 min".
+
+The first two forms are handled here. The last is a quantity like any other, which quantities.py reads.
+"""
 
 import re
 from decimal import Decimal
@@ -31,6 +34,7 @@ def duration_amounts(settings: Settings) -> AmountReader:
 
 
 def _bare_duration(settings: Settings) -> Unit | None:
+    """The unit in which the field counts a number that names none."""
     if settings.unit is None:
         return None
     unit = wanted_unit(settings.unit, settings.speech(None), "duration")
@@ -50,7 +54,7 @@ def duration_reader(settings: Settings) -> Converter:
     read = amounts.converter()
 
     def spell_out(watch: re.Match[str], context: Context) -> str:
-        """Write 1:20:05 with its units. 1:20 needs a unit, or a longer time on the page."""
+        """Rewrite "1:20:05" as seconds. "1:20" needs a unit, or a time with three parts on the same page."""
         first, second, third, fraction = watch.groups("")
         named = unit_at(watch.string[watch.end() :], settings.speech(context.lang), "duration")
         leading = "hour" if third else named.value if named else bare.name if bare else None

@@ -1,4 +1,9 @@
-"""The types floor and rooms."""
+"""Reads the types floor and rooms: "3/9", "ground floor", "II aukštas", "2-комн.", "studio".
+
+A text is cut into known words, as in keywords.py, and the sequence of their roles decides its value: "3 of 9"
+is "number of number". An unknown word refuses the text, as in "2 bathrooms", unless headlines.py can pick the
+number and its noun out of it.
+"""
 
 import re
 from decimal import Decimal
@@ -20,6 +25,7 @@ MOST_ROOMS = 1000
 
 
 def _number_word(phrase: str, words: Words, ordinal: bool) -> Word | None:
+    """The number of a word that the language's file lists. With `ordinal`, "third" and "III" count too."""
     wanted = key(phrase)
     if not wanted.isalpha():
         return None
@@ -35,6 +41,7 @@ def _number_word(phrase: str, words: Words, ordinal: bool) -> Word | None:
 
 
 def _spelled_word(phrase: str, words: Words, ordinal: bool) -> Word | None:
+    """The number of a word as CLDR spells it."""
     for kind in ("cardinal", "ordinal")[: 1 + ordinal]:
         if (number := spelled_out(words.language, kind).get(key(phrase))) is not None:
             return Word("number", number)

@@ -1,4 +1,4 @@
-"""Spellings that differ only in case, diacritics or spacing, made equal."""
+"""Normalises text before it is read or compared: its case, diacritics, digits and spacing."""
 
 import unicodedata
 

@@ -1,4 +1,4 @@
-"""A floor or a number of rooms among other words: "Helle 3-Zimmer-Wohnung in Mitte", "3 bed 2 bath".
+"""Picks a floor or a number of rooms out of a headline: "Helle 3-Zimmer-Wohnung in Mitte", "3 bed 2 bath".
 
 Exactly one number must stand with the noun, and nothing around the two may change it.
 """
@@ -43,7 +43,8 @@ def _rooms_in_digits(text: str, words: Words) -> str:
 
 
 def counted_part(noun: str, text: str, speech: Speech) -> str | None:
-    """The number with its noun, which is a section of the language files. None if that is not certain."""
+    """The part of a text that is one number with its noun, "floor" or "rooms". None if that is not certain.
+    """
 
     def is_noun(phrase: str) -> object:
         # One letter is a noun only in a text that holds nothing else.

@@ -1,7 +1,7 @@
-"""The types that are read word by word: boolean, status, orientation, floor and rooms.
+"""Reads the types boolean, status and orientation, whose texts are made of listed words.
 
-Every word must be known. That is what refuses "not available" and "2 bathrooms", in any language.
-A floor or a number of rooms may also be picked out of a headline, by its noun.
+Every word must be known. That is what refuses "not available", in any language. floors_and_rooms.py cuts its
+texts into words in the same way.
 """
 
 import re
@@ -54,7 +54,7 @@ def in_sections(words: Words, *sections: str) -> Lookup:
 
 
 def cut_words(text: str, lookup: Lookup, what: str) -> list[Word]:
-    """The text as known words, numerals and marks. Fillers and punctuation get the role ","."""
+    """Cut a text into known words, numerals and marks. Fillers and punctuation get the role ","."""
     found: list[Word] = []
     while text := text.lstrip():
         if numeral := _NUMERAL.match(text):
@@ -91,6 +91,7 @@ def _boolean(text: str, words: Words, speech: Speech) -> bool:
 
 
 def _bears_on_status(aside: str, words: Words, speech: Speech) -> bool:
+    """Whether a remark beside a status may change it: it has another status, a negation or a "soon"."""
     for token in TOKEN.finditer(aside):
         rest = aside[token.start() :]
         if first_phrase(rest, speech.finder("status", "no")) or token[0].lower() in _NOT_YET:

@@ -1,7 +1,8 @@
-"""The text beside a number, cut into phrases that are each known by their sections or not known at all.
+"""Cuts the text beside a number into phrases, and gives each its roles: limit, scale, unit and so on.
 
-At each place the longest known phrase is taken, so "al menos" is a limit and not "al" and a minus.
-A phrase of the own language or of English wins over an equally long one of another language.
+A phrase's roles are the sections of the language files that list it. At each place the longest known phrase
+is taken, so "al menos" is a limit and not "al" and a minus. A phrase of the page's language or of English
+wins over an equally long one of another language.
 """
 
 import re
@@ -26,7 +27,7 @@ _OF_CLDR = ("scales", "minus", "numbers")
 _SHORTEST_STEM, _LONGEST_ENDING = 5, 4
 _ENDS_CLAUSE = ",;:|•·()[]!?.、。\n"
 _POINTS_DOWN = re.compile("DOWN|SOUTH|HEAVY MINUS")  # in the Unicode names of ▼, ↓, ↘ and 📉
-BREAK = frozenset(["break"])
+BREAK = frozenset(["break"])  # the roles of punctuation that ends a clause
 # Marks a phrase that the data file puts after the number, as in "# or more".
 FOLLOWS = "follows"
 # Marks one that counts only right before the number, as in "less #".
@@ -42,16 +43,18 @@ class Phrase(NamedTuple):
     written: str
     roles: Roles  # the sections that list it; none for an unknown word
     start: int
-    is_foreign: bool = False
+    is_foreign: bool = False  # it is known only in a language that is neither the page's nor English
 
 
 class Lexicon:
+    """The roles of a set of phrases, by each phrase's key."""
+
     def __init__(self, roles: dict[str, Roles]) -> None:
         self.roles = roles
         self._keys = sorted(roles)
 
     def longest(self, tokens: list[re.Match[str]], start: int) -> tuple[int, Roles]:
-        """Where the longest phrase from that token ends, and its roles."""
+        """The index after the longest known phrase that starts at token `start`, and that phrase's roles."""
         wanted, found = "", (start, frozenset[str]())
         for end in range(start, len(tokens)):
             if not (part := key(tokens[end][0])):
@@ -78,6 +81,7 @@ class Lexicon:
 
 
 def _entries(words: Words, after: bool) -> Iterator[tuple[str, str]]:
+    """A language's phrases, each with a role, for the text before a number or for the text after it."""
     for section in _SECTIONS:
         for phrase, meaning in words[section].items():
             role = {"cardinals": "numbers"}.get(section, section)
@@ -102,6 +106,7 @@ def _by_key(entries: Iterable[tuple[str, str]]) -> dict[str, Roles]:
 
 @lru_cache(maxsize=64)
 def _near(languages: tuple[Words, ...], after: bool) -> Lexicon:
+    """The lexicon of the page's language and English. Where both have a phrase, the first language wins."""
     roles: dict[str, Roles] = {}
     for words in reversed(languages):
         roles |= _by_key(_entries(words, after))
@@ -112,6 +117,7 @@ def _near(languages: tuple[Words, ...], after: bool) -> Lexicon:
 
 @lru_cache(maxsize=8)
 def _foreign(languages: tuple[Words, ...], after: bool) -> Lexicon:
+    """The lexicon of all languages, in which a phrase has every role that any of them gives it."""
     entries = [entry for words in languages for entry in _entries(words, after)]
     entries += [
         (word, section)
@@ -138,7 +144,7 @@ def roles_of_stem(word: str, speech: Speech) -> Roles:
 
 
 def _is_accented(word: str) -> bool:
-    """Keys have no accents, but "pět" is not the English "pet"."""
+    """Whether a word has accents that its key drops. The Czech "pět" is not the English "pet"."""
     return not word.isascii() and key(word).isascii()
 
 

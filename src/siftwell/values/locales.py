@@ -1,4 +1,4 @@
-"""The names of locales and time zones. Checking one loads no locale data, so a recipe starts quickly."""
+"""Checks and normalises the names of locales and time zones, without loading any locale's data."""
 
 import os
 import re

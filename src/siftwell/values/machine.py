@@ -1,4 +1,4 @@
-"""Text that was written for programs, not for people."""
+"""Marks text that was written for programs, so that it is read without regard to the page's locale."""
 
 # The Arabic decimal separator never groups, so it also serves for any point that is beyond doubt.
 POINT = "٫"

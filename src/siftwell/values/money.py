@@ -1,4 +1,4 @@
-"""The value of a money field."""
+"""The values of a money field, and what "$" and "£" mean in each country."""
 
 from decimal import Decimal
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""The types integer, number and area."""
+"""The full readers of the types integer and number, for the texts that simple.py does not take."""
 
 import re
 from decimal import Decimal
@@ -29,6 +29,7 @@ def _is_money_sign(token: str) -> bool:
 
 
 def _prepare_number(text: str) -> str:
+    """Write scientific notation out in digits, and refuse what only looks like a plain number."""
     if _RAISED_PAIR.search(text) and any(map(_is_money_sign, TOKEN.findall(text))):
         raise doubt('has raised digits that may be cents; use type = "money"')
     if _COORDINATE.search(text):
@@ -80,7 +81,7 @@ def integer_amounts(settings: Settings) -> AmountReader:
 
 
 def _count_reader(amounts: AmountReader) -> Converter:
-    """Also read "4.3 out of 5", where the field says that 5 is the most."""
+    """A converter that also reads a score such as "4.3 out of 5", where the field's `max` is 5."""
     read, settings = amounts.converter(), amounts.settings
     if settings.out_of is None:
         return read

@@ -1,4 +1,4 @@
-"""Numerals such as "1.234,5", and which of their marks is the decimal one.
+"""Finds numerals such as "1.234,5" in a text, and decides which of their marks is the decimal one.
 
 The shape usually tells. For "1.234" it does not, so the locale, the type and the field's other values on the
 page each get a vote, and all votes must agree.
@@ -32,7 +32,7 @@ ROMAN = {"x" * (number // 10) + _ROMAN_UNITS[number % 10]: number for number in 
 # A leading mark is a decimal point in "$.75", but a full stop in "Rs.500".
 NUMERAL = re.compile(rf"((?:[0-9]+|(?<![^\s$€£(+\-−:~])[.,{POINT}][0-9]+)(?:[.,' {POINT}][0-9]+)*)")
 _OTHER_GROUP_MARK = re.compile("[٬،⹁](?=[0-9])(?<=[0-9].)")
-LONE = r"[1-9][0-9]{0,2}[.,][0-9]{3}"
+LONE = r"[1-9][0-9]{0,2}[.,][0-9]{3}"  # a numeral whose one mark may part decimals or thousands
 _SHOWS_NOTHING = re.compile(rf"[^\d.,]*+(?:{LONE}|[0-9]*+)[^\d.,]*+")
 _SHAPE = re.compile(
     rf"""(?P<lone>{LONE})  # 1.234, where the mark may be either
@@ -58,7 +58,7 @@ _FOOTNOTE = re.compile(f"(?:(?<![^\\W\\d{SUPERSCRIPTS}])(?<![{SUPERSCRIPTS}])|(?
 
 
 class Usual(StrEnum):
-    """What a type makes of three digits after a lone mark."""
+    """What a type usually means by the three digits after the only mark of a numeral, as in "1.234"."""
 
     UNKNOWN = "unknown"
     THOUSANDS = "thousands"  # it has fewer than three decimals
@@ -80,6 +80,7 @@ def split_numerals(text: str) -> list[str]:
 
 
 def _as_decimal(match: re.Match[str]) -> str:
+    """Write a fraction such as "1 ½" in decimals. A pair of numbers that is no fraction is left as it is."""
     if match["vulgar"]:
         fraction = Fraction(unicodedata.numeric(match["vulgar"])).limit_denominator(10)
     else:
@@ -112,6 +113,7 @@ def read_numeral(numeral: str, usual: Usual, settings: Settings, context: Contex
 
 
 def marks_decimals(mark: str, usual: Usual, settings: Settings, context: Context) -> bool:
+    """Whether the only mark of a numeral such as "1.234" is a decimal mark. Refuses if that is not known."""
     if settings.decimal:
         return mark == settings.decimal
     shown = context.shown_by_peers("decimal marks", _decimal_marks_shown, _SHOWS_NOTHING)
@@ -119,6 +121,7 @@ def marks_decimals(mark: str, usual: Usual, settings: Settings, context: Context
 
 
 def _decimal_marks_shown(text: str) -> Iterator[str]:
+    """The decimal marks that a text's numerals prove: "1,5" and "1.234.567" both prove the comma."""
     for shape in filter(None, map(_SHAPE.fullmatch, NUMERAL.findall(tidy(text[:MAX_LENGTH])))):
         _, group, lakh, point = shape.groups()
         if shown := point if point in _OTHER_MARK else _OTHER_MARK.get(group or lakh):

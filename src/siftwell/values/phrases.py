@@ -1,4 +1,4 @@
-"""Finding known phrases at either end of a piece of text."""
+"""Finds a known phrase at the start or the end of a piece of text, however it is spaced or accented."""
 
 import re
 from collections.abc import Callable
@@ -25,6 +25,8 @@ _MOST_CHARACTERS = 80
 
 
 class Found(NamedTuple, Generic[T]):
+    """A phrase that was found: its meaning, its spelling in the text, and the text without it."""
+
     value: T
     written: str
     rest: str
@@ -42,6 +44,7 @@ def is_distinctive(phrase: str) -> bool:
 
 
 def is_unspaced(word: str) -> bool:
+    """Whether a word is in a script that puts no spaces between words, such as Chinese or Thai."""
     return _IS_UNSPACED(word) is not None
 
 
@@ -50,7 +53,7 @@ def words_in(text: str) -> list[str]:
 
 
 def first_phrase(text: str, lookup: Callable[[str], T | None]) -> Found[T] | None:
-    """The longest phrase that `lookup` knows at the start of the text. It takes its full stop along."""
+    """The longest phrase that `lookup` knows at the start of the text, with any full stop after it."""
     text = text.lstrip()
     if not text or not key(text[0]):
         return None

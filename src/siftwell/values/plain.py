@@ -1,4 +1,4 @@
-"""The types that need no language: text, id, choice, url, and a user's own function."""
+"""The converters of the types that need no language: text, id, choice, url, and a user's own function."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -84,6 +84,7 @@ def choice_reader(choices: object) -> Converter:
 
 
 def own_reader(function: Callable[[str], Any]) -> Converter:
+    """A converter that calls the user's function, and turns whatever it raises into an InvalidValue."""
     name = getattr(function, "__name__", "the type's function")
 
     def read_own(raw: Raw, context: Context) -> Any:

@@ -1,4 +1,4 @@
-"""The numbers of a price text, each with its currency, its cents and what it is for.
+"""Cuts a price text into tags: each number with its currency, its cents and what it is for.
 
 "2 kamb. 99 € 50 ct/mėn." has two tags: 2, with no currency, and 99.50 EUR per month.
 prices.py picks among them.
@@ -59,6 +59,7 @@ class PriceTag(NamedTuple):
 
 
 def prepare_price(text: str) -> str:
+    """Join cents that are set apart from their amount, as in "12⁹⁹ €", and write "free - $5" as "0 - $5"."""
     if _GARBLED.search(text):
         raise doubt("was decoded wrongly, which parts its digits; set the page's encoding")
     text = _FROM_FREE.sub("0", text)
@@ -78,7 +79,7 @@ def _lower_cents(match: re.Match[str]) -> str:
 
 
 def _stronger(one: Currency | None, other: Currency) -> Currency:
-    """The currency of "$5 CAD". Two that are each beyond doubt must be the same."""
+    """The surer of two currencies beside one number, as in "$5 CAD". Two sure ones must be the same."""
     if one and one.certainty is other.certainty is Certainty.SURE and one.name != other.name:
         raise doubt(f"names two currencies, {one.name} and {other.name}")
     return one if one and one.certainty >= other.certainty else other

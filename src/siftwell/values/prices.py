@@ -1,4 +1,8 @@
-"""The type money: which number in a text is the price, and in what currency."""
+"""The full reader of the type money: it decides which number in a text is the price.
+
+price_tags.py gives each number its currency. Numbers with a currency are preferred, and those that only
+restate the price are dropped, as the second is in "5 € (2,50 €/kg)". Any that remain must be equal.
+"""
 
 import re
 from decimal import Decimal
@@ -51,7 +55,7 @@ def _in_brackets(tag: PriceTag) -> bool:
 
 
 def _check_neighbour(between: str, other: PriceTag, follows: bool, speech: Speech) -> None:
-    """A number beside the price must plainly be something else: a count, a size, a share."""
+    """Refuse a number beside the price unless it is plainly something else: a count, a size or a share."""
     if other.after.lstrip().startswith("%") and (follows or "%" in between):
         return
     own_unit = other.after.lstrip(DASHES + " ")[:1].isalpha()
@@ -71,7 +75,7 @@ def _check_neighbour(between: str, other: PriceTag, follows: bool, speech: Speec
 
 
 def _is_aside(tag: PriceTag, first: PriceTag, speech: Speech) -> bool:
-    """Whether it only restates the price: per unit, in another currency, or with tax."""
+    """Whether a tag only restates the first price: per unit, in another currency, or with tax."""
     if is_by_measure(tag.per) or not _in_brackets(tag):
         return is_by_measure(tag.per) and tag.currency is not None
     if tag.per or tag is first:
@@ -110,6 +114,7 @@ def _pick(tags: list[PriceTag], speech: Speech, wanted: str | None) -> list[Pric
 
 
 def _usual(tag: PriceTag, speech: Speech) -> Usual:
+    """What three digits after a lone mark usually mean in this currency: dinars have thousandths."""
     name = tag.currency.name if tag.currency else ""
     if not name and territory_of(speech.stated_locale or "") in _DINAR_LANDS:
         return Usual.THOUSANDTHS
@@ -134,6 +139,7 @@ def _check_no_other_unit(after: str, speech: Speech) -> None:
 
 
 def _amount(tag: PriceTag, alone: bool, last: bool, speech: Speech) -> Amount:
+    """Check the words around a chosen tag. `alone` and `last` give its place among the text's numbers."""
     before, after, negative = tag.before, tag.after, tag.negative
     if bracketed := alone and before.strip() == "(" and after.strip() == ")":
         if speech.stated and not _writes_negatives(speech, r"\)"):
@@ -207,7 +213,7 @@ def money_amounts(settings: Settings) -> AmountReader:
 
 
 def price_reader(settings: Settings) -> tuple[Converter, ShortcutFinder]:
-    """The full reading of a price, and what finds its shortcuts."""
+    """The converter that reads any price in full, and the function that finds a shortcut for a text."""
     amounts = money_amounts(settings)
     if settings.per is True:
         return amounts.read, amounts.shortcut

@@ -1,4 +1,7 @@
-"""The types quantity and duration: numbers with units, as in "1 lb 4 oz" and "1 hr 20 min"."""
+"""Reads the type quantity: numbers with units, as in "1 lb 4 oz", converted exactly to the field's unit.
+
+durations.py reads "1 hr 20 min" in the same way.
+"""
 
 import re
 from decimal import Context as Arithmetic
@@ -47,7 +50,7 @@ def _unit_of(found: Found[str], dimension: str, speech: Speech) -> Unit:
 
 
 def _unit_of_label(before: str, after: str, dimension: str, bare: Unit | None, speech: Speech) -> Unit:
-    """A number with no unit after it has its label's, as in "Weight (kg): 5", or else the field's."""
+    """The unit of a number with none after it: its label's, as in "Weight (kg): 5", or else `bare`."""
     if after.strip(" .,*)+"):
         raise Refusal(f"has no unit of {dimension}")
     if label := last_phrase(before.rstrip(" :)]"), partial(unit_named, speech=speech, dimension=dimension)):
@@ -143,6 +146,7 @@ def _spell(text: str, speech: Speech, dimension: str) -> tuple[Decimal, Amount]:
 
 
 def measure_amounts(settings: Settings, wanted: Unit, bare: Unit | None) -> AmountReader:
+    """The reader of measures in the unit `wanted`. `bare` is the unit of a number that names none."""
     def finish(value: Decimal, amount: Amount) -> Decimal:
         if amount.unit is None:  # it was a number already
             if bare is None:
@@ -160,6 +164,7 @@ def measure_amounts(settings: Settings, wanted: Unit, bare: Unit | None) -> Amou
 
 
 def _divided(value: Decimal, size: Decimal) -> Decimal:
+    """The exact quotient if it has a finite number of decimals, and otherwise 20 digits of it."""
     denominator = (Fraction(value) / Fraction(size)).denominator
     ends = 10 ** denominator.bit_length() % denominator == 0
     return Arithmetic(prec=1000).divide(value, size) if ends else _WHERE_ENDLESS.divide(value, size)

@@ -1,4 +1,4 @@
-"""The value of a field with `range = true`."""
+"""The value of a field with `range = true`, and the range that a limit such as "up to 5" stands for."""
 
 from enum import Enum
 from typing import Generic, NamedTuple, TypeVar

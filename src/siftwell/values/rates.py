@@ -1,4 +1,4 @@
-"""What a price is for, where it is a rate: "/mo", "per night", "pcm", "Monthly rent:"."""
+"""Reads what a price is for, as in "/mo", "per night" or "Monthly rent:", and keeps a column to one rate."""
 
 import re
 from collections.abc import Iterator
@@ -30,6 +30,7 @@ class Basis(NamedTuple):
 
 
 def _whole_rate(phrase: str, speech: Speech) -> str | None:
+    """The rate of a phrase that needs no "per" before it, such as "pcm" or "monthly"."""
     if speech.locale and (unit := cldr.rate_phrases(speech.locale).get(key(phrase))):
         return name_of_id(unit)
     name: str | None = speech.find("rates", phrase)
@@ -37,6 +38,7 @@ def _whole_rate(phrase: str, speech: Speech) -> str | None:
 
 
 def _rate_at(text: str, speech: Speech, names_any: bool) -> Found[str] | None:
+    """The rate at the start of a text. With `names_any`, any word after "per" or "/" is taken for a unit."""
     per = first_phrase(text, speech.finder("per"))
     found = [
         first_phrase(text, lambda phrase: _whole_rate(phrase, speech)),
@@ -111,7 +113,10 @@ def rate_of(value: Any) -> str | None:
 
 
 def of_one_rate(read: Converter, settings: Settings) -> Converter:
-    """Refuse a rate that differs from `per`, or from the page's other prices. `read` may give a Rate."""
+    """Wrap a price reader, so that it refuses a rate that differs from `per` or from the page's other prices.
+
+    Unless `per` is true, the wrapper gives Money where `read` gives a Rate.
+    """
     if settings.per is True:
         return read
     wanted = wanted_rate(settings)

@@ -1,4 +1,4 @@
-"""What a converter admits, and how it refuses the rest."""
+"""How a converter refuses a text, and the checks of type and size that every raw value passes first."""
 
 from collections.abc import Callable, Hashable
 from decimal import Decimal
@@ -41,10 +41,12 @@ class Refusal(Exception):
         self.reason = reason
 
     def of(self, raw: object) -> InvalidValue:
+        """The error for the user, which quotes the raw value and then gives the reason."""
         return InvalidValue(f"{quote(as_text(raw).strip())} {self.why}", self.reason)
 
 
 def doubt(why: str) -> Refusal:
+    """A refusal of a text that could be read in more than one way."""
     return Refusal(why, Reason.AMBIGUOUS)
 
 
@@ -93,7 +95,7 @@ def as_phrase(raw: object) -> str:
 
 
 def as_number(raw: object) -> Decimal:
-    """A value that is a number already. No locale has a say in it."""
+    """The Decimal of a value that arrived as a number, from JSON or a cell. The locale has no say in it."""
     if raw is None:
         raise empty()
     if isinstance(raw, bool):
@@ -113,6 +115,7 @@ def as_number(raw: object) -> Decimal:
 
 
 def as_text(raw: object) -> str:
+    """Any raw value as text, with a number written out in full."""
     if isinstance(raw, str):
         return raw
     return str(raw).lower() if isinstance(raw, bool) else format(as_number(raw), "f")

@@ -1,4 +1,4 @@
-"""Dates that count from the fetch: "yesterday", "3 days ago"."""
+"""Reads dates that count from the time of the fetch: "yesterday", "3 days ago"."""
 
 import re
 from calendar import monthrange
@@ -12,7 +12,7 @@ from siftwell.values.zones import fixed
 
 @lru_cache(maxsize=512)
 def find_span(text: str, calendars: Calendars) -> tuple[str, int] | None:
-    """Look the phrase up, leaving out only known words around it: "Posted yesterday at"."""
+    """The unit and count of a relative date, with # for its number. All words around it must be known."""
     tokens = list(TOKEN.finditer(text))
     if len(tokens) > 16:
         return None
@@ -26,6 +26,7 @@ def find_span(text: str, calendars: Calendars) -> tuple[str, int] | None:
 
 
 def shift(moment: datetime, unit: str, count: int) -> datetime:
+    """The moment that lies `count` units later, or earlier if the count is negative."""
     if unit not in ("year", "month"):
         # Days go by the calendar and hours by the time that has passed, which differ when clocks change.
         start = moment.astimezone(UTC) if moment.tzinfo and unit not in ("day", "week") else moment

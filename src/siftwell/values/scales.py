@@ -1,4 +1,4 @@
-"""Numerals with their scale words taken in: "1,5 mln", "3 hundred and 21", "1억 2천 5백만".
+"""Joins numerals with their scale words into numbers: "1,5 mln", "3 hundred and 21", "1억 2천 5백만".
 
 Each numeral is a term with a factor. A term joins the one before it where that has a scale word and
 nothing else stands between them. A larger scale word then multiplies the smaller terms before it too, so
@@ -51,7 +51,7 @@ class Figures(NamedTuple):
 
 
 def gather(gaps: tuple[str, ...], speech: Speech, is_unit: IsUnit, money: bool) -> Figures:
-    """Take the scale words into their numbers. `is_unit` knows the words that are never one."""
+    """Group a text's numerals into numbers. `is_unit` knows the words that are units, and so no scales."""
     figures = Figures([], [gaps[0]])
     last_word = ""
     for position, gap in enumerate(gaps[1:]):
@@ -101,6 +101,7 @@ def _joins(word: str, between: str, factor: Decimal, next_scale: int, speech: Sp
 
 
 def _scale_before(gap: str, speech: Speech) -> Found[int] | None:
+    """A scale word that is written before its number, as in Swahili. CLDR says which languages do that."""
     if not any(map(str.isalpha, gap)) or not speech.locale or not speech.is_unheld:
         return None
     before = cldr.scale_words(speech.locale)[0]
@@ -108,6 +109,7 @@ def _scale_before(gap: str, speech: Speech) -> Found[int] | None:
 
 
 def scale_after(gap: str, speech: Speech, is_unit: IsUnit, money: bool, letters: bool) -> Found[int] | None:
+    """The scale word at the start of the text after a number. With `letters`, one letter may be a scale."""
     gap = gap.lstrip("*")  # a footnote mark
     if not gap.lstrip()[:1].isalpha() or is_unit(gap.strip()):
         return None
@@ -158,6 +160,7 @@ def _names_unit(text: str, is_unit: IsUnit) -> bool:
 
 
 def _locale_scale(phrase: str, speech: Speech) -> int | None:
+    """The factor that CLDR gives a word or a letter in the page's locale."""
     wanted = key(phrase)
     if not speech.locale:
         return None
@@ -171,6 +174,7 @@ def _locale_scale(phrase: str, speech: Speech) -> int | None:
 
 
 def _scale_word(phrase: str, speech: Speech, money: bool) -> int | None:
+    """The factor of a scale word. It is 1 for a word that is known to be no scale, and None if unknown."""
     wanted = key(phrase)
     if not money and wanted in ("mm", "mi", "mg", "ml", "md") and phrase.islower():
         if _locale_scale(phrase, speech):
@@ -196,6 +200,7 @@ def _scale_word(phrase: str, speech: Speech, money: bool) -> int | None:
 
 
 def _letter_scale(letter: str, speech: Speech, money: bool, glued: bool) -> int | None:
+    """The factor of a letter such as "k" or "M". `glued` says that no space parts it from the digits."""
     local = _locale_scale(letter, speech)
     if money:
         # "250 T€" is German for thousands, and "$2T" English for trillions.

@@ -1,4 +1,7 @@
-"""A field's settings. The modules that know words and zones are imported only when one is needed."""
+"""The options of one field that bear on how its text is read, such as `locale`, `decimal` and `unit`.
+
+The modules that know words and zones are imported only when a field needs them.
+"""
 
 from collections.abc import Mapping
 from decimal import Decimal
@@ -16,7 +19,7 @@ DATE_ORDERS = ("DMY", "MDY", "YMD")
 
 
 class Settings:
-    """The checked options of one field."""
+    """One field's options. A bad one raises UsageError here, before any text is read."""
 
     def __init__(
         self,
@@ -57,7 +60,7 @@ class Settings:
         self._speech = lru_cache(maxsize=32)(self._new_speech)
 
     def speech(self, lang: str | None) -> "Speech":
-        """How a page is read: in the recipe's locale, or else in the page's own `lang`."""
+        """The words to read a page with: those of the recipe's locale, or else of the page's `lang`."""
         return self._speech(self.tag or lang)
 
     def _new_speech(self, tag: str | None) -> "Speech":

@@ -1,4 +1,4 @@
-"""Reading a column fast. Its texts mostly differ only in their digits.
+"""Reads a column of numbers quickly, by using the fact that its texts mostly differ only in their digits.
 
 "£51.77" and "£13.99" both have the shape "£00.00". The first text of a shape is examined, which gives a small
 function that reads every later one: cut out characters 1 to 6, and the currency is GBP.

@@ -1,4 +1,4 @@
-"""The first step of the types integer, number and money: "22", "4.5", "£51.77", "1 234,50 €".
+"""The fast path of the types integer, number and money, for texts such as "22", "4.5" and "1 234,50 €".
 
 Such values need no language. The full readers take longer to import than a small job takes to run, so they
 are loaded for the first text that is less simple.
@@ -20,6 +20,7 @@ _PRICE = rf"({_SIGN})[ \xa0\u202f]?([0-9]+(?:[., \xa0\u202f][0-9]+)*)[ \xa0\u202
 
 
 def _full_reader(type: str, settings: Settings) -> Converter:
+    """The full converter of integer or number, which is imported at its first call."""
     @cache
     def load() -> Converter:
         from siftwell.values import numbers
@@ -52,7 +53,7 @@ def number_reader(settings: Settings) -> Converter:
 
 
 def _currency(sign: str, settings: Settings) -> str | None:
-    """None where only CLDR can tell."""
+    """The currency that a common sign means in the field's locale. None where only CLDR can tell."""
     territory = territory_of(find_locale(settings.tag) or "") or ""
     if sign == "$":
         return sign if settings.tag in (None, "en") else DOLLARS.get(territory)

@@ -1,4 +1,4 @@
-"""The languages in which a page's text is read."""
+"""Decides which languages' words are tried on a page's text, and in what order."""
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -17,7 +17,7 @@ class Speech:
     """The languages to try on a text: the locale's or the page's own, then English, then the rest."""
 
     def __init__(self, tag: str | None, stated: bool, added: Mapping[str, Words]) -> None:
-        """`added` has the languages to which the user gave words."""
+        """`stated` says that `tag` is the recipe's locale. `added` has the languages with user's words."""
         self._tag = tag
         self._added = added
         # A page's lang supplies words, but only the recipe's locale is trusted to settle anything.
@@ -37,6 +37,7 @@ class Speech:
 
     @cached_property
     def own(self) -> Words | None:
+        """The words of the locale's or the page's language. None if no language is known."""
         language = language_of(self.locale or self._tag or "")
         return self._words(language) if self.locale or language in self._added else None
 
@@ -51,7 +52,7 @@ class Speech:
 
     @cached_property
     def near(self) -> tuple[Words, ...]:
-        """The own language, and English, which turns up on pages in every language."""
+        """The page's own language, and English, which turns up on pages in every language."""
         return tuple(dict.fromkeys([self.own or self.english, self.english]))
 
     @cached_property
@@ -61,10 +62,12 @@ class Speech:
 
     @cached_property
     def is_unheld(self) -> bool:
-        """Whether the language is one whose words for limits, signs and savings we lack."""
+        """Whether the page's language has no data file, so that its words for limits and signs are unknown.
+        """
         return self.own is not None and self.own.language not in built_in_languages()
 
     def find_near(self, section: str, phrase: str) -> Any:
+        """What a phrase means in the page's own language or else in English; None if it is unknown."""
         wanted = key(phrase)
         return next((words[section][wanted] for words in self.near if wanted in words[section]), None)
 
@@ -81,13 +84,14 @@ class Speech:
         return meanings.pop() if meanings else None
 
     def finder(self, *sections: str) -> Callable[[str], Any]:
+        """A function that looks a phrase up in each of these sections in turn."""
         def find(phrase: str) -> Any:
             return next((found for one in sections if (found := self.find(one, phrase)) is not None), None)
 
         return find
 
     def read(self, reading: Callable[[Words], T]) -> T:
-        """Read a whole text in one language. Where none is known, all that can read it must agree."""
+        """Read a whole text in one language. If the page's own cannot, all others that can must agree."""
         others = (self.english,) if self.stated else self.every
         refusals: list[Refusal] = []
         for languages in ((self.own,) if self.own else (), others):

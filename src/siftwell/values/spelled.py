@@ -1,4 +1,8 @@
-"""Numbers written in words, in every language that CLDR can spell them in."""
+"""Reads numbers that are written in words, in every language that CLDR can spell them in.
+
+CLDR only spells numbers out. So a text is cut into known number words, these are added up, and the sum is
+spelled out again. "two hundred five" is 205 because 205 is spelled that way.
+"""
 
 from collections.abc import Iterator
 from decimal import Decimal
@@ -25,6 +29,7 @@ def _engine(language: str) -> "RbnfEngine | None":
 
 
 def spell(number: int, language: str, kind: str) -> Iterator[str]:
+    """The keys of a number's spellings in a language. `kind` is "cardinal" or "ordinal"."""
     from unicode_rbnf.engine import RbnfError
 
     if engine := _engine(language):
@@ -66,7 +71,6 @@ def _read_unsigned(text: str, words: Words) -> Decimal | None:
     scales = cldr.scale_words(words.language)[1] | words["scales"]
     pieces = {word: size for word, size in scales.items() if size and (len(word) > 2 or not word.isascii())}
     pieces |= dict.fromkeys(words["fillers"], 0) | small
-    # Adding up is a guess. Spelling the sum out again, and getting the same words, is the proof.
     for numbers in _cuts(text, pieces):
         total = _add_up(numbers)
         if text in spell(total, words.language, "cardinal"):
@@ -88,7 +92,8 @@ def _cuts(text: str, pieces: dict[str, int]) -> Iterator[list[int]]:
 
 
 def _add_up(numbers: list[int]) -> int:
-    """A round number multiplies the smaller ones before it: 2 100 5 1000 is 205,000."""
+    """The sum of number words. A round number multiplies the smaller ones before it: 2 100 5 1000 is 205,000.
+    """
     terms: list[int] = []
     for number in numbers:
         count = 0

@@ -1,4 +1,4 @@
-"""What the text on either side of a number does to it: nothing, a sign, a limit, or something unknown.
+"""Reads the text on either side of a number for a sign, a limit, or a word that puts the number in doubt.
 
 Words are walked outwards from the number. One that changes a number counts if it is next to it, or if it is
 in the same clause and long enough to be no other word. Labels that prices have are seen through. So
@@ -42,12 +42,16 @@ _MAY_HOLD_SCALE = re.compile("[KMBTLC][A-Z]{0,2}")
 
 
 class Surroundings(NamedTuple):
+    """What the words around a number say of it."""
+
     negative: bool = False
     end: End | None = None
     follows_name: bool = False  # an unknown word stands right before the number
 
 
 class _Placed(NamedTuple):
+    """A phrase, and how far it stands from the number."""
+
     phrase: Phrase
     distance: int  # in words that are not seen through
     in_clause: bool
@@ -68,6 +72,7 @@ class _Placed(NamedTuple):
 
 
 def _outwards(phrases: list[Phrase]) -> Iterator[_Placed]:
+    """Measure each phrase's distance from the number. The nearest phrase must come first."""
     between: list[str] = []
     in_clause = True
     for phrase in phrases:
@@ -141,7 +146,7 @@ def _phrases(gap: str, speech: Speech, after: bool) -> list[Phrase]:
 
 
 def _marks_before(before: str, after: str, speech: Speech) -> tuple[bool, End | None]:
-    """Whether the text before an amount ends with a minus, and with which sign of a limit."""
+    """Whether the text before an amount ends with a minus, and which limit a sign such as "<" gives."""
     negative = False
     if sign := _SIGN.search(before):
         lead = before[: sign.start()]
@@ -173,6 +178,8 @@ def _end_of(phrase: Phrase) -> End | None:
 
 
 def _check_word(placed: _Placed, speech: Speech, money: bool, is_share: bool) -> None:
+    """Refuse a word that may change the number: a saving, an instalment, a sign, a scale or an unknown word.
+    """
     phrase, roles = placed.phrase, placed.phrase.roles
     if not roles:
         if speech.is_unheld or _UNHELD_LETTER.search(phrase.written.lower()):
@@ -238,7 +245,7 @@ def _is_counted(outwards: list[Phrase]) -> bool:
 
 
 def _check_any_language(leading: list[Phrase], trailing: list[Phrase], money: bool) -> None:
-    """With no locale and no `lang`, a word beside the number may be of any language at all."""
+    """Refuse a word that changes numbers in some language. This is for text with no locale and no `lang`."""
     # A label ends with a colon, and a name has capitals.
     is_unknown_before = leading and not leading[-1].roles and leading[-1].written.islower()
     word = leading[-1].written if is_unknown_before else None
@@ -255,7 +262,7 @@ def _check_any_language(leading: list[Phrase], trailing: list[Phrase], money: bo
 
 
 def _check_not_scale(word: str, speech: Speech, money: bool) -> None:
-    """An unknown word right after a number may be a scale word, misspelt, inflected or cut short."""
+    """Refuse an unknown word right after a number if it may be a scale word, misspelt, inflected or cut."""
     scales = [scale for words in speech.near for scale in words["scales"] if len(scale) > 5]
     stems = (key(word)[:-ending] for ending in (1, 2, 3))
     is_inflected = any(len(stem) > 4 and stem in speech.near[0]["scales"] for stem in stems)
@@ -279,5 +286,6 @@ def several_numbers() -> Refusal:
 
 
 def check_not_code(before: str) -> None:
+    """Refuse digits that continue a word, as in "A12". The x of "x12" is a times sign."""
     if re.search(r"(?:[A-WYZa-wyz]|[A-Za-z][Xx]|_|#DIV/)$", before):
         raise Refusal("is a code or a name, not an amount")

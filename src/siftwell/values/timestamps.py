@@ -1,4 +1,4 @@
-"""Moments as programs write them: ISO 8601, the dates of feeds, Unix times, and .NET's /Date(...)/."""
+"""Reads moments as programs write them: ISO 8601, the dates of feeds, Unix times, and .NET's /Date(...)/."""
 
 import re
 from contextlib import suppress
@@ -30,7 +30,7 @@ _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 def read_timestamp(raw: Raw, settings: Settings, needs_time: bool) -> datetime | None:
-    """None for a text that is not written so."""
+    """The moment of a value in one of those forms, or None. With `needs_time`, a date alone gives None."""
     if type(raw) is MachineText and _UNIX_TIME.fullmatch(raw):
         raw = Decimal(raw)
     if not isinstance(raw, str):

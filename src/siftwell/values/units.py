@@ -1,4 +1,4 @@
-"""Units of measure: their exact sizes, and their names in each language."""
+"""The units of measure with their exact sizes, and the look-up of a unit by its name in any language."""
 
 from collections.abc import Iterator
 from decimal import Decimal
@@ -78,6 +78,7 @@ _AREAS = {unit.size: name for name, unit in UNITS.items() if unit.dimension == "
 
 
 def name_of_id(cldr_id: str) -> str | None:
+    """The name in UNITS of the unit that CLDR knows by an id such as "mass-kilogram"."""
     return _BY_ID.get(cldr_id.partition("-")[2])
 
 
@@ -100,7 +101,10 @@ def _candidates(phrase: str, speech: Speech, symbols_first: bool) -> Iterator[se
 
 
 def unit_named(phrase: str, speech: Speech, dimension: str | None = None) -> str | None:
-    """The name of the unit, or of a thing that prices are for, such as "night". `dimension` is preferred."""
+    """The unit that a phrase names, or a thing that prices are for, such as "night".
+
+    Where the phrase may name several units, one of the given `dimension` is preferred.
+    """
     other = None
     # "5 m" is five years in Lithuanian, so for time the language's own words come before the symbols.
     for names in _candidates(phrase, speech, symbols_first=dimension != "duration"):

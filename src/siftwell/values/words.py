@@ -1,4 +1,4 @@
-"""A language's words: its data file, the words common to all languages, and the user's additions."""
+"""Loads a language's words from its data file, common.toml and a recipe's `[words]`, and checks the last."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -108,7 +108,7 @@ class Words:
         self._tables: dict[str, dict[str, Any]] = {}
 
     def __getitem__(self, section: str) -> dict[str, Any]:
-        """The key of each phrase, and its meaning (True in a list)."""
+        """A section's phrases by their keys, each with its meaning. In a list, every meaning is True."""
         if section not in self._tables:
             has_file = self.language in (*built_in_languages(), OTHERS)
             own = _built_in_table(self.language, section) if has_file else {}

@@ -1,4 +1,4 @@
-"""Time zones: by their names, and by abbreviations, which mean different things in different places."""
+"""Resolves time zone abbreviations, which differ from place to place, and applies a field's `timezone`."""
 
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
@@ -14,7 +14,7 @@ _OFFSETS = """
     est=-5 edt=-4 cdt=-5 mst=-7 mdt=-6 pst=-8 pdt=-7 akst=-9 akdt=-8 hst=-10 brt=-3 hkt=8 sgt=8
 """
 _USUAL = {name: float(hours) for name, hours in (pair.split("=") for pair in _OFFSETS.split())}
-# North America also names its zones with no word on summer time.
+# North America also names its zones without saying whether it is summer time.
 _ALL_YEAR = {"et": "New_York", "ct": "Chicago", "mt": "Denver", "pt": "Los_Angeles"}
 _BY_PLACE = ("cst", "bst", "ist", "idt", "ast", "adt", "nst", "ndt", "wat", "cat", "eat", "wit")
 ABBREVIATIONS = (*_USUAL, *_ALL_YEAR, *_BY_PLACE)
@@ -53,7 +53,7 @@ def fixed(moment: datetime) -> datetime:
 
 
 def in_zone(moment: datetime, home: tzinfo | None) -> datetime:
-    """Give a moment that names no zone the field's."""
+    """Give a moment a plain offset: that of its own zone, or else of `home`, which is the field's zone."""
     if type(moment.tzinfo) is timezone or not (zone := moment.tzinfo or home):
         return moment
     moment = moment.replace(tzinfo=zone)
