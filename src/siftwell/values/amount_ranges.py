@@ -17,14 +17,14 @@ from siftwell.values.lexicon import BREAK, Phrase, phrases_in, range_words
 from siftwell.values.money import Money, Rate
 from siftwell.values.numbers import integer_amounts, number_amounts
 from siftwell.values.numerals import split_numerals
+from siftwell.values.page_languages import Languages
 from siftwell.values.phrases import ANY_DASH, key, words_in
 from siftwell.values.prices import money_amounts
 from siftwell.values.quantities import quantity_amounts
 from siftwell.values.ranges import End, Range, range_of_one
 from siftwell.values.rates import of_one_rate
-from siftwell.values.refusals import Refusal, doubt, quoting_refusals, remembering
+from siftwell.values.refusals import Refusal, ambiguous, quoting_refusals, remembering
 from siftwell.values.settings import Settings
-from siftwell.values.speech import Speech
 from siftwell.values.units import unit_named
 
 _DASH = re.compile(rf"(?<![.,:/])(?:--(?= )|[{ANY_DASH}~〜…]|\.\.\.?)|(?<=\w\.)[{ANY_DASH}]")
@@ -35,38 +35,38 @@ _LONGEST_JOINT = 60
 _MOST_NUMERALS = 6
 
 
-def _cuts(lead: str, gap: str, speech: Speech) -> Iterator[tuple[str, str]]:
+def _cuts(lead: str, gap: str, langs: Languages) -> Iterator[tuple[str, str]]:
     """Each way to cut the gap between two numbers at a dash or a "to": the text left and right of the cut."""
-    words = range_words(phrases_in(lead, speech, after=False), phrases_in(gap, speech, after=False))
+    words = range_words(phrases_in(lead, langs, after=False), phrases_in(gap, langs, after=False))
     for start, end in (*(dash.span() for dash in _DASH.finditer(gap)), *words):
         yield gap[:start], gap[end:]
 
 
-def _names_another_thing(phrase: Phrase, shared: set[str], speech: Speech) -> bool:
+def _names_another_thing(phrase: Phrase, shared: set[str], langs: Languages) -> bool:
     """Whether a phrase between two numbers shows that they are not the two ends of one range."""
     if phrase.roles is BREAK:
         return phrase.written in ";:|("
     is_of_an_amount = (
-        phrase.roles & _OF_AN_AMOUNT or len(phrase.written) == 1 or unit_named(phrase.written, speech)
+        phrase.roles & _OF_AN_AMOUNT or len(phrase.written) == 1 or unit_named(phrase.written, langs)
     )
     return not (is_of_an_amount or {key(word) for word in words_in(phrase.written)} <= shared)
 
 
-def _lent(lead: str, gap: str, tail: str, speech: Speech) -> tuple[str, str] | None:
+def _lent(lead: str, gap: str, tail: str, langs: Languages) -> tuple[str, str] | None:
     """The text after the first number and before the second, each completed with what the other end has.
 
     `lead` precedes the first number and `tail` follows the second. None if the gap joins no range.
     """
     if len(gap) > _LONGEST_JOINT:
         return None
-    for left, right in _cuts(lead, gap, speech):
+    for left, right in _cuts(lead, gap, langs):
         shared = {key(word) for word in words_in(f"{lead} {tail}")}
-        sign, closing = currency_before(right, speech), currency_after(left, speech)
+        sign, closing = currency_before(right, langs), currency_after(left, langs)
         own = f"{closing.rest if closing else left} {sign.rest if sign else right}"
         # In "2 rooms - 500 €" and "Was $20 - Now $25" the two numbers are different things.
-        if any(_names_another_thing(one, shared, speech) for one in phrases_in(own, speech, after=True)):
+        if any(_names_another_thing(one, shared, langs) for one in phrases_in(own, langs, after=True)):
             continue
-        if not sign and (opening := currency_before(lead, speech)) and not left.strip():
+        if not sign and (opening := currency_before(lead, langs)) and not left.strip():
             right = lead[len(opening.rest) :].rstrip("-−+") + right.strip()
         return left if left.strip() else tail, right
     return None
@@ -85,7 +85,7 @@ def _matched(low: Any, high: Any) -> tuple[Any, Any]:
         currencies.discard("$")  # "$10 - $20 CAD"
     rates = {getattr(end, "per", None) for end in (low, high)} - {None}
     if len(currencies) > 1 or len(rates) > 1:
-        raise doubt("has ends in different currencies or at different rates")
+        raise ambiguous("has ends in different currencies or at different rates")
     currency = next(iter(currencies), None)
     if Rate in (type(low), type(high)):
         per = next(iter(rates), None)
@@ -95,7 +95,7 @@ def _matched(low: Any, high: Any) -> tuple[Any, Any]:
 
 def _range_reader(amounts: AmountReader) -> Converter:
     finish, settings = amounts.grammar.finish, amounts.settings
-    lent = remembering(lambda lang, *gaps: _lent(gaps[0], gaps[1], gaps[2], settings.speech(lang)))
+    lent = remembering(lambda lang, *gaps: _lent(gaps[0], gaps[1], gaps[2], settings.languages(lang)))
 
     def read_two(parts: list[str], context: Context) -> Range[Any] | None:
         refusal = None
@@ -108,7 +108,7 @@ def _range_reader(amounts: AmountReader) -> Converter:
                 second = amounts.measure(texts[1] + "".join(parts[at + 1 :]), context)
                 low, high = _matched(finish(*first), finish(*second))
                 if _number(low) > _number(high):
-                    raise doubt("has a first end above its second, so it is no range")
+                    raise ambiguous("has a first end above its second, so it is no range")
             except Refusal as error:
                 refusal = refusal or error
                 continue

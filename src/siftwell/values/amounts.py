@@ -21,13 +21,13 @@ from siftwell.values.numerals import (
     read_numeral,
     split_numerals,
 )
+from siftwell.values.page_languages import Languages
 from siftwell.values.phrases import first_phrase, words_in
 from siftwell.values.ranges import End
-from siftwell.values.refusals import Refusal, as_number, as_phrase, doubt, remembering
+from siftwell.values.refusals import Refusal, ambiguous, as_number, as_phrase, remembering
 from siftwell.values.scales import Term
 from siftwell.values.settings import Settings
 from siftwell.values.shortcuts import PLAIN, by_shape, price_shortcut
-from siftwell.values.speech import Speech
 from siftwell.values.spelled import read_spelled
 from siftwell.values.surroundings import several_numbers
 from siftwell.values.words import Words
@@ -71,9 +71,9 @@ class Grammar(NamedTuple):
     """The steps in which the numeric types differ from one another."""
 
     # Finds the amount, by the gaps alone. If it finds several, their values must turn out equal.
-    locate: Callable[[tuple[str, ...], Speech], tuple[Amount, ...]]
+    locate: Callable[[tuple[str, ...], Languages], tuple[Amount, ...]]
     # Reads a text with no digits, such as "twelve" or "free".
-    spell: Callable[[str, Speech], tuple[Decimal, Amount]]
+    spell: Callable[[str, Languages], tuple[Decimal, Amount]]
     # Makes the type's value from the number.
     finish: Callable[[Decimal, Amount], Any]
     # Rewrites the text before it is cut.
@@ -95,11 +95,11 @@ class AmountReader:
         self.grammar = grammar
         self.settings = settings
         self._locate = remembering(self._locate_anew)
-        self._spell = remembering(lambda lang, text: grammar.spell(text, settings.speech(lang)))
+        self._spell = remembering(lambda lang, text: grammar.spell(text, settings.languages(lang)))
 
     def _locate_anew(self, lang: str | None, *gaps: str) -> tuple[Amount, ...]:
         tidy_gaps = tuple(_SPACES.sub(" ", raise_squares(gap)) for gap in gaps)
-        return self.grammar.locate(tidy_gaps, self.settings.speech(lang))
+        return self.grammar.locate(tidy_gaps, self.settings.languages(lang))
 
     def measure(self, raw: Raw, context: Context) -> tuple[Decimal, Amount]:
         """The number in a text, and what its surroundings say of it, such as that it is a limit."""
@@ -110,7 +110,7 @@ class AmountReader:
             value, amount = self.measure(match[1] + match[2].replace(".", POINT) + match[3], context)
             if "," in match[2] and value.as_tuple().exponent == -3:
                 mend = 'set decimal = ","'
-                raise doubt(f"is written for machines, but has a decimal comma by its locale; {mend}")
+                raise ambiguous(f"is written for machines, but has a decimal comma by its locale; {mend}")
             return value, amount
         parts = split_numerals(self.grammar.prepare(as_amount_text(raw)))
         numerals = parts[1::2]
@@ -123,7 +123,7 @@ class AmountReader:
         value = _evaluate(amount, numerals, self.settings, context)
         for other in found[1:]:
             if _evaluate(other, numerals, self.settings, context) != value:
-                raise doubt("holds more than one amount; pick one with regex or a narrower selector")
+                raise ambiguous("holds more than one amount; pick one with regex or a narrower selector")
         if amount.count_at is not None and numerals[amount.count_at] != "1":
             amount = amount._replace(unit=f"{numerals[amount.count_at]}{amount.unit}")
         return value, amount
@@ -131,7 +131,7 @@ class AmountReader:
     def finish_single(self, value: Decimal, amount: Amount) -> Any:
         """The type's value for a field that is no range, and so refuses a limit such as "up to 5"."""
         if amount.end and amount.end is not End.START:
-            raise doubt("gives a limit, not the amount; set range = true, or narrow it with regex")
+            raise ambiguous("gives a limit, not the amount; set range = true, or narrow it with regex")
         return self.grammar.finish(value, amount)
 
     def read(self, raw: Raw, context: Context) -> Any:
@@ -190,14 +190,14 @@ def _unless_refused(result: T | Refusal) -> T:
 def _evaluate(amount: Amount, numerals: list[str], settings: Settings, context: Context) -> Decimal:
     """Add up an amount's terms, now that its digits are at hand, and make the checks that depend on them."""
     if amount.follows_name and _MAY_PART.match(numerals[amount.terms[0].position]):
-        raise doubt("has a word before it that may take its first digits; narrow it with regex")
+        raise ambiguous("has a word before it that may take its first digits; narrow it with regex")
     value = Decimal(0)
     for position, factor, below, least_digits in amount.terms:
         part = EXACT.multiply(read_numeral(numerals[position], amount.usual, settings, context), factor)
         if below and part >= below and position == amount.terms[0].position:
-            raise doubt('has a "K" that after so large a number may be a unit; narrow it with regex')
+            raise ambiguous('has a "K" that after so large a number may be a unit; narrow it with regex')
         if (below and part >= below) or len(numerals[position]) < least_digits:
-            raise doubt("has parts that do not add up to one amount; narrow it with regex")
+            raise ambiguous("has parts that do not add up to one amount; narrow it with regex")
         value = EXACT.add(value, part)
     if amount.terms[-1].factor not in (1, CENT):
         value = without_end_zeros(value)  # the decimals of "1,50 mln" say nothing about those of 1,500,000
@@ -210,16 +210,16 @@ def without_end_zeros(value: Decimal) -> Decimal:
     return as_number(Decimal(int(value)) if value == int(value) else value.normalize(EXACT))
 
 
-def spelled_number(text: str, speech: Speech, what: str) -> Decimal:
+def spelled_number(text: str, langs: Languages, what: str) -> Decimal:
     """The number that a text spells in the recipe's or the page's language, or in English."""
 
     def read(words: Words) -> Decimal:
         # Other languages' number words are ordinary words here: "du", "to", "once".
-        if words in speech.near and (number := read_spelled(text, words)) is not None:
+        if words in langs.near and (number := read_spelled(text, words)) is not None:
             return number
         raise Refusal(f"is not {what}")
 
-    return speech.read(read)
+    return langs.read(read)
 
 
 def holds_only(text: str, is_known: Callable[[str], object]) -> bool:

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from siftwell.values import cldr
 from siftwell.values.folding import fold, tidy
 from siftwell.values.locales import known_locales
+from siftwell.values.page_languages import Languages
 from siftwell.values.phrases import TOKEN, first_phrase, key
-from siftwell.values.speech import Speech
 from siftwell.values.words import TIME_UNITS, Words
 
 _MONTHS = "january february march april may june july august september october november december"
@@ -159,11 +159,11 @@ def _every_language() -> tuple[Entry, ...]:
 class Calendars:
     """The calendars to try on a page, narrowest first. Each is built only when those before it fail."""
 
-    def __init__(self, speech: Speech) -> None:
-        self._speech = speech
+    def __init__(self, langs: Languages) -> None:
+        self._langs = langs
         self._built: dict[int, Calendar] = {}
         self._builders = [self._own]
-        if speech.locale:
+        if langs.locale:
             self._builders.append(self._own_widened)
         # A site may well print another language's month. One that differs by language is still refused.
         self._builders.append(self._world)
@@ -171,7 +171,7 @@ class Calendars:
     def __iter__(self) -> Iterator[Calendar]:
         for index, build in enumerate(self._builders):
             if index not in self._built:
-                self._built[index] = Calendar(build(), self._speech.english)
+                self._built[index] = Calendar(build(), self._langs.english)
             yield self._built[index]
 
     @cached_property
@@ -180,15 +180,15 @@ class Calendars:
         return next(iter(self))
 
     def _own(self) -> Iterator[Entry]:
-        speech = self._speech
-        if speech.own and speech.own is not speech.english:
-            yield from _from_words(speech.own)
-            if speech.locale:
-                yield from _from_cldr(speech.locale)
+        langs = self._langs
+        if langs.own and langs.own is not langs.english:
+            yield from _from_words(langs.own)
+            if langs.locale:
+                yield from _from_cldr(langs.locale)
 
     def _own_widened(self) -> Iterator[Entry]:
         """The page's own language, with the further spellings that dateparser lists."""
-        locale = self._speech.locale or ""
+        locale = self._langs.locale or ""
         own = [*self._own(), *_from_cldr(locale)]
         yield from own
         if locale.partition("_")[0] == "ar":  # the Levant and the Maghreb have month names of their own
@@ -202,7 +202,7 @@ class Calendars:
 
     def _world(self) -> Iterator[Entry]:
         yield from _every_language()
-        for words in self._speech.every:
+        for words in self._langs.every:
             yield from _from_words(words)
 
     def relative(self, phrase: str) -> tuple[str, int] | None:
@@ -211,10 +211,10 @@ class Calendars:
 
     @cached_property
     def _relative(self) -> dict[str, tuple[str, int] | None]:
-        speech = self._speech
-        others = _relative_table(() if speech.stated else speech.every, None)
-        own = _relative_table((speech.own,), speech.locale) if speech.own else {}
-        return others | _relative_table((speech.english,), None) | own
+        langs = self._langs
+        others = _relative_table(() if langs.stated else langs.every, None)
+        own = _relative_table((langs.own,), langs.locale) if langs.own else {}
+        return others | _relative_table((langs.english,), None) | own
 
 
 def _relative_table(languages: Iterable[Words], locale: str | None) -> dict[str, tuple[str, int] | None]:

@@ -6,7 +6,7 @@ from datetime import UTC, time, timedelta, timezone, tzinfo
 from typing import NamedTuple
 
 from siftwell.values.calendars import UNKNOWN, Calendar, Meaning, Period
-from siftwell.values.refusals import Refusal, doubt
+from siftwell.values.refusals import Refusal, ambiguous
 from siftwell.values.zones import ABBREVIATIONS
 
 _ZONE = rf"""(?: (?:\ (?:uhr|uur|hrs|hs|h)\.?)? ,?\ ?\(? (?P<zone>{"|".join(ABBREVIATIONS)}) (?![^\W\d]) )?
@@ -81,16 +81,18 @@ def read_clock(
     if not clocks:
         return _named_time(rest, calendar)
     if len(clocks) > 1:
-        raise doubt("holds more than one time; pick one with regex")
+        raise ambiguous("holds more than one time; pick one with regex")
     match, before, after = clocks[0]
     hour = int(match["hour"])
     if re.search(r"\b(?:half|quarter|halb|viertel)\b", before):
-        raise doubt("gives a part of an hour in words")
+        raise ambiguous("gives a part of an hour in words")
     leading = calendar.read_gap(_NUMBER.split(before)[-1])[::-1]
     trailing = calendar.read_gap(_NUMBER.split(after)[0])
     zone = _zone(match, zone_named)
     if zone is None and UNKNOWN in trailing[: 2 if trailing and trailing[0].periods else 1]:
-        raise doubt("has a word after its time that may be a zone or a part of the day; narrow it with regex")
+        raise ambiguous(
+            "has a word after its time that may be a zone or a part of the day; narrow it with regex"
+        )
     # In German "am" before a date is "on".
     is_on = match["half"] == "a" and _NUMBER_FOLLOWS.match(after) and calendar.read_gap("am")[0].filler
     if match["half"] and not is_on:
@@ -98,10 +100,10 @@ def read_clock(
     else:
         periods = _periods(trailing) or _periods(leading)
         if not periods and hour <= 12 and UNKNOWN in leading[:1] and not before.isascii():
-            raise doubt("has a word before its time that may be a part of the day; set locale")
+            raise ambiguous("has a word before its time that may be a part of the day; set locale")
     hours = {_on_a_day_clock(hour, period) for period in periods} or {hour}
     if len(hours) > 1:
-        raise doubt("may be before or after noon")
+        raise ambiguous("may be before or after noon")
     microsecond = int((match["fraction"] or "").ljust(6, "0")[:6])
     try:
         return time(hours.pop(), int(match["minute"] or 0), int(match["second"] or 0), microsecond, zone)
@@ -149,7 +151,7 @@ def _zone(match: re.Match[str], zone_named: Callable[[str], tzinfo]) -> tzinfo |
     after_iso_date = match.string[match.start() - 1 : match.start()] == "t"
     is_plainly_offset = match["sign"] == "+" or match["zone"] or match["second"] or after_iso_date
     if ":" in match["offset"] and not is_plainly_offset:
-        raise doubt("may be a range of times or a time with its zone; pick one with regex")
+        raise ambiguous("may be a range of times or a time with its zone; pick one with regex")
     hours, minutes = (int(digits), 0) if len(digits) < 3 else (int(digits[:-2]), int(digits[-2:]))
     if hours > 14 or minutes > 59:
         raise Refusal("has a zone offset that no place has")

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 from siftwell.values import cldr
 from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.locales import territory_of
-from siftwell.values.refusals import Refusal, as_phrase, doubt, not_longer_than, quoting_refusals
+from siftwell.values.refusals import Refusal, ambiguous, as_phrase, not_longer_than, quoting_refusals
 from siftwell.values.settings import Settings
 
 _LONGEST = 500
@@ -31,14 +31,14 @@ def _contact_text(raw: Raw) -> str:
 
 def _only(found: set[str], what: str) -> str:
     if len(found) > 1:
-        raise doubt(f"holds more than one {what}; pick one with regex, or add regex and many = true")
+        raise ambiguous(f"holds more than one {what}; pick one with regex, or add regex and many = true")
     return found.pop()
 
 
 def phone_reader(settings: Settings) -> Converter:
     import phonenumbers
 
-    locale = settings.speech(None).locale
+    locale = settings.languages(None).locale
     region = None
     if locale and (territory_of(locale) or locale not in _OF_MANY_COUNTRIES):
         region = cldr.likely_territory(locale)
@@ -49,7 +49,7 @@ def phone_reader(settings: Settings) -> Converter:
         matches = list(phonenumbers.PhoneNumberMatcher(text, region, max_tries=50))
         # Digits that run on, as in "555-0123/24", may be part of the number or its other ending.
         if len(matches) == 1 and re.match(r" ?[/-] ?[0-9]|[0-9x*X]|\.\.\.|…", text[matches[0].end :]):
-            raise doubt("has more digits after its number; pick one with regex")
+            raise ambiguous("has more digits after its number; pick one with regex")
         return {
             phonenumbers.format_number(one.number, phonenumbers.PhoneNumberFormat.E164) for one in matches
         }
@@ -59,7 +59,7 @@ def phone_reader(settings: Settings) -> Converter:
         if found := numbers_in(text):
             return _only(found, "phone number")
         if region is None and "+" not in text and sum(map(str.isdecimal, text)) > 5:
-            raise doubt('has no country code; set a locale with its region, such as "en-US"')
+            raise ambiguous('has no country code; set a locale with its region, such as "en-US"')
         raise Refusal(f"is not a phone number{f' of {region}' if region and '+' not in text else ''}")
 
     return quoting_refusals(read_phone)

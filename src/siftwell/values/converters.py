@@ -85,9 +85,9 @@ def says_no_price(text: str, locale: str | None = None, words: Mapping[str, Any]
     """Whether a text says that the price is to be asked for or agreed."""
     from siftwell.values.phrases import TOKEN, first_phrase
 
-    speech = Settings(locale, words=words).speech(None)
+    langs = Settings(locale, words=words).languages(None)
     phrases = (
-        first_phrase(text[token.start() :], speech.finder("unpriced")) for token in TOKEN.finditer(text[:200])
+        first_phrase(text[token.start() :], langs.finder("unpriced")) for token in TOKEN.finditer(text[:200])
     )
     return any(phrases) and not any(map(str.isdecimal, text))
 

@@ -1,5 +1,4 @@
-"""Recognises a currency's sign, code or name beside a number, and gives its ISO code where that is certain.
-"""
+"""Recognises a currency's sign, code or name beside a number, and gives its ISO code if that is certain."""
 
 import re
 import unicodedata
@@ -10,8 +9,8 @@ from typing import NamedTuple
 from siftwell.values import cldr
 from siftwell.values.locales import territory_of
 from siftwell.values.money import DOLLARS, POUNDS
+from siftwell.values.page_languages import Languages
 from siftwell.values.phrases import ANY_DASH, first_phrase, is_unspaced, key, last_phrase
-from siftwell.values.speech import Speech
 
 
 def _pairs(text: str) -> dict[str, str]:
@@ -105,91 +104,91 @@ def sure_sign(phrase: str) -> str | None:
     return _SURE.get(_compact(phrase).lower())
 
 
-def _in_locale(meanings: dict[str, str], speech: Speech) -> str | None:
-    locale = speech.stated_locale
+def _in_locale(meanings: dict[str, str], langs: Languages) -> str | None:
+    locale = langs.stated_locale
     return meanings.get(territory_of(locale) or locale) if locale else None
 
 
-def _home_currency(sign: str, speech: Speech) -> str | None:
+def _home_currency(sign: str, langs: Languages) -> str | None:
     """The code of the locale's own currency, if it is written with this sign."""
-    if not (locale := speech.stated_locale):
+    if not (locale := langs.stated_locale):
         return None
     code = cldr.currency_symbols(locale).get(key(sign))
     return code if code in cldr.home_currencies(locale) else None
 
 
-def is_sign(phrase: str, speech: Speech) -> bool:
+def is_sign(phrase: str, langs: Languages) -> bool:
     """Whether a word after a price is its currency, and so no scale word. K is Myanmar's kyat."""
-    if len(phrase) == 1 and _home_currency(phrase, speech):
+    if len(phrase) == 1 and _home_currency(phrase, langs):
         return True
     return bool(sure_sign(phrase)) or (len(phrase) > 1 and _compact(phrase) in _LOCAL)
 
 
-def _known_sign(phrase: str, speech: Speech) -> Currency | None:
+def _known_sign(phrase: str, langs: Languages) -> Currency | None:
     """The currency of a symbol or a code. No language's words are loaded for these."""
     sign = _compact(phrase)
     if code := _SURE.get(sign.lower()):
         # "5 A $" has no Australian dollar in it.
         if " " in phrase.strip() and len(sign) == 2:
             return None
-        return Currency((sign == "£" and _in_locale(POUNDS, speech)) or code, Certainty.SURE)
+        return Currency((sign == "£" and _in_locale(POUNDS, langs)) or code, Certainty.SURE)
     if len(sign) == 3 and sign == phrase.rstrip(".") and sign.isupper() and sign in cldr.currency_codes():
         return Currency(sign, Certainty.SURE)
     if (meanings := _SHARED.get(sign.lower())) is not None:
-        code = _in_locale(meanings, speech) or _home_currency(sign, speech)
+        code = _in_locale(meanings, langs) or _home_currency(sign, langs)
         return Currency(code or phrase, Certainty.SHARED)
     is_symbol = len(sign) == 1 and unicodedata.category(sign) == "Sc" and sign != "¢"
     if is_symbol or _DOLLAR_LIKE.fullmatch(phrase):
         if sign[:3] in cldr.currency_codes():
             return Currency(sign[:3], Certainty.SURE)
-        return Currency(_home_currency(sign, speech) or phrase, Certainty.SHARED)
+        return Currency(_home_currency(sign, langs) or phrase, Certainty.SHARED)
     return None
 
 
-def _named(phrase: str, speech: Speech) -> Currency | None:
+def _named(phrase: str, langs: Languages) -> Currency | None:
     """The currency of a name, or of a sign that only some places use."""
-    if code := speech.find("currencies", phrase):
+    if code := langs.find("currencies", phrase):
         return Currency(code, Certainty.SURE)
     wanted = key(phrase)
-    if speech.find("money", phrase):
-        return Currency(_home_named(wanted, speech) or phrase, Certainty.SHARED)
-    if code := _home_currency(phrase, speech):
+    if langs.find("money", phrase):
+        return Currency(_home_named(wanted, langs) or phrase, Certainty.SHARED)
+    if code := _home_currency(phrase, langs):
         return Currency(code, Certainty.SHARED if len(wanted) > 1 else Certainty.LOCAL)
     if _compact(phrase) in _LOCAL or _RUPEE_LIKE.fullmatch(phrase):
         return Currency("HUF" if wanted == "ft" else phrase, Certainty.LOCAL)
-    if speech.locale and wanted not in _SHARED:
-        code = cldr.currency_names(speech.locale).get(wanted) if len(wanted) > 3 else None
+    if langs.locale and wanted not in _SHARED:
+        code = cldr.currency_names(langs.locale).get(wanted) if len(wanted) > 3 else None
         if not code and len(wanted) > 1 and not wanted.isascii():
-            code = cldr.currency_symbols(speech.locale).get(wanted)
+            code = cldr.currency_symbols(langs.locale).get(wanted)
         if code:
             return Currency(code, Certainty.SURE)
-        is_noun = len(wanted) > 3 and wanted in cldr.currency_nouns(speech.locale)
-        if is_noun and not speech.find("savings", phrase):  # a coupon was Moldova's money
+        is_noun = len(wanted) > 3 and wanted in cldr.currency_nouns(langs.locale)
+        if is_noun and not langs.find("savings", phrase):  # a coupon was Moldova's money
             return Currency(phrase, Certainty.LOCAL)
         # "svenske kr", "Singapore dollar": a country as some currency's name has it, and a noun for money
         country, _, noun = phrase.partition(" ")
-        if len(country) > 4 and (key(noun) in _SHARED or speech.find_near("money", noun)):
-            names = (*cldr.currency_names(speech.locale), *cldr.currency_names("en"))
+        if len(country) > 4 and (key(noun) in _SHARED or langs.find_near("money", noun)):
+            names = (*cldr.currency_names(langs.locale), *cldr.currency_names("en"))
             if any(name.startswith(key(country)) for name in names):
                 return Currency(phrase, Certainty.SHARED)
     return None
 
 
-def _home_named(noun: str, speech: Speech) -> str | None:
+def _home_named(noun: str, langs: Languages) -> str | None:
     """The locale's own currency, if the noun is in its name: "pesos" in Mexico."""
-    if not (locale := speech.stated_locale):
+    if not (locale := langs.stated_locale):
         return None
     home, names = cldr.home_currencies(locale), cldr.currency_names(locale)
     return next((code for name, code in names.items() if code in home and noun in name), None)
 
 
-def _identify(phrase: str, speech: Speech, by_name: bool) -> Currency | None:
-    return _known_sign(phrase, speech) or (_named(phrase, speech) if by_name else None)
+def _identify(phrase: str, langs: Languages, by_name: bool) -> Currency | None:
+    return _known_sign(phrase, langs) or (_named(phrase, langs) if by_name else None)
 
 
-def _may_be_name(gap: str, edge: str, speech: Speech) -> bool:
+def _may_be_name(gap: str, edge: str, langs: Languages) -> bool:
     """Whether a language's words must be loaded to read the gap. `edge` is its end nearest the number."""
-    return edge not in "€£$" and any(map(str.isalpha, gap)) and not _known_sign(gap.strip(), speech)
+    return edge not in "€£$" and any(map(str.isalpha, gap)) and not _known_sign(gap.strip(), langs)
 
 
 def _as_written(currency: Currency, written: str) -> Currency:
@@ -198,13 +197,13 @@ def _as_written(currency: Currency, written: str) -> Currency:
     return currency._replace(name=written) if abbreviated else currency
 
 
-def currency_after(gap: str, speech: Speech, by_name: bool = True) -> Marked | None:
+def currency_after(gap: str, langs: Languages, by_name: bool = True) -> Marked | None:
     """The currency at the start of the text that follows a number."""
-    by_name = by_name and _may_be_name(gap, gap.lstrip()[:1], speech)
-    identify = partial(_identify, speech=speech, by_name=by_name)
+    by_name = by_name and _may_be_name(gap, gap.lstrip()[:1], langs)
+    identify = partial(_identify, langs=langs, by_name=by_name)
     found = first_phrase(gap, identify)
     # "45 millones de euros", "2 millions d'euros". A capital D is a scale word in Hausa.
-    link = first_phrase(gap, partial(speech.find_near, "links")) if by_name else None
+    link = first_phrase(gap, partial(langs.find_near, "links")) if by_name else None
     if link and link.written != "D" and (linked := first_phrase(link.rest.lstrip("'"), identify)):
         found = linked if not found or len(linked.rest) < len(found.rest) else found
     if not found:
@@ -212,7 +211,7 @@ def currency_after(gap: str, speech: Speech, by_name: bool = True) -> Marked | N
     return Marked(_as_written(found.value, found.written), found.rest, glued=not gap[0].isspace())
 
 
-def currency_before(gap: str, speech: Speech, by_name: bool = True) -> Marked | None:
+def currency_before(gap: str, langs: Languages, by_name: bool = True) -> Marked | None:
     """The currency at the end of the text that leads up to a number."""
     sign = _TRAILING_SIGN.search(gap[-8:])
     assert sign is not None
@@ -220,8 +219,8 @@ def currency_before(gap: str, speech: Speech, by_name: bool = True) -> Marked | 
     # The dash of "€ - 5" belongs to a range or a label.
     if sign[1] and sign[2] and sign[0][0].isspace():
         return None
-    by_name = by_name and _may_be_name(lead, lead[-1:], speech)
-    found = last_phrase(lead, partial(_identify, speech=speech, by_name=by_name))
+    by_name = by_name and _may_be_name(lead, lead[-1:], langs)
+    found = last_phrase(lead, partial(_identify, langs=langs, by_name=by_name))
     # "A-12" is a code, whatever A may be short for.
     if not found or (sign[1] and found.value.certainty is Certainty.LOCAL):
         return None

@@ -4,35 +4,33 @@ import re
 from functools import partial
 
 from siftwell.values.calendars import UNKNOWN, Calendar
+from siftwell.values.page_languages import Languages
 from siftwell.values.phrases import ANY_DASH, TOKEN, first_phrase, key
 from siftwell.values.ranges import End
-from siftwell.values.speech import Speech
 
 # The sections of the language files that hold such words, and the end of a range that each names.
 _ENDS = {"earlier": End.HIGH, "later": End.LOW, "at_most": End.HIGH, "starts": End.START}
 
 
-def limit_around(lead: str, tail: str, calendar: Calendar, speech: Speech) -> End | None:
+def limit_around(lead: str, tail: str, calendar: Calendar, langs: Languages) -> End | None:
     """Which end of a range a date is, by the text before its first digit and after its last."""
     if sign := re.match(r"\s*([<≤>≥])", lead):
         return End.HIGH if sign[1] in "<≤" else End.LOW
-    if end := _end_in_lead(lead, calendar, speech):
+    if end := _end_in_lead(lead, calendar, langs):
         return end
     if re.search(rf"[{ANY_DASH}~〜]\s*$", tail):
         return End.START
     for token in TOKEN.finditer(tail):
         written = f"#{tail[token.start() :].strip(' .')}"
         for section, end in (*_ENDS.items(), ("at_least", End.LOW)):
-            if speech.find_near(section, written) or (
-                not written.isascii() and speech.find(section, written)
-            ):
+            if langs.find_near(section, written) or (not written.isascii() and langs.find(section, written)):
                 return end
     return None
 
 
-def _end_in_lead(lead: str, calendar: Calendar, speech: Speech) -> End | None:
+def _end_in_lead(lead: str, calendar: Calendar, langs: Languages) -> End | None:
     """Find a limit that opens the text. "Before" and "after" also count right in front of the date."""
-    find, opens = speech.find_near if speech.own else speech.find, True
+    find, opens = langs.find_near if langs.own else langs.find, True
     for token in TOKEN.finditer(lead):
         rest = lead[token.start() :]
         for section, end in _ENDS.items():

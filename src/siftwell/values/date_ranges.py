@@ -16,11 +16,11 @@ from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.dates import MomentReader, ReadMoment
 from siftwell.values.days import NUMBERS, PartialDate, not_a_date
 from siftwell.values.lexicon import phrases_in, range_words
+from siftwell.values.page_languages import Languages
 from siftwell.values.phrases import ANY_DASH
 from siftwell.values.ranges import Range, range_of_one
-from siftwell.values.refusals import Refusal, doubt, quoting_refusals
+from siftwell.values.refusals import Refusal, ambiguous, quoting_refusals
 from siftwell.values.settings import Settings
-from siftwell.values.speech import Speech
 from siftwell.values.zones import in_zone
 
 _MARK = re.compile(rf"(?<= )-+(?= )|(?!-)[{ANY_DASH}~〜]|\.\.\.?|(?<=[0-9z])/(?=[0-9]{{4}}-)")
@@ -32,11 +32,10 @@ _HALF_DAY = 12
 Sides = Callable[[MomentReader, str, str, Context], Range[Any]]
 
 
-def _cuts(text: str, speech: Speech) -> Iterator[tuple[str, str]]:
-    """Each way to cut a text into two ends. A plain hyphen is tried last, since it is mostly part of a date.
-    """
+def _cuts(text: str, langs: Languages) -> Iterator[tuple[str, str]]:
+    """Each way to cut a text into two ends. A plain hyphen comes last, as it is mostly part of a date."""
     joints = [mark.span() for mark in _MARK.finditer(text)]
-    phrases = phrases_in(text, speech, after=False)
+    phrases = phrases_in(text, langs, after=False)
     joints += range_words(phrases, phrases)
     for start, end in dict.fromkeys([*joints, *(hyphen.span() for hyphen in _HYPHEN.finditer(text))]):
         if text[:start].strip() and text[end:].strip():
@@ -72,13 +71,13 @@ def _days(reader: MomentReader, left: str, right: str, context: Context) -> Rang
     elif reader.settings.year == "past":
         year = reader.nearest(month, first.day, context).year
     else:
-        raise doubt('has no year; set year = "past" or "next" for the nearest such days')
+        raise ambiguous('has no year; set year = "past" or "next" for the nearest such days')
     return _in_order(_day(year, month, first.day), _day(second.year or year + wraps, last_month, second.day))
 
 
 def _in_order(low: Any, high: Any) -> Range[Any]:
     if low > high:
-        raise doubt("has a first end after its second, so it is no range")
+        raise ambiguous("has a first end after its second, so it is no range")
     return Range(low, high)
 
 
@@ -109,7 +108,7 @@ def _clocks(reader: MomentReader, left: str, right: str, context: Context) -> tu
     elif high_is_open and is_same_day:
         goes_back = low.hour < 13 and low.replace(tzinfo=None) > high.replace(tzinfo=None)
         if goes_back or (left_clocks and left_clocks[0].match["half"] == "p"):
-            raise doubt("may end in the afternoon or the next morning")
+            raise ambiguous("may end in the afternoon or the next morning")
     zone = high.tzinfo or low.tzinfo
     return low.replace(tzinfo=low.tzinfo or zone), high.replace(tzinfo=zone), left_rest, right_rest
 
@@ -144,13 +143,13 @@ def _range_reader(settings: Settings, read_one: ReadMoment, read_sides: Sides) -
             refusal = single
         else:
             return range_of_one(value, reader.end_of(raw, context))
-        doubts = []
-        for left, right in _cuts(reader.prepared(raw), settings.speech(context.lang)):
+        ambiguities = []
+        for left, right in _cuts(reader.prepared(raw), settings.languages(context.lang)):
             try:
                 return read_sides(reader, left, right, context)
             except Refusal as error:
-                doubts += [error] if error.reason is not Reason.INVALID else []
-        raise next(iter(doubts), refusal)
+                ambiguities += [error] if error.reason is not Reason.INVALID else []
+        raise next(iter(ambiguities), refusal)
 
     return quoting_refusals(read)
 

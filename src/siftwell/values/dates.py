@@ -27,12 +27,12 @@ from siftwell.values.days import (
     not_a_date,
     prepare,
 )
+from siftwell.values.page_languages import Languages
 from siftwell.values.phrases import ANY_DASH, words_in
 from siftwell.values.ranges import End
-from siftwell.values.refusals import Refusal, as_phrase, doubt, not_longer_than, quoting_refusals
+from siftwell.values.refusals import Refusal, ambiguous, as_phrase, not_longer_than, quoting_refusals
 from siftwell.values.relative import find_span, shift
 from siftwell.values.settings import Settings
-from siftwell.values.speech import Speech
 from siftwell.values.timestamps import read_timestamp
 from siftwell.values.zones import in_zone, zone_named
 
@@ -95,7 +95,7 @@ class MomentReader:
         if not month or month > 12 or (year is None and self.settings.year is None):
             raise Refusal('is not a month with its year; with no year, set year = "past" or "next"')
         if OTHER_ERA.search(text) or (year and (year < 1500 or year in BUDDHIST_YEARS)):
-            raise doubt("has a year that may be of another calendar")
+            raise ambiguous("has a year that may be of another calendar")
         return self.nearest(month, day, context).isoformat()[:7] if year is None else f"{year:04}-{month:02}"
 
     # The steps of a reading, which date_ranges.py also uses
@@ -104,7 +104,7 @@ class MomentReader:
         return prepare(not_longer_than(LONGEST, as_phrase(raw)))
 
     def calendars(self, context: Context) -> Calendars:
-        return self._calendars_of(self.settings.speech(context.lang))
+        return self._calendars_of(self.settings.languages(context.lang))
 
     def cut_times(self, text: str) -> tuple[str, list[Clock]]:
         """Cut the times out of a text that is known to give a time, so that "9.30" and "14h" count too."""
@@ -128,10 +128,12 @@ class MomentReader:
         except Refusal:
             is_date = bool(self._day_and_calendar(rest, context))
         if not is_date:
-            raise doubt("is a range or holds other numbers; set range = true, or pick the time with regex")
+            raise ambiguous(
+                "is a range or holds other numbers; set range = true, or pick the time with regex"
+            )
 
     def clock(self, clocks: list[Clock], rest: str, calendar: Calendar, context: Context) -> time:
-        locale = self.settings.speech(context.lang).stated_locale
+        locale = self.settings.languages(context.lang).stated_locale
         return read_clock(clocks, rest, calendar, partial(zone_named, home=self.settings.zone, locale=locale))
 
     def as_time_of_day(self, clock: time) -> time:
@@ -143,7 +145,7 @@ class MomentReader:
             if clock.tzinfo is home or clock.utcoffset() in offsets:
                 return clock.replace(tzinfo=None)
         if clock.utcoffset() is None:
-            raise doubt(f'names a zone whose offset depends on the date; set timezone = "{clock.tzinfo}"')
+            raise ambiguous(f'names a zone whose offset depends on the date; set timezone = "{clock.tzinfo}"')
         return clock
 
     def _in_some_calendar(self, read: Callable[[Calendar], T], text: str, context: Context) -> T:
@@ -175,10 +177,8 @@ class MomentReader:
             try:
                 return self._whole_day(text, calendar, context), calendar, None
             except Refusal:
-                speech = self.settings.speech(None)
-                parts = [
-                    part for part in _BETWEEN_PARTS.split(text) if not _is_byline(part, calendar, speech)
-                ]
+                langs = self.settings.languages(None)
+                parts = [part for part in _BETWEEN_PARTS.split(text) if not _is_byline(part, calendar, langs)]
                 if len(parts) != 1 or parts[0] == text:
                     raise
             relative = self._relative(parts[0], context)
@@ -205,7 +205,7 @@ class MomentReader:
 
     def _now(self, context: Context) -> datetime:
         if context.fetched_at is None:
-            raise doubt("counts from the day when the page was fetched, which is not known here")
+            raise ambiguous("counts from the day when the page was fetched, which is not known here")
         is_movable = self.settings.zone and context.fetched_at.tzinfo
         return context.fetched_at.astimezone(self.settings.zone) if is_movable else context.fetched_at
 
@@ -244,19 +244,19 @@ class MomentReader:
         return end
 
     def _find_end(self, lang: str | None, lead: str, tail: str) -> End | None:
-        speech = self.settings.speech(lang)
-        return limit_around(lead, tail, self._calendars_of(speech).first, speech)
+        langs = self.settings.languages(lang)
+        return limit_around(lead, tail, self._calendars_of(langs).first, langs)
 
 
 ReadMoment = Callable[[MomentReader, Raw, Context], Any]
 
 
-def _is_byline(part: str, calendar: Calendar, speech: Speech) -> bool:
+def _is_byline(part: str, calendar: Calendar, langs: Languages) -> bool:
     """Whether a part of a text has nothing of a date: "4 min read", "By Ann Lee"."""
     gaps = [calendar.read_gap(gap) for gap in re.split("[0-9]+(?:[.,][0-9]+)?", part)]
     if any(word.months for gap in gaps for word in gap) or _NUMERIC_DATE.search(part):
         return False
-    if any(speech.find_near("ranges", word) for word in words_in(part)[:1]) or words_in(part)[-1:] == ["ago"]:
+    if any(langs.find_near("ranges", word) for word in words_in(part)[:1]) or words_in(part)[-1:] == ["ago"]:
         return False
     return all(UNKNOWN in before + after for before, after in pairwise(gaps))
 
@@ -267,7 +267,9 @@ def _reader(settings: Settings, type: str, read_moment: ReadMoment) -> Converter
     def read(raw: Raw, context: Context) -> Any:
         value = read_moment(reader, raw, context)
         if reader.end_of(raw, context) in (End.LOW, End.HIGH):
-            raise doubt(f"gives a limit, not the {type} itself; set range = true, or narrow it with regex")
+            raise ambiguous(
+                f"gives a limit, not the {type} itself; set range = true, or narrow it with regex"
+            )
         return value
 
     return quoting_refusals(read)

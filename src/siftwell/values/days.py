@@ -17,7 +17,7 @@ from siftwell.values.context import Context
 from siftwell.values.folding import fold, tidy
 from siftwell.values.numerals import RAISED_DIGITS, ROMAN
 from siftwell.values.phrases import ANY_DASH, DASHES
-from siftwell.values.refusals import Refusal, doubt, remembering
+from siftwell.values.refusals import Refusal, ambiguous, remembering
 from siftwell.values.settings import DATE_ORDERS, Settings
 
 LONGEST = 300
@@ -75,15 +75,15 @@ def _lay_out(calendar: Calendar, *gaps: str) -> _Layout:
     months = {month for _, word in candidates for month in word.months}
     if len(months) > 1:
         if len(candidates) > 1:
-            raise doubt("names more than one month; pick one date with regex")
-        raise doubt("has a month name that differs by language; set locale")
+            raise ambiguous("names more than one month; pick one date with regex")
+        raise ambiguous("has a month name that differs by language; set locale")
     place, month = candidates[-1]
     if UNKNOWN in _between_the_parts(words, place, month):
         raise not_a_date()
     before_last = words[1][words[1].index(month) + 1 :] if place == 1 else words[1]
     joined_by_word = bool(before_last) and not re.fullmatch(r"(st|nd|rd|th),? ", gaps[1])
     if len(certain) > 1 and len({at for at, _ in certain}) > 1:
-        raise doubt("names its month twice, so it is a range; set range = true")
+        raise ambiguous("names its month twice, so it is a range; set range = true")
     return _Layout(months.pop(), place, trailed or joined_by_word or _may_be_two_days(gaps, place))
 
 
@@ -114,7 +114,7 @@ def _year(digits: str) -> int:
     year = int(digits)
     if len(digits) == 2:
         if 50 <= year < 69:
-            raise doubt("has a two-digit year that may be in either century")
+            raise ambiguous("has a two-digit year that may be in either century")
         return year + (2000 if year < 50 else 1900)
     return year
 
@@ -197,7 +197,7 @@ class DayReader:
             if len(small) > 1 or has_unknown:
                 raise not_a_date()
             if len(month.months) > 1:
-                raise doubt("has a month name that differs by language; set locale")
+                raise ambiguous("has a month name that differs by language; set locale")
             return PartialDate(year, min(month.months), small[0] if small else None)
         if not small or any(UNKNOWN in gap for gap in words[1:]) or re.search(r"[a-z#]$", gaps[0]):
             raise not_a_date()
@@ -232,9 +232,9 @@ class DayReader:
         else:
             day = self._settle(_readings(numbers), "." in parts[2], context)
             if 1300 <= day.year < 1500:
-                raise doubt("has a year that may be of the Persian or Islamic calendar")
+                raise ambiguous("has a year that may be of the Persian or Islamic calendar")
         if day.year in BUDDHIST_YEARS:
-            raise doubt("has a year that may be of the Buddhist calendar")
+            raise ambiguous("has a year that may be of the Buddhist calendar")
         return day
 
     def _named_month(self, numbers: list[str], month: int, numbers_before: int, context: Context) -> date:
@@ -246,7 +246,7 @@ class DayReader:
                 _date(first, month, second) if not year_last or self._leads_with_year(context) else None
             )
             if year_first and year_last and not self._settings.date_order and year_first != year_last:
-                raise doubt('may start with its day or its year; set date_order = "DMY" or "YMD"')
+                raise ambiguous('may start with its day or its year; set date_order = "DMY" or "YMD"')
             # "32 May 13" is a slip, not 2032, unless years come first here.
             if year_first and (len(first) == 4 or self._leads_with_year(context)):
                 return year_first
@@ -255,10 +255,10 @@ class DayReader:
         return year_last
 
     def _leads_with_year(self, context: Context) -> bool:
-        speech = self._settings.speech(context.lang)
-        if self._settings.date_order or not speech.locale or speech.own is speech.english:
+        langs = self._settings.languages(context.lang)
+        if self._settings.date_order or not langs.locale or langs.own is langs.english:
             return self._settings.date_order == "YMD"
-        return cldr.date_order(speech.locale) == "YMD"
+        return cldr.date_order(langs.locale) == "YMD"
 
     def _settle(
         self, readings: dict[str, date], dotted: bool, context: Context, with_year: bool = True
@@ -272,18 +272,18 @@ class DayReader:
             return readings[stated]
         ruled_out = context.shown_by_peers("date orders", _orders_ruled_out)
         left = {order: day for order, day in readings.items() if order not in ruled_out}
-        speech = self._settings.speech(context.lang)
+        langs = self._settings.languages(context.lang)
         # lang="en" is written on both sides of the Atlantic.
-        is_telling = speech.stated or speech.locale != "en"
-        usual = cldr.date_order(speech.locale) if speech.locale and is_telling else None
+        is_telling = langs.stated or langs.locale != "en"
+        usual = cldr.date_order(langs.locale) if langs.locale and is_telling else None
         # Those who put the month first do not write dots, so their locale says nothing of 03.04.2021.
         if usual not in readings or (usual == "MDY" and dotted):
             usual = None
         if not stated:
-            if speech.stated and usual in left:
+            if langs.stated and usual in left:
                 return left[usual]
             if len(set(left.values())) == 1 and (usual is None or usual in left):
                 return next(iter(left.values()))
         days = " or ".join(sorted({day.isoformat()[0 if with_year else 5 :] for day in readings.values()}))
         orders = " or ".join(f'"{order}"' for order in readings)
-        raise doubt(f"may be {days}; set date_order = {orders}")
+        raise ambiguous(f"may be {days}; set date_order = {orders}")

@@ -14,7 +14,7 @@ from siftwell.values.amounts import (
 from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.machine import POINT
 from siftwell.values.quantities import measure_amounts
-from siftwell.values.refusals import Refusal, doubt
+from siftwell.values.refusals import Refusal, ambiguous
 from siftwell.values.settings import Settings
 from siftwell.values.units import UNITS, Unit, unit_at, wanted_unit
 
@@ -37,7 +37,7 @@ def _bare_duration(settings: Settings) -> Unit | None:
     """The unit in which the field counts a number that names none."""
     if settings.unit is None:
         return None
-    unit = wanted_unit(settings.unit, settings.speech(None), "duration")
+    unit = wanted_unit(settings.unit, settings.languages(None), "duration")
     if unit.dimension != "duration":
         raise UsageError(
             f'the unit of a duration says what a bare number counts, such as "minute", not "{unit.name}"'
@@ -56,12 +56,12 @@ def duration_reader(settings: Settings) -> Converter:
     def spell_out(watch: re.Match[str], context: Context) -> str:
         """Rewrite "1:20:05" as seconds. "1:20" needs a unit, or a time with three parts on the same page."""
         first, second, third, fraction = watch.groups("")
-        named = unit_at(watch.string[watch.end() :], settings.speech(context.lang), "duration")
+        named = unit_at(watch.string[watch.end() :], settings.languages(context.lang), "duration")
         leading = "hour" if third else named.value if named else bare.name if bare else None
         if leading not in ("hour", "minute"):
             # Lists of videos and laps write the hours only where there are some.
             if not (fraction or leading == "second" or context.shown_by_peers("hours", _shows_hours)):
-                raise doubt('may count hours or minutes; set unit = "hour" or "minute"')
+                raise ambiguous('may count hours or minutes; set unit = "hour" or "minute"')
             leading = "minute"
         parts = zip((first, second, third), (3600, 60, 1) if leading == "hour" else (60, 1, 0), strict=True)
         seconds = sum(int(part or 0) * size for part, size in parts)

@@ -13,9 +13,9 @@ from siftwell.errors import Reason
 from siftwell.values.headlines import counted_part, part_compound
 from siftwell.values.keywords import FILLER, Lookup, Word, cut_words, in_sections, not_known, word_reader
 from siftwell.values.numerals import ROMAN, split_numerals
+from siftwell.values.page_languages import Languages
 from siftwell.values.phrases import ANY_DASH, TOKEN, key, words_in
-from siftwell.values.refusals import Refusal, doubt
-from siftwell.values.speech import Speech
+from siftwell.values.refusals import Refusal, ambiguous
 from siftwell.values.spelled import spelled_out
 from siftwell.values.words import Words
 
@@ -48,7 +48,7 @@ def _spelled_word(phrase: str, words: Words, ordinal: bool) -> Word | None:
     return None
 
 
-def _cut_counted(text: str, known: Lookup, words: Words, speech: Speech, ordinal: bool) -> list[Word]:
+def _cut_counted(text: str, known: Lookup, words: Words, langs: Languages, ordinal: bool) -> list[Word]:
     """Cut a text that holds a number, leaving out fillers. Digits and number words get the role "number"."""
     what = "a floor" if ordinal else "a number of rooms"
 
@@ -72,7 +72,7 @@ def _cut_counted(text: str, known: Lookup, words: Words, speech: Speech, ordinal
         found = cut_words(text, listed, what)
     except Refusal:
         # Spelling out a hundred numbers takes a moment, so it waits until the listed words fall short.
-        if words is not speech.own and words is not speech.english:
+        if words is not langs.own and words is not langs.english:
             raise
         found = cut_words(text, lambda phrase: listed(phrase) or _spelled_word(phrase, words, ordinal), what)
     # In "apt 3" and "2 flats" nothing says that the digits count floors or rooms.
@@ -117,11 +117,11 @@ def _names_two_floors(text: str, known: Lookup, words: Words) -> bool:
     return (has_noun and starts[0] in words["ground"]) or _starts_with_ordinal(second, known, words)
 
 
-def _floor(text: str, words: Words, speech: Speech) -> int:
+def _floor(text: str, words: Words, langs: Languages) -> int:
     sections = ("ground", "basement", "floor", "storeys", "of", "minus", "fillers", "ranges", "or")
     known = in_sections(words, *sections)
     text = re.sub(rf"(?<=[^\W\d])\s+[{ANY_DASH}]\s+(?=[0-9])", " ", text)  # "Floor - 3"
-    found = _cut_counted(text, known, words, speech, ordinal=True)
+    found = _cut_counted(text, known, words, langs, ordinal=True)
     counts_storeys = any(word.role == "storeys" for word in found)
     found = [word for word in found if word.role not in ("floor", "storeys")]
     found = [Word("number", 0) if word.role == "ground" else word for word in found]
@@ -129,11 +129,11 @@ def _floor(text: str, words: Words, speech: Speech) -> int:
         found.pop()  # "3rd-floor flat", "3/9/lifts"
     numbers = [word.value for word in found if word.role == "number"]
     if counts_storeys and len(numbers) == 1:
-        raise doubt("says how many floors there are, not which one")
+        raise ambiguous("says how many floors there are, not which one")
     if _roles(found) == "- number" and re.search(rf"[^\W\d][{ANY_DASH}][0-9]", text):
-        raise doubt("has a dash that may or may not be a minus; narrow it with regex")
+        raise ambiguous("has a dash that may or may not be a minus; narrow it with regex")
     if "/" in text and _names_two_floors(text, known, words):
-        raise doubt("names several floors; pick one with regex")  # "1st/2nd", unlike "1/2"
+        raise ambiguous("names several floors; pick one with regex")  # "1st/2nd", unlike "1/2"
     match _roles(found):
         case "number" | "+ number":
             floor = numbers[0]
@@ -142,9 +142,9 @@ def _floor(text: str, words: Words, speech: Speech) -> int:
         case "number / number" | "number of number" | "- number / number" | "- number of number":
             floor = -numbers[0] if found[0].role == "-" else numbers[0]
             if floor > numbers[1]:
-                raise doubt("puts the floor above the top of its building")
+                raise ambiguous("puts the floor above the top of its building")
         case _ if len(numbers) > 1:
-            raise doubt("is a range or names several floors; pick one with regex")
+            raise ambiguous("is a range or names several floors; pick one with regex")
         case _:
             raise not_known("a floor")
     if floor != int(floor):
@@ -154,12 +154,12 @@ def _floor(text: str, words: Words, speech: Speech) -> int:
     return int(floor)
 
 
-def _rooms(text: str, words: Words, speech: Speech) -> Decimal:
+def _rooms(text: str, words: Words, langs: Languages) -> Decimal:
     known = in_sections(words, "studio", "rooms", "fillers", "ranges", "or")
     if "/" not in text or re.search("[0-9] 1/2", text):
         text = "".join(split_numerals(text))
     text = TOKEN.sub(partial(part_compound, words=words), text)
-    found = _cut_counted(text, known, words, speech, ordinal=False)
+    found = _cut_counted(text, known, words, langs, ordinal=False)
     if _roles(found[:2]) == "- number":
         raise Refusal("is a negative number of rooms", Reason.OUT_OF_RANGE)
     # A dash next to the noun only joins words: "2-комн.", "3-Zimmer-Wohnung".
@@ -168,7 +168,7 @@ def _rooms(text: str, words: Words, speech: Speech) -> Decimal:
     if roles == ["studio"] or (sorted(roles) == ["number", "studio"] and numbers == [1]):
         return Decimal(1)
     if len(numbers) > 1 or "+" in roles:
-        raise doubt("is a range or holds several numbers; pick one with regex")
+        raise ambiguous("is a range or holds several numbers; pick one with regex")
     if roles != ["number"]:
         raise not_known("a number of rooms")
     if numbers[0] > MOST_ROOMS:

@@ -7,8 +7,8 @@ import re
 from functools import partial
 
 from siftwell.values.lexicon import JOINTS, phrases_in
+from siftwell.values.page_languages import Languages
 from siftwell.values.phrases import ANY_DASH, DASHES, TOKEN, first_phrase, key, last_phrase, words_in
-from siftwell.values.speech import Speech
 from siftwell.values.surroundings import read_surroundings
 from siftwell.values.words import Words
 
@@ -42,28 +42,27 @@ def _rooms_in_digits(text: str, words: Words) -> str:
     return _ROOM_WORD.sub(digits, TOKEN.sub(partial(part_compound, words=words), text))
 
 
-def counted_part(noun: str, text: str, speech: Speech) -> str | None:
-    """The part of a text that is one number with its noun, "floor" or "rooms". None if that is not certain.
-    """
+def counted_part(noun: str, text: str, langs: Languages) -> str | None:
+    """The part of a text that is one number with its noun, "floor" or "rooms"; None if it is uncertain."""
 
     def is_noun(phrase: str) -> object:
         # One letter is a noun only in a text that holds nothing else.
-        return speech.find(noun, phrase) if len(key(phrase)) > 1 else None
+        return langs.find(noun, phrase) if len(key(phrase)) > 1 else None
 
     if noun == "rooms":
-        text = _rooms_in_digits(text, speech.near[0])
+        text = _rooms_in_digits(text, langs.near[0])
     aside = _ASIDE.fullmatch(text)  # "5 (mansarda)"
-    if aside and not _says_more(aside[2], speech, _OTHERS[noun]):
-        is_limit = read_surroundings("", f" {aside[2]}", speech, money=False).end
+    if aside and not _says_more(aside[2], langs, _OTHERS[noun]):
+        is_limit = read_surroundings("", f" {aside[2]}", langs, money=False).end
         return None if is_limit else aside[1].strip()
     places = []
     for number in _NUMBER.finditer(text):
         before, after = text[: number.start()], text[number.end() :]
         ending = _ENDING.match(after)
-        is_ending = ending and (ending[0] == "." or speech.find("ordinal_endings", ending[0]))
+        is_ending = ending and (ending[0] == "." or langs.find("ordinal_endings", ending[0]))
         rests = [after[ending.end() :], after] if ending and is_ending else [after]
         found = next(filter(None, (first_phrase(rest.lstrip(DASHES), is_noun) for rest in rests)), None)
-        if noun == "floor" and first_phrase(after.lstrip(DASHES), speech.finder("storeys")):
+        if noun == "floor" and first_phrase(after.lstrip(DASHES), langs.finder("storeys")):
             continue
         if found:
             places.append((before, text[len(before) : len(text) - len(found.rest)], found.rest))
@@ -79,15 +78,15 @@ def counted_part(noun: str, text: str, speech: Speech) -> str | None:
         return None
     # "2 bed and 1 bath" is two things, but "1 and 2 bed" is not.
     for gap, is_last, joints in ((lead, before == lead, JOINTS), (tail, after == tail, JOINTS - {"and"})):
-        phrases = phrases_in(gap, speech, after=False)
+        phrases = phrases_in(gap, langs, after=False)
         if not is_last and len(phrases) == 1 and phrases[0].roles & joints:
             return None
-    if _says_more(f"{before} , {after}", speech, (*_OTHERS[noun], noun)):
+    if _says_more(f"{before} , {after}", langs, (*_OTHERS[noun], noun)):
         return None
-    around = read_surroundings(lead, f" {tail.lstrip(DASHES)}", speech, money=False, last=after == tail)
+    around = read_surroundings(lead, f" {tail.lstrip(DASHES)}", langs, money=False, last=after == tail)
     return None if around.end or around.negative else part
 
 
-def _says_more(text: str, speech: Speech, sections: tuple[str, ...]) -> bool:
+def _says_more(text: str, langs: Languages, sections: tuple[str, ...]) -> bool:
     """Whether other words bear on the count too: a second floor, a basement, a studio."""
-    return any(len(word) > 1 and speech.finder(*sections, "minus")(word) for word in words_in(text))
+    return any(len(word) > 1 and langs.finder(*sections, "minus")(word) for word in words_in(text))

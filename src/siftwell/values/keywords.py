@@ -13,10 +13,10 @@ from siftwell.errors import Reason
 from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.machine import POINT
 from siftwell.values.numerals import RAISED_DIGITS
+from siftwell.values.page_languages import Languages
 from siftwell.values.phrases import DASHES, TOKEN, first_phrase, key
-from siftwell.values.refusals import Refusal, as_phrase, doubt, not_longer_than, remembering
+from siftwell.values.refusals import Refusal, ambiguous, as_phrase, not_longer_than, remembering
 from siftwell.values.settings import Settings
-from siftwell.values.speech import Speech
 from siftwell.values.words import Words
 
 _LONGEST = 200
@@ -73,13 +73,13 @@ def cut_words(text: str, lookup: Lookup, what: str) -> list[Word]:
 
 def _only(values: set[Any], what: str) -> Any:
     if len(values) > 1:
-        raise doubt("says more than one thing; pick one with regex")
+        raise ambiguous("says more than one thing; pick one with regex")
     if not values:
         raise not_known(what)
     return values.pop()
 
 
-def _boolean(text: str, words: Words, speech: Speech) -> bool:
+def _boolean(text: str, words: Words, langs: Languages) -> bool:
     if (stock := _STOCK_COUNT.search(text)) and stock[0] != text:
         text = text.replace(stock[0], " ")
     found = cut_words(text, in_sections(words, "yes", "no"), "a yes or no")
@@ -90,11 +90,11 @@ def _boolean(text: str, words: Words, speech: Speech) -> bool:
     return bool(_only({word.role == "yes" for word in found if word.role != ","}, "a yes or no"))
 
 
-def _bears_on_status(aside: str, words: Words, speech: Speech) -> bool:
+def _bears_on_status(aside: str, words: Words, langs: Languages) -> bool:
     """Whether a remark beside a status may change it: it has another status, a negation or a "soon"."""
     for token in TOKEN.finditer(aside):
         rest = aside[token.start() :]
-        if first_phrase(rest, speech.finder("status", "no")) or token[0].lower() in _NOT_YET:
+        if first_phrase(rest, langs.finder("status", "no")) or token[0].lower() in _NOT_YET:
             return True
         # A negation may be a prefix: "neparduotas".
         if any(len(status) > 3 and status in key(token[0]) for status in words["status"]):
@@ -102,15 +102,15 @@ def _bears_on_status(aside: str, words: Words, speech: Speech) -> bool:
     return False
 
 
-def _status(text: str, words: Words, speech: Speech) -> int:
+def _status(text: str, words: Words, langs: Languages) -> int:
     known = in_sections(words, "status", "fillers")
     for token in TOKEN.finditer(text):  # "Rezervuotas iki 06.15"
         until = first_phrase(text[token.start() :], in_sections(words, "ranges", "at_most"))
-        if until and re.search("[0-9]", until.rest) and not _bears_on_status(until.rest, words, speech):
+        if until and re.search("[0-9]", until.rest) and not _bears_on_status(until.rest, words, langs):
             text = text[: token.start()]
             break
     # "Laisvas (akcija)" is available, but "Available (sold)" and "Sold (not yet)" are not settled.
-    if (aside := _ASIDE.fullmatch(text)) and not _bears_on_status(aside[2], words, speech):
+    if (aside := _ASIDE.fullmatch(text)) and not _bears_on_status(aside[2], words, langs):
         text = aside[1]
     found = cut_words(text, known, "a status")
     if any(word.role == "digits" for word in found):
@@ -118,21 +118,21 @@ def _status(text: str, words: Words, speech: Speech) -> int:
     return int(_only({word.value for word in found if word.role == "status"}, "a status"))
 
 
-def _orientation(text: str, words: Words, speech: Speech) -> tuple[str, ...]:
+def _orientation(text: str, words: Words, langs: Languages) -> tuple[str, ...]:
     found = cut_words(text, in_sections(words, "orientation", "fillers"), "an orientation")
     points = [word.value for word in found if word.role == "orientation"]
     if not points or any(word.role == "digits" for word in found):
         raise not_known("an orientation")
     for first, dash, second in zip(found, found[1:], found[2:], strict=False):
         if dash.role == "-" and first.role == second.role == "orientation" and first.value in second.value:
-            raise doubt("lies between two of the eight compass points")
+            raise ambiguous("lies between two of the eight compass points")
     return tuple(dict.fromkeys(points))
 
 
 def word_reader(
-    reading: Callable[[str, Words, Speech], Hashable],
+    reading: Callable[[str, Words, Languages], Hashable],
     settings: Settings,
-    pick_part: Callable[[str, Speech], str | None] | None = None,
+    pick_part: Callable[[str, Languages], str | None] | None = None,
 ) -> Converter:
     """A converter that applies `reading` in the page's languages, and remembers its results.
 
@@ -141,13 +141,13 @@ def word_reader(
 
     def work(raw: str, lang: str | None) -> Hashable:
         text = not_longer_than(_LONGEST, RAISED_DIGITS.sub("", as_phrase(raw)))
-        speech = settings.speech(lang)
+        langs = settings.languages(lang)
         try:
-            return speech.read(lambda words: reading(text, words, speech))
+            return langs.read(lambda words: reading(text, words, langs))
         except Refusal as refusal:
-            if not (pick_part and refusal.reason is Reason.INVALID and (part := pick_part(text, speech))):
+            if not (pick_part and refusal.reason is Reason.INVALID and (part := pick_part(text, langs))):
                 raise
-            return speech.read(lambda words: reading(part, words, speech))
+            return langs.read(lambda words: reading(part, words, langs))
 
     remembered = remembering(work)
 

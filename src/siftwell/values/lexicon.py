@@ -13,8 +13,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from siftwell.values import cldr
+from siftwell.values.page_languages import Languages
 from siftwell.values.phrases import DASHES, TOKEN, is_distinctive, key
-from siftwell.values.speech import Speech
 from siftwell.values.words import BESIDE_A_NUMBER, OTHERS, Words, built_in_words, cldr_words
 
 # The sections that say something about a number.
@@ -133,14 +133,14 @@ def _cldr_units(locale: str) -> Lexicon:
     return Lexicon(dict.fromkeys(cldr.unit_names(locale), frozenset(["units"])))
 
 
-def roles_of_stem(word: str, speech: Speech) -> Roles:
+def roles_of_stem(word: str, langs: Languages) -> Roles:
     """What an unlisted form of a listed word may mean: "superiori" is akin to "superiore a".
 
     English is left out. It has few forms, and "large" is no form of "larger than".
     """
-    if speech.own in (None, speech.english):
+    if langs.own in (None, langs.english):
         return frozenset()
-    return frozenset(_near(speech.near[:1], False).akin(key(word)))
+    return frozenset(_near(langs.near[:1], False).akin(key(word)))
 
 
 def _is_accented(word: str) -> bool:
@@ -148,18 +148,18 @@ def _is_accented(word: str) -> bool:
     return not word.isascii() and key(word).isascii()
 
 
-def phrases_in(gap: str, speech: Speech, *, after: bool) -> list[Phrase]:
+def phrases_in(gap: str, langs: Languages, *, after: bool) -> list[Phrase]:
     """Cut the text before or after a number. Other languages are loaded only for a word that is not known."""
     tokens = list(TOKEN.finditer(gap))
-    lexicons = [_near(speech.near, after)]
-    found = list(_cut(gap, tokens, lexicons, None, speech))
-    if all(phrase.roles and (speech.own or not _is_accented(phrase.written)) for phrase in found):
+    lexicons = [_near(langs.near, after)]
+    found = list(_cut(gap, tokens, lexicons, None, langs))
+    if all(phrase.roles and (langs.own or not _is_accented(phrase.written)) for phrase in found):
         return found
-    if speech.is_unheld:
-        lexicons += [_cldr_units(speech.locale)] if speech.locale else []
-        return list(_cut(gap, tokens, lexicons, None, speech))
-    languages = speech.every if speech.is_certain else (*speech.every, built_in_words(OTHERS))
-    return list(_cut(gap, tokens, lexicons, _foreign(languages, after), speech))
+    if langs.lacks_words:
+        lexicons += [_cldr_units(langs.locale)] if langs.locale else []
+        return list(_cut(gap, tokens, lexicons, None, langs))
+    languages = langs.every if langs.is_certain else (*langs.every, built_in_words(OTHERS))
+    return list(_cut(gap, tokens, lexicons, _foreign(languages, after), langs))
 
 
 def range_words(lead: list[Phrase], phrases: list[Phrase]) -> Iterator[tuple[int, int]]:
@@ -171,7 +171,7 @@ def range_words(lead: list[Phrase], phrases: list[Phrase]) -> Iterator[tuple[int
 
 
 def _cut(
-    gap: str, tokens: list[re.Match[str]], near: list[Lexicon], foreign: Lexicon | None, speech: Speech
+    gap: str, tokens: list[re.Match[str]], near: list[Lexicon], foreign: Lexicon | None, langs: Languages
 ) -> Iterator[Phrase]:
     at = 0
     while at < len(tokens):
@@ -180,13 +180,13 @@ def _cut(
         if not key(token):  # a dot or a dash starts no phrase
             end, roles = at, frozenset()
         is_foreign = False
-        least = max(end, at + 1) if not speech.own and _is_accented(token) else end + 1
+        least = max(end, at + 1) if not langs.own and _is_accented(token) else end + 1
         if foreign and key(token) and (other := foreign.longest(tokens, at))[0] >= least:
             # Among so many languages, any short word means something somewhere.
             is_long = is_distinctive(gap[start : tokens[other[0] - 1].end()])
-            may_count = not speech.is_certain and (is_long or not speech.own)
+            may_count = not langs.is_certain and (is_long or not langs.own)
             meant = other[1] if may_count else other[1] - {"numbers"}
-            if meant and (is_long or not speech.is_certain):
+            if meant and (is_long or not langs.is_certain):
                 end, roles, is_foreign = other[0], meant, True
         if roles:
             yield Phrase(gap[start : tokens[end - 1].end()], roles, start, is_foreign)

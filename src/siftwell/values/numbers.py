@@ -10,12 +10,12 @@ from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.currencies import currency_before, sure_sign
 from siftwell.values.machine import POINT
 from siftwell.values.numerals import LONE, NUMERAL, SUPERSCRIPTS, Usual, marks_decimals
+from siftwell.values.page_languages import Languages
 from siftwell.values.phrases import TOKEN, last_phrase, words_in
-from siftwell.values.refusals import Refusal, as_number, doubt
+from siftwell.values.refusals import Refusal, ambiguous, as_number
 from siftwell.values.scales import gather
 from siftwell.values.settings import Settings
 from siftwell.values.shortcuts import is_plain
-from siftwell.values.speech import Speech
 from siftwell.values.surroundings import check_not_code, read_surroundings, several_numbers
 
 _SCIENTIFIC = re.compile(r"([+\-−]?[0-9]{1,20}(?:[.,][0-9]+)?) ?(?:[eE]|[×x] ?10\^)([+\-−]?[0-9]{1,4})")
@@ -31,37 +31,35 @@ def _is_money_sign(token: str) -> bool:
 def _prepare_number(text: str) -> str:
     """Write scientific notation out in digits, and refuse what only looks like a plain number."""
     if _RAISED_PAIR.search(text) and any(map(_is_money_sign, TOKEN.findall(text))):
-        raise doubt('has raised digits that may be cents; use type = "money"')
+        raise ambiguous('has raised digits that may be cents; use type = "money"')
     if _COORDINATE.search(text):
-        raise doubt("has a compass point that may stand for a minus; narrow it with regex")
+        raise ambiguous("has a compass point that may stand for a minus; narrow it with regex")
     if match := _SCIENTIFIC.fullmatch(text):
         number = as_number(Decimal(f"{match[1]}e{match[2]}".replace(",", ".").replace("−", "-")))
         return format(number, "f").replace(".", POINT)
     return text
 
 
-def _locate_number(gaps: tuple[str, ...], speech: Speech, whole: bool) -> tuple[Amount, ...]:
-    figures = gather(gaps, speech, sure_sign, money=False)
+def _locate_number(gaps: tuple[str, ...], langs: Languages, whole: bool) -> tuple[Amount, ...]:
+    figures = gather(gaps, langs, sure_sign, money=False)
     if len(figures.terms) > 1:
         raise several_numbers()
     (terms,), (before, after) = figures
     negative = False
-    if currency := currency_before(before, speech, by_name=False):
+    if currency := currency_before(before, langs, by_name=False):
         negative, before = currency.negative, currency.rest
     else:
         check_not_code(before)
-    around = read_surroundings(
-        before, after, speech, money=currency is not None, scaled=terms[-1].factor != 1
-    )
+    around = read_surroundings(before, after, langs, money=currency is not None, scaled=terms[-1].factor != 1)
     # A count in brackets is an aside, as in "Reviews (12)". Anything else may be an accountant's minus.
     if before.strip() == "(" and after.strip() == ")" and (currency or not whole):
-        raise doubt("has brackets that may or may not mean a minus; narrow it with regex")
+        raise ambiguous("has brackets that may or may not mean a minus; narrow it with regex")
     usual = Usual.THOUSANDS if whole and terms[0].factor == 1 else Usual.UNKNOWN
     return (Amount(terms, negative or around.negative, usual, around.end),)
 
 
-def _spell_number(text: str, speech: Speech) -> tuple[Decimal, Amount]:
-    return spelled_number(text, speech, "a number"), Amount()
+def _spell_number(text: str, langs: Languages) -> tuple[Decimal, Amount]:
+    return spelled_number(text, langs, "a number"), Amount()
 
 
 def _whole(number: Decimal, amount: Amount) -> int:
@@ -90,7 +88,7 @@ def _count_reader(amounts: AmountReader) -> Converter:
         parts = NUMERAL.split(as_amount_text(raw)) if isinstance(raw, str) else []
         if len(parts) == 5:
             before, score, joint, top, after = parts
-            is_of = partial(settings.speech(context.lang).find, "of")
+            is_of = partial(settings.languages(context.lang).find, "of")
             # The score's unit may come first: "4 stars out of 5".
             of = joint.strip() == "/" or (last_phrase(joint, is_of) and len(words_in(joint)) < 4)
             if of and is_plain(top) and Decimal(top.replace(",", ".")) == settings.out_of:

@@ -18,7 +18,7 @@ from siftwell.values import cldr
 from siftwell.values.context import Context
 from siftwell.values.folding import raise_squares, tidy
 from siftwell.values.machine import POINT
-from siftwell.values.refusals import MAX_DIGITS, MAX_LENGTH, TOO_MANY_DIGITS, Refusal, doubt
+from siftwell.values.refusals import MAX_DIGITS, MAX_LENGTH, TOO_MANY_DIGITS, Refusal, ambiguous
 from siftwell.values.settings import Settings
 
 # Sums and products under this context are never rounded.
@@ -72,7 +72,7 @@ def split_numerals(text: str) -> list[str]:
         text = _FRACTION.sub(_as_decimal, text)
     if HAS_SUPERSCRIPT.search(text):
         if _POWER_OF_TEN.search(text):
-            raise doubt("has a raised digit that may be a power or a footnote; narrow it with regex")
+            raise ambiguous("has a raised digit that may be a power or a footnote; narrow it with regex")
         text = _FOOTNOTE.sub("*", text)
     if not text.isascii():
         text = _OTHER_GROUP_MARK.sub("'", text)
@@ -141,7 +141,7 @@ def _weigh(
     mark: str, usual: Usual, shown_by_peers: frozenset[str], settings: Settings, lang: str | None
 ) -> bool:
     """Whether a lone mark is the decimal one. There must be evidence, and all of it must agree."""
-    speech = settings.speech(lang)
+    langs = settings.languages(lang)
     votes: dict[bool, str] = {}
     if usual is Usual.THOUSANDS:
         votes[False] = "the type's usual decimals"
@@ -149,11 +149,11 @@ def _weigh(
         votes[True] = "the currency's three decimals"
     for shown in sorted(shown_by_peers):
         votes[shown == mark] = "other values on the page"
-    if (votes or speech.stated) and (says := _locale_says(speech.locale, mark)) is not None:
-        votes.setdefault(says, "the locale" if speech.stated else "the page's lang")
+    if (votes or langs.stated) and (says := _locale_says(langs.locale, mark)) is not None:
+        votes.setdefault(says, "the locale" if langs.stated else "the page's lang")
     if len(votes) == 1:
         return True in votes
     question = f'has a "{mark}" that may mark decimals or thousands'
     if votes:
         question = f'has a "{mark}" that marks decimals by {votes[True]} but thousands by {votes[False]}'
-    raise doubt(f'{question}; set decimal = "{mark}" for decimals or "{_OTHER_MARK[mark]}" for thousands')
+    raise ambiguous(f'{question}; set decimal = "{mark}" for decimals or "{_OTHER_MARK[mark]}" for thousands')

@@ -20,11 +20,11 @@ from siftwell.values.currencies import (
 )
 from siftwell.values.machine import POINT
 from siftwell.values.numerals import HAS_SUPERSCRIPT, SUPERSCRIPTS
+from siftwell.values.page_languages import Languages
 from siftwell.values.phrases import ANY_DASH, Found, first_phrase, key, words_in
 from siftwell.values.rates import basis_of
-from siftwell.values.refusals import doubt
+from siftwell.values.refusals import ambiguous
 from siftwell.values.scales import Figures, Term, scale_after
-from siftwell.values.speech import Speech
 from siftwell.values.units import unit_at
 from siftwell.values.words import cldr_words
 
@@ -61,7 +61,7 @@ class PriceTag(NamedTuple):
 def prepare_price(text: str) -> str:
     """Join cents that are set apart from their amount, as in "12⁹⁹ €", and write "free - $5" as "0 - $5"."""
     if _GARBLED.search(text):
-        raise doubt("was decoded wrongly, which parts its digits; set the page's encoding")
+        raise ambiguous("was decoded wrongly, which parts its digits; set the page's encoding")
     text = _FROM_FREE.sub("0", text)
     if HAS_SUPERSCRIPT.search(text):
         text = _RAISED_CENTS.sub(_lower_cents, text)
@@ -74,21 +74,21 @@ def prepare_price(text: str) -> str:
 
 def _lower_cents(match: re.Match[str]) -> str:
     if len(match["cents"]) > 2:
-        raise doubt("has raised digits that are neither cents nor a footnote; narrow it with regex")
+        raise ambiguous("has raised digits that are neither cents nor a footnote; narrow it with regex")
     return f"{match['whole']}{POINT}{match['cents'].translate(_LOWERED)}{match['sign'] or ''}"
 
 
 def _stronger(one: Currency | None, other: Currency) -> Currency:
     """The surer of two currencies beside one number, as in "$5 CAD". Two sure ones must be the same."""
     if one and one.certainty is other.certainty is Certainty.SURE and one.name != other.name:
-        raise doubt(f"names two currencies, {one.name} and {other.name}")
+        raise ambiguous(f"names two currencies, {one.name} and {other.name}")
     return one if one and one.certainty >= other.certainty else other
 
 
-def _currencies(gaps: list[str], speech: Speech) -> tuple[list[Marked | None], list[Marked | None]]:
+def _currencies(gaps: list[str], langs: Languages) -> tuple[list[Marked | None], list[Marked | None]]:
     """The currency before each number, and the currency after each."""
-    leading = [currency_before(gap, speech) for gap in gaps[:-1]]
-    trailing = [currency_after(gap, speech) for gap in gaps[1:]]
+    leading = [currency_before(gap, langs) for gap in gaps[:-1]]
+    trailing = [currency_after(gap, langs) for gap in gaps[1:]]
     # A lone sign between two numbers belongs to the number that it touches, or that has no other sign.
     for index in range(len(leading) - 1):
         left, right = trailing[index], leading[index + 1]
@@ -102,16 +102,16 @@ def _currencies(gaps: list[str], speech: Speech) -> tuple[list[Marked | None], l
                 (left.glued and not right.glued)
                 or is_word
                 or trailing[index + 1]
-                or _cents(gaps[index + 2], speech)
+                or _cents(gaps[index + 2], langs)
             ):
                 leading[index + 1] = None
     return leading, trailing
 
 
-def _tag(figures: Figures, speech: Speech) -> list[PriceTag]:
+def _tag(figures: Figures, langs: Languages) -> list[PriceTag]:
     """Make a tag of each number, with its currency taken out of the text on either side."""
     gaps = [figures.gaps[0], *(_drop_no_cents(gap) for gap in figures.gaps[1:])]
-    leading, trailing = _currencies(gaps, speech)
+    leading, trailing = _currencies(gaps, langs)
     tags = []
     for index, (terms, lead, trail) in enumerate(zip(figures.terms, leading, trailing, strict=True)):
         before, after = lead.rest if lead else gaps[index], trail.rest if trail else gaps[index + 1]
@@ -122,19 +122,17 @@ def _tag(figures: Figures, speech: Speech) -> list[PriceTag]:
             currency = _stronger(currency, trail.currency)
         if currency and len(leading) == 1:
             # A code may repeat a sign: "$ SGD4.90", "4,90 $ CAD".
-            if lead and (second := currency_before(before, speech, by_name=False)) and not second.negative:
+            if lead and (second := currency_before(before, langs, by_name=False)) and not second.negative:
                 currency, before = _stronger(currency, second.currency), second.rest
-            if trail and (second := currency_after(after, speech, by_name=False)):
+            if trail and (second := currency_after(after, langs, by_name=False)):
                 currency, after = _stronger(currency, second.currency), second.rest
             # Beside another currency, a letter or two may be a scale word: "37K €", "€37 Kr".
             written = gaps[1].removesuffix(trail.rest).strip(" .") if trail else ""
-            is_second = trail and trail.currency != currency and (after != gaps[1] or not speech.own)
+            is_second = trail and trail.currency != currency and (after != gaps[1] or not langs.own)
             if is_second and written and written in cldr_words()["*", "short"]:
-                raise doubt(f'has "{written}" beside its currency, which may change its size')
+                raise ambiguous(f'has "{written}" beside its currency, which may change its size')
         # "42 USD million"
-        late = trail and scale_after(
-            after, speech, partial(is_sign, speech=speech), money=True, letters=False
-        )
+        late = trail and scale_after(after, langs, partial(is_sign, langs=langs), money=True, letters=False)
         if late and terms == (Term(terms[0].position),) and len(late.written) > 3 and not words_in(late.rest):
             terms, after = (Term(terms[0].position, Decimal(late.value)),), late.rest
         negative, is_word = bool(lead and lead.negative), gaps[index + 1].lstrip()[:1].isalpha()
@@ -149,17 +147,17 @@ def _drop_no_cents(gap: str) -> str:
     return " " + gap[dash.end() :] if dash else gap
 
 
-def _cents(gap: str, speech: Speech) -> Found[bool] | None:
+def _cents(gap: str, langs: Languages) -> Found[bool] | None:
     has_word = any(char.isalpha() or char == "¢" for char in gap)
-    return first_phrase(gap, speech.finder("cents")) if has_word else None
+    return first_phrase(gap, langs.finder("cents")) if has_word else None
 
 
-def _add_cents(tags: list[PriceTag], speech: Speech) -> list[PriceTag]:
+def _add_cents(tags: list[PriceTag], langs: Languages) -> list[PriceTag]:
     """Make one amount of "12 руб. 50 коп." and of "15 dollars 50", and a whole-unit amount of "99¢"."""
     last = tags[-1]
     if last.currency or last.terms[0].factor != 1:
         return tags
-    cents = _cents(last.after, speech)
+    cents = _cents(last.after, langs)
     term = Term(last.terms[0].position, CENT, below=Decimal(1))
     if len(tags) == 1:
         term = term._replace(below=None)
@@ -167,18 +165,18 @@ def _add_cents(tags: list[PriceTag], speech: Speech) -> list[PriceTag]:
         if last.after.rstrip() == "p":
             return [last._replace(terms=(term,), currency=Currency("GBP", Certainty.SURE), after="")]
         if cents and (cents.written == "¢" or len(key(cents.written)) > 3 or key(cents.written) > "\u2e80"):
-            dollar = currency_after("$", speech) if cents.written == "¢" else None
+            dollar = currency_after("$", langs) if cents.written == "¢" else None
             return [last._replace(terms=(term,), currency=dollar and dollar.currency, after=cents.rest)]
     elif (whole := tags[-2]).currency:
         if cents and len(words_in(whole.after)) <= 1:
             return [*tags[:-2], whole._replace(terms=(*whole.terms, term), after=cents.rest)]
-        is_joined = not whole.after.strip() or speech.find_near("and", whole.after)
+        is_joined = not whole.after.strip() or langs.find_near("and", whole.after)
         if whole.is_named_after and is_joined and not last.after and whole.terms[0].factor == 1:
             return [*tags[:-2], whole._replace(terms=(*whole.terms, term._replace(least_digits=2)), after="")]
     return tags
 
 
-def _with_rates(tags: list[PriceTag], speech: Speech) -> list[PriceTag]:
+def _with_rates(tags: list[PriceTag], langs: Languages) -> list[PriceTag]:
     """Note what each price is for. The 100 of "2 €/100 g" is no number of its own."""
     rated: list[PriceTag] = []
     remaining = iter(tags)
@@ -186,9 +184,9 @@ def _with_rates(tags: list[PriceTag], speech: Speech) -> list[PriceTag]:
         is_last = tag is tags[-1]
         # Between two numbers, what opens a bracket or follows a comma is about the second.
         after = tag.after if is_last else re.split("[(,;|]", tag.after)[0]
-        unit, is_open = basis_of(tag.before if tag is tags[0] else "", after, speech)
+        unit, is_open = basis_of(tag.before if tag is tags[0] else "", after, langs)
         count = tags[tags.index(tag) + 1] if is_open and not is_last else None
-        if count and not count.currency and (counted := unit_at(count.after, speech)):
+        if count and not count.currency and (counted := unit_at(count.after, langs)):
             next(remaining)
             rated.append(
                 tag._replace(per=counted.value, count_at=count.terms[0].position, after=counted.rest)
@@ -198,5 +196,5 @@ def _with_rates(tags: list[PriceTag], speech: Speech) -> list[PriceTag]:
     return [tag._replace(position=position) for position, tag in enumerate(rated)]
 
 
-def price_tags(figures: Figures, speech: Speech) -> list[PriceTag]:
-    return _with_rates(_add_cents(_tag(figures, speech), speech), speech)
+def price_tags(figures: Figures, langs: Languages) -> list[PriceTag]:
+    return _with_rates(_add_cents(_tag(figures, langs), langs), langs)

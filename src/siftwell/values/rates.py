@@ -9,11 +9,11 @@ from siftwell.values import cldr
 from siftwell.values.context import Context, Converter, Raw
 from siftwell.values.lexicon import phrases_in
 from siftwell.values.money import Rate
+from siftwell.values.page_languages import Languages
 from siftwell.values.phrases import Found, first_phrase, is_unspaced, key, words_in
 from siftwell.values.ranges import Range
-from siftwell.values.refusals import Refusal, doubt
+from siftwell.values.refusals import Refusal, ambiguous
 from siftwell.values.settings import Settings
-from siftwell.values.speech import Speech
 from siftwell.values.units import UNITS, name_of_id, unit_at, unit_named
 
 # A price for one piece is a total like any other.
@@ -29,35 +29,35 @@ class Basis(NamedTuple):
     is_open: bool = False
 
 
-def _whole_rate(phrase: str, speech: Speech) -> str | None:
+def _whole_rate(phrase: str, langs: Languages) -> str | None:
     """The rate of a phrase that needs no "per" before it, such as "pcm" or "monthly"."""
-    if speech.locale and (unit := cldr.rate_phrases(speech.locale).get(key(phrase))):
+    if langs.locale and (unit := cldr.rate_phrases(langs.locale).get(key(phrase))):
         return name_of_id(unit)
-    name: str | None = speech.find("rates", phrase)
+    name: str | None = langs.find("rates", phrase)
     return name
 
 
-def _rate_at(text: str, speech: Speech, names_any: bool) -> Found[str] | None:
+def _rate_at(text: str, langs: Languages, names_any: bool) -> Found[str] | None:
     """The rate at the start of a text. With `names_any`, any word after "per" or "/" is taken for a unit."""
-    per = first_phrase(text, speech.finder("per"))
+    per = first_phrase(text, langs.finder("per"))
     found = [
-        first_phrase(text, lambda phrase: _whole_rate(phrase, speech)),
-        per and unit_at(per.rest, speech),
+        first_phrase(text, lambda phrase: _whole_rate(phrase, langs)),
+        per and unit_at(per.rest, langs),
     ]
     if any(found):
         return min(filter(None, found), key=lambda one: len(one.rest))
     # "$5 per widget" is a rate, but the "a" of "$5 a bargain" starts none.
     if names_any and per and per.written in ("/", "per", "pro", "par") and per.rest.lstrip()[:1].isalpha():
-        word = phrases_in(per.rest, speech, after=True)[0]
+        word = phrases_in(per.rest, langs, after=True)[0]
         written = words_in(word.written)[0]
         if not (per.written == "/" and per.rest[0] == " " and word.roles & _NOT_A_UNIT):
             return Found(key(written), written, per.rest[word.start + len(written) :])
     return None
 
 
-def _rates_in(text: str, speech: Speech, after: bool) -> Iterator[str]:
+def _rates_in(text: str, langs: Languages, after: bool) -> Iterator[str]:
     end = 0
-    for phrase in phrases_in(text, speech, after=after):
+    for phrase in phrases_in(text, langs, after=after):
         if phrase.start < end or (phrase.roles and not phrase.roles & _MAY_START):
             continue
         # Before a price "PM" and "pa" are more likely something else.
@@ -65,23 +65,23 @@ def _rates_in(text: str, speech: Speech, after: bool) -> Iterator[str]:
             after or "per" in phrase.roles or len(key(phrase.written)) > 2 or is_unspaced(phrase.written)
         )
         if is_telling and (
-            found := _rate_at(text[phrase.start :], speech, names_any=after and phrase.start < 2)
+            found := _rate_at(text[phrase.start :], langs, names_any=after and phrase.start < 2)
         ):
             end = len(text) - len(found.rest)
             yield found.value
 
 
-def basis_of(before: str, after: str, speech: Speech) -> Basis:
+def basis_of(before: str, after: str, langs: Languages) -> Basis:
     """Read a rate from the words around a price."""
     names: list[str] = []
     if words_in(after):
-        bare = unit_at(after, speech) if after.lstrip()[0].isalpha() else None  # "£1,200 month", "5 € kg"
+        bare = unit_at(after, langs) if after.lstrip()[0].isalpha() else None  # "£1,200 month", "5 € kg"
         if bare and not words_in(bare.rest) and len(key(bare.written)) > 1:
             names.append(bare.value)
-        names = list(_rates_in(after[:80], speech, after=True)) or names
+        names = list(_rates_in(after[:80], langs, after=True)) or names
     if not names and words_in(before):
-        names = list(_rates_in(before[-80:], speech, after=False))[-1:]
-    per = first_phrase(after, speech.finder("per")) if after.strip() else None
+        names = list(_rates_in(before[-80:], langs, after=False))[-1:]
+    per = first_phrase(after, langs.finder("per")) if after.strip() else None
     unit = "/".join(dict.fromkeys(name for name in names if name != PIECE)) or next(iter(names), None)
     return Basis(unit, is_open=bool(per and not per.rest.strip()))
 
@@ -93,8 +93,8 @@ def wanted_rate(settings: Settings) -> str | None:
         return None
     if not isinstance(written, str) or not (match := re.fullmatch(r"([0-9]*) ?(\S.*)", written.strip())):
         raise UsageError(f'per must be true, or a unit such as "month" or "m2", not {written!r}')
-    speech = settings.speech(None)
-    name = unit_named(match[2], speech) or speech.find("rates", match[2]) or key(match[2])
+    langs = settings.languages(None)
+    name = unit_named(match[2], langs) or langs.find("rates", match[2]) or key(match[2])
     return f"{match[1]}{name}"
 
 
@@ -140,7 +140,7 @@ def of_one_rate(read: Converter, settings: Settings) -> Converter:
                 among = " and ".join(
                     "totals" if other == PIECE else f"prices per {other}" for other in others
                 )
-                raise doubt(f"is a price per {rate} among {among}; {mend}").of(raw)
+                raise ambiguous(f"is a price per {rate} among {among}; {mend}").of(raw)
             context.rate = rate
         if type(value) is Range:
             return Range(*(end and end.money for end in value))

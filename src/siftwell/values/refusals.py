@@ -45,7 +45,7 @@ class Refusal(Exception):
         return InvalidValue(f"{quote(as_text(raw).strip())} {self.why}", self.reason)
 
 
-def doubt(why: str) -> Refusal:
+def ambiguous(why: str) -> Refusal:
     """A refusal of a text that could be read in more than one way."""
     return Refusal(why, Reason.AMBIGUOUS)
 

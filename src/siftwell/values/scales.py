@@ -13,9 +13,9 @@ from typing import NamedTuple
 from siftwell.values import cldr
 from siftwell.values.currencies import currency_after
 from siftwell.values.lexicon import BREAK, phrases_in
+from siftwell.values.page_languages import Languages
 from siftwell.values.phrases import Found, first_phrase, is_unspaced, key, last_phrase
-from siftwell.values.refusals import MAX_DIGITS, Refusal, doubt
-from siftwell.values.speech import Speech
+from siftwell.values.refusals import MAX_DIGITS, Refusal, ambiguous
 from siftwell.values.surroundings import how_to_allow, several_numbers
 from siftwell.values.words import cldr_words
 
@@ -50,23 +50,23 @@ class Figures(NamedTuple):
     gaps: list[str]
 
 
-def gather(gaps: tuple[str, ...], speech: Speech, is_unit: IsUnit, money: bool) -> Figures:
+def gather(gaps: tuple[str, ...], langs: Languages, is_unit: IsUnit, money: bool) -> Figures:
     """Group a text's numerals into numbers. `is_unit` knows the words that are units, and so no scales."""
     figures = Figures([], [gaps[0]])
     last_word = ""
     for position, gap in enumerate(gaps[1:]):
         scales: list[Found[int]] = []
-        if leading := _scale_before(figures.gaps[-1], speech):
+        if leading := _scale_before(figures.gaps[-1], langs):
             scales.append(leading)
             figures.gaps[-1] = leading.rest
-        while scale := scale_after(gap, speech, is_unit, money, letters=not scales):
+        while scale := scale_after(gap, langs, is_unit, money, letters=not scales):
             scales.append(scale)
             gap = scale.rest
             if len(scales) > 3 or scale.value > 10**MAX_DIGITS:
                 raise several_numbers()
         first = scales[0].value if scales else 1
         factors: dict[int, Decimal] = {}
-        if figures.terms and _joins(last_word, figures.gaps[-1], figures.terms[-1][-1].factor, first, speech):
+        if figures.terms and _joins(last_word, figures.gaps[-1], figures.terms[-1][-1].factor, first, langs):
             factors = {term.position: term.factor for term in figures.terms.pop()}
             figures.gaps.pop()
         factors[position] = Decimal(1)
@@ -89,26 +89,26 @@ def gather(gaps: tuple[str, ...], speech: Speech, is_unit: IsUnit, money: bool) 
     return figures
 
 
-def _joins(word: str, between: str, factor: Decimal, next_scale: int, speech: Speech) -> bool:
+def _joins(word: str, between: str, factor: Decimal, next_scale: int, langs: Languages) -> bool:
     """Whether a number goes on after its scale word, as "1 mln 200 tys." does."""
     if factor == 1 or not word or factor == next_scale:
         return False
     if is_unspaced(word):
         return between.strip() in ("", "零") and (next_scale < factor or factor < 10**4)
     if factor == 100:
-        return not between.strip() or bool(speech.find_near("and", between))
+        return not between.strip() or bool(langs.find_near("and", between))
     return not between.strip() and len(word) > 1 and 1 < next_scale < factor
 
 
-def _scale_before(gap: str, speech: Speech) -> Found[int] | None:
+def _scale_before(gap: str, langs: Languages) -> Found[int] | None:
     """A scale word that is written before its number, as in Swahili. CLDR says which languages do that."""
-    if not any(map(str.isalpha, gap)) or not speech.locale or not speech.is_unheld:
+    if not any(map(str.isalpha, gap)) or not langs.locale or not langs.lacks_words:
         return None
-    before = cldr.scale_words(speech.locale)[0]
+    before = cldr.scale_words(langs.locale)[0]
     return last_phrase(gap, lambda phrase: before.get(key(phrase)) or None) if before else None
 
 
-def scale_after(gap: str, speech: Speech, is_unit: IsUnit, money: bool, letters: bool) -> Found[int] | None:
+def scale_after(gap: str, langs: Languages, is_unit: IsUnit, money: bool, letters: bool) -> Found[int] | None:
     """The scale word at the start of the text after a number. With `letters`, one letter may be a scale."""
     gap = gap.lstrip("*")  # a footnote mark
     if not gap.lstrip()[:1].isalpha() or is_unit(gap.strip()):
@@ -124,8 +124,8 @@ def scale_after(gap: str, speech: Speech, is_unit: IsUnit, money: bool, letters:
         if is_unit(phrase):
             return 1
         if len(key(phrase)) == 1 and phrase.isascii():
-            return _letter_scale(phrase, speech, money, glued) if letters else None
-        return _scale_word(phrase, speech, money)
+            return _letter_scale(phrase, langs, money, glued) if letters else None
+        return _scale_word(phrase, langs, money)
 
     found = first_phrase(gap, size)
     if not found or found.value == 1 or re.match(r"[²³]|-[^\W\d]", found.rest):
@@ -136,11 +136,11 @@ def scale_after(gap: str, speech: Speech, is_unit: IsUnit, money: bool, letters:
         if _GOES_ON.match(gap.lstrip()[1:]):
             return None
         # "3M views" is three million, but "18K gold" and "$20 M size" are not thousands or millions.
-        following = [one for one in phrases_in(found.rest[:40], speech, after=True) if one.roles is not BREAK]
+        following = [one for one in phrases_in(found.rest[:40], langs, after=True) if one.roles is not BREAK]
         if money:
             is_scale = (
                 glued
-                or currency_after(found.rest, speech)
+                or currency_after(found.rest, langs)
                 or (following and following[0].roles & _AFTER_A_PRICE)
             )
         else:
@@ -148,9 +148,9 @@ def scale_after(gap: str, speech: Speech, is_unit: IsUnit, money: bool, letters:
                 following and following[0].roles - {"area_labels"}
             )
         if following and not is_scale and not _names_unit(found.rest, is_unit):
-            raise doubt(
+            raise ambiguous(
                 f'has "{found.written}", which before "{following[0].written}" may or may not be a scale; '
-                f"if it is one, {how_to_allow(following[0].written, speech)}"
+                f"if it is one, {how_to_allow(following[0].written, langs)}"
             )
     return found
 
@@ -159,56 +159,56 @@ def _names_unit(text: str, is_unit: IsUnit) -> bool:
     return first_phrase(text, lambda phrase: is_unit(phrase) or None) is not None
 
 
-def _locale_scale(phrase: str, speech: Speech) -> int | None:
+def _locale_scale(phrase: str, langs: Languages) -> int | None:
     """The factor that CLDR gives a word or a letter in the page's locale."""
     wanted = key(phrase)
-    if not speech.locale:
+    if not langs.locale:
         return None
     # Babel is slow to load, so it is asked only about a letter, or a word that it is known to have.
-    if len(wanted) > 1 and wanted not in cldr_words().get((speech.near[0].language, "scales"), ()):
+    if len(wanted) > 1 and wanted not in cldr_words().get((langs.near[0].language, "scales"), ()):
         return None
-    size = cldr.scale_words(speech.locale)[1].get(wanted)
+    size = cldr.scale_words(langs.locale)[1].get(wanted)
     if size == 0:
-        raise doubt(f'has "{phrase}", which stands for more than one size in this locale')
+        raise ambiguous(f'has "{phrase}", which stands for more than one size in this locale')
     return size
 
 
-def _scale_word(phrase: str, speech: Speech, money: bool) -> int | None:
+def _scale_word(phrase: str, langs: Languages, money: bool) -> int | None:
     """The factor of a scale word. It is 1 for a word that is known to be no scale, and None if unknown."""
     wanted = key(phrase)
     if not money and wanted in ("mm", "mi", "mg", "ml", "md") and phrase.islower():
-        if _locale_scale(phrase, speech):
+        if _locale_scale(phrase, langs):
             raise _unit_or_scale(phrase)
         return None
     letter_scales = _MONEY_LETTER_SCALES if money else _LETTER_SCALES
-    size = _locale_scale(phrase, speech) or speech.find_near("scales", phrase) or letter_scales.get(phrase)
+    size = _locale_scale(phrase, langs) or langs.find_near("scales", phrase) or letter_scales.get(phrase)
     if size:
         return size
     # Keys have no spaces, but the Portuguese "mil e" is no English mile.
-    languages = speech.near[:1] if " " in phrase else speech.near
+    languages = langs.near[:1] if " " in phrase else langs.near
     if any(wanted in words[section] for words in languages for section in ("units", "harmless")):
         return 1
     # "22 available)" starts no scale word of another language, and loading them all is slow.
-    if (first := re.match(r"[A-Za-z]{4,}\b", phrase.lstrip())) and speech.find_near("harmless", first[0]):
+    if (first := re.match(r"[A-Za-z]{4,}\b", phrase.lstrip())) and langs.find_near("harmless", first[0]):
         return None
     if wanted == "mil":
-        raise doubt('has "mil", a thousand in Spanish but a million in English; set locale')
+        raise ambiguous('has "mil", a thousand in Spanish but a million in English; set locale')
     # A short word of another language may be anything. It is left for the surroundings to refuse.
-    size = speech.find("scales", phrase) if len(wanted) > 4 or not phrase.isascii() else None
+    size = langs.find("scales", phrase) if len(wanted) > 4 or not phrase.isascii() else None
     # So is a long-scale word, which may be a slip for an English one: "billon".
     return None if size and size >= 10**12 and wanted.isascii() else size
 
 
-def _letter_scale(letter: str, speech: Speech, money: bool, glued: bool) -> int | None:
+def _letter_scale(letter: str, langs: Languages, money: bool, glued: bool) -> int | None:
     """The factor of a letter such as "k" or "M". `glued` says that no space parts it from the digits."""
-    local = _locale_scale(letter, speech)
+    local = _locale_scale(letter, langs)
     if money:
         # "250 T€" is German for thousands, and "$2T" English for trillions.
-        local = local or (speech.find_near("scales", letter) if letter in "tT" else None)
+        local = local or (langs.find_near("scales", letter) if letter in "tT" else None)
         if letter == "T" and not local and not glued:
-            raise doubt('has "T", a thousand in German but a trillion in English; set locale')
+            raise ambiguous('has "T", a thousand in German but a trillion in English; set locale')
         return local or _MONEY_LETTER_SCALES.get(letter)
-    if letter == "m" and not glued and (not local or speech.own is speech.english):
+    if letter == "m" and not glued and (not local or langs.own is langs.english):
         return None
     if (
         letter in "mb"
@@ -221,4 +221,4 @@ def _letter_scale(letter: str, speech: Speech, money: bool, glued: bool) -> int 
 
 
 def _unit_or_scale(word: str) -> Refusal:
-    return doubt(f'has "{word}", which may be a unit or a scale word; narrow it with regex')
+    return ambiguous(f'has "{word}", which may be a unit or a scale word; narrow it with regex')

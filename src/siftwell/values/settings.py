@@ -12,7 +12,7 @@ from siftwell.errors import UsageError
 from siftwell.values.locales import find_locale, find_zone, language_of, unknown_locale
 
 if TYPE_CHECKING:
-    from siftwell.values.speech import Speech
+    from siftwell.values.page_languages import Languages
     from siftwell.values.words import Words
 
 DATE_ORDERS = ("DMY", "MDY", "YMD")
@@ -57,13 +57,13 @@ class Settings:
             isinstance(locale, str) and (find_locale(locale) or language_of(locale) in self._added)
         ):
             raise unknown_locale(locale)
-        self._speech = lru_cache(maxsize=32)(self._new_speech)
+        self._langs = lru_cache(maxsize=32)(self._new_languages)
 
-    def speech(self, lang: str | None) -> "Speech":
-        """The words to read a page with: those of the recipe's locale, or else of the page's `lang`."""
-        return self._speech(self.tag or lang)
+    def languages(self, lang: str | None) -> "Languages":
+        """The languages to read a page in, by the recipe's locale, or else by the page's `lang`."""
+        return self._langs(self.tag or lang)
 
-    def _new_speech(self, tag: str | None) -> "Speech":
-        from siftwell.values.speech import Speech
+    def _new_languages(self, tag: str | None) -> "Languages":
+        from siftwell.values.page_languages import Languages
 
-        return Speech(tag, self.tag is not None, self._added)
+        return Languages(tag, self.tag is not None, self._added)

@@ -21,6 +21,7 @@ _PRICE = rf"({_SIGN})[ \xa0\u202f]?([0-9]+(?:[., \xa0\u202f][0-9]+)*)[ \xa0\u202
 
 def _full_reader(type: str, settings: Settings) -> Converter:
     """The full converter of integer or number, which is imported at its first call."""
+
     @cache
     def load() -> Converter:
         from siftwell.values import numbers

@@ -92,8 +92,7 @@ def _cuts(text: str, pieces: dict[str, int]) -> Iterator[list[int]]:
 
 
 def _add_up(numbers: list[int]) -> int:
-    """The sum of number words. A round number multiplies the smaller ones before it: 2 100 5 1000 is 205,000.
-    """
+    """Sum number words. A round number multiplies the smaller ones before it: 2 100 5 1000 is 205,000."""
     terms: list[int] = []
     for number in numbers:
         count = 0

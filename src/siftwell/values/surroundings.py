@@ -15,10 +15,10 @@ from functools import cache
 from typing import NamedTuple
 
 from siftwell.values.lexicon import ADJOINS, BREAK, FOLLOWS, JOINTS, Phrase, phrases_in, roles_of_stem
+from siftwell.values.page_languages import Languages
 from siftwell.values.phrases import ANY_DASH, is_unspaced, key, words_in
 from siftwell.values.ranges import End
-from siftwell.values.refusals import Refusal, doubt
-from siftwell.values.speech import Speech
+from siftwell.values.refusals import Refusal, ambiguous
 from siftwell.values.spelled import spelled_out
 from siftwell.values.units import unit_named
 from siftwell.values.words import cldr_words
@@ -33,7 +33,7 @@ _SIGN = re.compile(rf"[{ANY_DASH}]\s*$")
 _OPEN_END = re.compile(rf"%?\+(?![^\W\d])|\s?\+\s*$|\s*[{ANY_DASH}~〜…]+\s*$|\s*\.\.\.?\s*$")
 _COMPASS = re.compile(r"\s?[°º]\s?(?:[SWOZЮЗ]\b|south|west|süd|sud|sur|o[uv]?est|юж|зап)", re.I)
 # Small letters that none of the languages in languages/ has.
-_UNHELD_LETTER = re.compile(
+_LETTER_OF_OTHER_LANGUAGE = re.compile(
     "[þðħђјљњћџѓѕќў\u0180-\u019f\u01b1-\u0217\u021c-\u02af\u0492-\u058f\u0700-\u08ff\u0980-\u0dff"
     "\u0e80-\u1dff\u2c00-\u2dff\ua000-\uabff\U00010000-\U0001ffff]"
 )
@@ -85,7 +85,7 @@ def _outwards(phrases: list[Phrase]) -> Iterator[_Placed]:
 
 
 def read_surroundings(
-    before: str, after: str, speech: Speech, *, money: bool, last: bool = True, scaled: bool = False
+    before: str, after: str, langs: Languages, *, money: bool, last: bool = True, scaled: bool = False
 ) -> Surroundings:
     """The sign and the limit that the text around a number gives it. Raises Refusal for anything unclear.
 
@@ -93,12 +93,12 @@ def read_surroundings(
     a scale word, where the number may go on in words: "2 million five".
     """
     before, after = before[-_REACH:], after[:_REACH]
-    negative, end = _marks_before(before, after, speech)
+    negative, end = _marks_before(before, after, langs)
     if last and _OPEN_END.match(after):
         end = End.LOW
     if _COMPASS.match(after) or (after.lstrip()[:1] == "°" and words_in(before)[-1:] in (["S"], ["W"])):
-        raise doubt("has a compass point that may stand for a minus; narrow it with regex")
-    leading, trailing = _phrases(before, speech, after=False), _phrases(after, speech, after=True)
+        raise ambiguous("has a compass point that may stand for a minus; narrow it with regex")
+    leading, trailing = _phrases(before, langs, after=False), _phrases(after, langs, after=True)
     is_share = after.lstrip()[:1] == "%"
     for placed in _outwards(leading[::-1]):
         roles = placed.phrase.roles
@@ -106,10 +106,10 @@ def read_surroundings(
         if placed.phrase.written == "+" and (placed.phrase.is_foreign or is_share or not (trailing or money)):
             continue
         if ADJOINS in roles and (
-            placed.distance or not placed.in_clause or (placed.phrase.is_foreign and speech.own)
+            placed.distance or not placed.in_clause or (placed.phrase.is_foreign and langs.own)
         ):
             continue
-        _check_word(placed, speech, money, is_share)
+        _check_word(placed, langs, money, is_share)
         if placed.reaches and (limit := _end_of(placed.phrase)):
             end = end if end and limit is End.START else limit
         elif "minus" in roles and not placed.distance:
@@ -131,21 +131,21 @@ def read_surroundings(
         elif phrase.written[0].isalpha() and "signs" in phrase.roles:
             continue
         if last or placed.in_clause:
-            _check_word(placed, speech, money and (last or FOLLOWS in phrase.roles), is_share or not last)
-    _check_second_number(before, leading[::-1], speech, before=True, is_joined=False)
-    _check_second_number(after, trailing, speech, before=False, is_joined=scaled)
-    if not speech.own:
+            _check_word(placed, langs, money and (last or FOLLOWS in phrase.roles), is_share or not last)
+    _check_second_number(before, leading[::-1], langs, before=True, is_joined=False)
+    _check_second_number(after, trailing, langs, before=False, is_joined=scaled)
+    if not langs.own:
         _check_any_language(leading, trailing, money)
     if trailing and not trailing[0].roles:
-        _check_not_scale(trailing[0].written, speech, money)
+        _check_not_scale(trailing[0].written, langs, money)
     return Surroundings(negative, end, bool(leading) and not leading[-1].roles)
 
 
-def _phrases(gap: str, speech: Speech, after: bool) -> list[Phrase]:
-    return phrases_in(gap, speech, after=after) if gap.strip(" .,:%*()") else []
+def _phrases(gap: str, langs: Languages, after: bool) -> list[Phrase]:
+    return phrases_in(gap, langs, after=after) if gap.strip(" .,:%*()") else []
 
 
-def _marks_before(before: str, after: str, speech: Speech) -> tuple[bool, End | None]:
+def _marks_before(before: str, after: str, langs: Languages) -> tuple[bool, End | None]:
     """Whether the text before an amount ends with a minus, and which limit a sign such as "<" gives."""
     negative = False
     if sign := _SIGN.search(before):
@@ -154,52 +154,51 @@ def _marks_before(before: str, after: str, speech: Speech) -> tuple[bool, End | 
             raise Refusal("is a code or a name, not an amount")
         negative = (sign[0][0] == "−" or len(sign[0]) == 1) and not _SIGN.search(lead[-1:])
         if not negative and not lead.rstrip()[-1:].isalpha():  # unlike "Price - 5"
-            raise doubt("has a dash that may or may not be a minus; narrow it with regex")
+            raise ambiguous("has a dash that may or may not be a minus; narrow it with regex")
         before = lead
     before = before.rstrip()
     if before.endswith(("±", "∓", "+/", "+")) and (sign or before[-1] != "+"):
-        raise doubt("gives a margin, not the amount; narrow it with regex")
+        raise ambiguous("gives a margin, not the amount; narrow it with regex")
     # In East Asia a wave dash is "to". Elsewhere it is "about".
-    is_to = before.endswith("〜") or (before.endswith("~") and _is_east_asian(after, speech))
+    is_to = before.endswith("〜") or (before.endswith("~") and _is_east_asian(after, langs))
     if is_to or before.endswith(("<", "≤", "≦", "⩽", "<=")):
         return negative, End.HIGH
     return negative, End.LOW if before.endswith((">", "≥", "≧", "⩾", ">=")) else None
 
 
-def _is_east_asian(text: str, speech: Speech) -> bool:
-    return is_unspaced(text) or speech.near[0].language in ("ja", "ko", "zh")
+def _is_east_asian(text: str, langs: Languages) -> bool:
+    return is_unspaced(text) or langs.near[0].language in ("ja", "ko", "zh")
 
 
 def _end_of(phrase: Phrase) -> End | None:
     ends = [end for role, end in (("at_least", End.LOW), ("at_most", End.HIGH)) if role in phrase.roles]
     if len(ends) > 1 or "bounds" in phrase.roles:
-        raise doubt(f'has "{phrase.written}", so it gives a limit or a part; narrow it with regex')
+        raise ambiguous(f'has "{phrase.written}", so it gives a limit or a part; narrow it with regex')
     return ends[0] if ends else End.START if "starts" in phrase.roles else None
 
 
-def _check_word(placed: _Placed, speech: Speech, money: bool, is_share: bool) -> None:
-    """Refuse a word that may change the number: a saving, an instalment, a sign, a scale or an unknown word.
-    """
+def _check_word(placed: _Placed, langs: Languages, money: bool, is_share: bool) -> None:
+    """Refuse a word that may change the number: a saving, instalment, sign, scale or unknown word."""
     phrase, roles = placed.phrase, placed.phrase.roles
     if not roles:
-        if speech.is_unheld or _UNHELD_LETTER.search(phrase.written.lower()):
+        if langs.lacks_words or _LETTER_OF_OTHER_LANGUAGE.search(phrase.written.lower()):
             why = "a word of a language whose limits, signs and scales are not known here"
-            raise doubt(
-                f'has "{phrase.written}", {why}; to pass it over, {how_to_allow(phrase.written, speech)}'
+            raise ambiguous(
+                f'has "{phrase.written}", {why}; to pass it over, {how_to_allow(phrase.written, langs)}'
             )
-        if placed.distance < 2 and placed.in_clause and _CHANGING & roles_of_stem(phrase.written, speech):
-            raise _changed_by(phrase, f"if it does not, {how_to_allow(phrase.written, speech)}")
+        if placed.distance < 2 and placed.in_clause and _CHANGING & roles_of_stem(phrase.written, langs):
+            raise _changed_by(phrase, f"if it does not, {how_to_allow(phrase.written, langs)}")
     elif roles & {"savings", "instalments"}:
         is_whole_word = len(key(phrase.written)) > 1 and FOLLOWS not in roles
         if (money and (is_whole_word or placed.reaches)) or not (placed.distance or is_share):
             what = "a saving" if "savings" in roles else "an instalment"
-            raise doubt(
-                f'has "{phrase.written}", so it may be {what}; if not, {how_to_allow(phrase.written, speech)}'
+            raise ambiguous(
+                f'has "{phrase.written}", so it may be {what}; if not, {how_to_allow(phrase.written, langs)}'
             )
     elif "signs" in roles and (not placed.distance or (placed.distance < 2 and FOLLOWS in roles)):
-        raise doubt(f'has "{phrase.written}", which may stand for a minus; narrow it with regex')
+        raise ambiguous(f'has "{phrase.written}", which may stand for a minus; narrow it with regex')
     elif "scales" in roles and placed.reaches and not _is_other_word(phrase):
-        raise _changed_by(phrase, f"if it does not, {how_to_allow(phrase.written, speech)}")
+        raise _changed_by(phrase, f"if it does not, {how_to_allow(phrase.written, langs)}")
 
 
 def _is_other_word(scale: Phrase) -> bool:
@@ -209,16 +208,16 @@ def _is_other_word(scale: Phrase) -> bool:
 
 
 def _changed_by(phrase: Phrase, mend: str = "set locale, or narrow it with regex") -> Refusal:
-    return doubt(f'has "{phrase.written}", which may change its number; {mend}')
+    return ambiguous(f'has "{phrase.written}", which may change its number; {mend}')
 
 
-def how_to_allow(word: str, speech: Speech) -> str:
-    language = speech.near[0].language
+def how_to_allow(word: str, langs: Languages) -> str:
+    language = langs.near[0].language
     return f'add harmless = ["{word}"] under [words.{language}], or narrow it with regex'
 
 
 def _check_second_number(
-    gap: str, outwards: list[Phrase], speech: Speech, before: bool, is_joined: bool
+    gap: str, outwards: list[Phrase], langs: Languages, before: bool, is_joined: bool
 ) -> None:
     """Refuse a number in words beside the one in digits: "2 to three", "one hour 15 minutes"."""
     for phrase in outwards[:3]:
@@ -229,10 +228,10 @@ def _check_second_number(
             if is_joined or len(word) > 1 or word in "二三四五六七八九十" or is_alone:
                 raise several_numbers()
             return
-        spellings = (spelled_out(words.language, "cardinal") for words in speech.near)
+        spellings = (spelled_out(words.language, "cardinal") for words in langs.near)
         if is_joined and not roles and any(word in numbers for numbers in spellings):
             raise several_numbers()
-        if before and len(word) > 2 and _is_counted(outwards) and unit_named(word, speech):
+        if before and len(word) > 2 and _is_counted(outwards) and unit_named(word, langs):
             raise several_numbers()
         is_joined = bool(roles & JOINTS) or phrase.written in "-–—"
         if not is_joined and not roles & _SEEN_THROUGH:
@@ -255,23 +254,23 @@ def _check_any_language(leading: list[Phrase], trailing: list[Phrase], money: bo
         if not is_english or is_unit_of_price:
             word = short
     if word:
-        raise doubt(
+        raise ambiguous(
             f'has "{word}", which in some language may change its number; '
             f'set locale, or add harmless = ["{word}"] under [words.en]'
         )
 
 
-def _check_not_scale(word: str, speech: Speech, money: bool) -> None:
+def _check_not_scale(word: str, langs: Languages, money: bool) -> None:
     """Refuse an unknown word right after a number if it may be a scale word, misspelt, inflected or cut."""
-    scales = [scale for words in speech.near for scale in words["scales"] if len(scale) > 5]
+    scales = [scale for words in langs.near for scale in words["scales"] if len(scale) > 5]
     stems = (key(word)[:-ending] for ending in (1, 2, 3))
-    is_inflected = any(len(stem) > 4 and stem in speech.near[0]["scales"] for stem in stems)
+    is_inflected = any(len(stem) > 4 and stem in langs.near[0]["scales"] for stem in stems)
     is_like = is_inflected or (len(word) > 4 and get_close_matches(key(word), scales, 1, 0.82))
     is_start = len(word) > 2 and word.islower() and any(scale.startswith(key(word)) for scale in scales)
-    is_letter = len(key(word)) == 1 and not is_unspaced(word) and (money or not speech.is_certain)
+    is_letter = len(key(word)) == 1 and not is_unspaced(word) and (money or not langs.is_certain)
     is_short = money and (_MAY_HOLD_SCALE.fullmatch(word) or key(word) in _scales_of_any_language())
     if is_like or is_start or is_letter or is_short:
-        raise doubt(f'has "{word}", which may be a scale word; if not, {how_to_allow(word, speech)}')
+        raise ambiguous(f'has "{word}", which may be a scale word; if not, {how_to_allow(word, langs)}')
 
 
 @cache
@@ -282,7 +281,7 @@ def _scales_of_any_language() -> frozenset[str]:
 
 
 def several_numbers() -> Refusal:
-    return doubt("is a range or holds several numbers; set range = true, or pick one with regex")
+    return ambiguous("is a range or holds several numbers; set range = true, or pick one with regex")
 
 
 def check_not_code(before: str) -> None:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from siftwell.errors import UsageError
 from siftwell.values import cldr
+from siftwell.values.page_languages import Languages
 from siftwell.values.phrases import Found, first_phrase, is_unspaced, key
-from siftwell.values.refusals import doubt
-from siftwell.values.speech import Speech
+from siftwell.values.refusals import ambiguous
 
 # A dimension, then each unit's name, size, CLDR id and other symbols. Each dimension's base is chosen so that
 # sizes are exact decimals: km/h for speed, and degrees Rankine for temperature. Months have no fixed size.
@@ -82,70 +82,70 @@ def name_of_id(cldr_id: str) -> str | None:
     return _BY_ID.get(cldr_id.partition("-")[2])
 
 
-def _candidates(phrase: str, speech: Speech, symbols_first: bool) -> Iterator[set[str | None]]:
+def _candidates(phrase: str, langs: Languages, symbols_first: bool) -> Iterator[set[str | None]]:
     """What a phrase may name, from the surest source to the least."""
     wanted, symbol = key(phrase), {_SYMBOLS.get(phrase)}
     if symbols_first:
         yield symbol
-    for words in speech.near:
+    for words in langs.near:
         yield {words["measures"].get(wanted), _AREAS.get(words["area"].get(wanted, 0))}
-        locale = speech.locale if words is speech.own else "en"
+        locale = langs.locale if words is langs.own else "en"
         # English has "m" for minutes and months, and CLDR's narrow forms make any letter a unit.
-        if locale and (len(wanted) > 1 or words is not speech.english):
+        if locale and (len(wanted) > 1 or words is not langs.english):
             yield set(map(name_of_id, cldr.unit_names(locale).get(wanted, ())))
     yield symbol
     yield set(_ANY_CASE.get(wanted, ()))
-    if not speech.is_certain and (len(wanted) > 1 or is_unspaced(wanted)):
-        yield {words["measures"].get(wanted) for words in speech.every}
-        yield {_AREAS.get(words["area"].get(wanted, 0)) for words in speech.every}
+    if not langs.is_certain and (len(wanted) > 1 or is_unspaced(wanted)):
+        yield {words["measures"].get(wanted) for words in langs.every}
+        yield {_AREAS.get(words["area"].get(wanted, 0)) for words in langs.every}
 
 
-def unit_named(phrase: str, speech: Speech, dimension: str | None = None) -> str | None:
+def unit_named(phrase: str, langs: Languages, dimension: str | None = None) -> str | None:
     """The unit that a phrase names, or a thing that prices are for, such as "night".
 
     Where the phrase may name several units, one of the given `dimension` is preferred.
     """
     other = None
     # "5 m" is five years in Lithuanian, so for time the language's own words come before the symbols.
-    for names in _candidates(phrase, speech, symbols_first=dimension != "duration"):
+    for names in _candidates(phrase, langs, symbols_first=dimension != "duration"):
         found = sorted(name for name in names if name)
         fitting = [
             name for name in found if not dimension or (name in UNITS and UNITS[name].dimension == dimension)
         ]
         if len(fitting) > 1 and dimension:
-            raise doubt(f'has "{phrase}", which may be {" or ".join(fitting)}; narrow it with regex')
+            raise ambiguous(f'has "{phrase}", which may be {" or ".join(fitting)}; narrow it with regex')
         if fitting:
             return fitting[0] if len(fitting) == 1 else key(phrase)
         other = other or next(iter(found), None)
     return other
 
 
-def unit_at(text: str, speech: Speech, dimension: str | None = None) -> Found[str] | None:
+def unit_at(text: str, langs: Languages, dimension: str | None = None) -> Found[str] | None:
     """The unit at the start of a text."""
     text = text.lstrip("*")  # a footnote mark
     for mark in ("''", "'"):  # which no phrase starts with
         if text.lstrip().startswith(mark):
             return Found(_SYMBOLS[mark], mark, text.lstrip()[len(mark) :])
-    return first_phrase(text, lambda phrase: unit_named(phrase, speech, dimension))
+    return first_phrase(text, lambda phrase: unit_named(phrase, langs, dimension))
 
 
-def local_unit(name: str, speech: Speech) -> Unit:
+def local_unit(name: str, langs: Languages) -> Unit:
     """The unit as the locale means it: a British pint is the larger."""
     if name not in _TWO_SIZES:
         return UNITS[name]
-    territory = cldr.likely_territory(speech.stated_locale) if speech.stated_locale else None
+    territory = cldr.likely_territory(langs.stated_locale) if langs.stated_locale else None
     if territory not in ("US", "GB", "IE"):
-        raise doubt(f'has "{name}", which differs between countries; set locale = "en-US" or "en-GB"')
+        raise ambiguous(f'has "{name}", which differs between countries; set locale = "en-US" or "en-GB"')
     return UNITS[name if territory == "US" else f"{name}imp"]
 
 
-def wanted_unit(written: object, speech: Speech, dimension: str | None = None) -> Unit:
+def wanted_unit(written: object, langs: Languages, dimension: str | None = None) -> Unit:
     """The unit that a recipe asks for."""
     text = written.strip() if isinstance(written, str) else ""
-    name = unit_named(text, speech, dimension) if text else None
+    name = unit_named(text, langs, dimension) if text else None
     if name not in UNITS or not UNITS[name].size:
         raise UsageError(
             f'unknown unit "{written}"; give a symbol such as "kg", "km", "l", "m2", "kWh" or "GB"'
         )
-    is_british = name in _TWO_SIZES and speech.locale in ("en_GB", "en_IE")
+    is_british = name in _TWO_SIZES and langs.locale in ("en_GB", "en_IE")
     return UNITS[f"{name}imp" if is_british else name]

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from siftwell.values import cldr
 from siftwell.values.locales import find_zone
-from siftwell.values.refusals import doubt
+from siftwell.values.refusals import ambiguous
 
 # Hours from UTC of the abbreviations that have one meaning, unless the place has its own: PST in Manila.
 _OFFSETS = """
@@ -43,7 +43,7 @@ def zone_named(abbreviation: str, home: tzinfo | None, locale: str | None) -> tz
             return timezone(offsets.pop() or timedelta(0))
     if abbreviation not in _USUAL or (abbreviation in ("est", "edt") and "AU" in countries):
         mend = 'set timezone, as in timezone = "America/Chicago", or a locale with its region'
-        raise doubt(f'has "{abbreviation.upper()}", which names more than one zone; {mend}')
+        raise ambiguous(f'has "{abbreviation.upper()}", which names more than one zone; {mend}')
     return timezone(timedelta(hours=_USUAL[abbreviation]))
 
 
@@ -58,5 +58,5 @@ def in_zone(moment: datetime, home: tzinfo | None) -> datetime:
         return moment
     moment = moment.replace(tzinfo=zone)
     if moment.utcoffset() != moment.replace(fold=1).utcoffset():
-        raise doubt(f"is in the hour that {zone} skips or repeats when its clocks change")
+        raise ambiguous(f"is in the hour that {zone} skips or repeats when its clocks change")
     return fixed(moment)

@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 from siftwell.errors import Reason
 from siftwell.values.locales import find_locale, language_of
 from siftwell.values.phrases import is_distinctive, key
-from siftwell.values.refusals import Refusal, doubt
+from siftwell.values.refusals import Refusal, ambiguous
 from siftwell.values.words import Words, built_in_languages, built_in_words
 
 T = TypeVar("T")
 
 
-class Speech:
+class Languages:
     """The languages to try on a text: the locale's or the page's own, then English, then the rest."""
 
     def __init__(self, tag: str | None, stated: bool, added: Mapping[str, Words]) -> None:
@@ -61,9 +61,8 @@ class Speech:
         return self.own is not None and (self.stated or self.own is not self.english)
 
     @cached_property
-    def is_unheld(self) -> bool:
-        """Whether the page's language has no data file, so that its words for limits and signs are unknown.
-        """
+    def lacks_words(self) -> bool:
+        """Whether the page's language has no data file, so that its limits and signs are unknown."""
         return self.own is not None and self.own.language not in built_in_languages()
 
     def find_near(self, section: str, phrase: str) -> Any:
@@ -80,11 +79,12 @@ class Speech:
         wanted = key(phrase)
         meanings = {words[section][wanted] for words in self.every if wanted in words[section]}
         if len(meanings) > 1:
-            raise doubt(f'has "{phrase}", which differs by language; set locale')
+            raise ambiguous(f'has "{phrase}", which differs by language; set locale')
         return meanings.pop() if meanings else None
 
     def finder(self, *sections: str) -> Callable[[str], Any]:
         """A function that looks a phrase up in each of these sections in turn."""
+
         def find(phrase: str) -> Any:
             return next((found for one in sections if (found := self.find(one, phrase)) is not None), None)
 
@@ -102,7 +102,7 @@ class Speech:
                 except Refusal as refusal:
                     refusals.append(refusal)
             if len(set(values.values())) > 1:
-                raise doubt(f"differs by language ({', '.join(values)}); set locale")
+                raise ambiguous(f"differs by language ({', '.join(values)}); set locale")
             if values:
                 return next(iter(values.values()))
             # If a language knew the words and found them ambiguous, another language must not read them.
