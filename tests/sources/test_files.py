@@ -10,7 +10,8 @@ import pytest
 
 from siftwell.extraction.results import SavedPage
 from siftwell.extraction.wanted import HTML_ONLY
-from siftwell.sources.files import Unreadable, read_pages
+from siftwell.sources.files import read_pages
+from siftwell.sources.saved import Unreadable
 
 PAGE = "<!doctype html><h1>Ąžuolas</h1>".encode()
 URL = "https://flats.test/a"

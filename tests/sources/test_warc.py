@@ -14,7 +14,8 @@ from warcio import ArchiveIterator
 
 from siftwell.extraction.results import SavedPage
 from siftwell.extraction.wanted import HTML_ONLY
-from siftwell.sources.files import Unreadable, read_pages
+from siftwell.sources.files import read_pages
+from siftwell.sources.saved import Unreadable
 from siftwell.sources.warc_writer import Archived, write_warc
 
 URL = "https://flats.test/a"

@@ -1,1 +1,1 @@
-"""Small pieces that every layer uses: columns, URLs, ordering, decompression and terminal text."""
+"""Small pieces that every layer uses, such as a table's columns, facts about URLs and text for terminals."""

@@ -1,4 +1,4 @@
-"""The shape of a table of records, which is all that an output needs to know."""
+"""Describes a table of records by its columns and key, which is all that an output needs to know."""
 
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -36,17 +36,17 @@ class Column(NamedTuple):
     name: str
     kind: Kind = Kind.TEXT
     many: bool = False
-    part: str | None = None  # where a field fills several columns, which of them: the column is FIELD_part
+    part: str | None = None  # such as "min" or "currency", if the field fills several; it ends the name
     members: tuple[Any, ...] = ()  # the Columns of nested records, each of which is a dict by their names
 
     @property
     def field(self) -> str:
-        """The name of the field that fills it."""
+        """The name of the field that fills this column."""
         return self.name.removesuffix(f"_{self.part}") if self.part else self.name
 
     @property
     def is_unit(self) -> bool:
-        """Whether it only qualifies another column's value."""
+        """Whether this column only qualifies another's value, as a price's currency does."""
         return self.part in ("currency", "per")
 
 
@@ -54,7 +54,7 @@ def python_type(column: Column) -> Any:
     """The type of the column's cells, which is what restores them from JSON."""
     single = PYTHON_TYPES[column.kind]
     if column.members:
-        make: Any = TypedDict  # which mypy takes only with a literal
+        make: Any = TypedDict  # mypy allows a call of TypedDict only with a literal dict
         single = make("Nested", {member.name: python_type(member) for member in column.members})
     return list[single | None] | None if column.many else single | None  # type: ignore[valid-type]
 

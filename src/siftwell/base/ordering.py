@@ -1,4 +1,4 @@
-"""The order of pages, which never depends on timing."""
+"""The natural sort order of URLs and file names, which keeps the order of rows independent of timing."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Compressed bodies on their way between the state file and the process that reads a reply."""
+"""The forms in which compressed bodies pass between the state file and the process that reads a reply."""
 
 from msgspec import Struct
 
@@ -6,7 +6,7 @@ from msgspec import Struct
 class Dictionary(Struct, frozen=True):
     """Parts of a site's pages, against which its other pages are compressed."""
 
-    id: int  # from its content, so that processes need not agree on numbers
+    id: int  # derived from the content, so that processes need not agree on numbers
     frame: bytes
 
 
@@ -15,7 +15,7 @@ class Packed(Struct, frozen=True):
 
     frame: bytes
     dictionary: Dictionary | None = None
-    base: int | None = None
+    base: int | None = None  # the id of the kept body
     masks: bytes | None = None  # a frame of JSON: the secrets that the body repeats
 
 

@@ -1,9 +1,9 @@
-"""A proxy's URL, in the one form that the fetchers take."""
+"""Brings a proxy's URL, as a user writes it, into the one form that the fetchers take."""
 
 from urllib.parse import quote, urlsplit
 
 PROXY_EXAMPLES = "http://HOST:8080 or socks5://HOST:1080"
-# The proxy resolves names, so that none is looked up from this machine.
+# Each SOCKS scheme becomes the one in which the proxy resolves host names, so that this machine does not.
 _SCHEMES = {
     "http": "http",
     "https": "https",
@@ -16,7 +16,7 @@ _SCHEMES = {
 
 
 def proxy_url(written: str) -> str | None:
-    """None if it names no proxy. With no scheme it is an HTTP one."""
+    """The normalised URL, or None if the text names no proxy. An address with no scheme is an HTTP proxy."""
     scheme, _, rest = (written.strip() if "://" in written else f"http://{written.strip()}").partition("://")
     login, at, address = rest.rpartition("@")
     try:

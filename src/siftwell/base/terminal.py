@@ -1,4 +1,4 @@
-"""Words for people: scraped text made safe to print, and counts."""
+"""Formats text for people to read: counts, durations, and scraped text that is made safe to print."""
 
 import re
 

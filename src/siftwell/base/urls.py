@@ -1,4 +1,7 @@
-"""Facts about URLs that are already normalised: absolute, with a path and no credentials."""
+"""Takes URLs apart into origin, host and shape, and compiles a user's patterns for them.
+
+The functions that take a URL apart need it normalised: absolute, with a path and no credentials.
+"""
 
 import re
 from functools import lru_cache
@@ -18,7 +21,7 @@ def origin_of(url: str) -> str:
 
 
 def host_of(url: str) -> str:
-    """The host as scope and pacing know it: without `www.`, and with any unusual port."""
+    """The host by which scope and pacing group URLs: without `www.`, and with any unusual port."""
     return url.split("/", 3)[2].removeprefix("www.")
 
 
@@ -45,14 +48,14 @@ def parameter_names(url: str) -> frozenset[str]:
 
 
 def url_pattern(pattern: str) -> re.Pattern[str]:
-    """A user's regex for URLs, in which `%c3` matches `%C3` too, and `%7E` matches `~`."""
+    """Compile a user's regex for URLs, so that `%c3` matches `%C3` too, and `%7E` matches `~`."""
 
     def either(found: re.Match[str]) -> str:
         if found[1] is None:
             return found[0]
         escape = "%" + "".join(f"[{c.lower()}{c.upper()}]" if c.isalpha() else c for c in found[1])
         letter = chr(int(found[1], 16))
-        has_one_width = "(?<" in pattern  # as a look-behind must
+        has_one_width = "(?<" in pattern  # a look-behind takes no alternatives of different lengths
         return f"(?:{escape}|{re.escape(letter)})" if letter in _UNRESERVED and not has_one_width else escape
 
     return re.compile(_ESCAPE_IN_PATTERN.sub(either, pattern))

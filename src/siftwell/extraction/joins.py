@@ -30,11 +30,10 @@ _NOT_DOWNLOADED = Absent(Absence.UNASKED, 'only a run downloads; type = "url" gi
 
 
 class Join:
-    def __init__(self, plan: RecordSet, recipe: Recipe, find: FindPages | None) -> None:
-        """With nothing to `find` pages by, cards stay cards, and their detail fields are null.
+    """Completes one record set's rows. Call it with what a page gave."""
 
-        A file's column then keeps its URL.
-        """
+    def __init__(self, plan: RecordSet, recipe: Recipe, find: FindPages | None) -> None:
+        """With no `find`, nothing is joined: detail fields are null, and a file's column keeps its URL."""
         self._plan = plan
         self._find = find
         self.detail_step = StepKind.DETAIL.named(plan.name)
@@ -51,18 +50,17 @@ class Join:
     def __call__(
         self, found: SetResult, page: PageResult, values: Mapping[str, Any], *, lenient: bool
     ) -> tuple[SetResult, list[tuple[SetResult, str]]]:
-        """The whole rows, and each detail page that completed one with its URL.
+        """The result with whole rows, and the result and URL of each detail page that completed a row.
 
-        `values` are those of the variables and of the page's ancestors.
+        `values` are those of the variables and of the page's ancestors. If `lenient`, a `value` field that
+        needs one that is missing is null.
         """
         details: list[tuple[SetResult, str]] = []
         if self._plan.detail and found.rows and self._find:
             found = self._with_details(found, page.source, self._find, details)
         elif self._plan.detail:
-            found, lenient = (
-                without(found, [row + self._no_detail for row in found.rows], {}, page.source),
-                True,
-            )
+            found = with_rows(found, [row + self._no_detail for row in found.rows], {}, page.source)
+            lenient = True
         for step in self._found_files if found.rows else ():
             found = self._with_files(found, page.source, step, self._read_keys.index(step.title))
         if self._computed and found.rows:
@@ -98,10 +96,10 @@ class Join:
                     for step, (onward,) in detail.edges.items():
                         later.setdefault(step, [[]] * len(cards.rows))[index] = onward
             rows.append(row + rest)
-        return without(cards, rows, failed, source, later)
+        return with_rows(cards, rows, failed, source, later)
 
     def _with_files(self, found: SetResult, source: str, step: Step, place: int) -> SetResult:
-        """The URLs at `place` in each row become paths, and the column after it gets their digests."""
+        """Replace the URLs in column `place` with the files' paths, and put their digests in the next."""
         assert step.file
         field, rows, blanked = step.file, [], 0
         failed: dict[int, Why] = {}
@@ -121,7 +119,7 @@ class Join:
             rows.append(
                 (*row[:place], *(each if field.many else each[0] for each in cells), *row[place + 2 :])
             )
-        whole = without(found, rows, failed, source)
+        whole = with_rows(found, rows, failed, source)
         if blanked:
             whole.blanked[field.name] = whole.blanked.get(field.name, 0) + blanked
         return whole
@@ -141,21 +139,21 @@ class Join:
             index: (name, problem.reason, problem.raw, f"{name}: {problem.detail}")
             for index, (name, problem) in problems.items()
         }
-        whole = without(found, [tuple(map(each.get, self.keys)) for each in records], failed, page.source)
+        whole = with_rows(found, [tuple(map(each.get, self.keys)) for each in records], failed, page.source)
         whole.rates = whole.rates + rates
         for name in (name for index in blanked.keys() - failed.keys() for name in blanked[index]):
             whole.blanked[name] = whole.blanked.get(name, 0) + 1
         return whole
 
 
-def without(
+def with_rows(
     found: SetResult,
     rows: list[Row],
     failed: Mapping[int, Why],
     source: str,
     more_edges: Mapping[str, list[Targets]] = {},
 ) -> SetResult:
-    """The result with these rows, less those that failed."""
+    """A copy of `found` with these rows, in which those at the `failed` indexes have become rejections."""
     edges = {**found.edges, **more_edges}
     left = SetResult(found.name, rows, found.items, found.lines, edges, found.rejections, dict(found.blanked))
     left.varied, left.rates = found.varied, found.rates

@@ -1,4 +1,7 @@
-"""Which keys are taken, in about 30 bytes each."""
+"""Remembers which keys a record set's records have taken, so that duplicates can be found.
+
+The first keys are held whole. Later ones are held as two 64-bit hashes, in about 30 bytes each.
+"""
 
 import struct
 from collections import defaultdict
@@ -8,7 +11,7 @@ from typing import Any
 
 from siftwell.base.columns import Row, Table
 
-_HELD_WHOLE = 50_000  # keys beyond these are packed
+_HELD_WHOLE = 50_000  # any further keys are packed
 _BUCKETS = 1 << 14
 _FINGERPRINT = struct.Struct("qq")
 _DIGEST = struct.Struct("q")
@@ -48,7 +51,7 @@ class Keys:
         return taken
 
     def _claim_packed(self, key: Any, digest: int) -> int | None:
-        """Know the key by two hashes. Gives the digest of the record that has it, if one does."""
+        """Reserve a key by its hashes. If the key was taken, give the digest of the record that has it."""
         first = hash(key)
         fingerprint = _FINGERPRINT.pack(first, hash(_spelling(key)))
         bucket = self._packed[first % _BUCKETS]
@@ -60,7 +63,7 @@ class Keys:
 
 
 def _spelling(key: Any) -> str:
-    """The same for equal keys. Numbers hash predictably (-1 as -2), but their spellings do not."""
+    """A text for a key's second hash, the same for equal keys. Python's own hashes of numbers collide."""
     if type(key) is str:
         return key + " "
     if type(key) is tuple:

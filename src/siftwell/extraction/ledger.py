@@ -14,7 +14,7 @@ from msgspec import Struct
 from siftwell.base.columns import Row, Table
 from siftwell.errors import Reason
 from siftwell.extraction.context import shared_values
-from siftwell.extraction.joins import NOT_SAVED, FindPages, Join, Why, without
+from siftwell.extraction.joins import NOT_SAVED, FindPages, Join, Why, with_rows
 from siftwell.extraction.keys import Keys
 from siftwell.extraction.results import Absence, Absent, PageResult, Rejection, SetResult, Targets, first_url
 from siftwell.extraction.tally import (
@@ -49,6 +49,7 @@ class Settled(Struct):
     is_written: bool
 
     def detail_link(self, index: int) -> str | None:
+        """The URL of the detail page of the record at `index`, if it has one."""
         column = self.edges and self.edges.get(StepKind.DETAIL.named(self.name))
         return first_url(column[index]) if column else None
 
@@ -64,6 +65,7 @@ class _Account:
         self.join = Join(plan, recipe, find)
         whole = table if plan.is_coded else whole_table(plan, recipe.types)
         is_joined = plan.detail or any(field.is_file for field in plan.fields)
+        # With no pages to join, a key that needs a joined or computed field cannot be known.
         has_key = (
             find is not None
             or not is_joined
@@ -72,12 +74,13 @@ class _Account:
         self.keys = Keys(whole) if whole.key and keyed and has_key else None
         self.twins = Twins() if keyed and may_have_twins(plan, recipe) else None
         self.optional = optional_columns(whole, plan)
-        self.written = (
-            None if whole.columns == table.columns else list(map(whole.columns.index, table.columns))
-        )
+        # The places of the columns that are written, or None if all are.
+        is_whole = whole.columns == table.columns
+        self.written = None if is_whole else list(map(whole.columns.index, table.columns))
         self.children = [step for step in recipe.steps.children(plan) if step.kind is StepKind.FROM and find]
 
     def blank(self) -> Self:
+        """A copy with no counts and no keys."""
         account = object.__new__(type(self))
         vars(account).update(vars(self), tally=Tally(), keys=self.keys and Keys(self.keys.table))
         account.twins = self.twins and Twins()
@@ -85,7 +88,7 @@ class _Account:
 
 
 class Ledger:
-    """Give it pages in their final order: the first valid item with a key is the record."""
+    """Turns pages' items into final records. Give it pages in order: the first valid item with a key wins."""
 
     def __init__(
         self,
@@ -97,8 +100,8 @@ class Ledger:
     ) -> None:
         """`tables` has the columns of records that come from the user's own code.
 
-        Unless it is `keyed`, it looks for no duplicates, and so takes pages in any order. With no
-        `find`, a card stays a card, and no record leads anywhere.
+        Unless `keyed`, the ledger looks for no duplicates, and so takes pages in any order. With no `find`,
+        no detail page is joined and no `from` step is followed.
         """
         self._find = find
         self._constants = Grids(recipe.vars, recipe.steps, date.min).constants() if recipe.vars else {}
@@ -107,7 +110,7 @@ class Ledger:
         self.tallies = {name: account.tally for name, account in self._accounts.items()}
 
     def blank(self) -> Self:
-        """One with nothing in it, for the same recipe. That is many times quicker than making a new one."""
+        """An empty ledger for the same recipe. This is many times quicker than making a new one."""
         ledger = object.__new__(type(self))
         accounts = {name: account.blank() for name, account in self._accounts.items()}
         tallies = {name: account.tally for name, account in accounts.items()}
@@ -115,7 +118,7 @@ class Ledger:
         return ledger
 
     def walk(self, pages: Iterable[PageResult], above: Mapping[str, Any] = {}) -> Iterator[Settled]:
-        """Settle the pages, and after each all that its records lead to."""
+        """Settle each page, and after it all the pages that its records lead to."""
         for page in pages:
             for settled in self.settle(page, above):
                 yield settled
@@ -127,6 +130,7 @@ class Ledger:
                         yield from self.walk(self._pages(step, targets, settled, index), values)
 
     def _pages(self, step: Step, targets: Targets, parent: Settled, index: int) -> Iterator[PageResult]:
+        """The pages that one record leads to in a `from` step. Requests that gave none are counted."""
         parents = self.tallies[step.sets[0].name].parents
         item = f"item {parent.items[index]} of {parent.source}"
         if isinstance(targets, str):
@@ -143,7 +147,7 @@ class Ledger:
                     yield page
 
     def settle(self, page: PageResult, above: Mapping[str, Any] | None = None) -> list[Settled]:
-        """One page by itself. With no values from `above`, a field that needs an ancestor's is null."""
+        """Settle one page, without following its records. With no `above`, an ancestor's values are null."""
         values = {**self._constants, **(above or {}), **shared_values(page.context)}
         return [self._settle(found, page, values, above is None) for found in page.sets]
 
@@ -158,14 +162,14 @@ class Ledger:
             repeats = set(found.items)
             why = f"another URL gave the same items, and both are the page {page.canonical or source}"
             twin: Why = None, Reason.DUPLICATE, None, why
-            found = without(found, found.rows, dict.fromkeys(range(len(found.rows)), twin), source)
+            found = with_rows(found, found.rows, dict.fromkeys(range(len(found.rows)), twin), source)
         found, details = account.join(found, page, values, lenient=lenient)
         for counted, where in ((found, source), *details):
             count_fields(tally, counted, where)
         if (keys := account.keys) and (taken := keys.claim(found.rows)):
             repeats = {found.items[index] for index, same in taken.items() if same}
             duplicates = {index: _duplicate(keys, found.rows[index], same) for index, same in taken.items()}
-            found = without(found, found.rows, duplicates, source)
+            found = with_rows(found, found.rows, duplicates, source)
         rows = found.rows
         tally.accepted += len(rows)
         tally.rejected += len(found.rejections)
@@ -197,7 +201,7 @@ def _count_absent(parents: Parents, kind: Absence, example: str) -> None:
     parents.examples.setdefault(kind, example)
 
 
-def _duplicate(keys: Keys, row: Row, same: bool) -> tuple[str, Reason, str, str]:
+def _duplicate(keys: Keys, row: Row, same: bool) -> Why:
     key = keys.key_of(row)
     raw = (", ".join(map(str, key)) if len(keys.names) > 1 else str(key))[:200]
     others = "the same" if same else "different"

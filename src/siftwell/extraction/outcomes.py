@@ -1,4 +1,4 @@
-"""What one field gave for the items of one page."""
+"""Holds the values and problems that one field gave on one page, and shortens raw text for messages."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -29,16 +29,16 @@ class FieldValues:
         self.problems: dict[int, Problem] = {}  # by index; each rejects its item
         self.blanked: dict[int, Problem] = {}  # by index; on_invalid made these null
         self.varied: list[int] = []  # the indexes at which the first of differing matches was taken
-        self.rates: dict[PriceRate, list[int]] = {}  # the indexes of the prices at each
+        self.rates: dict[PriceRate, list[int]] = {}  # for each rate, the indexes of its prices
 
     def note_rate(self, name: str, rate: str | None) -> None:
-        """Record what the prices are for, so that pages can be compared. "Free" fits any rate."""
+        """Record the rate of this page's prices, so that pages can be compared. Zero fits any rate."""
         self.rates[name, rate or ""] = [
             index for index, value in enumerate(self.values) if value and value[0] != 0
         ]
 
     def repeated(self, count: int) -> "FieldValues":
-        """The outcome of a page's one value, given to each of its items."""
+        """Give the one value that a page has for this field to each of its `count` items."""
         outcome = FieldValues([self.found[0]] * count, self.reads * count)
         value = self.values[0]
         outcome.values = [list(value) for _ in range(count)] if type(value) is list else [value] * count
@@ -67,6 +67,7 @@ def problem_of(error: Exception, raw: str | None) -> Problem:
 
 
 def cut(text: str, longest: int = _LONGEST_RAW) -> str:
+    """Text that is short enough, and safe, to be stored in a rejection."""
     return storable(shortened(text, longest))
 
 
@@ -75,6 +76,7 @@ def is_absence(error: InvalidValue) -> bool:
 
 
 def shown(read: Read | Sequence[Raw]) -> str | None:
+    """The raw text of an item's matches, as a rejection shows it."""
     if isinstance(read, Problem):
         return None if read.raw is None else cut(read.raw)
     return cut(read if isinstance(read, str) else " | ".join(map(as_text, read[:_LONGEST_RAW])))

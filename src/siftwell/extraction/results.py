@@ -1,4 +1,7 @@
-"""What extraction takes and gives. All of it but the traces can be pickled."""
+"""The values that extraction takes and gives: saved pages, results, rejections and traces.
+
+All but the traces can be pickled, and so can pass between processes.
+"""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -23,6 +26,11 @@ class SavedPage(Struct, frozen=True):
     content_type: str | None = None  # the whole header, with its charset
     fetched_at: datetime | None = None  # when this body was first fetched, in UTC
 
+    @property
+    def content(self) -> bytes:
+        """The body as bytes."""
+        return self.body if isinstance(self.body, bytes) else self.body.encode()
+
 
 class Rejection(Struct, frozen=True):
     """An item that did not become a record."""
@@ -38,7 +46,7 @@ class Rejection(Struct, frozen=True):
 
 
 class Address(Struct, frozen=True, array_like=True, omit_defaults=True):
-    """What tells one visit of a step from another."""
+    """Identifies one visit within a step."""
 
     url: str
     variant: str = ""  # a digest of the request's method, body and headers; empty for a plain GET
@@ -69,11 +77,11 @@ class SetResult(Struct, omit_defaults=True):
     blanked: dict[str, int] = {}  # per field, unreadable values made null
     varied: dict[str, int] = {}  # per field, items where its matches differed
     rates: list[PriceRate] = []
-    totals: int = 0  # of the rejections, a table's total and heading rows: they are no fault of the recipe
+    totals: int = 0  # how many rejections are a table's total and heading rows, which are no fault
     marked_empty: bool = False
     stated: int | None = None  # how many items the page says that its whole listing has
     broken: str | None = None  # why the page should have had items, or had the wrong columns
-    hint: str | None = None  # where a page that is not broken has no item, what it has in place of them
+    hint: str | None = None  # what a page shows in place of items, if it has none and is not broken
 
 
 class PageFacts(Struct, array_like=True):
@@ -97,6 +105,8 @@ decode_receipt = msgspec.json.Decoder(Receipt).decode
 
 
 class PageResult(Struct, omit_defaults=True):
+    """What one page gave in one step."""
+
     source: str
     sets: list[SetResult] = []  # those that apply to the page. On a detail page: one row or one rejection
     script_shell: bool = False  # no item, and the page is little more than scripts
@@ -104,16 +114,18 @@ class PageResult(Struct, omit_defaults=True):
     facts: PageFacts | None = None
     receipt: Receipt | None = None  # all that a download gives
     requests: list[tuple[str, Address]] = []  # those that the user's own code made, each with its step
-    # These two are the visit's own, and are not stored again.
+    # The state file keeps these two with the visit, and not with the result.
     context: str = ""
     visit: int | None = None
 
 
 class Absence(StrEnum):
+    """The ways in which an item's request may have given no page."""
+
     GONE = "gone"  # the site says that there is no such page
     PENDING = "pending"
     LOST = "lost"  # its request has another outcome, which the account of URLs shows
-    UNASKED = "unasked"  # no request stands for it
+    UNASKED = "unasked"  # no request was made for it
 
 
 class Absent(Struct, frozen=True):

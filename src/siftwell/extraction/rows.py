@@ -1,4 +1,7 @@
-"""`parse_rows`: cells that were cut out of a price table, to typed records."""
+"""`parse_rows`, which turns rows of cells that the caller cut out of a price table into typed records.
+
+The schema becomes a record set's fields and the cells become its items, so they are read as a recipe's are.
+"""
 
 import math
 import re
@@ -19,10 +22,11 @@ from siftwell.base.terminal import counted, printable
 from siftwell.document import Document, Element, fragment, tidy, value_text
 from siftwell.document.text import picture_text
 from siftwell.errors import InvalidValue, Reason, UsageError
-from siftwell.extraction.fields import CompiledField, FieldValues, cut
+from siftwell.extraction.fields import CompiledField, FieldValues
 from siftwell.extraction.finding import Labels
 from siftwell.extraction.items import Items, Markup, Matches, PageContext
 from siftwell.extraction.ledger import Ledger
+from siftwell.extraction.outcomes import cut, quoted
 from siftwell.extraction.results import ItemTrace, PageResult, Problem, Rejection, SetResult
 from siftwell.extraction.sheet import Sheet
 from siftwell.recipe.field import Field
@@ -130,7 +134,7 @@ def parse_rows(
 
 
 def _read_schema(schema: Sequence[str | None], own_types: Iterable[str]) -> dict[str, _Entry]:
-    """The columns by name. One with no type is kept as given."""
+    """The schema's columns by name. A column with no type is kept as given."""
     if isinstance(schema, str) or not any(schema) or not all(isinstance(one, str | None) for one in schema):
         raise UsageError('schema is a list of column names, such as ["id", "floor", None, "area"]')
     known = {
@@ -178,7 +182,7 @@ def _misspelt(name: str, known: Iterable[str]) -> str | None:
 
 
 class _PriceField(CompiledField):
-    """A price whose currency is dropped, so that all of a column must be in one."""
+    """A price column. Records do not keep the currency, so all of its prices must be in the same one."""
 
     def __init__(self, field: Field, recipe: Recipe, currency: str | None) -> None:
         super().__init__(field, recipe)
@@ -193,18 +197,19 @@ class _PriceField(CompiledField):
             text, why = outcome.reads[index], None
             if price and (code := price.currency) not in (None, wanted):
                 why = f'is in {code}, not {wanted}; if the whole column is, pass currency="{code}"'
-            # A column that is simply called price holds what a flat costs, or its rent.
-            # Among totals such a price is refused already, but with a mend that only recipes have.
+            # A column named "price" holds totals or rents, never prices per m². In another column such a
+            # price is already refused among totals, but with advice that only fits a recipe.
             elif (self.name == "price" or index in outcome.problems) and (per := self._measure(text)):
                 why = f'is a price per {per}, not a total; name a column of those, as in "per_{per}:money"'
             if why:
                 outcome.values[index] = None
                 outcome.problems[index] = Problem(
-                    Reason.INVALID, f'"{cut(str(text), 60)}" {why}', cut(str(text))
+                    Reason.INVALID, f"{quoted(str(text))} {why}", cut(str(text))
                 )
         return outcome
 
     def _measure(self, text: object) -> str | None:
+        """The unit of a price by measure, such as "m2". None for a total, or a rent for a period."""
         if not isinstance(text, str) or not any(map(str.isalpha, text)):
             return None
         with suppress(InvalidValue):
@@ -214,6 +219,8 @@ class _PriceField(CompiledField):
 
 
 class _Cells(Items):
+    """The caller's rows as items, each cut or padded to the schema's width."""
+
     members: list[Sequence[Any]]
 
     def __init__(self, rows: Iterable[Any], width: int, recipe: Recipe) -> None:
@@ -247,7 +254,7 @@ class _Cells(Items):
         return [(cell,) for cell in cells]
 
     def _has_no_price(self, cell: Any) -> bool:
-        """Price tables write "Parduota" or "Teirautis" where the price would be."""
+        """Whether a cell has a status or "on request" in place of a price: "Parduota", "Teirautis"."""
         text = (value_text(cell) or picture_text(cell)) if isinstance(cell, Element) else cell
         if not isinstance(text, str) or _DIGIT.search(text):
             return False
@@ -281,9 +288,9 @@ def _readable(cell: Any, field: Field) -> Any:
 
 
 def _link_in(cell: Any) -> Matches:
-    """Any word would resolve as a relative link, so a bare cell must look like one."""
+    """Refuse a cell that does not look like a link, since any word would resolve as a relative one."""
     if type(cell) is str and cell and not _LINK_SIGN.search(cell):
-        return Problem(Reason.INVALID, f'"{cut(cell, 60)}" is not a link', cut(cell))
+        return Problem(Reason.INVALID, f"{quoted(cell)} is not a link", cut(cell))
     return (cell,)
 
 

@@ -1,4 +1,4 @@
-"""One record set's account of its items, counted page by page."""
+"""Counts what became of one record set's items, page by page, for the summary and the checks."""
 
 from typing import NamedTuple
 
@@ -14,18 +14,20 @@ class Parents(Struct):
     """What became of the requests that lead to a record set with `from`."""
 
     requests: int = 0
-    idle: int = 0  # records that made none, for want of a link or a value
+    idle: int = 0  # records that made no request, for want of a link or a value
     absent: dict[Absence, int] = {}
     examples: dict[Absence, str] = {}
 
 
 class RejectionKind(Struct):
+    """The rejections that have one reason and one field: how many there are, and the first."""
+
     count: int
     first: Rejection
 
 
 class Tally(Struct):
-    """One record set's account. selected = accepted + rejected."""
+    """The counts of one record set. selected = accepted + rejected."""
 
     selected: int = 0
     accepted: int = 0
@@ -36,10 +38,10 @@ class Tally(Struct):
     rejected_fields: dict[str, int] = {}
     examples: dict[str, Rejection] = {}  # for each field, the first rejection of its commonest kind
     kinds: dict[str, RejectionKind] = {}  # by reason and field, repeats aside
-    blanked: dict[str, int] = {}
-    varied: dict[str, int] = {}
+    blanked: dict[str, int] = {}  # per field, unreadable values that were made null
+    varied: dict[str, int] = {}  # per field, items in which its matches differed
     first_varied: dict[str, str] = {}  # per field, a page where its matches differed
-    rates: dict[str, dict[str, str]] = {}  # per money field, a page for each thing that its prices are for
+    rates: dict[str, dict[str, str]] = {}  # per money field and rate, a page with such a price
     unfilled: dict[str, int] = {}  # for each field that may be empty, the records in which it is
     pages: int = 0  # pages with items
     empty_pages: int = 0  # pages marked as having none
@@ -47,7 +49,7 @@ class Tally(Struct):
     first_page: str | None = None
     first_broken: str | None = None
     first_hint: str | None = None
-    script_shells: int = 0
+    script_shells: int = 0  # pages with no item that are little more than scripts
     stated: int | None = None  # how many items the site says that its listings have
     listed: int | None = None  # how many those listings showed
     parents: Parents = field(default_factory=Parents)
@@ -64,7 +66,7 @@ class Tally(Struct):
 
 
 def count_page(tally: Tally, found: SetResult, page: PageResult) -> None:
-    """`found` is the set's result as it came from the page."""
+    """Count a page and its items. `found` is the set's result before joins and duplicates are settled."""
     selected = len(found.rows) + len(found.rejections)
     tally.selected += selected
     tally.totals += found.totals
@@ -91,7 +93,7 @@ def count_unfilled(tally: Tally, optional: list["OptionalColumn"], rows: list[Ro
 
 
 def is_empty(value: object) -> bool:
-    """Zero and false are values."""
+    """Whether a cell is null or an empty text, list or dict. Zero and false are not empty."""
     return value is None or (isinstance(value, str | list | dict) and not value)
 
 
@@ -102,7 +104,7 @@ class OptionalColumn(NamedTuple):
 
 
 def optional_columns(table: Table, record_set: RecordSet) -> list[OptionalColumn]:
-    """With no fields, the columns come from the user's own code, and any may be empty."""
+    """The columns that may be empty. If the user's own code makes the records, that is all of them."""
     fields = record_set.all_fields
     optional = {f.name for f in fields if not f.required or f.many or f.on_invalid == "null"}
     if record_set.detail and not (record_set.detail.link.required and record_set.detail.required):
@@ -115,6 +117,7 @@ def optional_columns(table: Table, record_set: RecordSet) -> list[OptionalColumn
 
 
 def count_kind(tally: Tally, rejection: Rejection) -> None:
+    """Count a rejection under its field, and keep an example of that field's commonest reason."""
     name = rejection.field or ""
     tally.rejected_fields[name] = tally.rejected_fields.get(name, 0) + 1
     kind = tally.kinds.setdefault(f"{rejection.reason}/{name}", RejectionKind(0, rejection))

@@ -1,1 +1,1 @@
-"""A run as people read it: the HTML report, the story of one URL, the list of runs."""
+"""Presents a run to people: the HTML report, what happened to one URL, and the list of runs."""

@@ -1,4 +1,4 @@
-"""What a column's values are like, as a few bars."""
+"""Samples a table's rows, and sums a column up for the report as a histogram or as its commonest values."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -16,11 +16,11 @@ SAMPLE_SIZE = 10_000
 _BINS = 24
 _COMMONEST = 4
 _FEW = 6  # so few different numbers are better listed than binned
-_FENCE = 3  # spreads of the middle half, beyond which a value would squeeze all others into one bin
+_FENCE = 3  # interquartile ranges; a value further out would squeeze all others into one bin
 
 
 class Reservoir:
-    """A fair sample of any number of rows, and the same one each time. It skips ahead (Li's algorithm L)."""
+    """A uniform sample of any number of rows, the same one each time. It uses Li's algorithm L."""
 
     def __init__(self) -> None:
         self.rows: list[Row] = []
@@ -52,10 +52,11 @@ class Histogram(NamedTuple):
 class Commonest(NamedTuple):
     values: list[tuple[str, int]]
     distinct: int
-    of: int
+    of: int  # how many values were counted
 
 
 def distribution(cells: Sequence[Any]) -> Histogram | Commonest | None:
+    """A histogram of numbers or dates that vary, or else the commonest values. None for an empty column."""
     members = (member for cell in cells for member in (cell if isinstance(cell, list) else [cell]))
     values = [value for value in members if not is_empty(value)]
     if not values:
@@ -68,6 +69,7 @@ def distribution(cells: Sequence[Any]) -> Histogram | Commonest | None:
 
 
 def _place(value: Any) -> Decimal:
+    """A value's position on the histogram's axis. For a date that is in seconds."""
     if not isinstance(value, date):
         return Decimal(value)
     seconds = sum(

@@ -47,7 +47,7 @@ class RejectionGroup(Struct):
     reason: Reason
     field: str | None
     count: int = 0
-    several: int = 0  # of those, the items in which the selector matched different values
+    several: int = 0  # how many of them are items in which the selector matched different values
     examples: list[RejectionExample] = []
 
 
@@ -61,7 +61,7 @@ class SetReport(NamedTuple):
 
 
 class ChangeReport(NamedTuple):
-    against: int
+    against: int  # the number of the earlier run
     counts: dict[str, int]
     fields: list[tuple[str, int]]  # how often each changed
     examples: list[Change]
@@ -101,6 +101,7 @@ _Groups = dict[tuple[Reason, str | None], RejectionGroup]
 
 
 def _read_through(run: PastRun) -> tuple[dict[str, Tally], dict[str, Reservoir], dict[str, _Groups]]:
+    """Settle the whole run once. Gives each record set's tally, sample of rows and groups of rejections."""
     ledger = run.ledger()
     samples = {table.name: Reservoir() for table in run.tables}
     groups: dict[str, _Groups] = {table.name: {} for table in run.tables}
@@ -118,7 +119,7 @@ def _read_through(run: PastRun) -> tuple[dict[str, Tally], dict[str, Reservoir],
 
 
 def _markup(run: PastRun, example: RejectionExample) -> str | None:
-    """Of the item, or of its detail page where the fault lay there."""
+    """The markup of a rejected item, or that of its detail page if the fault lay there."""
     rejection = example.rejection
     if example.visit is None:
         return None
@@ -160,6 +161,7 @@ def _fields(
 
 
 def _changes(run: PastRun) -> ChangeReport | None:
+    """What changed since the last good run. None if there was none."""
     if not (good := good_runs_before(run.state, run.run.id)):
         return None
     changes = Changes(RunPair(PastRun(run.state, good[0]), run))

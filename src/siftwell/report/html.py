@@ -1,4 +1,4 @@
-"""The report as one page with no script. All that the template prints is redacted, then escaped."""
+"""Renders the report as one HTML page with no script. All text is redacted and then escaped."""
 
 import re
 from datetime import UTC, date, datetime
@@ -14,7 +14,7 @@ from siftwell import __version__
 from siftwell.base.terminal import counted, duration, printable
 from siftwell.export.cells import is_number, text_of
 from siftwell.export.redaction import Redactor
-from siftwell.extraction.fields import cut
+from siftwell.extraction.outcomes import cut
 from siftwell.report.distributions import Histogram
 from siftwell.report.gather import Report
 
@@ -91,12 +91,12 @@ def _printable_lines(text: str) -> str:
 
 
 def _both_ends(key: str) -> str:
-    """Long keys, such as URLs, tend to differ at their ends."""
+    """Shorten a key in the middle, since long keys, such as URLs, tend to differ at their ends."""
     return key if len(key) <= 2 * _KEY_END else f"{key[: _KEY_END - 1]}…{key[-_KEY_END:]}"
 
 
 def _share(count: int, of: int) -> str:
-    """Never 100% unless it is all, nor 0% unless it is none."""
+    """A count as a percentage, which is never 100% unless it is all, nor 0% unless it is none."""
     if count in (0, of):
         return "100%" if count else "0%"
     percent = 100 * count / of
@@ -114,7 +114,7 @@ def _value(value: object) -> str:
 
 
 def _movement(old: Any, new: Any) -> str:
-    """By how much a number changed."""
+    """The change from one number to another as a percentage; empty if there is none to give."""
     if not (is_number(old) and is_number(new) and old > 0):
         return ""
     percent = 100 * (Decimal(new) - old) / old

@@ -1,4 +1,4 @@
-"""What happened to one URL in one run, in lines of text."""
+"""Tells what happened to one URL in one run, for `siftwell why`: its outcome, its way there and its items."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -29,9 +29,11 @@ _REQUESTS_LISTED = 8
 
 
 class ItemStory(NamedTuple):
+    """What became of one item: its record or its rejection, and how its fields were read."""
+
     set: str
     item: int
-    card_on: str | None  # where this is a detail page: the page of the item that it completes
+    card_on: str | None  # for a detail page, the page of the item that it completes
     record: dict[str, Any] | None
     rejection: Rejection | None
     trace: ItemTrace | None
@@ -44,7 +46,7 @@ class Story(NamedTuple):
 
 
 def story_of(run: PastRun, written: str) -> Story:
-    """`written` may be a path, which is taken from the first start URL's host, or a row's `_source`."""
+    """The story of a URL. `written` may also be a row's `_source`, or a path on the start URL's host."""
     scope = Scope(
         run.recipe.crawl, run.state.origins(run.run.id), Secrets(run.recipe), step_origins(run.recipe)
     )
@@ -58,7 +60,7 @@ def story_of(run: PastRun, written: str) -> Story:
     if not visits:
         return Story(url, list(_why_absent(run, scope, url)), [])
     first = visits[0]
-    lines = [_outcome(run, first), *_others(run, first), *_way(run, first)]
+    lines = [_outcome(run, first), *_other_requests(run, first), *_way_there(run, first)]
     page = run.arrival(first)
     if first.outcome is Outcome.REDIRECTED:
         if isinstance(page, Absent):
@@ -68,7 +70,7 @@ def story_of(run: PastRun, written: str) -> Story:
         return Story(first.source, lines, [])
     read = [each for each in run.named(page.url, page.label) if each.request == page.request]
     read = [each for each in read if each.outcome is Outcome.FETCHED]
-    return Story(first.source, [*lines, *_yield(run, read)], list(_items(run, read)))
+    return Story(first.source, [*lines, *_what_it_gave(run, read)], list(_items(run, read)))
 
 
 def _outcome(run: PastRun, page: Visit) -> str:
@@ -92,7 +94,7 @@ def _outcome(run: PastRun, page: Visit) -> str:
     return f"{page.outcome.capitalize()} in run {run.run.id}: {'; '.join(filter(None, facts))}."
 
 
-def _others(run: PastRun, page: Visit) -> Iterator[str]:
+def _other_requests(run: PastRun, page: Visit) -> Iterator[str]:
     others = {each.request: each for each in run.named(page.url, None) if each.request != page.request}
     if others:
         yield f"The run made {counted(len(others), 'more request')} to this URL. Name one as it stands here:"
@@ -100,7 +102,7 @@ def _others(run: PastRun, page: Visit) -> Iterator[str]:
         yield from (f"  {each.source} ({each.outcome or 'pending'})" for each in shown)
 
 
-def _way(run: PastRun, page: Visit) -> Iterator[str]:
+def _way_there(run: PastRun, page: Visit) -> Iterator[str]:
     lineage = run.lineage(page)
     if len(lineage) == 1:
         yield (
@@ -115,8 +117,8 @@ def _way(run: PastRun, page: Visit) -> Iterator[str]:
     yield from steps
 
 
-def _yield(run: PastRun, visits: list[Visit]) -> Iterator[str]:
-    """`visits` are those of one request, for each step and context that it served."""
+def _what_it_gave(run: PastRun, visits: list[Visit]) -> Iterator[str]:
+    """Lines on what a page gave and led to. `visits` are one request's, one for each step and context."""
     of_steps = list({each.step: each for each in reversed(visits)}.values())[::-1]
     offspring: Counter[str | None] = Counter()
     for page in visits[:_REQUESTS_LISTED]:
@@ -135,10 +137,10 @@ def _yield(run: PastRun, visits: list[Visit]) -> Iterator[str]:
             continue
         results = {found.name: found for found in run.result(page).sets}
         for record_set in run.recipe.records if run.recipe.is_coded else step.sets:
-            yield _told(record_set, results.get(record_set.name), page)
+            yield _line_for_set(record_set, results.get(record_set.name), page)
 
 
-def _told(record_set: RecordSet, found: SetResult | None, page: Visit) -> str:
+def _line_for_set(record_set: RecordSet, found: SetResult | None, page: Visit) -> str:
     name = record_set.name
     if found is None:
         if record_set.pages and not page.note:
@@ -151,7 +153,10 @@ def _told(record_set: RecordSet, found: SetResult | None, page: Visit) -> str:
 
 
 def _items(run: PastRun, visits: list[Visit]) -> Iterator[ItemStory]:
-    """Duplicates and ancestors depend on other pages, so the run is settled up to this one or its card."""
+    """The fate of each item on the page, or of each item whose detail page it is.
+
+    Duplicates and ancestors depend on other pages, so the run is settled from its start up to that point.
+    """
     rereader, recipe = Rereader(run), run.recipe
     traces = {
         (t.set, t.item, t.is_detail): t
@@ -236,7 +241,7 @@ def _why_absent(run: PastRun, scope: Scope, url: str) -> Iterator[str]:
 
 
 def _page_linking_to(run: PastRun, url: str) -> Visit | None:
-    """Only the pages that hold the URL's last word are parsed."""
+    """A fetched page that links to the URL. For speed, only pages that hold its last word are parsed."""
     words = [word for word in unquote(url).replace("?", "/").replace("&", "/").split("/")[3:] if word]
     last = words[-1] if words and words[-1].isascii() and words[-1] in url else ""
     for page in run.visits("page.outcome = 'fetched'"):

@@ -1,4 +1,4 @@
-"""A state file's runs, each in a line."""
+"""Sums up each run of a state file in one line: when it ran, how it ended and what it gave."""
 
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -31,7 +31,7 @@ class RunLine(Struct, frozen=True):
 
 
 def timeline(state: StateFile) -> list[RunLine]:
-    """Oldest first."""
+    """A line for each run, oldest first."""
     return [line_of(state, run) for run in state.runs()]
 
 

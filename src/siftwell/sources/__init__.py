@@ -1,1 +1,1 @@
-"""Saved pages: files, folders, WARC archives and state files."""
+"""Reads saved pages from files, folders, WARC archives and state files, and writes WARC archives."""

@@ -1,4 +1,8 @@
-"""Saved pages, one at a time, from files, folders, standard input and archives."""
+"""Reads saved pages, one at a time, from files, folders, standard input and archives.
+
+A file is known by its first bytes, after any gzip or zstd is undone. A source that cannot be read gives an
+Unreadable in place of its pages, so that one bad file costs only itself.
+"""
 
 import gzip
 import io
@@ -6,8 +10,7 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO
 
 from msgspec.structs import replace
@@ -18,21 +21,24 @@ from siftwell.document.formats import Format, named_format, sniff
 from siftwell.errors import InvalidValue
 from siftwell.extraction.results import SavedPage
 from siftwell.extraction.wanted import ANY_FORMAT, Wanted
+from siftwell.sources.folders import PAGE_NAME, source_name, walk
 from siftwell.sources.revisits import Revisit, Revisits
-from siftwell.sources.saved import HEAD_BYTES, MAX_FILE_BYTES, Moved, PassedOver, size_limit, too_large
-from siftwell.sources.saved import Unreadable as Unreadable
+from siftwell.sources.saved import (
+    HEAD_BYTES,
+    MAX_FILE_BYTES,
+    Moved,
+    PassedOver,
+    Unreadable,
+    size_limit,
+    too_large,
+)
 from siftwell.sources.streams import WARC_MAGIC, read_bounded, unpacked
 
 STDIN = "<stdin>"
 
-_NO_PAGES = "is an archive with no pages in it"
 _ARC_MAGIC = b"filedesc://"
 _PACKED = re.compile(r"\.(gz|zst)$", re.IGNORECASE)
-_PAGE_NAME = re.compile(r"\.(html?|xhtml|shtml|mht(ml)?|w?arc|wacz)(\.gz|\.zst|\.bz2|\.xz)?$", re.IGNORECASE)
 _WARC_NAME = re.compile(r"(?!__MACOSX/).*\.warc(\.gz|\.zst)?", re.IGNORECASE)
-# These may open with markup, or are copies of a page that is beside them. Excel's lock files start with "~$".
-_NEVER_A_PAGE = re.compile(r"(\.(svg|md|rst|js|vue|css|bak|orig|tmp|part|crdownload)|~)$|^~\$", re.IGNORECASE)
-_ASSET_FOLDER = re.compile(r"(.+)(_files|_fichiers|_archivos|_pliki|_failai|-Dateien|\.files)")
 _PAGE_START = re.compile(
     r"(?=<).*<(!doctype\s+html|html|head|body|div|table|article|h1|p|ul)[\s>]", re.I | re.S
 )
@@ -71,6 +77,7 @@ def read_pages(
 def _with_revisits(
     sources: Sequence[str], wanted: Wanted
 ) -> Iterator[SavedPage | Moved | PassedOver | Unreadable]:
+    """Read the sources. If they had revisit records, read the archives again for those records' bodies."""
     revisits = Revisits()
     for found in _FileReader(wanted).sources(sources):
         if isinstance(found, Revisit):
@@ -90,7 +97,7 @@ def _is_folder(source: str) -> bool:
 
 
 class _FileReader:
-    """With `revisits`, it reads archives alone, for the pages that those refer to."""
+    """Opens each source by its kind. Given `revisits`, it reads only the pages that those refer to."""
 
     def __init__(self, wanted: Wanted, revisits: Revisits | None = None) -> None:
         self._wanted = wanted
@@ -102,24 +109,23 @@ class _FileReader:
 
     def _folder(self, folder: str) -> Found:
         empty = True
-        for entry in _walk(folder):
+        for entry in walk(folder):
             if isinstance(entry, Unreadable):
                 found: Found = iter([entry])
             else:
                 kind = _named_format(entry.name)
-                is_named = _PAGE_NAME.search(entry.name) or (
-                    kind is not Format.TEXT and self._wanted.has(kind)
-                )
+                is_wanted = kind is not Format.TEXT and self._wanted.has(kind)
+                is_named = is_wanted or PAGE_NAME.search(entry.name)
                 found = self._file(entry.path, if_page=not is_named)
             for page in found:
                 empty = False
                 yield page
         if empty:
-            yield Unreadable(_name(folder), "is a folder with no pages in it")
+            yield Unreadable(source_name(folder), "is a folder with no pages in it")
 
     def _file(self, path: str, if_page: bool = False) -> Found:
-        """With `if_page`, nothing is said of a file whose content does not show it to be a page."""
-        name = STDIN if path == "-" else _name(path)
+        """Read one file. With `if_page`, it is skipped in silence unless its content looks like a page."""
+        name = STDIN if path == "-" else source_name(path)
         try:
             with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as stream:
                 yield from self._stream(stream, name, if_page)
@@ -139,12 +145,7 @@ class _FileReader:
     def _stream(self, stream: IO[bytes], name: str, if_page: bool) -> Found:
         head, content = unpacked(stream)
         if head.lstrip().startswith(WARC_MAGIC):
-            pages = 0
-            for found in self._warc(content, name):
-                pages += not isinstance(found, Moved | PassedOver)
-                yield found
-            if not pages:
-                yield Unreadable(name, _NO_PAGES)
+            yield from self._archive([(content, name)], name)
         elif head.startswith(_ARC_MAGIC):
             yield Unreadable(name, "is an ARC archive; convert it to WARC with `warcio recompress`")
         elif head.startswith(b"PK\x03\x04") and not if_page and _named_format(name) is not Format.WORKBOOK:
@@ -156,31 +157,38 @@ class _FileReader:
             yield self._page(content, size_limit(sniff(head)), name)
 
     def _zip(self, stream: IO[bytes], name: str) -> Found:
-        """A WACZ is a zip file of WARC files."""
+        """Read a zip file: the WARC files in it if it is a WACZ, or else the file itself, as a workbook."""
         import zipfile
+
+        def opened(archive: zipfile.ZipFile, members: list[str]) -> Iterator[tuple[io.BufferedReader, str]]:
+            for member in members:
+                with archive.open(member) as packed:
+                    yield unpacked(packed)[1], f"{name}/{member}"
 
         try:
             with zipfile.ZipFile(stream) as archive:
                 members = sorted(filter(_WARC_NAME.fullmatch, archive.namelist()), key=natural_key)
-                pages = 0
-                for member in members:
-                    with archive.open(member) as packed:
-                        for found in self._warc(unpacked(packed)[1], f"{name}/{member}"):
-                            pages += not isinstance(found, Moved | PassedOver)
-                            yield found
+                if members:
+                    yield from self._archive(opened(archive, members), name)
+                    return
         except (zipfile.BadZipFile, RuntimeError, NotImplementedError):
             yield Unreadable(name, "is a zip file that is cut short, damaged or locked")
             return
-        if members and not pages:
-            yield Unreadable(name, _NO_PAGES)
-        elif not members and not self._revisits:
+        if not self._revisits:
             stream.seek(0)
             yield self._page(stream, MAX_FILE_BYTES, name)
 
-    def _warc(self, stream: io.BufferedReader, name: str) -> Found:
+    def _archive(self, warcs: Iterable[tuple[io.BufferedReader, str]], name: str) -> Found:
+        """Read the WARC streams of one archive, each with its own name."""
         from siftwell.sources.warc import WarcReader
 
-        return WarcReader(stream, name, self._wanted, self._revisits).read()
+        has_pages = False
+        for stream, member in warcs:
+            for found in WarcReader(stream, member, self._wanted, self._revisits).read():
+                has_pages |= not isinstance(found, Moved | PassedOver)
+                yield found
+        if not has_pages:
+            yield Unreadable(name, "is an archive with no pages in it")
 
     def _page(self, stream: IO[bytes], limit: int, name: str) -> SavedPage | Unreadable:
         content = read_bounded(stream, limit)
@@ -206,7 +214,7 @@ def _named_format(name: str) -> Format | None:
 
 
 def _type_by_name(name: str) -> str | None:
-    """A file's ending stands in for a Content-Type. Pages of any kind are saved as .html or .txt."""
+    """The Content-Type that a file's ending implies. ".html" and ".txt" imply none: they hold anything."""
     if _PACKED.sub("", name).lower().endswith(".xhtml"):
         return "application/xhtml+xml"
     kind = _named_format(name)
@@ -217,48 +225,8 @@ def _opens_as_page(head: bytes) -> bool:
     return sniff(head).is_page and _PAGE_START.match(start_of(head, HEAD_BYTES)) is not None
 
 
-def _walk(folder: str) -> Iterator[os.DirEntry[str] | Unreadable]:
-    """Depth first, entering each folder once however many links lead to it."""
-    entered: set[tuple[int, int] | str] = set()
-    waiting: list[str | os.DirEntry[str]] = [folder]
-    while waiting:
-        entry = waiting.pop()
-        try:
-            if isinstance(entry, str) or entry.is_dir():
-                found = os.stat(entry)  # noqa: PTH116
-                # Some network drives number no file.
-                identity = (found.st_dev, found.st_ino) if found.st_ino else os.path.realpath(entry)
-                if identity not in entered:
-                    entered.add(identity)
-                    waiting.extend(reversed(_listing(os.fspath(entry))))
-            elif entry.is_file() or (_PAGE_NAME.search(entry.name) and not Path(entry).exists()):
-                yield entry
-        except OSError as error:
-            yield Unreadable(_name(os.fspath(entry)), f"cannot be read: {error.strerror}")
-
-
-def _listing(folder: str) -> list[os.DirEntry[str]]:
-    with os.scandir(folder) as scanned:
-        entries = {entry.name: entry for entry in scanned}
-
-    def is_asset(name: str) -> bool:
-        # A browser saves a page's frames and adverts in a folder named after it.
-        if owner := _ASSET_FOLDER.fullmatch(name):
-            return f"{owner[1]}.html" in entries or f"{owner[1]}.htm" in entries
-        return (
-            name.startswith(".")
-            or name == "__MACOSX"
-            or bool(_NEVER_A_PAGE.search(name) and entries[name].is_file())
-        )
-
-    names = sorted(
-        (name for name in entries if not is_asset(name)), key=lambda name: (natural_key(name), name)
-    )
-    return [entries[name] for name in names]
-
-
 def _from_mhtml(content: bytes, name: str) -> SavedPage | Unreadable:
-    """A browser's "single file" is an email. Read as it stands, its line breaks would split values."""
+    """The page in a browser's "single file", which is an email whose encoding would split values."""
     from email import message_from_bytes
 
     message = message_from_bytes(content)
@@ -268,8 +236,3 @@ def _from_mhtml(content: bytes, name: str) -> SavedPage | Unreadable:
     location = "".join(str(page.get("Content-Location", "")).split())
     url = location if re.match(r"https?://", location) else None
     return SavedPage(url or name, body, url, str(page["Content-Type"]))
-
-
-def _name(path: str) -> str:
-    """A name that outputs can hold, even where the file system's is not UTF-8."""
-    return os.fsencode(path).decode(errors="backslashreplace")

@@ -1,4 +1,8 @@
-"""Every kind of SOURCE as one run of pages: files, folders, archives and state files."""
+"""Presents the SOURCE arguments of a command as one sequence of pages, and finds the page of a request.
+
+A source is a file, a folder, an archive or a state file. When pages must be found by their requests, as
+detail pages are, files and archives are first loaded into a temporary state file.
+"""
 
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -34,7 +38,8 @@ from siftwell.store.state import StateFile
 from siftwell.store.stored_run import StoredRun, page_or_absence, saved_page
 
 _UNREADABLE_KEPT = 1000
-# Each page of the start pages' step, and once each page that only other steps fetched.
+# In SQL, the visits to read: all those of the start pages' step, and one for each page that only other steps
+# fetched.
 _READ_ONCE = f"""page.cause = '{Cause.READ}' AND page.body IS NOT NULL AND page.step != '{SITEMAP}'
 AND page.step NOT LIKE '{StepKind.FILE}:%' AND (
     page.step = '' AND {{own}} OR page.step != '' AND NOT EXISTS (
@@ -45,18 +50,21 @@ AND page.step NOT LIKE '{StepKind.FILE}:%' AND (
 
 
 class SourcePage(NamedTuple):
+    """A saved page, with how the crawl came to it if a crawl did."""
+
     page: SavedPage
-    step: str = CRAWL  # that a crawl fetched it for
+    step: str = CRAWL  # the step for which a crawl fetched it
     way: Way = Way.LINK
     context: str = ""
 
     @property
     def detail_only(self) -> bool:
+        """Whether the page was fetched only as some item's detail page."""
         return self.way is Way.NAMED or StepKind.of(self.step) is StepKind.DETAIL
 
 
 class StoredPage(NamedTuple):
-    """A page in a state file. A worker process reads it from there, which is quicker than being sent it."""
+    """A page in a state file. A worker process reads it from there, which is quicker than sending it."""
 
     state: StateFile
     visit: Visit
@@ -67,7 +75,7 @@ class StoredPage(NamedTuple):
 
 
 class Landing(NamedTuple):
-    """Where a request's redirects end."""
+    """The request at the end of a chain of redirects, and its page."""
 
     request: HttpRequest
     page: SavedPage
@@ -75,7 +83,7 @@ class Landing(NamedTuple):
 
 
 class Sources:
-    """Use it in a `with` block. A state file gives the pages of its latest run.
+    """The open sources of one command, for use in a `with` block. A state file gives its latest run.
 
     With `findable`, files are read up front, so that `find` can reach any of them.
     """
@@ -97,8 +105,8 @@ class Sources:
         self.runs: list[StoredRun] = []  # of the state files
         self.origins: set[str] = set()  # of the pages that can be found
         self._parts: list[StoredRun | list[str]] = []
-        # Other archivers spell a URL as its link did. By the spelling of a crawl, what they wrote.
         self._spell = Speller(Crawl()).spell_whole
+        # Other archivers spell a URL as its link did. This maps a crawl's spelling to theirs.
         self._written: dict[str, str] = {}
         with ExitStack() as stack:
             for is_state, group in groupby(sources, _is_state):
@@ -124,9 +132,9 @@ class Sources:
         return (each.opened() if isinstance(each, StoredPage) else each for each in self.unopened())
 
     def unopened(self, variables: Collection[str] = ()) -> Iterator[SourcePage | StoredPage]:
-        """The same pages, with those of state files left there until they are wanted.
+        """Iterate over the pages, but leave those of state files unread until they are needed.
 
-        `variables` are the keys that their contexts should hold, though the crawl had no use for them.
+        Each page's context is given the `variables`, even if the crawl that stored it did not carry them.
         """
         for part in self._parts:
             if isinstance(part, list):
@@ -143,6 +151,7 @@ class Sources:
     def _read(
         self, sources: list[str], on_redirect: Callable[[Moved], None] | None = None
     ) -> Iterator[tuple[SavedPage, Visit]]:
+        """The pages of files and archives, each with its visit. Unreadable sources are counted."""
         for page in read_pages(
             sources,
             url=self._url,
@@ -151,10 +160,9 @@ class Sources:
             on_passed_over=self.passed_over.append,
         ):
             if isinstance(page, SavedPage):
+                use = page.use if isinstance(page, ArchivedPage) else ""
                 try:
-                    visit = visit_for(
-                        page.url or "", page.use if isinstance(page, ArchivedPage) else "", Cause.READ
-                    )
+                    visit = visit_for(page.url or "", use, Cause.READ)
                 except ValueError:
                     page = Unreadable(page.source, "its Siftwell-Use header is damaged")
                 else:
@@ -166,6 +174,7 @@ class Sources:
                 self.unreadable.append(page)
 
     def _stored(self, sources: list[str], stack: ExitStack) -> StoredRun:
+        """Load files and archives into a temporary state file, in which `find` can look them up."""
         loose = LoosePages()
         stack.callback(loose.state.close)
         for page, visit in self._read(sources, partial(self._keep_redirect, loose)):
@@ -175,9 +184,8 @@ class Sources:
                 visit.label = f"={page.source}"
             if page.url:
                 self.origins.add(f"{page.url.partition('//')[0]}//{host_of(page.url)}")
-            body = page.body if isinstance(page.body, bytes) else page.body.encode()
             fetched_at = page.fetched_at.timestamp() if page.fetched_at else 0.0
-            loose.add(visit, body if visit.outcome is Outcome.FETCHED else None, fetched_at)
+            loose.add(visit, page.content if visit.outcome is Outcome.FETCHED else None, fetched_at)
         return loose.stored
 
     def _keep_redirect(self, loose: LoosePages, moved: Moved) -> None:
@@ -233,7 +241,7 @@ def _landing(stored: StoredRun, first: HttpRequest, step: str) -> Landing | Abse
 
 
 def _with_variables(stored: StoredRun, visit: Visit) -> str:
-    """Its context, with the values that its start page was made from."""
+    """A visit's context, with the values that its start page was made from."""
     start = visit
     while start.position is None and start.parent is not None:
         start = stored.visit(start.parent)
@@ -263,6 +271,6 @@ def _is_state(source: str) -> bool:
 
 
 def check_some_exist(sources: Sequence[str]) -> None:
-    """A slip in the only path given is a usage error, not a page that failed."""
+    """Raise UsageError if no source exists: a mistyped path is a slip in the command, not a failed page."""
     if not any(source == "-" or os.path.lexists(split_run(source)[0]) for source in sources):
         raise UsageError(str(next(read_pages(sources))))

@@ -1,4 +1,4 @@
-"""Reads saved pages as a crawl would, finding each request's reply among them in place of fetching it."""
+"""Reads saved pages as a crawl would, but looks each request's reply up among them instead of fetching it."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -28,13 +28,15 @@ _NO_URL = Absent(Absence.UNASKED, "a saved file has no URL from which to find it
 
 
 class SavedReading(NamedTuple):
+    """What one saved page gave: its items, the requests that they lead to, and any fault of the page."""
+
     result: PageResult
     edges: list[Edge]
     fault: str | None = None
 
 
 class SavedReader:
-    """What runs on each page, here or in another process."""
+    """Extracts one saved page at a time. It can be pickled, and so can run in a worker process."""
 
     def __init__(
         self,
@@ -44,7 +46,7 @@ class SavedReader:
         trace: Tracer | None = None,
         finds_total: bool = True,
     ) -> None:
-        """Saved pages are not held to a total, so it is looked for only on the first that has items."""
+        """Saved pages are not checked against a stated total, so only the first with items is searched."""
         self._arguments = recipe, origins, today, None, False
         self._finds_total = finds_total and not recipe.is_coded
         self.recipe = recipe
@@ -60,7 +62,7 @@ class SavedReader:
         return type(self), self._arguments
 
     def way_of(self, source: SourcePage) -> Way | None:
-        """How the record sets of the start pages read it. None where it is only another step's."""
+        """How the start pages' record sets read a page. None if the page belongs to a `from` step alone."""
         if source.detail_only and StepKind.DETAIL in self._kinds:
             return Way.NAMED
         return (
@@ -72,13 +74,10 @@ class SavedReader:
         page, way = source.page, self.way_of(source)
         if way is None:
             return SavedReading(PageResult(page.source), [])
-        context = source.context and pack(
-            {k: v for k, v in unpack(source.context).items() if k in self._carried}
-        )
-        has_steps = len(self._kinds) > 2
-        result, reading = self.read(
-            Job(HttpRequest(address_of(page) if has_steps else ""), CRAWL, way, context), page
-        )
+        carried = {name: value for name, value in unpack(source.context).items() if name in self._carried}
+        has_steps = len(self._kinds) > 2  # more than the start pages and the sitemaps, which every recipe has
+        request = HttpRequest(address_of(page) if has_steps else "")
+        result, reading = self.read(Job(request, CRAWL, way, source.context and pack(carried)), page)
         return SavedReading(result, reading.edges, reading.fault and reading.fault.note)
 
     def read(self, job: Job, page: SavedPage, *, leads_on: bool = False) -> tuple[PageResult, Reading]:
@@ -93,6 +92,8 @@ class SavedReader:
 
 
 class _ReplayedListing:
+    """The marks of the pages seen so far in one listing, by which a repeated page is recognised."""
+
     def __init__(self, url: str) -> None:
         self.url = url
         self._marks: set[bytes] = set()
@@ -107,7 +108,7 @@ class _ReplayedListing:
 
 
 class Replay:
-    """Gives a ledger the pages that items lead to."""
+    """Gives a ledger the pages that items lead to: detail pages, files and the pages of `from` steps."""
 
     def __init__(self, reader: SavedReader, sources: Sources) -> None:
         self._reader = reader
@@ -116,7 +117,7 @@ class Replay:
         self.on_page: Callable[[Job, SavedPage], None] = lambda *_: None
 
     def begin(self, reading: SavedReading) -> PageResult:
-        """Call it for each of the start pages' step, before the ledger settles that."""
+        """Note the requests that a page's items make. Call this before the ledger settles that page."""
         self._edges.clear()
         self._note(reading.edges)
         return reading.result
@@ -125,7 +126,7 @@ class Replay:
         self._edges |= {(edge.step, edge.address): edge for edge in edges if edge.way is Way.FIRST}
 
     def find(self, step: str, address: Address) -> Iterator[PageResult | Absent]:
-        """A step's first page, and those that it leads to within the step, in a crawl's order."""
+        """A request's page and the pages that it leads to within the same step, in a crawl's order."""
         return self._listing(self._edges[step, address])
 
     def _listing(self, first: Edge) -> Iterator[PageResult | Absent]:
@@ -144,12 +145,10 @@ class Replay:
             edge, listing = (nexts or links).popleft()
             landing = self._sources.find(edge.request, step)
             if isinstance(landing, Absent):
-                if edge is first or landing.kind is Absence.UNASKED:
-                    yield (
-                        landing
-                        if edge is first
-                        else replace(landing, why=f"{edge.request.url}: {landing.why}")
-                    )
+                if edge is first:
+                    yield landing
+                elif landing.kind is Absence.UNASKED:
+                    yield replace(landing, why=f"{edge.request.url}: {landing.why}")
                 continue
             if landing.request in seen:
                 continue
@@ -173,10 +172,10 @@ class Replay:
             onward = [each.edge(url) for each in reading.links for url in each.urls] + reading.edges
             for each in onward:
                 if each.step == step and each.request not in seen and is_wanted(listing, each):
-                    is_next = each.way is Way.NEXT
-                    (nexts if is_next else links).append(
-                        (each, listing if is_next or each.continues else None)
-                    )
+                    if each.way is Way.NEXT:
+                        nexts.append((each, listing))
+                    else:
+                        links.append((each, listing if each.continues else None))
         yield from (result for _, result in sorted(pages, key=lambda pair: pair[0]))
 
 
@@ -185,5 +184,6 @@ def _job(edge: Edge, landing: Landing) -> Job:
     if request != edge.request:
         position = replace(position or Position(), asked=edge.request)
     label = edge.label if request.method == edge.request.method else ""
-    body = page.body if isinstance(page.body, bytes) else page.body.encode()
-    return Job(request, edge.step, edge.way, edge.context, label, position, body=body, link=landing.link)
+    return Job(
+        request, edge.step, edge.way, edge.context, label, position, body=page.content, link=landing.link
+    )

@@ -1,7 +1,7 @@
-"""An archive's `revisit` records, which hold no body and refer to a record that has the same.
+"""Resolves an archive's `revisit` records, which have no body and refer to an earlier record that has it.
 
-They are gathered while the sources are read. Only if there are any are the archives read again, for the
-bodies.
+The revisits are gathered while the sources are read. If there are any, the archives are read a second time,
+for the bodies.
 """
 
 from collections.abc import Iterable, Iterator
@@ -19,10 +19,12 @@ class Revisit(NamedTuple):
     number: int
     url: str
     fetched_at: datetime | None
-    keys: tuple[str, ...]  # ways to tell the record that it refers to: a digest, an id, a URL with a date
+    keys: tuple[str, ...]  # what identifies the original record: its id, its digest, its URL with its date
 
 
 class Revisits:
+    """The revisit records that still wait for their bodies."""
+
     def __init__(self) -> None:
         self._by_key: dict[str, list[Revisit]] = {}
         self._waiting: dict[Revisit, None] = {}
@@ -40,7 +42,7 @@ class Revisits:
         return any(key in self._by_key for key in keys)
 
     def pages(self, original: SavedPage, keys: Iterable[str]) -> Iterator[SavedPage]:
-        """A page that was archived again unchanged is read once. The same body at another URL is a page."""
+        """The pages of the revisits that refer to `original`. A revisit of the same URL is not read again."""
         urls = {original.url}
         for revisit in (revisit for key in keys for revisit in self._by_key.get(key, ())):
             if revisit not in self._waiting:
@@ -53,6 +55,7 @@ class Revisits:
                 yield replace(original, source=revisit.url, url=revisit.url, fetched_at=revisit.fetched_at)
 
     def report(self) -> Iterator[PassedOver | Unreadable]:
+        """Account for the revisits that gave no page: repeats, and those whose body was never found."""
         for archive, urls in self._repeats.items():
             yield PassedOver(archive, "a revisit of a page that is read already", len(urls), urls[0])
         why = "it is a revisit record, whose page is in an earlier archive; give that file too"

@@ -1,4 +1,4 @@
-"""What files and archives share: the size limit, and what they give besides pages."""
+"""The size limits on saved pages, and the things other than pages that reading files and archives gives."""
 
 from typing import NamedTuple
 
@@ -51,7 +51,7 @@ class Moved(NamedTuple):
     url: str
     location: str
     status: int = 302
-    use: str = ""  # as for an ArchivedPage
+    use: str = ""  # the record's Siftwell-Use header
 
 
 class ArchivedPage(SavedPage, frozen=True):

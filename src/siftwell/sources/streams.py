@@ -1,4 +1,4 @@
-"""A file's bytes with gzip or zstd undone, in bounded memory. It may be a pipe, which cannot seek."""
+"""Undoes a file's gzip or zstd as it is read, in bounded memory. The file may be a pipe."""
 
 import gzip
 import io
@@ -20,7 +20,7 @@ _CHUNK = 1 << 16
 
 
 def unpacked(stream: IO[bytes]) -> tuple[bytes, io.BufferedReader]:
-    """The first bytes of the content, and all of it."""
+    """The first bytes of the decompressed content, and a stream of all of it from the start."""
     head = stream.read(HEAD_BYTES)
     is_packed = head.startswith((GZIP_MAGIC, ZSTD_MAGIC, _DICTIONARY_MAGIC))
     if not is_packed and isinstance(stream, io.BufferedReader) and stream.seekable():
@@ -41,10 +41,7 @@ def unpacked(stream: IO[bytes]) -> tuple[bytes, io.BufferedReader]:
 
 
 def read_bounded(stream: IO[bytes], limit: int) -> bytes:
-    """A little more than the limit at most.
-
-    Asking for all of it at once would allocate that for each file.
-    """
+    """Read to the end, or stop a little past `limit`. One `read(limit)` would allocate it all each time."""
     pieces, size = [], 0
     while size <= limit and (piece := stream.read(1 << 17)):
         pieces.append(piece)
@@ -61,7 +58,7 @@ def _dictionary(stream: IO[bytes]) -> bytes:
 
 
 def _from_zstd(stream: IO[bytes], dictionary: bytes) -> Iterator[bytes]:
-    """It fails as gzip does, so that a fault of the file is not taken for one of a record in it."""
+    """Decompress zstd, raising gzip's errors, so that a damaged file is not taken for a damaged record."""
     try:
         yield from zstd_pieces(_chunks(stream), dictionary)
     except InvalidValue as error:
@@ -77,6 +74,8 @@ def _rejoined(head: bytes, rest: Any) -> io.BufferedReader:
 
 
 class _Pieces(io.RawIOBase):
+    """A readable stream over pieces of bytes."""
+
     def __init__(self, pieces: Iterable[bytes]) -> None:
         self._pieces = filter(None, pieces)
         self._piece = io.BytesIO()

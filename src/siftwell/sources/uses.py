@@ -1,4 +1,8 @@
-"""The Siftwell-Use header of a WARC record: what a crawl made of a reply, where that is not a plain page."""
+"""Writes and reads the Siftwell-Use header of a WARC record.
+
+The header is JSON that says what a crawl fetched a reply for, such as its step and context. With it, an
+archive gives the same rows as the run. A page that an ordinary link led to has no such header.
+"""
 
 import json
 
@@ -14,6 +18,7 @@ _TOLD = ("variant", "step", "context", "label", "cause", "note", "link")
 
 
 def use_of(visit: Visit) -> str:
+    """The header's value for a visit; empty if there is nothing to say."""
     use = {name: value for name in _TOLD if (value := getattr(visit, name))}
     if visit.cause in (Cause.READ, Cause.MOVED, Cause.TURNED_AWAY):
         del use["cause"]
@@ -29,14 +34,12 @@ def use_of(visit: Visit) -> str:
 
 
 def visit_for(url: str, use: str, cause: Cause) -> Visit:
-    """`cause` is what the record itself shows. Raises ValueError for a header that is damaged."""
-    # The first archives said only this of a detail page.
-    told = (
-        {"step": StepKind.DETAIL.named("")}
-        if use == "detail"
-        else msgspec.json.decode(use or "{}", type=dict)
-    )
+    """The visit that a header describes, or ValueError if it is damaged. It may override `cause`."""
+    if use == "detail":  # the whole header of a detail page in an archive of version 0.1
+        told = {"step": StepKind.DETAIL.named("")}
+    else:
+        told = msgspec.json.decode(use or "{}", type=dict)
     known = {name: told[name] for name in (*_TOLD, "way") if name in told}
     visit = msgspec.convert({"id": 0, "url": url, "cause": cause, **known}, Visit)
-    StepKind.of(visit.step), unpack(visit.context)
+    StepKind.of(visit.step), unpack(visit.context)  # each raises ValueError for a damaged value
     return visit

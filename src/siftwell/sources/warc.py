@@ -1,4 +1,4 @@
-"""Reads pages from WARC archives.
+"""Reads pages and redirects from WARC archives, and accounts for the records that give none.
 
 warcio parses the headers. Its iterator is not used, as it passes a cut record off as whole.
 """
@@ -38,19 +38,19 @@ _CHUNK_START = re.compile(rb"([0-9a-fA-F]{1,16})[ \t]*(?:;[^\n]*)?\r?\n")
 _UNTOLD_TYPES = ("", "text/plain", "application/octet-stream", "binary/octet-stream")
 _BOOKKEEPING = ("warcinfo", "request", "metadata")  # no reply is in these
 _ARCHIVERS_OWN = ("metadata:", "urn:pageinfo:")  # the logs of wget and Browsertrix
-_MOST_REASONS = 50  # for passing over, in one archive
+_MOST_REASONS = 50  # the most reasons for passing over that are counted apart in one archive
 
 Found = SavedPage | Moved | Revisit | Unreadable
 
 
 class _PassOver(Exception):
-    """The record rightly gives no page. The argument says what it is."""
+    """Raised for a record that rightly gives no page. The argument says what the record is."""
 
 
 class WarcReader:
     """Reads an archive that is already decompressed.
 
-    With `revisits`, it gives only the pages that those stand for.
+    Given `revisits`, it gives only the pages of those revisit records.
     """
 
     def __init__(
@@ -61,7 +61,7 @@ class WarcReader:
         self._wanted = wanted
         self._revisits = revisits
         self._number = 0
-        self._keys: tuple[str, ...] = ()  # by which a revisit may refer to the record at hand
+        self._keys: tuple[str, ...] = ()  # the keys by which a revisit may refer to the current record
         self._passed: dict[str, PassedOver] = {}
 
     def read(self) -> Iterator[Found | PassedOver]:
@@ -101,6 +101,7 @@ class WarcReader:
             )
 
     def _next_start(self) -> tuple[bytes, bool]:
+        """The first line of the next record, and whether anything but white space came before it."""
         after_junk = False
         while line := self._stream.readline(MAX_HEADER_BYTES):
             if line.startswith(b"WARC/"):
@@ -139,6 +140,7 @@ class WarcReader:
         self._passed[what] = before._replace(total=before.total + 1)
 
     def _page_in(self, record: Any, block: Any, url: str) -> SavedPage | Moved | Revisit | None:
+        """What one record gives. Raises _PassOver if it is no page, and InvalidValue if it is damaged."""
         kind, use = record.get("WARC-Type", "").lower(), record.get(USE_HEADER, "")
         kind = "resource" if use and kind == "metadata" else kind  # the receipt of a download
         if kind in _BOOKKEEPING or url.startswith(_ARCHIVERS_OWN):
@@ -190,7 +192,7 @@ class WarcReader:
 
 
 def _final_head(block: Any) -> Any:
-    """A server may send "100 Continue" or "103 Early Hints" first."""
+    """The status and headers of the reply, after any "100 Continue" or "103 Early Hints"."""
     while True:
         head = _HEADERS.parse(LimitReader(block, MAX_HEADER_BYTES))
         if not (re.fullmatch("1[0-9]{2}", head.get_statuscode()) and block.limit):
@@ -208,6 +210,7 @@ def _keys_of(record: Any, id_header: str, url_header: str, date_header: str) -> 
 
 
 def _whole_body(record: Any, reply: Any, block: Any, limit: int) -> bytes:
+    """A reply's body with its transfer and content encodings undone. Raises InvalidValue if it is cut."""
     if record.get("WARC-Truncated") is not None or record.get("WARC-Segment-Number"):
         raise InvalidValue("the archiver marked it as only a part of the page")
     if block.limit > limit:
@@ -250,6 +253,7 @@ def _decompressed(body: bytes, coding: str, limit: int) -> bytes:
 
 
 def _is_decoded(body: bytes) -> bool:
+    """Whether a body that would not decompress looks like content that the archiver had already decoded."""
     kind = sniff(body)
     if kind.is_binary or kind.is_data or body.lstrip().startswith(b"<"):
         return kind is not Format.UNKNOWN

@@ -1,4 +1,4 @@
-"""Writes a run's replies as a WARC archive."""
+"""Writes a run's replies as a WARC archive, with secrets masked."""
 
 import io
 import zlib
@@ -25,6 +25,8 @@ _MASKS_CARRIED = 256
 
 
 class Archived(NamedTuple):
+    """One reply, as it goes into an archive."""
+
     url: str
     status: int
     content_type: str | None
@@ -35,11 +37,11 @@ class Archived(NamedTuple):
 
 
 def replies_of(stored: StoredRun) -> Iterator[Archived]:
-    """With what each was fetched for, so that the archive gives the same rows as the run."""
+    """A run's replies, each with what it was fetched for, so that the archive gives the run's rows."""
     began = datetime.fromtimestamp(stored.run.started_at, UTC)
-    # Of the requests that items made, the archive must also tell which gave no page.
+    # A request that an item made is kept even if it gave no page, since that decides the item's fate.
     kept = "page.outcome IN ('fetched', 'redirected') OR page.outcome NOT NULL AND page.step LIKE '%:%'"
-    masks: dict[str, str] = {}  # of earlier pages too, whose values a visit's context may carry
+    masks: dict[str, str] = {}  # a visit's context may carry a secret that an earlier page showed
     for visit in stored.visits(f"({kept}) AND (page.step != '' OR {stored.own_pages})"):
         body: bytes | None = None
         own: Masks = {}
@@ -84,7 +86,7 @@ def write_warc(stream: BinaryIO, replies: Iterable[Archived]) -> None:
         about = {"WARC-Date": f"{moment.replace(tzinfo=None).isoformat()}Z"}
         if reply.use:
             about[USE_HEADER] = reply.use
-        is_receipt = reply.content_type == RECEIPT_TYPE  # which other tools must not take for the file
+        is_receipt = reply.content_type == RECEIPT_TYPE  # as metadata, no tool takes it for the file
         head = StatusAndHeaders(_status_line(reply.status), headers, protocol="HTTP/1.1")
         record = writer.create_warc_record(
             _one_line(without_credentials(reply.url)).replace(" ", "%20"),

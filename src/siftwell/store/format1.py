@@ -34,7 +34,7 @@ from siftwell.store.visits import insert_visits, result_id, visit_tables
 
 _PAGE, _START, _NEXT, _SITEMAP, _POST, _DETAIL = (1 << bit for bit in range(6))
 _ROUNDS = {-1: Round.ONE_ATTEMPT, -2: Round.ALL_ATTEMPTS}
-# By the outcome and a part of the note. The first that fits counts.
+# An old outcome, a part of its note, and the cause that they stand for. The first row that fits counts.
 _CAUSES = [
     ("fetched", "it is empty", Cause.EMPTY_PAGE),
     ("fetched", "it repeats", Cause.REPEATED_PAGE),
@@ -58,12 +58,13 @@ _IF_DUE_AGAIN = {
     Cause.MOVED_OUT_OF_SCOPE: Cause.TURNED_OUT_OF_SCOPE,
     Cause.REFUSED: Cause.UNAVAILABLE,
 }
+# Of twins, the one whose outcome comes first here gives the reply.
 _BEST = (Outcome.FETCHED, Outcome.REDIRECTED, None, Outcome.GONE, Outcome.FAILED, Outcome.SKIPPED)
 _ENDING = Visit.__struct_fields__[Visit.__struct_fields__.index("round") :]
 
 
 class OldPage(Struct):
-    """A row of `pages`. A SiteCrawler's saved state has the first nine."""
+    """A row of format 1's table `pages`. A SiteCrawler's saved state has only the first nine columns."""
 
     url: str
     roles: int = _PAGE
@@ -95,13 +96,15 @@ class _OldResult(Struct):
 
 
 def without_templates(stored: dict[str, Any]) -> dict[str, Any]:
-    """Braces in a start URL were plain text."""
+    """A stored recipe with the braces in its start URLs escaped, since format 1 had no templates."""
     crawl = stored.get("crawl", {})
     starts = [url.replace("{", "%7B").replace("}", "%7D") for url in crawl.get("start", ())]
     return {**stored, "crawl": {**crawl, "start": starts}} if starts else stored
 
 
 class Migration:
+    """Turns the old pages of one run into visits."""
+
     def __init__(self, stored: dict[str, Any], last_id: int) -> None:
         """`stored` is the run's recipe. Ids above `last_id` are free."""
         self._sets = list(stored.get("records", ()))
@@ -120,12 +123,13 @@ class Migration:
         return [CRAWL, *details] if page.roles & _PAGE else details
 
     def id_of(self, page: OldPage, step: str) -> int:
+        """The id of a page's visit in a step. The first step keeps the page's id; others get free ones."""
         if step == self.steps_of(page)[0]:
             return page.id
         return page.id + self._last_id * (2 + self._sets.index(step.partition(":")[2]) if step else 1)
 
     def request_of(self, page: OldPage) -> HttpRequest:
-        """A POST's page number stood in the fragment."""
+        """The request for an old page. Format 1 kept a POST's page number in the URL's fragment."""
         url, _, fragment = self.respelled(page.url).partition("#")
         request = self._maker.request(url, {}) if page.roles & _POST else HttpRequest(url)
         for _, value in parse_qsl(fragment):
@@ -159,7 +163,7 @@ class Migration:
 
 
 def saved_state(data: dict[str, Any]) -> dict[str, Any]:
-    """A SiteCrawler's, from its JSON. Raises ValueError where that is damaged."""
+    """Convert a SiteCrawler's saved state from format 1. Raises ValueError if it is damaged."""
     pages = msgspec.convert(data.get("pages"), list[OldPage])
     data = without_templates({**data, "crawl": msgspec.convert(data.get("crawl"), dict)})
     if any(absolute(page.url, page.url) is None for page in pages):
@@ -174,7 +178,7 @@ def saved_state(data: dict[str, Any]) -> dict[str, Any]:
 
 
 def _merged(twins: list[Visit]) -> tuple[Visit, Visit]:
-    """One visit for several spellings of a URL, and the one whose reply it has."""
+    """Merge the visits for several spellings of a URL. Gives that visit, and the twin whose reply it has."""
     first = twins[0]
     best = min(twins, key=lambda each: (each.location == each.url, _BEST.index(each.outcome), -each.way))
     # A redirect that only adds a session id now leads to itself, so the page is still to be fetched.
@@ -187,7 +191,10 @@ def _merged(twins: list[Visit]) -> tuple[Visit, Visit]:
 
 
 def migrate(db: sqlite3.Connection, *, in_place: bool) -> None:
-    """In one transaction. A reader gets temporary tables in front of the old ones, and changes no file."""
+    """Migrate a state file in one transaction.
+
+    Unless `in_place`, the file is not changed: temporary tables hide the old ones from this connection.
+    """
     db.execute("BEGIN IMMEDIATE" if in_place else "BEGIN")
     if not in_place:
         db.execute("CREATE TEMP TABLE runs AS SELECT * FROM main.runs")
@@ -223,7 +230,7 @@ def migrate(db: sqlite3.Connection, *, in_place: bool) -> None:
 
 
 def _insert_run(db: sqlite3.Connection, run: int, migration: Migration) -> None:
-    """Only the visits whose URL may have a twin are held in memory."""
+    """Insert a run's visits. Only those whose URL may have a twin are held in memory, to be merged."""
     urls = (url for (url,) in db.execute("SELECT url FROM pages WHERE run = ?", (run,)))
     respelled = {new for url in urls if (new := migration.respelled(url)) != url}
     twins: dict[tuple[str, str], list[Visit]] = defaultdict(list)
@@ -248,7 +255,7 @@ def _insert_run(db: sqlite3.Connection, run: int, migration: Migration) -> None:
 
 
 def _visits(db: sqlite3.Connection, run: int, migration: Migration) -> Iterator[tuple[Visit, bytes | None]]:
-    """Each with its result."""
+    """The visits of a run, each with its stored result."""
     select = f"SELECT {', '.join(OldPage.__struct_fields__)} FROM pages WHERE run = ?"
 
     def where(column: str, value: object) -> OldPage | None:
@@ -287,7 +294,7 @@ def _visits(db: sqlite3.Connection, run: int, migration: Migration) -> Iterator[
 
 
 def _results(stored: bytes, respelled: Callable[[str], str]) -> dict[str, bytes]:
-    """By step. A row's link becomes its edge, and a detail page's fields get a result of their own."""
+    """Split an old result into one for each step. A row's link becomes its edge to the detail step."""
     old = msgspec.json.decode(stored, type=_OldResult)
     old.source = respelled(old.source)
 
