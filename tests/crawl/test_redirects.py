@@ -103,6 +103,16 @@ def test_a_prompt_meta_refresh_is_a_redirect_and_a_slow_one_is_a_link(site):
     assert urls(result) == {"fetched": 2, "redirected": 1}
 
 
+def test_a_refresh_inside_noscript_is_followed_only_from_a_stub(site):
+    fallback = '<noscript><meta http-equiv="refresh" content="0;url={}"></noscript>'
+    site.pages = {
+        "/": '<script>location.replace("/new")</script>' + fallback.format("/new"),
+        "/new": fallback.format("/plain") + page("new"),
+        "/plain": page("plain"),
+    }
+    assert names(crawl(site.url)) == ["new"]
+
+
 def test_a_start_page_may_move_to_www(site):
     """The loopback server stands in as the proxy, so that the names need not exist."""
     site.pages = {

@@ -123,7 +123,8 @@ class Reader:
         return None
 
     def _read_refresh(self, step: Step, job: Job, document: Document, reading: Reading) -> None:
-        seconds, href = refresh_of(job.refresh) or document.meta_refresh() or (0, "")
+        refresh = refresh_of(job.refresh) or document.meta_refresh(may_be_stub=not reading.accepted)
+        seconds, href = refresh or (0, "")
         target = href and self.scope.normalise(base_of(job.request.url, document), href)
         if not target or target == job.request.url:
             return
