@@ -69,6 +69,14 @@ def _comparable(text: bytes) -> bytes:
     return unquote_to_bytes(_KEPT_ESCAPE.sub(lambda found: b"%25" + found[1].upper(), text))
 
 
+def _addressee(agent: str, names: set[str]) -> str | None:
+    """Whom a User-agent line means: "us", "*", or None for another. By the RFC, a digit ends a name."""
+    name = _NAME.match(agent.lstrip("*"))
+    if name and names & {name[0], re.split("[0-9]", name[0])[0]}:
+        return "us"
+    return "*" if agent.split()[:1] == ["*"] else None
+
+
 class Robots:
     def __init__(self, body: bytes = b"", *, user_agent: str = "", unreachable: str | None = None) -> None:
         """Rules for a recipe's own `user_agent` hold too. `unreachable` says why there was no answer."""
@@ -102,9 +110,7 @@ class Robots:
             elif kind == "agent":
                 if has_rules:
                     current, has_rules = set(), False
-                text = value.decode(errors="replace").lower()
-                name = _NAME.match(text.lstrip("*"))
-                if whose := "us" if name and name[0] in names else "*" if text.split()[:1] == ["*"] else None:
+                if whose := _addressee(value.decode(errors="replace").lower(), names):
                     current.add(whose)
                     groups.setdefault(whose, [])
             else:
