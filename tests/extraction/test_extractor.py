@@ -98,7 +98,7 @@ def test_a_trace_shows_raw_beside_typed():
         "£5.00",
         (5, "GBP"),
     )
-    assert detail.is_detail and "<b>£5.00</b>" in detail.markup
+    assert detail.is_joined and "<b>£5.00</b>" in detail.markup
     assert title.fields[0].problem.reason is title.rejection.reason is Reason.MISSING_ELEMENT
 
 

@@ -11,7 +11,7 @@ _RAW_WIDTH = 60
 
 
 def trace_lines(source: str, item: ItemTrace) -> Iterator[str]:
-    what = "detail page" if item.is_detail else f"item {item.item}"
+    what = "detail page" if item.is_joined else f"item {item.item}"
     fate = f"rejected, {item.rejection.reason}" if item.rejection else "valid"
     yield printable(f"{item.set} {what} of {source}{f', line {item.line}' if item.line else ''}: {fate}")
     if item.rejection and item.rejection.field is None:

@@ -38,9 +38,9 @@ class Join:
         self._find = find
         self.detail_step = StepKind.DETAIL.named(plan.name)
         self._computed = ComputedFields(plan, recipe)
-        of_detail = read_columns(plan, recipe.types, on_detail_page=True) if plan.detail else ()
+        of_detail = recipe.steps.columns(self.detail_step, plan.name) if plan.detail else ()
         self._no_detail = (None,) * len(of_detail)
-        read = read_columns(plan, recipe.types, on_detail_page=False) + (of_detail if find else ())
+        read = read_columns(plan, recipe.types) + (of_detail if find else ())
         self._read_keys = [f"{plan.name}.{column.name}" for column in read]
         self.keys = [f"{plan.name}.{column.name}" for column in whole_table(plan, recipe.types).columns]
         files = [step for step in recipe.steps.children(plan) if step.file and find]

@@ -162,7 +162,7 @@ class ItemTrace(Struct, frozen=True):
     line: int | None
     fields: tuple[FieldTrace, ...]
     rejection: Rejection | None
-    is_detail: bool  # the item is a detail page, and the fields are the set's detail fields
+    is_joined: bool  # the item is a linked page, whose fields are joined to the item that led there
     render: Callable[[], str]
 
     @property

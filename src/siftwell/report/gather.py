@@ -12,7 +12,6 @@ from siftwell.errors import Reason
 from siftwell.extraction.results import Rejection
 from siftwell.extraction.tally import Tally
 from siftwell.recipe.plan import RecordSet
-from siftwell.recipe.steps import StepKind
 from siftwell.report.distributions import Commonest, Histogram, Reservoir, distribution
 from siftwell.report.timeline import RunLine, Standing, standing_of, timeline
 from siftwell.store.history import PastRun, RunPair, good_runs_before
@@ -127,9 +126,10 @@ def _markup(run: PastRun, example: RejectionExample) -> str | None:
     trace = next(
         (t for t in rereader.traces(page) if (t.set, t.item) == (rejection.set, rejection.item)), None
     )
-    if trace and not trace.rejection and rejection.reason is not Reason.DUPLICATE:
+    joined = run.recipe.steps.joined_step(rejection.set)
+    if joined and trace and not trace.rejection and rejection.reason is not Reason.DUPLICATE:
         found = next(each for each in run.result(page).sets if each.name == rejection.set)
-        step = StepKind.DETAIL.named(found.name)
+        step = joined.name
         targets = dict(zip(found.items, found.edges.get(step, ()), strict=False)).get(rejection.item)
         detail = (
             run.arrival(run.visit_at(step, targets[0])) if targets and isinstance(targets, list) else None

@@ -132,7 +132,7 @@ def _what_it_gave(run: PastRun, visits: list[Visit]) -> Iterator[str]:
                 yield f'The follow entry "{step.name_of(entry)}" matches nothing here.'
         if receipt := run.result(page).receipt:
             yield f"{step.title}: it was saved as {receipt.path} ({counted(receipt.size, 'byte')})."
-        if step.kind is StepKind.DETAIL:
+        if step.kind.adds_fields:
             yield f"{step.title}: it is a detail page."
             continue
         results = {found.name: found for found in run.result(page).sets}
@@ -159,11 +159,11 @@ def _items(run: PastRun, visits: list[Visit]) -> Iterator[ItemStory]:
     """
     rereader, recipe = Rereader(run), run.recipe
     traces = {
-        (t.set, t.item, t.is_detail): t
+        (t.set, t.item, t.is_joined): t
         for page in {v.step: v for v in visits}.values()
         for t in rereader.traces(page)
     }
-    details = [each for each in visits if StepKind.of(each.step) is StepKind.DETAIL]
+    details = [each for each in visits if StepKind.of(each.step).adds_fields]
     own = {
         (each.id, found.name)
         for each in visits
@@ -174,7 +174,7 @@ def _items(run: PastRun, visits: list[Visit]) -> Iterator[ItemStory]:
     cards = {}
     for each in details:
         asked = run.visit(each.origin or each.id)
-        cards[asked.parent, recipe.steps[each.step].title] = asked.url
+        cards[asked.parent, recipe.steps[each.step].title] = each.step, asked.url
     is_alone = (
         not cards and len(visits) == 1 and not visits[0].step and not any(s.key for s in recipe.records)
     )
@@ -190,11 +190,11 @@ def _items(run: PastRun, visits: list[Visit]) -> Iterator[ItemStory]:
                     settled.name, item, None, record, rejection, traces.get((settled.name, item, False))
                 )
         if place in cards:
-            url = cards.pop(place)
+            step, url = cards.pop(place)
             found = next(
                 each for each in run.result(run.visit(settled.visit or 0)).sets if each.name == settled.name
             )
-            links = zip(found.items, found.edges[StepKind.DETAIL.named(found.name)], strict=True)
+            links = zip(found.items, found.edges[step], strict=True)
             linking = {item for item, targets in links if first_url(targets) == url}
             for item, record, rejection in _fates(run, settled):
                 if item in linking:

@@ -60,7 +60,7 @@ class SourcePage(NamedTuple):
     @property
     def detail_only(self) -> bool:
         """Whether the page was fetched only as some item's detail page."""
-        return self.way is Way.NAMED or StepKind.of(self.step) is StepKind.DETAIL
+        return self.way is Way.NAMED or StepKind.of(self.step).adds_fields
 
 
 class StoredPage(NamedTuple):
