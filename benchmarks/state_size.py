@@ -19,7 +19,7 @@ from typing import Any
 from shop import RECIPE, Shop
 
 import siftwell
-from siftwell.jobs.history import prune
+from siftwell.jobs.runs import prune
 
 BOOKS = Path(__file__).parents[1] / "examples" / "books.toml"
 

@@ -1,8 +1,10 @@
-"""What can go wrong, split by whose move it is."""
+"""What can go wrong, split by who has to act on it."""
 
 from enum import StrEnum
 from importlib import import_module
 from types import ModuleType
+
+UNTRUSTED = 3  # the exit status of a job that ran, but whose result is not to be trusted
 
 
 class SiftwellError(Exception):

@@ -6,21 +6,19 @@ test_books = fixture_tests("books.toml", "fixtures/books")
 """
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 from siftwell.base.terminal import printable
 from siftwell.errors import SiftwellError
 from siftwell.fixtures.files import ENDING, fixture_paths
 from siftwell.jobs import fixtures
 from siftwell.jobs.deliver import StrPath
-from siftwell.recipe.classes import Record, as_recipe
-from siftwell.recipe.recipe import Recipe
+from siftwell.recipe.classes import RecipeSource, Record, as_recipe
 
 __all__ = ["assert_fixtures", "fixture_tests", "snapshot"]
 
-AnyRecipe = Recipe | type[Record] | StrPath | Mapping[str, Any]
+AnyRecipe = RecipeSource | type[Record]
 
 
 def snapshot(

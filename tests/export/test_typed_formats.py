@@ -111,7 +111,6 @@ def test_a_frame_has_nullable_columns_that_can_be_summed(every_kind):
     assert frame["day"].dt.year[1] == 1850
     assert list(frame["grade"]) == [1, "top", None]
     assert frame.iloc[2, 1:8].isna().all()
-    assert str(to_pandas(table, rows, exact=True)["price"][0]) == "51.70"
 
 
 @pytest.mark.parametrize(

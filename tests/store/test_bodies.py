@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import siftwell
 from siftwell.errors import StateError
-from siftwell.jobs.history import prune
+from siftwell.jobs.runs import prune
 from siftwell.store.bodies import Packer
 from siftwell.store.history import drop_runs
 from siftwell.store.model import Driver, Visit

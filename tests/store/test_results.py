@@ -1,5 +1,5 @@
 import siftwell
-from siftwell.jobs.history import prune
+from siftwell.jobs.runs import prune
 from siftwell.store.state import StateFile
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from siftwell.base.terminal import counted, duration, printable, shortened
-from siftwell.cli.ledger import BOLD, DIM, GREEN, RED, YELLOW, say
+from siftwell.cli.ledger import BOLD, DIM, GREEN, RED, YELLOW, aligned, say
 from siftwell.cli.log import check_own_files, logging_to
 from siftwell.cli.options import own_types
 from siftwell.cli.progress import ProgressLine
@@ -20,7 +20,7 @@ from siftwell.errors import SiftwellError, UsageError
 from siftwell.export.files import write_whole
 from siftwell.export.targets import FORMATS, is_postgres
 from siftwell.jobs.fleet import Verdict, run_fleet
-from siftwell.jobs.roster import RECIPE, ShiftFile, named_recipes, own_path
+from siftwell.jobs.roster import RECIPE, FleetRunFile, named_recipes, own_path
 from siftwell.jobs.run import Member
 from siftwell.recipe.recipe import Recipe
 from siftwell.report.timeline import standing_of
@@ -45,18 +45,18 @@ def run_many(arguments: Namespace, prepare: Prepare) -> int:
         *map(os.path.abspath, arguments.recipes),
         *map(str, (arguments.output, arguments.rejected, arguments.files, arguments.retry_failed)),
     ]
-    record = ShiftFile(Path(own_path(arguments.state, first) or first).parent, command)
-    shift = record.begin()
+    record = FleetRunFile(Path(own_path(arguments.state, first) or first).parent, command)
+    fleet_run = record.begin()
     with logging_to(arguments.log), ProgressLine() as line:
-        verdicts |= zip(members, run_fleet(_watched(members, line), shift.started_at), strict=True)
+        verdicts |= zip(members, run_fleet(_watched(members, line), fleet_run.started_at), strict=True)
         verdicts = {name: verdicts[name] for name in paths}
-        shift.errors = {name: each.why for name, each in verdicts.items() if each.error}
-        for name, error in shift.errors.items():
+        fleet_run.errors = {name: each.why for name, each in verdicts.items() if each.error}
+        for name, error in fleet_run.errors.items():
             EventLog(name, None)("error", note=error)
     # A recipe that its host has turned away must not keep the others from their next run.
-    shift.is_over = not any(each.is_paused for each in verdicts.values())
-    shift.ended_at = time.time()
-    record.save(shift)
+    fleet_run.is_over = not any(each.is_paused for each in verdicts.values())
+    fleet_run.ended_at = time.time()
+    record.save(fleet_run)
     _print(verdicts, has_output=arguments.output != "-")
     if arguments.summary:
         write_whole(arguments.summary, _summary(verdicts, time.monotonic() - began))
@@ -115,7 +115,7 @@ def _check_tables(output: str, members: Mapping[str, Member]) -> None:
 
 
 def _watched(members: Mapping[str, Member], line: ProgressLine) -> list[Member]:
-    """With their progress added up on one line."""
+    """The members, changed so that their progress is added up on one line."""
     latest: dict[int, Progress] = {}
 
     def show(progress: Progress) -> None:
@@ -132,14 +132,9 @@ def _watched(members: Mapping[str, Member], line: ProgressLine) -> list[Member]:
 def _print(verdicts: Mapping[str, Verdict], *, has_output: bool) -> None:
     head = ("recipe", "result", "pages", "records", "rejected", "requests", "time")
     rows = [(printable(name), *_cells(each)) for name, each in verdicts.items()]
-    widths = [max(map(len, column)) for column in zip(head, *rows, strict=True)]
     colours = [BOLD, *(RED if each.status else "" for each in verdicts.values())]
-    for row, colour in zip([head, *rows], colours, strict=True):
-        cells = (
-            cell.ljust(width) if place < 2 else cell.rjust(width)
-            for place, (cell, width) in enumerate(zip(row, widths, strict=True))
-        )
-        say("  ".join(cells).rstrip(), colour)
+    for line, colour in zip(aligned([head, *rows], "<<>>>>>"), colours, strict=True):
+        say(line, colour)
     say("")
     for name, each in verdicts.items():
         for text, colour in _remarks(each):

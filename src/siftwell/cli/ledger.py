@@ -9,13 +9,12 @@ from pathlib import Path
 from msgspec.structs import asdict
 
 from siftwell.base.terminal import counted, duration, printable, shortened
-from siftwell.errors import UsageError
+from siftwell.errors import UNTRUSTED, UsageError
 from siftwell.export.files import check_writable, write_whole
 from siftwell.export.output import Written
 from siftwell.extraction.tally import Tally
 from siftwell.verdict.summary import Summary
 
-UNTRUSTED = 3
 _CAUSES_SHOWN = 8
 _FILES_SHOWN = 50
 _FIELDS_SHOWN = 3
@@ -64,6 +63,18 @@ def say(text: str, colour: str = "") -> None:
     print(_painted(printable(text), colour), file=sys.stderr)
 
 
+def say_written(written: Sequence[Written], notes: Sequence[str]) -> None:
+    for line in [*map(str, written), *(f"Note: {note}" for note in notes)]:
+        say(line)
+
+
+def aligned(rows: Sequence[Sequence[str]], sides: str) -> Iterator[str]:
+    """The lines of a table. `sides` has a "<" or a ">" for each column."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  ".join(map("{:{}{}}".format, row, sides, widths)).rstrip()
+
+
 def _painted(text: str, colour: str) -> str:
     wanted = colour and sys.stderr.isatty() and not os.environ.get("NO_COLOR")
     return f"\x1b[{colour}m{text}\x1b[0m" if wanted else text
@@ -88,9 +99,7 @@ def _lines(summary: Summary, written: Sequence[Written]) -> Iterator[tuple[str, 
     if len(summary.causes) > shown:
         yield "", "  and more, which --summary lists", DIM
     for name, tally in summary.tallies.items():
-        reasons = ", ".join(f"{count:,} {reason}" for reason, count in tally.reasons.items())
-        sums = f"{tally.selected:,} selected = {tally.accepted:,} accepted + {tally.rejected:,} rejected"
-        yield name, f"{sums} ({reasons})" if reasons else sums, ""
+        yield name, sums_of(tally), ""
         yield from (("", f"  {shortened(line, _LINE)}", DIM) for line in _remarks(tally))
     for number, each in enumerate(written):
         yield "" if number else "Output", str(each), ""
@@ -112,5 +121,15 @@ def _remarks(tally: Tally) -> Iterator[str]:
         detail = example.detail.strip().partition("\n")[0]
         where = f"item {example.item} of {example.source}"
         yield f"{count:,} rejected{', such as' if count > 1 else ''}: {detail} ({where})"
+    yield from blanked_lines(tally)
+
+
+def sums_of(tally: Tally) -> str:
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in tally.reasons.items())
+    sums = f"{tally.selected:,} selected = {tally.accepted:,} accepted + {tally.rejected:,} rejected"
+    return f"{sums} ({reasons})" if reasons else sums
+
+
+def blanked_lines(tally: Tally) -> Iterator[str]:
     for name, count in tally.blanked.items():
         yield f"{counted(count, 'unreadable value')} of {name} made null"

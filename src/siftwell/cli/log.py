@@ -44,7 +44,7 @@ def check_own_files(arguments: Namespace, recipes: Iterable[Path], members: Iter
 
 @contextmanager
 def logging_to(path: str | None) -> Iterator[None]:
-    """The file is added to, so that a resumed run's log is whole."""
+    """Append the events of the block to a file, so that a resumed run adds to its earlier log."""
     if path is None:
         yield
         return

@@ -1,7 +1,6 @@
 """The `siftwell` command. Only the module of the command that is named is imported, to start quickly."""
 
 import argparse
-import difflib
 import gc
 import signal
 import sys
@@ -48,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Set outright, because a shell starts background jobs with SIGINT ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    # The default suits small scripts: here it would spend a tenth of the time rescanning what imports made.
+    # With its default thresholds, the garbage collector spends a tenth of the time rescanning modules.
     gc.set_threshold(50_000, 20, 20)
     try:
         status = _run(words[0], words[1:])
@@ -63,7 +62,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"\nInterrupted.{how}", file=sys.stderr)
         return INTERRUPTED
     finally:
-        gc.freeze()  # so that exiting does not sweep it all once more
+        gc.freeze()  # so that Python does not collect garbage once more as it exits
     return status
 
 
@@ -89,6 +88,8 @@ def _without_command(words: list[str]) -> int:
         print(f"siftwell {__version__}")
         return 0
     if words and words[0] not in ("-h", "--help", "help"):
+        import difflib
+
         near = difflib.get_close_matches(words[0], COMMANDS, 1)
         hint = f'did you mean "{near[0]}"?' if near else "siftwell --help lists them."
         print(f'siftwell: there is no command "{printable(words[0])}"; {hint}', file=sys.stderr)

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import shlex
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from os import PathLike
@@ -86,6 +87,12 @@ def own_types(arguments: Namespace) -> "OwnTypes":
     from siftwell.recipe.plugins import load_plugins
 
     return load_plugins(arguments.plugin)
+
+
+def next_command(arguments: Namespace, *words: str) -> str:
+    """A command for the user to copy, with the same `--plugin` options as this one."""
+    plugins = [word for file in arguments.plugin for word in ("--plugin", file)]
+    return "  " + shlex.join(["siftwell", *words, *plugins])
 
 
 def load_recipe(

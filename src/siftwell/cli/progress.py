@@ -1,4 +1,4 @@
-"""The live progress line. In a log it is a line a minute."""
+"""The live progress line. Where stderr is not a terminal, one line is printed each minute."""
 
 import shutil
 import sys

@@ -1,4 +1,4 @@
-"""Standard output and error that outlive their reader.
+"""Keeps the command going when the program that reads its output has ended.
 
 Under `2>&1 | head -1` the reader leaves early. What is printed after that is dropped, so that the command
 still does its work and ends with its true exit status.
@@ -10,7 +10,9 @@ import sys
 from typing import Any
 
 
-class _Outlet(io.FileIO):
+class _LenientFile(io.FileIO):
+    """A file that drops what it cannot write, if the error is of the `ignored` kind."""
+
     def __init__(self, descriptor: int, ignored: type[OSError]) -> None:
         super().__init__(descriptor, "w", closefd=False)
         self._ignored = ignored
@@ -38,7 +40,7 @@ def _guarded(stream: Any, descriptor: int, ignored: type[OSError]) -> Any:
         stream.reconfigure(errors="backslashreplace")
         return stream
     return io.TextIOWrapper(
-        io.BufferedWriter(_Outlet(descriptor, ignored)),
+        io.BufferedWriter(_LenientFile(descriptor, ignored)),
         stream and stream.encoding,
         errors="backslashreplace",  # under cron the locale may be plain ASCII
         line_buffering=bool(stream and (stream.line_buffering or stream.write_through)),

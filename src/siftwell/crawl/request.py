@@ -58,7 +58,7 @@ class Request:
         """This request as the engine stores it. `url` is `self.url`, resolved against its page."""
         request = HttpRequest(url, self.method, self.body, tuple(sorted(self.headers.items())))
         name = _name_of(self.callback or DEFAULT_CALLBACK, scraper)
-        # With nothing of its own, it asks for a page like any that a link leads to, which is then read once.
+        # A plain request with the default callback counts as a link, so that its page is read only once.
         is_ordinary = name == DEFAULT_CALLBACK and request.is_plain and not self.context
         return Edge(request, CRAWL if is_ordinary else StepKind.CALLBACK.named(name), Way.FIRST, self._packed)
 
@@ -85,7 +85,6 @@ def _name_of(callback: Callback, scraper: object) -> str:
     if not callable(method) or not (isinstance(callback, str) or method == callback):
         raise TypeError(
             "a callback is stored by its name, so it must be a method of the scraper, such as "
-            "self.products; "
-            f"pass other values in context. This one is {callback!r}"
+            f"self.products; pass other values in context. This one is {callback!r}"
         )
     return name

@@ -22,7 +22,7 @@ def is_number(value: object) -> bool:
 
 
 def number_text(value: int | float | Decimal) -> str:
-    """Every digit, and no exponent."""
+    """A number with all of its digits and no exponent."""
     number = Decimal(str(value)) if isinstance(value, float) else Decimal(value)
     if abs(number.adjusted()) > MAX_EXPONENT:
         raise OutputError(f"cannot write a number of over {MAX_EXPONENT:,} digits; read that field as text")

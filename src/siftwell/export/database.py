@@ -1,4 +1,4 @@
-"""What SQLite and PostgreSQL share: whose a table is, and how rows are merged into it."""
+"""What SQLite and PostgreSQL share: which existing tables may be written, and the SQL to merge rows."""
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime

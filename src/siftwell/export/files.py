@@ -128,7 +128,7 @@ def _copy_permissions(old: Path, new: Path) -> None:
 
 @contextmanager
 def _folder_beside(target: Path) -> Iterator[Path]:
-    """Take the first name that no live process holds, so that what a killed one left is cleared."""
+    """A hidden, locked folder beside a file. One that a killed process left is cleared and used again."""
     for number in itertools.count():
         folder = target.with_name(f".{target.name[:50]}.siftwell-{number}")
         with suppress(OSError), _locked(folder):

@@ -13,11 +13,11 @@ if TYPE_CHECKING:
     import pandas
 
 
-def to_pandas(table: Table, rows: Iterable[Row], *, exact: bool = False) -> "pandas.DataFrame":
+def to_pandas(table: Table, rows: Iterable[Row]) -> "pandas.DataFrame":
     """A frame with nullable dtypes, whatever the number of rows.
 
-    Decimals become Float64 where each float prints as the very same number. Otherwise, or with `exact`,
-    they stay Decimal objects.
+    Decimals become Float64 where each float prints as the very same number. Otherwise they stay
+    Decimal objects.
     """
     pandas = import_extra("pandas", "pandas")
     columns: list[list[Any]] = [[] for _ in table.columns]
@@ -26,12 +26,12 @@ def to_pandas(table: Table, rows: Iterable[Row], *, exact: bool = False) -> "pan
             values.append(value)
     series = {}
     for column, values in zip(table.columns, columns, strict=True):
-        cells, dtype = _typed(column, values, exact)
+        cells, dtype = _typed(column, values)
         series[column.name] = pandas.Series(cells, dtype=dtype)
     return pandas.DataFrame(series)
 
 
-def _typed(column: Column, values: Sequence[Any], exact: bool) -> tuple[Sequence[Any], str]:
+def _typed(column: Column, values: Sequence[Any]) -> tuple[Sequence[Any], str]:
     """The values and the dtype that holds them unchanged."""
     if column.many:
         return values, "object"
@@ -44,7 +44,7 @@ def _typed(column: Column, values: Sequence[Any], exact: bool) -> tuple[Sequence
             return [value and encodable(value) for value in values], "string"
         case Kind.INTEGER if all(int(value) in INT64 for value in present):
             return values, "Int64"
-        case Kind.DECIMAL if not exact and all(map(_survives_float, set(present))):
+        case Kind.DECIMAL if all(map(_survives_float, set(present))):
             return [None if value is None else float(value) for value in values], "Float64"
         case Kind.BOOLEAN:
             return values, "boolean"

@@ -15,9 +15,9 @@ def html_table(table: Table, rows: Sequence[Row], count: int) -> str:
     """An HTML table of the first `rows`, of `count` in all."""
     head = "".join(f"<th>{html_text(column.name)}</th>" for column in table.columns)
     body = "".join(f"<tr>{''.join(map(_cell, row))}</tr>" for row in rows)
-    caption = f"{table.name}: {counted(count, 'row')}" + f", the first {len(rows)} shown" * (
-        count > len(rows)
-    )
+    caption = f"{table.name}: {counted(count, 'row')}"
+    if count > len(rows):
+        caption += f", the first {len(rows)} shown"
     top = f"<caption>{html_text(caption)}</caption><thead><tr>{head}</tr></thead>"
     return f"<table>{top}<tbody>{body}</tbody></table>"
 

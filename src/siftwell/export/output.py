@@ -45,7 +45,10 @@ class Written(Struct, frozen=True):
 
 
 class Output:
-    """The constructor only checks. Write inside a `with` block, and `commit` before it ends."""
+    """Where a job's rows go.
+
+    The constructor only checks the target. Write inside a `with` block, and `commit` before it ends.
+    """
 
     def __init__(
         self,
@@ -123,15 +126,16 @@ class Output:
         self._rejected_batch: list[Row] = []
         self._counts: Counter[str] = Counter()
         self._rejected_count = 0
-        self._elsewhere: Pipe | Terminal | PostgresWriter | None = None
+        # Where rows go if not to files: standard output, or a database server.
+        self._direct: Pipe | Terminal | PostgresWriter | None = None
         with ExitStack() as stack:
             self._output_files = [_File(output, self._tables_in(output), stack) for output in self._outputs]
             self._rejection_files = [_File(target, [REJECTIONS], stack) for target in self._rejections]
             tables = list(self._tables.values())
             if self._database:
-                self._elsewhere = stack.enter_context(closing(self._database.writer(tables)))
+                self._direct = stack.enter_context(closing(self._database.writer(tables)))
             elif not self._outputs:
-                self._elsewhere = Terminal(tables) if sys.stdout and sys.stdout.isatty() else Pipe(tables)
+                self._direct = Terminal(tables) if sys.stdout and sys.stdout.isatty() else Pipe(tables)
             self._stack = stack.pop_all()
         return self
 
@@ -154,7 +158,7 @@ class Output:
         table, waiting = self._tables[name], self._batches[name]
         self._batches[name] = []
         self._counts[name] += len(waiting)
-        sink = self._elsewhere or next(file for file in self._output_files if table in file.target.sets)
+        sink = self._direct or next(file for file in self._output_files if table in file.target.sets)
         for start in range(0, len(waiting), BATCH_ROWS):
             sink.write(table, waiting[start : start + BATCH_ROWS])
 
@@ -176,7 +180,7 @@ class Output:
         for file in self._output_files + self._rejection_files:
             file.finish()
 
-        written = self._commit_elsewhere(trusted)
+        written = self._commit_direct(trusted)
         spared = set(self._tables.values()) if self._database and not trusted else set()
         for file in self._output_files:
             path = file.target.path
@@ -192,14 +196,14 @@ class Output:
                 _remove(stale)
         return written
 
-    def _commit_elsewhere(self, trusted: bool) -> list[Written]:
-        if self._elsewhere is None:
+    def _commit_direct(self, trusted: bool) -> list[Written]:
+        if self._direct is None:
             return []
-        where, withheld = self._elsewhere.where, None
+        where, withheld = self._direct.where, None
         if self._database and not trusted:
             withheld = f"they are incomplete or in doubt, so {where} is left as it was"
         else:
-            self._elsewhere.finish()
+            self._direct.finish()
         return [Written(printable(name), where, self._counts[name], withheld) for name in self._tables]
 
     def _commit_rejections(self, spared: set[Table]) -> list[Written]:

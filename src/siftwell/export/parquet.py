@@ -49,7 +49,7 @@ class ParquetWriter(FileWriter):
 
 
 def _batch(columns: list[list[Any]], spelled: pa.Schema, typed: pa.Schema) -> pa.RecordBatch:
-    """By way of JSON: given Python lists, pyarrow imports pandas, which costs 50 MB."""
+    """Make a batch by way of JSON. Given Python lists, pyarrow would import pandas, which costs 50 MB."""
     line = msgspec.json.encode(dict(zip(spelled.names, columns, strict=True)))
     lists = pa.schema([field.with_type(pa.list_(field.type)) for field in spelled])
     read = pyarrow.json.read_json(

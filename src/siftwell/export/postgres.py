@@ -76,7 +76,7 @@ class Postgres:
 
 
 class PostgresWriter:
-    """Holds no connection while rows arrive, which may take hours."""
+    """Spools the rows, which may take hours to arrive, and connects only in `finish`."""
 
     def __init__(self, server: Postgres, tables: Sequence[Table]) -> None:
         self.where = server.where
@@ -110,9 +110,9 @@ def _parse(address: str) -> dict[str, Any]:
             "cannot read the PostgreSQL address; write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
             "with %40 for an @, %2F for a / and %25 for a % in a name or password"
         )
-    patience = os.environ.get("PGCONNECT_TIMEOUT", CONNECT_SECONDS)
+    timeout = os.environ.get("PGCONNECT_TIMEOUT", CONNECT_SECONDS)
     return {
-        "connect_timeout": patience,
+        "connect_timeout": timeout,
         "application_name": "siftwell",
         **settings,
         "client_encoding": "utf8",
@@ -195,7 +195,7 @@ def _prepare(connection: Connection, where: str, spool: Spool) -> None:
 
 
 def _upsert(connection: Connection, spool: Spool, existing: Existing, unique: str | None) -> None:
-    """Rows travel as JSON, because a temporary table would take a privilege of its own."""
+    """Insert or update the rows. They are sent as JSON, as a temporary table needs a further privilege."""
     table, names = spool.table, database.names_of(spool.table)
 
     def source(columns: Sequence[str]) -> str:
@@ -241,7 +241,7 @@ def _digests(table: Table, existing: Existing) -> str:
 
 
 def _without_nuls(survey: Survey, cells: list[Any]) -> list[Any]:
-    """PostgreSQL's text cannot hold a NUL."""
+    """Replace each NUL, which PostgreSQL's text cannot hold."""
     if survey.kind is not Kind.TEXT:
         return cells
     if survey.column.many:

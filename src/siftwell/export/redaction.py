@@ -1,25 +1,24 @@
 """Keeps secrets out of what gets shared. No header is written, but a page or a URL may echo one."""
 
 import hashlib
-import html
 import os
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from urllib.parse import quote, quote_plus, unquote
+from urllib.parse import unquote
 
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.templates import SECRET
-from siftwell.steps.secrets import Secrets
+from siftwell.steps.echoes import Secret
+from siftwell.steps.secrets import SHORTEST_SECRET, Secrets, sent_pairs
 
 HIDDEN = "REDACTED"
-_SHORTEST = 6  # a shorter value turns up in pages by chance
 _UNGUESSABLE = 16
 _NAMES = r"api[-_]?key|token|secret|passw(?:or)?d|sess(?:ion)?[-_]?id|signature|auth|csrf"
-_TELLING_NAME = re.compile(rf"{_NAMES}|key|pass|pwd|sess|cookie", re.I)
+_SECRET_NAME = re.compile(rf"{_NAMES}|key|pass|pwd|sess|cookie", re.I)
 # The group is the secret. Every repeat is bounded or possessive, to stay linear on any page.
 _PLACES = [
-    rf"[?&;][\w-]{{0,30}}(?:{_NAMES})=([\w.~%+/=-]{{{_SHORTEST},}}+)",
+    rf"[?&;][\w-]{{0,30}}(?:{_NAMES})=([\w.~%+/=-]{{{SHORTEST_SECRET},}}+)",
     r"[?&;](?:key|sid|sig)=([\w.~%+/=-]{20,}+)",
     r"\bBearer ((?=[\w.~+/=-]{0,40}\d)[\w.~+/=-]{12,}+)",
     rf'"[\w-]{{0,30}}(?:{_NAMES})": ?"([\w.~%+/=-]{{{_UNGUESSABLE},}}+)"',
@@ -38,14 +37,8 @@ class Redactor:
         spellings = {
             spelled
             for secret in (*(_sent_by(recipe) if recipe else ()), *cookies)
-            if len(secret) >= _SHORTEST
-            for spelled in (
-                secret,
-                quote(secret, ""),
-                quote_plus(secret),
-                unquote(secret),
-                html.escape(secret),
-            )
+            if len(secret) >= SHORTEST_SECRET
+            for spelled in (*Secret("", secret, is_certain=True).spellings, unquote(secret))
         }
         self._known = sorted(spellings, key=lambda secret: (-len(secret), secret))
 
@@ -55,14 +48,14 @@ class Redactor:
         return self._places.sub(_hide, text)
 
     def body(self, body: bytes) -> bytes:
-        """Latin-1 maps bytes one to one, so all else in the page stays as it is, whatever its encoding."""
+        """Hide the secrets in a page. It is read as Latin-1, which keeps all other bytes as they are."""
         for secret in self._known:
             body = body.replace(secret.encode(errors="replace"), HIDDEN.encode())
         return self._places.sub(_hide, body.decode("latin-1")).encode("latin-1")
 
 
 class LogRedactor:
-    """Stricter, since nothing is read back from a log. It also follows the cookies as a site sets them."""
+    """A stricter Redactor for logs, which nothing reads back. It learns cookies as a site sets them."""
 
     def __init__(self, recipe: Recipe, set_cookies: Iterable[str]) -> None:
         self._redactor = Redactor(recipe, set_cookies)
@@ -71,7 +64,7 @@ class LogRedactor:
     def note_cookie(self, header: str) -> None:
         pair = header.partition(";")[0]
         self._cookies[pair.partition("=")[0]] = [
-            each for each in _cookie_values(pair) if len(each) >= _SHORTEST
+            each for each in _cookie_values(pair) if len(each) >= SHORTEST_SECRET
         ]
 
     def text(self, text: str) -> str:
@@ -81,7 +74,7 @@ class LogRedactor:
 
 
 def _hide(found: re.Match[str]) -> str:
-    """Long tokens leave a mark, so that two URLs which differ only in one stay apart."""
+    """Hide a secret. A long one leaves a short digest, so that URLs which differ only in it stay apart."""
     group = found.lastindex or 0
     secret = found[group]
     if secret.startswith(HIDDEN):
@@ -94,11 +87,9 @@ def _hide(found: re.Match[str]) -> str:
 def _sent_by(recipe: Recipe) -> Iterator[str]:
     crawl = recipe.crawl
     yield from Secrets(recipe).telling
-    sent = {**crawl.headers, **(crawl.login.fields if crawl.login else {}), "proxy": crawl.proxy or ""}
-    of_steps = (pair for step in recipe.steps.steps.values() for pair in step.headers.items())
-    for name, written in (*sent.items(), *of_steps):
+    for name, written in (*sent_pairs(recipe), ("proxy", crawl.proxy or "")):
         values = [os.environ.get(variable, "") for variable in SECRET.findall(written)]
-        if not values and _TELLING_NAME.search(name):
+        if not values and _SECRET_NAME.search(name):
             values = [written]
         for value in values:
             yield value
@@ -114,5 +105,5 @@ def _cookie_values(pairs: str) -> Iterator[str]:
     """The cookie values that may be secret. Plain ones such as `EUR` are left, as pages use them too."""
     for pair in pairs.split(";"):
         name, _, value = pair.strip().partition("=")
-        if _TELLING_NAME.search(name) or name.lower().endswith("sid") or re.search(r"\d", value[6:]):
+        if _SECRET_NAME.search(name) or name.lower().endswith("sid") or re.search(r"\d", value[6:]):
             yield value.strip('"')

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
+from shutil import get_terminal_size
 
 from siftwell.base.columns import Kind, Row, Table
 from siftwell.base.terminal import counted, printable
@@ -45,8 +46,6 @@ class Terminal:
         self._totals[table] += len(rows)
 
     def finish(self) -> None:
-        from shutil import get_terminal_size
-
         width = get_terminal_size().columns
         example = "{name}" if len(self._first) > 1 else None
         for table, rows in self._first.items():

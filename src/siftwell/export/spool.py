@@ -54,7 +54,7 @@ def machine_number(text: str) -> int | float | None:
 
 
 class Survey:
-    """What has been seen in one column."""
+    """The types and sizes of the values seen in one column, from which its type is chosen."""
 
     def __init__(self, column: Column, has_structs: bool = False) -> None:
         self.is_json = bool(column.members) and not has_structs  # nested records are then one JSON text
@@ -70,7 +70,7 @@ class Survey:
 
     @property
     def is_unsettled(self) -> bool:
-        """No value has shown which type this column needs."""
+        """Whether no value has yet shown which type this column needs."""
         return not self._types and self.column.kind in (Kind.ANY, Kind.DATETIME)
 
     @property

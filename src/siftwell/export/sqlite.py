@@ -53,7 +53,7 @@ class SqliteWriter(FileWriter):
         self._spools[table].add(rows)
 
     def finish(self) -> None:
-        """Which database the rows go into is not known before `publish`."""
+        """Do nothing, since only `publish` learns which database the rows go into."""
 
     def publish(self, *, partial: Path | None) -> None:
         destination = partial or self.draft.target
@@ -181,14 +181,14 @@ def _kind(survey: Survey) -> Kind:
 
 
 def _declared_type(survey: Survey) -> str:
-    """No type at all where SQLite would otherwise round long numbers, or where later values may differ."""
+    """A column's type. It has none where SQLite would round long numbers, or later values may differ."""
     if not survey.column.many and (survey.column.kind is Kind.ANY or not survey.fits_machine):
         return ""
     return _TYPES[_kind(survey)]
 
 
 def _keeps_exactly(declared: str, survey: Survey) -> bool:
-    """SQLite converts what it is given, by words in the column's type: "007" can become 7."""
+    """Whether a column of this type stores the values unchanged. In some, SQLite turns "007" into 7."""
     kind = _kind(survey)
     if (
         survey.is_unsettled

@@ -17,15 +17,13 @@ from siftwell.errors import UsageError
 from siftwell.extraction.extractor import Extractor
 from siftwell.extraction.ledger import Ledger
 from siftwell.extraction.results import Rejection, SavedPage
-from siftwell.recipe.classes import Record, as_recipe, build
+from siftwell.recipe.classes import R, RecipeSource, Record, as_recipe, build
 from siftwell.recipe.hints import unknown
 from siftwell.recipe.layers import bases_of
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.recipe import Recipe
 
-R = TypeVar("R", bound=Record)
 T = TypeVar("T")
-RecipeSource = Recipe | Mapping[str, Any] | str | PathLike[str]
 
 _LONGEST_ADDRESS = 8192
 _URL = re.compile(r"(?:(?:https?|file)://|www\.)[^<>\n]+", re.I)
@@ -81,10 +79,10 @@ def extract(
         raise UsageError(f"html must be the page as str or bytes, not {type(html).__name__}{mend}")
     if fetched_at is not None and fetched_at.tzinfo is None:
         fetched_at = fetched_at.replace(tzinfo=UTC)
-    job = _job(_Same(_recipe_from(recipe)), name)
+    ready = _ready_set(_ObjectKey(_recipe_from(recipe)), name)
     url = None if url is None else str(url)
-    result = job.extractor.extract(
-        SavedPage(url or "<html>", html, url, None, fetched_at), job.step, only=job.name
+    result = ready.extractor.extract(
+        SavedPage(url or "<html>", html, url, None, fetched_at), ready.step, only=ready.name
     )
     if len(html) < _LONGEST_ADDRESS and not any(any(map(any, found.rows)) for found in result.sets):
         # Only where nothing was read, since a regex may be meant for such a text.
@@ -93,9 +91,8 @@ def extract(
         return [], []
     if broken := result.sets[0].broken:
         warnings.warn(f"siftwell: the page is broken: {printable(broken)}", RuntimeWarning, stacklevel=2)
-    (settled,) = job.ledger.blank().settle(result, context or {})
-    names = job.names
-    records = list(map(dict, map(zip, repeat(names), settled.rows)))
+    (settled,) = ready.ledger.blank().settle(result, context or {})
+    records = list(map(dict, map(zip, repeat(ready.names), settled.rows)))
     if isinstance(recipe, type):
         return [build(recipe, record) for record in records], settled.rejections
     return records, settled.rejections
@@ -113,7 +110,7 @@ def _refuse_address(text: str) -> None:
         raise UsageError(f"html must be the page itself, and this is a path; {_READ_IT}")
 
 
-class _Same(Generic[T]):
+class _ObjectKey(Generic[T]):
     """A cache key that is equal only for the very same object, and keeps it alive."""
 
     __slots__ = ("value",)
@@ -125,7 +122,7 @@ class _Same(Generic[T]):
         return id(self.value)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and other.value is self.value
+        return isinstance(other, _ObjectKey) and other.value is self.value
 
 
 class _ReadySet:
@@ -139,7 +136,7 @@ class _ReadySet:
 
 
 @lru_cache(maxsize=64)
-def _job(key: _Same[Recipe], name: str | None) -> _ReadySet:
+def _ready_set(key: _ObjectKey[Recipe], name: str | None) -> _ReadySet:
     recipe = key.value
     sets = {record_set.name: record_set for record_set in recipe.records}
     if name is None and len(sets) != 1:

@@ -17,14 +17,14 @@ _PAGES = Table("pages", (Column("content"), Column("source")), ("content",))
 
 
 def may_have_twins(plan: RecordSet, recipe: Recipe) -> bool:
-    """A key finds repeats by itself, and pages that the recipe asks for one by one are each wanted."""
+    """Whether to look for twins. Not with a key, which finds repeats, nor among pages listed one by one."""
     crawl = recipe.crawl
     is_listed = recipe.steps.is_grid or crawl.start_file or len(crawl.start) > 1
     return not (plan.key or plan.from_ or plan.is_coded or is_listed)
 
 
 def canonical_of(document: Document) -> str | None:
-    """Where it is not the page's own URL."""
+    """The page's canonical URL, if it differs from its own."""
     for link in document.select("head > link[rel=canonical i]") if document.url else ():
         try:
             url: str = join_url(document.base_url or "", link.attr("href") or "").partition("#")[0]

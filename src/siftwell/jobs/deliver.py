@@ -29,7 +29,7 @@ def output_for(
     rejected: StrPath | None,
     protect: Collection[StrPath | None] = (),
 ) -> Output | None:
-    """Check where the rows are to go, before any work is done. None: nowhere."""
+    """Check the output before any work is done. Gives None where the rows are not to be written."""
     if output is None:
         if rejected is not None:
             raise UsageError("`rejected` needs an `output`; without one, call the result's rejected()")
@@ -45,7 +45,7 @@ def output_for(
 def deliver(
     pages: Iterable[Settled], output: Output | None, judge: Callable[[], Summary]
 ) -> tuple[Summary, list[Written]]:
-    """`judge` is called once every page is counted, and decides whether an earlier output is replaced."""
+    """Write the rows, and then call `judge`. Its summary decides whether an earlier output is replaced."""
     if output is None:
         deque(pages, maxlen=0)
         return judge(), []

@@ -10,22 +10,21 @@ from functools import partial
 
 from msgspec.structs import asdict
 
-from siftwell.errors import UsageError
 from siftwell.export.output import Written
 from siftwell.extraction.ledger import Ledger, Settled
 from siftwell.extraction.results import PageResult
 from siftwell.extraction.tally import Tally
-from siftwell.extraction.wanted import Wanted, wanted_by
+from siftwell.extraction.wanted import wanted_by
 from siftwell.jobs.deliver import StrPath, deliver, output_for
 from siftwell.parallel.pool import Pool
-from siftwell.parallel.workers import can_travel
+from siftwell.parallel.workers import can_pickle
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.steps import CRAWL
 from siftwell.sources.pages import SourcePage, Sources, StoredPage, check_some_exist
 from siftwell.sources.replay import Replay, SavedReader, SavedReading, Tracer
 from siftwell.sources.saved import Unreadable
 from siftwell.steps.edges import Way
-from siftwell.steps.scope import absolute
+from siftwell.steps.scope import url_option
 from siftwell.store.model import Stage
 from siftwell.verdict.checks import check_bad_pages, check_sets
 from siftwell.verdict.judge import survey
@@ -52,13 +51,10 @@ class ExtractOptions:
 def open_sources(
     recipe: Recipe, sources: Sequence[str], url: str | None, *, findable: bool = False
 ) -> Sources:
-    if url and (url := absolute(written := url, url)) is None:
-        raise UsageError(f'--url must be a whole http or https URL, not "{written}"')
+    url = url_option(url)
     check_some_exist(sources)
     steps = recipe.steps.steps.values()
-    wanted: Wanted = wanted_by(
-        recipe.records, json=any(entry.json for step in steps for entry in step.follow)
-    )
+    wanted = wanted_by(recipe.records, json=any(entry.json for step in steps for entry in step.follow))
     return Sources(sources, url=url, wanted=wanted, findable=findable or any(step.parent for step in steps))
 
 
@@ -123,7 +119,7 @@ def own_pages(recipe: Recipe, sources: Sources) -> Iterator[AnyPage]:
 def _readings(
     reader: SavedReader, pages: Iterable[AnyPage], options: ExtractOptions
 ) -> Iterator[SavedReading]:
-    if options.trace or not can_travel(reader):
+    if options.trace or not can_pickle(reader):
         yield from map(reader, pages)
     elif options.cluster:
         yield from _on_cluster(reader, pages, options.cluster)

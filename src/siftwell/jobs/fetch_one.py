@@ -31,7 +31,7 @@ def fetch_page(
     refresh: bool = False,
     early: EarlyReplies | None = None,
 ) -> SavedPage:
-    """`recipe` lends its headers, body, login, browser and limits. `cache` is a state file of its own."""
+    """Fetch one URL with the recipe's headers, body, login, browser and limits, or find it in `cache`."""
     crawl = replace(recipe.crawl, follow=(), sitemaps=False, max_pages=None, allow=(), deny=(), fail_if=())
     setup = Setup(with_settings(Recipe(records=(), crawl=crawl, vars=recipe.vars), start=url), is_trial=True)
     with StateFile(cache, write=True, create=True) as state:
@@ -51,7 +51,7 @@ def fetch_page(
 
 
 class _PathReader(CrawlReader):
-    """Leads on only by the first item of each page, and only into the steps on one path."""
+    """Follows only the first item of each page, and only into the given `steps`."""
 
     steps: Collection[str] = ()
 

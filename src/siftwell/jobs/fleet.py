@@ -17,7 +17,7 @@ from siftwell.crawl.engine import Stop
 from siftwell.crawl.loops import run_to_end
 from siftwell.crawl.politeness.commons import Commons
 from siftwell.crawl.politeness.pacing import Pace
-from siftwell.errors import SiftwellError
+from siftwell.errors import UNTRUSTED, SiftwellError
 from siftwell.export.redaction import Redactor
 from siftwell.fetch.http import HttpFetcher
 from siftwell.fetch.messages import Failure, Outgoing, Reply
@@ -32,7 +32,7 @@ _MOST_AT_ONCE = 500
 _FILES_EACH = 16  # a state file takes four, and the rest are left for connections
 _BROWSERS = 2
 _THREADS = 4  # they mostly wait for the disk
-_CACHE_KIB = 32_000  # of SQLite's, for all of the state files
+_CACHE_KIB = 32_000  # SQLite's page cache, shared out among the state files
 
 
 class Verdict(NamedTuple):
@@ -49,20 +49,22 @@ class Verdict(NamedTuple):
 
     @property
     def is_paused(self) -> bool:
-        """By a limit on pages, and not by a problem."""
+        """Whether the run stopped at a limit on pages, with no problem."""
         return bool(self.summary and self.summary.ok and not self.summary.finished)
 
     @property
     def status(self) -> int:
-        return self.error.exit_status if self.error else 0 if self.summary and self.summary.ok else 3
+        if self.error:
+            return self.error.exit_status
+        return 0 if self.summary and self.summary.ok else UNTRUSTED
 
 
 def run_fleet(members: Sequence[Member], since: float) -> list[Verdict]:
-    """A recipe that has lately finished a run, and after `since`, is not run again."""
+    """Run the recipes. One that has recently finished a run, later than `since`, is not run again."""
     return run_to_end(_Fleet(since).run(members))
 
 
-class _Lent:
+class _SharedFetcher:
     """The fleet's one fetcher, which a crawl must not close."""
 
     def __init__(self, fetcher: HttpFetcher) -> None:
@@ -79,19 +81,18 @@ class _Fleet:
     def __init__(self, since: float) -> None:
         self._since = since
         self._commons = Commons()
-        self._places = asyncio.Semaphore(max(1, min(_MOST_AT_ONCE, _most_files() // _FILES_EACH)))
+        self._slots = asyncio.Semaphore(max(1, min(_MOST_AT_ONCE, _most_files() // _FILES_EACH)))
         self._http = HttpFetcher()
         self._browsers = asyncio.Semaphore(_BROWSERS)
         self._opening, self._ending = asyncio.Semaphore(_THREADS), asyncio.Semaphore(_THREADS)
-        self._outputs: defaultdict[object, asyncio.Lock] = defaultdict(
-            asyncio.Lock
-        )  # a database may be shared
+        # Recipes that write to one database take turns.
+        self._outputs: defaultdict[object, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def run(self, members: Sequence[Member]) -> list[Verdict]:
         CRAWLS.set(max(1, min(len(members), _MOST_AT_ONCE)))
         for recipe, _ in members:  # before any starts, so that the pace does not depend on which comes first
             crawl = recipe.crawl
-            with suppress(SiftwellError):  # its own run will tell
+            with suppress(SiftwellError):  # the recipe's own run reports it
                 for origin in written_origins(crawl.start):
                     self._commons.pace(origin.partition("//")[2], Pace(crawl.delay, crawl.concurrency))
         try:
@@ -103,7 +104,7 @@ class _Fleet:
 
     async def _verdict(self, member: Member) -> Verdict:
         try:
-            async with self._browsers if member.recipe.crawl.browser else nullcontext(), self._places:
+            async with self._browsers if member.recipe.crawl.browser else nullcontext(), self._slots:
                 return await self._run(member)
         except SiftwellError as error:
             return Verdict(error=error)
@@ -120,11 +121,13 @@ class _Fleet:
                 return Verdict(await _in_thread(self._ending, _finish, job, stop))
 
     def _open(self, job: RecipeRun, options: RunOptions) -> Summary | None:
-        """Open a run, or give the summary of the one that makes it needless."""
+        """Open a run. If the recipe has finished one already, give that one's summary instead."""
         with suppress(SiftwellError), StateFile(options.state) as state:
             if (run := job.setup.finished_since(state, self._since)) and run.summary and job.is_delivered:
                 return Summary.from_json(run.summary)
-        job.open(_Lent(self._http)).db.execute(f"PRAGMA cache_size = -{min(share_of(_CACHE_KIB), 16_000)}")
+        job.open(_SharedFetcher(self._http)).db.execute(
+            f"PRAGMA cache_size = -{min(share_of(_CACHE_KIB), 16_000)}"
+        )
         return None
 
 

@@ -2,21 +2,18 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar, Unpack, overload
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from siftwell.crawl.settings import with_settings
 from siftwell.jobs.deliver import StrPath
 from siftwell.jobs.result import Result, warn_of
 from siftwell.jobs.run import RunOptions, run_recipe
 from siftwell.jobs.updates import OnProgress, Updates
-from siftwell.recipe.classes import Record, as_recipe, build
+from siftwell.recipe.classes import R, RecipeSource, Record, as_recipe, build
 from siftwell.recipe.keywords import ReadKeywords, RecipeKeywords, Texts
-from siftwell.recipe.recipe import Recipe
 
 if TYPE_CHECKING:
     from siftwell.jobs.suggest import Examples
-
-R = TypeVar("R", bound=Record)
 
 
 class RunKeywords(RecipeKeywords, total=False):
@@ -39,12 +36,12 @@ class RunKeywords(RecipeKeywords, total=False):
 def run(recipe: type[R], state: StrPath | None = None, **keywords: Unpack[RunKeywords]) -> Result[R]: ...
 @overload
 def run(
-    recipe: Recipe | StrPath | Mapping[str, Any],
+    recipe: RecipeSource,
     state: StrPath | None = None,
     **keywords: Unpack[RunKeywords],
 ) -> Result[dict[str, Any]]: ...
 def run(
-    recipe: Recipe | type[Record] | StrPath | Mapping[str, Any],
+    recipe: RecipeSource | type[Record],
     state: StrPath | None = None,
     *,
     output: StrPath | None = None,

@@ -87,22 +87,23 @@ class SiteCrawler:
         self._path = state
         self._temporary = StateFile(None) if state is None else None
         self._retry_failed = retry_failed
-        self._pass: weakref.ref[_Pass] | None = None
+        self._iteration: weakref.ref[_Iteration] | None = None
         self.summary: dict[str, Any] | None = None  # set when a crawl ends
 
-    def __iter__(self) -> "_Pass":
+    def __iter__(self) -> "_Iteration":
         self.close()
-        walk = _Pass(self)
-        self._pass = weakref.ref(walk)  # the loop holds the only strong one, so leaving it cleans up
-        return walk
+        iteration = _Iteration(self)
+        # The loop holds the only strong reference, so leaving it closes the iteration.
+        self._iteration = weakref.ref(iteration)
+        return iteration
 
-    def __aiter__(self) -> "_AsyncPass":
-        return _AsyncPass(iter(self))
+    def __aiter__(self) -> "_AsyncIteration":
+        return _AsyncIteration(iter(self))
 
     def close(self) -> None:
         """Stop fetching and release the state file. Leaving a loop does this by itself."""
-        if walk := self._pass and self._pass():
-            walk.close()
+        if iteration := self._iteration and self._iteration():
+            iteration.close()
 
     def __enter__(self) -> Self:
         return self
@@ -114,10 +115,10 @@ class SiteCrawler:
         return self._temporary or StateFile(self._path, write=True, create=True)
 
     def save_state(self, path: StrPath) -> None:
-        """Write the progress as JSON. Inside a loop, the page in hand is not yet done."""
-        walk = self._pass and self._pass()
-        if walk and walk.is_open:
-            saved = walk.handover.between_visits(lambda: self._saved(walk.journal))
+        """Write the progress as JSON. Inside a loop, the current page is not yet done."""
+        iteration = self._iteration and self._iteration()
+        if iteration and iteration.is_open:
+            saved = iteration.handover.between_visits(lambda: self._saved(iteration.journal))
         else:
             with self._open() as state:
                 saved = self._saved(
@@ -174,13 +175,13 @@ def _read_saved(path: Path) -> SavedState:
     return saved
 
 
-class _Pass:
+class _Iteration:
     """One loop over a crawler."""
 
     def __init__(self, crawler: SiteCrawler) -> None:
         self._crawler = crawler
-        self._in_hand: Offer | None = None
-        self._stepping = RLock()
+        self._current: Offer | None = None
+        self._lock = RLock()
         with ExitStack() as stack:
             state = stack.enter_context(crawler._open())
             self.journal, _ = crawler._setup.open_run(state, retry_failed=crawler._retry_failed)
@@ -198,7 +199,7 @@ class _Pass:
 
     def close(self) -> None:
         self.handover.stop()  # first, to wake a thread that waits for a page
-        with self._stepping:
+        with self._lock:
             self._finalizer()
 
     def __iter__(self) -> Self:
@@ -211,7 +212,7 @@ class _Pass:
         return page
 
     def step(self) -> Page | None:
-        with self._stepping:
+        with self._lock:
             if not self.is_open:
                 return None
             try:
@@ -228,16 +229,16 @@ class _Pass:
 
     def _next_page(self) -> Page | None:
         receipts = self._receipts
-        if self._in_hand:
+        if self._current:
             if receipts:
-                receipts.add(_receipt(self._in_hand))
-            self.handover.done(self._in_hand)
-            self._in_hand = None
+                receipts.add(_receipt(self._current))
+            self.handover.done(self._current)
+            self._current = None
             if receipts and receipts.added >= _RECEIPTS_HELD:
                 self.handover.between_visits(self._settle_receipts)
         while offer := self.handover.next():
             if not offer.visit.was_read and not (receipts and _receipt(offer) in receipts):
-                self._in_hand = offer
+                self._current = offer
                 return offer.page
             self.handover.done(offer)
         result = conclude(self._crawler._setup, self.journal, self.handover.ending, lambda _: None)
@@ -248,24 +249,25 @@ class _Pass:
 
 
 def _receipt(offer: Offer) -> str:
+    """The line that is logged when a page is done, so that a killed crawl does not yield it again."""
     return f"{offer.visit.url} {offer.visit.variant}".rstrip()
 
 
-class _AsyncPass:
+class _AsyncIteration:
     """One `async for` over a crawler. An async generator would clean up only some time after the loop."""
 
-    def __init__(self, walk: _Pass) -> None:
-        self._walk = walk
-        weakref.finalize(self, walk.close)
+    def __init__(self, iteration: _Iteration) -> None:
+        self._iteration = iteration
+        weakref.finalize(self, iteration.close)
 
     def __aiter__(self) -> Self:
         return self
 
     async def __anext__(self) -> Page:
         try:
-            page = await asyncio.to_thread(self._walk.step)
+            page = await asyncio.to_thread(self._iteration.step)
         except asyncio.CancelledError:
-            self._walk.close()
+            self._iteration.close()
             raise
         if page is None:
             raise StopAsyncIteration

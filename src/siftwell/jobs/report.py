@@ -8,7 +8,7 @@ from siftwell.export.files import check_writable, write_whole
 from siftwell.export.redaction import Redactor
 from siftwell.export.targets import check_apart
 from siftwell.jobs.deliver import StrPath
-from siftwell.jobs.roster import recipes_in, shifts_in
+from siftwell.jobs.roster import fleet_runs_in, recipes_in
 from siftwell.report.gather import Report, gather
 from siftwell.report.html import render
 from siftwell.report.overview import RecipeLine, recipe_line, render_overview
@@ -16,7 +16,7 @@ from siftwell.store.history import PastRun
 from siftwell.store.state import StateFile
 
 
-def _check(path: StrPath, output: StrPath) -> None:
+def _check_output(path: StrPath, output: StrPath) -> None:
     check_apart([Path(output)], [Path(path)])
     if Path(output).suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"a report is an HTML file, so its name ends in .html; {output} does not")
@@ -24,9 +24,11 @@ def _check(path: StrPath, output: StrPath) -> None:
 
 
 def write_overview(folder: Path, output: StrPath) -> list[RecipeLine]:
-    """Of each recipe and each state file in the folder."""
-    _check(folder, output)
-    errors = {name: (each.ended_at, why) for each in shifts_in(folder) for name, why in each.errors.items()}
+    """Write one page with a line for each recipe and each state file in the folder."""
+    _check_output(folder, output)
+    errors = {
+        name: (each.ended_at, why) for each in fleet_runs_in(folder) for name, why in each.errors.items()
+    }
     states = {printable(each.stem): each for each in folder.glob("*.siftwell")}
     recipes = {printable(each.stem) for each in recipes_in(folder)}
     # Where the state files have a folder of their own, only an error tells of a recipe that never ran.
@@ -41,7 +43,7 @@ def write_overview(folder: Path, output: StrPath) -> list[RecipeLine]:
 
 
 def write_report(path: StrPath, output: StrPath, run: int | None = None) -> Report:
-    _check(path, output)
+    _check_output(path, output)
     with StateFile(path) as state:
         stored = PastRun(state, state.run(run))
         report = gather(stored, Path(path).stem)

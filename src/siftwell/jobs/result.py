@@ -1,6 +1,7 @@
 """What a finished or paused run gives to Python."""
 
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -55,7 +56,7 @@ class Result(Generic[T]):
         self.account = account
         self.written = written
         self.state: Path | None = rows.path and rows.path.absolute() if isinstance(rows, StateFile) else None
-        self._temporary = None if self.state else rows
+        self._temporary = None if self.state else rows  # rows that no file on disk holds
         self.recipe = recipe
         self.build: Callable[[dict[str, Any]], T] | None = None  # makes a Record class's instances
 
@@ -103,7 +104,7 @@ class Result(Generic[T]):
 
     def diff(self, against: int | None = None, *, key: str | Sequence[str] = ()) -> "list[Change]":
         """The rows of `siftwell diff`: what changed since the last good run, or since run `against`."""
-        from siftwell.jobs.history import changes_in
+        from siftwell.jobs.changes import changes_in
 
         with self._state() as state:
             return list(changes_in(state, self.account.run, against, _names(key)))
@@ -158,15 +159,14 @@ def open(state: StrPath, run: int | None = None) -> Result[dict[str, Any]]:
         stored = StoredRun(file, file.run(run))
         ledger = stored.ledger()
         if stored.run.stage is not Stage.FINISHED:  # it has no final counts yet
-            for _ in ledger.walk(stored.results()):
-                pass
+            deque(ledger.walk(stored.results()), maxlen=0)
         result: Result[dict[str, Any]] = Result(file, verdict_of(stored, ledger.tallies), [], stored.recipe)
     warn_of(result.problems)
     return result
 
 
 def warn_of(problems: list[str]) -> None:
-    """Call it straight from a public function, so that the warning points at the user's line."""
+    """Warn of an untrusted run. A public function must call this, so that it points at the user's line."""
     if problems:
         message = f"siftwell: do not trust this crawl. {printable(' '.join(problems))}"
         warnings.warn(message, RuntimeWarning, stacklevel=3)

@@ -18,11 +18,11 @@ from siftwell.export.targets import NAME
 from siftwell.recipe.toml_file import read_toml
 
 RECIPE = "{recipe}"
-_SHIFTS = ".siftwell-fleet-{}.json"
+_RUN_FILE = ".siftwell-fleet-{}.json"
 
 
 def recipes_in(folder: Path) -> list[Path]:
-    """Its TOML files, but for hidden ones, a project's own, and those that only others extend."""
+    """The folder's TOML files, but for hidden ones, pyproject.toml, and those that are only bases."""
     files = sorted(each for each in folder.iterdir() if each.suffix.lower() == ".toml" and not each.is_dir())
     files = [each for each in files if not each.name.startswith((".", "_")) and each.name != "pyproject.toml"]
     bases = {base for each in files for base in _bases_of(each)}
@@ -38,7 +38,7 @@ def _bases_of(file: Path) -> list[Path]:
 
 
 def _can_run(base: Path) -> bool:
-    """Whether it has both somewhere to start and something to read, and so is a recipe of its own."""
+    """Whether a base has both a start and a record set, and so is a recipe of its own."""
     from siftwell.recipe.layers import Layers
 
     with suppress(SiftwellError):
@@ -51,7 +51,7 @@ def _can_run(base: Path) -> bool:
 
 
 def named_recipes(arguments: Sequence[str]) -> dict[str, Path]:
-    """By name, which is the file's stem."""
+    """The recipe files that the arguments name, by their stems."""
     found: dict[Path, Path] = {}
     for path in map(Path, arguments):
         files = recipes_in(path) if path.is_dir() else [path]
@@ -67,7 +67,7 @@ def named_recipes(arguments: Sequence[str]) -> dict[str, Path]:
 
 
 def own_path(template: str | None, recipe: Path) -> str | None:
-    """With the recipe's name filled in. A folder that such a path needs is made."""
+    """The path with the recipe's name in place of {recipe}. Its folder is made if need be."""
     if template is None or RECIPE not in template:
         return template
     if NAME in recipe.stem:
@@ -79,8 +79,8 @@ def own_path(template: str | None, recipe: Path) -> str | None:
     return path
 
 
-class Shift(Struct):
-    """One pass over a fleet, however many calls it takes."""
+class FleetRun(Struct):
+    """One run of all of a fleet's recipes. It may be stopped, and take several calls of the command."""
 
     started_at: float
     is_over: bool = False
@@ -88,30 +88,30 @@ class Shift(Struct):
     errors: dict[str, str] = {}  # by recipe, why it could not be run; no state file tells that
 
 
-class ShiftFile:
-    """It lies beside the state files. `command` tells fleets that share a folder apart."""
+class FleetRunFile:
+    """Keeps a FleetRun beside the state files. `command` tells fleets in one folder apart."""
 
     def __init__(self, folder: Path, command: Sequence[str]) -> None:
         digest = hashlib.sha256(os.fsencode("\0".join(command))).hexdigest()[:8]
-        self._path = folder / _SHIFTS.format(digest)
+        self._path = folder / _RUN_FILE.format(digest)
 
-    def begin(self) -> Shift:
-        """The shift that was stopped, or else a new one."""
-        shift = _read(self._path)
-        return shift if shift and not shift.is_over else self.save(Shift(time.time()))
+    def begin(self) -> FleetRun:
+        """The run that was stopped, or else a new one."""
+        run = _read(self._path)
+        return run if run and not run.is_over else self.save(FleetRun(time.time()))
 
-    def save(self, shift: Shift) -> Shift:
-        write_whole(self._path, msgspec.json.encode(shift), private=True)
-        return shift
-
-
-def shifts_in(folder: Path) -> list[Shift]:
-    """Oldest first."""
-    shifts = filter(None, map(_read, folder.glob(_SHIFTS.format("*"))))
-    return sorted(shifts, key=lambda shift: shift.ended_at)
+    def save(self, run: FleetRun) -> FleetRun:
+        write_whole(self._path, msgspec.json.encode(run), private=True)
+        return run
 
 
-def _read(path: Path) -> Shift | None:
+def fleet_runs_in(folder: Path) -> list[FleetRun]:
+    """The last run of each fleet whose state files are in the folder, oldest first."""
+    runs = filter(None, map(_read, folder.glob(_RUN_FILE.format("*"))))
+    return sorted(runs, key=lambda run: run.ended_at)
+
+
+def _read(path: Path) -> FleetRun | None:
     with suppress(OSError, msgspec.DecodeError):  # without it, every recipe is simply run
-        return msgspec.json.decode(path.read_bytes(), type=Shift)
+        return msgspec.json.decode(path.read_bytes(), type=FleetRun)
     return None

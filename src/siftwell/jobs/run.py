@@ -24,7 +24,7 @@ from siftwell.fetch.early import EarlyReplies
 from siftwell.fetch.messages import Fetcher
 from siftwell.jobs.deliver import StrPath, deliver, output_for
 from siftwell.jobs.result import Result
-from siftwell.parallel.workers import can_travel
+from siftwell.parallel.workers import can_pickle
 from siftwell.recipe.recipe import Recipe
 from siftwell.store.history import good_runs_before
 from siftwell.store.journal import Journal
@@ -54,6 +54,8 @@ class RunOptions:
 
 
 class Member(NamedTuple):
+    """One recipe of a fleet."""
+
     recipe: Recipe
     options: RunOptions
 
@@ -74,7 +76,7 @@ def run_recipe(recipe: Recipe, options: RunOptions) -> Result:
 
 
 class RecipeRun(ExitStack):
-    """A run in three parts, of which only `crawl` needs an event loop. Making one only checks."""
+    """A run in three parts: `open`, `crawl` and `finish`. The constructor only checks the options."""
 
     def __init__(self, recipe: Recipe, options: RunOptions) -> None:
         super().__init__()
@@ -137,7 +139,7 @@ class RecipeRun(ExitStack):
             return PoolVisitor(
                 options.early.spending(fetcher) if options.early else fetcher, reader, options.workers
             )
-        if recipe.crawl.browser or options.workers or not can_travel(reader):
+        if recipe.crawl.browser or options.workers or not can_pickle(reader):
             raise UsageError(
                 "a cluster does not go with workers, [crawl.browser], or own types that cannot be pickled"
             )

@@ -130,7 +130,7 @@ def _store_records(scraper: WebScraper, offer: Offer) -> None:
         if isinstance(error, InvalidValue):
             reason, detail = error.reason, error.detail
         else:
-            reason, detail = Reason.ERROR, _told(error)
+            reason, detail = Reason.ERROR, _with_traceback(error)
         detail = str(detail).encode(errors="backslashreplace").decode()
         found.rejections.append(Rejection(found.name, result.source, item, None, None, reason, None, detail))
 
@@ -174,7 +174,7 @@ def _carry_search_on(visit: Visit, asked: list[Edge]) -> None:
         if request.method == "GET":
             is_pager = edge.step == visit.step or has_same_path(request.url, visit.url)
             edge.continues = is_pager or names_a_page(request.url)
-        else:  # one form that follows from another goes on with it, and several each begin their own
+        else:  # a page's only form continues its search, but each of several forms begins a new one
             edge.continues = request.uses_session and forms == 1
         if edge.continues:
             edge.request = msgspec.structs.replace(request, after=search)
@@ -182,6 +182,7 @@ def _carry_search_on(visit: Visit, asked: list[Edge]) -> None:
 
 
 def _storable(record: object) -> Any:
+    """A record as the state file will give it back."""
     if not isinstance(record, Mapping):
         raise TypeError(f"a scraper's method must give dicts or Requests, not {type(record).__name__}")
     if reserved := _RESERVED.intersection(record):
@@ -191,6 +192,7 @@ def _storable(record: object) -> Any:
 
 
 def _own_links(scraper: WebScraper, offer: Offer) -> list[str] | None:
+    """The hrefs that an overridden `extract_links` gives. None leaves the page's links as found."""
     if type(scraper).extract_links is WebScraper.extract_links or offer.visit.step != CRAWL:
         return None
     try:
@@ -206,5 +208,5 @@ def _own_links(scraper: WebScraper, offer: Offer) -> list[str] | None:
     return hrefs
 
 
-def _told(error: Exception) -> str:
+def _with_traceback(error: Exception) -> str:
     return f"{type(error).__name__}: {error}\n{''.join(traceback.format_exception(error))}"

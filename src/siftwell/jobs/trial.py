@@ -1,40 +1,31 @@
-"""One page put through a recipe, to be looked at. Nothing is written but the page's own cache."""
+"""What a recipe reads from one page, and where the page leads. This is what `siftwell try` shows."""
 
-import os
-import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
-from itertools import islice
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec.structs import replace
 
 from siftwell.base.urls import origin_of, url_pattern
 from siftwell.crawl.settings import with_settings
 from siftwell.document import Document
-from siftwell.errors import SiftwellError, UsageError
 from siftwell.extraction.extractor import Extractor
 from siftwell.extraction.ledger import Ledger, Settled
-from siftwell.extraction.results import Absent, FieldTrace, ItemTrace, SavedPage, SetResult
+from siftwell.extraction.results import FieldTrace, ItemTrace, SavedPage, SetResult
 from siftwell.extraction.tally import Tally
-from siftwell.recipe.hints import unknown
+from siftwell.jobs.trial_page import TriedPage
 from siftwell.recipe.layout import whole_table
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.steps import CRAWL, Step, StepKind
-from siftwell.sources.files import read_pages
 from siftwell.steps.edges import Edge, Way
 from siftwell.steps.firsts import FirstRequests, step_origins, written_origins
 from siftwell.steps.follow import hrefs_of
 from siftwell.steps.reader import Reader, wanted_for
 from siftwell.steps.reading import Job
 from siftwell.steps.request import HttpRequest
-from siftwell.steps.scope import Scope, absolute
+from siftwell.steps.scope import Scope
 from siftwell.steps.secrets import Secrets
-
-_WHOLE_URL = re.compile(r"[a-z][a-z0-9+.-]*://", re.I)
 
 
 @dataclass(frozen=True)
@@ -42,7 +33,7 @@ class SetTrial:
     plan: RecordSet
     applies: bool  # False: `pages` does not match the URL, so a run would not read the page for this set
     items: list[ItemTrace]
-    tally: Tally  # detail pages aside
+    tally: Tally  # of the page's own items, with no detail page joined
     result: SetResult
     as_detail: ItemTrace | None  # the page read as this set's detail page, where it seems to be one
 
@@ -74,92 +65,6 @@ class PageTrial:
         expected = [one for one in self.sets if one.applies and not one.result.marked_empty]
         gives = any(one.items or one.as_detail for one in self.sets) or any(one.urls for one in self.links)
         return bool(self.fault) or any(one.is_broken for one in self.sets) or bool(expected and not gives)
-
-
-class TriedPage(NamedTuple):
-    page: SavedPage
-    job: Job | None = None  # the visit that it answers, where a walk down the steps found it
-    values: Mapping[str, Any] | None = None  # its ancestors'
-
-
-def cache_beside(recipe: Path, *, for_walk: bool = False) -> Path:
-    return recipe.with_name(f".{recipe.stem}{'.steps' if for_walk else ''}.try.siftwell")
-
-
-def step_named(recipe: Recipe, name: str | None, *, detail: bool) -> Step | None:
-    """The step whose pages a record set reads, or its detail step. None leaves the choice to the page."""
-    tree = recipe.steps
-    if name is not None and name not in tree.sets:
-        raise UsageError(f"--step: {unknown('record set', name, list(tree.sets))}")
-    if not detail:
-        return None if name is None else tree.step_of(tree.sets[name])
-    for joined in filter(None, map(tree.joined_step, tree.sets if name is None else [name])):
-        return joined
-    raise UsageError(
-        f"--detail needs a record set with [records.NAME.detail]; {name or 'the recipe'} has none"
-    )
-
-
-def walk_to(recipe: Recipe, step: Step, *, cache: Path, refresh: bool) -> TriedPage:
-    """Fetch the first start page, and go down to a page of the step by the first item of each page."""
-    from siftwell.crawl.setup import Setup
-    from siftwell.jobs.fetch_one import crawl_path
-    from siftwell.store.model import Stage
-    from siftwell.store.state import StateFile
-    from siftwell.store.stored_run import StoredRun
-
-    tree, path = recipe.steps, {step.name}
-    for each in tree.lines[step.parent.name] if step.parent else ():
-        path |= {one.name for one in (tree.step_of(each), tree.joined_step(each.name)) if one}
-    setup = Setup(replace(recipe, crawl=replace(recipe.crawl, sitemaps=False, max_pages=None)), is_trial=True)
-    with StateFile(cache, write=True, create=True) as state:
-        # A run that is left unfinished lends its replies to the next.
-        for run in state.runs() if refresh else ():
-            state.set_stage(run.id, Stage.FINISHED)
-        journal, _ = setup.open_run(state)
-        crawl_path(setup, journal, path)
-        stored = StoredRun(state, journal.run, recipe)
-        visits = list(stored.visits(f"page.way = {Way.FIRST}"))
-        first = min(
-            (each for each in visits if each.step == step.name), key=lambda each: each.id, default=None
-        )
-        last = first or max(visits, key=lambda each: each.id)
-        if isinstance(page := stored.arrival(last), Absent):
-            raise SiftwellError(f"cannot fetch {last.source}: {page.why}")
-        if first is None:
-            raise SiftwellError(
-                f"no item on {page.source} leads to a page of {step.title}. Try the step before, or "
-                "give a URL"
-            )
-        values = next((each.values for each in stored.settled() if each.visit == page.id), None)
-        job = Job(
-            page.http_request(), page.step, page.way, page.context, page.label, page.paging(), link=page.link
-        )
-        return TriedPage(stored.saved(page), job, values)
-
-
-def page_for(
-    recipe: Recipe, target: str, step: Step | None, *, cache: Path, url: str | None, refresh: bool
-) -> SavedPage:
-    """The page at a URL, fetched at most once, or the one in a saved file."""
-    if _WHOLE_URL.match(target):
-        from siftwell.jobs.fetch_one import fetch_page
-
-        if url:
-            raise UsageError("--url says where a saved file came from; leave it out when you give a URL")
-        if step and step.parent:  # the body is for start pages
-            recipe = replace(recipe, crawl=replace(recipe.crawl, post=None))
-        return fetch_page(target, recipe, cache=cache, refresh=refresh)
-    if url and absolute(url, url) is None:
-        raise UsageError(f'--url must be a whole http or https URL, not "{url}"')
-    if target != "-" and not os.path.lexists(target):
-        raise UsageError(f"{target} is neither a file nor a URL; a URL starts with http:// or https://")
-    first, *others = islice(read_pages([target], url=url), 2)
-    if not isinstance(first, SavedPage):
-        raise SiftwellError(str(first))
-    if others:
-        raise UsageError(f"{target} holds several pages; try one, or use `siftwell extract --verbose`")
-    return first
 
 
 def try_page(recipe: Recipe, tried: TriedPage, step: Step | None = None) -> PageTrial:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from siftwell.diff.versions import History
 from siftwell.errors import SiftwellError, UsageError
 from siftwell.export.output import Output, Written
-from siftwell.jobs.history import with_records, write_rows
+from siftwell.jobs.changes import with_records, write_rows
 from siftwell.recipe.recipe import Recipe
 from siftwell.store.history import PastRun, is_good
 from siftwell.store.state import StateFile
@@ -53,14 +53,12 @@ def versions_in(
 
 def _good_runs(state: StateFile, until: int | None) -> list[PastRun]:
     last = with_records(state, until).run.id
-    recipes: dict[str, Recipe] = {}  # most runs repeat the one before, which need not be loaded again
-    runs = [
-        PastRun(
-            state, run, recipes.get(run.recipe) or recipes.setdefault(run.recipe, PastRun(state, run).recipe)
-        )
-        for run in state.runs()
-        if run.id <= last and is_good(run)
-    ]
+    recipes: dict[str, Recipe] = {}  # most runs have the same recipe, which is loaded once
+    runs = []
+    for run in state.runs():
+        if run.id <= last and is_good(run):
+            runs.append(PastRun(state, run, recipes.get(run.recipe)))
+            recipes[run.recipe] = runs[-1].recipe
     if not runs:
         raise SiftwellError(
             f"{state.path or 'the temporary state file'} holds no good run up to run {last} to make a "

@@ -54,14 +54,10 @@ async def _watch(url: str) -> tuple[SavedPage, list[ApiCall], set[str]]:
         calls = await asyncio.gather(*readings)
     finally:
         await fetcher.close()
-    if isinstance(reply, Failure) or not reply.body:
-        why = (
-            reply.why
-            if isinstance(reply, Failure)
-            else f"it leads to {reply.location}"
-            if reply.location
-            else f"HTTP {reply.status}"
-        )
+    if isinstance(reply, Failure):
+        raise SiftwellError(f"cannot render {url}: {reply.why}")
+    if not reply.body:
+        why = f"it leads to {reply.location}" if reply.location else f"HTTP {reply.status}"
         raise SiftwellError(f"cannot render {url}: {why}")
     cookies = (cookie.partition(";")[0].partition("=")[2] for cookie in reply.set_cookies)
     rendered = SavedPage(url, reply.body, url, content_type=reply.content_type, fetched_at=datetime.now(UTC))

@@ -7,17 +7,19 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from typing import Generic, TypeVar
 
-from siftwell.parallel.workers import Worker, WorkerLost, can_travel, workers_wanted
+from siftwell.parallel.workers import Worker, WorkerLost, can_pickle, workers_wanted
 
 Given = TypeVar("Given")
 Made = TypeVar("Made")
 
 _WATCH_SECONDS = 0.02
 _WORTH_A_WORKER_SECONDS = 0.15
+# Shares of its time that this process spends in the function.
+_BUSY, _SATURATED = 0.2, 0.7
 
 
 class Pool(Generic[Given, Made]):
-    """This process does whatever no worker is free to take, and starts one when that keeps it busy."""
+    """Gives batches to workers, and does the rest in this process. If that keeps it busy, it starts more."""
 
     def __init__(
         self,
@@ -34,7 +36,7 @@ class Pool(Generic[Given, Made]):
         self._backlog = backlog
         self._pending = pending
         wanted = workers_wanted(workers)
-        self._most = wanted if wanted and can_travel(function) else 0
+        self._most = wanted if wanted and can_pickle(function) else 0
         self.workers = [Worker(function) for _ in range(self._most if workers else 0)]
         self._watched_since = time.perf_counter()
         self._seconds_working = 0.0
@@ -49,6 +51,7 @@ class Pool(Generic[Given, Made]):
         return min(self.workers, key=lambda worker: (not worker.ready, worker.backlog)).submit(batch)
 
     def here(self, value: Given) -> Made:
+        """Apply the function in this process."""
         began = time.perf_counter()
         made = self._function(value)
         if len(self.workers) < self._most:
@@ -86,9 +89,9 @@ class Pool(Generic[Given, Made]):
         share = self._seconds_working / watched
         work_left = self._pending() * self._seconds_working / self._done
         is_starting = any(worker.alive and not worker.ready for worker in self.workers)
-        if share > 0.2 and work_left > _WORTH_A_WORKER_SECONDS and not is_starting:
+        if share > _BUSY and work_left > _WORTH_A_WORKER_SECONDS and not is_starting:
             # A process that does little else could keep them all busy.
-            count = self._most - len(self.workers) if share > 0.7 else 1
+            count = self._most - len(self.workers) if share > _SATURATED else 1
             self.workers += [Worker(self._function) for _ in range(count)]
         self._watched_since, self._seconds_working, self._done = now, 0.0, 0
 

@@ -27,14 +27,14 @@ class WorkerLost(Exception):
 
 
 def workers_wanted(asked: int | None) -> int:
-    """As many as were asked for, or else one for each other core."""
+    """The number of workers: as many as were asked for, or else one for each other core."""
     if asked is not None:
         return asked
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(cores - 1, _MOST_WORKERS)
 
 
-def can_travel(function: object) -> bool:
+def can_pickle(function: object) -> bool:
     """Whether a function can be sent to a worker. A recipe whose own types are lambdas cannot."""
     try:
         pickle.dumps(function)
@@ -125,7 +125,7 @@ def _may_grow_pipes() -> bool:
 
 
 def _keep_freed_memory() -> None:
-    """Once it has freed a block this large, glibc stops returning each batch's memory to the system."""
+    """Allocate and free one large block. After that, glibc keeps freed memory for the next batch."""
     bytes(16 * 1024 * 1024)
 
 
@@ -151,7 +151,7 @@ def serve() -> None:
     function = _read_message(incoming)
     gc.freeze()
     gc.enable()
-    answer: list[Any] = []
+    answer: list[Any] = []  # the first, empty one tells the parent that the function has loaded
     with suppress(EOFError, BrokenPipeError):
         while True:
             _write_message(outgoing, pickle.dumps(answer, pickle.HIGHEST_PROTOCOL))

@@ -1,4 +1,4 @@
-"""Finds the braces that were meant as a name and are none, which would shrink a grid to one request."""
+"""Refuses mistyped slots such as `{year` or `{ year }`, which would be sent as they stand."""
 
 import re
 from enum import Enum, auto
@@ -8,10 +8,13 @@ from siftwell.recipe.templates import SECRET, Lookup, Template, is_graphql
 _NAME = r"[^\W\d][\w.-]*"
 _OPENED = re.compile(rf"\{{\s*({_NAME})[^{{}}/&]*\}}?")
 _CLOSED = re.compile(rf"(?<=[/=])({_NAME})\}}")
+_CODE = re.compile(r":(?![<>^=,.0%])|,")  # as in {year: 2020}
 _HINT = "write {NAME}, or a format such as {NAME:04d}, {NAME:.2f} or {NAME:%Y}"
 
 
 class Destination(Enum):
+    """The part of a request that a template fills."""
+
     URL = auto()
     BODY = auto()  # where code may stand, with braces of its own
     OTHER = auto()
@@ -31,9 +34,7 @@ def check_braces(template: Template, place: Destination, lookup: Lookup) -> None
     for piece in template.pieces:
         text = SECRET.sub("", piece) if isinstance(piece, str) else ""
         for found in (*_OPENED.finditer(text), *(_CLOSED.finditer(text) if place is Destination.URL else ())):
-            is_code = place is Destination.BODY and re.search(
-                r":(?![<>^=,.0%])|,", found[0]
-            )  # as in {year: 2020}
+            is_code = place is Destination.BODY and _CODE.search(found[0])
             if not is_code and lookup(found[1]):
                 own = ". A URL's own braces are written %7B and %7D" if place is Destination.URL else ""
                 raise ValueError(f'"{found[0]}" is no template; {_HINT.replace("NAME", found[1])}{own}')

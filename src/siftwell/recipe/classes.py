@@ -101,6 +101,7 @@ class Record:
 
 
 R = TypeVar("R", bound=Record)
+RecipeSource = Recipe | Mapping[str, Any] | str | PathLike[str]
 
 
 def recipe_of(cls: type[Record]) -> Recipe:
@@ -123,7 +124,7 @@ def build(cls: type[R], values: Mapping[str, Any]) -> R:
     return record
 
 
-def as_recipe(source: "Recipe | type[Record] | str | PathLike[str] | Mapping[str, Any]") -> Recipe:
+def as_recipe(source: RecipeSource | type[Record]) -> Recipe:
     if isinstance(source, Recipe):
         return source
     if isinstance(source, type) and issubclass(source, Record):
@@ -166,7 +167,7 @@ def _compile(cls: type[Record]) -> _Compiled:
 
     built_in = [planned for planned in recipe.records[0].all_fields if planned.type not in types]
     for planned in built_in:
-        _check_promise(cls, planned, annotations[planned.name])
+        _check_annotation(cls, planned, annotations[planned.name])
     _check_undeclared(cls, hints, recipe)
     casts: dict[str, Callable[[Any], Any]] = {}
     wholes = []
@@ -248,7 +249,8 @@ def _register(function: Callable[[str], Any], types: dict[str, Callable[[str], A
     return name
 
 
-def _check_promise(cls: type[Record], planned: Field, annotation: Annotation) -> None:
+def _check_annotation(cls: type[Record], planned: Field, annotation: Annotation) -> None:
+    """Refuse a field whose values may not be of its annotated type."""
     if planned.fields and annotation.many and (get_origin(annotation.base) or annotation.base) is dict:
         return
     if annotation.base is Any and not (annotation.many or annotation.is_range):

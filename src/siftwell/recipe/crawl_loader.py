@@ -29,17 +29,17 @@ _SECONDS: dict[str, Decimal | int] = {
 }
 _PERIODS = {
     spelling: seconds
-    for name, seconds in {
-        "second": 1,
-        "minute": 60,
-        "hour": 3600,
-        "day": 86_400,
-        "week": 7 * 86_400,
-        "month": 30 * 86_400,
-        "year": 365 * 86_400,
+    for spellings, seconds in {
+        "s sec second seconds": 1,
+        "min minute minutes": 60,
+        "h hour hours": 3600,
+        "d day days": 86_400,
+        "w week weeks": 7 * 86_400,
+        "month months": 30 * 86_400,  # "m" could be either a minute or a month
+        "y year years": 365 * 86_400,
     }.items()
-    for spelling in (name, f"{name}s", *(() if name.startswith("m") else (name[0],)))
-} | {"sec": 1, "min": 60}
+    for spelling in spellings.split()
+}
 _BYTES = {"": 1, "b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
 
 

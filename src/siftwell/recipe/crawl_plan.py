@@ -28,7 +28,7 @@ class Follow(Part, frozen=True, kw_only=True):
 
     @property
     def selector(self) -> str | None:
-        """Spelled so that it is known for CSS or XPath by its first character."""
+        """The CSS, or the XPath in brackets, by which the document tells it from CSS."""
         return self.css or (self.xpath and f"({self.xpath})")
 
 
@@ -53,6 +53,10 @@ class Post(Part, frozen=True, kw_only=True):
 
     json: Any = None
     form: FormValues | None = None
+
+    @property
+    def body(self) -> Any:
+        return self.form or self.json
 
 
 class Login(Part, frozen=True, kw_only=True):

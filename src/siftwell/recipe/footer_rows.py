@@ -26,7 +26,7 @@ def without_footers(rows: Iterator[NumberedRow]) -> Iterator[NumberedRow]:
 
 
 def _without_notes(rows: Iterator[NumberedRow]) -> Iterator[NumberedRow]:
-    """A note has one cell, under rows that all have more."""
+    """Drop the notes at the end: rows with one cell, under rows that all have more."""
     lone: list[NumberedRow] = []
     last_line = 0
     for line, cells in rows:
@@ -53,12 +53,14 @@ def _without_totals(rows: Iterator[NumberedRow]) -> Iterator[NumberedRow]:
     sums: Counter[int] = Counter()  # by column, in thousandths
     at_last_total: Counter[int] = Counter()
     for count, ((line, cells), following) in enumerate(pairwise(chain(rows, [_END]))):
-        is_led = count > 0 and TOTAL.match(label := fold(cells[0].strip() or _first(cells)))
+        has_label = count > 0 and TOTAL.match(label := fold(cells[0].strip() or _first(cells)))
         numbers = _numbers(cells) if count < _MOST_SUMMED else {}
-        if is_led and any(value in (sums[at], sums[at] - at_last_total[at]) for at, value in numbers.items()):
+        if has_label and any(
+            value in (sums[at], sums[at] - at_last_total[at]) for at, value in numbers.items()
+        ):
             at_last_total = sums.copy()
             continue
-        if is_led and following is _END and sum(cell.strip()[:1].isalpha() for cell in cells) == 1:
+        if has_label and following is _END and sum(cell.strip()[:1].isalpha() for cell in cells) == 1:
             is_name = TOTAL.sub("", label, 1).lstrip()[:1].isalpha() and not PLAIN_TOTAL.match(label)
             if not is_name:
                 raise InvalidValue(f'line {line}, "{_first(cells)[:60]}", looks like a total; {_MEND}')
@@ -72,7 +74,7 @@ def _first(cells: list[str]) -> str:
 
 
 def _numbers(cells: list[str]) -> dict[int, int]:
-    """By column, those other than zero, in thousandths."""
+    """A row's numbers other than zero, by column and in thousandths."""
     written = (
         (at, cell.replace(",", ".")) for at, cell in enumerate(cells) if _NUMBER.fullmatch(cell.strip())
     )

@@ -1,12 +1,13 @@
 """The combinations of variables that a step's requests are made for."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import date
 from math import prod
 from typing import Any
 
 from siftwell.errors import RecipeError
-from siftwell.recipe.steps import CRAWL, StepTree
+from siftwell.recipe.step_tree import StepTree
+from siftwell.recipe.steps import CRAWL
 from siftwell.recipe.variables import Axis, Variable, grid
 
 MAX_STARTS = 10_000_000
@@ -38,13 +39,11 @@ class Grids:
         single = [name for name, variable in self._variables.items() if len(variable.values) == 1]
         return next(grid([self.axis(name) for name in single]))
 
-    def check_sizes(self, starts: Iterable[str]) -> None:
+    def check_sizes(self, starts: Collection[str]) -> None:
         """Raise RecipeError for a grid past its limit, or a file of values that cannot be read."""
         tree = self._tree
         crawl = tree[CRAWL]
-        shared = {
-            slot.key for text, each in crawl.templates.items() if text not in starts for slot in each.slots
-        }
+        shared = crawl.keys_outside(starts)
         total = sum(self._size(shared | {slot.key for slot in crawl.templates[url].slots}) for url in starts)
         self._check("crawl.start", total, crawl.keys, MAX_STARTS)
         for step in tree.steps.values():

@@ -137,7 +137,7 @@ def _laid_over(
 
 
 def _note_holder(section: Section, name: str, holders: dict[str, list[str]], depth: int = 0) -> None:
-    """A table is held by every file that adds to it, and any other value by the last that sets it."""
+    """Note the files behind each key: all that add to a table, or the last to set any other value."""
     for key, value in section.data.items():
         if isinstance(value, dict) and depth < MAX_NESTING and all(isinstance(each, str) for each in value):
             holders[section.where(key)].append(name)

@@ -25,7 +25,7 @@ from siftwell.recipe.part import Part
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.section import Section, plain, several, shown, text
 from siftwell.recipe.set_loader import read_from, read_set, set_to_dict
-from siftwell.recipe.steps import StepTree
+from siftwell.recipe.step_tree import StepTree
 from siftwell.recipe.toml_file import read_toml
 from siftwell.recipe.variable_loader import read_variables, variable_to_dict
 from siftwell.recipe.variables import Variable

@@ -19,6 +19,7 @@ T = TypeVar("T")
 Reader = Callable[[Any], T]
 
 MAX_NESTING = 32
+GOES_AT_THE_TOP = "this line goes at the top of the recipe, before any [table]"
 
 
 class Section:
@@ -44,18 +45,17 @@ class Section:
         written = key if re.fullmatch(r"[\w-]+", key) else shown(key)
         return f"{self.path}.{written}" if self.path else written
 
-    def error(self, key: str | None, problem: str) -> RecipeError:
-        return RecipeError(printable(f"{where}: {problem}" if (where := self.where(key)) else problem))
-
     def fail(self, key: str | None, problem: str) -> NoReturn:
-        raise self.error(key, problem)
+        raise RecipeError(
+            printable(f"{where}: {problem}" if (where := self.where(key)) else problem)
+        ) from None
 
     def allow(self, keys: Iterable[str], hint: str = "") -> None:
         known = list(keys)
         for key in self.data:
             if key not in known:
                 if key == "extends":  # a line added at the end of a file lands in its last table
-                    self.fail(key, "this line goes at the top of the recipe, before any [table]")
+                    self.fail(key, GOES_AT_THE_TOP)
                 self.fail(key, unknown_key(key, known) + hint)
 
     def given(self, *keys: str) -> list[str]:
@@ -75,7 +75,7 @@ class Section:
         except RecipeError:
             raise
         except ValueError as error:
-            raise self.error(key, str(error)) from None
+            self.fail(key, str(error))
 
     def read(self, readers: Mapping[str, Reader[Any]]) -> dict[str, Any]:
         """Apply each reader to the value of its key. Keys that were left out are skipped."""

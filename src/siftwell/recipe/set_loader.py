@@ -19,7 +19,17 @@ from siftwell.recipe.item_source import ItemKeys, ItemSource
 from siftwell.recipe.layout import whole_table
 from siftwell.recipe.plan import SET_KEYS, Checks, Detail, From, RecordSet
 from siftwell.recipe.request_loader import form_readers, page_readers, url_template
-from siftwell.recipe.section import Reader, Section, flag, number, several, shown, text, whole
+from siftwell.recipe.section import (
+    GOES_AT_THE_TOP,
+    Reader,
+    Section,
+    flag,
+    number,
+    several,
+    shown,
+    text,
+    whole,
+)
 from siftwell.recipe.shape import columns_of
 
 _KEYS: dict[str, Reader[Any]] = {
@@ -34,8 +44,9 @@ def read_set(section: Section, name: str, setting: Setting) -> RecordSet:
         section.fail(None, "this name is given to files and tables: use up to 63 letters, digits, _ and -")
     if name.casefold() == REJECTIONS.name:
         section.fail(None, "this name is kept for the table of rejections; choose another")
-    known = SET_KEYS
-    section.allow(known, "" if "fields" in section else f"; a field goes under [{section.where('fields')}]")
+    section.allow(
+        SET_KEYS, "" if "fields" in section else f"; a field goes under [{section.where('fields')}]"
+    )
     keys = section.read(_KEYS)
     items = read_item_keys(section)
     if "empty" in section:
@@ -60,7 +71,7 @@ def read_set(section: Section, name: str, setting: Setting) -> RecordSet:
 
 
 def _mark_in_data(value: object) -> str:
-    """An API may say that it has nothing in JSON, or with a page."""
+    """Read `empty` for a JSON record set. It may be a selector too, as an API may answer with a page."""
     try:
         return syntax.css_or_xpath(value)
     except ValueError:
@@ -114,7 +125,7 @@ def _field(section: Section, name: str, setting: Setting) -> Field:
     value = section.data[name]
     is_key = name == "key" and (isinstance(value, list) or (value != name and value in list(section)))
     if name == "extends" and str(value).endswith(".toml"):
-        section.fail(name, "this line goes at the top of the recipe, before any [table]")
+        section.fail(name, GOES_AT_THE_TOP)
     if is_key or (name == "each" and isinstance(value, str)):
         section.fail(
             name,
@@ -144,7 +155,7 @@ def _detail(section: Section, setting: Setting, taken: dict[str, str]) -> Detail
 
 
 def read_from(section: Section, sets: Mapping[str, RecordSet], setting: Setting) -> From:
-    """Read once all the record sets are known, since `link` is a field of the parent's items."""
+    """Read a `from`. All record sets must be known, since `link` is a field of the parent's items."""
     section.allow(From.__struct_fields__)
     section.require("set", '"regions", the record set whose records lead here')
     if (parent := sets.get(name := section.get("set", text))) is None:

@@ -54,7 +54,7 @@ class Template:
     @property
     def lone_slot(self) -> Slot | None:
         """The slot of a template such as `{year}`, whose value keeps its type."""
-        return self.slots[0] if self.slots == self.pieces[:1] == self.pieces != [] else None
+        return self.slots[0] if self.slots and len(self.pieces) == 1 else None
 
     def fill(self, values: Values, escape: Callable[[Slot, str], str] = lambda _, text: text) -> str:
         return "".join(

@@ -92,7 +92,8 @@ class Progression(Sequence[Any]):
             apart = 12 * (last.year - first.year) + (last.month - first.month) * (months % 12 != 0)
             self._count = max(0, apart // months + 1)
         else:
-            self._count = int((last - first) // step) + 1 if (last >= first) == (step > 0 * step) else 0
+            is_rising = step > type(step)()  # zero, as a number or a timedelta
+            self._count = int((last - first) // step) + 1 if (last >= first) == is_rising else 0
         self._count = self._count or first == last
 
     def __len__(self) -> int:

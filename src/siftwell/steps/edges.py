@@ -21,9 +21,9 @@ class Way(IntEnum):
 
 
 class Position(Struct, omit_defaults=True):
-    """What it takes to ask for a listing's next page."""
+    """A page's place in its listing, with all that is needed to ask for the next page."""
 
-    values: str = ""  # JSON: those that its first request was made from
+    values: str = ""  # JSON: the values that the listing's first request was made from
     page: int | None = None  # where the request itself does not show it
     url: str | None = None  # a template that holds the page, and the URL that it is relative to
     base: str | None = None
@@ -42,8 +42,8 @@ class Edge(Struct):
     item: int | None = None  # the item that made it, on the page that led here
     via: int | None = None  # the place of the `follow` entry that found it
     continues: bool = False  # it belongs to the listing of the page that led here, whatever its way
-    once: str | None = None  # names the page that it leads to, where each page asks for that in its own way
-    sign: int | None = None  # of the card that made it, where the recipe has `refresh`
+    once: str | None = None  # identifies a target for which each page makes a different request
+    sign: int | None = None  # a digest of the card that made it, where the recipe has `refresh`
 
     @property
     def address(self) -> Address:

@@ -45,7 +45,7 @@ def written_origins(urls: Iterable[str | None]) -> set[str]:
 
 
 def step_origins(recipe: Recipe) -> set[str]:
-    """A host that a `from` names outright is in scope, as a start URL's is."""
+    """The origins that `from` URLs spell out. They are in scope, as a start URL's is."""
     return written_origins(each.from_.url for each in recipe.records if each.from_)
 
 
@@ -74,9 +74,7 @@ class FirstRequests:
         """The edges to the start pages, in their order. Raises UsageError for one that cannot be made."""
         crawl, step = self._recipe.crawl, self._tree[CRAWL]
         first = None
-        shared = {
-            s.key for text, each in step.templates.items() if text not in crawl.start for s in each.slots
-        }
+        shared = step.keys_outside(set(crawl.start))
         for written in self._written_starts():
             template = step.templates.get(written)
             keys = shared | {slot.key for slot in template.slots} if template else shared
@@ -141,6 +139,7 @@ class FirstRequests:
         return card_signs(step.parent, self._recipe.types, document, found)
 
     def _records(self, step: Step, child: Step, found: SetResult, values: Values) -> list[dict[str, Any]]:
+        """For each row, the values that the child's requests may need, by their keys."""
         if not (child.keys or child.carried):
             return [{}] * len(found.rows)
         keys = [f"{found.name}.{column.name}" for column in self._tree.columns(step.name, found.name)]
@@ -149,10 +148,9 @@ class FirstRequests:
     def _asker(
         self, step: Step, page: HttpRequest, document: Document, found: SetResult
     ) -> Callable[[int, Values], Iterator[Edge]]:
-        """What gives the requests of one of the page's items, from its index and its values."""
+        """Make the function that gives an item's requests, from its index on the page and its values."""
         assert step.parent
-        origin = step.sets[0].from_ if step.kind is StepKind.FROM else None
-        url = page.url
+        origin, url = step.origin, page.url
         links, base, keys = found.edges.get(step.name), base_of(url, document), step.keys
         # A form that one of a search's results submits may mean "row 3 of the search in my session".
         search = "" if step.paginate or step.follow else page.search
@@ -224,9 +222,8 @@ class FirstRequests:
         carried = {key: values[key] for key in step.carried if key in values}
         can_split = self._has_splits and make is None and bool(self._split_in(step.keys))
         if step.kind is StepKind.FROM and (step.paginate or step.follow or can_split):
-            carried[LISTING_KEY] = hashlib.sha256(f"{request.url} {request.variant}".encode()).hexdigest()[
-                :24
-            ]
+            digest = hashlib.sha256(f"{request.url} {request.variant}".encode())
+            carried[LISTING_KEY] = digest.hexdigest()[:24]
         edge = Edge(request, step.name, Way.FIRST, pack(carried), maker.label(request, values))
         own = (
             values
@@ -245,7 +242,7 @@ class FirstRequests:
         return [name for name in self._tree.variables_in(keys) if self._recipe.vars[name].split]
 
     def halves(self, step: str, context: str, position: Position | None) -> list[Edge]:
-        """The two requests that together ask for what a first request does. None where it cannot be split."""
+        """Split a first request's range into two requests. Gives none where it cannot be split."""
         if position is None or position.whole is None:
             return []
         values = unpack(position.values)

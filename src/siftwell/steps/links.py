@@ -18,7 +18,7 @@ _ROOTED = ("/", "http://", "https://")
 _IN_FOLDER = re.compile(r"[\w.%~-]+(?:[/?#]|$)")
 # No parser would change it: it has no escape, no query and no `.` or `..` segment.
 _PLAIN = re.compile(r"/?((?:[\w~-][\w.~-]*+/?)++)#?", re.ASCII)
-_OUT = ""
+_OUT_OF_SCOPE = ""
 
 
 class LinkResolver:
@@ -38,7 +38,7 @@ class LinkResolver:
             # An index may link to a thousand anchors of one page. The # stays, as a space before it counts.
             wanted = {href[: href.find("#") + 1] or href: None for href in hrefs}
         urls = dict.fromkeys(map(folder.__getitem__, wanted))
-        urls.pop(_OUT, None)
+        urls.pop(_OUT_OF_SCOPE, None)
         return list(urls)
 
     def folder(self, url: str, encoding: str | None) -> "_Folder":
@@ -49,7 +49,7 @@ class LinkResolver:
 
 
 class _Folder(dict[str, str]):
-    """The URL for each href of a folder's pages, or _OUT."""
+    """The URL for each href of a folder's pages, or _OUT_OF_SCOPE."""
 
     __slots__ = ("_encoding", "_is_plain", "_parent", "_resolver", "_root", "_url", "page")
 
@@ -95,10 +95,10 @@ class _Folder(dict[str, str]):
                 self._is_plain = is_spelled and scope.has_host(self._url)
             if self._is_plain:
                 url = self._url + plain[1]
-                return url if scope.lets_through(url) else _OUT
+                return url if scope.lets_through(url) else _OUT_OF_SCOPE
         return self._admitted(self._url, href)
 
     def _admitted(self, base: str, href: str) -> str:
         scope = self._resolver.scope
         url = scope.normalise(base, href, self._encoding)
-        return url if url and scope.admits(url) else _OUT
+        return url if url and scope.admits(url) else _OUT_OF_SCOPE

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from siftwell.recipe.crawl_plan import FormValues
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.request_loader import CONTROL
-from siftwell.recipe.steps import Step, StepKind
+from siftwell.recipe.steps import Step
 from siftwell.recipe.templates import (
     PAGE_KEY,
     SECRET,
@@ -59,12 +59,12 @@ class RequestMaker:
         self._scope = scope
         self._encoding = recipe.crawl.encoding
         self._headers = {n.title(): text for n, text in step.headers.items() if not is_withheld(n, text)}
-        origin = step.sets[0].from_ if step.kind is StepKind.FROM else None
+        origin = step.origin
         # A search by JSON that is answered with a page of links may be kept in the session, as a form's is.
         has_pager = any(entry.selector or entry.form for entry in step.follow)
         self._is_search = has_pager and bool(origin or self._tree.is_grid)
         self.fields = origin.fields if origin else {}
-        hidden = step.post and (step.post.form or step.post.json), self.fields
+        hidden = step.post and step.post.body, self.fields
         # The slots that no URL shows, and which so tell requests to one URL apart.
         slots = [(name, slot) for name, text in _named(hidden) for slot in step.templates[text].slots]
         private = {
@@ -112,7 +112,7 @@ class RequestMaker:
                 yield name, self._filled(self.step.templates[text], values, self._in_body)
 
     def label(self, request: HttpRequest, values: Values, page: Any = None) -> str:
-        """For `_source`: the body's values but for credentials, and `page` if the URL does not show it."""
+        """The ending that tells POSTs to one URL apart in `_source`: their values, but for credentials."""
         if request.method == "GET":
             return ""
         named = {
@@ -145,15 +145,15 @@ class RequestMaker:
         return template.fill(values, escape)
 
     def _in_url(self, slot: Slot, text: str) -> str:
-        is_users = self._tree.variable_of(slot.key) is not None
+        is_variable = self._tree.variable_of(slot.key) is not None
         if not slot.before:
             field = self._tree.field_of(slot.key)
-            if is_users or (field and field.type == "url") or re.match(r"/|https?://", text):
+            if is_variable or (field and field.type == "url") or re.match(r"/|https?://", text):
                 return _as_link(text)
         elif _IN_HOST.fullmatch(slot.before):
             if text.startswith("/") and not slot.before.endswith(("/", ".", ":")):
                 return _as_link(text)
-            if not re.fullmatch(r"[\w.:-]+" if is_users else r"[\w.-]+", text):
+            if not re.fullmatch(r"[\w.:-]+" if is_variable else r"[\w.-]+", text):
                 raise ValueError(f'{{{slot.name}}} is "{text[:60]}", which cannot be part of a host')
             return text
         if "?" in slot.before:
@@ -213,4 +213,5 @@ def _is_code(before: str) -> bool:
 
 
 def _as_link(text: str) -> str:
+    """A value that is a whole URL or path. Only a "${" is escaped, so that it names no secret."""
     return text.replace("${", "%24{")

@@ -35,7 +35,7 @@ def is_numbered(url: str) -> bool:
 
 
 def is_dated(url: str) -> bool:
-    """Whether it is a page of a calendar, where an empty month says nothing of the next."""
+    """Whether a URL is a page of a calendar, where an empty month says nothing of the next."""
     return not is_numbered(url) and _DATE.search(url.split("/", 3)[-1]) is not None
 
 

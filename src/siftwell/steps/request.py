@@ -58,7 +58,7 @@ class HttpRequest(Struct, frozen=True, array_like=True, omit_defaults=True):
         return (self.after or self.variant) if self.uses_session else ""
 
     def onward(self, url: str, *, after: str = "") -> "HttpRequest":
-        """A GET of another URL, with the headers that say nothing of a body."""
+        """A GET of another URL, with this request's headers but for Referer and those about its body."""
         dropped = (*_OF_THE_BODY, "Referer")
         return HttpRequest(url, headers=tuple(h for h in self.headers if h[0] not in dropped), after=after)
 

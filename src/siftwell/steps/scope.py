@@ -13,6 +13,7 @@ from ada_url import join_url
 
 from siftwell.base.urls import host_of, origin_of, url_pattern, without_port
 from siftwell.document import Document
+from siftwell.errors import UsageError
 from siftwell.extraction.links import with_encoded_query
 from siftwell.extraction.wanted import Wanted
 from siftwell.recipe.crawl_plan import Crawl
@@ -134,6 +135,14 @@ def with_route(url: str, location: str) -> str:
     """A redirect keeps the route of the URL that was asked for, unless it names a fragment of its own."""
     _, mark, route = url.partition("#")
     return location if "#" in location else location + mark + route
+
+
+def url_option(url: str | None) -> str | None:
+    """The URL that `--url` gives, as a browser would spell it. Raises UsageError unless it is whole."""
+    whole = absolute(url, url) if url else None
+    if url and whole is None:
+        raise UsageError(f'--url must be a whole http or https URL, not "{url}"')
+    return whole
 
 
 def base_of(url: str, document: Document) -> str:

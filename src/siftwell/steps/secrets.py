@@ -25,9 +25,9 @@ from siftwell.steps.request import FORM, MULTIPART, HttpRequest
 from siftwell.steps.url_keys import PAIR, is_credential, is_ordinary, keys_in
 
 SHORTEST_SECRET = 6  # a shorter value turns up in pages and cookies by chance
-# Of a start file with a key on each line, the later keys are looked for only on their own pages.
+# So many keys are looked for on every page. A start file may hold more, each sought on its own page only.
 _SOUGHT_EVERYWHERE = 32
-# Of a header, a field or a variable of the environment.
+# The name of a header, a field or a variable of the environment that holds a secret.
 _PRIVATE_NAME = re.compile(r"(?:auth|cookie|tok|token|key|csrf|pass)$", re.I)
 SHORTEST_COOKIE = 16  # a shorter one is a setting, such as a region
 _ESCAPED_NAME = re.compile(r"(?:\$|%24)(?:\{|%7B)(\w+)(?:\}|%7D)")
@@ -63,7 +63,7 @@ class Secrets:
         names = {name for text in texts for name in SECRET.findall(text)}
         self._required = sorted(names)
         self.values = {name: os.environ.get(name) for name in self._required}
-        # The values that are known for what they are wherever they turn up, each with its name.
+        # The values that are too unusual to turn up by chance, each with its name. These are always masked.
         self.telling = {
             value: name
             for name, value in self.values.items()
@@ -90,9 +90,7 @@ class Secrets:
 
     def _add_named(self, recipe: Recipe, texts: list[str], hosts: set[str]) -> None:
         """Note the values from the environment, the headers and the login that may be credentials."""
-        crawl = recipe.crawl
-        sent = [*crawl.headers.items(), *(crawl.login.fields.items() if crawl.login else ())]
-        sent += (of_steps := [pair for step in recipe.steps.steps.values() for pair in step.headers.items()])
+        sent = sent_pairs(recipe)
         sent += [pair for text in texts for pair in PAIR.findall(text) if "${" in pair[1]]
         for place, text in (*sent, *(("", text) for text in texts)):
             for name in SECRET.findall(text):
@@ -102,7 +100,7 @@ class Secrets:
                 if name not in hosts and name not in self._secrets and (is_certain or looks_random):
                     self.values.setdefault(name, value or None)
                     self._secrets[name] = Secret(name, value, is_certain, parameter=place or None)
-        headers = [*crawl.headers.items(), *of_steps]
+        headers = [*recipe.crawl.headers.items(), *_step_headers(recipe)]
         plain = " ".join([*texts, *(text for name, text in headers if not _is_private(name))])
         names = sorted(set(SECRET.findall(plain)) - self._secrets.keys() - hosts)
         self.settings = [os.environ.get(name, "") for name in names]
@@ -236,6 +234,17 @@ class Secrets:
         return SECRET.sub(
             lambda found: found[0] if (value := self.values.get(found[1])) is None else escape(value), text
         )
+
+
+def sent_pairs(recipe: Recipe) -> list[tuple[str, str]]:
+    """The name and text of each header and each login field of a recipe."""
+    crawl = recipe.crawl
+    login = crawl.login.fields if crawl.login else {}
+    return [*crawl.headers.items(), *login.items(), *_step_headers(recipe)]
+
+
+def _step_headers(recipe: Recipe) -> list[tuple[str, str]]:
+    return [pair for step in recipe.steps.steps.values() for pair in step.headers.items()]
 
 
 def _is_private(name: str) -> bool:

@@ -1,4 +1,4 @@
-"""Runs in relation to one another: what one has that another lacks, and dropping old ones."""
+"""Earlier runs: samples of their pages, the same page in two runs, and dropping old runs."""
 
 import zlib
 from collections import Counter, defaultdict
@@ -23,7 +23,7 @@ Record = dict[str, Any]
 _ADDS_FIELDS = " OR ".join(f"{{step}} LIKE '{kind}:%'" for kind in StepKind if kind.adds_fields)
 
 
-def _twin(old: str) -> str:
+def _later_visit(old: str) -> str:
     """In SQL, the id of the later run's visit for a visit of the earlier run."""
     url = f"{old}.url"
     moved = f"iif(substr({url}, 1, length(:was)) = :was, :now || substr({url}, length(:was) + 1), {url})"
@@ -33,7 +33,7 @@ def _twin(old: str) -> str:
 
 
 def good_runs_before(state: StateFile, run: int) -> list[Run]:
-    """Newest first."""
+    """The good runs before a run, newest first."""
     return [each for each in state.runs()[::-1] if each.id < run and is_good(each)]
 
 
@@ -41,7 +41,7 @@ def is_good(run: Run) -> bool:
     return run.good and run.stage is Stage.FINISHED
 
 
-class _SetYield(Struct):
+class _SetCounts(Struct):
     """A stored SetResult, with its rows left unread."""
 
     name: str
@@ -54,11 +54,11 @@ class _SetYield(Struct):
         return len(self.items) + len(self.rejections)
 
 
-class _PageYield(Struct):
-    sets: list[_SetYield] = []
+class _PageCounts(Struct):
+    sets: list[_SetCounts] = []
 
 
-_decode_yield = msgspec.json.Decoder(_PageYield).decode
+_decode_counts = msgspec.json.Decoder(_PageCounts).decode
 
 
 class ItemCounts(NamedTuple):
@@ -98,7 +98,7 @@ class PastRun(StoredRun):
     def selected(self, page: Visit) -> Counter[str]:
         """How many items each record set has on a page, if any."""
         row = self._db.execute("SELECT json FROM readings WHERE visit = ?", (page.id,)).fetchone()
-        return +Counter({each.name: each.selected for each in _decode_yield(row[0] if row else b"{}").sets})
+        return +Counter({each.name: each.selected for each in _decode_counts(row[0] if row else b"{}").sets})
 
     def sample(self, name: str, limit: int, *, of_details: bool = False) -> Iterator[Visit]:
         """Pages with items of a record set, picked by their paths, so that two runs pick alike."""
@@ -153,6 +153,7 @@ class PastRun(StoredRun):
 
 
 def _scatter(url: str) -> int:
+    """A number that shuffles URLs by their paths, the same way in every run."""
     return zlib.crc32(url.split("/", 3)[-1].encode())
 
 
@@ -185,7 +186,7 @@ class RunPair:
         starts = "SELECT count(*) FROM visits WHERE parent IS NULL AND run ="
         shared, longer = self._db.execute(
             f"SELECT count(*), max(({starts} :old), ({starts} :new)) FROM visited old"
-            f" JOIN visits new ON new.id = {_twin('old')}"
+            f" JOIN visits new ON new.id = {_later_visit('old')}"
             " WHERE old.run = :old AND old.parent IS NULL AND new.parent IS NULL",
             self._names,
         ).fetchone()
@@ -196,7 +197,7 @@ class RunPair:
         rows = self._db.execute(
             "SELECT old.id, new.id, was.json, now.json, new.cause FROM visited old"
             " JOIN page_results was ON was.id = old.result"
-            f" JOIN visits new ON new.id = {_twin('old')}"
+            f" JOIN visits new ON new.id = {_later_visit('old')}"
             " LEFT JOIN page_results now ON now.id = new.result"
             f" WHERE old.run = :old AND new.cause IN ('{Cause.READ}', '{Cause.EMPTY_PAGE}')"
             f" AND new.body IS NOT NULL AND NOT ({_ADDS_FIELDS.format(step='old.step')})"
@@ -204,10 +205,10 @@ class RunPair:
             self._names,
         )
         for old, new, was, now, cause in rows:
-            found = [each for each in _decode_yield(now or b"{}").sets if each.name == new_name]
+            found = [each for each in _decode_counts(now or b"{}").sets if each.name == new_name]
             # A record set that is not among a page's results was not applied to it, by the recipe's choice.
             is_applied = found or cause == Cause.EMPTY_PAGE or self.new.recipe.is_coded
-            had = sum(each.selected for each in _decode_yield(was).sets if each.name == old_name)
+            had = sum(each.selected for each in _decode_counts(was).sets if each.name == old_name)
             if had and is_applied and not any(each.marked_empty for each in found):
                 yield ItemCounts(old, new, had, sum(each.selected for each in found))
 
@@ -218,8 +219,8 @@ class RunPair:
         """
         rows = self._db.execute(
             "SELECT old.id, new.id, group_concat(child.id) FROM visited child"
-            f" JOIN visited old ON old.id = child.parent JOIN visits new ON new.id = {_twin('old')}"
-            f" LEFT JOIN visits later ON later.id = {_twin('child')}"
+            f" JOIN visited old ON old.id = child.parent JOIN visits new ON new.id = {_later_visit('old')}"
+            f" LEFT JOIN visits later ON later.id = {_later_visit('child')}"
             " WHERE child.run = :old AND child.hops = 0 AND child.outcome IN ('fetched', 'redirected')"
             f" AND (later.id IS NULL OR later.cause NOT IN ('{Cause.READ}', child.cause))"
             f" AND new.outcome = 'fetched' AND new.body IS NOT NULL AND new.way > {Way.NAMED}"

@@ -36,8 +36,8 @@ _NOT_OF_A_STEP = f"""(page.way > {Way.LINK} OR NOT EXISTS (
     AND parent != page.id
 ))"""
 # A request's outcome is that of one of its visits: the first of these that any of them has.
-_TELLING = (Outcome.FAILED, None, Outcome.FETCHED, Outcome.REDIRECTED, Outcome.GONE, Outcome.SKIPPED)
-_PLACES = " ".join(f"WHEN '{outcome or ''}' THEN {place}" for place, outcome in enumerate(_TELLING))
+_PRECEDENCE = (Outcome.FAILED, None, Outcome.FETCHED, Outcome.REDIRECTED, Outcome.GONE, Outcome.SKIPPED)
+_PLACES = " ".join(f"WHEN '{outcome or ''}' THEN {place}" for place, outcome in enumerate(_PRECEDENCE))
 _BY_REQUEST = f"""
 SELECT min(CASE coalesce(outcome, '') {_PLACES} END), id, outcome FROM visits WHERE run = ? GROUP BY request
 """
@@ -47,7 +47,7 @@ _OUT_OF_SCOPE = Absent(Absence.UNASKED, "it is out of scope")
 
 class StoredRun:
     def __init__(self, state: StateFile, run: Run, recipe: Recipe | None = None) -> None:
-        """`recipe` spares reading the stored one, where the caller has it."""
+        """A caller that has the run's `recipe` can pass it, so that the stored one is not loaded."""
         self.state = state
         self.run = run
         self._db = state.db

@@ -15,8 +15,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    from siftwell.cli.ledger import say
-    from siftwell.jobs.history import diff
+    from siftwell.cli.ledger import say, say_written
+    from siftwell.jobs.changes import diff
     from siftwell.store.history import is_good
 
     done = diff(
@@ -28,12 +28,9 @@ def main(arguments: Namespace) -> int:
     )
     counts = ", ".join(f"{count:,} {fate}" for fate, count in done.counts.items())
     say(f"Records of run {done.new.id} against run {done.old.id}: {counts}")
-    for written in done.written:
-        say(str(written))
     if not is_good(done.new):
         done.notes.append(
             f"Run {done.new.id} is unfinished or not to be trusted, so what it lacks is unknown."
         )
-    for note in done.notes:
-        say(f"Note: {note}")
+    say_written(done.written, done.notes)
     return 0

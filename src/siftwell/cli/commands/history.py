@@ -14,7 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(arguments: Namespace) -> int:
     from siftwell.base.terminal import counted
-    from siftwell.cli.ledger import say
+    from siftwell.cli.ledger import say, say_written
     from siftwell.jobs.versions import write_history
 
     done = write_history(
@@ -23,8 +23,5 @@ def main(arguments: Namespace) -> int:
     first, last = done.runs[0], done.runs[-1]
     span = f"run {first}" if first == last else f"from run {first} to run {last}"
     say(f"History of {counted(len(done.runs), 'good run')}, {span}")
-    for written in done.written:
-        say(str(written))
-    for note in done.notes:
-        say(f"Note: {note}")
+    say_written(done.written, done.notes)
     return 0

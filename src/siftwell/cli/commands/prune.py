@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(arguments: Namespace) -> int:
     from siftwell.cli.ledger import say
-    from siftwell.jobs.history import prune
+    from siftwell.jobs.runs import prune
 
     if arguments.keep is None and arguments.older_than is None:
         raise UsageError("say which runs to drop, with --keep N or --older-than DAYS")

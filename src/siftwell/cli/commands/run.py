@@ -1,11 +1,10 @@
 import dataclasses
 import gc
-import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from siftwell.cli.options import add_output, add_pace, add_scaling, add_variables, load_recipe
+from siftwell.cli.options import add_output, add_pace, add_scaling, add_variables, load_recipe, next_command
 
 if TYPE_CHECKING:
     from siftwell.jobs.run import Member
@@ -91,11 +90,7 @@ def _run_one(member: "Member", path: Path, arguments: Namespace) -> int:
         state = str(options.state)
         before = f"{state}@{result.account.drifted_from}"
         say("If the site was redesigned, this prints a mended recipe:")
-        plugins = [word for each in arguments.plugin for word in ("--plugin", each)]
-        say(
-            "  "
-            + shlex.join(["siftwell", "repair", str(path), "--before", before, "--after", state, *plugins])
-        )
+        say(next_command(arguments, "repair", str(path), "--before", before, "--after", state))
     if result.problems and result.problems == result.account.alarms:
         say("If the change is real, run again with --accept.")
     return status

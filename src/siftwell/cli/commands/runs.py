@@ -10,7 +10,8 @@ def main(arguments: Namespace) -> int:
     import msgspec
 
     from siftwell.base.terminal import duration
-    from siftwell.jobs.history import list_runs
+    from siftwell.cli.ledger import aligned
+    from siftwell.jobs.runs import list_runs
 
     runs = list_runs(arguments.state)
     if arguments.json:
@@ -24,8 +25,5 @@ def main(arguments: Namespace) -> int:
         )
         took = "-" if line.seconds is None else duration(line.seconds)
         table.append([str(line.run), f"{line.started:%Y-%m-%d %H:%M} UTC", line.standing, took, *counts])
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for row in table:
-        cells = zip(row, "><<>>>>", widths, strict=True)
-        print("  ".join(f"{cell:{align}{width}}" for cell, align, width in cells))
+    print("\n".join(aligned(table, "><<>>>>")))
     return 0

@@ -1,8 +1,7 @@
-import shlex
 from argparse import ArgumentParser, Namespace
 
 from siftwell.base.terminal import counted
-from siftwell.cli.options import add_plugins, at_least, load_recipe
+from siftwell.cli.options import add_plugins, at_least, load_recipe, next_command
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -31,6 +30,5 @@ def main(arguments: Namespace) -> int:
     if not any(each.records for each in taken):
         say("Note: the recipe gives no record on any of these pages, so that is what they expect.")
     say(f"{counted(len(taken), 'fixture')} written. Check that they expect the right values, and then:")
-    plugins = [word for file in arguments.plugin for word in ("--plugin", file)]
-    say("  " + shlex.join(["siftwell", "test", arguments.recipe, arguments.to, *plugins]))
+    say(next_command(arguments, "test", arguments.recipe, arguments.to))
     return 0

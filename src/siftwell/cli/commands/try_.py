@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from siftwell.base.terminal import counted, printable
 from siftwell.cli.options import add_variables, load_recipe
+from siftwell.errors import UNTRUSTED
 
 if TYPE_CHECKING:
     from siftwell.extraction.results import ItemTrace
@@ -33,8 +34,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    from siftwell.cli.ledger import UNTRUSTED
-    from siftwell.jobs.trial import TriedPage, cache_beside, page_for, step_named, try_page, walk_to
+    from siftwell.jobs.trial import try_page
+    from siftwell.jobs.trial_page import TriedPage, cache_beside, page_for, step_named, walk_to
     from siftwell.recipe.steps import CRAWL
 
     recipe = load_recipe(arguments, start=arguments.start)
@@ -82,6 +83,8 @@ def _lines(trial: "PageTrial", show_all: bool) -> Iterator[str]:
 
 
 def _set_lines(source: str, one: "SetTrial", show_all: bool) -> Iterator[str]:
+    from siftwell.cli.ledger import blanked_lines, sums_of
+
     plan, tally = one.plan, one.tally
     written = plan.selection
     found = f"{written} matches {counted(len(one.items), 'item')}" if written else "the page is one item"
@@ -94,11 +97,8 @@ def _set_lines(source: str, one: "SetTrial", show_all: bool) -> Iterator[str]:
         yield from _counts(one.items)
         yield from _items(source, one.items, show_all)
         yield ""
-    reasons = ", ".join(f"{count:,} {reason}" for reason, count in tally.reasons.items())
-    sums = f"{tally.selected:,} selected = {tally.accepted:,} accepted + {tally.rejected:,} rejected"
-    yield f"{plan.name}: {sums}{f' ({reasons})' if reasons else ''}"
-    for name, count in tally.blanked.items():
-        yield f"  {counted(count, 'unreadable value')} of {name} made null"
+    yield f"{plan.name}: {sums_of(tally)}"
+    yield from (f"  {line}" for line in blanked_lines(tally))
     if plan.detail and tally.accepted:
         yield "  Their detail pages are not fetched here; try the URL of one to see its fields."
 
@@ -118,7 +118,7 @@ def _counts(items: Sequence["ItemTrace"]) -> Iterator[str]:
 def _items(source: str, items: Sequence["ItemTrace"], show_all: bool) -> Iterator[str]:
     from siftwell.cli.traces import trace_lines
 
-    shown = list(items if show_all else _telling(items))
+    shown = list(items if show_all else _examples(items))
     for item in shown:
         yield ""
         yield from trace_lines(source, item)
@@ -129,7 +129,7 @@ def _items(source: str, items: Sequence["ItemTrace"], show_all: bool) -> Iterato
         yield f"… and {counted(len(items) - len(shown), 'more item')}; --all shows them"
 
 
-def _telling(items: Sequence["ItemTrace"]) -> list["ItemTrace"]:
+def _examples(items: Sequence["ItemTrace"]) -> list["ItemTrace"]:
     """The first valid items, and the first rejected ones of differing faults."""
     valid = [item for item in items if not item.rejection][:_VALID_SHOWN]
     by_fault: dict[object, ItemTrace] = {}

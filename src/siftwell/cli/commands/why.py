@@ -20,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    from siftwell.jobs.history import why
+    from siftwell.jobs.runs import why
 
     story = why(arguments.state, arguments.url, arguments.run)
     lines = [story.url, *story.lines, *([""] if story.items else [])]
