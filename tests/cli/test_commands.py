@@ -141,3 +141,12 @@ def test_a_terminal_gets_a_progress_line_and_a_table(site, tmp_path):
     assert re.search(r"\d of 6 URLs · \d record", screen)
     assert "price_currency" in screen
     assert '"sku"' not in screen
+
+
+def test_the_summary_of_an_extraction_spares_the_recipes_own_files(tmp_path, cli):
+    (tmp_path / "towns.csv").write_text("name\nRiga\n")
+    (tmp_path / "page.html").write_text(PRODUCT("a"))
+    (tmp_path / "shop.toml").write_text(f'{SHOP_RECIPE}\n[vars]\ntown = {{ file = "towns.csv" }}\n')
+    done = cli("extract", "shop.toml", "page.html", "--summary", "towns.csv")
+    assert (done.returncode, (tmp_path / "towns.csv").read_text()) == (2, "name\nRiga\n")
+    assert "would overwrite" in done.stderr

@@ -174,3 +174,11 @@ def test_loading_imports_nothing_that_only_a_crawl_or_an_output_needs():
     code = f"import sys, siftwell; siftwell.Recipe.load({str(BOOKS)!r}); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"pycurl", "dateparser", "jmespath", "rich", "tomlkit", "warcio"} & set(loaded.split())
+
+
+@pytest.mark.parametrize("name", ["duration", "email", "file", "month", "phone", "quantity", "time"])
+def test_an_own_type_replaces_a_built_in_one_of_its_name(name):
+    data = {"records": {"shops": {"fields": {"value": {"css": "b", "type": name}}}}}
+    recipe = Recipe.from_dict(data, types={name: str.upper})
+    assert extract(recipe, "<b>ask us</b>") == ([{"value": "ASK US"}], [])
+    assert Recipe.from_stored(recipe.to_dict()).tables() == recipe.tables()

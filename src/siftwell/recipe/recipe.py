@@ -31,6 +31,12 @@ from siftwell.recipe.variable_loader import read_variables, variable_to_dict
 from siftwell.recipe.variables import Variable
 
 TOP_KEYS = ("extends", "locale", "timezone", "crawl", "records", "vars", "words")
+# Other keys and defaults rely on these. A type of the user's own replaces any other built-in one, so that a
+# new built-in type breaks no program and no stored recipe.
+_RESERVED_TYPES = frozenset(
+    {"area", "boolean", "choice", "date", "datetime", "floor", "id", "integer"}
+    | {"money", "number", "orientation", "rooms", "status", "text", "url"}
+)
 CODED_SET = RecordSet(name="records", fields=())  # what a WebScraper's own code gives
 
 
@@ -161,7 +167,7 @@ def _read_recipe(section: Section, folder: Path, types: OwnTypes) -> Recipe:
         section.fail(key, "a recipe runs no code; name the file of your own types with --plugin FILE.py")
     section.allow(TOP_KEYS)
     for name, function in types.items():
-        if name in values.KINDS or not callable(function):
+        if name in _RESERVED_TYPES or not callable(function):
             section.fail(None, f"types: {shown(name)} must be a new name, for a function of the text")
     top = section.read({"words": _words, "timezone": timezone})
     top |= section.read({"locale": lambda value: locale(value, top.get("words", {}))})

@@ -28,7 +28,7 @@ def main(arguments: Namespace) -> int:
     from siftwell.jobs.extract import ExtractOptions, extract_sources
 
     recipe = load_recipe(arguments)
-    others = [arguments.recipe, arguments.output, arguments.rejected, *arguments.sources]
+    others = [arguments.recipe, arguments.output, arguments.rejected, *arguments.sources, *recipe.files]
     check_summary_path(arguments.summary, others)
     options = ExtractOptions(
         output=arguments.output,
