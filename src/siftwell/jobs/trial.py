@@ -117,7 +117,8 @@ def _try_set(recipe: Recipe, plan: RecordSet, tried: TriedPage, document: Docume
 
 def _values(recipe: Recipe, plan: RecordSet, settled: Settled, item: int) -> tuple[FieldTrace, ...]:
     """Traces of an item's `value` fields, which are computed and so have none from the page."""
-    fields = [field for field in plan.fields if field.value is not None]
+    # A field whose last alternative is a template may have had its value from that.
+    fields = [way for field in plan.fields if (way := (field, *field.alternatives)[-1]).value is not None]
     if not fields:
         return ()
     row = settled.whole_rows[settled.items.index(item)] if item in settled.items else ()

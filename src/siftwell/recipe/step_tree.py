@@ -207,13 +207,14 @@ class StepTree:
         return template
 
     def _computed(self, record_set: RecordSet) -> list[tuple[Field, Template]]:
-        line, made = self.lines[record_set.name], {}
+        line = self.lines[record_set.name]
+        made: dict[str, list[tuple[Field, Template]]] = {}  # a field has a template for each of its ways
         fixed = {name for each in line for name in self.variables_in(self.step_of(each).keys)}
         for field in record_set.all_fields:
-            if field.value is not None:
+            for text in (way.value for way in field.alternatives or [field] if way.value is not None):
                 path = f"records.{record_set.name}.fields.{field.name}.value"
-                template = Template(field.value, self._names.lookup(path, line, but=field), has_secrets=False)
-                made[field.name] = field, template
+                template = Template(text, self._names.lookup(path, line, but=field), has_secrets=False)
+                made.setdefault(field.name, []).append((field, template))
                 sources = (self.field_of(slot.key) for slot in template.slots)
                 if late := next((each for each in sources if each and each.is_file and each.value), None):
                     raise RecipeError(
@@ -229,13 +230,14 @@ class StepTree:
         needs = {
             name: [
                 source.name
+                for _, template in ways
                 for slot in template.slots
                 if self._owns(record_set, slot.key) and (source := self.field_of(slot.key))
             ]
-            for name, (_, template) in made.items()
+            for name, ways in made.items()
         }
         try:
-            return [made[name] for name in TopologicalSorter(needs).static_order() if name in made]
+            return [way for name in TopologicalSorter(needs).static_order() for way in made.get(name, ())]
         except CycleError as error:
             circle = " → ".join(reversed(error.args[1]))
             raise RecipeError(
