@@ -120,9 +120,8 @@ class Bodies:
     def _keep_dictionary(self, packed: Packed) -> int | None:
         if (dictionary := packed.dictionary) is None:
             return None
-        self._db.execute(
-            "INSERT OR IGNORE INTO dictionaries VALUES (?, ?)", (dictionary.id, dictionary.frame)
-        )
+        if not self._db.execute("SELECT 1 FROM dictionaries WHERE id = ?", (dictionary.id,)).fetchone():
+            self._db.execute("INSERT INTO dictionaries VALUES (?, ?)", (dictionary.id, dictionary.frame))
         return dictionary.id
 
     def chain(self, body: int | None) -> Chain | None:
