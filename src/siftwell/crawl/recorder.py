@@ -223,7 +223,7 @@ class Recorder:
     def _is_stored(self, edge: Edge) -> bool:
         """Whether an edge becomes a visit. A detail link out of scope only rejects its card."""
         url = edge.request.url
-        if StepKind.of(edge.step) is StepKind.DETAIL:
+        if StepKind.of(edge.step).adds_fields:
             return absolute(url, url) is not None and self._scope.admits(url, by_link=False)
         return url.startswith(("http://", "https://"))
 

@@ -74,7 +74,7 @@ class Refresh:
 
         None speaks for a page of a listing, or for a page that last gave a rejection.
         """
-        is_listing = visit.way >= Way.NEXT and StepKind.of(visit.step) is not StepKind.DETAIL
+        is_listing = visit.way >= Way.NEXT and not StepKind.of(visit.step).adds_fields
         if (
             is_listing
             or kept.ending.cause not in (Cause.READ, Cause.MOVED)
