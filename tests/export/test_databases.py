@@ -6,7 +6,7 @@ import sqlite3
 import subprocess
 import tempfile
 from contextlib import closing
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
@@ -335,3 +335,64 @@ def test_no_error_repeats_a_password(server, books, password):
         with pytest.raises(SiftwellError, match=r"(?i)postgresql") as refusal:
             Output(address.replace(PASSWORD, password), [books])
         assert "s3cret" not in str(refusal.value)
+
+
+MEASURES_RECIPE = """
+locale = "en-US"
+timezone = "America/Chicago"
+
+[records.offers]
+each = "li"
+key = "id"
+
+[records.offers.fields]
+id = ".id"
+rent = { css = ".rent", type = "money", range = true, per = true }
+days = { css = ".days", type = "date", range = true }
+hours = { css = ".hours", type = "time", range = true }
+call = { css = ".call", type = "time" }
+posted = { css = ".posted", type = "datetime" }
+built = { css = ".built", type = "month" }
+walk = { css = ".walk", type = "duration" }
+load = { css = ".load", type = "quantity", unit = "lb" }
+phone = { css = ".phone", type = "phone" }
+email = { css = ".email", type = "email" }
+"""
+
+
+def test_postgres_holds_ranges_rates_measures_and_contacts(postgres, cli, site):
+    texts = {
+        "id": "a",
+        "rent": "$1,350 - $1,700 per month",
+        "days": "until June 30, 2026",
+        "hours": "9 am - 5 pm",
+        "call": "14:30 UTC",
+        "posted": "July 1, 2026 3:00 pm",
+        "built": "May 1999",
+        "walk": "1 hr 20 min",
+        "load": "1 kg",
+        "phone": "(312) 555-0123",
+        "email": "ann [at] Example.org",
+    }
+    Path("offers.toml").write_text(MEASURES_RECIPE)
+    site.pages["/"] = "<li>" + "".join(f"<p class={name}>{text}</p>" for name, text in texts.items())
+    for _ in range(2):  # the second run finds the columns there, and updates the row
+        done = cli("run", "offers.toml", "--start", f"{site.url}/", "--delay", 0, "-o", postgres.target)
+        assert done.returncode == 0, done.stderr
+    assert postgres("SELECT rent_min, rent_max, rent_currency, rent_per FROM offers") == [
+        (1350, 1700, "USD", "month")
+    ]
+    assert postgres("SELECT days_min, days_max, hours_min, hours_max, call, posted, built FROM offers") == [
+        (
+            None,
+            date(2026, 6, 30),
+            time(9),
+            time(17),
+            "14:30:00+00:00",  # a time of day with an offset is kept as text
+            datetime(2026, 7, 1, 20, tzinfo=UTC),
+            "1999-05",
+        )
+    ]
+    assert postgres("SELECT walk, load, phone, email FROM offers") == [
+        (4800, Decimal("2.2046226218487758072"), "+13125550123", "ann@example.org")
+    ]
