@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from siftwell.base.urls import url_pattern
 from siftwell.document import Document
 from siftwell.extraction.results import Address, PageFacts, PageResult, SavedPage, Targets
 from siftwell.extraction.sets import CompiledSet
@@ -9,7 +10,7 @@ from siftwell.extraction.sheet import Trace
 from siftwell.extraction.twins import canonical_of, may_have_twins
 from siftwell.recipe.field import Field
 from siftwell.recipe.recipe import Recipe
-from siftwell.recipe.steps import CRAWL, Step, StepKind
+from siftwell.recipe.steps import CRAWL, Step
 
 
 class Extractor:
@@ -18,13 +19,18 @@ class Extractor:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
         tree = recipe.steps
-        self._linked = {each.name: [s for s in tree.children(each) if s.link] for each in recipe.records}
-        self._sets: dict[str, CompiledSet] = {}
-        for each in recipe.records:
-            step = tree.step_of(each)
+        self._sets: dict[tuple[str, str], CompiledSet] = {}  # by the names of the step and of the record set
+        self._linked: dict[tuple[str, str], list[Step]] = {}
+        for step in tree.steps.values():
             # To a record set, the recipe is its own step: what else is read there, and what is followed.
             own = replace(recipe, records=step.sets, crawl=replace(recipe.crawl, follow=step.follow))
-            self._sets[each.name] = CompiledSet(each, own, list(map(_link_field, self._linked[each.name])))
+            for each in step.sets:
+                linked = [
+                    child for child in tree.children(each) if child.link and child.asked_on == step.name
+                ]
+                self._linked[step.name, each.name] = linked
+                self._sets[step.name, each.name] = CompiledSet(each, own, list(map(_link_field, linked)))
+        self._patterns = {each.name: url_pattern(each.pages) for each in recipe.records if each.pages}
         self._has_twins = any(may_have_twins(each, recipe) for each in recipe.records)
         self._has_values = any(tree.computed.values())
 
@@ -49,19 +55,15 @@ class Extractor:
         """
         document = document or self.document(page)
         result = PageResult(page.source)
-        plan = self.recipe.steps[step]
         may_be_shell = False
-        for record_set in plan.sets:
-            compiled = self._sets[record_set.name]
-            if plan.kind is StepKind.DETAIL:
-                result.sets.append(compiled.extract_detail(page, document, trace))
-                continue
-            is_named = self.names(record_set.name, page.url)
-            applies = is_named or not (named_only or (compiled.pages and page.url))
+        for record_set in self.recipe.steps[step].sets:
+            compiled = self._sets[step, record_set.name]
+            is_named = bool(record_set.pages) and self.names(record_set.name, page.url)
+            applies = is_named or record_set.is_joined or not (named_only or (record_set.pages and page.url))
             if applies and only in (None, record_set.name):
                 found, columns = compiled.extract(page, document, is_named, trace)
                 if columns and found.rows:
-                    steps = zip(self._linked[record_set.name], columns, strict=True)
+                    steps = zip(self._linked[step, record_set.name], columns, strict=True)
                     found.edges = {child.name: list(map(_targets, links)) for child, links in steps}
                 result.sets.append(found)
                 may_be_shell = may_be_shell or compiled.found_nothing(found)
@@ -76,7 +78,7 @@ class Extractor:
     def with_totals(self, result: PageResult, document: Document, *, least: int = 2) -> PageResult:
         """Add the totals that the recipe leaves to be found. That takes longer than reading the items."""
         for found in result.sets:
-            plan, count = self._sets[found.name].plan, len(found.rows) + len(found.rejections)
+            plan, count = self.recipe.steps.sets[found.name], len(found.rows) + len(found.rejections)
             if plan.total is None and count >= least and not plan.is_filtered:
                 from siftwell.extraction.totals import stated_total  # its word lists take a while to load
 
@@ -85,7 +87,7 @@ class Extractor:
 
     def names(self, record_set: str, url: str | None) -> bool:
         """Whether the set's `pages` names a URL."""
-        pages = self._sets[record_set].pages
+        pages = self._patterns.get(record_set)
         return bool(pages and url and pages.search(url))
 
 

@@ -87,6 +87,12 @@ def _page(plan: RecordSet, document: Document, fields: Sequence[Field]) -> Items
     return page_as_item(document)
 
 
+def _linked_page(plan: RecordSet, document: Document, fields: Sequence[Field]) -> Items:
+    if document.format in (Format.UNKNOWN, Format.WORKBOOK):
+        raise InvalidValue(f"it is {document.format.noun}")
+    return page_as_item(document)
+
+
 def _elements(plan: RecordSet, document: Document, fields: Sequence[Field]) -> Items:
     if plan.table is True:
         return _table_rows(document.select("table"), fields, choose=True)
@@ -184,9 +190,12 @@ _READERS = {
 _ANY_TABLE = _for(_elements, Format.HTML) | _for(_grid_rows, *_FILES)
 _AS_ONE_ITEM = {Format.JSON: _whole_json, Format.CSV: _whole_text, Format.PDF: _whole_text}
 _WHOLE_PAGE = _for(_page, *_MARKUP, Format.CSV)
+_LINKED_PAGE = _for(_linked_page, *Format)
 
 
 def _readers_of(record_set: RecordSet) -> dict[Format, ItemReader]:
+    if record_set.is_joined:
+        return _LINKED_PAGE
     if record_set.each and not (
         record_set.json or record_set.script or record_set.variable or record_set.schema
     ):

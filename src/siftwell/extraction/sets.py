@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from siftwell.base.urls import url_pattern
 from siftwell.document import Document, Format, compiled_selector, storable
 from siftwell.errors import InvalidValue, Reason, UsageError
 from siftwell.extraction.fields import CompiledField
@@ -24,8 +23,7 @@ class CompiledSet:
     def __init__(self, plan: RecordSet, recipe: Recipe, links: Sequence[Field] = ()) -> None:
         """`links` are read from each item like its fields, and lead to other pages."""
         self.plan = plan
-        self.pages = url_pattern(plan.pages) if plan.pages is not None else None
-        self._reads_pages = Format.HTML in formats_of(plan)
+        self._reads_pages = Format.HTML in formats_of(plan) and not plan.is_joined
         self._is_whole_page = plan.source is ItemSource.PAGE
         self._card = [*(field for field in plan.fields if field.value is None), *links]
         self._link_count = len(links)
@@ -33,10 +31,6 @@ class CompiledSet:
             CompiledField(field, recipe, plan.script, leads_on=field in links) for field in self._card
         ]
         self._total = CompiledField(plan.total, recipe, plan.script) if plan.total else None
-        detail_fields = plan.detail.fields if plan.detail else ()
-        self._detail_fields = [
-            CompiledField(field, recipe, plan.script) for field in detail_fields if field.value is None
-        ]
         # Where nothing in the recipe reads pages, a reply of another format is a surprise.
         self._expects_own_format = not any(
             Format.HTML in formats_of(one) for one in recipe.records
@@ -46,7 +40,7 @@ class CompiledSet:
         self, saved: SavedPage, document: Document, is_named: bool, trace: Trace | None
     ) -> tuple[SetResult, LinkColumns]:
         """With `is_named`, the recipe says that this page has items, so it is broken if it has none."""
-        if document.has_views:
+        if document.has_views and not self.plan.is_joined:
             from siftwell.extraction.views import read_views
 
             result = read_views(
@@ -75,7 +69,11 @@ class CompiledSet:
             raise
         except ValueError as error:  # a broken reply, or an XPath or JMESPath that fails on this one
             cause = error.detail if isinstance(error, InvalidValue) else error
-            result.broken = storable(f"{self._source()} cannot be read: {cause}")
+            if self.plan.is_joined:  # the item that led here is rejected, and its own page stays sound
+                why = Reason.DETAIL_FAILED, None, storable(str(cause))
+                result.rejections.append(Rejection(result.name, saved.source, 1, None, None, *why))
+            else:
+                result.broken = storable(f"{self._source()} cannot be read: {cause}")
             return result
         is_marked = (not items.members or self._is_whole_page or items.broken) and self._is_marked(document)
         if is_marked or not items.members:
@@ -86,7 +84,7 @@ class CompiledSet:
             return result
         result.broken, result.totals = items.broken, items.totals
         page = PageContext(document, saved.fetched_at)
-        Sheet(self._fields, items, page).fill(result, saved.source, trace)
+        Sheet(self._fields, items, page, self.plan.is_joined).fill(result, saved.source, trace)
         return result
 
     def _stated(self, total: CompiledField, saved: SavedPage, document: Document) -> int | None:
@@ -96,23 +94,6 @@ class CompiledSet:
             return None
         found = total.evaluate(page, PageContext(document, saved.fetched_at), {})
         return None if found.problems else found.values[0]
-
-    def extract_detail(self, saved: SavedPage, document: Document, trace: Trace | None) -> SetResult:
-        result = SetResult(self.plan.name)
-        try:
-            if document.format in (Format.UNKNOWN, Format.WORKBOOK):
-                raise InvalidValue(f"it is {document.format.noun}")
-            document.check()
-            items = page_as_item(document)
-        except InvalidValue as error:
-            failed = Rejection(
-                result.name, saved.source, 1, None, None, Reason.DETAIL_FAILED, None, error.detail
-            )
-            result.rejections.append(failed)
-        else:
-            page = PageContext(document, saved.fetched_at)
-            Sheet(self._detail_fields, items, page, is_detail=True).fill(result, saved.source, trace)
-        return result
 
     def found_nothing(self, result: SetResult) -> bool:
         """Whether the HTML may lack what this set is after."""

@@ -18,10 +18,10 @@ class Sheet:
     """The fields of one page's items: read a column at a time, and then settled a row at a time."""
 
     def __init__(
-        self, fields: Sequence[CompiledField], items: Items, page: PageContext, is_detail: bool = False
+        self, fields: Sequence[CompiledField], items: Items, page: PageContext, is_joined: bool = False
     ):
         self._items = items
-        self._is_detail = is_detail
+        self._is_joined = is_joined
         self._outcomes: list[tuple[CompiledField, FieldValues]] = []
         labels: Labels = {}
         for field in fields:
@@ -90,4 +90,4 @@ class Sheet:
             fields = tuple(field.trace(outcome, index) for field, outcome in self._outcomes)
             render = partial(self._items.markup, index)
             item = index + 1
-            trace(ItemTrace(result.name, item, line, fields, rejections.get(item), self._is_detail, render))
+            trace(ItemTrace(result.name, item, line, fields, rejections.get(item), self._is_joined, render))
