@@ -90,7 +90,7 @@ def _candidates(recipe: Recipe, sources: Sources) -> Iterator[_FixturePage]:
         is_of_a_step = source.way <= Way.LINK and any(StepKind.of(step) is StepKind.FROM for step in own)
         if reader.way_of(source) is Way.LINK and not is_of_a_step:
             own.insert(0, CRAWL)
-        if own or source.detail_only:
+        if own or source.named_only:
             yield _FixturePage(page, own, contexts.get(page.source, {}))
 
 

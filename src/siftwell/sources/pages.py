@@ -58,9 +58,13 @@ class SourcePage(NamedTuple):
     context: str = ""
 
     @property
-    def detail_only(self) -> bool:
-        """Whether the page was fetched only as some item's detail page."""
+    def named_only(self) -> bool:
+        """Whether a record set reads the page only if its `pages` names it: it was fetched for an item."""
         return self.way is Way.NAMED or StepKind.of(self.step).adds_fields
+
+    @property
+    def detail_only(self) -> bool:
+        return self.named_only
 
 
 class StoredPage(NamedTuple):

@@ -63,7 +63,7 @@ class SavedReader:
 
     def way_of(self, source: SourcePage) -> Way | None:
         """How the start pages' record sets read a page. None if the page belongs to a `from` step alone."""
-        if source.detail_only and any(kind.adds_fields for kind in self._kinds):
+        if source.named_only and any(kind.adds_fields for kind in self._kinds):
             return Way.NAMED
         return (
             None if StepKind.of(source.step) is StepKind.FROM and StepKind.FROM in self._kinds else Way.LINK
