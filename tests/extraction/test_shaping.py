@@ -320,3 +320,24 @@ def test_a_file_that_cannot_be_read_does_not_pass_for_an_empty_one():
 def test_bare_captions_are_read_where_their_side_is_certain(read, text, expected):
     fields = {name: {"label": name, "type": "integer"} for name in ("Food", "Service")}
     assert read(f"<div><h2>Loft</h2><p>{text}</p></div>", fields, each="div").rows == expected
+
+
+def test_values_may_be_alternatives():
+    fields = {
+        "net": {"css": "i", "type": "money", "required": False},
+        "code": {"attr": "id", "required": False},
+        "price": [{"css": "b", "type": "money"}, {"value": "{net}"}],
+        "label": [{"value": "{code}", "regex": "[a-z]+"}, {"value": "at {price}"}],
+    }
+    page = "<p id=a><b>5 EUR</b><i>4 EUR</i><p><b>ask</b><i>1 EUR</i><p><p id=7><i>3 USD</i>"
+    records, rejected = siftwell.extract(
+        Recipe.from_dict({"records": {"r": {"each": "p", "fields": fields}}}), page
+    )
+    rows = [(row["price"], row["price_currency"], row["label"]) for row in records]
+    assert rows == [(5, "EUR", "a"), (3, "USD", "at 3")]
+    assert [(one.item, one.field) for one in rejected] == [(2, "price"), (3, "price")]
+
+
+def test_a_value_cannot_come_before_a_way_that_reads_the_page():
+    with pytest.raises(RecipeError, match="must come before"):
+        Recipe.from_dict({"records": {"r": {"fields": {"a": "i", "b": [{"value": "{a}"}, "b"]}}}})

@@ -1,6 +1,8 @@
 """Fills in `value` fields, which are made from other fields, from ancestors' fields and from variables."""
 
 from collections.abc import Collection, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -30,29 +32,48 @@ class Failures(NamedTuple):
 
 
 class _Filled(Items):
-    """What a template gave for each record, as the field's matches."""
+    """The records, with what a field's template gives for each as its matches."""
 
-    def __init__(self, matches: list[Matches]) -> None:
-        self.members = matches
+    def __init__(self, records: list[dict[str, Any]], computed: "_Computed") -> None:
+        self.members, self._computed = records, computed
 
     def parts(self, field: Field) -> Sequence[Matches]:
-        return self.members
+        template, price = self._computed.templates[field.value]
+        matches = [_matches(template, record) for record in self.members]
+        return (
+            [_priced(*pair, price) for pair in zip(matches, self.members, strict=True)] if price else matches
+        )
+
+
+class _Computed:
+    """One field's templates. Among alternatives, they serve the records for which the page gave nothing."""
+
+    def __init__(self, field: Field, templates: list[Template], keys: list[str], recipe: Recipe) -> None:
+        written = [way for way in field.alternatives or [field] if way.value is not None]
+        ways = [_with_decimal_point(*pair, recipe) for pair in zip(written, templates, strict=True)]
+        whole = (
+            replace(field, value=ways[0].value, alternatives=tuple(ways)) if field.alternatives else ways[0]
+        )
+        self.field, self.keys = CompiledField(whole, recipe), keys
+        self.is_fallback = field.value is None
+        self.sources = {slot.key for template in templates for slot in template.slots}
+        self.templates = {
+            way.value: (template, _copied_price(way, template, recipe))
+            for way, template in zip(ways, templates, strict=True)
+        }
+
+    def is_needed_by(self, record: dict[str, Any]) -> bool:
+        return not self.is_fallback or all(record.get(key) in (None, []) for key in self.keys)
 
 
 class ComputedFields:
     def __init__(self, record_set: RecordSet, recipe: Recipe, only: Collection[str] | None = None) -> None:
         """With `only`, just the fields that fill those keys."""
         self._fields = []
-        self._prices: dict[str, str] = {}  # for each price that copies another, the key of that field
-        for field, template in recipe.steps.computed[record_set.name]:
+        for field, ways in groupby(recipe.steps.computed[record_set.name], itemgetter(0)):
             keys = [f"{record_set.name}.{column.name}" for column in columns_for([field], recipe.types)]
             if only is None or any(key in only for key in keys):
-                planned = _with_decimal_point(field, template, recipe)
-                self._fields.append((CompiledField(planned, recipe), template, keys))
-                if (slot := template.lone_slot) and field.type == "money":
-                    source = recipe.steps.field_of(slot.key)
-                    if source and source.type == "money":
-                        self._prices[field.name] = f"{slot.key.partition('.')[0]}.{source.name}"
+                self._fields.append(_Computed(field, [template for _, template in ways], keys, recipe))
 
     def __bool__(self) -> bool:
         return bool(self._fields)
@@ -68,26 +89,37 @@ class ComputedFields:
         page = PageContext(Document(""), facts.fetched_at if facts else None)
         page.lang, page.base_url = (facts.lang, facts.base_url) if facts else (None, None)
         unknown: set[str] = set()
-        for field, template, keys in self._fields if records else ():
-            if lenient and any(s.key in unknown or s.key not in records[0] for s in template.slots):
+        for computed in self._fields if records else ():
+            field, keys = computed.field, computed.keys
+            places = [at for at, record in enumerate(records) if computed.is_needed_by(record)]
+            waiting = [records[at] for at in places]
+            if not waiting:
+                continue
+            if lenient and any(key in unknown or key not in records[0] for key in computed.sources):
                 unknown.update(keys)
-                columns: Sequence[list[Any]] = [[None] * len(records)] * len(keys)
+                columns: Sequence[list[Any]] = [[None] * len(waiting)] * len(keys)
             else:
-                matches = [_matches(template, each) for each in records]
-                if price := self._prices.get(field.name):
-                    matches = [_priced(*pair, price) for pair in zip(matches, records, strict=True)]
-                read = field.evaluate(_Filled(matches), page, {})
+                read = field.evaluate(_Filled(waiting, computed), page, {})
                 columns = field.columns(read.values)
                 for index, problem in read.problems.items():
-                    if index not in failures.problems or problem.reason is Reason.SKIPPED:
-                        failures.problems[index] = field.name, problem
+                    if places[index] not in failures.problems or problem.reason is Reason.SKIPPED:
+                        failures.problems[places[index]] = field.name, problem
                 failures.rates.extend(rate for rate, indexes in read.rates.items() if indexes)
                 for index in read.blanked:
-                    failures.blanked.setdefault(index, []).append(field.name)
+                    failures.blanked.setdefault(places[index], []).append(field.name)
             for key, column in zip(keys, columns, strict=True):
-                for record, value in zip(records, column, strict=True):
+                for record, value in zip(waiting, column, strict=True):
                     record[key] = value
         return failures
+
+
+def _copied_price(field: Field, template: Template, recipe: Recipe) -> str | None:
+    """For a price that copies another, the key of that field."""
+    slot = template.lone_slot if field.type == "money" else None
+    source = slot and recipe.steps.field_of(slot.key)
+    return (
+        f"{slot.key.partition('.')[0]}.{source.name}" if slot and source and source.type == "money" else None
+    )
 
 
 def _matches(template: Template, values: dict[str, Any]) -> Matches:

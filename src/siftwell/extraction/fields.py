@@ -59,6 +59,10 @@ class CompiledField:
         self, field: Field, recipe: Recipe, script: str | None = None, *, leads_on: bool = False
     ) -> None:
         """A field that `leads_on` is a step's link, which may be an ASP.NET postback."""
+        if field.value is None and any(way.value is not None for way in field.alternatives):
+            # The templates have their turn after the joins, so until then the value may be absent.
+            read = tuple(way for way in field.alternatives if way.value is None)
+            field = replace(field, alternatives=read, required=False, default=None)
         self.field = field
         self.name = field.name
         self._script = script

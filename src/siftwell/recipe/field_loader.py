@@ -83,9 +83,13 @@ def _with_alternatives(section: Section, name: str, setting: Setting, default_ty
     ways = []
     for at, way in enumerate(written, 1):
         inner = Section(shared | way, f"{section.path}[{at}]")
-        for key in inner.given("value", "alternatives"):
-            inner.fail(key, "cannot be one of several alternatives; give it a field of its own")
+        for key in inner.given("alternatives"):
+            inner.fail(key, "cannot be one of several alternatives; write one list")
         ways.append(_field(inner, name, setting, default_type))
+        if at > 1 and ways[-2].value is not None and ways[-1].value is None:
+            inner.fail(None, "reads the page, so it must come before the alternatives that have a value")
+        if ways[0].is_file and ways[0].value is None and ways[-1].value is not None:
+            inner.fail("value", 'cannot stand in for a file\'s link; list both in a field of type "url"')
         if columns_of(ways[0], setting.types) != columns_of(ways[-1], setting.types):
             inner.fail(None, "gives other columns than the first alternative; give them all one type")
     first = ways[0]
@@ -119,7 +123,7 @@ def _with_nested(section: Section, field: Field, setting: Setting) -> Field:
         if not name.strip() or printable(name) != name:
             inner.fail(name, "a field needs a name that can be printed")
         fields.append(one := read_field(inner, name, of_members))
-        if one.value is not None or not one.output or one.is_file:
+        if any(way.value is not None for way in (one, *one.alternatives)) or not one.output or one.is_file:
             inner.fail(
                 name, "value, output and files are for the fields of a record set, not of nested records"
             )
