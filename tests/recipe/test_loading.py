@@ -178,7 +178,7 @@ def test_loading_imports_nothing_that_only_a_crawl_or_an_output_needs():
 
 @pytest.mark.parametrize("name", ["duration", "email", "file", "month", "phone", "quantity", "time"])
 def test_an_own_type_replaces_a_built_in_one_of_its_name(name):
-    data = {"records": {"shops": {"fields": {"value": {"css": "b", "type": name}}}}}
+    data = {"records": {"shops": {"fields": {"value": {"css": "a", "type": name}}}}}
     recipe = Recipe.from_dict(data, types={name: str.upper})
-    assert extract(recipe, "<b>ask us</b>") == ([{"value": "ASK US"}], [])
+    assert extract(recipe, '<b><a href="tel:+15550100">ask us</a></b>') == ([{"value": "ASK US"}], [])
     assert Recipe.from_stored(recipe.to_dict()).tables() == recipe.tables()

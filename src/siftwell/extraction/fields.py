@@ -66,7 +66,8 @@ class CompiledField:
         self.field = field
         self.name = field.name
         self._script = script
-        self._finder = Finder(field)
+        # A type of the user's own may have a built-in one's name, and must not be read like that one.
+        self._finder = Finder(replace(field, type="") if field.type in recipe.types else field)
         self._reader = MatchReader(self._finder.field, self._finder.description, leads_on=leads_on)
         self._leads_on = leads_on
         self._narrower = Narrower(field, self._finder.description)
