@@ -1,5 +1,7 @@
 """A recipe, compiled once: page in, rows and rejections out."""
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
 from siftwell.base.urls import url_pattern
@@ -9,6 +11,7 @@ from siftwell.extraction.sets import CompiledSet
 from siftwell.extraction.sheet import Trace
 from siftwell.extraction.twins import canonical_of, may_have_twins
 from siftwell.recipe.field import Field
+from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.steps import CRAWL, Step
 
@@ -19,17 +22,7 @@ class Extractor:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
         tree = recipe.steps
-        self._sets: dict[tuple[str, str], CompiledSet] = {}  # by the names of the step and of the record set
-        self._linked: dict[tuple[str, str], list[Step]] = {}
-        for step in tree.steps.values():
-            # To a record set, the recipe is its own step: what else is read there, and what is followed.
-            own = replace(recipe, records=step.sets, crawl=replace(recipe.crawl, follow=step.follow))
-            for each in step.sets:
-                linked = [
-                    child for child in tree.children(each) if child.link and child.asked_on == step.name
-                ]
-                self._linked[step.name, each.name] = linked
-                self._sets[step.name, each.name] = CompiledSet(each, own, list(map(_link_field, linked)))
+        self._sets = {name: list(_compiled(recipe, step)) for name, step in tree.steps.items()}
         self._patterns = {each.name: url_pattern(each.pages) for each in recipe.records if each.pages}
         self._has_twins = any(may_have_twins(each, recipe) for each in recipe.records)
         self._has_values = any(tree.computed.values())
@@ -55,24 +48,27 @@ class Extractor:
         """
         document = document or self.document(page)
         result = PageResult(page.source)
-        may_be_shell = False
-        for record_set in self.recipe.steps[step].sets:
-            compiled = self._sets[step, record_set.name]
-            is_named = bool(record_set.pages) and self.names(record_set.name, page.url)
-            applies = is_named or record_set.is_joined or not (named_only or (record_set.pages and page.url))
-            if applies and only in (None, record_set.name):
+        may_be_shell = has_rows = False
+        for plan, compiled, linked in self._sets.get(step, ()):
+            is_named = plan.pages is not None and self.names(plan.name, page.url)
+            applies = plan.is_joined or is_named or not (named_only or (plan.pages and page.url))
+            if applies and (only is None or only == plan.name):
                 found, columns = compiled.extract(page, document, is_named, trace)
-                if columns and found.rows:
-                    steps = zip(self._linked[step, record_set.name], columns, strict=True)
-                    found.edges = {child.name: list(map(_targets, links)) for child, links in steps}
                 result.sets.append(found)
-                may_be_shell = may_be_shell or compiled.found_nothing(found)
-        if may_be_shell and not any(found.rows for found in result.sets):
+                if not found.rows:
+                    may_be_shell = may_be_shell or compiled.found_nothing(found)
+                    continue
+                has_rows = True
+                if linked:
+                    steps = zip(linked, columns, strict=True)
+                    found.edges = {child.name: list(map(_targets, links)) for child, links in steps}
+        if has_rows:
+            if self._has_twins and step == CRAWL:
+                result.canonical = canonical_of(document)
+            if self._has_values:
+                result.facts = PageFacts(document.lang, document.base_url, page.fetched_at)
+        elif may_be_shell:
             result.script_shell = document.is_script_shell()
-        if self._has_twins and step == CRAWL and any(found.rows for found in result.sets):
-            result.canonical = canonical_of(document)
-        if self._has_values and any(found.rows for found in result.sets):
-            result.facts = PageFacts(document.lang, document.base_url, page.fetched_at)
         return result
 
     def with_totals(self, result: PageResult, document: Document, *, least: int = 2) -> PageResult:
@@ -89,6 +85,17 @@ class Extractor:
         """Whether the set's `pages` names a URL."""
         pages = self._patterns.get(record_set)
         return bool(pages and url and pages.search(url))
+
+
+def _compiled(recipe: Recipe, step: Step) -> Iterator[tuple[RecordSet, CompiledSet, list[Step]]]:
+    """Each record set of a step, compiled, with the steps to which its items link."""
+    # To a record set, the recipe is its own step: what else is read there, and what is followed.
+    own = replace(recipe, records=step.sets, crawl=replace(recipe.crawl, follow=step.follow))
+    for plan in step.sets:
+        linked = [
+            child for child in recipe.steps.children(plan) if child.link and child.asked_on == step.name
+        ]
+        yield plan, CompiledSet(plan, own, list(map(_link_field, linked))), linked
 
 
 def _link_name(step: Step) -> str:
