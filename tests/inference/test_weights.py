@@ -61,6 +61,12 @@ def shelves(paragraphs, count):
     return "".join(items("a", 2, CARD.replace("{n}", f"{n}{{n}}"), filled(shelf, n)) for n in range(count))
 
 
+def with_larger(count, larger):
+    """The first cards are shown larger, and share only a utility class with the rest."""
+    first = items("col-4", larger, CARD + "<u>Pick</u>", "<section>{}</section>")
+    return first + items("a", count).replace('"a"', '"a col-4"')
+
+
 FACTS = "<dl><dt>Size<dd>2<dt>Make<dd>Acme<dt>Power<dd>2 kW<dt>Colour<dd>red</dl>"
 ARTICLE = "<p>" + "Words that fill the page. " * 8 + "</p>"
 # A page made from the two numbers, and what holds its data: `each`, `schema`, `variable`, or the page itself.
@@ -72,6 +78,7 @@ LISTS = {
     "title_length": (rival(inside=CARD.replace("{name}", "")), ".a", 4, 10),
     "even": (rival(inside=CARD + "<i class=k{name}>{n}</i>"), ".a", 4, 5),
     "uneven": (rival(inside=CARD + "<i class=k{name}>{n}</i>" * 6, own=PLAIN), ".a", 4, 5),
+    "has_fuller": (with_larger, "div.col-4", 21, 4),
     "lacking": (rival(every=CARD.replace("<a href", "<a name")), ".a", 4, 8),
     "repeats": (
         rival(inside=CARD.replace("{name} {n}", "Lamp {odd}").replace("£{n}", "£{odd}")),
@@ -287,6 +294,11 @@ def example_is_right(suggested, case):
     return suggested(page, each=".a", size="10").column(page, "size")[2] == 30
 
 
+def cents_are_kept(suggested, markup):
+    page = cards(markup, "", 12, 0, start=HEADING)
+    return str(suggested(page, each=".a").column(page, "price")[0]) == "1.99"
+
+
 def pager_is_right(suggested, case):
     found = PagerLinks(Sample(SavedPage("page", case[0], "https://shop.test/list?page=3"))).next_link()
     return bool(found and "/on" in Document(case[0]).hrefs(found)[0]) == case[1]
@@ -301,6 +313,7 @@ CASES = {
     **{f"list.{name}": (list_is_right, case) for name, case in LISTS.items()},
     **{f"list.{name}": (aided_list_is_right, case) for name, case in AIDED.items()},
     **{name: (role_is_right, case, name.partition(".")[0]) for name, case in ROLES.items()},
+    "price.not_one": (cents_are_kept, "<div></div><div><i class=price>£{n}</i><u>.99</u></div>"),
     **{f"column.{name}": (column_is_right, case) for name, case in COLUMNS.items()},
     **{f"example.{name}": (example_is_right, case) for name, case in EXAMPLES.items()},
     **{f"next.{name}": (pager_is_right, case) for name, case in PAGERS.items()},
