@@ -77,6 +77,13 @@ def test_a_day_with_no_year_gets_one_only_if_all_lie_on_one_side_of_the_fetch(da
     assert list(extras(page).values()) == [day.format(n=1)]  # a file does not say when it was fetched
 
 
+def test_days_with_an_open_start_lose_no_row():
+    saved = SavedPage(
+        "page", cards(lambda n: f"<p>Until {n} Feb</p>"), fetched_at=datetime(2026, 1, 15, tzinfo=UTC)
+    )
+    assert len(suggest(saved).rows) == 6
+
+
 def test_a_day_and_a_range_of_days_are_two_fields():
     page = cards(lambda n: f"<i>{n} Feb</i><p>{n}–9 May 2026</p>")
     saved = SavedPage("page", page, fetched_at=datetime(2026, 1, 15, tzinfo=UTC))

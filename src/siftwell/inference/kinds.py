@@ -149,7 +149,8 @@ def _of_days(field: Field, values: list[str], trial: Trial) -> Iterator[dict[str
     now = trial.samples[0].saved.fetched_at
     for year in ("past", "next") if now else ():
         spans = trial.read(replace(field, type="date", range=True, year=year)).filled
-        if now and all(abs((span.min - now.date()).days) < _HALF_A_YEAR for span in spans):
+        days = (day for span in spans for day in span if day)
+        if now and all(abs((day - now.date()).days) < _HALF_A_YEAR for day in days):
             yield {**keys, "year": year}
     yield {"type": "text"}
 
