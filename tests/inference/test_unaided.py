@@ -216,3 +216,11 @@ def test_scraped_text_in_a_recipe_stays_text(suggested):
     assert all(line.isprintable() for line in found.text.split("\n"))
     assert list(tomllib.loads(found.text)["crawl"]) == ["follow"]
     assert list(found.records(stock)[3].values()) == ["Pine shelf", 3]
+
+
+def test_a_scripts_settings_are_no_list(suggested):
+    packages = [{"name": f"tool{n}", "location": f"vendor.bundles.tool{n}.main"} for n in range(9)]
+    assert (
+        suggested(f"<script>require = {json.dumps({'packages': packages})}</script>{'<p>Sign in' * 300}").text
+        is None
+    )

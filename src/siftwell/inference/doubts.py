@@ -62,10 +62,11 @@ def doubts_of(draft: SetDraft, chosen: Scored[Source], rivals: Sequence[Rival]) 
     limits, own = WEIGHTS["doubt"], chosen.features
     # A list that is a small part of its page, or may be in its frame, must look more like data.
     is_aside = max(own.get("frame", 0), own.get("maybe_frame", 0), 1 - own.get("share", 1))
+    least = limits["least_score"] + is_aside * limits["more_if_aside"]
     if rivals and rivals[0].gap < limits["least_lead"]:
         why = f"another list, of {counted(rivals[0].count, 'item')}, is nearly as likely to be the data"
         yield Doubt(DoubtKind.CLOSE_CHOICE, why)
-    elif chosen.value.group and chosen.score < limits["least_score"] + is_aside * limits["more_if_aside"]:
+    elif "count" in own and "reply" not in own and chosen.score < least:
         yield Doubt(DoubtKind.WEAK_LIST, "the list does not look much like data")
     elif chosen.value.record and chosen.score < limits["least_record"]:
         yield Doubt(DoubtKind.WEAK_LIST, "no list was found, and the page does not look much like one record")

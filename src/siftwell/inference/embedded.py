@@ -133,8 +133,11 @@ def _features(path: str, members: list[Any]) -> dict[str, float]:
     rows = [{path: str(value) for path, _, value in leaves(one)} for one in spread(members, _SAMPLED)]
     varying = {key: text for key, text in rows[0].items() if any(row.get(key, text) != text for row in rows)}
     named = meanings(word for key in varying for word in words_of(key))
+    shared = shared_features(len(members), rows)
     return {
-        **shared_features(len(members), rows),
+        **shared,
+        # Settings have long texts too, but those are paths and codes, with no space in them.
+        "title_length": shared["title_length"] * any(" " in text for text in varying.values()),
         "links": Look.URL in map(look_of, varying.values()),
         "headings": bool(named & {"title", "name"}),
         "prices": "price" in named,

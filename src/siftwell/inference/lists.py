@@ -95,9 +95,7 @@ def shared_features(count: int, parts: Sequence[Mapping[Any, str]]) -> dict[str,
     usual = {part for part, times in counts.items() if 2 * times > len(parts)}
     columns = ({own[part] for own in parts if part in own} for part in usual)
     varying = [texts for texts in columns if len(texts) > 1]
-    longest = max(
-        (sum(len(text) for text in texts if "/" not in text or " " in text) for texts in varying), default=0
-    )
+    longest = max((sum(map(len, texts)) for texts in varying), default=0)
     even = mean(len(usual & own.keys()) / max(len(usual | own.keys()), 1) for own in parts)
     return {
         "count": math.log(min(count, 60)) - 0.7 * (count < 4),
