@@ -24,7 +24,8 @@ from siftwell.demo.site import recipe_text, serve
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "CHANGELOG.md", ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 DEMO_URL = "http://127.0.0.1:8137/"
-RUN_ELSEWHERE = {"README.md", "docs/tutorial.md"}
+# The first two have tests of their own, and the tutorial's has the redesign that `repair` needs.
+RUN_ELSEWHERE = {"README.md", "docs/tutorial.md", "docs/repair.md"}
 NEEDS_MORE_THAN_LOOPBACK = re.compile(r"://(?!127\.0\.0\.1:8137/)|^(?:uv|pip|dask|python|\.ci/run)\b", re.M)
 
 
@@ -123,7 +124,7 @@ def test_shell_and_python_examples(name, practice_shop, tmp_path, monkeypatch):
     for script in blocks(name, "sh"):
         if not NEEDS_MORE_THAN_LOOPBACK.search(script):
             done = shell(script.replace(DEMO_URL, practice_shop), tmp_path)
-            assert done.returncode == 0, f"{script}\n{done.stderr}"
+            assert done.returncode == (3 if "exits with 3" in script else 0), f"{script}\n{done.stderr}"
     monkeypatch.chdir(tmp_path)
     for script in blocks(name, "python"):
         assert not NEEDS_MORE_THAN_LOOPBACK.search(script)
