@@ -137,3 +137,39 @@ def test_where_every_link_is_followed_a_category_is_held_against_its_folder(site
     assert crawl(site.url, records, retries=0).ok
     site.pages["/kind/b"] = BLOCKS[0]
     assert f"{site.url}/kind/b" in crawl(site.url, records, retries=0).problems[0]
+
+
+def framed(body):
+    return f'<title>Teas</title><nav class="menu"><a href="/">Home</a></nav>{body}<footer>© Teas</footer>'
+
+
+@pytest.mark.parametrize(
+    ("odd", "page", "ok", "count"),
+    [
+        ([9], framed("<h1>We could not find that</h1>"), True, 9),
+        ([4], framed("<h1>Deluxe blend</h1><p class=price>$5"), True, 10),
+        (range(4), "<h1>Access denied</h1><p>Ref {n}", False, 6),
+        (range(10), framed("<h1>Slow down</h1>"), False, 0),
+    ],
+)
+def test_an_items_page_has_the_heading_that_its_link_announces(site, odd, page, ok, count):
+    site.pages = {f"/tea/{n}": framed(f"<h1>Tea {n}</h1><p class=price>$5") for n in range(10)}
+    site.pages |= {f"/tea/{n}": page.format(n=n) for n in odd}
+    site.pages["/"] = framed("".join(f"<h2 class=card><a href=/tea/{n}>Tea {n}</a></h2>" for n in range(10)))
+    detail = {"link": "a", "fields": {"name": "h1"}}
+    records = {"teas": {"each": ".card", "fields": {"card": "a"}, "detail": detail}}
+    result = crawl(site.url, records, follow=[], retries=0)
+    assert (result.ok, len(names(result))) == (ok, count)
+
+
+def test_a_manual_may_link_to_files_and_to_pages_in_another_style(site):
+    links = "".join(f"<li><a href=/{name}>Part</a>" for name in ("a", "b", "c", "d", "e", "all.json"))
+    site.pages = {f"/{name}": framed(f"<h1 class=top>Part {name}</h1>") for name in "abc"}
+    site.pages |= {
+        "/": framed(links),
+        "/d": "<title>Tables</title><a href=/c>Back</a><a href=/e>On</a>",
+        "/e": "<title>Words</title>" + "".join(f"<p><b>{n}</b> means</p><div></div>" for n in range(150)),
+        "/all.json": Answer('{"parts": 3}', content_type="application/json"),
+    }
+    result = crawl(site.url, {"parts": {"each": ".top", "fields": {"name": {}}}}, follow="li a", retries=0)
+    assert (result.problems, len(names(result))) == ([], 3)

@@ -28,6 +28,7 @@ _IDS = compiled_selector("//@id")
 _FILES = compiled_selector("//script/@src | //link[contains(@rel, 'stylesheet')]/@href")
 _TEXTS = compiled_selector("//text()[not(parent::script or parent::style)]")
 _NUMBER = lazy_regex(r"\d[\d,.]*")
+_WORD = lazy_regex(r"\w+")
 _TITLE_PARTS = lazy_regex(r"\s[|–—·-]\s")
 _COUNT_KEY = lazy_regex(r"total|count", re.I)
 _LIST_OF_OBJECTS = lazy_regex(r"\[\s*\{[^\]]*\}\s*,\s*\{")
@@ -95,17 +96,23 @@ _LOOKS = {
 }
 
 
+def links_into_site(document: Document, url: str) -> Iterator[str]:
+    """The other pages of its own host that a page links to, each once."""
+    seen = {url}
+    for href in dict.fromkeys(each.partition("#")[0] for each in document.hrefs()):
+        if (target := absolute(url, href)) and target not in seen and host_of(target) == host_of(url):
+            seen.add(target)
+            yield target
+
+
 def is_dead_end(document: Document, url: str, *, links: int = _FEW) -> bool:
-    """Whether a reply lists nothing and has fewer links than this into its own site, as block pages do."""
+    """Whether a reply lists nothing and has fewer than `links` links into its site, as block pages do."""
     if _has_keys(document.format):
         return _LIST_OF_OBJECTS.search(document.source) is None
     if document.format not in _LOOKS:
         return document.format is Format.UNKNOWN
-    own: set[str] = set()
-    for target in filter(None, (absolute(url, href) for href in document.hrefs())):
-        own.update([target] if target != url and host_of(target) == host_of(url) else ())
-        if len(own) >= links:
-            return False
+    if next(islice(links_into_site(document, url), links - 1, None), None):
+        return False
     members = document.root.select("tr, li, article, section, div, item, entry")
     kinds = Counter((each.parent, each.tag, each.attr("class")) for each in members)
     return max(kinds.values(), default=0) < _FEW
@@ -126,6 +133,27 @@ def is_named_on(listing: Document, url: str, page: Appearance) -> bool:
         return False
     if _has_keys(listing.format):
         return f'"{page.heading}"' in _folded(listing.source)
+    return any(page.heading in card for card in _texts_at_link(listing, url))
+
+
+def is_unrelated_to(listing: Document, url: str, page: Appearance) -> bool:
+    """Whether a page's heading and the listing's link to it have few words in common.
+
+    A card may shorten a title or add to it, so more than half of the words of either is enough.
+    """
+    heading = _words(page.heading)
+    cards = list(map(_words, _texts_at_link(listing, url))) if listing.format.is_page and heading else []
+    return bool(cards) and not any(
+        2 * len(heading & card) > min(len(heading), len(card)) > 0 for card in cards
+    )
+
+
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(text))
+
+
+def _texts_at_link(listing: Document, url: str) -> Iterator[str]:
+    """The text of each link to the URL, and of the two elements around it."""
     base = listing.base_url or url
     hrefs = {
         href for href in {each.partition("#")[0] for each in listing.hrefs()} if absolute(base, href) == url
@@ -134,7 +162,7 @@ def is_named_on(listing: Document, url: str, page: Appearance) -> bool:
         link for link in listing.select("a[href]") if (link.attr("href") or "").partition("#")[0] in hrefs
     )
     cards = (_folded(each.text) for link in links for each in (link, *islice(link.ancestors, 2)))
-    return any(page.heading in card for card in cards if len(card) < _LONGEST_CARD)
+    return (card for card in cards if len(card) < _LONGEST_CARD)
 
 
 def _keys(data: Any, path: str, depth: int) -> Iterator[str]:
@@ -150,7 +178,9 @@ class Pattern(NamedTuple):
     whole: Appearance
     frame: frozenset[str]  # what even one with no items has
     content: frozenset[str]  # what their items bring
-    item_texts: int = 0
+    item_texts: int = 0  # how many pieces of text the items bring
+    heading: str = ""  # of a listing, outside its items
+    beyond_listing: frozenset[str] = frozenset()  # what items' pages have and the listing lacks
 
     def is_foreign(self, page: Appearance, *, was_offered: bool) -> bool:
         """Whether it has another template. A bare page passes, unless the site offered a real one."""
@@ -176,8 +206,19 @@ class Pattern(NamedTuple):
         """For the page after this one. An API keeps its keys in an empty reply, so a bare one is no end."""
         return self.is_foreign(page, was_offered=was_offered or _has_keys(page.format))
 
+    def has_other_heading(self, page: Appearance) -> bool:
+        """Whether the listing's heading has given way to one that shares no word with it."""
+        own, other = (_words(_NUMBER.sub("", each)) for each in (self.heading, page.heading))
+        return bool(own and other) and own.isdisjoint(other)
+
     def share_of_content(self, page: Appearance) -> float:
         return len(page.features & self.content) / len(self.content) if self.content else 0.0
+
+    def has_items_features(self, page: Appearance) -> bool:
+        """Whether it has half of what the items' pages add to the listing or, if they add nothing, all."""
+        if self.beyond_listing:
+            return 2 * len(self.beyond_listing & page.features) >= len(self.beyond_listing)
+        return self.share_of_content(page) == 1
 
     def is_hollow(self, page: Appearance) -> bool:
         """Whether it lacks a whole block of the styles that the others have, as "no longer sold" does."""
@@ -210,7 +251,7 @@ def pattern_of_listing(step: Step, document: Document) -> Pattern:
         element.extract()
     frame = look_of(document)
     content = frozenset(name for name, count in counts.items() if count > 1) & whole.features - frame.features
-    return Pattern(whole, frame.features, content, whole.texts - frame.texts)
+    return Pattern(whole, frame.features, content, whole.texts - frame.texts, frame.heading)
 
 
 def _own_features(item: Element) -> set[str]:
@@ -234,4 +275,5 @@ def pattern_of_items(pages: Sequence[Appearance], listing: Appearance | None) ->
     )
     whole = Appearance(Counter(page.format for page in pages).most_common(1)[0][0], site | seen, workings)
     # On a site with little markup, the listing has all of an item's features, so none is taken away.
-    return Pattern(whole, usual & site or usual, usual - site if len(usual) > 8 else usual)
+    content = usual - site if len(usual) > 8 else usual
+    return Pattern(whole, usual & site or usual, content, beyond_listing=usual - site)

@@ -76,8 +76,8 @@ class ListingReader:
         self, step: Step, job: Job, document: Document, entries: Sequence[Follow], reading: Reading
     ) -> tuple[Onward | None, bool]:
         """The way on, and whether a `follow` entry selects it."""
-        by_cursor = bool(step.paginate and step.paginate.cursor)
-        finder = OnwardFinder(job.request.url, document, self._scope, by_cursor=by_cursor)
+        cursor = step.paginate.cursor if step.paginate else None
+        finder = OnwardFinder(job.request.url, document, self._scope, cursor=cursor)
         try:
             plain = finder.offered(job.link)
         except InvalidValue:

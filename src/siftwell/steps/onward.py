@@ -48,6 +48,7 @@ _PAGE_OF = lazy_regex(
 _OPENS = lazy_regex(r"(?:[>(|·:.–-]|[Ss]howing|&nbsp;)\s*$")  # and so is no part of a sentence
 _DECLARED = "a[rel~=next i][href],link[rel~=next i][href],a[class*=next i][href],[class*=next i] > a[href]"
 _DISABLED = "[class*=disabled i],[class*=inactive i],[disabled],[aria-disabled=true],[hidden]"
+_HANDLED = "[onclick]:not([onclick^='return false']),[data-page],[data-url],[data-href],[hx-get]"
 _INERT = lazy_regex(r"\s*(?:#(?![/!]).*|javascript:\s*(?:void\W*0\W*|;)?)?\s*", re.I)
 _JSON_SIGNS = {
     Sign.FLAG: lazy_regex(r"(?:has|is)_?(?:more|next)(?:_?(?:pages?|results|items))?|more", re.I),
@@ -69,11 +70,12 @@ class Onward(NamedTuple):
 class OnwardFinder:
     """Looks at one reply."""
 
-    def __init__(self, url: str, document: Document, scope: Scope, *, by_cursor: bool) -> None:
+    def __init__(self, url: str, document: Document, scope: Scope, *, cursor: str | None) -> None:
+        """`cursor` is the path that the recipe reads a cursor from, if it pages by one."""
         self._url = url
         self._document = document
         self._scope = scope
-        self._by_cursor = by_cursor
+        self._cursor = cursor
         self._searches = _SEARCHES.get(document.format, _NO_SEARCHES)
 
     def offered(self, link_header: str | None) -> Onward | None:
@@ -144,7 +146,8 @@ class OnwardFinder:
         found = compiled_selector(selector).find(document.root)
         hrefs = set(document.hrefs(selector)) if 0 < len(found) <= 2 else set()
         link = found[0] if found and isinstance(found[0], Element) else None
-        is_button = link is not None and link.tag == "button" and not hrefs
+        has_handler = link is not None and link.matches(_HANDLED)
+        is_button = link is not None and not hrefs and (link.tag == "button" or has_handler)
         if not (len(hrefs) == 1 or is_button) or (link and _is_disabled(link)):
             return None
         href = hrefs.pop() if hrefs else ""
@@ -152,8 +155,8 @@ class OnwardFinder:
         says_next = any(map(_says_next, words))
         is_pager = says_next or any(map(_PAGER_WORD.search, words))
         if _INERT.fullmatch(href):
-            # If earlier pages had a real link there, this is only the last page's dead one.
-            return Onward(_SCRIPTED) if is_pager and not is_later_page else None
+            # Where earlier pages had a real link, one that does nothing marks the last page.
+            return Onward(_SCRIPTED) if is_pager and (has_handler or not is_later_page) else None
         if (target := self._target(href)) is None:
             return Onward(href[:200]) if is_pager else None
         if target == url or is_later(target, url):
@@ -201,11 +204,21 @@ class OnwardFinder:
         """The plainest key decides, since a last page may still hold a cursor."""
         pairs = list(_envelope(self._document.json, _JSON_DEPTH))
         counted = self._by_page_keys(pairs)
-        for sign, pattern in (*_JSON_SIGNS.items(), *[(Sign.LINK, _CURSOR_KEY)] * self._by_cursor):
-            if said := [(key, value) for key, value in pairs if pattern.fullmatch(key)]:
+        tests: list[tuple[Sign, Callable[[str], object]]]
+        tests = [(sign, pattern.fullmatch) for sign, pattern in _JSON_SIGNS.items()]
+        if self._cursor:
+            tests.append((Sign.LINK, self._is_cursor_key))
+        for sign, is_its_key in tests:
+            if said := [(key, value) for key, value in pairs if is_its_key(key)]:
                 key = next((key for key, value in said if value and value not in (-1, "false", "0")), None)
                 return None if key is None else Onward(f'"{key}"', counted.ahead if counted else 1, sign)
         return counted
+
+    def _is_cursor_key(self, key: str) -> bool:
+        """A usual name for a cursor, or the recipe's own, unless that is read from an item."""
+        path = self._cursor or ""
+        is_own = path.rpartition(".")[2] == key and path.replace(".", "_").isidentifier()
+        return is_own or _CURSOR_KEY.fullmatch(key) is not None
 
     def _by_page_keys(self, pairs: list[tuple[str, Any]]) -> Onward | None:
         numbers = [(key, value) for key, value in pairs if type(value) is int]

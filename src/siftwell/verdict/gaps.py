@@ -16,6 +16,8 @@ from siftwell.store.model import Visit
 from siftwell.store.stored_run import StoredRun
 from siftwell.store.walk import Walk
 
+_BETWEEN_FULL_PAGES = "has no items, though the pages before and after it have"
+
 
 class Gap(Enum):
     """The ways in which a listing falls short. Each is told once, with a count."""
@@ -66,6 +68,8 @@ class PageGaps:
                 Gap.EARLY_END,
                 f"{last.source} offers more pages, but {(walk.asked or landing).source} {what}.{hint}",
             )
+        if walk.asked and shown.ahead > 1 and not shown.onward:  # a probe found items on the page after it
+            yield Gap.HOLE, f"{walk.asked.source} {_BETWEEN_FULL_PAGES}."
         # A site that answers a POST with its first page may have dropped the search, and not reached its end.
         is_dropped = (
             landing
@@ -120,7 +124,7 @@ class PageGaps:
                     usual = f"where the listing's other pages have {len(walk.items[0]):,}"
                     yield Gap.HOLE, f"{visit.source} has {counted(page.count, 'item')}, {usual}."
             elif (is_thin or _is_counted_off(step, visit.url)) and not self._is_explained(step, visit, page):
-                yield Gap.HOLE, f"{visit.source} has no items, though the pages before and after it have."
+                yield Gap.HOLE, f"{visit.source} {_BETWEEN_FULL_PAGES}."
 
     def _is_full(self, step: Step, model: Visit, page: Visit) -> bool:
         """Whether a page with few items holds as much as another, so that the recipe leaves the rest out."""

@@ -45,7 +45,7 @@ class Auditor:
         identity = identify(suspect)
         if identity is Identity.UNREAD:
             reading.proof = Proof.UNREAD
-        elif suspect.before or (identity is Identity.RIGHT and suspect.is_plainly_right):
+        elif suspect.before or (identity is Identity.RIGHT and suspect.is_beyond_doubt):
             reading.proof = Proof.ITEM if reading.proof is Proof.WEAK else None
         if suspect.before and identity is Identity.RIGHT and b'"broken"' in (reading.result or b""):
             reading.result = None  # `pages` expects items there, but it is the listing's own empty page

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from siftwell.crawl.completeness.audit import Auditor
 
 _MESSAGES = ("text/plain", "application/json", "application/problem+json")
+_TYPES_BY_ENDING = {"json": "application/json", **dict.fromkeys(("txt", "md", "rst"), "text/plain")}
 _REFUSALS = (429, 503)  # the site did not work on the request
 _HUB_LINKS = 5  # a page that leads to so many others of the site is no block page
 _RECORDS_REMEMBERED = 200_000
@@ -85,7 +86,10 @@ class Impostors:
         visit, reply = attempt.visit, attempt.reply
         if not (isinstance(reply, Reply) and reply.status == 200):
             return None
-        if (reply.content_type or "").startswith(_MESSAGES) and (
+        content_type = reply.content_type or ""
+        if content_type.startswith(_TYPES_BY_ENDING.get(visit.url.rpartition(".")[2], ())):
+            return None  # a link to a file of that format
+        if content_type.startswith(_MESSAGES) and (
             self._walks.before(visit)
             or self._kins.of(visit).is_known
             or (self._last_good and self._auditor.peers.earlier(visit))

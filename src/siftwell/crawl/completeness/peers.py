@@ -5,10 +5,18 @@ from collections.abc import Callable
 from functools import cache, cached_property, lru_cache
 from itertools import islice
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.base.urls import parameter_names, shape_of
 from siftwell.crawl.completeness.kins import MODELS, Kin, Kins, key_of
 from siftwell.document import Document
-from siftwell.steps.likeness import Appearance, Pattern, look_of, pattern_of_items, pattern_of_listing
+from siftwell.steps.likeness import (
+    Appearance,
+    Pattern,
+    is_named_on,
+    look_of,
+    pattern_of_items,
+    pattern_of_listing,
+)
 from siftwell.steps.outcomes import Cause
 from siftwell.steps.reading import Proof
 from siftwell.store.model import Visit
@@ -16,6 +24,7 @@ from siftwell.store.stored_run import StoredRun
 from siftwell.store.walks import Walks
 
 MANY = 3
+_HEADING = lazy_regex(r"\bh1$")
 _WORDINGS_REMEMBERED = 20_000
 _EARLIER_PAGES_SEARCHED = 200
 _FolderCounts = tuple[Counter[object], Counter[object]]  # pages, and those that led to new ones
@@ -34,11 +43,13 @@ class Peers:
         self.kins = kins
         self.walks = Walks(stored)
         self._last_good = last_good
-        self._weak_models: defaultdict[Kin, list[Appearance]] = defaultdict(list)
+        self._weak_models: defaultdict[Kin, list[tuple[Visit, Appearance]]] = defaultdict(list)
         self._requests: dict[tuple[Kin, int], set[int]] = {}  # some of those that brought each wording
         self._patterns: dict[Kin, tuple[int, Pattern]] = {}  # each with the number of its models
         self._folders: Callable[[], _FolderCounts] = lambda: (Counter(), Counter())
         self._look_at = lru_cache(maxsize=32)(lambda visit: look_of(self.document(stored.visit(visit))))
+        self._parent_document = lru_cache(maxsize=2)(lambda visit: self.document(stored.visit(visit)))
+        self._are_named: dict[Kin, tuple[int, bool]] = {}  # each with the number of models that were asked
 
     def document(self, page: Visit) -> Document:
         return Document(b"") if page.body is None else self.stored.document(page)
@@ -49,11 +60,35 @@ class Peers:
         if (kin, look.wording) in self._requests or len(self._requests) < _WORDINGS_REMEMBERED:
             same = self._requests.setdefault((kin, look.wording), set())
             same.update([page.request] if len(same) < MANY else ())
-        is_new = look.wording not in kin.weak_wordings
-        if page.proof == Proof.WEAK and is_new and len(kin.weak_wordings) < MODELS:
-            kin.weak_wordings.add(look.wording)
+        if page.proof != Proof.WEAK or len(kin.weak_wordings) >= MODELS:
+            return
+        # Block pages may differ by a reference number, and must not count as several models for that.
+        wording = hash(look.heading) if look.heading and self.reads_heading(page) else look.wording
+        if wording not in kin.weak_wordings:
+            kin.weak_wordings.add(wording)
             kin.shapes.add(shape_of(page.url))
-            self._weak_models[kin].append(look)
+            self._weak_models[kin].append((page, look))
+
+    def reads_heading(self, page: Visit) -> bool:
+        """Whether the recipe reads a field from an `h1` on the pages of this one's step."""
+        sets = self.stored.recipe.steps[page.step].sets
+        return any(_HEADING.search(field.css or "") for each in sets for field in each.fields)
+
+    def parent_document(self, page: Visit) -> Document | None:
+        return self._parent_document(page.parent) if page.parent else None
+
+    def is_named(self, page: Visit, look: Appearance) -> bool:
+        """Whether the heading in `look` stands at the link that led to the page."""
+        parent = self.parent_document(page)
+        return parent is not None and is_named_on(parent, page.url, look)
+
+    def are_named(self, kin: Kin) -> bool:
+        """Whether most of a kin's models that prove little have the heading that their link announces."""
+        models = self._weak_models[kin]
+        if kin not in self._are_named or self._are_named[kin][0] != len(models):
+            named = sum(self.is_named(*each) for each in models)
+            self._are_named[kin] = len(models), named >= max(MANY, len(models) - 2)
+        return self._are_named[kin][1]
 
     def is_repeated(self, page: Visit, look: Appearance) -> bool:
         """Whether many requests of its kin brought these very words."""
@@ -67,7 +102,8 @@ class Peers:
                 pattern = self.pattern_of(self.stored.visit(kin.models[Proof.LIST][0]))
             else:
                 looks = [self._look_at(each) for each in kin.models[Proof.ITEM]]
-                pattern = pattern_of_items(looks or self._weak_models[kin], self.look_of_parent(page))
+                looks = looks or [look for _, look in self._weak_models[kin]]
+                pattern = pattern_of_items(looks, self.look_of_parent(page))
             self._patterns[kin] = size, pattern
         return self._patterns[kin][1]
 

@@ -89,17 +89,30 @@ class Rewalks:
             self._journal.revise(twin, REPEATED)
 
     async def _look_past_gap(self, walk: Walk) -> bool:
-        """A dead next link is the end only if the page after it is not there either. True if it asked."""
+        """Look for items on the page after a next page that is dead or empty. True if it made a request."""
         gap, (last, shown) = walk.asked, walk.last
         is_in_doubt = shown.ahead < 2 and not (walk.counts or walk.ends_short or walk.walks)
-        if not (gap and gap.cause is Cause.NOT_FOUND and gap.message is None and is_in_doubt):
+        if not (gap and gap.message is None and is_in_doubt):
             return False
-        if not (url := turned(gap.url, 1)):
+        url = turned(gap.url, 1)
+        if not (url and (gap.cause is Cause.NOT_FOUND or self._may_be_notice(walk, gap))):
             return False
         beyond = await self._probe(replace(gap, url=url, request=0))
         if beyond and set(items_in(beyond)).difference(*walk.items):
             self._journal.keep_shown(last, replace(shown, ahead=2))
         return True
+
+    def _may_be_notice(self, walk: Walk, empty: Visit) -> bool:
+        """Whether the page after the last has no items, though it was offered or has a heading of its own."""
+        last, shown = walk.last
+        if empty.cause not in (Cause.EMPTY_PAGE, Cause.READ) or walk.comes_round or not walk.has_items(shown):
+            return False
+        if any(found.marked_empty for found in self._stored.result(empty).sets):
+            return False
+        if shown.onward or walk.stops_offering or not (empty.body and last.body):
+            return bool(shown.onward)
+        heading = self._stored.document(empty).root.select_one("h1")
+        return heading is not None and heading.text not in self._stored.document(last).root.text
 
     async def _has_moved(self, walk: Walk, probes: int) -> bool:
         if len(walk.pages) < 2 or not walk.items[0] or not self._can_slip(walk):

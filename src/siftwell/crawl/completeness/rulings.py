@@ -52,12 +52,13 @@ _RULES = [
         (_AFTER, lambda s: not s.can_follow, _RIGHT),
         (_AFTER, lambda s: s.is_unlike_page_before, _FOREIGN),
         (_AFTER, lambda s: s.is_as_full_as_page_before, Identity.UNREAD),
+        (_AFTER, lambda s: s.replaces_an_offered_page, _FOREIGN),
         (_AFTER, lambda s: s.missing_mark, Identity.UNMARKED),
         (_AFTER, lambda s: True, _RIGHT),
         # A page with no kin is held against the last good run, its step and the page that led to it.
         (_DIRECT | _REDIRECTED, lambda s: s.is_unlike_last_run, Identity.CHANGED),
         (_DIRECT | _REDIRECTED, lambda s: s.is_unlike_its_step, _FOREIGN),
-        (_DIRECT, lambda s: s.is_repeated_and_off_site, _FOREIGN),
+        (_DIRECT, lambda s: s.is_repeated_and_off_site or s.gives_many_items_one_heading, _FOREIGN),
         (_DIRECT, lambda s: not s.kin.is_known, _RIGHT),
         (_REDIRECTED, lambda s: not (s.kin.is_known or s.is_items_own), _RIGHT),
         # Any other page is held against its kin.
@@ -65,7 +66,7 @@ _RULES = [
         (_DIRECT, lambda s: s.is_foreign and s.is_of_another_section, _RIGHT),
         (_DIRECT, lambda s: s.is_foreign, _FOREIGN),
         (_DIRECT, lambda s: s.is_any_link and s.has_item and not s.is_repeated_notice, _RIGHT),
-        (_DIRECT, lambda s: s.lacks_what_kin_prove, _STAND_IN),
+        (_DIRECT, lambda s: s.lacks_what_kin_prove or s.is_misnamed, _STAND_IN),
         (_DIRECT, lambda s: s.is_laid_out_alike and s.has_item, _RIGHT),
         (_DIRECT, lambda s: s.is_laid_out_alike, Identity.UNREAD),
         (_DIRECT, lambda s: s.is_rejected_and_hollow, Identity.NOTICE),
@@ -93,7 +94,7 @@ def identify(suspect: Suspect) -> Identity:
     if found is Identity.RIGHT or suspect.is_past_a_plain_end():
         return Identity.RIGHT
     may_be_named = arrival is Arrival.DIRECT and (suspect.proof == Proof.WEAK or found is Identity.NOTICE)
-    return Identity.RIGHT if may_be_named and suspect.is_named(suspect.asked) else found
+    return Identity.RIGHT if may_be_named and suspect.is_named_by_its_link else found
 
 
 def fault_of(suspect: Suspect, identity: Identity) -> Fault | None:

@@ -1,13 +1,22 @@
 """The evidence for and against one reply in doubt. `rulings` weighs it."""
 
 from functools import cached_property
+from itertools import islice
 
 from siftwell.base.urls import origin_of, shape_of
 from siftwell.crawl.completeness.peers import MANY, Peers
 from siftwell.document import Document
 from siftwell.recipe.steps import CRAWL
 from siftwell.steps.edges import Way
-from siftwell.steps.likeness import Appearance, Pattern, is_dead_end, is_named_on, look_of, pattern_of_items
+from siftwell.steps.likeness import (
+    Appearance,
+    Pattern,
+    is_dead_end,
+    is_unrelated_to,
+    links_into_site,
+    look_of,
+    pattern_of_items,
+)
 from siftwell.steps.marks import LINKS
 from siftwell.steps.outcomes import Cause, Outcome, Round
 from siftwell.steps.page_numbers import is_beside
@@ -16,6 +25,8 @@ from siftwell.store.model import Visit
 
 _MOST = 0.6  # of the features that the peers' items bring
 _NEARLY_ALL = 0.9
+_LINKS_LOOKED_UP = 50
+_LONG_PAGE = 200  # pieces of text; a block or consent page has far fewer
 _REDESIGN = 0.2  # a page that keeps this share of its old texts and styles is still the same page
 
 
@@ -77,8 +88,11 @@ class Suspect:
 
     def is_named(self, page: Visit) -> bool:
         """Whether the reply's heading stands at the link that led to that visit."""
-        parent = self._peers.stored.visit(page.parent) if page.parent else None
-        return parent is not None and is_named_on(self._peers.document(parent), page.url, self.look)
+        return self._peers.is_named(page, self.look)
+
+    @cached_property
+    def is_named_by_its_link(self) -> bool:
+        return self.is_named(self.asked)
 
     # Beside the page before it
 
@@ -117,6 +131,15 @@ class Suspect:
         return pattern.is_full(self.look) or pattern.share_of_content(self.look) >= _MOST
 
     @property
+    def replaces_an_offered_page(self) -> bool:
+        """A full page linked to this one, which has the site's frame but not the listing's heading."""
+        if not (self._shown_before.onward and self._pattern_before.has_other_heading(self.look)):
+            return False
+        assert self.before
+        earlier = self._peers.walks.before(self.before)
+        return earlier is None or self._peers.walks.shown(earlier).count <= self._shown_before.count
+
+    @property
     def missing_mark(self) -> str | None:
         """The `empty` of a record set that has items on the page before."""
         marks = self._shown_before.marks
@@ -137,7 +160,17 @@ class Suspect:
 
     @cached_property
     def is_foreign(self) -> bool:
-        return self.kin.is_known and self._pattern.is_foreign(self.look, was_offered=False)
+        is_unlike = self.kin.is_known and self._pattern.is_foreign(self.look, was_offered=False)
+        return is_unlike and not self._links_to_found_pages()
+
+    def _links_to_found_pages(self) -> bool:
+        """Whether it links to two pages that the crawl found elsewhere. A block page links home at most."""
+        if self.asked.way is not Way.LINK or self.is_redirected:
+            return False
+        url, stored = self.landing.url, self._peers.stored
+        targets = islice(links_into_site(self.document, url), _LINKS_LOOKED_UP)
+        found = (stored.visit_of(each) for each in targets if each != f"{origin_of(url)}/")
+        return sum(each is not None and each.parent != self.landing.id for each in found) >= 2
 
     @cached_property
     def share(self) -> float:
@@ -155,8 +188,13 @@ class Suspect:
     @property
     def is_of_another_section(self) -> bool:
         """A link may lead to a part of the site with another template, or to a file of data."""
-        is_other = self.proof == Proof.WEAK or self.look.format is not self._pattern.whole.format
-        return self.asked.way is Way.LINK and is_other and not (self.is_repeated or self.is_dead_end)
+        if self.asked.way is not Way.LINK or self.is_repeated or self.is_dead_end:
+            return False
+        return (
+            self.proof == Proof.WEAK
+            or self.look.format is not self._pattern.whole.format
+            or self.look.texts >= _LONG_PAGE
+        )
 
     @property
     def is_repeated_notice(self) -> bool:
@@ -171,10 +209,28 @@ class Suspect:
         return self.kin.holds_lists or (self.share >= _MOST and not self._pattern.is_hollow(self.look))
 
     @property
+    def is_beyond_doubt(self) -> bool:
+        """Whether it need not be judged again when the crawl is quiet."""
+        if self.is_plainly_right:
+            return True
+        is_among_named = self.proof == Proof.WEAK and not self.is_any_link and self._peers.are_named(self.kin)
+        return is_among_named and self.is_named_by_its_link
+
+    @property
     def lacks_what_kin_prove(self) -> bool:
         """Its kin fill the telling fields. It fills none, and it is repeated or lacks their main block."""
         proven = self.kin.proofs[Proof.ITEM] if self.proof == Proof.WEAK and not self.kin.holds_lists else 0
         return proven > 0 and (self.is_repeated or (proven >= MANY and self._pattern.is_hollow(self.look)))
+
+    @property
+    def is_misnamed(self) -> bool:
+        """Its kin have the headings that their links announce. It lacks both that and what they show."""
+        if self.proof != Proof.WEAK or self.kin.holds_lists or self._pattern.has_items_features(self.look):
+            return False
+        if not self._peers.are_named(self.kin):
+            return False
+        parent = None if self.is_named_by_its_link else self._peers.parent_document(self.asked)
+        return parent is not None and is_unrelated_to(parent, self.asked.url, self.look)
 
     @property
     def is_rejected_and_hollow(self) -> bool:
@@ -233,6 +289,12 @@ class Suspect:
         site = self.is_repeated and self.look.workings and self._peers.look_of_parent(self.asked)
         return bool(site and pattern_of_items([site], None).is_foreign(self.look, was_offered=True))
 
+    @property
+    def gives_many_items_one_heading(self) -> bool:
+        """The detail pages of many items are this same page, and a field is read from its heading."""
+        is_weak_detail = self.is_items_own and self.proof == Proof.WEAK and not self.kin.is_known
+        return is_weak_detail and self.is_repeated and self._peers.reads_heading(self.asked)
+
     # Where it was redirected
 
     @property
@@ -261,7 +323,7 @@ class Suspect:
         """Its own, or that of another card, as when a variant leads to its parent product."""
         if self.proof != Proof.WEAK:
             return False
-        return (self.is_items_own and self.is_named(self.landing)) or self.is_named(self.asked)
+        return (self.is_items_own and self.is_named(self.landing)) or self.is_named_by_its_link
 
     @property
     def lands_on_its_own_page(self) -> bool:
