@@ -180,7 +180,7 @@ def way_to(run: PastRun, page: Visit) -> str:
         return f'the follow entry "{step.name_of(step.follow[page.via])}"'
     if page.way is Way.NEXT:
         return f'paginate "{step.paginate.param}"' if step.paginate else "the next link"
-    if step.kind is StepKind.DETAIL:
+    if step.kind.adds_fields:
         return f"the detail link of {step.title}"
     if step.parent:
         return f"the request for {step.title} from item {page.item} of {step.parent.name}"

@@ -76,8 +76,9 @@ class RunSample:
 
     def pages_of(self, column: str) -> list[PageRecords]:
         """The pages that a column is read from."""
-        is_detail = self._plan.detail and field_of(self._plan, column) in self._plan.detail.fields
-        return self._details if is_detail else self._pages
+        joined = self._run.recipe.steps.joined_step(self._plan.name)
+        is_joined = joined and field_of(self._plan, column) in joined.sets[0].fields
+        return self._details if is_joined else self._pages
 
     @cached_property
     def _details(self) -> list[PageRecords]:

@@ -166,9 +166,7 @@ class StepTree:
             self._compile(step, f"records.{name}.from", self.lines[name][1:], texts)
             self.steps[step.name] = step
         if record_set.detail:
-            keys = {key: getattr(record_set, key) for key in ("each", "table", "regex", "json", "detail")}
-            fields, script = record_set.detail.fields, record_set.script
-            joined = JoinedSet(name=name, fields=fields, script=script, **keys)
+            joined = JoinedSet(name=name, fields=record_set.detail.fields, script=record_set.script)
             step = Step(StepKind.DETAIL.named(name), StepKind.DETAIL, (joined,), record_set)
             step.link, step.asked_on = record_set.detail.link, self.step_of(record_set).name
             self.steps[step.name] = step

@@ -39,7 +39,7 @@ class ItemMarker:
         self._own: dict[str, list[int]] = {}
         self._keys: dict[str, list[int]] = {}
         for record_set in recipe.records:
-            columns = read_columns(record_set, recipe.types, on_detail_page=False)
+            columns = read_columns(record_set, recipe.types)
             read = {column.field for column in columns}
             of_item = {
                 field.name for field in record_set.fields if not field.source and field.scope == "item"

@@ -16,16 +16,16 @@ _NAMES_A_PART = lazy_regex(r"[.#]\w|\[(?!(?:name|rel|lang|href|src)\b|\d)")
 class ProofReader:
     def __init__(self, recipe: Recipe) -> None:
         self._is_coded = all(each.is_coded for each in recipe.records)
-        # By record set and whether the page is a detail page: the columns that only the right page fills.
+        # By step and record set: the columns that only the right page fills.
         # None where the items' own selector is proof enough.
-        self._telling: dict[tuple[str, bool], list[int] | None] = {}
-        for each in recipe.records:
-            telling = {field.name for field in each.all_fields if _is_telling(field)}
-            for is_detail in (False, True) if each.detail else (False,):
-                columns = read_columns(each, recipe.types, on_detail_page=is_detail)
+        self._telling: dict[tuple[str, str], list[int] | None] = {}
+        for step in recipe.steps.steps.values():
+            for each in step.sets:
+                telling = {field.name for field in each.fields if _is_telling(field)}
+                columns = read_columns(each, recipe.types)
                 is_found_by_tag = not each.selection or (each.each and not _NAMES_A_PART.search(each.each))
                 places = [place for place, column in enumerate(columns) if column.field in telling]
-                self._telling[each.name, is_detail] = places if is_detail or is_found_by_tag else None
+                self._telling[step.name, each.name] = places if is_found_by_tag else None
 
     def of(self, step: Step, result: PageResult, reading: Reading) -> Proof | None:
         if self._is_coded:
@@ -34,7 +34,7 @@ class ProofReader:
             return Proof.LIST
         proof = Proof.NONE
         for found in result.sets:
-            places = self._telling[found.name, step.kind.is_joined]
+            places = self._telling[step.name, found.name]
             if places is None and (found.rows or found.rejections):
                 return Proof.ITEM
             for row in found.rows:

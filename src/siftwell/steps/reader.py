@@ -36,7 +36,9 @@ def wanted_for(step: Step) -> Wanted | None:
     """The formats that a step can use; None for any at all."""
     if step.kind in (StepKind.SITEMAP, StepKind.CALLBACK, StepKind.FILE):
         return None
-    sets = [each for each in step.sets if not each.is_coded]
+    # An item's own page is taken in the formats of the page that lists it.
+    read = [step.parent] if step.kind.is_joined and step.parent else step.sets
+    sets = [each for each in read if not each.is_coded]
     return wanted_by(sets, json=any(entry.json for entry in step.follow))
 
 
