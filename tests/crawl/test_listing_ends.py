@@ -300,3 +300,35 @@ def test_an_empty_feed_ends_its_listing_and_an_error_in_xml_does_not(site):
     ]:
         site.fallback = end
         assert crawl(f"{site.url}/?page=1", records, paginate="page", retries=0).ok is ok
+
+
+@pytest.mark.parametrize(
+    ("has_pager", "notice", "struck", "ok"),
+    [
+        (True, "<h1>Sorry</h1>", (3, 4), False),
+        (True, "<p>Unavailable", (3,), False),
+        (False, "<h1>Sorry</h1>", (3,), False),
+        (True, "<h1>No teas</h1>", (3, 4), True),
+        (False, "<h1>Nothing found</h1>", (3, 4), True),
+    ],
+)
+def test_a_notice_in_the_sites_frame_does_not_end_a_listing(site, has_pager, notice, struck, ok):
+    def answer(hit):
+        n = number(hit)
+        listed = f"<h1>All teas</h1>{cards(range(5 * n, 5 * n + 5))}{next_link(n) * has_pager}"
+        return framed(notice if n in struck or n > 4 else listed)
+
+    site.fallback = answer
+    assert crawl(f"{site.url}/?page=1", CARDS, paginate="page", retries=0).ok is ok
+
+
+@pytest.mark.parametrize(("link", "ok"), [('href="#" onclick="more()"', False), ('href="#"', True)])
+def test_a_later_pages_next_link_is_dead_only_if_no_script_works_it(site, link, ok):
+    site.fallback = linked(sized(5, 5), lambda n: f'<a class="next" {link}>Next</a>' * (n == 2))
+    assert crawl(site.url, CARDS, follow=["a.next"]).ok is ok
+
+
+def test_a_cursor_of_any_name_that_the_site_ignores_is_a_loss(site):
+    site.fallback = lambda hit: as_json({"results": rows(range(5)), "resume": "c2"})
+    (problem,) = crawl(site.url, RESULTS, paginate={"param": "after", "cursor": "resume"}).problems
+    assert 'Does the site take "after"?' in problem
