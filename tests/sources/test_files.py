@@ -153,3 +153,8 @@ def test_files_of_data_are_read_where_the_recipe_is_after_them():
     ]
     (unread,) = read_pages(["d/e.pdf"], wanted=HTML_ONLY)
     assert "is a PDF" in unread.why and "table = true" in unread.why
+
+
+def test_an_address_with_no_scheme_is_told_what_it_lacks(cli):
+    assert "starts with https://" in cli("scrape", "127.0.0.1:9/page/2.html").stderr
+    assert "starts with https://" not in cli("scrape", "pages/2.html").stderr

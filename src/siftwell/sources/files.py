@@ -39,6 +39,7 @@ STDIN = "<stdin>"
 _ARC_MAGIC = b"filedesc://"
 _PACKED = re.compile(r"\.(gz|zst)$", re.IGNORECASE)
 _WARC_NAME = re.compile(r"(?!__MACOSX/).*\.warc(\.gz|\.zst)?", re.IGNORECASE)
+_HOST_FIRST = re.compile(r"www\.|[\w-]+(?:\.[\w-]+)+(?::\d+|/)|localhost[:/]")
 _PAGE_START = re.compile(
     r"(?=<).*<(!doctype\s+html|html|head|body|div|table|article|h1|p|ul)[\s>]", re.I | re.S
 )
@@ -135,7 +136,8 @@ class _FileReader:
                     name, "is a URL, not a saved page; fetch it with `siftwell try` or `siftwell run`"
                 )
             else:
-                yield Unreadable(name, "there is no such file or folder")
+                hint = "; a web address starts with https://" if _HOST_FIRST.match(path) else ""
+                yield Unreadable(name, f"there is no such file or folder{hint}")
         except (EOFError, zlib.error, gzip.BadGzipFile, InvalidValue):
             if not if_page:
                 yield Unreadable(name, "is a compressed file that is cut short or damaged")
