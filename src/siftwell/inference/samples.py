@@ -14,9 +14,9 @@ from siftwell.inference.outline import Box, Outline
 class Sample:
     """One of the pages that a recipe is made from."""
 
-    def __init__(self, saved: SavedPage, *, detail_only: bool = False, step_of: str | None = None) -> None:
+    def __init__(self, saved: SavedPage, *, named_only: bool = False, step_of: str | None = None) -> None:
         self.saved = saved
-        self.detail_only = detail_only
+        self.named_only = named_only
         self.step_of = step_of  # the record set for whose `from` step a crawl fetched it
         self.document = Document(saved.body, url=saved.url, content_type=saved.content_type)
         self.is_markup = self.document.format.takes_selectors

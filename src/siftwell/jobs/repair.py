@@ -66,7 +66,7 @@ def repair_recipe(
 
 def _as_sample(one: SourcePage) -> Sample:
     kind, _, name = one.step.partition(":")
-    return Sample(one.page, detail_only=one.detail_only, step_of=name if kind == StepKind.FROM else None)
+    return Sample(one.page, named_only=one.named_only, step_of=name if kind == StepKind.FROM else None)
 
 
 def _earlier_run(before: str, after: str) -> str:
@@ -147,7 +147,7 @@ def _kind_of(recipe: Recipe, shelved: SourcePage) -> object:
     return (
         named,
         shelved.step,
-        shelved.detail_only,
+        shelved.named_only,
         path.count("/"),
         last[:6] if is_paging else "",
         query.partition("=")[0],

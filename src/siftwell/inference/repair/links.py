@@ -42,11 +42,11 @@ class _Goal(NamedTuple):
 
 def mend_follow(follow: Follow, sides: Sides, where: str) -> tuple[Follow, Finding]:
     written = follow.css or follow.xpath or ""
-    olds = (old for old in sides.before if old.is_markup and not old.detail_only)
+    olds = (old for old in sides.before if old.is_markup and not old.named_only)
     followed = {old: found for old in olds if (found := _addresses(old, written))}
     if not followed:
         return follow, Finding(where, Status.UNCHECKED, f'"{written}" found no link on the old pages')
-    news = spread([new for new in sides.like(followed) if not new.detail_only], _MOST_PAGES)
+    news = spread([new for new in sides.like(followed) if not new.named_only], _MOST_PAGES)
     if not news:
         why = f'no new page is like those where "{written}" found links'
         return follow, Finding(where, Status.UNCHECKED, why, is_missed=True)

@@ -56,7 +56,7 @@ class SetRepair:
             return False
         if self._plan.pages and page.saved.url:
             return bool(url_pattern(self._plan.pages).search(page.saved.url))
-        return not page.detail_only
+        return not page.named_only
 
     def _results(self, plan: RecordSet, pages: Sequence[Sample]) -> dict[Sample, SetResult]:
         read = tuple(field for field in plan.fields if field.value is None)
@@ -87,7 +87,7 @@ class SetRepair:
         for new in (
             one
             for one in alike
-            if plan.pages and one.saved.url and not one.detail_only and sides.is_moved(one)
+            if plan.pages and one.saved.url and not one.named_only and sides.is_moved(one)
         ):
             why = f"no new page's URL matches it, though {new.saved.url} is like the old pages"
             return plan, [Finding(f"{self._where}.pages", Status.UNSURE, why)]
@@ -195,7 +195,7 @@ class SetRepair:
         news = [
             new
             for new in self._sides.like(set(olds))
-            if new.detail_only or listings or self._sides.is_moved(new)
+            if new.named_only or listings or self._sides.is_moved(new)
         ]
         if not news:
             return fields, [Finding(where, Status.UNCHECKED, _NO_PAGE, is_missed=True)]
