@@ -50,18 +50,18 @@ class Changes:
         self.notes: list[str] = []
         self._pair = pair
         sets = paired_sets(pair.old.recipe, pair.new.recipe)
-        self._layouts = [
-            layout for old, new in sets if new.output and (layout := self._layout(old, new, key))
+        self._pairings = [
+            pairing for old, new in sets if new.output and (pairing := self._pairing(old, new, key))
         ]
-        if key and not any(set(key) <= layout.columns.keys() for layout in self._layouts):
-            names = ", ".join(name for layout in self._layouts for name in layout.columns)
+        if key and not any(set(key) <= pairing.columns.keys() for pairing in self._pairings):
+            names = ", ".join(name for pairing in self._pairings for name in pairing.columns)
             raise UsageError(f"--key {', '.join(key)} is not a column of both runs; they have {names}")
         for side, run in enumerate((pair.old, pair.new)):
             both = {each[side].name for each in sets}
             alone = (each.name for each in run.recipe.records if each.name not in both)
             self.notes += [f"Only run {run.run.id} has {name}, so it is not compared." for name in alone]
 
-    def _layout(self, old: RecordSet, new: RecordSet, asked: Sequence[str]) -> Pairing | None:
+    def _pairing(self, old: RecordSet, new: RecordSet, asked: Sequence[str]) -> Pairing | None:
         was, now = column_names(self._pair.old, old.name), column_names(self._pair.new, new.name)
         # A WebScraper's columns are those that its records happen to have.
         columns = paired_columns(old, new) if new.fields else {name: name for name in now + was}
@@ -82,13 +82,13 @@ class Changes:
         with closing(Comparison()) as comparison:
             self._load(comparison, "old")
             self._load(comparison, "new")
-            for layout in self._layouts:
-                yield from self._present(comparison, layout)
-                yield from self._absent(comparison, layout)
+            for pairing in self._pairings:
+                yield from self._present(comparison, pairing)
+                yield from self._absent(comparison, pairing)
 
     def _load(self, comparison: Comparison, side: Side) -> None:
         run = self._pair.old if side == "old" else self._pair.new
-        readers = {getattr(each, side).name: RowShaper(self._pair, each, side) for each in self._layouts}
+        readers = {getattr(each, side).name: RowShaper(self._pair, each, side) for each in self._pairings}
         for settled in run.settled():
             if not settled.rows or (reader := readers.get(settled.name)) is None:
                 continue
@@ -103,35 +103,35 @@ class Changes:
                 )
                 for index, row in enumerate(reader.rows(settled.rows))
             ]
-            comparison.add(side, reader.layout.new.name, entries)
+            comparison.add(side, reader.pairing.new.name, entries)
         comparison.seal(side)
 
-    def _present(self, comparison: Comparison, layout: Pairing) -> Iterator[Change]:
-        name = layout.new.name
+    def _present(self, comparison: Comparison, pairing: Pairing) -> Iterator[Change]:
+        name = pairing.new.name
         for was, now, page in comparison.added_or_changed(name):
             values = decode_row(now)
-            key = _shown_key(layout, values, page)
+            key = _shown_key(pairing, values, page)
             if was is None:
                 self.counts[Fate.ADDED] += 1
                 yield Change(name, key, Fate.ADDED.value)
                 continue
-            cells = zip(layout.columns, decode_row(was), values, strict=True)
+            cells = zip(pairing.columns, decode_row(was), values, strict=True)
             changed = [Change(name, key, Fate.CHANGED.value, *cell) for cell in cells if differ(*cell[1:])]
             self.counts[Fate.CHANGED] += bool(changed)
             yield from changed
 
-    def _absent(self, comparison: Comparison, layout: Pairing) -> Iterator[Change]:
-        names = list(layout.columns)
+    def _absent(self, comparison: Comparison, pairing: Pairing) -> Iterator[Change]:
+        names = list(pairing.columns)
         rejected = RejectedItems(
-            self._pair.new, layout.new, comparison, [names[n] for n in layout.key], names
+            self._pair.new, pairing.new, comparison, [names[n] for n in pairing.key], names
         )
-        unknowns = Unknowns(self._pair, layout.old, rejected)
-        for _, record, page, visit, link in comparison.absent(layout.new.name):
+        unknowns = Unknowns(self._pair, pairing.old, rejected)
+        for _, record, page, visit, link in comparison.absent(pairing.new.name):
             values = decode_row(record)
             fate = Fate.UNKNOWN if unknowns.cover(values, visit, link) else Fate.REMOVED
             self.counts[fate] += 1
-            yield Change(layout.new.name, _shown_key(layout, values, page), fate.value)
+            yield Change(pairing.new.name, _shown_key(pairing, values, page), fate.value)
 
 
-def _shown_key(layout: Pairing, values: Sequence[Any], page: str) -> str:
-    return ", ".join("" if value is None else text_of(value) for value in key_values(layout, values, page))
+def _shown_key(pairing: Pairing, values: Sequence[Any], page: str) -> str:
+    return ", ".join("" if value is None else text_of(value) for value in key_values(pairing, values, page))

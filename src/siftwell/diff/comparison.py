@@ -8,7 +8,7 @@ Side = Literal["old", "new"]
 # What identifies a record, its values, its page's source and visit, and its detail page.
 Entry = tuple[bytes, bytes, str, int | None, str | None]
 
-_SAME = "old.name = new.name AND old.key = new.key AND old.nth = new.nth"
+SAME_RECORD = "old.name = new.name AND old.key = new.key AND old.nth = new.nth"
 
 
 class Comparison:
@@ -26,7 +26,7 @@ class Comparison:
         self._db.executemany(query, ((name, *entry) for entry in entries))
 
     def seal(self, side: Side) -> None:
-        """Call it once a side is complete. Records that share a key pair up in their order."""
+        """Index a side, once it is complete. Records that share a key pair up in their order."""
         index = f"CREATE UNIQUE INDEX {side}_keys ON {side} (name, key, nth)"
         try:
             self._db.execute(index)
@@ -41,7 +41,7 @@ class Comparison:
     def added_or_changed(self, name: str) -> Iterator[tuple[bytes | None, bytes, str]]:
         """The old values, if any, the new ones, and their page, in the new run's order."""
         return self._db.execute(
-            f"SELECT old.record, new.record, new.page FROM new NOT INDEXED LEFT JOIN old ON {_SAME}"
+            f"SELECT old.record, new.record, new.page FROM new NOT INDEXED LEFT JOIN old ON {SAME_RECORD}"
             " WHERE new.name = ? AND old.record IS NOT new.record ORDER BY new.rowid",
             (name,),
         )
@@ -50,11 +50,12 @@ class Comparison:
         """The old records that the new run lacks, in their order."""
         return self._db.execute(
             "SELECT key, record, page, visit, link FROM old NOT INDEXED WHERE name = ?"
-            f" AND NOT EXISTS (SELECT 1 FROM new WHERE {_SAME}) ORDER BY rowid",
+            f" AND NOT EXISTS (SELECT 1 FROM new WHERE {SAME_RECORD}) ORDER BY rowid",
             (name,),
         )
 
     def add_doubt(self, doubt: bytes) -> None:
+        """Keep something that identifies a rejected item, whose record may still be on the site."""
         self._db.execute("INSERT OR IGNORE INTO doubts VALUES (?)", (doubt,))
 
     def has_doubt(self, doubt: bytes) -> bool:

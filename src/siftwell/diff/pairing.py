@@ -21,23 +21,23 @@ class Pairing(NamedTuple):
 
     old: RecordSet
     new: RecordSet
-    columns: dict[str, str]  # that both have, each with its earlier name
-    key: list[int]  # places among those
+    columns: dict[str, str]  # the columns that both runs have, each with its earlier name
+    key: list[int]  # the key's places among those columns
     by_page: bool  # with no key: the page is the item, so its URL serves as one
 
 
 class RowShaper:
     """Brings one run's rows into the shape in which they are compared."""
 
-    def __init__(self, pair: RunPair, layout: Pairing, side: Side) -> None:
-        self.layout = layout
+    def __init__(self, pair: RunPair, pairing: Pairing, side: Side) -> None:
+        self.pairing = pairing
         is_old = side == "old"
-        own = column_names(pair.old, layout.old.name) if is_old else column_names(pair.new, layout.new.name)
-        wanted = list(layout.columns.values() if is_old else layout.columns)
+        own = column_names(pair.old, pairing.old.name) if is_old else column_names(pair.new, pairing.new.name)
+        wanted = list(pairing.columns.values() if is_old else pairing.columns)
         self._places = None if own == wanted else [own.index(n) if n in own else None for n in wanted]
         self._moved = pair.moved if is_old and pair.old.origin != pair.new.origin else None
-        links = {field.name for field in layout.new.fields if field.type == "url"}
-        self._links = [name in links for name in layout.columns]
+        links = {field.name for field in pairing.new.fields if field.type == "url"}
+        self._links = [name in links for name in pairing.columns]
         self._speller = Speller(pair.new.recipe.crawl)
 
     def rows(self, rows: list[Row]) -> list[Row]:
@@ -48,26 +48,26 @@ class RowShaper:
         return [tuple(map(self._rebased, row)) for row in rows] if self._moved else rows
 
     def _respelled(self, value: Any, is_link: bool) -> Any:
-        """Another session id, or `%c3` for `%C3`, makes no other link."""
+        """Spell a link as the crawl does, so that another session id or `%c3` for `%C3` is no change."""
         if is_link and isinstance(value, list):
             return [self._respelled(each, is_link) for each in value]
         return self._speller.spell_whole(value) if is_link and isinstance(value, str) else value
 
     def _rebased(self, value: Any) -> Any:
-        """A link into the site is the same link, though the site has moved."""
+        """Move a link to the site's new address, so that the move is no change."""
         if isinstance(value, list):
             return list(map(self._rebased, value))
         return self._moved(value) if self._moved and isinstance(value, str) else value
 
     def key(self, row: Row, page: str) -> bytes:
-        return identity(key_values(self.layout, row, page))
+        return identity(key_values(self.pairing, row, page))
 
 
-def key_values(layout: Pairing, values: Sequence[Any], page: str) -> Sequence[Any]:
-    key = [values[place] for place in layout.key]
+def key_values(pairing: Pairing, values: Sequence[Any], page: str) -> Sequence[Any]:
+    key = [values[place] for place in pairing.key]
     if key.count(None) < len(key):
         return key
-    return [page] if layout.by_page else values
+    return [page] if pairing.by_page else values
 
 
 def column_names(run: PastRun, name: str) -> list[str]:
@@ -75,5 +75,5 @@ def column_names(run: PastRun, name: str) -> list[str]:
 
 
 def differ(old: object, new: object) -> bool:
-    """5 and 5.00 are the same; 1 and true are not."""
+    """Whether two values differ. 5 and 5.00 do not; 1 and true do."""
     return old != new or isinstance(old, bool) != isinstance(new, bool)

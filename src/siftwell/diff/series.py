@@ -2,7 +2,7 @@
 
 The runs are walked from the latest back, and each recipe is paired with the one after it, as for a diff. If
 `cost` was renamed `price` in run 3, and `colour` dropped in run 2, the series has the columns `price` and
-`colour`, and its stint in run 1 says that they were called `cost` and `colour` then.
+`colour`, and its layout in run 1 says that they were called `cost` and `colour` then.
 """
 
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from siftwell.store.history import PastRun, RunPair
 Cells = dict[str, Any]  # a record's values, by the series' names for its columns
 
 
-class Stint:
+class RunLayout:
     """A series as one run has it: under which name, and with which columns."""
 
     def __init__(self, run: PastRun, record_set: RecordSet, names: dict[str, str]) -> None:
@@ -40,7 +40,7 @@ class Series:
     def __init__(self, run: PastRun, record_set: RecordSet) -> None:
         self.name = record_set.name
         self.columns: dict[str, Column] = {}
-        self.stints: dict[int, Stint] = {}  # by run, the latest first
+        self.layouts: dict[int, RunLayout] = {}  # by run, the latest first
         self._add(run, record_set, {})
         self.latest = self.earliest
 
@@ -59,14 +59,14 @@ class Series:
                 names[name] = column.name
             column = column._replace(name=name)
             self.columns[name] = _holding_both(self.columns.get(name, column), column)
-        self.earliest = self.stints[run.run.id] = Stint(run, record_set, names)
+        self.earliest = self.layouts[run.run.id] = RunLayout(run, record_set, names)
 
-    def shared(self, old: Stint, new: Stint) -> list[str]:
-        """The columns in which two runs can be compared. To a WebScraper, one that it lacks is null."""
+    def shared(self, old: RunLayout, new: RunLayout) -> list[str]:
+        """The columns in which two runs can be compared. A WebScraper's missing column is null."""
         both = old.names.keys() & new.names.keys()
         return [name for name in self.columns if name in both or new.record_set.is_coded]
 
-    def key_between(self, old: Stint, new: Stint, asked: Sequence[str]) -> list[str]:
+    def key_between(self, old: RunLayout, new: RunLayout, asked: Sequence[str]) -> list[str]:
         """The first key that both runs have the columns of; empty if there is none."""
         shared = set(self.shared(old, new))
         keys = (asked, self.latest.key, new.key, old.key)
@@ -76,13 +76,13 @@ class Series:
 class Matcher:
     """Makes one run's records comparable with those of any other: links are spelled as in the latest run."""
 
-    def __init__(self, series: Series, stint: Stint, key: Sequence[str], by_page: bool) -> None:
+    def __init__(self, series: Series, layout: RunLayout, key: Sequence[str], by_page: bool) -> None:
         """`key` names the columns that identify a record. Without them, its page does if `by_page`."""
         self._names = names = list(series.columns)
-        self._pair = RunPair(stint.run, series.latest.run)
-        own = {name: stint.names.get(name, "") for name in names}
+        self._pair = RunPair(layout.run, series.latest.run)
+        own = {name: layout.names.get(name, "") for name in names}
         places = list(map(names.index, key))
-        self._pairing = Pairing(stint.record_set, series.latest.record_set, own, places, by_page)
+        self._pairing = Pairing(layout.record_set, series.latest.record_set, own, places, by_page)
         self._shaper = RowShaper(self._pair, self._pairing, "old")
 
     def keys(self, rows: list[Row], page: str) -> list[bytes]:
@@ -90,7 +90,7 @@ class Matcher:
         return [identity(key_values(self._pairing, row, page)) for row in self._shaper.rows(rows)]
 
     def comparable(self, cells: Cells) -> Cells:
-        """`cells` are one of the run's rows, in the run's order."""
+        """One of the run's rows, given in the run's order of columns, as it is compared."""
         return dict(zip(self._names, self._shaper.rows([tuple(cells.values())])[0], strict=True))
 
 

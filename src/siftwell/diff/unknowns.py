@@ -39,7 +39,7 @@ def _spelled(value: Any) -> str | None:
 
 
 def shows_absence(run: Run) -> bool:
-    """Whether what a run lacks may be gone. At a page limit, it may be on a page that was not reached."""
+    """Whether a run was good and whole, so that a record which it lacks may be called removed."""
     return is_good(run) and not summary_of(run).urls.pending
 
 
@@ -133,7 +133,7 @@ class RejectedItems:
 
 
 class Unknowns:
-    """For one record set of two runs. Pages are read again only once a record is found to be absent."""
+    """Tells which absent records of one record set may still be on the site. Pages are read on demand."""
 
     def __init__(self, pair: RunPair, old: RecordSet, rejected: RejectedItems) -> None:
         self._pair = pair

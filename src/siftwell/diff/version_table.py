@@ -7,9 +7,8 @@ it had when it was last `seen`, and `is_open` until it is found to be gone.
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from siftwell.diff.comparison import Comparison
+from siftwell.diff.comparison import SAME_RECORD, Comparison
 
-_SAME_RECORD = "old.name = new.name AND old.key = new.key AND old.nth = new.nth"
 _CURRENT = "record = ? AND ended IS NULL"
 
 
@@ -31,7 +30,7 @@ class Absentee(NamedTuple):
 
 
 class StoredVersion(NamedTuple):
-    """The numbers are those of runs."""
+    """One version of a record. `began`, `ended` and `last_seen` are run numbers."""
 
     cells: bytes
     page: str
@@ -71,7 +70,7 @@ class VersionTable(Comparison):
         )
         rows = self._db.execute(
             "SELECT old.rowid, iif(is_open, old.record, NULL), seen, new.record, new.page"
-            f" FROM new NOT INDEXED CROSS JOIN old ON {_SAME_RECORD}"
+            f" FROM new NOT INDEXED CROSS JOIN old ON {SAME_RECORD}"
             " WHERE new.name = ? AND (NOT is_open OR old.record != new.record)",
             (name,),
         )
@@ -80,8 +79,8 @@ class VersionTable(Comparison):
     def mark_seen(self, run: int) -> None:
         self._db.execute(
             "UPDATE old SET (record, page, visit, link, seen, is_open) ="
-            f" (new.record, new.page, new.visit, new.link, ?, 1) FROM new WHERE {_SAME_RECORD}"
-            f" AND old.rowid IN (SELECT old.rowid FROM new CROSS JOIN old ON {_SAME_RECORD})",
+            f" (new.record, new.page, new.visit, new.link, ?, 1) FROM new WHERE {SAME_RECORD}"
+            f" AND old.rowid IN (SELECT old.rowid FROM new CROSS JOIN old ON {SAME_RECORD})",
             (run,),
         )
 

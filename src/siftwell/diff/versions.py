@@ -22,7 +22,7 @@ import msgspec
 
 from siftwell.base.columns import PROVENANCE, Column, Kind, Row, Table, python_type
 from siftwell.diff.pairing import Pairing, RowShaper, differ
-from siftwell.diff.series import Cells, Matcher, Series, Stint, series_of
+from siftwell.diff.series import Cells, Matcher, RunLayout, Series, series_of
 from siftwell.diff.unknowns import RejectedItems, Unknowns, shows_absence
 from siftwell.diff.version_table import FreshRecord, VersionTable
 from siftwell.errors import UsageError
@@ -35,7 +35,7 @@ _decode = msgspec.json.Decoder(Cells, float_hook=Decimal).decode
 
 
 class History:
-    """Making one only settles the tables. Call `read` before `rows`, and `close` at the end."""
+    """Each record set's versions. `tables` is ready at once. Call `read` before `rows`, then `close`."""
 
     def __init__(self, runs: Sequence[PastRun], key: Sequence[str] = (), name: str | None = None) -> None:
         """`key` stands in for the recipe's, in the sets that have those columns. `name` picks one set."""
@@ -54,8 +54,8 @@ class History:
     def read(self) -> None:
         for run in self._runs:
             number = run.run.id
-            trackers = [each for each in self._trackers if number in each.series.stints]
-            by_set = {each.series.stints[number].record_set.name: each for each in trackers}
+            trackers = [each for each in self._trackers if number in each.series.layouts]
+            by_set = {each.series.layouts[number].record_set.name: each for each in trackers}
             self._table.clear_new()
             for tracker in trackers:
                 tracker.start(number)
@@ -93,7 +93,7 @@ class _Tracker:
         self.series = series
         self._table = table
         self._asked_key = asked_key
-        self._stint = series.earliest
+        self._layout = series.earliest
         self._key: list[str] = []
         self._identifying: tuple[list[str], bool] | None = None
         self._matchers: dict[int, Matcher] = {}
@@ -103,13 +103,13 @@ class _Tracker:
 
     def start(self, run: int) -> None:
         """Choose what identifies a record between the last run and this one."""
-        before, self._stint = self._stint, self.series.stints[run]
-        self._key = self.series.key_between(before, self._stint, self._asked_key)
-        is_keyless = not self._key and not self._stint.by_page
+        before, self._layout = self._layout, self.series.layouts[run]
+        self._key = self.series.key_between(before, self._layout, self._asked_key)
+        is_keyless = not self._key and not self._layout.by_page
         self._was_keyless |= is_keyless
         identifying = (
-            self.series.shared(before, self._stint) if is_keyless else self._key,
-            self._stint.by_page,
+            self.series.shared(before, self._layout) if is_keyless else self._key,
+            self._layout.by_page,
         )
         if identifying != self._identifying:
             self._identifying, self._matchers = identifying, {}
@@ -121,19 +121,19 @@ class _Tracker:
     def _matcher(self, run: int) -> Matcher:
         if run not in self._matchers:
             assert self._identifying
-            self._matchers[run] = Matcher(self.series, self.series.stints[run], *self._identifying)
+            self._matchers[run] = Matcher(self.series, self.series.layouts[run], *self._identifying)
         return self._matchers[run]
 
     def add(self, page: Settled) -> None:
-        keys = self._matcher(self._stint.run.run.id).keys(page.rows, page.source)
+        keys = self._matcher(self._layout.run.run.id).keys(page.rows, page.source)
         entries = [
-            (key, encode_result(self._stint.cells(row)), page.source, page.visit, page.detail_link(index))
+            (key, encode_result(self._layout.cells(row)), page.source, page.visit, page.detail_link(index))
             for index, (key, row) in enumerate(zip(keys, page.rows, strict=True))
         ]
         self._table.add("new", self.series.name, entries)
 
     def take_fresh(self) -> None:
-        run = self._stint.run.run.id
+        run = self._layout.run.run.id
         for found in self._table.fresh_records(self.series.name):
             if found.was is not None and found.seen is not None:
                 if self._goes_on(found, _decode(found.was), found.seen):
@@ -143,8 +143,8 @@ class _Tracker:
 
     def _goes_on(self, found: FreshRecord, was: Cells, seen: int) -> bool:
         """Whether the open version still holds. If so, it gains the columns that it has never had."""
-        now, shared = _decode(found.now), self.series.shared(self.series.stints[seen], self._stint)
-        old, new = self._matcher(seen).comparable(was), self._matcher(self._stint.run.run.id).comparable(now)
+        now, shared = _decode(found.now), self.series.shared(self.series.layouts[seen], self._layout)
+        old, new = self._matcher(seen).comparable(was), self._matcher(self._layout.run.run.id).comparable(now)
         if any(differ(old[name], new[name]) for name in shared):
             return False
         if added := now.keys() - shared:
@@ -155,24 +155,24 @@ class _Tracker:
         return True
 
     def end_removed(self) -> None:
-        run = self._stint.run.run
+        run = self._layout.run.run
         rejected: dict[tuple[str, ...], RejectedItems] = {}
         for seen, strayed in list(self._waiting.items()) if shows_absence(run) else ():
             is_due = (
-                strayed.bit_count() <= 1 or self.series.stints[seen].run.run.plan_digest == run.plan_digest
+                strayed.bit_count() <= 1 or self.series.layouts[seen].run.run.plan_digest == run.plan_digest
             )
             if not is_due:
                 self._waiting[seen] += 1
             elif not self._table.has_open(self.series.name, seen):
                 del self._waiting[seen]
             else:
-                is_narrowed = self._end_removed_since(self.series.stints[seen], rejected)
+                is_narrowed = self._end_removed_since(self.series.layouts[seen], rejected)
                 self._waiting[seen] = strayed + 1 if is_narrowed else 0
         self._waiting[run.id] = 0
 
-    def _end_removed_since(self, old: Stint, rejected: dict[tuple[str, ...], RejectedItems]) -> bool:
+    def _end_removed_since(self, old: RunLayout, rejected: dict[tuple[str, ...], RejectedItems]) -> bool:
         """End what a diff would call removed. Gives whether this run was asked for other pages than `old`."""
-        new, seen = self._stint, old.run.run.id
+        new, seen = self._layout, old.run.run.id
         columns = {
             new.names.get(name, name): old.names.get(name, "") for name in self.series.shared(old, new)
         }
@@ -198,8 +198,8 @@ class _Tracker:
                 f"{series.name} has no key in some or all runs, so nothing ties a changed record to its "
                 "earlier versions there. Give it a key, or pass --key FIELD."
             )
-        stints = series.stints.values()
-        if some := [name for name in series.columns if any(name not in series.shared(s, s) for s in stints)]:
+        layouts = series.layouts.values()
+        if some := [name for name in series.columns if any(name not in series.shared(s, s) for s in layouts)]:
             yield (
                 f"{series.name}: not every run read {', '.join(some)}. "
                 "A version has the value that any of its runs read."
@@ -207,7 +207,7 @@ class _Tracker:
 
 
 def _table_of(series: Series) -> Table:
-    """Its name is not the record set's, so that it can share a database with the run's own output."""
+    """The table of a series. It has a name of its own, so it can share a database with a run's output."""
     taken = {name.casefold() for name in series.columns}
     times = []
     for name in _TIMES:
@@ -218,7 +218,7 @@ def _table_of(series: Series) -> Table:
 
 
 def _start_times(runs: Sequence[PastRun]) -> dict[int, datetime]:
-    """To the second, unless that would give two runs one time."""
+    """When each run began: to the second, unless that would give two runs one time."""
     exact = {each.run.id: datetime.fromtimestamp(each.run.started_at, UTC) for each in runs}
     rounded = {run: time.replace(microsecond=0) for run, time in exact.items()}
     return rounded if len(set(rounded.values())) == len(runs) else exact

@@ -34,7 +34,7 @@ from siftwell.store.stored_run import StoredRun
 from siftwell.verdict.summary import Summary
 
 _ABSENT = (Reason.MISSING_ELEMENT, Reason.MISSING_ATTRIBUTE, Reason.EMPTY)
-_PAGE_LOST = (Reason.DETAIL_FAILED, Reason.DOWNLOAD_FAILED)  # the checks of any run account for those
+_PAGE_LOST = (Reason.DETAIL_FAILED, Reason.DOWNLOAD_FAILED)  # the verdict reports these without drift
 _RUNS_SEARCHED = 30
 
 
@@ -49,7 +49,8 @@ def check_drift(stored: StoredRun, good: Sequence[Run], summary: Summary, *, acc
             if is_alike and old.pages == new.pages:
                 drift = _SetDrift(pair, old, new, was, summary)
                 alarms += drift.alarms()
-                summary.notes += [] if alarms else drift.notes()
+                if not alarms:
+                    summary.notes += drift.notes()
         summary.compared_with = pair.old.run.id
         if not is_alike:
             summary.notes.append(
@@ -70,7 +71,7 @@ def summary_of(run: Run) -> Summary:
 
 
 def _baseline(new: PastRun, good: Sequence[Run]) -> tuple[RunPair, bool]:
-    """The last good run that set out to fetch the same pages, so that a trial in between resets nothing."""
+    """The last good run that set out to fetch the same pages, or else the last; and whether it did."""
     stopped_elsewhere = None
     for run in good[:_RUNS_SEARCHED]:
         pair = RunPair(PastRun(new.state, run), new)
@@ -104,7 +105,7 @@ class _SetDrift:
 
     def __init__(self, pair: RunPair, old: RecordSet, new: RecordSet, was: Summary, now: Summary) -> None:
         self._set, self._run, self._old_name = new, pair.old.run.id, old.name
-        self._summaries = was, now
+        self._old_summary, self._new_summary = was, now
         self._was, self._now = was.tallies[old.name], now.tallies[new.name]
         self._before, self._after = RunSample(pair.old, old), RunSample(pair.new, new)
         names = paired_columns(old, new) if new.fields else _scraper_columns(self._was, self._now)
@@ -128,7 +129,7 @@ class _SetDrift:
 
     def notes(self) -> Iterator[str]:
         was, now = _distinct(self._was), _distinct(self._now)
-        if has_fallen(was, now) and not self._summaries[1].urls.pending:
+        if has_fallen(was, now) and not self._new_summary.urls.pending:
             yield f"{self._set.name}: {counted(now, 'item')}, down from {was:,} in run {self._run}."
         if has_risen(was - self._was.accepted, was, now - self._now.accepted, now, REJECTED_SHIFT):
             rejected = counted(now - self._now.accepted, "rejection")
@@ -143,7 +144,7 @@ class _SetDrift:
                 yield f"{self._called(name)} changed in {among} compared with run {self._run}."
 
     def _more_rejected(self) -> Iterator[str]:
-        """More texts are refused than before. A value that is absent is `_unread`'s to explain."""
+        """An alarm if more values are refused than before. `_unread` deals with absent values."""
         before, after = self._refused(self._was), self._refused(self._now)
         was, now = (_distinct(each) for each in (self._was, self._now))
         if has_risen(sum(before.values()), was, sum(after.values()), now, REJECTED_SHIFT):
@@ -171,7 +172,7 @@ class _SetDrift:
         }
 
     def _fill_rates(self, name: str) -> tuple[float, float]:
-        """Items that were rejected for lack of the field count as empty."""
+        """The share of items with a value, before and now. One rejected for lack of it counts as empty."""
 
         def rate(tally: Tally, column: str) -> float:
             lacking = sum(
@@ -183,6 +184,7 @@ class _SetDrift:
         return rate(self._was, self._names[name]), rate(self._now, name)
 
     def _unread(self, name: str) -> str | None:
+        """A clause on a column that is filled less often, though the pages still show its values."""
         before, after = self._fill_rates(name)
         least = FEWEST if after else 2
         if name in self._units:
@@ -197,6 +199,7 @@ class _SetDrift:
         return where and f"{self._fill(name)}, though {where}"
 
     def _misread(self, name: str) -> str | None:
+        """A clause on a column that is still filled, but seems to read something else."""
         field, old_name = field_of(self._set, name), self._names[name]
         if name not in self._unedited or (field and field.type == "url"):
             return None
@@ -216,8 +219,8 @@ class _SetDrift:
         if sign and (is_exact or not is_sale(column, before, after)):
             sign += f"; see {self._now.first_page}"
             if is_exact:  # an id that changes in every run is accepted once
-                self._summaries[1].norms.restless[f"{self._set.name}/{name}"] = 1
-                if f"{self._old_name}/{old_name}" in self._summaries[0].norms.restless:
+                self._new_summary.norms.restless[f"{self._set.name}/{name}"] = 1
+                if f"{self._old_name}/{old_name}" in self._old_summary.norms.restless:
                     return None
         elif not is_exact:
             sign = passed_over(before, after, (old_name, name))
@@ -249,6 +252,6 @@ def _distinct(tally: Tally) -> int:
 
 
 def _scraper_columns(was: Tally, now: Tally) -> dict[str, str]:
-    """A column that vanished counts as empty, unless a new one came, which may be its new name."""
+    """A WebScraper's columns to compare. One that vanished is left out if a new one may be its new name."""
     is_renamed = bool(now.unfilled.keys() - was.unfilled.keys())
     return {name: name for name in was.unfilled if name in now.unfilled or not is_renamed}

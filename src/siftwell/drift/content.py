@@ -40,7 +40,7 @@ class Fragment(NamedTuple):
 
     @property
     def marks(self) -> tuple[str, ...]:
-        """Those of the values that the text may stand for."""
+        """What `mark_of` gives for the values that may have been read from this text."""
         return mark_of(self.text), *map(_digits, _NUMBER.findall(self.text)[:1])
 
 

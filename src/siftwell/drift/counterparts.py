@@ -31,7 +31,7 @@ def paired(old: Sequence[T], new: Sequence[T], *likenesses: Callable[[T], object
 
 
 def paired_sets(old: Recipe, new: Recipe) -> list[tuple[RecordSet, RecordSet]]:
-    """A renamed record set is known by its items or by its fields' names."""
+    """Pair the record sets. A renamed one is known by its items or by its fields' names."""
     return paired(
         old.records,
         new.records,
@@ -63,7 +63,7 @@ def field_of(record_set: RecordSet, column: str) -> Field | None:
 
 
 def unit_columns(record_set: RecordSet) -> set[str]:
-    """Those that only qualify another's value, such as its currency."""
+    """The columns that only qualify another's value, such as its currency."""
     return {column.name for field in record_set.all_fields for column in _columns(field) if column.is_unit}
 
 
@@ -77,7 +77,7 @@ class FollowPair(NamedTuple):
 
 
 def paired_follows(old: Recipe, new: Recipe) -> Iterator[FollowPair]:
-    """An entry that was rewritten stands for one that is no longer there."""
+    """Pair the `follow` entries. One that is new is taken for a rewrite of one that is gone."""
     steps = [(old.steps[CRAWL], new.steps[CRAWL])]
     steps += [
         (old.steps.step_of(a), new.steps.step_of(b)) for a, b in paired_sets(old, new) if a.from_ and b.from_

@@ -6,12 +6,11 @@ last. That alone proves nothing, as 200 jobs may become exactly 100. So it is co
 the listing ended last time: a "More" button that the old end lacked shows that this is no end.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from siftwell.base.urls import shape_of
+from siftwell.base.urls import parameter_names, shape_of
 from siftwell.document import Element
 from siftwell.drift.content import Content, place_of
 from siftwell.drift.counterparts import paired_follows
@@ -25,7 +24,7 @@ from siftwell.verdict.summary import Summary
 
 _CONTROLS = "a,button,input,[onclick],[role=button],[class*=next i],[class*=more i],[class*=scroll i]"
 _DISABLED = ".disabled,[disabled],[aria-disabled=true],[hidden]"
-_SEVERAL = 3  # so many listings do not end on a full page, nor so many sections close, on one day
+_SEVERAL = 3  # so many listings that stop short, or sections that close, are no coincidence
 
 
 def lost_pages(pair: RunPair, was: Summary, now: Summary, *, is_alike: bool) -> Iterator[str]:
@@ -69,6 +68,7 @@ def lost_pages(pair: RunPair, was: Summary, now: Summary, *, is_alike: bool) -> 
 def _still_linked(
     pair: RunPair, was: Visit, page: Visit, lost: list[Visit], is_unmatched: bool
 ) -> str | None:
+    """A clause on a link that the page still has, and that the crawl no longer follows."""
     unasked = [each for each in lost if each.message is None and pair.later(each) is None]
     # An item that is now rejected makes no request, and the ledger accounts for that.
     if not unasked or (lost[0].item is not None and _rejected(pair.new, page) > _rejected(pair.old, was)):
@@ -93,7 +93,7 @@ def _still_linked(
 
 
 def _halved_menu(pair: RunPair, was: Visit, page: Visit, lost: list[Visit]) -> str | None:
-    """A start page has lost half of its sections. Links that a script now builds leave no other trace."""
+    """A clause on a start page that has lost half of its sections, as when a script now builds them."""
     before, now = len(pair.old.children(was)), len(pair.new.children(page))
     if was.depth or lost[0].item is not None or 2 * now > before:
         return None
@@ -160,8 +160,8 @@ def _links(run: PastRun, page: Visit) -> Iterator[tuple[str, Element]]:
             yield url, each
 
 
-def _shape(url: str) -> tuple[str, ...]:
-    return shape_of(url), *re.findall(r"[?&]([^=&]*)=", url)
+def _shape(url: str) -> tuple[str, frozenset[str]]:
+    return shape_of(url), parameter_names(url)
 
 
 def links_to(run: PastRun, page: Visit, target: str) -> bool:

@@ -119,7 +119,7 @@ def unread_values(before: RunSample, after: RunSample, names: tuple[str, str], l
 
 
 def _places_of_prose(fragments: Iterable[Fragment]) -> set[str]:
-    """Those whose words differ from item to item, as a badge's or a price's do not."""
+    """The places whose words differ from item to item, as a badge's or a price's do not."""
     fragments = [each for each in fragments if each.is_visible]
     counts = Counter(each.place for each in fragments)
     forms = Counter(place for place, _ in {(each.place, each.form) for each in fragments})

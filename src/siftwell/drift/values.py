@@ -20,7 +20,7 @@ from siftwell.export.cells import is_number, text_of
 from siftwell.extraction.fields import cut
 
 _ENOUGH = 10  # values, to say what a column is like
-_RISE, _FALL = 20, 50  # no price moves by these factors, but one in another unit does
+_RISE, _FALL = 20, 50  # factors by which a price moves only if its unit has changed
 _AMOUNT = re.compile(r"(\d+(?:\D\d{3}\b)*)(?:[.,](\d+))?")
 
 
@@ -52,9 +52,8 @@ def changed_in_kind(column: ColumnPair, *, is_exact: bool) -> str | None:
     if min(len(was), len(now)) < _ENOUGH:
         return None
     ((usual, before),), ((value, after),) = Counter(was).most_common(1), Counter(now).most_common(1)
-    was_varied = (
-        before <= 0.3 * len(was) and len(set(was)) >= _ENOUGH
-    )  # a status may well be the same for all
+    # A column with few values, such as a status, may well become the same in all records.
+    was_varied = before <= 0.3 * len(was) and len(set(was)) >= _ENOUGH
     if after >= 0.9 * len(now) and (was_varied or (is_exact and value not in was)):
         return f"nearly every record has {_shown(value)}, unlike before"
     if (
@@ -119,6 +118,7 @@ def passed_over(
 
 
 def _rivals(old: PageRecords, new: PageRecords, old_name: str, name: str) -> list[Fragment]:
+    """The unread fragments of a page that are better candidates for a column than what was read."""
     was, now = old.column(old_name), new.column(name)
     holders = old.holders(old_name)
     places = {each.place for each in holders}

@@ -22,7 +22,7 @@ _NAMES = frozenset(
 
 
 def total_in_headers(headers: Iterable[tuple[bytes, bytes]]) -> int | None:
-    """None unless all that state one agree."""
+    """The total in the headers, or None unless all that state one agree."""
     values = {
         value.rpartition(b"/")[2].strip()
         for name, value in headers

@@ -57,8 +57,8 @@ def total_beside(
 
 
 def is_total_key(key: str, noun: str = "item") -> bool:
-    """`noun` is what the list is called. A bare `count` is not included, as it is often one page's."""
-    unit = f"(?:{_UNITS}|{re.escape(singular(_plain(noun)))}(?:e|y|ie)?)s?"
+    """Whether a key names the total of a list called `noun`. A bare `count` is often only one page's."""
+    unit = _unit(noun)
     return bool(
         re.fullmatch(
             rf"total(?:num(?:ber)?(?:of)?)?(?:{unit})?(?:count|size|found)?|{unit}(?:total|filtered|found)(?:count)?"
@@ -68,6 +68,11 @@ def is_total_key(key: str, noun: str = "item") -> bool:
     )
 
 
+def _unit(noun: str) -> str:
+    """A regex for what a count may be of: results, items and the like, or the list's own noun."""
+    return f"(?:{_UNITS}|{re.escape(singular(_plain(noun)))}(?:e|y|ie)?)s?"
+
+
 def whole_number(value: Any) -> int | None:
     if isinstance(value, str) and re.fullmatch(r"\s*[0-9]{1,12}\s*", value):
         return int(value)
@@ -75,7 +80,7 @@ def whole_number(value: Any) -> int | None:
 
 
 def _steps(path: str) -> list[str | int]:
-    """Empty for a path that filters, slices or flattens, as the site did not count what that gives."""
+    """A path's keys and indexes. Empty if it filters, slices or flattens, as the site did not count that."""
     path = _PROJECTION.sub("", path.strip())
     found = list(_STEP.finditer(path))
     if sum(len(step[0]) for step in found) != len(path):
@@ -140,7 +145,7 @@ def _agreed(
         if is_total_key(key, names[-1]) and (key != "total" or is_paged or not is_bill)
     }
     sizes = {count, *numbers(_PAGE_SIZE), *(whole_number(value) for key, value in asked if key == "count")}
-    unit = f"(?:{_UNITS}|{re.escape(singular(_plain(names[-1])))}(?:e|y|ie)?)s?"
+    unit = _unit(names[-1])
     totals |= numbers(re.compile(rf"(?:{unit})?count|(?:num|nb|numberof){unit}")) - sizes
     totals.discard(None)
     if len(totals) != 1 or (total := totals.pop()) is None or total < count:

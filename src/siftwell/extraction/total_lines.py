@@ -61,7 +61,7 @@ class PageLines:
                 parent = parent.parent
 
     def lines(self) -> list[TextLine]:
-        """Empty for a page that is too large or deep to be looked through, as the rest might disagree."""
+        """The page's lines. Empty if it is too large or deep to read whole, as the rest might disagree."""
         lines = list(self._block(self._root, Evidence.NOUN if self._items else Evidence.RANGE, self._root, 0))
         # Items in a carousel or the like are counted only by what stands in it too.
         for widget in (one for one in self._holders if _WIDGET.search(_words(one))):
@@ -116,7 +116,7 @@ class PageLines:
 
 
 def _needs(element: Element, outside: Evidence) -> Evidence | None:
-    """None where nothing in the element is about the listing."""
+    """The evidence that a total in this element needs. None if the element is not about the listing."""
     named = _needs_by_name(_words(element))
     if named is None:
         return None

@@ -93,7 +93,7 @@ def _on_page(document: Document, items: list[Element], name: str, count: int) ->
 
 
 def _without_facets(said: list[Statement]) -> list[Statement]:
-    """Beside "1–20 of 312", several smaller counts of "products" are its parts. Bare numbers yield to any."""
+    """Drop bare numbers if there is more, and the smaller counts of filters beside "1–20 of 312"."""
     said = [one for one in said if one.evidence > Evidence.BARE] or said
     strong = [one for one in said if one.evidence >= Evidence.SEARCH]
     weak = {one.number for one in said if one.evidence < Evidence.SEARCH}
@@ -111,7 +111,7 @@ def _outweighs(branch: Element, items: list[Element]) -> bool:
 
 
 def _in_feed(items: list[Element], count: int) -> int | None:
-    """OpenSearch's totalResults and its like stand beside the items, or beside their wrapper."""
+    """The total of a feed, such as OpenSearch's totalResults, beside the items or their wrapper."""
     holder = items[0].parent
     if not isinstance(holder, Element) or any(item.parent != holder for item in items):
         return None

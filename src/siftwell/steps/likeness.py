@@ -203,7 +203,7 @@ class Pattern(NamedTuple):
         return was_offered or len(self.frame) >= _SMALLEST_FRAME or bool(page.workings - self.whole.workings)
 
     def is_foreign_next(self, page: Appearance, *, was_offered: bool) -> bool:
-        """For the page after this one. An API keeps its keys in an empty reply, so a bare one is no end."""
+        """`is_foreign` for a next page. An API keeps its keys in an empty reply, so a bare one is foreign."""
         return self.is_foreign(page, was_offered=was_offered or _has_keys(page.format))
 
     def has_other_heading(self, page: Appearance) -> bool:
@@ -227,7 +227,7 @@ class Pattern(NamedTuple):
         return lacking >= max(2 if len(styles) == 2 else 3, len(styles) / 8) and self.brings_little(page)
 
     def brings_little(self, page: Appearance) -> bool:
-        """A notice says a few words, while an item of another kind has many of its own."""
+        """Whether a page has few features of its own, as a notice does. An item of another kind has many."""
         return len(page.features - self.whole.features) <= _LONGEST_NOTICE
 
     def is_full(self, page: Appearance) -> bool:
@@ -236,7 +236,7 @@ class Pattern(NamedTuple):
 
 
 def pattern_of_listing(step: Step, document: Document) -> Pattern:
-    """From one page that has items. They are taken out of the document."""
+    """The pattern of one page that has items. This takes the items out of the document."""
     whole = look_of(document)
     if not document.format.is_page:
         return Pattern(whole, whole.features, frozenset())
@@ -262,7 +262,7 @@ def _own_features(item: Element) -> set[str]:
 
 
 def pattern_of_items(pages: Sequence[Appearance], listing: Appearance | None) -> Pattern:
-    """From pages that each hold one item, and the page that led to one of them.
+    """The pattern of pages that each hold one item. `listing` is the page that led to one of them.
 
     One of them may be an impostor itself, so a feature must stand on two.
     """

@@ -48,7 +48,7 @@ class ListingReader:
         self.marker = ItemMarker(recipe)
 
     def read(self, step: Step, job: Job, document: Document, result: PageResult, reading: Reading) -> None:
-        """Call it once the page's items and links are in the reading."""
+        """Add what the page shows of its listing to a reading that already has its items and links."""
         if step.name not in self._filters:
             return
         pager = self._pagers.get(step.name) if job.way >= Way.NEXT else None
@@ -133,7 +133,7 @@ class ListingReader:
         return shown
 
     def _take_header_total(self, total: int, result: PageResult, count: int) -> None:
-        """A header counts the reply's one list, so it is no total where the recipe reads other things."""
+        """Take a header's count as the total, if the recipe reads the reply's one list and nothing else."""
         if len(result.sets) == 1 and (found := result.sets[0]).stated is None and total >= count:
             plan = self._sets[found.name]
             if plan.total is None and plan.json and not plan.each and _ONE_LIST.fullmatch(plan.json):
@@ -188,7 +188,7 @@ class ListingReader:
                 edge.position = replace(edge.position or Position(), empties=empties)
 
     def _error_in(self, document: Document, result: PageResult) -> str | None:
-        """What an API's reply shows by itself. How it compares with other pages is for the crawl to judge."""
+        """Why an API's reply with no items is an error, where that shows without any other page."""
         for found in result.sets:
             record_set = self._sets[found.name]
             if record_set.json and not record_set.script:
@@ -230,7 +230,7 @@ def _values_after(
 
 
 def _total_beside_links(step: Step, document: Document, reading: Reading) -> dict[str, int]:
-    """Where a listing only links to its items, its fullest `follow` entry or folder stands for them."""
+    """The total of a listing of links. Its fullest `follow` entry or folder is taken for its items."""
     sizes = Counter(
         {step.follow[each.via].selector: len(each.urls) for each in reading.links if each.via is not None}
     )

@@ -17,9 +17,9 @@ from siftwell.steps.reading import Reading, Shown, Sign
 EMPTY = Fault(Cause.EMPTY_PAGE, "it is empty, so paging ends")
 REPEATED = Fault(Cause.REPEATED_PAGE, "it repeats an earlier page")
 ASKED_TWICE = b"asked twice"  # a listing's mark: a request for one of its next pages failed
-_HAD_ITEMS = b"items"
+_HAD_ITEMS = b"items"  # a listing's mark: one of its pages had items
 _BUDGET = 2
-_EMPTIES_WHEN_TOLD = 1000
+_EMPTIES_WHEN_TOLD = 1000  # empty pages that are paged past while the reply says that there is more
 
 
 def spare_requests(crawl: Crawl) -> int:

@@ -168,7 +168,7 @@ class OnwardFinder:
         return self._by_page_count() or (self._by_button() if is_only_page else None)
 
     def _by_page_count(self) -> Onward | None:
-        """From "Page 2 of 3", where that is the page's own number."""
+        """The way on that "Page 2 of 3" shows, where 2 is the page's own number."""
         source = self._document.source
         found = (
             each
@@ -201,7 +201,7 @@ class OnwardFinder:
         return None
 
     def _by_keys(self) -> Onward | None:
-        """The plainest key decides, since a last page may still hold a cursor."""
+        """The way on in JSON. A flag such as `has_more` decides first, as a last page may hold a cursor."""
         pairs = list(_envelope(self._document.json, _JSON_DEPTH))
         counted = self._by_page_keys(pairs)
         tests: list[tuple[Sign, Callable[[str], object]]]
@@ -247,7 +247,7 @@ _SEARCHES = {
 
 
 def _says_next(text: str) -> bool:
-    """Of a link's caption, its class or a selector."""
+    """Whether a link's caption, its class or a selector says "next", in any language."""
     folded = fold(text)
     return "next" in folded or "older" in folded or folded in _ARROWS or NEXT_WORDS.search(folded) is not None
 

@@ -50,7 +50,7 @@ class Pager:
         return int(not self._from_zero) if self._paginate.first is None else self._paginate.first
 
     def position(self, url: str | None, base: str | None, values: Values) -> Position:
-        """Of a first page. `url` is its template."""
+        """The position of a listing's first page. `url` is its template."""
         position = Position(pack({key: value for key, value in values.items() if key != PAGE_KEY}))
         if url and self._maker.has_page(url):
             position.url, position.base = url, base
@@ -96,7 +96,7 @@ class Pager:
         return asked, onward, maker.label(asked, values)
 
     def _asked(self, request: HttpRequest, position: Position) -> HttpRequest:
-        """Pages are counted on from where a redirect led only if that still takes the parameter."""
+        """The request to count on from: where a redirect led, only if that still takes the parameter."""
         asked = position.asked or request
         is_alike = request.method == asked.method and (request.body or self._param in _query(request.url))
         return request if is_alike else asked

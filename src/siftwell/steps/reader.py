@@ -63,7 +63,7 @@ class Reader:
         leads_on: bool = True,
         trace: Trace | None = None,
     ) -> tuple[PageResult, Reading]:
-        """Unless it `leads_on`, no link or next page is looked for."""
+        """A reply's items and what else it gives. Without `leads_on`, no link or next page is looked for."""
         step, reading = self._tree[job.step], Reading()
         result = PageResult(page.source)
         if step.kind is StepKind.SITEMAP:

@@ -64,12 +64,17 @@ class Shown(Struct, omit_defaults=True):
     empties: int = 0  # how many empty pages stand in a row, up to this one
     is_filtered: bool = False  # it has items, and the recipe's filter leaves them all out
     is_closed: bool | None = None  # whether its <html> has an end tag, if it has a start tag
-    is_followed: bool = False  # a `follow` entry matches that link
+    is_followed: bool = False  # a `follow` entry matches the link to the next page
 
     @property
     def is_sure(self) -> bool:
         """Whether the next page that it offers must exist."""
         return self.sign is not Sign.LINK
+
+    @property
+    def onward_url(self) -> str | None:
+        """The next page that it offers, unless that is a script or a JSON key."""
+        return self.onward if self.onward and self.onward.startswith(("http://", "https://")) else None
 
     @property
     def count(self) -> int:

@@ -31,7 +31,8 @@ class UnprovenReplies:
                 continue
             ended = "SELECT id FROM visits WHERE run = ? AND request = ? AND outcome IS NOT NULL"
             for (visit,) in self._db.execute(ended, (run, request)).fetchall():
-                undone += [self._journal.visit(visit)] if run == self._journal.run.id else []
+                if run == self._journal.run.id:
+                    undone.append(self._journal.visit(visit))
                 self._db.execute(
                     "UPDATE visits SET outcome = NULL, cause = NULL, status = NULL, location = NULL,"
                     " target = NULL, body = NULL, result = NULL WHERE id = ?",

@@ -14,7 +14,7 @@ from siftwell.steps.reading import Shown, Sign
 from siftwell.store.model import Visit
 
 _SCATTERED_SHARE = 0.15  # promoted items repeat a few; an order that is not stable repeats a third
-_USUAL_SIZE = 4  # smaller pages are of one size by chance
+_USUAL_SIZE = 4  # pages with fewer items may all have one size by chance
 
 
 class Motion(Enum):
@@ -31,7 +31,7 @@ class Walked(NamedTuple):
 
 
 class Count(NamedTuple):
-    """One record set in one listing."""
+    """How many of a record set's items a listing showed, and how many it states."""
 
     seen: int
     stated: int
@@ -49,7 +49,7 @@ class Walk:
     is_steady: bool | None = None  # whether its items stayed in their places; None until that is known
     asked: Visit | None = None  # the request for the page after the last
     landing: Visit | None = None  # where that one's redirects end
-    comes_round: bool = False  # that page repeats an earlier one
+    comes_round: bool = False  # the page after the last repeats an earlier one
 
     @property
     def first(self) -> Visit:
@@ -71,7 +71,7 @@ class Walk:
 
     @cached_property
     def counts(self) -> dict[str, Count]:
-        """For each record set whose total the first page states."""
+        """The count of each record set whose total the first page states."""
         counts = {}
         for name, stated in self.pages[0].shown.totals.items():
             seen = {
@@ -134,7 +134,7 @@ class Walk:
 
     @cached_property
     def items(self) -> list[list[int]]:
-        """Page by page."""
+        """The items of each page, as numbers that stand for their keys."""
         return [items_in(page) for _, page in self.pages]
 
     @cached_property

@@ -23,7 +23,7 @@ def check_sets(sets: Sequence[RecordSet], summary: Summary, *, shows_losses: boo
     """With `shows_losses`, the requests that failed have been reported already."""
     for record_set in sets:
         tally = summary.tallies[record_set.name]
-        # Where its parents have no items, that says all there is to say.
+        # A record set whose parent has no records is empty for that reason, which is reported already.
         if summary.finished and not (record_set.from_ and not summary.tallies[record_set.from_.set].accepted):
             summary.problems += _too_few(record_set, tally)
         summary.problems += _too_many_rejected(record_set, tally, stopped_early=summary.urls.pending > 0)

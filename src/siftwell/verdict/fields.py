@@ -33,7 +33,7 @@ def check_fields(record_set: RecordSet, tally: Tally, summary: Summary) -> None:
 
 
 def _check_rates(record_set: RecordSet, tally: Tally, summary: Summary) -> None:
-    """Each page's prices are at one rate, or else are refused. Pages may still differ from one another."""
+    """Report a column whose prices are per month on some pages and per week, say, on others."""
     for name, pages in tally.rates.items():
         if len(pages) > 1:
             kinds = (
@@ -87,7 +87,7 @@ def _expects_one_match(field: Field) -> bool:
 
 
 def _is_never_filled(field: Field, tally: Tally) -> bool:
-    """Values that matched and could not be read are in the ledger already."""
+    """Whether a field matched nothing anywhere. Values that could not be read do not count."""
     columns = [f"{field.name}_min", f"{field.name}_max"] if field.range else [field.name]
     is_empty = all(tally.unfilled.get(column) == tally.accepted for column in columns)
     return is_empty and field.name not in tally.blanked

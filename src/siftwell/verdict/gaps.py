@@ -55,7 +55,7 @@ class PageGaps:
         ):
             yield (
                 Gap.NOT_TAKEN,
-                f"{last.source} offers a next page that was not taken: {self._why_not(step, shown.onward)}.",
+                f"{last.source} offers a next page that was not taken: {self._why_not(step, shown)}.",
             )
         is_repeat = walk.comes_round
         was_counted = walk.pages[0].shown.ahead >= len(walk.pages) > 1 and not walk.ends_short
@@ -142,11 +142,13 @@ class PageGaps:
         is_skipped = any(found.rejections for found in self._stored.result(visit).sets)
         return is_marked or is_skipped or page.is_filtered or visit.proof == Proof.UNREAD
 
-    def _why_not(self, step: Step, onward: str) -> str:
+    def _why_not(self, step: Step, shown: Shown) -> str:
+        """Why the next page that a page offers was not asked for."""
+        onward = shown.onward or ""
         if onward.startswith('"'):
             how = "paginate.cursor finds nothing" if step.paginate else "neither follow nor paginate uses it"
             return f"the reply has {onward}, and {how}"
-        if not onward.startswith(("http://", "https://")):
+        if not shown.onward_url:
             return f"it is {onward}, and no URL. Page by paginate, or in [crawl.browser]"
         if not self._scope.has_host(onward):
             return f"{onward} is on another host, which crawl.hosts can add"

@@ -38,10 +38,10 @@ def judge(
     finished: bool,
     problems: Sequence[str] = (),
 ) -> Summary:
-    """`problems` are those that the engine met."""
+    """Run every check but drift. `problems` are those that the engine met."""
     summary = survey(stored, tallies, finished=finished)
     summary.problems[:0] = problems
-    if summary.urls.fetched or summary.ok:  # with no page at all, an empty record set is no news
+    if summary.urls.fetched or summary.ok:  # with no page at all, an empty record set needs no report
         check_sets(stored.recipe.records, summary)
     if finished and summary.urls.fetched:
         summary.notes += [

@@ -27,7 +27,7 @@ _NARROW_IT = (
 
 
 class Ends(NamedTuple):
-    """The visits past listings' last pages that gave no page."""
+    """The ids of the visits that came after a listing's last page and gave none, by whether that matters."""
 
     lost: set[int]
     harmless: set[int]
@@ -62,10 +62,9 @@ class _ListingCheck:
                 stated[name] += count.stated
                 listed[name] += min(count.seen, count.stated)
             repeating = repeating or self._keyless_repeats(walk)
-            for gap, sentence in self._gaps(walk):
-                examples.setdefault(gap, sentence)
-                counts[gap] += 1
-                break
+            if first := next(self._gaps(walk), None):
+                examples.setdefault(*first)
+                counts[first[0]] += 1
         for gap, sentence in examples.items():
             others = f" So it is with {counted(counts[gap] - 1, 'other listing')}." if counts[gap] > 1 else ""
             self._summary.problems.append(sentence + others)
@@ -89,7 +88,7 @@ class _ListingCheck:
         ][:1]
 
     def _pinned_rows(self, walk: Walk) -> Iterator[tuple[Gap, str]]:
-        """With no key, a pinned item would get a row for each page."""
+        """The problem of an item that is pinned to every page, and with no key has a row for each."""
         marks = walk.pages[0].shown.marks
         name = max(marks, key=lambda each: len(marks[each]), default=LINKS)
         is_keyless = name != LINKS and not self._stored.recipe.steps.sets[name].key
@@ -106,12 +105,12 @@ class _ListingCheck:
         if landing and landing.outcome not in (Outcome.FETCHED, None) and landing.cause is not Cause.DENIED:
             is_gone = landing.outcome is Outcome.GONE or landing.cause is Cause.PAST_THE_END
             is_expected = is_gone and walk.may_end_in_a_dead_link(is_interlinked=self._is_interlinked(step))
-            # Past a page that says it is the last, any error will do.
+            # An error is harmless after a page that says it is the last.
             is_expected |= walk.has_plain_end and (walk.stops_offering or landing.status == 400)
             (self._ends.harmless if is_expected or walk.is_total_met else self._ends.lost).add(landing.id)
             if landing.id in self._ends.lost:
                 return
-        is_unread = landing is not None and landing.proof == Proof.UNREAD  # which is told of elsewhere
+        is_unread = landing is not None and landing.proof == Proof.UNREAD  # `check_losses` reports that
         if self._summary.urls.pending or is_unread or self._is_part(step, walk):
             return
         if not walk.is_total_met or LINKS in walk.pages[0].shown.marks:  # a menu's links are counted too
@@ -167,7 +166,7 @@ class _ListingCheck:
             yield Gap.SHORT, f"{name}: {source} showed {shown}. {advice}"
 
     def _cards_in(self, step: Step, walk: Walk) -> int:
-        """Cards that share a page, as a product's colours may, have one link but each its own words."""
+        """Count the listing's cards by link and caption, since a product's colours may share one link."""
         cards: dict[Hashable, set[tuple[str | None, str]]] = {}
         for document in (self._stored.document(visit) for visit, _ in walk.pages if visit.body):
             for entry in step.follow:
@@ -185,7 +184,7 @@ class _ListingCheck:
             return True
         if self._stored.recipe.is_coded and not (step.paginate or step.follow or walk.asked):
             return True  # the user's own code chooses the links
-        url = shown.onward if shown.onward and shown.onward.startswith(("http://", "https://")) else None
+        url = shown.onward_url
         is_denied = url and (fault := self._scope.why_outside(url)) and fault.cause is Cause.DENIED
         if is_denied or (walk.landing and walk.landing.cause is Cause.DENIED):
             return True
@@ -206,7 +205,7 @@ class _ListingCheck:
         return self._interlinked[step.name]
 
     def _lost_between_halves(self) -> Iterator[str]:
-        """Halves that state less than their whole: a price of 10.50 lies in neither 0 to 10 nor 11 to 20."""
+        """Report halves that state less than their whole: 10.50 lies in neither 0 to 10 nor 11 to 20."""
         for whole, halves in self._walks.splits():
             for name, stated in self._walks.shown(whole).totals.items():
                 parts = [self._walks.shown(half) for half in halves]

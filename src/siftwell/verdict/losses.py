@@ -29,10 +29,10 @@ class _LostPages(NamedTuple):
     """Lost pages that are reported together."""
 
     noun: str
-    cause: Cause | None = None  # where that has a message of its own
+    cause: Cause | None = None  # set for the causes that have a message of their own
 
 
-_STRAY = _LostPages("page")  # one that only cost its own rows
+_STRAY = _LostPages("page")  # a failed page that led to no others, and so cost only its own rows
 
 
 def check_losses(stored: StoredRun, summary: Summary) -> None:
@@ -61,7 +61,7 @@ def check_losses(stored: StoredRun, summary: Summary) -> None:
 
 
 def _check_requests(stored: StoredRun, summary: Summary) -> None:
-    """Requests of the user's own code that found no page, as for a `from` step."""
+    """Report the Requests of the user's own code that found no page, as those of a `from` step are."""
     asked = f"way = {Way.FIRST} AND rank IS NULL AND parent NOT NULL"
     gone: dict[str, list[Visit]] = {}
     for page in sorted(stored.visits_as_found(f"{asked} AND outcome = 'gone'"), key=attrgetter("source")):
@@ -95,7 +95,7 @@ def _tell(group: _LostPages, page: Visit, count: int) -> str:
     return f"The {group.noun} {page.source}{others} was lost, and may hide other pages: {page.note}.{mend}"
 
 
-def _kin(url: str, step: str, via: int | None) -> tuple[Hashable, ...]:
+def _groups_of(url: str, step: str, via: int | None) -> tuple[Hashable, ...]:
     """The groups of pages that a page is like, closest first. `?page=2` is not like `?id=2`."""
     shape = (shape_of(url), parameter_names(url))
     return (shape,) if via is None else ((shape, step, via), shape, (step, via))
@@ -138,10 +138,10 @@ class _PageKinds:
         if not (step := self._tree[page.step]).follow and not step.follows_everything:
             return False
         pages, leading = self._offspring
-        closest, *others = _kin(page.url, page.step, page.via)
-        for kin in (closest, *others):
-            if pages[kin]:
-                return 2 * leading[kin] > pages[kin] or (kin != closest and self._looks_paged(page))
+        closest, *others = _groups_of(page.url, page.step, page.via)
+        for group in (closest, *others):
+            if pages[group]:
+                return 2 * leading[group] > pages[group] or (group != closest and self._looks_paged(page))
         return page.via is not None or self._looks_paged(page)
 
     @staticmethod
@@ -153,7 +153,7 @@ class _PageKinds:
         pages: Counter[Hashable] = Counter()
         leading: Counter[Hashable] = Counter()
         for url, step, via, has_offspring in self._stored.fetched_with_offspring():
-            for kin in _kin(url, step, via):
-                pages[kin] += 1
-                leading[kin] += has_offspring
+            for group in _groups_of(url, step, via):
+                pages[group] += 1
+                leading[group] += has_offspring
         return pages, leading

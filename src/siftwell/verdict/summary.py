@@ -38,9 +38,9 @@ class Matches(Struct):
 
 
 class Norms(Struct):
-    """What a good run hands on to the next, so that drift needs no run before it. Keys are paths."""
+    """What a good run hands on to the next one's drift check. Keys are "record set/column"."""
 
-    restless: dict[str, float] = {}  # the share of a field's values that changed beyond recognition
+    restless: dict[str, float] = {}  # the ids and units whose values changed wholesale in that run
 
 
 class Summary(Struct):

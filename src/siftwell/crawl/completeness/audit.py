@@ -11,10 +11,10 @@ from collections import Counter
 from itertools import groupby
 from math import prod
 
-from siftwell.crawl.completeness.kins import Kin, Kins
+from siftwell.crawl.completeness.groups import PageGroup, PageGroups
 from siftwell.crawl.completeness.peers import MANY, Peers
 from siftwell.crawl.completeness.rulings import Identity, fault_of, identify
-from siftwell.crawl.completeness.suspects import Suspect
+from siftwell.crawl.completeness.suspects import PERMANENT, Suspect
 from siftwell.document import Document
 from siftwell.steps.likeness import Appearance, look_of
 from siftwell.steps.outcomes import Cause, Fault, Outcome
@@ -23,21 +23,23 @@ from siftwell.store.journal import Journal
 from siftwell.store.model import Visit
 from siftwell.store.stored_run import StoredRun
 
-_GONE_SHARE = 0.2  # more of a kin's pages than this are not all gone at once
-_BY_CHANCE = 0.005
+_GONE_SHARE = 0.2  # a larger share of stand-ins in a group is taken for a block
+_BY_CHANCE = 0.005  # a row of stand-ins that is less likely than this is taken for a block
 _LOOKS_KEPT = 1000
 _NOT_ASKED_FOR = Fault(Cause.EMPTY_PAGE, "other pages redirect to it")
 
 
 class Auditor:
-    def __init__(self, stored: StoredRun, journal: Journal, kins: Kins, last_good: StoredRun | None) -> None:
+    def __init__(
+        self, stored: StoredRun, journal: Journal, groups: PageGroups, last_good: StoredRun | None
+    ) -> None:
         self._stored = stored
         self._journal = journal
-        self._kins = kins
-        self.peers = Peers(stored, kins, last_good)
+        self._groups = groups
+        self.peers = Peers(stored, groups, last_good)
 
     def judge(self, page: Visit, document: Document, reading: Reading) -> Fault | None:
-        """For a reply that has just come. Whether an item is gone is left for `audit` to say."""
+        """Judge a reply that has just come. Whether an item is gone is left for `audit` to say."""
         suspect = Suspect(self.peers, page, page, document=document)
         suspect.has_item = reading.selected > 0 or suspect.is_items_own
         if not suspect.before:
@@ -59,7 +61,8 @@ class Auditor:
         looks: dict[int, Appearance] = {}
         for page in map(self._stored.visit, pages):
             self.peers.learn(page, look := look_of(self.peers.document(page)))
-            looks |= {page.id: look} if len(looks) < _LOOKS_KEPT else {}
+            if len(looks) < _LOOKS_KEPT:
+                looks[page.id] = look
         faults: list[tuple[Visit, Fault]] = []
         notices: list[Visit] = []
         for asked in map(self._stored.visit, (*pages, *redirected)):
@@ -79,32 +82,36 @@ class Auditor:
         removed = [page for page, fault in faults if fault.cause is Cause.REMOVED]
         blocked = self._too_many(removed) | self._in_a_row([*removed, *notices])
         for page, fault in faults:
-            is_blocked = fault.cause is Cause.REMOVED and self._kins.of(page) in blocked
+            is_blocked = fault.cause is Cause.REMOVED and self._groups.of(page) in blocked
             self._revise(page, Fault(Cause.IMPOSTOR, fault.note) if is_blocked else fault)
-        for page in (page for page in notices if self._kins.of(page) in blocked):
+        for page in (page for page in notices if self._groups.of(page) in blocked):
             self._revise(page, Fault(Cause.IMPOSTOR, f"it {Identity.NOTICE.value}"))
 
-    def _too_many(self, stand_ins: list[Visit]) -> set[Kin]:
+    def _too_many(self, stand_ins: list[Visit]) -> set[PageGroup]:
         for page in stand_ins:
-            self._kins.of(page).stand_ins.add(page.id)
+            self._groups.of(page).stand_ins.add(page.id)
         return {
-            kin
-            for kin in map(self._kins.of, stand_ins)
-            if len(kin.stand_ins) > max(MANY, _GONE_SHARE * (kin.proofs.total() + len(kin.stand_ins)))
+            group
+            for group in map(self._groups.of, stand_ins)
+            if len(group.stand_ins) > max(MANY, _GONE_SHARE * (group.proofs.total() + len(group.stand_ins)))
         }
 
-    def _in_a_row(self, pages: list[Visit]) -> set[Kin]:
-        """Permanent redirects are left out, as no rate limit sends one."""
-        by_kin: dict[Kin, list[Visit]] = {}
-        for page in (page for page in pages if page.status not in (301, 308)):
-            by_kin.setdefault(self._kins.of(page), []).append(page)
-        return {kin for kin, own in by_kin.items() if len(own) >= MANY and self._is_no_chance(kin, own)}
+    def _in_a_row(self, pages: list[Visit]) -> set[PageGroup]:
+        """The groups in which these pages come in a row. No rate limit sends a permanent redirect."""
+        by_group: dict[PageGroup, list[Visit]] = {}
+        for page in (page for page in pages if page.status not in PERMANENT):
+            by_group.setdefault(self._groups.of(page), []).append(page)
+        return {
+            group for group, own in by_group.items() if len(own) >= MANY and self._is_no_chance(group, own)
+        }
 
-    def _is_no_chance(self, kin: Kin, pages: list[Visit]) -> bool:
+    def _is_no_chance(self, group: PageGroup, pages: list[Visit]) -> bool:
         """Whether pages at random places would seldom make so long a row."""
         ids = {page.id for page in pages}
         others = (each for each in self._stored.visits_as_found("hops = 0") if each.step == pages[0].step)
-        struck = [each in ids for each in sorted(each.id for each in others if self._kins.of(each) is kin)]
+        struck = [
+            each in ids for each in sorted(each.id for each in others if self._groups.of(each) is group)
+        ]
         longest = max((len(list(run)) for is_struck, run in groupby(struck) if is_struck), default=0)
         chance = (len(struck) - longest + 1) * prod(
             (len(ids) - n) / (len(struck) - n) for n in range(longest)

@@ -30,7 +30,7 @@ class EmptyPages:
         self._walks = walks
 
     def is_end(self, visit: Visit, reading: Reading, document: Callable[[], Document]) -> bool:
-        """For a page with no items. One that a link led to is counted here, in what it has shown."""
+        """Whether a page with no items ends its listing. Sets `shown.empties` if a link led to the page."""
         shown = reading.shown
         if not (shown and shown.onward) or shown.is_filtered or reading.proof is Proof.UNREAD:
             return False
@@ -41,6 +41,7 @@ class EmptyPages:
         return shown.empties == 2 and not shown.is_sure and self._follows_short_page(visit)
 
     def _count(self, visit: Visit, shown: Shown, document: Callable[[], Document]) -> int:
+        """How many empty pages stand in a row, up to this one. 0 if it is no empty page of a listing."""
         if is_dated(visit.url) or not (parent := self._parent_of(visit)):
             return 0
         before = self._walks.shown(parent)
@@ -55,7 +56,7 @@ class EmptyPages:
         return 2 if is_same else 0
 
     def _follows_short_page(self, visit: Visit) -> bool:
-        """Of the second empty page. A cursor's pages may be of any size."""
+        """Whether this page and the empty one before it follow a short page. A cursor's pages never count."""
         pages = [visit]
         while len(pages) < 4 and (parent := self._parent_of(pages[-1])):
             pages.append(parent)

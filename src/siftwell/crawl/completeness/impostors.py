@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from siftwell.crawl.attempt import Attempt
 from siftwell.crawl.completeness.empties import EmptyPages
-from siftwell.crawl.completeness.kins import Kins
+from siftwell.crawl.completeness.groups import PageGroups
 from siftwell.document import Document
 from siftwell.fetch.messages import Reply
 from siftwell.recipe.steps import SITEMAP
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 _MESSAGES = ("text/plain", "application/json", "application/problem+json")
 _TYPES_BY_ENDING = {"json": "application/json", **dict.fromkeys(("txt", "md", "rst"), "text/plain")}
-_REFUSALS = (429, 503)  # the site did not work on the request
+_REFUSALS = (429, 503)  # statuses by which the site says that it did not serve the request
 _HUB_LINKS = 5  # a page that leads to so many others of the site is no block page
 _RECORDS_REMEMBERED = 200_000
 _REDIRECTS = "page.hops = 0 AND page.location NOT NULL AND page.outcome IN ('redirected', 'skipped')"
@@ -46,12 +46,12 @@ class Impostors:
         self._journal = journal
         self._recipe = stored.recipe
         self._is_coded = stored.recipe.is_coded
-        self._kins = Kins()
+        self._groups = PageGroups()
         self._walks = Walks(stored)
         self._empties = EmptyPages(stored, self._walks)
         self._hubs: set[int] = set()  # visits with no items that lead to many pages
         self._records: dict[int, int] = {}  # by its hash, the first visit that gave a record
-        self._repeated: set[int] = set()  # those of them whose record came again
+        self._repeated: set[int] = set()  # the visits whose record a later page gave too
         found, pending = journal.totals()
         self._is_resumed = found > pending
 
@@ -64,10 +64,10 @@ class Impostors:
     def _auditor(self) -> "Auditor":
         from siftwell.crawl.completeness.audit import Auditor
 
-        return Auditor(self._stored, self._journal, self._kins, self._last_good)
+        return Auditor(self._stored, self._journal, self._groups, self._last_good)
 
     def judge(self, attempt: Attempt) -> Fault | None:
-        """What can be told at once. A page that is cleared loses its doubt, and so is not judged again."""
+        """Judge a reply as it comes. A page that is cleared gets a proof, so that `audit` passes it over."""
         reading = attempt.reading
         if reading and (reading.proof or 0) >= Proof.ITEM and (reading.selected or not reading.shown):
             return None
@@ -82,7 +82,7 @@ class Impostors:
         return fault
 
     def _of_message(self, attempt: Attempt) -> Fault | None:
-        """Of a reply that was left unread, since it is of no format that the step reads."""
+        """Judge a reply in a format that the step does not read, as an error in JSON or plain text is."""
         visit, reply = attempt.visit, attempt.reply
         if not (isinstance(reply, Reply) and reply.status == 200):
             return None
@@ -91,7 +91,7 @@ class Impostors:
             return None  # a link to a file of that format
         if content_type.startswith(_MESSAGES) and (
             self._walks.before(visit)
-            or self._kins.of(visit).is_known
+            or self._groups.of(visit).is_known
             or (self._last_good and self._auditor.peers.earlier(visit))
         ):
             return Fault(Cause.IMPOSTOR, f"it is {reply.content_type}, where others of its kind are pages")
@@ -123,7 +123,7 @@ class Impostors:
         return self._auditor.judge(page, self._document(attempt), reading)
 
     def _document(self, attempt: Attempt) -> Document:
-        """A reading that was remembered, or made on a cluster, comes without its body."""
+        """The reply as a document. A reading that was remembered, or made on a cluster, has no body."""
         job, kept, encoding = attempt.job, attempt.kept, self._recipe.crawl.encoding
         body = job.body
         if (
@@ -137,7 +137,7 @@ class Impostors:
         return attempt.document or Document(body, content_type=job.content_type, encoding=encoding)
 
     def _is_new_record(self, visit: Visit, reading: Reading) -> bool:
-        """Where every link is followed, a page in the site's frame is doubted only if its record repeats."""
+        """Whether no other page gave this page's record. That clears a page which links into the site."""
         if not reading.record_hashes or len(self._records) >= _RECORDS_REMEMBERED:
             return False
         first = self._records.setdefault(reading.record_hashes[0], visit.id)
@@ -146,7 +146,7 @@ class Impostors:
         return first == visit.id and first not in self._repeated
 
     def _lists_new_links(self, visit: Visit, reading: Reading) -> bool:
-        """In a listing of links, a page that offers a next page and has links of its own is one of it."""
+        """Whether the page goes on with a listing of links: it has new ones, and offers a next page."""
         shown = reading.shown
         if not (shown and shown.onward and (before := self._walks.before(visit))):
             return False
@@ -154,22 +154,22 @@ class Impostors:
         return known is not None and len(set(shown.marks.get(LINKS, ())).difference(known)) >= 3
 
     def _has_peers(self, page: Visit) -> bool:
-        if page.proof == Proof.WEAK or self._kins.of(page).is_known or self._walks.before(page):
+        if page.proof == Proof.WEAK or self._groups.of(page).is_known or self._walks.before(page):
             return True
-        has_models = self._last_good or page.step in self._kins.proven
+        has_models = self._last_good or page.step in self._groups.proven
         return bool(has_models and page.id not in self._hubs) or self._recipe.steps[page.step].kind.is_joined
 
     def _note_failure(self, attempt: Attempt) -> None:
-        """Where the site keeps a listing's place, a next page that failed may have been used up."""
+        """Mark a listing whose next page failed. A site that keeps the listing's place may have moved on."""
         visit, reply = attempt.visit, attempt.reply
         is_answered = isinstance(reply, Reply) and (reply.status in _REFUSALS or reply.location)
         if visit.way is Way.NEXT and not (is_answered or attempt.replayed):
             self._journal.listing_of(visit).claim(ASKED_TWICE)
 
     def learn(self, attempt: Attempt) -> None:
-        """Call it once the page is stored."""
+        """Count a page in its group, once it is stored."""
         if attempt.reading and attempt.reading.proof is not None and attempt.visit.way is not Way.NEXT:
-            self._kins.learn(attempt.visit, attempt.reading.proof)
+            self._groups.learn(attempt.visit, attempt.reading.proof)
 
     def audit(self) -> None:
         """Judge the pages that came before their peers, and those that redirect."""
@@ -187,19 +187,19 @@ class Impostors:
             redirected.append(asked.id)
             sharers[landing.id] += 1
             if landing.proof == Proof.ITEM and sharers[landing.id] == 1:
-                self._kins.learn(landing, Proof.ITEM, asked=asked)
+                self._groups.learn(landing, Proof.ITEM, asked=asked)
         pages = [each.id for each in self._visits(_DOUBTED) if each.body and self._has_peers(each)]
         if pages or redirected:
             self._auditor.audit(pages, redirected, sharers)
 
     def _learn_stored_pages(self) -> None:
-        """Those of earlier calls have not been counted yet."""
+        """Count all of the run's pages afresh, since those of earlier calls are not counted yet."""
         self._is_resumed = False
-        self._kins.forget()
+        self._groups.forget()
         for page in self._visits(f"outcome = 'fetched' AND proof NOT NULL AND way != {Way.NEXT}"):
             assert page.proof is not None
             if not page.hops or page.proof >= Proof.ITEM:
-                self._kins.learn(page, page.proof)
+                self._groups.learn(page, page.proof)
 
     def _visits(self, condition: str) -> Iterator[Visit]:
         return self._stored.visits_as_found(f"page.step != '{SITEMAP}' AND ({condition})")

@@ -1,4 +1,4 @@
-"""The pages that a reply in doubt is held against: the page before it, its kin, and the last good run's."""
+"""The pages that a reply in doubt is compared with: the page before it, its group, and the last run's."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from itertools import islice
 
 from siftwell.base.patterns import lazy_regex
 from siftwell.base.urls import parameter_names, shape_of
-from siftwell.crawl.completeness.kins import MODELS, Kin, Kins, key_of
+from siftwell.crawl.completeness.groups import MODELS, PageGroup, PageGroups, key_of
 from siftwell.document import Document
 from siftwell.steps.likeness import (
     Appearance,
@@ -23,7 +23,7 @@ from siftwell.store.model import Visit
 from siftwell.store.stored_run import StoredRun
 from siftwell.store.walks import Walks
 
-MANY = 3
+MANY = 3  # so many pages with one trait are no coincidence
 _HEADING = lazy_regex(r"\bh1$")
 _WORDINGS_REMEMBERED = 20_000
 _EARLIER_PAGES_SEARCHED = 200
@@ -31,43 +31,44 @@ _FolderCounts = tuple[Counter[object], Counter[object]]  # pages, and those that
 
 
 def _folder_of(url: str) -> object:
-    """None for a page at the site's root, where pages of all kinds stand side by side."""
+    """The folder of a URL's shape. None at the site's root, where pages of all kinds stand side by side."""
     shape = shape_of(url)
     folder = shape if "?" in url else shape.rstrip("/").rpartition("/")[0]
     return (folder, parameter_names(url)) if "/" in folder else None
 
 
 class Peers:
-    def __init__(self, stored: StoredRun, kins: Kins, last_good: StoredRun | None) -> None:
+    def __init__(self, stored: StoredRun, groups: PageGroups, last_good: StoredRun | None) -> None:
         self.stored = stored
-        self.kins = kins
+        self.groups = groups
         self.walks = Walks(stored)
         self._last_good = last_good
-        self._weak_models: defaultdict[Kin, list[tuple[Visit, Appearance]]] = defaultdict(list)
-        self._requests: dict[tuple[Kin, int], set[int]] = {}  # some of those that brought each wording
-        self._patterns: dict[Kin, tuple[int, Pattern]] = {}  # each with the number of its models
+        self._weak_models: defaultdict[PageGroup, list[tuple[Visit, Appearance]]] = defaultdict(list)
+        self._requests: dict[tuple[PageGroup, int], set[int]] = {}  # by wording, up to MANY requests
+        self._patterns: dict[PageGroup, tuple[int, Pattern]] = {}  # each with the number of its models
         self._folders: Callable[[], _FolderCounts] = lambda: (Counter(), Counter())
         self._look_at = lru_cache(maxsize=32)(lambda visit: look_of(self.document(stored.visit(visit))))
         self._parent_document = lru_cache(maxsize=2)(lambda visit: self.document(stored.visit(visit)))
-        self._are_named: dict[Kin, tuple[int, bool]] = {}  # each with the number of models that were asked
+        self._are_named: dict[PageGroup, tuple[int, bool]] = {}  # each with the number of its models
 
     def document(self, page: Visit) -> Document:
         return Document(b"") if page.body is None else self.stored.document(page)
 
     def learn(self, page: Visit, look: Appearance) -> None:
-        """Note a page in doubt. Where no page proves itself, those that prove little are the models."""
-        kin = self.kins.of(page)
-        if (kin, look.wording) in self._requests or len(self._requests) < _WORDINGS_REMEMBERED:
-            same = self._requests.setdefault((kin, look.wording), set())
-            same.update([page.request] if len(same) < MANY else ())
-        if page.proof != Proof.WEAK or len(kin.weak_wordings) >= MODELS:
+        """Note a page in doubt. Where no page of a group proves itself, weak ones are its models."""
+        group = self.groups.of(page)
+        if (group, look.wording) in self._requests or len(self._requests) < _WORDINGS_REMEMBERED:
+            same = self._requests.setdefault((group, look.wording), set())
+            if len(same) < MANY:
+                same.add(page.request)
+        if page.proof != Proof.WEAK or len(group.weak_wordings) >= MODELS:
             return
         # Block pages may differ by a reference number, and must not count as several models for that.
         wording = hash(look.heading) if look.heading and self.reads_heading(page) else look.wording
-        if wording not in kin.weak_wordings:
-            kin.weak_wordings.add(wording)
-            kin.shapes.add(shape_of(page.url))
-            self._weak_models[kin].append((page, look))
+        if wording not in group.weak_wordings:
+            group.weak_wordings.add(wording)
+            group.shapes.add(shape_of(page.url))
+            self._weak_models[group].append((page, look))
 
     def reads_heading(self, page: Visit) -> bool:
         """Whether the recipe reads a field from an `h1` on the pages of this one's step."""
@@ -82,44 +83,46 @@ class Peers:
         parent = self.parent_document(page)
         return parent is not None and is_named_on(parent, page.url, look)
 
-    def are_named(self, kin: Kin) -> bool:
-        """Whether most of a kin's models that prove little have the heading that their link announces."""
-        models = self._weak_models[kin]
-        if kin not in self._are_named or self._are_named[kin][0] != len(models):
+    def are_named(self, group: PageGroup) -> bool:
+        """Whether most of a group's weak models have the heading that their link announces."""
+        models = self._weak_models[group]
+        if group not in self._are_named or self._are_named[group][0] != len(models):
             named = sum(self.is_named(*each) for each in models)
-            self._are_named[kin] = len(models), named >= max(MANY, len(models) - 2)
-        return self._are_named[kin][1]
+            self._are_named[group] = len(models), named >= max(MANY, len(models) - 2)
+        return self._are_named[group][1]
 
     def is_repeated(self, page: Visit, look: Appearance) -> bool:
-        """Whether many requests of its kin brought these very words."""
-        return len(self._requests.get((self.kins.of(page), look.wording), ())) >= MANY
+        """Whether many requests in the page's group brought exactly its text."""
+        return len(self._requests.get((self.groups.of(page), look.wording), ())) >= MANY
 
-    def pattern_of_kin(self, page: Visit) -> Pattern:
-        kin = self.kins.of(page)
-        size = -1 if kin.holds_lists else len(kin.models[Proof.ITEM]) + len(kin.weak_wordings)
-        if kin not in self._patterns or self._patterns[kin][0] != size:
-            if kin.holds_lists:
-                pattern = self.pattern_of(self.stored.visit(kin.models[Proof.LIST][0]))
+    def pattern_of_group(self, page: Visit) -> Pattern:
+        group = self.groups.of(page)
+        size = -1 if group.holds_lists else len(group.models[Proof.ITEM]) + len(group.weak_wordings)
+        if group not in self._patterns or self._patterns[group][0] != size:
+            if group.holds_lists:
+                pattern = self.pattern_of(self.stored.visit(group.models[Proof.LIST][0]))
             else:
-                looks = [self._look_at(each) for each in kin.models[Proof.ITEM]]
-                looks = looks or [look for _, look in self._weak_models[kin]]
+                looks = [self._look_at(each) for each in group.models[Proof.ITEM]]
+                looks = looks or [look for _, look in self._weak_models[group]]
                 pattern = pattern_of_items(looks, self.look_of_parent(page))
-            self._patterns[kin] = size, pattern
-        return self._patterns[kin][1]
+            self._patterns[group] = size, pattern
+        return self._patterns[group][1]
 
     def pattern_of(self, model: Visit) -> Pattern:
         return pattern_of_listing(self.stored.recipe.steps[model.step], self.document(model))
 
     def has_items(self, page: Visit) -> bool:
-        """Whether it gave a record or a rejection."""
+        """Whether the page gave a record or a rejection."""
         return any(each.rows or each.rejections for each in self.stored.result(page).sets)
 
     def of_step(self, page: Visit) -> Visit | None:
-        """A page of the same step, and of any kin, that has items."""
-        return next(filter(self.has_items, map(self.stored.visit, self.kins.proven.get(page.step, ()))), None)
+        """A page of the same step, in any group, that has items."""
+        return next(
+            filter(self.has_items, map(self.stored.visit, self.groups.proven.get(page.step, ()))), None
+        )
 
     def look_of_parent(self, page: Visit) -> Appearance | None:
-        """The look of the page that led to it."""
+        """The look of the nearest page with a body on the way to this one."""
         while page.parent:
             page = self.stored.visit(page.parent)
             if page.body:
@@ -127,7 +130,7 @@ class Peers:
         return None
 
     def count_folders(self) -> None:
-        """Call it when the crawl is quiet. The count itself waits until a page needs it."""
+        """Let `is_among_hubs` count afresh, when first asked. Call this once the crawl is quiet."""
         self._folders = cache(self._pages_by_folder)
 
     def is_among_hubs(self, page: Visit) -> bool:
@@ -144,7 +147,7 @@ class Peers:
         return counts
 
     def earlier(self, page: Visit) -> Visit | None:
-        """The same page in the last good run, if it gave anything then. For a new URL, one of its kin."""
+        """The same page in the last good run, if it gave anything then. For a new URL, one of its group."""
         run = self._last_good
         if run is None:
             return None

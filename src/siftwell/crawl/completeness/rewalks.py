@@ -43,7 +43,7 @@ class Rewalks:
         self._has_new_tokens = False
 
     async def begin(self) -> bool:
-        """Whether any page is to be asked for again."""
+        """Check the listings that are not settled yet. True if that made any page pending."""
         if self._recipe.is_coded or not self._recipe.records:
             return False
         if self._renew_tokens():
@@ -65,6 +65,7 @@ class Rewalks:
         return self._has_new_tokens
 
     async def _settle(self, walk: Walk) -> bool:
+        """Probe one listing. True if it is to be walked again or split."""
         probes = spare_requests(self._recipe.crawl) - walk.looks_past_its_end
         if probes > 0 and await self._look_past_gap(walk):
             probes -= 1
@@ -76,11 +77,15 @@ class Rewalks:
         self._drop_second_first_page(walk)
         return self._splits.halve_if_short(walk)
 
-    def _drop_second_first_page(self, walk: Walk) -> None:
-        """A pager links to /flats?page=1, which is /flats again. With no key, its rows would stand twice."""
-        first, shown = walk.pages[0]
+    def _has_keys(self, walk: Walk) -> bool:
+        """Whether each item of the listing is known by a key or by its link."""
         sets = self._recipe.steps.sets
-        if len(walk.pages) < 2 or all(name == LINKS or sets[name].key for name in shown.marks):
+        return all(name == LINKS or sets[name].key for name in walk.pages[0].shown.marks)
+
+    def _drop_second_first_page(self, walk: Walk) -> None:
+        """Drop /flats?page=1 where it repeats /flats, since with no key its rows would stand twice."""
+        first, shown = walk.pages[0]
+        if len(walk.pages) < 2 or self._has_keys(walk):
             return
         url = None if is_numbered(first.url) else turned(walk.pages[1].visit.url, -1)
         twin = self._stored.visit_of(url, step=first.step) if url else None
@@ -127,9 +132,9 @@ class Rewalks:
 
     async def _probes_show_motion(self, walk: Walk, probes: int) -> bool:
         filled = sum(map(bool, walk.items))
-        sets = self._recipe.steps.sets
-        are_known = all(name == LINKS or sets[name].key for name in walk.pages[0].shown.marks)
-        overlaps = walk.overlaps[:1] if are_known else []  # with no key, equal rows may be two items
+        overlaps = (
+            walk.overlaps[:1] if self._has_keys(walk) else []
+        )  # equal rows with no key may be two items
         places = list(dict.fromkeys([*walk.thin[:1], *overlaps, 0, (filled - 1) // 2 if filled > 3 else 0]))
         while places and probes > 0:
             place, probes = places.pop(0), probes - 1
@@ -151,8 +156,8 @@ class Rewalks:
         return await self._probe(page) if is_counted or not request.uses_session else None
 
     def _can_slip(self, walk: Walk) -> bool:
-        """A cursor names an item, so it does not slip. A place that the site keeps cannot be gone back to."""
-        if walk.last.visit.http_request().repeats:
+        """Whether items can slip between pages that can be probed. Under a cursor they cannot."""
+        if walk.last.visit.http_request().repeats:  # the site keeps the place, so no page can be probed
             return False
         second = walk.pages[1].visit
         step = self._recipe.steps[second.step]

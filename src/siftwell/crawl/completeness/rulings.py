@@ -25,7 +25,7 @@ class Identity(Enum):
     CHANGED = "is unlike what the last good run got, and lists nothing, as a block or consent page does"
     UNMARKED = "has no items, and no mark to say that it is empty"
     STAND_IN = "is a page that stands in for the item's own"
-    NOTICE = "shows something else in place of the item"  # which is rejected, for want of its fields
+    NOTICE = "shows something else in place of the item"  # the item is rejected, as it has no fields
     UNREAD = "is laid out like the pages that have items"
 
 
@@ -49,24 +49,28 @@ _RULES = [
     _Ruling(*row)
     for row in (
         # A next page is held against the page before it.
-        (_AFTER, lambda s: not s.can_follow, _RIGHT),
+        (_AFTER, lambda s: not s.is_empty_next_page, _RIGHT),
         (_AFTER, lambda s: s.is_unlike_page_before, _FOREIGN),
         (_AFTER, lambda s: s.is_as_full_as_page_before, Identity.UNREAD),
         (_AFTER, lambda s: s.replaces_an_offered_page, _FOREIGN),
         (_AFTER, lambda s: s.missing_mark, Identity.UNMARKED),
         (_AFTER, lambda s: True, _RIGHT),
-        # A page with no kin is held against the last good run, its step and the page that led to it.
+        # A page with no known group is held against the last good run, its step and the page that led to it.
         (_DIRECT | _REDIRECTED, lambda s: s.is_unlike_last_run, Identity.CHANGED),
         (_DIRECT | _REDIRECTED, lambda s: s.is_unlike_its_step, _FOREIGN),
         (_DIRECT, lambda s: s.is_repeated_and_off_site or s.gives_many_items_one_heading, _FOREIGN),
-        (_DIRECT, lambda s: not s.kin.is_known, _RIGHT),
-        (_REDIRECTED, lambda s: not (s.kin.is_known or s.is_items_own), _RIGHT),
-        # Any other page is held against its kin.
-        (_DIRECT, lambda s: s.is_any_link and s.kin.proofs.total() - s.kin.proofs[Proof.NONE] < 2, _RIGHT),
+        (_DIRECT, lambda s: not s.group.is_known, _RIGHT),
+        (_REDIRECTED, lambda s: not (s.group.is_known or s.is_items_own), _RIGHT),
+        # Any other page is held against its group.
+        (
+            _DIRECT,
+            lambda s: s.is_any_link and s.group.proofs.total() - s.group.proofs[Proof.NONE] < 2,
+            _RIGHT,
+        ),
         (_DIRECT, lambda s: s.is_foreign and s.is_of_another_section, _RIGHT),
         (_DIRECT, lambda s: s.is_foreign, _FOREIGN),
         (_DIRECT, lambda s: s.is_any_link and s.has_item and not s.is_repeated_notice, _RIGHT),
-        (_DIRECT, lambda s: s.lacks_what_kin_prove or s.is_misnamed, _STAND_IN),
+        (_DIRECT, lambda s: s.lacks_its_groups_proof or s.is_misnamed, _STAND_IN),
         (_DIRECT, lambda s: s.is_laid_out_alike and s.has_item, _RIGHT),
         (_DIRECT, lambda s: s.is_laid_out_alike, Identity.UNREAD),
         (_DIRECT, lambda s: s.is_rejected_and_hollow, Identity.NOTICE),
@@ -76,7 +80,7 @@ _RULES = [
         # A redirect is judged by where it lands. A landing that is lost has an outcome of its own.
         (_REDIRECTED, lambda s: s.landing.outcome in (Outcome.GONE, Outcome.FAILED), _RIGHT),
         (_REDIRECTED, lambda s: not s.has_page and s.is_turned_away, _FOREIGN),
-        (_REDIRECTED, lambda s: not s.has_page or (s.kin.holds_lists and s.proof != Proof.NONE), _RIGHT),
+        (_REDIRECTED, lambda s: not s.has_page or (s.group.holds_lists and s.proof != Proof.NONE), _RIGHT),
         (_REDIRECTED, lambda s: s.lands_on_an_index, _STAND_IN),
         (_REDIRECTED, lambda s: s.proof is None or s.proof >= Proof.ITEM, _RIGHT),
         (_REDIRECTED, lambda s: s.lands_on_a_named_item or s.lands_on_its_own_page, _RIGHT),
@@ -90,7 +94,8 @@ def identify(suspect: Suspect) -> Identity:
     arrival = Arrival.REDIRECTED if suspect.is_redirected else Arrival.DIRECT
     arrival = Arrival.AFTER_A_PAGE if suspect.before else arrival
     found = next(rule.identity for rule in _RULES if arrival in rule.arrivals and rule.fits(suspect))
-    # These two clear any doubt. They come last since they take the longest.
+    # A listing that has plainly ended, or a heading that the page's link announces, clears any doubt.
+    # These checks come last since they take the longest.
     if found is Identity.RIGHT or suspect.is_past_a_plain_end():
         return Identity.RIGHT
     may_be_named = arrival is Arrival.DIRECT and (suspect.proof == Proof.WEAK or found is Identity.NOTICE)
@@ -98,7 +103,10 @@ def identify(suspect: Suspect) -> Identity:
 
 
 def fault_of(suspect: Suspect, identity: Identity) -> Fault | None:
-    """A stand-in or a notice may be a passing error, so it is believed only in the last round."""
+    """The fault that ends the visit, if any.
+
+    A stand-in or a notice may be a passing error, so it is believed only in the last round.
+    """
     if identity in (Identity.RIGHT, Identity.UNREAD) or (identity is Identity.NOTICE and suspect.is_last_try):
         return None
     note = f"it {identity.value}"

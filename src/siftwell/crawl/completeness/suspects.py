@@ -23,11 +23,16 @@ from siftwell.steps.page_numbers import is_beside
 from siftwell.steps.reading import Proof, Shown
 from siftwell.store.model import Visit
 
+PERMANENT = (301, 308)
 _MOST = 0.6  # of the features that the peers' items bring
 _NEARLY_ALL = 0.9
 _LINKS_LOOKED_UP = 50
 _LONG_PAGE = 200  # pieces of text; a block or consent page has far fewer
 _REDESIGN = 0.2  # a page that keeps this share of its old texts and styles is still the same page
+
+
+def _is_home(url: str) -> bool:
+    return url == f"{origin_of(url)}/"
 
 
 class Suspect:
@@ -48,9 +53,9 @@ class Suspect:
         self._step = self._recipe.steps[asked.step]
         self.asked, self.landing, self.sharers = asked, landing, sharers
         self.proof = landing.proof
-        self.kin = peers.kins.of(asked)
+        self.group = peers.groups.of(asked)
         self.is_redirected = asked.location is not None
-        self.is_items_own = self._step.kind.is_joined
+        self.is_items_own = self._step.kind.is_joined  # it was asked for as one item's own page
         self.is_start = asked.step == CRAWL and asked.way is Way.FIRST
         # Where every link is followed, a page may be of any kind.
         self.is_any_link = asked.step == CRAWL and asked.via is None and asked.way is Way.LINK
@@ -107,8 +112,8 @@ class Suspect:
         return self._peers.pattern_of(self.before)
 
     @property
-    def can_follow(self) -> bool:
-        """Whether there are two pages to compare, of which this one has no items."""
+    def is_empty_next_page(self) -> bool:
+        """Whether the reply has no items, and both it and the page before it are at hand to compare."""
         if not (self.has_page and self.before and self.before.body):
             return False
         has_only_links = self.proof == Proof.LIST and not self.has_item  # as a home page may
@@ -132,7 +137,7 @@ class Suspect:
 
     @property
     def replaces_an_offered_page(self) -> bool:
-        """A full page linked to this one, which has the site's frame but not the listing's heading."""
+        """Whether a full page linked to this one, and the listing's heading has given way to another."""
         if not (self._shown_before.onward and self._pattern_before.has_other_heading(self.look)):
             return False
         assert self.before
@@ -152,15 +157,15 @@ class Suspect:
         walk = self._peers.walks.from_(stored.last_hop(stored.visit(self.asked.listing_id)), set())
         return walk is not None and walk.has_plain_end
 
-    # Beside its kin
+    # Beside its group
 
     @cached_property
     def _pattern(self) -> Pattern:
-        return self._peers.pattern_of_kin(self.asked)
+        return self._peers.pattern_of_group(self.asked)
 
     @cached_property
     def is_foreign(self) -> bool:
-        is_unlike = self.kin.is_known and self._pattern.is_foreign(self.look, was_offered=False)
+        is_unlike = self.group.is_known and self._pattern.is_foreign(self.look, was_offered=False)
         return is_unlike and not self._links_to_found_pages()
 
     def _links_to_found_pages(self) -> bool:
@@ -169,12 +174,12 @@ class Suspect:
             return False
         url, stored = self.landing.url, self._peers.stored
         targets = islice(links_into_site(self.document, url), _LINKS_LOOKED_UP)
-        found = (stored.visit_of(each) for each in targets if each != f"{origin_of(url)}/")
+        found = (stored.visit_of(each) for each in targets if not _is_home(each))
         return sum(each is not None and each.parent != self.landing.id for each in found) >= 2
 
     @cached_property
     def share(self) -> float:
-        """How much it has of what its kin's items bring."""
+        """The share that the reply has of the features which its group's items bring."""
         return self._pattern.share_of_content(self.look)
 
     @property
@@ -187,7 +192,7 @@ class Suspect:
 
     @property
     def is_of_another_section(self) -> bool:
-        """A link may lead to a part of the site with another template, or to a file of data."""
+        """Whether a link has led to a part of the site with another template, or to a file of data."""
         if self.asked.way is not Way.LINK or self.is_repeated or self.is_dead_end:
             return False
         return (
@@ -198,49 +203,53 @@ class Suspect:
 
     @property
     def is_repeated_notice(self) -> bool:
-        """One page may well have many URLs, so its words must also lack what its kin's bring."""
+        """Whether it is repeated and unlike its group. Repeats alone may be one page under many URLs."""
         return self.is_repeated and not self.is_plainly_right
 
     @property
     def is_plainly_right(self) -> bool:
         """Whether no later page could bring it into doubt."""
-        if not self.kin.is_known:
+        if not self.group.is_known:
             return False
-        return self.kin.holds_lists or (self.share >= _MOST and not self._pattern.is_hollow(self.look))
+        return self.group.holds_lists or (self.share >= _MOST and not self._pattern.is_hollow(self.look))
 
     @property
     def is_beyond_doubt(self) -> bool:
         """Whether it need not be judged again when the crawl is quiet."""
         if self.is_plainly_right:
             return True
-        is_among_named = self.proof == Proof.WEAK and not self.is_any_link and self._peers.are_named(self.kin)
+        is_among_named = (
+            self.proof == Proof.WEAK and not self.is_any_link and self._peers.are_named(self.group)
+        )
         return is_among_named and self.is_named_by_its_link
 
     @property
-    def lacks_what_kin_prove(self) -> bool:
-        """Its kin fill the telling fields. It fills none, and it is repeated or lacks their main block."""
-        proven = self.kin.proofs[Proof.ITEM] if self.proof == Proof.WEAK and not self.kin.holds_lists else 0
+    def lacks_its_groups_proof(self) -> bool:
+        """Whether its group proves itself, while this reply does not, and is repeated or hollow."""
+        proven = (
+            self.group.proofs[Proof.ITEM] if self.proof == Proof.WEAK and not self.group.holds_lists else 0
+        )
         return proven > 0 and (self.is_repeated or (proven >= MANY and self._pattern.is_hollow(self.look)))
 
     @property
     def is_misnamed(self) -> bool:
-        """Its kin have the headings that their links announce. It lacks both that and what they show."""
-        if self.proof != Proof.WEAK or self.kin.holds_lists or self._pattern.has_items_features(self.look):
+        """Whether it lacks its group's features, and unlike them has a heading unrelated to its link."""
+        if self.proof != Proof.WEAK or self.group.holds_lists or self._pattern.has_items_features(self.look):
             return False
-        if not self._peers.are_named(self.kin):
+        if not self._peers.are_named(self.group):
             return False
         parent = None if self.is_named_by_its_link else self._peers.parent_document(self.asked)
         return parent is not None and is_unrelated_to(parent, self.asked.url, self.look)
 
     @property
     def is_rejected_and_hollow(self) -> bool:
-        is_rejected = self.proof == Proof.NONE and self.has_item and not self.kin.holds_lists
+        is_rejected = self.proof == Proof.NONE and self.has_item and not self.group.holds_lists
         return is_rejected and bool(self._pattern.content) and self.share < _MOST / 2
 
     @property
     def may_have_no_item(self) -> bool:
-        """A list may be empty, any link may lead to a plain page, and the ledger shows a rejection."""
-        if self.kin.holds_lists or not self._pattern.content:
+        """Whether lacking a record is ordinary: for a list, for any link, or for an item that is rejected."""
+        if self.group.holds_lists or not self._pattern.content:
             return True
         return self.proof == Proof.NONE if self.has_item else self.is_any_link
 
@@ -249,12 +258,12 @@ class Suspect:
         is_bare = len(self._pattern.content) >= 4 and self.share < _MOST / 3
         return self.proof == Proof.WEAK and is_bare and self._pattern.brings_little(self.look)
 
-    # With no kin in this run
+    # With no known group in this run
 
     @property
     def is_unlike_last_run(self) -> bool:
-        """A redesigned page still lists things, or keeps some of its words, and so is left to drift."""
-        earlier = None if self.kin.is_proven else self._peers.earlier(self.asked)
+        """Whether it is a dead end that keeps little of the last good run's page. Other changes are drift."""
+        earlier = None if self.group.is_proven else self._peers.earlier(self.asked)
         if earlier is None or not self.is_dead_end:
             return False
         pattern = self._peers.pattern_of(earlier)
@@ -265,10 +274,10 @@ class Suspect:
 
     @property
     def is_unlike_its_step(self) -> bool:
-        """It should lead somewhere, and gave nothing at all, while other pages of its step gave items."""
+        """Whether it gave no item and no link, and has another template than its step's pages with items."""
         crawl = self._recipe.crawl
         is_open_ended = self._recipe.is_coded or crawl.start_file or crawl.sitemaps
-        if self.kin.is_known or is_open_ended or self.proof != Proof.NONE or not self.is_dead_end:
+        if self.group.is_known or is_open_ended or self.proof != Proof.NONE or not self.is_dead_end:
             return False
         if self.is_any_link and not self._peers.is_among_hubs(self.asked):
             return False
@@ -283,23 +292,23 @@ class Suspect:
 
     @property
     def is_repeated_and_off_site(self) -> bool:
-        """Many requests brought it, and it is unlike the page that led to them."""
-        if self.kin.is_known or not (self.proof == Proof.WEAK or self.is_items_own):
+        """Whether many requests brought it, and it is unlike the page that led to them."""
+        if self.group.is_known or not (self.proof == Proof.WEAK or self.is_items_own):
             return False
         site = self.is_repeated and self.look.workings and self._peers.look_of_parent(self.asked)
         return bool(site and pattern_of_items([site], None).is_foreign(self.look, was_offered=True))
 
     @property
     def gives_many_items_one_heading(self) -> bool:
-        """The detail pages of many items are this same page, and a field is read from its heading."""
-        is_weak_detail = self.is_items_own and self.proof == Proof.WEAK and not self.kin.is_known
+        """Whether many items have this same detail page, and a field is read from its heading."""
+        is_weak_detail = self.is_items_own and self.proof == Proof.WEAK and not self.group.is_known
         return is_weak_detail and self.is_repeated and self._peers.reads_heading(self.asked)
 
     # Where it was redirected
 
     @property
     def is_permanent(self) -> bool:
-        return self.is_redirected and self.asked.status in (301, 308)
+        return self.is_redirected and self.asked.status in PERMANENT
 
     @property
     def is_turned_away(self) -> bool:
@@ -309,9 +318,9 @@ class Suspect:
 
     @property
     def lands_on_an_index(self) -> bool:
-        """On the home page or a listing."""
+        """Whether the redirect ends on the home page or on a listing."""
         landing: Visit | None = self.landing
-        if self.landing.url == f"{origin_of(self.landing.url)}/":
+        if _is_home(self.landing.url):
             return True
         if self.is_items_own:  # its own step does not read lists, but the crawl may have read that page
             landing = self._peers.stored.visit_of(self.landing.url, self.landing.variant)
@@ -320,17 +329,17 @@ class Suspect:
 
     @property
     def lands_on_a_named_item(self) -> bool:
-        """Its own, or that of another card, as when a variant leads to its parent product."""
+        """Whether the landing is named by this card or another, as when a variant leads to its product."""
         if self.proof != Proof.WEAK:
             return False
         return (self.is_items_own and self.is_named(self.landing)) or self.is_named_by_its_link
 
     @property
     def lands_on_its_own_page(self) -> bool:
-        """No other request led there, and the page is like a search's results or like its kin."""
+        """Whether only this request led there, and the page is like a search's results or like its group."""
         if self.sharers > 1:
             return False
         if self.asked.way is Way.FIRST and not self.is_items_own and not self.is_foreign:
             return True
-        is_like_kin = not self.kin.is_known or shape_of(self.landing.url) in self.kin.shapes
-        return self.proof == Proof.WEAK and (is_like_kin or self.is_plainly_right)
+        is_like_group = not self.group.is_known or shape_of(self.landing.url) in self.group.shapes
+        return self.proof == Proof.WEAK and (is_like_group or self.is_plainly_right)

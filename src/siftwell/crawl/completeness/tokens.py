@@ -1,7 +1,7 @@
-"""Scraped tokens that have lapsed by the time that a run goes on, as with `--retry-failed`.
+"""Renews scraped tokens that have lapsed by the time that a run goes on, as with `--retry-failed`.
 
-/search gives the token a1        /api?token=a1 is refused, and would be again
-/search is asked for again, and gives b2      /api?token=b2 takes the place of /api?token=a1
+Say /search gave the token a1, and /api?token=a1 is now refused. Then /search is asked for again. It gives b2,
+and /api?token=b2 takes the place of the refused request.
 """
 
 from siftwell.extraction.results import Address

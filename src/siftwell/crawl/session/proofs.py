@@ -36,16 +36,16 @@ from siftwell.store.unproven import UnprovenReplies
 MOST_UNPROVEN = 100
 
 
-class _Heard(NamedTuple):
+class _SeenReply(NamedTuple):
     request: int
     asked_at: float
     arrived_at: float
-    rows: Hashable | None  # None for a reply that is no page
+    rows: Hashable | None  # a hash of what was read; None for a reply that is no page
     url: str | None  # of a plain GET
     is_listing: bool
 
     @classmethod
-    def of(cls, attempt: Attempt) -> "_Heard":
+    def of(cls, attempt: Attempt) -> "_SeenReply":
         reading = attempt.reading
         rows = hash((reading.result, len(reading.edges))) if reading and attempt.is_page else None
         url = attempt.job.request.url if attempt.job.request.is_plain else None
@@ -60,12 +60,12 @@ class Proofs:
         self._progress = progress
         self._stored = UnprovenReplies(journal)
         self._stored.forget()  # those of a call that was stopped, whose session can no longer be checked
-        self._waiting: deque[_Heard] = deque()
+        self._waiting: deque[_SeenReply] = deque()
         self._allowed = MOST_UNPROVEN
-        self._sample: _Heard | None = None
+        self._sample: _SeenReply | None = None
         self._samples_old_session = False
-        self._held: list[_Heard] = []  # those that wait for the sample
-        self._proven_page: _Heard | None = None
+        self._held: list[_SeenReply] = []  # those that wait for the sample
+        self._proven_page: _SeenReply | None = None
         self._failed_samples: set[int] = set()
         self._is_refuted = False
 
@@ -85,7 +85,7 @@ class Proofs:
     def has_page(self) -> bool:
         return any(each.rows is not None for each in self._waiting)
 
-    def voucher(self) -> tuple[str, bool] | None:
+    def last_unproven(self) -> tuple[str, bool] | None:
         """The URL of the last reply, if proving that one proves all that wait, and whether it is a listing's.
 
         Replies that came while it was under way count as proven too, where their URLs have its shape.
@@ -98,12 +98,12 @@ class Proofs:
         return (last.url, last.is_listing) if is_enough else None
 
     def add(self, attempt: Attempt, *, is_proven: bool) -> None:
-        heard, sample = _Heard.of(attempt), self._sample
+        reply, sample = _SeenReply.of(attempt), self._sample
         vouched = []
-        if sample and sample.request == heard.request:
+        if sample and sample.request == reply.request:
             self._sample = None
             is_old_session = self._samples_old_session
-            if heard.rows != sample.rows:
+            if reply.rows != sample.rows:
                 if is_old_session:  # its rows may differ every time
                     self._failed_samples.add(sample.request)
                 self._is_refuted = bool(self._held)
@@ -111,23 +111,23 @@ class Proofs:
                 is_proven |= is_old_session
                 for each in self._held:
                     if is_old_session or each.arrived_at <= sample.asked_at:
-                        vouched.append(each._replace(arrived_at=heard.arrived_at))
+                        vouched.append(each._replace(arrived_at=reply.arrived_at))
                     else:  # the site may have answered it after the sample
                         self._ask_again(each.request)
                 self._held = []
                 self._allowed = min(MOST_UNPROVEN, 2 * self._allowed)
         if is_proven:
-            self._settle(*vouched, heard)
+            self._settle(*vouched, reply)
         else:
-            self._waiting.extend((*vouched, heard))
-            self._stored.add(heard.request)
+            self._waiting.extend((*vouched, reply))
+            self._stored.add(reply.request)
 
     def prove(self, asked_at: float) -> None:
-        """The session held for a request that was sent at this time."""
+        """Prove the replies that had arrived when a request was sent which found the session alive."""
         while self._waiting and self._waiting[0].arrived_at <= asked_at:
             self._settle(self._waiting.popleft())
 
-    def _settle(self, *proven: _Heard) -> None:
+    def _settle(self, *proven: _SeenReply) -> None:
         self._stored.remove(each.request for each in proven)
         if proven[-1].rows is not None and proven[-1].request not in self._failed_samples:
             self._proven_page = proven[-1]
@@ -137,13 +137,14 @@ class Proofs:
         self._allowed = min(MOST_UNPROVEN, 2 * self._allowed)
 
     def take_back(self) -> None:
+        """Drop every unproven reply, and ask for its page again."""
         self._allowed = max(1, min(self._allowed, len(self)) // 2)
         self._waiting.clear()
         self._sample, self._held, self._is_refuted = None, [], False
         self._ask_again(None)
 
     def take_sample(self) -> bool:
-        """True if a new session must come first."""
+        """Ask again for one page, whose rows will prove or refute the rest. True if that needs a sign-in."""
         pages = [each for each in self._waiting if each.rows is not None]
         sample = max(pages, key=lambda each: each.asked_at, default=self._proven_page)
         if sample is None or (not pages and sample.request in self._failed_samples):

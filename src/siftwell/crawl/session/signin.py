@@ -69,7 +69,7 @@ class Session:
         return None
 
     def suspect(self, attempt: Attempt) -> bool:
-        """For a page that is unlike its peers: whether to ask for it again, after a new sign-in."""
+        """Whether a page that is unlike its peers is to be asked for again, after a new sign-in."""
         return False
 
 
@@ -99,52 +99,52 @@ class SignIn(Session):
         self._unmarked_shapes: set[str] = set()
         self._refusals: Counter[int] = Counter()
         self._fresh = False  # no page has been asked for since signing in, so the next one goes alone
-        self._first: Attempt | None = None  # of this session
-        self._needed = True
+        self._first: Attempt | None = None  # the first attempt since signing in
+        self._needs_sign_in = True  # a sign-in is due
         self._is_open_to_strangers = False
         self._guarded: set[Hashable] = set()  # listings that send strangers to the login page
-        self._witness: str | None = None  # a page that is asked for to check the session
-        self._witness_is_sound: bool | None = None  # whether it shows the mark to members, and only to them
+        self._check_page: str | None = None  # the URL that is asked for to check the session
+        self._is_check_sound: bool | None = None  # whether only members see the mark there
 
     async def when_quiet(self, has_work: Callable[[], bool]) -> None:
-        """Checks and sign-ins wait for this, since a late reply to the old session could undo a new one."""
+        """Check the session and sign in. Both wait for quiet, as a late reply could undo a new session."""
         is_ending = not has_work() and not self._hosts.closed_hosts
-        if self._proofs and (self._needed or self._proofs.are_due or is_ending):
+        if self._proofs and (self._needs_sign_in or self._proofs.are_due or is_ending):
             await self._check()
-        if self._needed and has_work():
+        if self._needs_sign_in and has_work():
             await self._sign_in()
 
     async def _check(self) -> None:
         """Prove the unproven replies, or have them asked for again."""
         proofs = self._proofs
-        is_same_session = not self._needed
+        is_same_session = not self._needs_sign_in
         if not proofs.are_lost and await self._strangers_are_turned_away():
             return
-        holds = not proofs.are_lost and await self._witness_shows_mark()
-        if self._witness and self._witness_is_sound is None:
+        holds = not proofs.are_lost and await self._check_page_has_mark()
+        if self._check_page and self._is_check_sound is None:
             if holds:
-                self._witness_is_sound = self._mark_is_usual or not await self._witness_shows_mark(
+                self._is_check_sound = self._mark_is_usual or not await self._check_page_has_mark(
                     cookies=False
                 )
             else:  # the mark may be a greeting that is shown once
                 await self._sign_in()
-                self._witness_is_sound = await self._witness_shows_mark()
+                self._is_check_sound = await self._check_page_has_mark()
                 is_same_session = False
-        if holds and self._witness_is_sound:
+        if holds and self._is_check_sound:
             proofs.pass_check()
             return
-        if self._witness_is_sound or proofs.are_lost or not (is_same_session or proofs.has_page):
+        if self._is_check_sound or proofs.are_lost or not (is_same_session or proofs.has_page):
             proofs.take_back()
-            self._needed = not self._fresh
+            self._needs_sign_in = not self._fresh
         elif proofs.take_sample():
-            self._needed = not self._fresh
+            self._needs_sign_in = not self._fresh
 
     async def _strangers_are_turned_away(self) -> bool:
         """Ask for the last unproven page with no cookies. If that leads to the login, ours was a member's."""
         is_needless = (
-            self._needed or self._mark_is_usual or self._witness_is_sound or self._is_open_to_strangers
+            self._needs_sign_in or self._mark_is_usual or self._is_check_sound or self._is_open_to_strangers
         )
-        sample = None if is_needless else self._proofs.voucher()
+        sample = None if is_needless else self._proofs.last_unproven()
         if sample is None:
             return False
         url, is_listing = sample
@@ -159,14 +159,15 @@ class SignIn(Session):
         if self._is_open_to_strangers:
             return False
         # A listing's pages are all guarded alike, so its later ones prove themselves.
-        self._guarded.update([_listing_of(url)] if is_listing else ())
+        if is_listing:
+            self._guarded.add(_listing_of(url))
         self._proofs.pass_check()
         return True
 
-    async def _witness_shows_mark(self, *, cookies: bool = True) -> bool:
-        if self._witness is None or self._witness_is_sound is False:
+    async def _check_page_has_mark(self, *, cookies: bool = True) -> bool:
+        if self._check_page is None or self._is_check_sound is False:
             return False
-        request = HttpRequest(self._witness)
+        request = HttpRequest(self._check_page)
         last, reply = await self._hosts.errand(request, 2, cookies=cookies, refresh_in=self._refresh_in)
         return isinstance(reply, Reply) and bool(self._document(last.url, reply).select(self._login.success))
 
@@ -191,8 +192,8 @@ class SignIn(Session):
                 )
         self._landing = last.url
         if last.method == "GET" and not self._mark_is_usual:
-            self._witness = last.url
-        self._needed, self._fresh = False, True
+            self._check_page = last.url
+        self._needs_sign_in, self._fresh = False, True
 
     async def _open(
         self, first: HttpRequest, *, has_credentials: bool = False
@@ -205,8 +206,7 @@ class SignIn(Session):
             ):
                 raise self._error(
                     f"the form would send the credentials to {origin_of(request.url)}, which is out "
-                    "of scope or "
-                    "unencrypted. If that host is to be trusted, add it to crawl.hosts"
+                    "of scope or unencrypted. If that host is to be trusted, add it to crawl.hosts"
                 )
 
         last, reply = await self._hosts.errand(first, retries=2, check=check, refresh_in=self._refresh_in)
@@ -228,7 +228,7 @@ class SignIn(Session):
         return Document(reply.body or b"", url=url, content_type=reply.content_type, encoding=self._encoding)
 
     def admits(self, under_way: int) -> bool:
-        return not (self._needed or self._proofs.are_due or (self._fresh and under_way))
+        return not (self._needs_sign_in or self._proofs.are_due or (self._fresh and under_way))
 
     def refusal(self, url: str) -> Fault | None:
         return Fault(Cause.LOGIN_PAGE, "the login page") if self._is_login_page(url) else None
@@ -268,7 +268,7 @@ class SignIn(Session):
         )
 
     def _is_new_refusal(self, attempt: Attempt, kind: str) -> bool:
-        """A refusal that comes straight after signing in has some other cause than the session."""
+        """Whether a sign-in may mend a refusal. Not if URLs of its shape got it straight after one."""
         refusal = shape_of(attempt.visit.url), kind
         if self._fresh or attempt is self._first:
             self._always_refused.add(refusal)
@@ -278,7 +278,7 @@ class SignIn(Session):
         if attempt.replayed or (attempt.reading and attempt.reading.shows_signed_in):
             return False
         is_new = self._is_new_refusal(attempt, "unlike its peers")
-        self._needed |= is_new
+        self._needs_sign_in |= is_new
         return is_new
 
     def _is_for_strangers(self, url: str, reply: Reply, reading: Reading) -> bool:
@@ -305,7 +305,7 @@ class SignIn(Session):
         self._refusals[attempt.visit.id] += was_fresh
         if self._refusals[attempt.visit.id] > _REFUSALS_OF_ONE_PAGE:
             return Fault(Cause.LOCKED_OUT, "it asks to sign in, even when signed in")
-        self._needed = True
+        self._needs_sign_in = True
         return None
 
     def _weigh(self, attempt: Attempt, is_fresh: bool) -> None:
@@ -322,5 +322,5 @@ class SignIn(Session):
             self._proofs.prove(attempt.job.now)
         if reading and is_marked and reading.digest != attempt.job.known_digest:  # a kept page proves nothing
             self._proofs.prove(attempt.job.now)
-            if request.is_plain and not self._witness_is_sound:
-                self._witness, self._witness_is_sound = request.url, None
+            if request.is_plain and not self._is_check_sound:
+                self._check_page, self._is_check_sound = request.url, None

@@ -1,4 +1,7 @@
-"""Groups a run's pages into kins: those of one step, reached in one way, at URLs of one shape.
+"""Sorts a run's pages into groups: those of one step, reached in one way, at URLs of one shape.
+
+/tea/1 and /tea/2 are one group, and /help/delivery is in another. A group's first pages with items are its
+models, which show what the others should look like.
 
 Every stored page passes through here, so this only counts. Pages in doubt are judged in `rulings`.
 """
@@ -12,19 +15,19 @@ from siftwell.steps.edges import Way
 from siftwell.steps.reading import Proof
 from siftwell.store.model import Visit
 
-MODELS = 7  # how many pages a kin's pattern is made from
-_WEAK_MODELS = 3  # fewer could not outvote an impostor among them
+MODELS = 7  # the most pages that a group's pattern is made from
+_WEAK_MODELS = 3  # with fewer, one impostor among them would shape the pattern
 _REMEMBERED = 20_000
 _ZEROED = bytes.maketrans(b"123456789", b"0" * 9)
 
 
-class Kin:
+class PageGroup:
     """Pages that should be alike."""
 
     def __init__(self) -> None:
-        self.proofs: Counter[int] = Counter()
+        self.proofs: Counter[int] = Counter()  # how many pages have each Proof
         self.models: dict[int, list[int]] = {Proof.ITEM: [], Proof.LIST: []}  # visits, by their proof
-        self.weak_wordings: set[int] = set()  # of the models that prove little, so that each is another page
+        self.weak_wordings: set[int] = set()  # a hash for each distinct model with Proof.WEAK
         self.shapes: set[str] = set()  # of the models' URLs
         self.stand_ins: set[int] = set()  # visits that were taken for items that are gone
 
@@ -34,7 +37,7 @@ class Kin:
 
     @property
     def is_known(self) -> bool:
-        """Whether there is enough to hold a page against."""
+        """Whether the group has enough models to compare a page with."""
         return self.is_proven or len(self.weak_wordings) >= _WEAK_MODELS
 
     @property
@@ -42,13 +45,13 @@ class Kin:
         return 4 * self.proofs[Proof.LIST] > self.proofs[Proof.ITEM] + self.proofs[Proof.WEAK]
 
 
-class Kins:
+class PageGroups:
     def __init__(self) -> None:
-        self._kins: dict[Hashable, Kin] = {}
-        self._by_url: dict[Hashable, Kin] = {}  # a short cut for URLs that differ only in their digits
-        self.proven: dict[str, list[int]] = {}  # by step, the first models of some of its kins
+        self._groups: dict[Hashable, PageGroup] = {}
+        self._by_url: dict[Hashable, PageGroup] = {}  # a short cut for URLs that differ only in their digits
+        self.proven: dict[str, list[int]] = {}  # by step, the first models of some of its groups
 
-    def of(self, visit: Visit) -> Kin:
+    def of(self, visit: Visit) -> PageGroup:
         is_by_url = visit.step == CRAWL or visit.way is Way.LINK
         near = (
             visit.step,
@@ -57,28 +60,29 @@ class Kins:
             visit.host,
             is_by_url and visit.url.encode().translate(_ZEROED),
         )
-        if kin := self._by_url.get(near):
-            return kin
+        if group := self._by_url.get(near):
+            return group
         key = key_of(visit)
-        if key not in self._kins and len(self._kins) >= _REMEMBERED:
-            return Kin()
-        kin = self._kins.get(key) or self._kins.setdefault(key, Kin())
+        if key not in self._groups and len(self._groups) >= _REMEMBERED:
+            return PageGroup()
+        group = self._groups.get(key) or self._groups.setdefault(key, PageGroup())
         if len(self._by_url) < _REMEMBERED:
-            self._by_url[near] = kin
-        return kin
+            self._by_url[near] = group
+        return group
 
     def learn(self, visit: Visit, proof: int, *, asked: Visit | None = None) -> None:
         """Count a page that is stored. `asked` is the visit that redirected to it."""
-        kin = self.of(asked or visit)
-        kin.proofs[proof] += 1
-        if proof >= Proof.ITEM and len(kin.models[proof]) < MODELS:
-            kin.models[proof].append(visit.id)
-            kin.shapes.add(shape_of(visit.url))
+        group = self.of(asked or visit)
+        group.proofs[proof] += 1
+        if proof >= Proof.ITEM and len(group.models[proof]) < MODELS:
+            group.models[proof].append(visit.id)
+            group.shapes.add(shape_of(visit.url))
             firsts = self.proven.setdefault(visit.step, [])
-            firsts += [visit.id] if len(kin.models[proof]) == 1 and len(firsts) < MODELS else []
+            if len(group.models[proof]) == 1 and len(firsts) < MODELS:
+                firsts.append(visit.id)
 
     def forget(self) -> None:
-        self._kins.clear()
+        self._groups.clear()
         self._by_url.clear()
         self.proven.clear()
 
@@ -87,6 +91,7 @@ def key_of(visit: Visit) -> Hashable:
     if visit.step != CRAWL and visit.way is not Way.LINK:
         return visit.step, visit.host
     shape = shape_of(visit.url)
-    if visit.via is not None or visit.way is Way.FIRST:  # the recipe chose it, so any last word is a name
+    # Where the recipe chose the URL, its last segment names an item and not a kind of page.
+    if visit.via is not None or visit.way is Way.FIRST:
         shape = shape.rstrip("/").rpartition("/")[0]
     return visit.step, visit.via, shape, "?" in visit.url and parameter_names(visit.url)
