@@ -12,12 +12,9 @@ def columns_for(fields: Iterable[Field], types: OwnTypes) -> tuple[Column, ...]:
     return tuple(column for field in fields for column in columns_of(field, types))
 
 
-def read_columns(
-    record_set: RecordSet, types: OwnTypes, *, on_detail_page: bool = False
-) -> tuple[Column, ...]:
-    """The columns that one page fills, before detail pages are joined and `value` fields computed."""
-    fields = record_set.detail.fields if on_detail_page and record_set.detail else record_set.fields
-    return columns_for((field for field in fields if field.value is None), types)
+def read_columns(record_set: RecordSet, types: OwnTypes) -> tuple[Column, ...]:
+    """The columns that one page fills, before other pages are joined and `value` fields computed."""
+    return columns_for((field for field in record_set.fields if field.value is None), types)
 
 
 def whole_table(record_set: RecordSet, types: OwnTypes) -> Table:

@@ -62,10 +62,6 @@ class SourcePage(NamedTuple):
         """Whether a record set reads the page only if its `pages` names it: it was fetched for an item."""
         return self.way is Way.NAMED or StepKind.of(self.step).adds_fields
 
-    @property
-    def detail_only(self) -> bool:
-        return self.named_only
-
 
 class StoredPage(NamedTuple):
     """A page in a state file. A worker process reads it from there, which is quicker than sending it."""
