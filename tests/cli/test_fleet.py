@@ -285,3 +285,11 @@ def test_python_logs_the_same_and_a_resumed_run_counts_on(site, tmp_path, caplog
     logged = [record.siftwell["url"] for record in caplog.records if record.siftwell["event"] == "request"]
     assert logged == [site.url + hit.path for hit in site.hits]
     assert result.summary["requests"] == len(site.hits)
+
+
+def test_the_cache_of_try_is_no_recipe_of_a_folders_report(fleet, site, tmp_path, capsys):
+    site.pages |= chain("a", 1)
+    fleet("shop", f"{site.url}/a0")
+    assert main(["try", "fleet/shop.toml"]) == main(["run", "fleet"]) == main(["report", "fleet"]) == 0
+    assert list((tmp_path / "fleet").glob(".shop*.siftwell"))
+    assert "The report on 1 recipe (0 for attention)" in capsys.readouterr().err

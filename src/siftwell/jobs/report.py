@@ -8,7 +8,7 @@ from siftwell.export.files import check_writable, write_whole
 from siftwell.export.redaction import Redactor
 from siftwell.export.targets import check_apart
 from siftwell.jobs.deliver import StrPath
-from siftwell.jobs.roster import fleet_runs_in, recipes_in
+from siftwell.jobs.roster import fleet_runs_in, is_hidden, recipes_in
 from siftwell.report.gather import Report, gather
 from siftwell.report.html import render
 from siftwell.report.overview import RecipeLine, recipe_line, render_overview
@@ -29,7 +29,7 @@ def write_overview(folder: Path, output: StrPath) -> list[RecipeLine]:
     errors = {
         name: (each.ended_at, why) for each in fleet_runs_in(folder) for name, why in each.errors.items()
     }
-    states = {printable(each.stem): each for each in folder.glob("*.siftwell")}
+    states = {printable(each.stem): each for each in folder.glob("*.siftwell") if not is_hidden(each)}
     recipes = {printable(each.stem) for each in recipes_in(folder)}
     # Where the state files have a folder of their own, only an error tells of a recipe that never ran.
     names = states.keys() | (recipes or errors.keys())

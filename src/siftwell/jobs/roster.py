@@ -24,9 +24,14 @@ _RUN_FILE = ".siftwell-fleet-{}.json"
 def recipes_in(folder: Path) -> list[Path]:
     """The folder's TOML files, but for hidden ones, pyproject.toml, and those that are only bases."""
     files = sorted(each for each in folder.iterdir() if each.suffix.lower() == ".toml" and not each.is_dir())
-    files = [each for each in files if not each.name.startswith((".", "_")) and each.name != "pyproject.toml"]
+    files = [each for each in files if not is_hidden(each) and each.name != "pyproject.toml"]
     bases = {base for each in files for base in _bases_of(each)}
     return [each for each in files if each.resolve() not in bases or _can_run(each)]
+
+
+def is_hidden(file: Path) -> bool:
+    """Whether a folder's recipe or state file is no part of its fleet, like the cache of `siftwell try`."""
+    return file.name.startswith((".", "_"))
 
 
 def _bases_of(file: Path) -> list[Path]:
