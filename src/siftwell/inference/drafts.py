@@ -13,7 +13,7 @@ from siftwell.inference.keys import with_key
 from siftwell.inference.kinds import settled
 from siftwell.inference.learning import confirmed, holding, learnt
 from siftwell.inference.looks import Look, look_of
-from siftwell.inference.names import is_title, uniquely_named
+from siftwell.inference.names import is_title, uniquely_named, with_unit
 from siftwell.inference.samples import Item
 from siftwell.inference.sources import Source
 from siftwell.inference.spots import Spot
@@ -61,7 +61,7 @@ def unaided(source: Source, whole: Trial) -> SetDraft | None:
         fields = [field for at, field in enumerate(fields) if values[at] not in values[:at]]
     if all(field.type == "url" for field in fields) or (source.record and len(fields) < 2):
         return None
-    return _finished(uniquely_named(fields), whole)
+    return _finished(uniquely_named(map(with_unit, fields)), whole)
 
 
 def aided(

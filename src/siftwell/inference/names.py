@@ -94,6 +94,7 @@ def words_of(name: str) -> tuple[str, ...]:
 def slug(text: str) -> str:
     """`price_excl_tax` for "Price (excl. tax)"."""
     name = "_".join(words_of(text.replace("#", " number ").replace("%", " percent ")))
+    name = name.replace("²", "2").replace("³", "3")
     return name if len(name) <= _LONGEST else name[:_LONGEST].rpartition("_")[0] or name[:_LONGEST]
 
 
@@ -161,6 +162,12 @@ def unit_of(texts: Sequence[str]) -> str | None:
     units = Counter(match[1] for match in matches if match)
     is_one = all(matches) and len({unit[:3].casefold() for unit in units}) == 1
     return usual(max(units, key=len)) if is_one else None
+
+
+def with_unit(field: Field) -> Field:
+    """A quantity's column holds bare numbers, so its name says what they count: `weight_kg`."""
+    unit = slug(field.unit or "")
+    return replace(field, name=f"{field.name}_{unit}") if unit and not field.name.endswith(unit) else field
 
 
 def uniquely_named(fields: Iterable[Field]) -> list[Field]:
