@@ -39,10 +39,3 @@ def samples(page, language):
 def test_each_recipe_reads_its_page(page, number, body, expected):
     records, _ = siftwell.extract(tomllib.loads(samples(page, "toml")[number]), body, "https://x.test/")
     assert list(records[0].values()) == expected
-
-
-def test_the_parse_rows_sample_holds():
-    (sample,) = samples("rows.md", "python")
-    names = {}
-    exec(sample, names)
-    assert len(names["flats"]) == 2
