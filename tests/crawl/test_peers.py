@@ -162,14 +162,15 @@ def test_an_items_page_has_the_heading_that_its_link_announces(site, odd, page, 
     assert (result.ok, len(names(result))) == (ok, count)
 
 
-def test_a_manual_may_link_to_files_and_to_pages_in_another_style(site):
+@pytest.mark.parametrize("script", ["", "<script></script>"])
+def test_a_manual_may_link_to_files_and_to_plain_pages_in_another_style(site, script):
     links = "".join(f"<li><a href=/{name}>Part</a>" for name in ("a", "b", "c", "d", "e", "all.json"))
     site.pages = {f"/{name}": framed(f"<h1 class=top>Part {name}</h1>") for name in "abc"}
     site.pages |= {
         "/": framed(links),
         "/d": "<title>Tables</title><a href=/c>Back</a><a href=/e>On</a>",
-        "/e": "<title>Words</title>" + "".join(f"<p><b>{n}</b> means</p><div></div>" for n in range(150)),
+        "/e": f"<title>Words</title>{script}" + "<p><b>Tea</b> means</p><div></div>" * 150,
         "/all.json": Answer('{"parts": 3}', content_type="application/json"),
     }
     result = crawl(site.url, {"parts": {"each": ".top", "fields": {"name": {}}}}, follow="li a", retries=0)
-    assert (result.problems, len(names(result))) == ([], 3)
+    assert (result.ok, len(names(result))) == (not script, 3)

@@ -27,7 +27,7 @@ PERMANENT = (301, 308)
 _MOST = 0.6  # of the features that the peers' items bring
 _NEARLY_ALL = 0.9
 _LINKS_LOOKED_UP = 50
-_LONG_PAGE = 200  # pieces of text; a block or consent page has far fewer
+_LONG_PAGE = 200  # pieces of text; an error page with so many also has scripts or forms
 _REDESIGN = 0.2  # a page that keeps this share of its old texts and styles is still the same page
 
 
@@ -198,7 +198,7 @@ class Suspect:
         return (
             self.proof == Proof.WEAK
             or self.look.format is not self._pattern.whole.format
-            or self.look.texts >= _LONG_PAGE
+            or (self.look.texts >= _LONG_PAGE and self.look.workings <= {"title"})
         )
 
     @property
