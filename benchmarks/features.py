@@ -16,6 +16,11 @@ from shop import RECIPE, Shop, free_port, nginx, serving
 import siftwell
 
 SIZES = (200, 20_000)
+PACE = "delay = 0\nconcurrency = 32\n"
+CARDS = (
+    '[records.cards]\neach = ".card"\nfields = { name = "h3", price = { css = ".price", type = "money" } }\n'
+)
+PAGE_FIELDS = '{ sku = { css = "article", attr = "data-sku" }, title = "h1" }'
 ENDINGS = ("csv", "jsonl", "parquet", "sqlite", "xlsx", "warc.gz")
 
 
@@ -23,14 +28,39 @@ def time_commands(work: Path, run: list[str]) -> dict[str, float]:
     steps = {
         "run": [*run, "-o", "rows.csv"],
         "run again, unchanged": [*run, "-o", "rows.csv"],
+        "run a third time": [*run, "-o", "rows.csv"],
+        "run with --log": [*run, "--state", "logged.siftwell", "--log", "log.jsonl", "-o", "rows.csv"],
         "extract from the state file": ["extract", "shop.toml", "shop.siftwell", "-o", "rows.csv"],
         **{f"export to .{ending}": ["export", "shop.siftwell", "-o", f"out.{ending}"] for ending in ENDINGS},
         "diff": ["diff", "shop.siftwell", "-o", "changes.csv"],
+        "history": ["history", "shop.siftwell", "-o", "history.csv"],
         "report": ["report", "shop.siftwell"],
         "snapshot": ["snapshot", "shop.toml", "shop.siftwell", "--to", "fixtures"],
         "repair": ["repair", "shop.toml", "--before", "shop.siftwell@1", "--after", "shop.siftwell"],
     }
     return {name: measure([*SIFTWELL, *words], work).seconds for name, words in steps.items()}
+
+
+def time_recipes(work: Path, url: str, shop: Shop) -> dict[str, float]:
+    """Other ways to read the same shop. Each fetches about as many pages as it has products."""
+    listing = f'[crawl]\nstart = "{url}/list/0.html"\nfollow = ["a.next"]\n{PACE}'
+    numbers = f"vars.n = {{ from = 0, to = {shop.products - 1} }}\n"
+    grid = f'{numbers}[crawl]\nstart = "{url}/product/{{n}}.html"\n{PACE}'
+    detail = f'{CARDS}detail = {{ link = "h3 a", fields = {PAGE_FIELDS} }}'
+    recipes = {
+        "detail pages": f"{listing}{detail}",
+        "with refresh": f'{listing}refresh = "30 days"\n{detail}',
+        "a from step": f'{listing}{CARDS}[records.pages]\nfrom = {{ set = "cards", link = "h3 a" }}\n'
+        f"fields = {PAGE_FIELDS}",
+        "a grid": f"{grid}[records.pages]\nfields = {PAGE_FIELDS}",
+    }
+    times = {}
+    for number, (name, recipe) in enumerate(recipes.items()):
+        (work / f"{number}.toml").write_text(recipe)
+        for label in (name, "with refresh, again") if "refresh" in name else (name,):
+            times[label] = measure([*SIFTWELL, "run", f"{number}.toml", "-o", "{name}.csv"], work).seconds
+    scrape = ["scrape", f"{url}/list/0.html", "--delay", "0", "-o", "scraped.csv"]
+    return times | {"scrape, the listing alone": measure([*SIFTWELL, *scrape], work, (0, 3)).seconds}
 
 
 def time_parse_rows(count: int) -> float:
@@ -81,7 +111,8 @@ def main() -> None:
             (work / "shop.toml").write_text(RECIPE)
             with nginx(work / "site", work) as url:
                 run = ["run", "shop.toml", "--start", f"{url}/list/0.html"]
-                columns.append(time_commands(work, run) | {"parse_rows": time_parse_rows(products)})
+                times = time_commands(work, run) | time_recipes(work, url, shop)
+                columns.append(times | {"parse_rows": time_parse_rows(products)})
                 if products == max(SIZES):
                     print(ceiling(work, run, products + shop.listings))
     print(f"{'seconds, by records':<30}" + "".join(f"{size:>10,}" for size in SIZES))

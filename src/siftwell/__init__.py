@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from siftwell.values import Rate as Rate
     from siftwell.values import parse_value as parse_value
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Names load on first use, so that reading a price does not import an HTTP client.
 _HOMES = {

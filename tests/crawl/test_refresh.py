@@ -315,3 +315,17 @@ def test_a_page_that_gave_304_is_not_read_again(state, monkeypatch):
             assert len(reads) == expected
         edited = crawl(site.url, {"pages": {"each": "a", "fields": {"name": {}}}}, state=state)
         assert len(list(edited.records())) == 2
+
+
+def test_unchanged_pages_with_no_items_can_be_judged_night_after_night(state):
+    def page(hit):
+        links = "".join(f'<a href="/{kind}/{n}">a</a>' for kind in ("list", "item") for n in range(4))
+        body = f'<p class="name">{hit.path}</p>' * ("item" in hit.path) + links
+        return Answer(status=304) if hit.headers["If-None-Match"] else Answer(body, headers={"ETag": '"1"'})
+
+    with Site() as site:
+        site.fallback = page
+        for _ in range(4):
+            result = crawl(site.url, {"items": {"each": ".name", "fields": {"name": {}}}}, state=state)
+            assert result.ok
+            assert len(result.records()) == 4

@@ -2,9 +2,11 @@
 
 import os
 import sqlite3
+import zlib
 from contextlib import closing
 from pathlib import Path
 
+from siftwell.base.ordering import natural_key
 from siftwell.errors import StateError
 from siftwell.store.bodies import BODY_TABLES
 from siftwell.store.visits import visit_tables
@@ -96,6 +98,9 @@ def connect(path: Path | None, *, write: bool) -> sqlite3.Connection:
                 from siftwell.store.format1 import migrate
 
                 migrate(db, in_place=write)
+        # Once and for all, since SQLite refuses to define a function again while a query is under way.
+        db.create_function("natural_key", 1, natural_key, deterministic=True)
+        db.create_function("scatter", 1, _scatter, deterministic=True)
         # In WAL mode this survives a killed process, and a power cut loses only the last commits.
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA cache_size = -16000")
@@ -104,6 +109,11 @@ def connect(path: Path | None, *, write: bool) -> sqlite3.Connection:
         db.close()
         raise
     return db
+
+
+def _scatter(url: str) -> int:
+    """A number that puts URLs in an arbitrary order, which is the same on any host."""
+    return zlib.crc32(url.split("/", 3)[-1].encode())
 
 
 def _checked_version(db: sqlite3.Connection, path: Path, check: bool) -> int:

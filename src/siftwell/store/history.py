@@ -1,6 +1,5 @@
 """Earlier runs: samples of their pages, the same page in two runs, and dropping old runs."""
 
-import zlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from functools import cached_property
@@ -102,7 +101,6 @@ class PastRun(StoredRun):
 
     def sample(self, name: str, limit: int, *, of_details: bool = False) -> Iterator[Visit]:
         """Pages with items of a record set, picked by their paths, so that two runs pick alike."""
-        self._db.create_function("scatter", 1, _scatter, deterministic=True)
         starts = [msgspec.json.encode({"name": name, key: 0})[:-2] for key in ("rows", "rejections")]
         rows = self._db.execute(
             "SELECT visited.id FROM visited JOIN page_results ON page_results.id = result"
@@ -150,11 +148,6 @@ class PastRun(StoredRun):
         query = "SELECT url FROM visited WHERE id = (SELECT min(id) FROM visits WHERE run = ?)"
         first = self._db.execute(query, (self.run.id,)).fetchone()
         return origin_of(first[0]) + "/" if first else ""
-
-
-def _scatter(url: str) -> int:
-    """A number that shuffles URLs by their paths, the same way in every run."""
-    return zlib.crc32(url.split("/", 3)[-1].encode())
 
 
 class RunPair:

@@ -3,7 +3,6 @@
 A signal is where signs come from, and is named by a step: the sitemaps, or a record set's detail pages.
 """
 
-import zlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -74,7 +73,6 @@ class KeptSigns:
 
     def sample(self, most: int, one_in: int) -> set[int]:
         """A few requests that each signal spoke for in the last run. Each run picks others."""
-        self._db.create_function("shuffled", 1, lambda url: zlib.crc32(f"{self._run.id}{url}".encode()))
         last = "run = (SELECT max(run) FROM signs WHERE run < :first)"
         given = {"first": self._run.reuse_from}
         counts = f"SELECT signal, count(DISTINCT request) FROM signs WHERE {last} GROUP BY signal"
@@ -82,7 +80,7 @@ class KeptSigns:
             f"SELECT id FROM requests WHERE id IN (SELECT request FROM signs WHERE {last} AND signal "
             "= :signal)"
             f" AND id IN (SELECT request FROM visits WHERE {last} AND outcome = 'fetched')"
-            " ORDER BY shuffled(url), url LIMIT :limit"
+            " ORDER BY scatter(url || :first), url LIMIT :limit"
         )
         return {
             request

@@ -9,7 +9,6 @@ from typing import Any
 
 from siftwell.base.columns import Column, Kind, Table
 from siftwell.base.masks import masked_body
-from siftwell.base.ordering import natural_key
 from siftwell.document import Document
 from siftwell.extraction.ledger import Ledger, Settled
 from siftwell.extraction.results import Absence, Absent, Address, PageResult, SavedPage
@@ -51,7 +50,6 @@ class StoredRun:
         self.state = state
         self.run = run
         self._db = state.db
-        self._db.create_function("natural_key", 1, natural_key, deterministic=True)
         self._recipe = recipe
 
     @cached_property
