@@ -19,8 +19,7 @@ from loopback import Answer, Site, redirect
 from siftwell.document import Document, visible_text
 from siftwell.errors import SiftwellError
 from siftwell.extraction.wanted import HTML_ONLY
-from siftwell.fetch import browser_gateway
-from siftwell.fetch.browser import BrowserFetcher
+from siftwell.fetch.browser import BrowserFetcher, gateway
 from siftwell.fetch.cookies import HttpCookie
 from siftwell.fetch.http import HttpFetcher
 from siftwell.fetch.messages import Failure, Outgoing
@@ -259,8 +258,8 @@ def test_a_name_that_turns_private_is_not_connected_to(browser, site, monkeypatc
     async def addresses_of(host):
         return [answers[host].pop(0) if len(answers[host]) > 1 else answers[host][0]]
 
-    monkeypatch.setattr(browser_gateway, "addresses_of", addresses_of)
-    monkeypatch.setattr(browser_gateway, "is_private", "127.0.0.2".__ne__)
+    monkeypatch.setattr(gateway, "addresses_of", addresses_of)
+    monkeypatch.setattr(gateway, "is_private", "127.0.0.2".__ne__)
     inner = site.url.replace("127.0.0.1", "inner.test")
     reach = f"fetch('{inner}/data'); new WebSocket('{inner.replace('http', 'ws')}/socket')"
     page = f"<p>item 1</p><script>{reach}; new Worker(URL.createObjectURL(new Blob([`{reach}`])))</script>"

@@ -1,7 +1,7 @@
 import pytest
 
-from siftwell.fetch.browser_assets import lifetime
-from siftwell.fetch.browser_views import Effect, Views
+from siftwell.fetch.browser.assets import lifetime
+from siftwell.fetch.browser.views import Effect, Views
 
 
 def page(names, below="", item="<li>{}</li>"):

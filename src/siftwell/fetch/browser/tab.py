@@ -14,12 +14,12 @@ from urllib.parse import unquote, urlsplit
 
 from siftwell.base.urls import origin_of
 from siftwell.fetch.addresses import is_private
-from siftwell.fetch.browser_cookies import gained_cookies, load_cookies
-from siftwell.fetch.browser_gate import Gate
-from siftwell.fetch.browser_gateway import Gateway
-from siftwell.fetch.browser_process import CLOSE_SECONDS, NOWHERE, Chromium
-from siftwell.fetch.browser_steps import PageScript, Steps
-from siftwell.fetch.browser_traffic import Traffic, Unrendered, host_name
+from siftwell.fetch.browser.cookies import gained_cookies, load_cookies
+from siftwell.fetch.browser.gate import Gate
+from siftwell.fetch.browser.gateway import Gateway
+from siftwell.fetch.browser.process import CLOSE_SECONDS, NOWHERE, Chromium
+from siftwell.fetch.browser.steps import PageScript, Steps
+from siftwell.fetch.browser.traffic import Traffic, Unrendered, host_name
 from siftwell.fetch.messages import Failure, Outgoing, Reply, refresh_header
 
 if TYPE_CHECKING:

@@ -7,12 +7,12 @@ from collections.abc import Callable
 
 from siftwell.errors import import_extra
 from siftwell.fetch.addresses import is_private
-from siftwell.fetch.browser_assets import Assets
-from siftwell.fetch.browser_gate import Gate
-from siftwell.fetch.browser_process import Chromium
-from siftwell.fetch.browser_steps import Steps
-from siftwell.fetch.browser_tab import CRASHED, OnResponse, Route, Tab
-from siftwell.fetch.browser_traffic import Traffic, host_name, network_failure
+from siftwell.fetch.browser.assets import Assets
+from siftwell.fetch.browser.gate import Gate
+from siftwell.fetch.browser.process import Chromium
+from siftwell.fetch.browser.steps import Steps
+from siftwell.fetch.browser.tab import CRASHED, OnResponse, Route, Tab
+from siftwell.fetch.browser.traffic import Traffic, host_name, network_failure
 from siftwell.fetch.messages import Failure, Fetcher, Outgoing, Reply
 from siftwell.fetch.policy import PRIVATE
 from siftwell.recipe.crawl_plan import Browser

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from siftwell.document.rendered import MARK, VOID, join_views
-from siftwell.fetch.browser_traffic import Traffic, Unrendered
-from siftwell.fetch.browser_views import FEW_TEXTS, Difference, Effect, Views
+from siftwell.fetch.browser.traffic import Traffic, Unrendered
+from siftwell.fetch.browser.views import FEW_TEXTS, Difference, Effect, Views
 from siftwell.fetch.messages import Failure, Outgoing
 from siftwell.recipe.crawl_plan import Browser
 
@@ -40,11 +40,11 @@ _DROPS_ITEMS = Failure(
 
 @cache
 def _script() -> str:
-    return Path(__file__).with_name("browser_page.js").read_text("utf-8")
+    return Path(__file__).with_name("page.js").read_text("utf-8")
 
 
 class PageScript:
-    """Calls the functions of browser_page.js in one document."""
+    """Calls the functions of page.js in one document."""
 
     def __init__(self, session: "CDPSession", frame: str) -> None:
         self._session = session

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from siftwell.errors import SiftwellError
-from siftwell.fetch.browser_gate import REFUSE, Gate
-from siftwell.fetch.browser_traffic import Event
+from siftwell.fetch.browser.gate import REFUSE, Gate
+from siftwell.fetch.browser.traffic import Event
 
 if TYPE_CHECKING:
     from playwright import async_api as playwright

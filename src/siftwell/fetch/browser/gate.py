@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from siftwell.fetch.addresses import is_private
-from siftwell.fetch.browser_assets import Assets, lifetime
-from siftwell.fetch.browser_traffic import Event, Traffic, host_name
+from siftwell.fetch.browser.assets import Assets, lifetime
+from siftwell.fetch.browser.traffic import Event, Traffic, host_name
 from siftwell.fetch.messages import Failure, Outgoing, Reply
 
 if TYPE_CHECKING:
