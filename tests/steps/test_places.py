@@ -6,7 +6,7 @@ from urllib.parse import unquote
 import pytest
 from chain import as_json
 from crawling import crawl, names
-from loopback import Answer, Site
+from loopback import Answer, Site, redirect
 
 import siftwell
 from siftwell.testing import assert_fixtures, snapshot
@@ -153,3 +153,24 @@ def test_a_retry_scrapes_a_lapsed_token_again(site, tmp_path, is_new):
     site.pages["/api"] = lambda hit: "<li>x" if hit.headers["T"] == "new" else Answer("", 401)
     result = crawl(site.url, records, state=tmp_path / "s", run={"retry_failed": True})
     assert (result.ok, names(result)) == (is_new, ["x"] * is_new)
+
+
+def test_a_steps_credentials_do_not_follow_it_to_a_host_that_another_step_names(site, monkeypatch):
+    monkeypatch.setenv("TOKEN", "hunter22")
+    headers = {"Authorization": "Bearer abc", "X-Mine": "${TOKEN}", "Accept-Language": "lt"}
+    with Site() as other:
+        other.fallback = as_json([{"id": 2}])
+        site.pages = {"/": as_json([{"id": 1}]), "/own": redirect(f"{other.url}/moved")}
+
+        def step(parent, url, **more):
+            return {"json": "@", "fields": {"id": "id"}, "from": {"set": parent, "url": url, **more}}
+
+        records = {
+            "p": {"json": "@", "fields": {"id": "id"}},
+            "own": step("p", "/own", headers=headers),
+            "theirs": step("p", f"{other.url}/theirs"),
+            "below": step("theirs", "/below", headers=headers),
+        }
+        assert crawl(site.url, records, follow=[]).ok
+    sent = {hit.path: [name in hit.headers for name in headers] for hit in site.hits + other.hits}
+    assert (sent["/own"], sent["/below"], sent["/moved"]) == ([True] * 3, [True] * 3, [False, False, True])

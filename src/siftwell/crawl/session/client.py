@@ -12,8 +12,10 @@ from siftwell.fetch.addresses import is_private, resolves_private
 from siftwell.fetch.cookies import CookieJar, HttpCookie
 from siftwell.fetch.messages import Outgoing, Reply
 from siftwell.fetch.policy import Policy
-from siftwell.recipe.steps import CRAWL, SITEMAP, StepKind
+from siftwell.recipe.step_tree import StepTree
+from siftwell.recipe.steps import CRAWL, SITEMAP, Step, StepKind
 from siftwell.steps.edges import Way
+from siftwell.steps.firsts import written_origins
 from siftwell.steps.making import CREDENTIAL_NAME, is_withheld
 from siftwell.steps.reader import SITEMAP_BYTES
 from siftwell.steps.request import HttpRequest
@@ -26,6 +28,14 @@ USER_AGENT = f"siftwell/{__version__}"
 
 def _is_public(header: tuple[str, str]) -> bool:
     return not (CREDENTIAL_NAME.search(header[0]) or "${" in header[1])
+
+
+def _own_hosts(step: Step, tree: StepTree) -> set[str]:
+    """The hosts that a step's URL spells out or, if it spells out none, those of the step that it starts from."""
+    origins = written_origins([step.origin.url] if step.origin else [])
+    if not origins and step.parent:
+        return _own_hosts(tree[step.asked_on], tree)
+    return {origin.partition("//")[2] for origin in origins}
 
 
 class Client:
@@ -41,6 +51,8 @@ class Client:
             step.name: {name.title(): text for name, text in step.headers.items() if is_withheld(name, text)}
             for step in setup.recipe.steps.steps.values()
         }
+        tree = setup.recipe.steps
+        self._own_hosts = {name: _own_hosts(step, tree) for name, step in tree.steps.items()}
         self._private_starts: frozenset[str] = frozenset()
         self._guarded = True
         self.jar = CookieJar()
@@ -73,6 +85,7 @@ class Client:
         return self._guarded and host not in self._private_starts
 
     def for_errand(self, request: HttpRequest, least_body: int) -> Outgoing:
+        """A request that is no visit of a step, such as one for robots.txt. Its body may reach `least_body`."""
         max_body = max(self._crawl.max_body, least_body)
         return self._outgoing(
             request, Policy(self._crawl.timeout, max_body, self._is_public_only(host_of(request.url)))
@@ -81,20 +94,17 @@ class Client:
     def for_visit(
         self, visit: Visit, request: HttpRequest, policy: Policy, kept: Kept | None, spelled: str | None
     ) -> Outgoing:
-        """`spelled` is the URL as a redirect wrote it, ignored parameters and all."""
+        """The request of a visit. `spelled` is its URL as a redirect wrote it, ignored parameters and all."""
         if withheld := self._withheld.get(visit.step):
             request = replace(request, headers=(*request.headers, *withheld.items()))
-        if request.headers and visit.step == CRAWL and not self._scope.is_trusted(request.url):
+        if request.headers and not self._may_see_credentials(visit.step, request.url):
             request = replace(request, headers=tuple(filter(_is_public, request.headers)))
         outgoing = self._outgoing(replace(request, url=spelled) if spelled else request, policy)
         headers = outgoing.headers
         if request.method != "GET":
-            if (
-                visit.step == CRAWL
-                and self._crawl.post
-                and (own := self._credentials.headers.get("Content-Type"))
-            ):
-                headers["Content-Type"] = own
+            own_type = self._credentials.headers.get("Content-Type")
+            if own_type and visit.step == CRAWL and self._crawl.post:
+                headers["Content-Type"] = own_type
             return outgoing
         if self._setup.folder and StepKind.of(visit.step) is StepKind.FILE:
             outgoing.destination = self._setup.folder.destination(visit.url)
@@ -109,8 +119,14 @@ class Client:
                 headers["If-Modified-Since"] = kept.ending.last_modified
         return outgoing
 
+    def _may_see_credentials(self, step: str, url: str) -> bool:
+        """Whether a URL is sent a step's secret headers. A link or a redirect may have led to another host."""
+        return self._scope.is_trusted(url) or host_of(url) in self._own_hosts.get(step, ())
+
     def _cookies_for_browser(self, url: str) -> tuple[HttpCookie, ...]:
-        """A page's scripts may ask any path of its own host, and the crawl's other hosts."""
+        """The cookies that a page's scripts may need: for any path of its host, and for the crawl's other
+        hosts.
+        """
         others = (cookie for cookie in self.jar if self._scope.is_trusted(f"https://{cookie.domain}/"))
         return tuple(dict.fromkeys((*self.jar.for_host(url), *others)))
 
@@ -135,7 +151,9 @@ class Client:
         return Outgoing(url, headers, policy, request.method, request.body, proxy)
 
     def _route(self, url: str) -> tuple[dict[str, str], str | None, bool]:
-        """What every request to the URL's origin carries, its proxy, and whether it would go in clear."""
+        """The headers of every request to the URL's origin, its proxy, and whether it is http on an https
+        site.
+        """
         headers = {"User-Agent": USER_AGENT, "Accept": "*/*"}
         credentials = self._credentials
         if basic := credentials.basic.get(host_of(url)):
@@ -156,6 +174,7 @@ class Client:
         return self._credentials.proxy or ambient_proxy(url)
 
     def take_cookies(self, url: str, reply: Reply) -> None:
+        """Put a reply's cookies into the jar, and store those that repeat no secret."""
         self.has_cookies = True
         secrets = *self._credentials.secrets, *self._scope.secrets.telling
         for line in reply.set_cookies:
