@@ -20,9 +20,9 @@ from siftwell.document import Document, visible_text
 from siftwell.errors import SiftwellError
 from siftwell.extraction.wanted import HTML_ONLY
 from siftwell.fetch.browser import BrowserFetcher, gateway
-from siftwell.fetch.cookies import HttpCookie
+from siftwell.fetch.cookies import CookieJar, HttpCookie
 from siftwell.fetch.http import HttpFetcher
-from siftwell.fetch.messages import Failure, Outgoing
+from siftwell.fetch.messages import CUT_SHORT, Failure, Outgoing
 from siftwell.fetch.policy import PRIVATE, Policy
 from siftwell.recipe.crawl_plan import Browser
 
@@ -204,6 +204,28 @@ def test_a_post_for_json_comes_back_as_it_was_sent(browser, site):
     urls = serve(site, api=lambda hit: Answer(hit.body, content_type="application/json"))
     reply = browser.fetch(*urls, body='{"q": "ą"}'.encode(), method="POST", wanted=None)
     assert (reply.body.decode(), reply.content_type) == ('{"q": "ą"}', "application/json")
+
+
+def test_a_file_that_is_cut_short_is_not_taken_for_a_whole_one(browser, site):
+    rows = b"".join(b"%d,2\n" % number for number in range(3000))
+    chunk, packed = b"%x\r\n%s\r\n" % (len(rows), rows), gzip.compress(rows)
+    chunked = {"Transfer-Encoding": "chunked", "Content-Length": None}
+    zipped = {"Content-Encoding": "gzip", "Content-Length": len(packed)}
+    urls = serve(
+        site,
+        chunked=Answer(chunk, 200, chunked, "text/csv", hang_up=True),
+        packed=Answer(packed[:2000], 200, zipped, "text/csv", hang_up=True),
+        whole=Answer(chunk + b"0\r\n\r\n", 200, chunked, "text/csv"),
+        json=Answer(b"2\r\n[]\r\n0\r\n\r\n", 200, chunked, "application/json"),
+    )
+    *cut, whole, data = (browser.fetch(url, wanted=None) for url in urls)
+    assert cut == [CUT_SHORT, CUT_SHORT]
+    assert (whole.body, data.body, site.paths.count("/json")) == (rows, b"[]", 1)
+
+
+def test_a_cookie_that_a_page_sets_reaches_the_jar_as_it_is(browser, site):
+    (url,) = serve(site, page="<p>a</p><script>document.cookie = 'a=1\\u00a02%'</script>")
+    assert CookieJar().take(url, browser.fetch(url).set_cookies[0]).value == "1\xa02%"
 
 
 def test_headers_and_cookies_stay_in_scope_even_across_a_redirect(browser, site):

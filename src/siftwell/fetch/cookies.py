@@ -50,16 +50,19 @@ class HttpCookie(Struct, frozen=True):
     def has_expired(self, now: float) -> bool:
         return self.expires is not None and self.expires <= now
 
-    def stored(self) -> str:
-        """A Set-Cookie line for `CookieJar.restore`, which means the same whenever it is read."""
+    def line(self) -> str:
+        """A Set-Cookie line that means the same whenever it is read."""
         line = f"{self.name}={self.value}; Path={self.path}"
         if not self.host_only:
             line += f"; Domain={self.domain}"
         if self.expires is not None:
             at = time.gmtime(max(self.expires, 0))
             line += time.strftime(f"; Expires=%d {_MONTHS[at.tm_mon - 1]} %Y %H:%M:%S GMT", at)
-        line += "; Secure" * self.secure + "; HttpOnly" * self.http_only
-        if line.isprintable():
+        return line + "; Secure" * self.secure + "; HttpOnly" * self.http_only
+
+    def stored(self) -> str:
+        """Its line as the state file keeps it, for `CookieJar.restore`."""
+        if (line := self.line()).isprintable():
             return line
         return quote(line, PRINTABLE_ASCII.replace("%", ""), errors="surrogateescape") + _ESCAPED
 

@@ -28,7 +28,7 @@ from siftwell.base.compression import CODINGS, GZIP_MAGIC, decompress
 from siftwell.errors import InvalidValue, OutputError, Reason
 from siftwell.extraction.results import RECEIPT_TYPE, Receipt
 from siftwell.fetch.heads import Head
-from siftwell.fetch.messages import Failure, FileTarget, Reply
+from siftwell.fetch.messages import CUT_SHORT, Failure, FileTarget, Reply
 
 _MOST_UNPACKED = 256 * 1024 * 1024  # of a file that is compressed on the way, which is unpacked in memory
 _PAGE_BYTES = 1024 * 1024
@@ -97,7 +97,7 @@ class Download:
     async def finish(self, reply: Reply) -> Reply | Failure:
         """The reply with a receipt for its body or, where a web page came in place of a file, with that."""
         if self._whole_size not in (None, self._size):
-            return Failure("the body was cut short", transient=True)
+            return CUT_SHORT
         given, is_attached = _disposition(self._head)
         name = given or unquote(urlsplit(self._url).path.rpartition("/")[2])
         try:

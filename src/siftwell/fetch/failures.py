@@ -4,7 +4,7 @@ import errno
 import os
 import re
 
-from siftwell.fetch.messages import Failure, Outgoing
+from siftwell.fetch.messages import CUT_SHORT, Failure, Outgoing
 from siftwell.fetch.multi import CurlCode, CurlError
 
 UNSENDABLE = Failure("the URL or a header cannot be sent over HTTP", transient=False)
@@ -45,7 +45,7 @@ def failure_of(error: CurlError, request: Outgoing, *, has_head: bool, os_error:
         case code if code == CurlCode.TOO_LARGE or "too large" in error.message.lower():
             return Failure("the reply's headers are too large", transient=False)
         case _ if has_head:
-            why = "the body was cut short"
+            return CUT_SHORT
         case CurlCode.WEIRD_SERVER_REPLY | CurlCode.UNSUPPORTED_PROTOCOL | CurlCode.BAD_CONTENT_ENCODING:
             why = "the reply is not valid HTTP"
         case _:

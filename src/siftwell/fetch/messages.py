@@ -68,6 +68,9 @@ class Failure(Struct):
     transient: bool  # whether another attempt may do better
 
 
+CUT_SHORT = Failure("the body was cut short", transient=True)
+
+
 class Fetcher(Protocol):
     async def fetch(self, request: Outgoing) -> Reply | Failure: ...
 

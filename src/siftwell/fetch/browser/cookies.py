@@ -42,7 +42,7 @@ async def gained_cookies(context: "BrowserContext", url: str, loaded: list[HttpC
         for cookie in (*removed, *(cookie for cookie in now if cookie not in loaded))
         if host == cookie.domain or (not cookie.host_only and host.endswith(f".{cookie.domain}"))
     }
-    return tuple(cookie.stored() for cookie in changed.values())
+    return tuple(cookie.line() for cookie in changed.values())
 
 
 def _for_browser(cookie: HttpCookie) -> Any:

@@ -86,8 +86,16 @@ class BrowserFetcher:
         finally:
             assets.release(gate)
         if isinstance(outcome, Reply):
-            return outcome
+            return await self._fetch_again(request, outcome) if gate.needs_plain_fetch else outcome
         return traffic.told_to_wait or tab.gateway.failures.get(host_name(request.url), outcome)
+
+    async def _fetch_again(self, request: Outgoing, head: Reply) -> Reply | Failure:
+        """Ask without the browser for a reply of which it read only the head."""
+        await asyncio.sleep(request.gap)
+        outcome = await self._plain.fetch(request)
+        if isinstance(outcome, Reply):
+            outcome.set_cookies = head.set_cookies + outcome.set_cookies
+        return outcome
 
     async def _running(self) -> Chromium:
         async with self._starting:

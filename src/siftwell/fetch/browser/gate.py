@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from siftwell.fetch.addresses import is_private
 from siftwell.fetch.browser.assets import Assets, lifetime
 from siftwell.fetch.browser.traffic import Event, Traffic, host_name
-from siftwell.fetch.messages import Failure, Outgoing, Reply
+from siftwell.fetch.messages import CUT_SHORT, Failure, Outgoing, Reply
 
 if TYPE_CHECKING:
     from playwright.async_api import CDPSession
@@ -24,6 +24,7 @@ _GO_ON: Verdict = "Fetch.continueRequest", {}
 _REDIRECTS = (301, 302, 303, 307, 308)
 _TO_THE_WEB = re.compile(r"https?:|(?![\w+.-]+:)", re.IGNORECASE)
 _HTML = ("text/html", "application/xhtml+xml")
+_MARKS_ITS_END = re.compile(r"[^;]*[/+](?:json|xml|pdf)\s*(?:;|$)")  # its parser refuses a cut one
 _NOT_LOADED = {"Image", "Media", "Font", "Prefetch", "Ping", "Manifest", "TextTrack", "CSPViolationReport"}
 _FOR_LATER = {"purpose", "sec-purpose", "next-router-prefetch", "x-middleware-prefetch"}
 _BROWSERS_OWN = {
@@ -47,7 +48,8 @@ class Gate:
         session: "CDPSession",
         assets: Assets,
     ) -> None:
-        self.head = Reply(200)
+        self.head = Reply(200)  # the status and headers of the page's own reply
+        self.needs_plain_fetch = False  # its body is wanted, and the browser could not tell if it is whole
         self._request = request
         self._traffic = traffic
         self._in_scope = in_scope
@@ -154,21 +156,25 @@ class Gate:
         elif is_html and not headers.get("content-disposition", "").lower().startswith("attachment"):
             return _GO_ON
         elif is_html or self._request.policy.takes(head.status, kind):
-            self._traffic.end(await self._as_sent(paused, headers))
+            # The protocol hands over a body that was cut short as if it were whole.
+            length = None if "content-encoding" in headers else _stated_length(headers)
+            if head.status == 206 or (length is None and not _MARKS_ITS_END.match(kind)):
+                self.needs_plain_fetch = True
+            else:
+                self._traffic.end(await self._as_sent(paused, length or 0))
         self._traffic.end(head)
         return REFUSE
 
-    async def _as_sent(self, paused: Event, headers: dict[str, str]) -> Reply | Failure:
-        """JSON and the like are wanted as they were sent, not as the browser would show them."""
+    async def _as_sent(self, paused: Event, length: int) -> Reply | Failure:
+        """Read a reply that is no HTML as it was sent, and not as the browser would show it."""
         taken = await self._session.send("Fetch.takeResponseBodyAsStream", {"requestId": paused["requestId"]})
         body = bytearray()
         while len(body) <= self._request.policy.max_body:
             piece = await self._session.send("IO.read", {"handle": taken["stream"], "size": 1 << 20})
             body += b64decode(piece["data"]) if piece.get("base64Encoded") else piece["data"].encode()
             if piece["eof"]:
-                promised = headers.get("content-length", "")
-                if "content-encoding" not in headers and promised.isdecimal() and len(body) < int(promised):
-                    return Failure("the body was cut short", transient=True)
+                if len(body) < length:
+                    return CUT_SHORT
                 break
         self.head.body = bytes(body)
         return self.head if len(body) <= self._request.policy.max_body else self._traffic.too_large
@@ -189,6 +195,11 @@ def _headers_of(paused: Event) -> dict[str, str]:
         is_list = name in headers and name in ("cache-control", "vary", "link")
         headers[name] = f"{headers[name]}, {header['value']}" if is_list else header["value"]
     return headers
+
+
+def _stated_length(headers: dict[str, str]) -> int | None:
+    stated = headers.get("content-length", "")
+    return int(stated) if stated.isdecimal() and "transfer-encoding" not in headers else None
 
 
 def _asset_key(paused: Event) -> str:
