@@ -18,13 +18,12 @@ from urllib.parse import quote, unquote
 from msgspec import Struct
 from msgspec.structs import replace
 
-from siftwell.base.urls import PRINTABLE_ASCII, without_port
+from siftwell.base.urls import HEADER_CONTROL, PRINTABLE_ASCII, without_port
 
 MAX_COOKIE_BYTES = 4096
 MAX_COOKIES_OF_DOMAIN = 180
 _LONGEST_LIFE = 400 * 24 * 3600
 _BLANK = " \t"
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _ADDRESS = re.compile(r"[0-9.]+|\[.*\]")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _DATE_TOKEN = re.compile(r"[^\t\x20-\x2f\x3b-\x40\x5b-\x60\x7b-\x7e]+")
@@ -69,12 +68,12 @@ class HttpCookie(Struct, frozen=True):
 
 class CookieJar:
     def __init__(self) -> None:
-        # By domain, each with its place in the order of creation. The one set longest ago comes first.
+        # The cookies of each domain, the least recently set first. Each has a number in order of creation.
         self._domains: dict[str, dict[tuple[str, str, bool], tuple[int, HttpCookie]]] = {}
         self._order = count()
 
     def take(self, url: str, line: str) -> HttpCookie | None:
-        """Obey a Set-Cookie line. Gives its cookie, even one that only removes another. None is a refusal."""
+        """Obey a Set-Cookie line, and give its cookie, even an expired one. None if it is refused."""
         now = time.time()
         if (cookie := _parsed(url, line, now)) is None:
             return None
@@ -89,7 +88,7 @@ class CookieJar:
         return cookie
 
     def restore(self, url: str, line: str) -> None:
-        """From `HttpCookie.stored`, or a line as a site sent it."""
+        """Take a line from the state file: one from `HttpCookie.stored`, or one as a site sent it."""
         self.take(url, unquote(line, errors="surrogateescape") if line.endswith(_ESCAPED) else line)
 
     def __iter__(self) -> Iterator[HttpCookie]:
@@ -98,7 +97,7 @@ class CookieJar:
         return (cookie for _, cookie in held if not cookie.has_expired(now))
 
     def for_host(self, url: str) -> list[HttpCookie]:
-        """All that the URL's host may be sent, whatever their paths: longer paths first, then older ones."""
+        """The cookies for the URL's host, whatever their paths: longer paths first, then older ones."""
         host, is_secure, now = _host(url), url.startswith("https:"), time.time()
         found = [
             (-len(cookie.path), order, cookie)
@@ -137,7 +136,7 @@ def _parsed(url: str, line: str, now: float) -> HttpCookie | None:
     pair, *attributes = line.split(";")
     name, equals, value = (part.strip(_BLANK) for part in pair.partition("="))
     size = len((name + value).encode(errors="replace"))
-    if not (name and equals) or size > MAX_COOKIE_BYTES or _CONTROL.search(line):
+    if not (name and equals) or size > MAX_COOKIE_BYTES or HEADER_CONTROL.search(line):
         return None
     host = _host(url)
     cookie = HttpCookie(name, value, host, _path(url).rpartition("/")[0] or "/")
@@ -178,7 +177,7 @@ def _public_suffixes() -> Any:
 
 
 def _date(text: str) -> float | None:
-    """Each word is taken for the first part of a date that it fits and that is still missing."""
+    """Read an Expires date. Each word fills the first part of a date that it fits and that is missing."""
     found: dict[str, re.Match[str]] = {}
     for token in _DATE_TOKEN.findall(text):
         for part, pattern in _DATE_PARTS.items():

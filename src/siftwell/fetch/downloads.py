@@ -25,6 +25,7 @@ from urllib.parse import unquote, urlsplit
 import msgspec
 
 from siftwell.base.compression import CODINGS, GZIP_MAGIC, decompress
+from siftwell.document.formats import media_type_of
 from siftwell.errors import InvalidValue, OutputError, Reason
 from siftwell.extraction.results import RECEIPT_TYPE, Receipt
 from siftwell.fetch.heads import Head
@@ -54,7 +55,7 @@ class Download:
         self._whole_size: int | None = None
 
     def headers(self) -> dict[str, str]:
-        """Those that ask for the rest. If the file has changed meanwhile, the server sends all of it."""
+        """The headers that ask for the rest of a partial file. If it has changed, all of it is sent."""
         try:
             tag, size = self._tag.read_text("ascii"), self._part.stat().st_size
         except (OSError, ValueError):
@@ -86,7 +87,7 @@ class Download:
         return None
 
     def write(self, piece: bytes) -> Failure | None:
-        """What is written stays for the next attempt, if the connection is lost."""
+        """Append to the partial file, which stays for the next attempt if the connection is lost."""
         self._size += len(piece)
         if self._size > self._limit:
             return self._too_large()
@@ -106,7 +107,8 @@ class Download:
             return self._drop(error.detail, transient=error.reason is not Reason.OUT_OF_RANGE)
 
     def _settle(self, reply: Reply, name: str, is_attached: bool) -> Reply:
-        media = (reply.content_type or "").partition(";")[0].strip().lower()
+        """Unpack and hash the whole file, and rename it into place. It blocks, so it runs in a thread."""
+        media = media_type_of(reply.content_type)
         stem, ending = safe_name(name, media)
         with self._writing():
             for coding in reversed(self._head.codings):
@@ -127,7 +129,7 @@ class Download:
         return msgspec.structs.replace(reply, status=200, content_type=RECEIPT_TYPE, body=body)
 
     def _unpack(self, coding: str, ending: str) -> None:
-        """Some servers compress though asked not to, and some say so of any `.gz` file."""
+        """Undo a content coding. A `.gz` file stays packed, though some servers call that a coding too."""
         if coding not in CODINGS or not (size := self._part.stat().st_size):
             return
         is_archive = "gzip" in coding and ending.endswith("gz")
@@ -153,7 +155,7 @@ class Download:
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
-        """A full disk stops the run. It must not pass for a lost connection."""
+        """Turn an OSError into one that stops the run, so that a full disk is no lost connection."""
         try:
             yield
         except OSError as error:
@@ -171,7 +173,7 @@ def _disposition(head: Head) -> tuple[str, bool]:
 
 
 def _version(reply: Reply) -> str:
-    """What If-Range can hold: a weak ETag does not promise the same bytes."""
+    """The file's version for If-Range. A weak ETag will not do, as it does not promise the same bytes."""
     is_strong = reply.etag and not reply.etag.startswith("W/")
     return (reply.etag if is_strong else reply.last_modified) or ""
 

@@ -11,11 +11,11 @@ class EarlyReplies:
         self._replies: dict[_RequestKey, Reply] = {}
 
     def keeping(self, fetcher: Fetcher) -> Fetcher:
-        """Keeps each reply, and gives it again as often as it is asked for."""
+        """A fetcher that keeps each reply, and gives it again as often as it is asked for."""
         return _EarlyFetcher(fetcher, self._replies, keeps=True)
 
     def spending(self, fetcher: Fetcher) -> Fetcher:
-        """Gives each kept reply once, so that a retry or a second look at a page does reach the site."""
+        """A fetcher that gives each kept reply once, so that a retry does reach the site."""
         return _EarlyFetcher(fetcher, self._replies, keeps=False)
 
     def link_header(self, url: str | None) -> str | None:

@@ -13,7 +13,7 @@ _OWN_AUTHORITY = "name a PEM file that holds it in SSL_CERT_FILE"
 
 
 def failure_of(error: CurlError, request: Outgoing, *, has_head: bool, os_error: int, tunnel: int) -> Failure:
-    """`tunnel` is the status with which a proxy answered CONNECT, or 0."""
+    """The failure for a libcurl error. `tunnel` is the status with which a proxy answered CONNECT, or 0."""
     match error.code:
         case CurlCode.OPERATION_TIMEDOUT:
             why = f"no whole reply within {request.policy.timeout:g} s"
@@ -21,7 +21,7 @@ def failure_of(error: CurlError, request: Outgoing, *, has_head: bool, os_error:
         case _ if tunnel >= 300:
             why = f"the proxy answered HTTP {tunnel}"
         case CurlCode.PEER_FAILED_VERIFICATION:
-            return Failure(f"the TLS certificate is not trusted: {_doubt(error.message)}", transient=False)
+            return Failure(f"the TLS certificate is not trusted: {_why_untrusted(error.message)}", False)
         case CurlCode.SSL_CACERT_BADFILE:
             where = os.environ.get("SSL_CERT_FILE")
             mend = (
@@ -53,7 +53,7 @@ def failure_of(error: CurlError, request: Outgoing, *, has_head: bool, os_error:
     return Failure(why, transient=True)
 
 
-def _doubt(message: str) -> str:
+def _why_untrusted(message: str) -> str:
     if "subject name" in message:
         return "it is for another host name"
     found = _UNVERIFIED.search(message)

@@ -10,11 +10,11 @@ from typing import Any
 
 import pycurl
 
+from siftwell.base.urls import HEADER_CONTROL
 from siftwell.fetch.addresses import is_private
 from siftwell.fetch.messages import Outgoing
 
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
 class CurlHandle:
@@ -34,13 +34,13 @@ class CurlHandle:
         curl.setopt(pycurl.NOPROXY, "")  # or the environment's no_proxy would overrule the request
         curl.setopt(pycurl.DNS_CACHE_TIMEOUT, 300)
         curl.setopt(pycurl.BUFFERSIZE, 128 * 1024)
-        curl.setopt(pycurl.HEADERFUNCTION, self.lines.append)  # no Python runs for a line
+        curl.setopt(pycurl.HEADERFUNCTION, self.lines.append)  # a built-in, so a line costs no Python call
         curl.setopt(pycurl.WRITEFUNCTION, on_body)
         if public_only:
             curl.setopt(pycurl.OPENSOCKETFUNCTION, self._open_if_public)
 
-    def aim(self, request: Outgoing, headers: dict[str, str], *, http2: bool) -> None:
-        """Raises ValueError for what cannot be sent."""
+    def prepare(self, request: Outgoing, headers: dict[str, str], *, http2: bool) -> None:
+        """Set the options for a request. Raises ValueError for one that cannot be sent."""
         curl = self.curl
         self.lines.clear()
         self.met_private = False
@@ -52,10 +52,10 @@ class CurlHandle:
             self._has_target = True
         if headers != self._headers:
             curl.setopt(pycurl.HTTPHEADER, _header_lines(headers))
-            # A proxy that is asked for a tunnel is told only this one.
+            # The CONNECT request to a proxy takes its User-Agent from this option, and not from the headers.
             curl.setopt(pycurl.USERAGENT, headers.get("User-Agent", "").encode(errors="replace"))
             self._headers = headers.copy()
-        if (route := (request.proxy, request.url[4] == "s", http2)) != self._route:
+        if (route := (request.proxy, request.url.startswith("https:"), http2)) != self._route:
             self._set_route(*route)
             self._route = route
         if request.method != "GET" or request.body is not None:
@@ -82,7 +82,7 @@ class CurlHandle:
             _trust(curl)
 
     def _open_if_public(self, _purpose: int, address: Any) -> socket.socket | int:
-        """Sees the very address that is about to be connected to, so a name cannot change in between."""
+        """Open a socket, unless the address is private. The check comes after DNS, so rebinding fails."""
         if is_private(address.addr[0]):
             self.met_private = True
             return int(pycurl.SOCKET_BAD)
@@ -93,7 +93,10 @@ class CurlHandle:
 
 
 def _target(request: Outgoing) -> str:
-    """libcurl would write `%c3` as `%C3`, which spoils a signature. An HTTP proxy is given the whole URL."""
+    """The target for the request line, as written: libcurl would turn `%c3` into `%C3`.
+
+    That would spoil a signed URL. An HTTP proxy is given the whole URL.
+    """
     url = request.url.partition("#")[0]
     if not url.isprintable() or " " in url:
         raise ValueError("not a URL")
@@ -102,17 +105,17 @@ def _target(request: Outgoing) -> str:
 
 
 def _header_lines(headers: dict[str, str]) -> list[bytes]:
-    """To libcurl, `Name;` is a header with no value, and `Name:` leaves out one that it would add."""
+    """The headers for libcurl, where `Name;` has no value and `Name:` leaves out one that it would add."""
     lines = []
     for name, value in headers.items():
-        if not _TOKEN.fullmatch(name) or _CONTROL.search(value):
+        if not _TOKEN.fullmatch(name) or HEADER_CONTROL.search(value):
             raise ValueError("not a header")
         lines.append((f"{name}: {value}" if value.strip() else f"{name};").encode(errors="surrogateescape"))
     return [*lines, b"Expect:", b"Content-Type:"]
 
 
 def _trust(curl: Any) -> None:
-    """The system's certificates, or those that the environment names. libcurl reads them when needed."""
+    """Have a handle trust the system's certificates, or those that the environment names."""
     file, folder = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
     if file:
         curl.setopt(pycurl.CAINFO, os.fsencode(file))

@@ -23,7 +23,7 @@ class Head:
     __slots__ = ("_first", "_has_repeats", "_pairs", "status")
 
     def __init__(self, lines: list[bytes]) -> None:
-        """A proxy's answer and interim replies may come first, and trailers after an empty body."""
+        """Read the final head. A proxy's answer and 1xx heads may come before it, and trailers after."""
         block = b"".join(lines)
         if block.count(b"HTTP/") > 1 or lines[-1] not in _LINE_ENDS:
             parts = re.split(rb"\n\r?\n", block)
@@ -34,7 +34,7 @@ class Head:
         self._has_repeats = len(self._first) < len(self._pairs)
 
     def get(self, name: bytes) -> str | None:
-        """The first of that name, which is in lower case. Bytes past ASCII are escaped, as browsers do."""
+        """The first header of a lower-case name. Bytes past ASCII are percent-encoded, as browsers do."""
         value = self._first.get(name)
         if value is None:
             return None
@@ -46,14 +46,14 @@ class Head:
         return [value for each, value in self._pairs if each.lower() == name]
 
     def joined(self, name: bytes) -> str | None:
-        """A list may be spread over several lines."""
+        """All headers of a name as one list, since a list may be spread over several lines."""
         if not (self._has_repeats and name in self._first):
             return self.get(name)
         return quote(b", ".join(self.all(name)), PRINTABLE_ASCII)
 
     @property
     def codings(self) -> list[str]:
-        """In the order in which they were applied."""
+        """The content codings, in the order in which they were applied."""
         if b"content-encoding" not in self._first:
             return []
         names = (name.strip() for name in (self.joined(b"content-encoding") or "").lower().split(","))
@@ -71,12 +71,12 @@ class Head:
 
     @property
     def is_part(self) -> bool:
-        """Only a range of bytes cuts a body: some APIs send each whole page of items as a 206."""
+        """Whether the body is only a range of bytes. Some APIs send whole pages of items as a 206."""
         span = _BYTE_RANGE.match(self.get(b"content-range") or "") if self.status == 206 else None
         return span is not None and (int(span[1]) > 0 or span[3] != str(int(span[2]) + 1))
 
     def reply(self, seconds: float) -> Reply:
-        """Still without its body."""
+        """The reply that this head begins, with no body yet."""
         get, first = self.get, self._first
         reply = Reply(
             self.status, get(b"content-type"), etag=get(b"etag"), seconds=seconds, headers=tuple(self._pairs)

@@ -1,4 +1,4 @@
-"""Plain HTTP, through libcurl. Its errors stop here."""
+"""Plain HTTP, through libcurl. Each of libcurl's errors becomes a `Failure`."""
 
 import asyncio
 import sys
@@ -15,12 +15,12 @@ from siftwell.fetch.transfer import Transfer
 _CHECK_SECONDS = 0.05  # one timer looks at all deadlines, which is cheaper than one for each
 _TIMED_OUT = CurlError(CurlCode.OPERATION_TIMEDOUT, "")
 # After these a host is spoken to in HTTP/1.1: its HTTP/2 may be faulty, or the one shared connection dead.
-_DOUBTS_ABOUT_HTTP2 = (CurlCode.HTTP2, CurlCode.HTTP2_STREAM, CurlCode.OPERATION_TIMEDOUT)
+_HTTP2_FAULTS = (CurlCode.HTTP2, CurlCode.HTTP2_STREAM, CurlCode.OPERATION_TIMEDOUT)
 _OTHER_FILES = 64
 
 
 def most_connections() -> int:
-    """What the limit on open files leaves. While a connection is being made, it may take three."""
+    """How many connections the limit on open files allows. One that is being made may take three files."""
     if sys.platform == "win32":
         return 160  # select() takes 512 sockets there
     import resource
@@ -30,12 +30,12 @@ def most_connections() -> int:
 
 
 class HttpFetcher:
-    """It belongs to the event loop of its first request."""
+    """Sends requests over shared connections. It must stay on the event loop of its first request."""
 
     def __init__(self) -> None:
         self._connections = most_connections()
         self._turns = asyncio.Semaphore(self._connections)
-        # By whether addresses are checked, so that no checked request is given an unchecked connection.
+        # Requests that refuse private addresses have a pool of their own, and share no connection.
         self._pools: dict[bool, tuple[Multi, list[Transfer]]] = {}
         self._running: dict[Transfer, Multi] = {}
         self._without_http2: set[str] = set()
@@ -61,7 +61,7 @@ class HttpFetcher:
                 return UNSENDABLE
             self._running[transfer] = multi
             if self._timer is None:
-                self._check()
+                self._set_timer()
             try:
                 error = await multi.start(transfer.handle.curl)
                 outcome, download = transfer.outcome(error), transfer.download
@@ -71,17 +71,17 @@ class HttpFetcher:
                 idle.append(transfer)
         finally:
             self._turns.release()
-        if error and error.code in _DOUBTS_ABOUT_HTTP2:
+        if error and error.code in _HTTP2_FAULTS:
             self._without_http2.add(_authority(request))
         return await download.finish(outcome) if download and isinstance(outcome, Reply) else outcome
 
-    def _check(self) -> None:
+    def _set_timer(self) -> None:
         self._timer = None
         if self._running:
             self._timer = asyncio.get_running_loop().call_later(_CHECK_SECONDS, self._end_overdue)
 
     def _end_overdue(self) -> None:
-        self._check()
+        self._set_timer()
         now = time.monotonic()
         for transfer, multi in self._running.items():
             if transfer.is_settled():

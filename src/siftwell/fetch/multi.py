@@ -48,7 +48,7 @@ class CurlError(NamedTuple):
 
 
 class Multi:
-    """Its transfers share connections, resolved names and the loaded certificates."""
+    """libcurl's multi handle. Its transfers share connections, resolved names and certificates."""
 
     def __init__(self, connections: int) -> None:
         self._loop = asyncio.get_running_loop()
@@ -102,10 +102,11 @@ class Multi:
             self._selector.register(socket, wanted)
 
     def _on_timer(self, milliseconds: int) -> None:
+        """libcurl asks for a turn after so long. -1 is never, and 0, which is kept as 0, is at once."""
         self._due = math.inf if milliseconds < 0 else milliseconds and time.monotonic() + milliseconds / 1000
 
     def _set_alarm(self) -> None:
-        """An alarm that is set too early is left: ringing for nothing is cheaper than moving it."""
+        """Schedule the next turn. An alarm that is set too early stays, as moving it would cost more."""
         due = self._due
         if self._fileno is None and self._running:
             due = min(due, time.monotonic() + _POLL_SECONDS)

@@ -1,4 +1,4 @@
-"""What a request may reach and bring back. A transport asks, and decides none of it by itself."""
+"""What a request may reach and bring back. The crawl decides that, and a fetcher only obeys."""
 
 from msgspec import Struct
 

@@ -34,7 +34,7 @@ _STOP = 0  # told that fewer bytes were taken than it gave, libcurl ends the tra
 
 
 class Transfer:
-    """It is used again for request after request, with its handle."""
+    """A handle and the state of its current request. It is reused for request after request."""
 
     def __init__(self, *, public_only: bool) -> None:
         self.handle = CurlHandle(self._on_body, public_only=public_only)
@@ -49,12 +49,12 @@ class Transfer:
 
             self.download = downloads.Download(request.destination, request.policy.max_body)
             headers = headers | self.download.headers()
-        self.handle.aim(request, headers, http2=http2)
+        self.handle.prepare(request, headers, http2=http2)
         self._pieces.clear()
         self._head: Head | None = None
         self._size = 0
         self._is_page = False
-        self._early: Reply | Failure | Exception | None = None  # the outcome, if it needs no more of the body
+        self._settled: Reply | Failure | Exception | None = None  # an outcome that needs no more body
         self._began = time.monotonic()
         self.deadline = self._began + request.policy.timeout
 
@@ -62,7 +62,7 @@ class Transfer:
         """Whether the head alone gives the outcome, though the body may be slow to begin."""
         if self._head is None and self._has_head():
             self._read_head()
-        return self._early is not None
+        return self._settled is not None
 
     def _has_head(self) -> bool:
         status: int = self.handle.curl.getinfo(pycurl.RESPONSE_CODE)
@@ -75,19 +75,19 @@ class Transfer:
         self._limit = policy.max_body
         if self.download and (head.status < 300 or head.status == 416):
             try:
-                self._early = self.download.begin(head, reply)
+                self._settled = self.download.begin(head, reply)
             except Exception as error:  # it is raised where the request is awaited
-                self._early = error
+                self._settled = error
             return head
         self.download = None
         if policy.takes(head.status, reply.content_type):
             self._is_page = True
             if head.is_part:
-                self._early = Failure("only a part of the body was sent (HTTP 206)", transient=True)
+                self._settled = Failure("only a part of the body was sent (HTTP 206)", transient=True)
         elif head.status >= 300:
             self._limit = _SHORT_BODY
         else:
-            self._early = reply
+            self._settled = reply
         return head
 
     def _on_body(self, piece: bytes) -> int | None:
@@ -95,42 +95,42 @@ class Transfer:
             if self._head is None:
                 self._read_head()
             self._size += len(piece)
-            if self._early is not None:
+            if self._settled is not None:
                 # A short body that nobody wants is let pass, since stopping would cost the connection.
-                return None if self._is_short() else _STOP
+                return None if self._has_whole_body() else _STOP
             if self.download:
-                self._early = self.download.write(piece)
+                self._settled = self.download.write(piece)
                 if self._size // _PROGRESS > (self._size - len(piece)) // _PROGRESS:
                     self.deadline = time.monotonic() + self._request.policy.timeout
             elif self._size > self._limit:
-                self._early = self._without_body(Failure(self._request.policy.too_large, transient=False))
+                self._settled = self._without_body(Failure(self._request.policy.too_large, transient=False))
             else:
                 self._pieces.append(piece)
         except Exception as error:  # libcurl cannot pass it on
-            self._early = error
-        return None if self._early is None else _STOP
+            self._settled = error
+        return None if self._settled is None else _STOP
 
-    def _is_short(self) -> bool:
+    def _has_whole_body(self) -> bool:
         return self._head is not None and self._head.length == self._size
 
     def _without_body(self, failure: Failure) -> Reply | Failure:
-        """A page fails with its body. An error or a redirect is still that."""
+        """The outcome when the body is lost: a page fails, but an error or a redirect keeps its status."""
         if self._is_page or self.download:
             return failure
         self._reply.body = b""
         return self._reply
 
     def outcome(self, error: CurlError | None) -> Reply | Failure:
-        """If it is a reply and there is a `download`, that has yet to be finished."""
+        """What came of the request. With a reply, the caller has still to finish any `download`."""
         head = self._head
         if head is None and self._has_head():
             head = self._read_head()
         if head:
             self._reply.size = self._size
-        if isinstance(self._early, Exception):
-            raise self._early
-        if self._early is not None:
-            return self._early
+        if isinstance(self._settled, Exception):
+            raise self._settled
+        if self._settled is not None:
+            return self._settled
         if error and head and head.ends_with_connection and self._is_bare_close(error):
             error = None
         if error or head is None:
@@ -151,7 +151,7 @@ class Transfer:
         return self._reply
 
     def _is_bare_close(self, error: CurlError) -> bool:
-        """Many servers close a connection without closing its TLS first. Browsers take that for the end."""
+        """Whether the server closed the connection but not its TLS. Browsers take that for the end."""
         is_http1 = self.handle.curl.getinfo(pycurl.INFO_HTTP_VERSION) < pycurl.CURL_HTTP_VERSION_2_0
         return bool(is_http1 and _BARE_CLOSE.search(error.message))
 
@@ -164,7 +164,7 @@ class Transfer:
 
 
 def _unpacked(body: bytes, codings: list[str], limit: int) -> bytes:
-    """A name that is no coding, such as `utf-8`, is passed over, as browsers do."""
+    """Undo each Content-Encoding. A name that is none, such as `utf-8`, is ignored, as browsers do."""
     if len(codings) > _MOST_CODINGS:
         raise InvalidValue(f"it is compressed more than {_MOST_CODINGS} times over")
     for coding in reversed(codings):

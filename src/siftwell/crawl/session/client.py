@@ -31,7 +31,7 @@ def _is_public(header: tuple[str, str]) -> bool:
 
 
 def _own_hosts(step: Step, tree: StepTree) -> set[str]:
-    """The hosts that a step's URL spells out or, if it spells out none, those of the step that it starts from."""
+    """The host that a step's URL spells out or, if there is none, that of its parent's step."""
     origins = written_origins([step.origin.url] if step.origin else [])
     if not origins and step.parent:
         return _own_hosts(tree[step.asked_on], tree)
@@ -54,7 +54,7 @@ class Client:
         tree = setup.recipe.steps
         self._own_hosts = {name: _own_hosts(step, tree) for name, step in tree.steps.items()}
         self._private_starts: frozenset[str] = frozenset()
-        self._guarded = True
+        self._starts_public = True
         self.jar = CookieJar()
         self.has_cookies = False
         self.user_agent = credentials.headers.get("User-Agent", USER_AGENT)
@@ -68,7 +68,9 @@ class Client:
         self._private_starts = frozenset(host for host in hosts if is_private(without_port(host)))
         start = self._setup.first_start
         name = without_port(start.split("/", 3)[2])
-        self._guarded = not (is_private(name) if self._proxy_for(start) else await resolves_private(name))
+        self._starts_public = not (
+            is_private(name) if self._proxy_for(start) else await resolves_private(name)
+        )
 
     def policy(self, visit: Visit) -> Policy:
         key = visit.step, visit.way, self._is_public_only(visit.host)
@@ -82,10 +84,10 @@ class Client:
         return self._policies[key]
 
     def _is_public_only(self, host: str) -> bool:
-        return self._guarded and host not in self._private_starts
+        return self._starts_public and host not in self._private_starts
 
     def for_errand(self, request: HttpRequest, least_body: int) -> Outgoing:
-        """A request that is no visit of a step, such as one for robots.txt. Its body may reach `least_body`."""
+        """A request that is no step's, as for robots.txt. Its limit on the body is at least `least_body`."""
         max_body = max(self._crawl.max_body, least_body)
         return self._outgoing(
             request, Policy(self._crawl.timeout, max_body, self._is_public_only(host_of(request.url)))
@@ -120,13 +122,11 @@ class Client:
         return outgoing
 
     def _may_see_credentials(self, step: str, url: str) -> bool:
-        """Whether a URL is sent a step's secret headers. A link or a redirect may have led to another host."""
+        """Whether a URL gets a step's secret headers. A link or a redirect may have left its host."""
         return self._scope.is_trusted(url) or host_of(url) in self._own_hosts.get(step, ())
 
     def _cookies_for_browser(self, url: str) -> tuple[HttpCookie, ...]:
-        """The cookies that a page's scripts may need: for any path of its host, and for the crawl's other
-        hosts.
-        """
+        """The cookies for any path of the page's host, and for the crawl's other hosts."""
         others = (cookie for cookie in self.jar if self._scope.is_trusted(f"https://{cookie.domain}/"))
         return tuple(dict.fromkeys((*self.jar.for_host(url), *others)))
 
@@ -151,9 +151,7 @@ class Client:
         return Outgoing(url, headers, policy, request.method, request.body, proxy)
 
     def _route(self, url: str) -> tuple[dict[str, str], str | None, bool]:
-        """The headers of every request to the URL's origin, its proxy, and whether it is http on an https
-        site.
-        """
+        """The headers of every request to an origin, its proxy, and whether it is http on an https site."""
         headers = {"User-Agent": USER_AGENT, "Accept": "*/*"}
         credentials = self._credentials
         if basic := credentials.basic.get(host_of(url)):

@@ -6,7 +6,7 @@ from base64 import b64encode
 from collections.abc import Mapping
 from urllib.parse import unquote
 
-from siftwell.base.urls import host_of
+from siftwell.base.urls import HEADER_CONTROL, host_of
 from siftwell.crawl.session.proxies import checked_proxy
 from siftwell.errors import UsageError
 from siftwell.recipe.crawl_plan import Crawl
@@ -23,7 +23,7 @@ class Credentials:
             name.title(): expand(value, f"crawl.headers.{name}").strip() for name, value in headers.items()
         }
         for name, value in self.headers.items():
-            if re.search(r"[\x00-\x08\x0a-\x1f]", value):
+            if HEADER_CONTROL.search(value):
                 raise UsageError(f"crawl.headers.{name} has a line break or control character in its value")
         self.private_headers = {name.title() for name, value in crawl.headers.items() if SECRET.search(value)}
         self.proxy = crawl.proxy and checked_proxy(expand(crawl.proxy, "crawl.proxy"), "crawl.proxy")

@@ -26,7 +26,7 @@ class Assets:
         self._coming: dict[str, tuple[object, asyncio.Event]] = {}  # with the page that fetches it
 
     async def get(self, key: str, page: object) -> Asset | None:
-        """With None, the page is to fetch it and then call `release`. Other pages wait for that."""
+        """A fresh copy, or None. Then the page is to fetch it and call `release`, while others wait."""
         if coming := self._coming.get(key):
             with suppress(TimeoutError):
                 await asyncio.wait_for(coming[1].wait(), WAIT_SECONDS)
@@ -47,7 +47,7 @@ class Assets:
             self._drop(next(iter(self._kept)))
 
     def release(self, page: object, key: str | None = None) -> None:
-        """With no key, the page has ended, and nothing more is coming from it."""
+        """Wake the pages that wait for an asset from this page or, with no key, for any from it."""
         for each, (owner, event) in list(self._coming.items()):
             if owner is page and key in (None, each):
                 del self._coming[each]

@@ -1,4 +1,4 @@
-"""Pages built by JavaScript, rendered in Chromium. Playwright's exceptions stop here."""
+"""Gives each request a tab, and restarts a dead browser. Playwright's exceptions become failures."""
 
 import asyncio
 import re

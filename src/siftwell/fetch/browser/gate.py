@@ -26,7 +26,7 @@ _TO_THE_WEB = re.compile(r"https?:|(?![\w+.-]+:)", re.IGNORECASE)
 _HTML = ("text/html", "application/xhtml+xml")
 _MARKS_ITS_END = re.compile(r"[^;]*[/+](?:json|xml|pdf)\s*(?:;|$)")  # its parser refuses a cut one
 _NOT_LOADED = {"Image", "Media", "Font", "Prefetch", "Ping", "Manifest", "TextTrack", "CSPViolationReport"}
-_FOR_LATER = {"purpose", "sec-purpose", "next-router-prefetch", "x-middleware-prefetch"}
+_PREFETCH_HEADERS = {"purpose", "sec-purpose", "next-router-prefetch", "x-middleware-prefetch"}
 _BROWSERS_OWN = {
     "cookie",
     "user-agent",
@@ -35,7 +35,7 @@ _BROWSERS_OWN = {
     "if-none-match",
     "if-modified-since",
 }
-_TELLING = ("unsafe-url", "no-referrer-when-downgrade")
+_WHOLE_REFERRER_POLICIES = ("unsafe-url", "no-referrer-when-downgrade")
 _OF_THE_PAGE_ALONE = {"accept", "content-type"}
 
 
@@ -75,6 +75,7 @@ class Gate:
         return self._send(paused, interceptResponse=True)
 
     async def _share(self, paused: Event) -> Verdict:
+        """Keep a script or style sheet for other tabs, if it may be cached and arrives whole."""
         headers, key = _headers_of(paused), _asset_key(paused)
         if paused.get("responseStatusCode") != 200 or lifetime(headers) <= 0 or "networkId" not in paused:
             self._assets.release(self, key)
@@ -93,6 +94,7 @@ class Gate:
         return _GO_ON
 
     def _judge_navigation(self, paused: Event) -> Verdict:
+        """Let the page's own request out. Any later navigation ends the fetch, most as a redirect."""
         traffic, request = self._traffic, self._request
         if traffic.document is None:
             traffic.document, self._began = paused.get("networkId", ""), time.monotonic()
@@ -114,7 +116,7 @@ class Gate:
         return REFUSE
 
     def _send(self, paused: Event, **changes: object) -> Verdict:
-        """The headers are decided anew at each hop, since a redirect may leave the scope."""
+        """Let a request out. Its headers are decided at each hop, since a redirect may leave the scope."""
         is_page = paused["resourceType"] == "Document"
         ours = {
             name.lower(): value
@@ -131,12 +133,14 @@ class Gate:
             headers |= {name.title(): value for name, value in ours.items()}
         # A page may ask to tell other hosts its whole URL, key and all. A redirect's Referer cannot be
         # changed, so it is cut on the way to the site too.
-        if (referrer := headers.get("Referer")) and paused["request"].get("referrerPolicy") in _TELLING:
+        tells_whole_url = paused["request"].get("referrerPolicy") in _WHOLE_REFERRER_POLICIES
+        if tells_whole_url and (referrer := headers.get("Referer")):
             headers["Referer"] = "{}://{}/".format(*urlsplit(referrer))
         listed = [{"name": name, "value": value} for name, value in headers.items()]
         return _GO_ON[0], {"headers": listed, **changes}
 
     async def _judge_page(self, paused: Event) -> Verdict:
+        """Let the browser render an HTML reply. Any other reply ends the fetch as it is."""
         headers = _headers_of(paused)
         self.head = head = Reply(
             paused["responseStatusCode"],
@@ -181,10 +185,10 @@ class Gate:
 
 
 def _is_needless(paused: Event) -> bool:
-    """Decoration, or a page that a link leads to and that a router fetches ahead."""
+    """Whether a request is for decoration, or for a linked page that a router fetches ahead."""
     headers = {name.lower(): value for name, value in paused["request"]["headers"].items()}
     is_icon = paused["resourceType"] == "Other" and headers.get("accept", "").startswith("image/")
-    is_ahead = any(re.match(r"prefetch|1$", headers.get(name, "")) for name in _FOR_LATER)
+    is_ahead = any(re.match(r"prefetch|1$", headers.get(name, "")) for name in _PREFETCH_HEADERS)
     return paused["resourceType"] in _NOT_LOADED or is_icon or is_ahead
 
 

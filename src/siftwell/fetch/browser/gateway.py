@@ -10,13 +10,13 @@ import socket
 import struct
 from contextlib import closing, suppress
 
-from siftwell.fetch.addresses import is_private
+from siftwell.fetch.addresses import addresses_of, is_private
 from siftwell.fetch.messages import Failure
 from siftwell.fetch.policy import PRIVATE
 
 CONNECT_SECONDS = 10  # for each of a host's addresses
 
-_RESET = struct.pack("ii", 1, 0)
+_RESET = struct.pack("ii", 1, 0)  # SO_LINGER with no wait, which makes a close send a TCP reset
 _NO_SIGN_IN = b"\5\0"
 _CONNECT_BY_NAME = b"\5\1\0\3"  # Chromium sends even an address as a name
 _CONNECTED, _REFUSED = (b"\5" + code + b"\0\1" + bytes(6) for code in (b"\0", b"\2"))
@@ -64,11 +64,6 @@ class Gateway:
                 await asyncio.gather(_copy(reader, site[1]), _copy(site[0], writer))
 
 
-async def addresses_of(host: str) -> list[str]:
-    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
-    return [str(address[0]) for *_, address in found]
-
-
 async def _connect(host: str, port: int) -> Streams | Failure:
     try:
         addresses = await addresses_of(host)
@@ -76,7 +71,7 @@ async def _connect(host: str, port: int) -> Streams | Failure:
         return Failure("the host's name does not resolve", transient=True)
     if any(map(is_private, addresses)):
         return Failure(PRIVATE, transient=False)
-    for address in sorted(addresses, key=lambda each: ":" in each):  # where one kind is broken, it is IPv6
+    for address in sorted(addresses, key=lambda each: ":" in each):  # IPv6 last: it is more often broken
         with suppress(OSError):
             return await asyncio.wait_for(asyncio.open_connection(address, port), CONNECT_SECONDS)
     return Failure("cannot connect", transient=True)

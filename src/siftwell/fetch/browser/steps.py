@@ -113,7 +113,7 @@ class Steps:
                 return views.kept
 
     def _keep(self, views: Views, html: str, change: Difference, clicked: bool) -> bool:
-        """Say whether to go on."""
+        """Keep what a click or a scroll brought, and tell whether to take another step."""
         is_swap = change.effect is Effect.SWAP
         if is_swap and not clicked and self._settings.scroll:
             if change.lost >= FEW_TEXTS and 2 * change.lost >= change.gained:
@@ -130,7 +130,7 @@ class Steps:
         return True
 
     async def _pause(self, seconds: float) -> None:
-        """Time that we choose to wait is not the page's."""
+        """Wait, and move the deadline by as much, since the wait is not the page's doing."""
         if seconds > 0:
             self._deadline.reschedule((self._deadline.when() or 0) + seconds)
             await asyncio.sleep(seconds)

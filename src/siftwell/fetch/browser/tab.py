@@ -12,6 +12,8 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote, urlsplit
 
+from msgspec.structs import replace
+
 from siftwell.base.urls import origin_of
 from siftwell.fetch.addresses import is_private
 from siftwell.fetch.browser.cookies import gained_cookies, load_cookies
@@ -36,7 +38,7 @@ _AS_NEW = "if (self === top) try { name = ''; sessionStorage.clear(); localStora
 
 
 class Route(NamedTuple):
-    """What is fixed when a profile is made."""
+    """The settings that are fixed when a profile is made. A tab serves only requests with the same."""
 
     user_agent: str | None
     proxy: str | None
@@ -76,7 +78,7 @@ class Tab:
         self, request: Outgoing, traffic: Traffic, gate: Gate, steps: Steps, on_response: OnResponse | None
     ) -> Reply | Failure:
         context = self._context or await self._open(on_response)
-        if request.url in self._shown:  # whoever asks again wants to hear from the site
+        if request.url in self._shown:  # a retry must reach the site, and not the cache
             await self._session.send("Network.clearBrowserCache")
         self._shown.add(request.url)
         self._pages += 1
@@ -122,8 +124,7 @@ class Tab:
             return traffic.too_large
         head = gate.head
         reply = Reply(head.status, RENDERED, body, link=head.link, seconds=head.seconds, headers=head.headers)
-        reply.refresh = refresh_header(head.headers)
-        return reply
+        return replace(reply, refresh=refresh_header(head.headers))
 
     async def wipe(self, url: str) -> bool:
         """Leave the page at this URL, and say whether the tab is fit for another."""
@@ -144,11 +145,10 @@ class Tab:
     async def close(self) -> None:
         try:
             async with asyncio.timeout(CLOSE_SECONDS):
-                await (
-                    self._context.close()
-                    if self._context
-                    else self._chromium.session.send("Browser.getVersion")
-                )
+                if self._context:
+                    await self._context.close()
+                else:  # it never opened, so see whether the browser answers at all
+                    await self._chromium.session.send("Browser.getVersion")
         except Exception:
             self._chromium.is_sound = False  # dead or hung: the next fetch starts another
         finally:

@@ -41,7 +41,7 @@ class _Pending:
 
 
 class Traffic:
-    """`outcome` is set when the network settles the fetch before the page is rendered."""
+    """Follows a page's requests. `outcome` is set if they settle the fetch before it is rendered."""
 
     def __init__(self, request: Outgoing, in_scope: Callable[[str], bool]) -> None:
         self.outcome: asyncio.Future[Reply | Failure] = asyncio.get_running_loop().create_future()
@@ -86,7 +86,7 @@ class Traffic:
             raise Unrendered(Failure(why, transient=True))
 
     def excuse_earlier_requests(self) -> None:
-        """The page has shown that it is ready without them."""
+        """Stop counting on the requests so far, since the page is ready without them."""
         self._failed.clear()
         for pending in self._pending.values():
             pending.is_own = False

@@ -39,7 +39,7 @@ class Views:
     """The views of one page, the last being the one that it shows."""
 
     def __init__(self, earlier: str, first: str) -> None:
-        """Numbers that changed since an `earlier` look, with no click, are clocks, and say nothing of one."""
+        """`earlier` is the first view a moment before. Numbers that differ are clocks, and are ignored."""
         self.kept = [first]
         self._places: dict[tuple[int, str], int] = {}
         self._clocks: set[int] = set()
