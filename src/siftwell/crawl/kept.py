@@ -9,6 +9,8 @@ from siftwell.crawl.refresh import Refresh
 from siftwell.crawl.setup import Setup
 from siftwell.fetch.messages import RawHeaders, Reply, refresh_header
 from siftwell.recipe.steps import SITEMAP
+from siftwell.steps.outcomes import Cause
+from siftwell.steps.reading import Proof
 from siftwell.store.journal import Journal
 from siftwell.store.memos import Memos
 from siftwell.store.model import Kept, Visit
@@ -65,6 +67,8 @@ class KeptReplies:
             attempt.reading = self._memos.recall(attempt.visit, job, self._journal.result_of(kept.visit))
         if attempt.reading is None:
             reply.body = self._journal.state.body(was.body)[0]
+        elif was.cause is Cause.READ:  # the same page has been judged beside its peers already
+            attempt.reading.proof = None if was.proof is None else Proof(was.proof)
 
     def remember(self, attempt: Attempt) -> None:
         """Keep a new reading, if the next run is likely to see the same body.
