@@ -66,3 +66,9 @@ def test_each_view_of_a_table_has_its_own_header():
     html = page(table.format("Name", "Size", "A", 1), table.format("Size", "Name", 2, "B"))
     records, rejections = extract(html, {"table": True, "fields": {"name": {"column": "Name"}}})
     assert [each["name"] for each in records] == ["A", "B"] and not rejections
+
+
+def test_the_rates_of_every_view_are_reported(read):
+    html = page(cards(["€500 per month", "€600 per month"]), cards(["€120 per week", "€130 per week"]))
+    got = read(html, {"rent": {"css": "b", "type": "money"}}, each="li")
+    assert got.result.rates == [("rent", "month"), ("rent", "week")]

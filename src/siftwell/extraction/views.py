@@ -60,6 +60,7 @@ def distinct_markups(plan: RecordSet, page: Document) -> list[str]:
 
 
 def _add(whole: SetResult, found: SetResult, numbers: dict[int, int]) -> None:
+    """Add a view's new items to the whole. `numbers` maps their numbers in the view to those in the whole."""
     for row, item, line in zip(found.rows, found.items, found.lines, strict=True):
         if item in numbers:
             whole.rows.append(row)
@@ -67,6 +68,7 @@ def _add(whole: SetResult, found: SetResult, numbers: dict[int, int]) -> None:
             whole.lines.append(line)
     rejections = [replace(each, item=numbers[each.item]) for each in found.rejections if each.item in numbers]
     whole.rejections += rejections
+    whole.rates = whole.rates + [rate for rate in found.rates if rate not in whole.rates]
     whole.totals += min(found.totals, len(rejections))
     for total, counts in ((whole.blanked, found.blanked), (whole.varied, found.varied)) if numbers else ():
         for name, count in counts.items():
@@ -104,6 +106,7 @@ def _first_showings(markups: Sequence[list[str]]) -> list[list[int]]:
 
 
 def _overlap(before: list[str], now: list[str]) -> int:
+    """How many items at the start of a view repeat the end of the view before."""
     for size in range(min(len(before), len(now)), 0, -1):
         if before[-size] == now[0] and before[-size:] == now[:size]:
             return size if len(set(now[:size])) > 1 or size == len(before) or " href=" in now[0] else 0
