@@ -401,3 +401,10 @@ def test_a_first_or_last_record_may_lack_its_numbers(read, row):
 def test_addresses_are_no_column_of_numbers(read):
     body = "Name,Street\nAda,1 Mill Road\nBen,22 High Street\nCy,3 Long Lane\n\nDi,The Old Forge\n"
     assert len(read(body, {"name": {"column": "Name"}}, table=True).rows) == 4
+
+
+def test_alternatives_that_look_at_the_whole_page_read_a_files_text(read):
+    year = {"regex": r"Prices of (\d+)", "scope": "page"}
+    fields = {"name": {"column": "Name"}, "one": year, "either": [{"column": "Year"}, year]}
+    got = read("Prices of 2024,\nName,Price\nJug,4\nMug,5\n", fields, table=True)
+    assert got.rows == [("Jug", "2024", "2024"), ("Mug", "2024", "2024")]

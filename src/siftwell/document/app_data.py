@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from turbohtml import Element
 
 from siftwell.document.json_text import read_embedded_json
-from siftwell.document.script_tokens import JSON_DECODER
+from siftwell.document.script_tokens import JSON_DECODER, JSON_FAILURES
 from siftwell.document.scripts import NamedValue, ScriptCode, ScriptData, replace_strings
 from siftwell.errors import InvalidValue
 
@@ -19,7 +19,7 @@ _NUXT_WRAPPERS = ("Reactive", "ShallowReactive", "Ref", "ShallowRef", "NuxtError
 _MOST_HOPS = 50  # from reference to reference
 
 
-class Sighting(NamedTuple):
+class FoundValue(NamedTuple):
     """A value under the name that was sought."""
 
     path: str  # the last few keys that lead to it
@@ -27,10 +27,10 @@ class Sighting(NamedTuple):
     line: int | None
 
 
-def values_named(name: str, scripts: Sequence[Element]) -> tuple[list[Sighting], str | None]:
+def values_named(name: str, scripts: Sequence[Element]) -> tuple[list[FoundValue], str | None]:
     """Each value whose path ends in `name`, and why a script that has that word was not read to its end."""
     word = name.rpartition(".")[2]
-    sightings: list[Sighting] = []
+    named: list[FoundValue] = []
     fault = None
     chunks = [script for script in scripts if _FLIGHT in script.text[:200]]
     for script in scripts:
@@ -40,12 +40,12 @@ def values_named(name: str, scripts: Sequence[Element]) -> tuple[list[Sighting],
         elif _FLIGHT not in text[:200] and (word in text or word == script.attr("id")):
             found, why = script_values(script)
             fault = fault or why
-        sightings += (Sighting(path, value, script.source_line) for path, value in search(found, name))
-    return sightings, fault
+        named += (FoundValue(path, value, script.source_line) for path, value in search(found, name))
+    return named, fault
 
 
 def search(found: list[NamedValue], name: str) -> Iterator[tuple[str, Any]]:
-    """Each value whose path ends in the name. Lists are no steps of a path, and JSON in strings is read."""
+    """Each value whose path ends in the name. A path passes through lists, and through JSON in strings."""
     steps = name.split(".")
     waiting: list[tuple[tuple[str, ...], Any]] = []
     for path, value in reversed(found):
@@ -78,7 +78,7 @@ def _followed(start: Any, steps: list[str]) -> list[Any]:
 
 def _unpacked(value: Any) -> Any:
     if type(value) is str and value.startswith(("{", "[")):
-        with suppress(ValueError, ArithmeticError, RecursionError):
+        with suppress(*JSON_FAILURES):
             return JSON_DECODER.decode(value)
     return value
 
@@ -98,9 +98,9 @@ def script_values(script: Element) -> tuple[list[NamedValue], str | None]:
 
 
 def flight_rows(chunks: list[Element]) -> list[Any]:
-    """Next.js pushes one text in pieces.
+    """The JSON rows of the one text that Next.js pushes in pieces, with their references resolved.
 
-    Its rows are `id:JSON` or `id:T<length>,text`, and "$id" names a row.
+    A row is `id:JSON` or `id:T<length>,text`, and "$id" refers to one.
     """
     pushed = (one.value for chunk in chunks for one in ScriptData(chunk.text).found if one.path == (_FLIGHT,))
     calls = (call for value in pushed if type(value) is list for call in value if type(call) is list)
@@ -118,7 +118,7 @@ def flight_rows(chunks: list[Element]) -> list[Any]:
             position = start.end() + len(texts[start[1]])
             continue
         position = text.find("\n", position) + 1 or len(text)
-        with suppress(ValueError, ArithmeticError, RecursionError):
+        with suppress(*JSON_FAILURES):
             if start:
                 rows[start[1]] = JSON_DECODER.decode(text[start.end() : position])
 
@@ -126,15 +126,7 @@ def flight_rows(chunks: list[Element]) -> list[Any]:
         if type(written) is not str or not written.startswith("$") or written == "$":
             return written
         if not (reference := _FLIGHT_REFERENCE.fullmatch(written)):
-            return (
-                None
-                if written == "$undefined"
-                else written[1:]
-                if written[1] == "$"
-                else written[2:]
-                if written[1] in "Dn"
-                else ScriptCode(written)
-            )
+            return _flight_literal(written)
         if reference[1] in texts:
             return texts[reference[1]]
         with suppress(LookupError, TypeError, ValueError):
@@ -142,9 +134,8 @@ def flight_rows(chunks: list[Element]) -> list[Any]:
                 value = meaning(rows[reference[1]], hops + 1)
                 for key in reference[2].split(":")[1:]:
                     # An element is written as ["$", type, key, props].
-                    value = meaning(
-                        value[key if type(value) is dict else 3 if key == "props" else int(key)], hops + 10
-                    )
+                    place = key if type(value) is dict else 3 if key == "props" else int(key)
+                    value = meaning(value[place], hops + 10)
                 return value
         return ScriptCode(written)
 
@@ -152,11 +143,17 @@ def flight_rows(chunks: list[Element]) -> list[Any]:
     return list(rows.values())
 
 
-def _nuxt_value(flat: list[Any]) -> Any:
-    """Nuxt 3 writes all values in one list, where a container has the indexes of its members.
+def _flight_literal(written: str) -> Any:
+    """A text that starts with "$" and is no reference: an escaped "$", a date, a big integer, or code."""
+    if written == "$undefined":
+        return None
+    if written[1] == "$":
+        return written[1:]
+    return written[2:] if written[1] in "Dn" else ScriptCode(written)
 
-    The first is the root.
-    """
+
+def _nuxt_value(flat: list[Any]) -> Any:
+    """The root of Nuxt 3's data, which is one flat list where containers hold their members' indexes."""
 
     def tag(entry: Any) -> str | None:
         return entry[0] if type(entry) is list and entry and type(entry[0]) is str else None
@@ -173,15 +170,11 @@ def _nuxt_value(flat: list[Any]) -> Any:
     def shell(entry: Any) -> Any:
         if type(entry) is dict or tag(entry) in ("Map", "null"):
             return {}
-        if type(entry) is list:
-            return (
-                []
-                if tag(entry) in (None, "Set")
-                else entry[-1]
-                if tag(entry) in ("Date", "BigInt", "Object")
-                else None
-            )
-        return entry
+        if type(entry) is not list:
+            return entry
+        if tag(entry) in (None, "Set"):
+            return []
+        return entry[-1] if tag(entry) in ("Date", "BigInt", "Object") else None
 
     values = list(map(shell, flat))
     for entry, value in zip(flat, values, strict=True):

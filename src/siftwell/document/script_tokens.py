@@ -15,6 +15,7 @@ def _integer(digits: str) -> int | Decimal:
 
 # Fractions stay exact. NaN and Infinity stay words, which a field of numbers then refuses.
 JSON_DECODER = json.JSONDecoder(parse_float=Decimal, parse_int=_integer, parse_constant=str, strict=False)
+JSON_FAILURES = (ValueError, ArithmeticError, RecursionError)  # all that it may raise
 
 
 class TokenKind(IntEnum):
@@ -88,7 +89,7 @@ def string_value(token: str) -> str:
 
 
 def number_value(token: str) -> int | Decimal | None:
-    """None where it is in doubt: 010 is eight to a browser, and ten to whoever wrote it."""
+    """A number's value, or None if in doubt: 010 is eight to a browser, and ten to whoever wrote it."""
     digits = token.replace("_", "").removesuffix("n")
     try:
         if re.match("0[xob]", digits, re.I):

@@ -8,7 +8,7 @@ from siftwell.drift.content import Content, Fragment, mark_of
 from siftwell.drift.counterparts import items_of
 from siftwell.drift.samples import PageRecords, RunSample, is_diverse, values_in
 from siftwell.drift.thresholds import FEWEST, PAGES_OPENED, UNREAD
-from siftwell.extraction.fields import cut
+from siftwell.extraction.outcomes import cut
 from siftwell.recipe.plan import RecordSet
 from siftwell.store.history import RunPair
 from siftwell.store.model import Visit

@@ -17,7 +17,7 @@ from siftwell.drift.content import Fragment
 from siftwell.drift.samples import PageRecords, values_in
 from siftwell.drift.thresholds import FEWEST, PAGES_OPENED, SHIFT, UNREAD
 from siftwell.export.cells import is_number, text_of
-from siftwell.extraction.fields import cut
+from siftwell.extraction.outcomes import cut
 
 _ENOUGH = 10  # values, to say what a column is like
 _RISE, _FALL = 20, 50  # factors by which a price moves only if its unit has changed

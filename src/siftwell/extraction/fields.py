@@ -24,7 +24,6 @@ from siftwell.extraction.outcomes import (
     FieldValues,
     Read,
     Unmatched,
-    cut,
     is_absence,
     problem_of,
     quoted,
@@ -39,9 +38,8 @@ from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.shape import columns_of, split_values
 from siftwell.values import Context, Money, Range, Rate, converter
 
-__all__ = ["CompiledField", "FieldValues", "cut", "problem_of"]
-
 _PRICES = (Money, Rate)
+_UNREADABLE = (Reason.INVALID, Reason.AMBIGUOUS, Reason.OUT_OF_RANGE, Reason.NO_MATCH)
 _NO_LINK = re.compile(r"\s*(?:javascript:|#\s*$)", re.I)
 _CSS_SIGNS = re.compile(r"[.#:\[>]|^(?:a|b|i|img|span|td|th)$")
 
@@ -90,7 +88,7 @@ class CompiledField:
         if leads_on:
             self._convert = partial(_postback_or, self._convert)
         self._default = default_of(field, self._convert if built_in else None)
-        # What becomes of an item with no value is for the whole field to say, not for one of its ways.
+        # The whole field decides what becomes of an item with no value, so no alternative may.
         ways = (replace(way, required=True, default=None, on_invalid="reject") for way in field.alternatives)
         self._ways = [CompiledField(way, recipe, script, leads_on=leads_on) for way in ways]
         self._inner = [
@@ -113,12 +111,8 @@ class CompiledField:
             if self._refuses_struck:
                 refuse_struck(outcome)
             reads = outcome.reads
-            if (
-                self._is_bare_text
-                and len(reads) == 1
-                and type(reads[0]) is str
-                and (only := reads[0].strip())
-            ):
+            is_one_text = self._is_bare_text and len(reads) == 1
+            if is_one_text and type(reads[0]) is str and (only := reads[0].strip()):
                 outcome.values.append(only)  # the commonest field of a page with one item
                 return outcome
             kind = LinkContext if self._is_link else Context
@@ -199,7 +193,7 @@ class CompiledField:
         if self.field.join is not None and raws:
             return self.field.join.join(filter(None, (as_text(raw).strip() for raw in raws)))
         if self.field.type == "url" and (len(raws) > 1 or self.field.many):
-            # A button among the links is none of them.
+            # A link to "#" or to a script is a button, and is left out.
             links = [raw for raw in raws if not _NO_LINK.match(as_text(raw))]
             links = links or list(filter(_is_postback, raws if self._leads_on else ()))
             raws = links if links or self.field.many else raws
@@ -216,9 +210,8 @@ class CompiledField:
             return f'; a parser puts a tbody around a table\'s rows, so write "{mended}"'
         return ""
 
-    # Narrowing
-
     def _peers(self, reads: list[Read]) -> Iterator[Raw]:
+        """The field's narrowed texts in all the page's items, which show how it writes numbers and dates."""
         for read in reads:
             if self._is_direct and type(read) is str:
                 yield read
@@ -237,13 +230,8 @@ class CompiledField:
         is_single = not self.field.many
         is_direct = self._is_direct
         convert = self._checked if self._is_bounded else self._convert
-        if (
-            len(reads) > 1
-            and is_direct
-            and is_single
-            and self._is_built_in
-            and set(map(type, reads)) == {str}
-        ):
+        is_column = len(reads) > 1 and is_direct and is_single and self._is_built_in
+        if is_column and set(map(type, reads)) == {str}:
             texts = list(map(str.strip, outcome.reads))  # type: ignore[arg-type]
             if all(texts):
                 # The values before a refusal are kept, and the loop below takes up from there.
@@ -347,10 +335,8 @@ class CompiledField:
         (outcome.blanked if may_blank else outcome.problems)[index] = problem
 
 
-_UNREADABLE = (Reason.INVALID, Reason.AMBIGUOUS, Reason.OUT_OF_RANGE, Reason.NO_MATCH)
-
-
 def _agree(one: Any, other: Any) -> bool:
+    """Whether two matches give the same value. A price with no currency agrees with the same in any."""
     if type(one) in _PRICES and type(other) is type(one) and None in (one.currency, other.currency):
         return bool(one._replace(currency=None) == other._replace(currency=None))
     return bool(one == other)

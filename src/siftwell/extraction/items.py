@@ -25,7 +25,7 @@ Matches = Sequence[Any] | Problem
 
 
 class OneEach(Sequence[Matches]):
-    """Exactly one element for each item. A long table's column is quicker without a tuple a cell."""
+    """Matches that are one element for each item. That spares a long table a tuple for each cell."""
 
     def __init__(self, elements: list[Element]) -> None:
         self.elements = elements
@@ -72,7 +72,7 @@ class PageContext:
 
 
 class Items:
-    """No items. Each subclass holds those of one kind of record set."""
+    """A record set's items in one reply. There is a subclass for each kind of record set."""
 
     members: Sequence[Any] = ()
     faults: dict[int, Problem] = {}  # by index, the items that are rejected whatever their fields hold
@@ -80,9 +80,10 @@ class Items:
     elements = NO_ITEMS  # the items, where they are elements
     nested = NO_ITEMS  # the same, but only if some lie inside others
     are_json = False
+    graphs: Sequence[Any] = ()  # for each JSON item, the `Graph` of its page's JSON-LD, or None
     has_columns = False
-    marked_empty = False
-    broken: str | None = None
+    marked_empty = False  # the reply itself shows that it has none, as with an empty JSON list
+    broken: str | None = None  # why the reply cannot be trusted to have given them all
     hint: str | None = None  # where there is no item, what the reply has in place of them
 
     def lines(self) -> list[int | None]:

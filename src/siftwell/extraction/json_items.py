@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from siftwell.document import Document, Element, Format, storable
-from siftwell.document.app_data import Sighting, search, values_named
+from siftwell.document.app_data import FoundValue, search, values_named
 from siftwell.document.json_text import read_script
 from siftwell.document.scripts import NamedValue, ScriptCode, ScriptData
 from siftwell.errors import InvalidValue, Reason
-from siftwell.extraction.fields import cut
 from siftwell.extraction.items import Items, Matches
 from siftwell.extraction.json_paths import MISSING, JsonPath, as_json, compiled
 from siftwell.extraction.linked_data import LINKED_DATA, Graph, is_linked_data, nodes_of
+from siftwell.extraction.outcomes import cut
 from siftwell.extraction.results import Problem
 from siftwell.recipe.field import Field
 
@@ -20,16 +20,15 @@ class JsonItems(Items):
     are_json = True
     members: list[Any]
 
-    def __init__(self, members: Sequence[Any] = ()) -> None:
-        self.members, self.faults = [], {}
-        self._lines: list[int | None] = []
-        self._graphs: list[Graph | None] = []
-        self.add(members)
+    def __init__(self, members: Sequence[Any] = (), graphs: Sequence[Graph | None] = ()) -> None:
+        self.members, self.faults = list(members), {}
+        self.graphs: list[Graph | None] = list(graphs) or [None] * len(members)
+        self._lines: list[int | None] = [None] * len(members)
 
     def add(self, members: Sequence[Any], line: int | None = None, graph: Graph | None = None) -> None:
         self.members += members
         self._lines += [line] * len(members)
-        self._graphs += [graph] * len(members)
+        self.graphs += [graph] * len(members)
 
     def add_found(self, path: JsonPath, data: Any, line: int | None = None) -> bool:
         """Add what the path gives, and tell whether it fits the data."""
@@ -53,10 +52,10 @@ class JsonItems(Items):
             return "(nested too deeply to show)"
 
     def parts(self, field: Field) -> list[Matches] | None:
-        return list(map(compiled(field.json or "@").matches, self.members, self._graphs))
+        return list(map(compiled(field.json or "@").matches, self.members, self.graphs))
 
     def fitting(self, test: str) -> list[int]:
-        """As in a JMESPath filter, zero is true and an empty text or list is false."""
+        """The items for which a path is true. As in JMESPath, zero is true and an empty text is false."""
         path = compiled(test)
         found = (path.search(member) for member in self.members)
         return [
@@ -73,7 +72,7 @@ def reply_items(data: Any, path: str) -> JsonItems:
 
 
 def source_items(source: str, path: str) -> JsonItems:
-    """From a reply that is a script."""
+    """The items in a reply that is a script."""
     items = JsonItems()
     _add_statements(items, compiled(path), read_script(source), 1)
     return items
@@ -115,11 +114,11 @@ def schema_items(document: Document, name: str, path: str | None) -> JsonItems:
 
 
 def variable_items(document: Document, name: str, scripts: str | None, path: str | None) -> JsonItems:
-    sightings, fault = _sightings(document, name, scripts)
+    named, fault = _values_named(document, name, scripts)
     # A name is also given to counts, captions and the empty list that a script starts from.
-    containers = [one for one in sightings if isinstance(one.value, dict | list)]
+    containers = [one for one in named if isinstance(one.value, dict | list)]
     filled = [one for one in containers if one.value]
-    plain = [one for one in sightings if one.value not in (None, "") and type(one.value) is not ScriptCode]
+    plain = [one for one in named if one.value not in (None, "") and type(one.value) is not ScriptCode]
     chosen = filled or containers or plain
     items = JsonItems()
     try:
@@ -140,19 +139,20 @@ def variable_items(document: Document, name: str, scripts: str | None, path: str
         items.marked_empty &= not fault and not (is_declared and document.source.count(name) > 1)
     if fault and not filled:
         items.broken = f'a script that has "{name}" cannot be read: {fault}'
-    elif sightings and not chosen:
+    elif named and not chosen:
         items.hint = f'"{name}" has no value until its script is run'
     return items
 
 
-def _sightings(document: Document, name: str, scripts: str | None) -> tuple[list[Sighting], str | None]:
+def _values_named(document: Document, name: str, scripts: str | None) -> tuple[list[FoundValue], str | None]:
     if document.format.is_page:
         return values_named(name, document.select(scripts or "script"))
     if name.rpartition(".")[2] not in document.source:
         return [], None
     data = None if document.format is Format.JSON else ScriptData(document.source)
     found = data.found if data else [NamedValue((), document.json)]
-    return [Sighting(path, value, None) for path, value in search(found, name)], data.fault if data else None
+    named = [FoundValue(path, value, None) for path, value in search(found, name)]
+    return named, data.fault if data else None
 
 
 def _blocks(scripts: list[Element]) -> dict[Element, list[NamedValue] | InvalidValue]:
@@ -171,7 +171,7 @@ def _graph_of(blocks: dict[Element, list[NamedValue] | InvalidValue]) -> Graph:
 
 
 def _add_statements(items: JsonItems, path: JsonPath, values: list[NamedValue], line: int) -> None:
-    """The path starts at each value of a script, or else at the name that the value is given."""
+    """Add what a path gives in each value of a script, starting at the value or else at its name."""
     if path.text == "@":  # the first variable, and not the options of every call after it
         values = [one for one in values if one.path and one.value][:1] or values
     for keys, value in values:

@@ -54,8 +54,11 @@ class JsonPath:
                 return MISSING
         return data
 
-    def matches(self, data: Any, graph: Graph | None = None) -> Matches:
-        """What a field finds: a list's members, or the one value. `graph` is given for JSON-LD."""
+    def matches(self, data: Any, graph: Graph | None = None, *, as_objects: bool = False) -> Matches:
+        """What a field finds: a list's members, or the one value.
+
+        `graph` is given for JSON-LD, where an object stands for its name unless it is wanted `as_objects`.
+        """
         try:
             found = (
                 self.search(data) if graph is None or self._steps is None else graph.walk(data, self._steps)
@@ -73,7 +76,7 @@ class JsonPath:
             if type(value) is ScriptCode:
                 return _only_code(value)
         if graph is not None:
-            return [graph.literal(value) for value in values]
+            return values if as_objects else [graph.literal(value) for value in values]
         return values or (None,)
 
     def in_markup(self, matches: Matches, attr: str | None, script: str | None) -> Matches:

@@ -1,14 +1,14 @@
 """Fields that are made of fields: alternatives, and nested records."""
 
 from collections.abc import Sequence
-from itertools import islice
-from types import SimpleNamespace
+from itertools import islice, zip_longest
 from typing import Any, Protocol
 
-from siftwell.document import Element, Format
+from siftwell.document import Element
 from siftwell.errors import Reason
 from siftwell.extraction.finding import Labels
-from siftwell.extraction.items import ElementItems, Items, Matches, PageContext, WholePage
+from siftwell.extraction.formats import page_as_item
+from siftwell.extraction.items import ElementItems, Items, Matches, PageContext
 from siftwell.extraction.outcomes import ABSENCES, FieldValues, Read, cut
 from siftwell.extraction.results import PriceRate, Problem
 from siftwell.recipe.field import Field
@@ -22,34 +22,21 @@ class InnerField(Protocol):
     def columns(self, values: list[Any]) -> tuple[list[Any], ...]: ...
 
 
-class _JsonMembers(Items):
-    are_json = True
-
-    def __init__(self, members: Sequence[Any], graphs: Sequence[Any]) -> None:
-        self.members, self._graphs = members, graphs
-
-    def parts(self, field: Field) -> list[Matches]:
-        from siftwell.extraction.json_paths import compiled
-
-        return list(map(compiled(field.json or "@").matches, self.members, self._graphs))
-
-
-def _evaluate(inner: InnerField, items: Items, page: PageContext, labels: Labels) -> FieldValues:
-    if inner.field.scope != "page":
-        return inner.evaluate(items, page, labels)
-    document = page.document
-    whole = _JsonMembers([document.json], [None]) if document.format is Format.JSON else WholePage(document)
-    return inner.evaluate(whole, page, labels).repeated(len(items.members))
+def evaluate_in_scope(field: InnerField, items: Items, page: PageContext, labels: Labels) -> FieldValues:
+    """A field's values. One with `scope = "page"` is read once, and every item gets that value."""
+    if field.field.scope != "page":
+        return field.evaluate(items, page, labels)
+    return field.evaluate(page_as_item(page.document), page, labels).repeated(len(items.members))
 
 
 def first_with_value(
     ways: Sequence[InnerField], items: Items, page: PageContext, labels: Labels
 ) -> FieldValues:
-    """Each item's value by the first way that gives one. Where none does, the most telling problem.
+    """Each item's value by the first alternative that gives one, or else the most telling problem.
 
-    A value that is in doubt ends the search: it is there, and the next way would give another.
+    An ambiguous value ends the search, since the value is there and the next alternative would give another.
     """
-    outcome = _evaluate(ways[0], items, page, labels)
+    outcome = evaluate_in_scope(ways[0], items, page, labels)
     outcome.found = found = list(outcome.found)
     for way in ways[1:]:
         waiting = [
@@ -60,7 +47,7 @@ def first_with_value(
         ]
         if not waiting:
             break
-        other = _evaluate(way, items, page, labels)
+        other = evaluate_in_scope(way, items, page, labels)
         for rate, indexes in other.rates.items():
             outcome.rates.setdefault(rate, []).extend(set(waiting).intersection(indexes))
         for index in waiting:
@@ -81,15 +68,22 @@ def objects_at(field: Field, items: Items) -> list[Matches]:
     """What a path finds in each JSON item. A JSON-LD object stays whole, and is not just its name."""
     from siftwell.extraction.json_paths import compiled
 
-    matches: Any = compiled(field.json or "@").matches
-    return [
-        matches(member, graph and SimpleNamespace(walk=graph.walk, literal=lambda value: value))
-        for member, graph in zip(items.members, _graphs_of(items), strict=True)
-    ]
+    path = compiled(field.json or "@")
+    return [path.matches(*pair, as_objects=True) for pair in zip_longest(items.members, items.graphs)]
 
 
-def _graphs_of(items: Items) -> Sequence[Any]:
-    return getattr(items, "_graphs", None) or [None] * len(items.members)
+def _as_items(field: Field, members: list[Any], counts: list[int], parents: Items) -> Items:
+    """The nested records of all items as items of their own. `counts` says how many each parent has."""
+    if field.each is None:
+        from siftwell.extraction.json_items import JsonItems
+
+        pairs = zip(parents.graphs, counts, strict=False)
+        return JsonItems(members, [graph for graph, count in pairs for _ in range(count)])
+    if all(isinstance(member, Element) for member in members):
+        return ElementItems(members)
+    texts = Items()
+    texts.members = members
+    return texts
 
 
 def nested_records(
@@ -108,21 +102,14 @@ def nested_records(
         [] if isinstance(each, Problem) else [one for one in each if one not in (None, "")] for each in found
     ]
     members = [member for group in groups for member in group]
-    if field.each is None:
-        graphs = [graph for graph, group in zip(_graphs_of(items), groups, strict=True) for _ in group]
-        inner_items: Items = _JsonMembers(members, graphs)
-    elif all(isinstance(member, Element) for member in members):
-        inner_items = ElementItems(members)
-    else:
-        inner_items = Items()
-        inner_items.members = members
+    inner_items = _as_items(field, members, [len(group) for group in groups], items)
     cells: dict[str, list[Any]] = {}
     problems: dict[int, tuple[str, Problem]] = {}
     blanked: dict[int, Problem] = {}
     skipped: set[int] = set()
     rates: dict[PriceRate, list[int]] = {}
     for one, names in inner if members else ():
-        read = _evaluate(one, inner_items, page, {})
+        read = evaluate_in_scope(one, inner_items, page, {})
         cells |= zip(names, one.columns(read.values), strict=False)
         problems = {at: (one.field.name, problem) for at, problem in read.problems.items()} | problems
         blanked |= read.blanked

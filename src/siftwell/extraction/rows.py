@@ -22,11 +22,11 @@ from siftwell.base.terminal import counted, printable
 from siftwell.document import Document, Element, fragment, tidy, value_text
 from siftwell.document.text import picture_text
 from siftwell.errors import InvalidValue, Reason, UsageError
-from siftwell.extraction.fields import CompiledField, FieldValues
+from siftwell.extraction.fields import CompiledField
 from siftwell.extraction.finding import Labels
 from siftwell.extraction.items import Items, Markup, Matches, PageContext
 from siftwell.extraction.ledger import Ledger
-from siftwell.extraction.outcomes import cut, quoted
+from siftwell.extraction.outcomes import FieldValues, cut, quoted
 from siftwell.extraction.results import ItemTrace, PageResult, Problem, Rejection, SetResult
 from siftwell.extraction.sheet import Sheet
 from siftwell.recipe.field import Field

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from siftwell.document import visible_text
 from siftwell.errors import Reason
 from siftwell.extraction.captions import takes_unit
-from siftwell.extraction.fields import cut
 from siftwell.extraction.grid import Remark, Row, is_blank, word_of
 from siftwell.extraction.headers import ColumnNames, Header, find_header, named_in
 from siftwell.extraction.items import Items
+from siftwell.extraction.outcomes import cut
 from siftwell.extraction.results import Problem
 from siftwell.recipe.field import Field
 
@@ -33,9 +33,8 @@ class TableSection(NamedTuple):
     header: Header
     rows: list[Row]
     remarks: dict[int, Remark]  # by the row's place in the section
-    shifts: list[int] | None = (
-        None  # where a list is folded side by side, the column at which each item starts
-    )
+    # Where a list is folded side by side, the column at which each item starts.
+    shifts: list[int] | None = None
 
     def unit_for(self, field: Field, column: int) -> str | None:
         """The header's unit, where the field reads a whole cell that it would complete."""
@@ -102,7 +101,7 @@ class TableSections(list[TableSection]):
         self[:] = [_unfolded(section) if may_unfold else section for section in self if section.rows]
 
     def account_for(self, items: Items) -> None:
-        """Tell the items which of them are no records, and whether a column is gone."""
+        """Mark the items that are no records, and note a needed column that is missing."""
         items.faults, start = {}, 0
         for section in self:
             for at, remark in section.remarks.items():
@@ -197,7 +196,7 @@ def _unfolded(section: TableSection) -> TableSection:
 
 
 class _Repeats:
-    """Tells, at the cost of one cell's text for most rows, whether a row repeats the header."""
+    """Tells whether a row repeats the header. For most rows it reads only one cell."""
 
     def __init__(self, header: Header) -> None:
         self._rows = {self._words(row) for row in header.rows}

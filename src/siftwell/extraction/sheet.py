@@ -5,10 +5,11 @@ from functools import partial
 from typing import Any
 
 from siftwell.errors import Reason
-from siftwell.extraction.fields import CompiledField, FieldValues
+from siftwell.extraction.fields import CompiledField
 from siftwell.extraction.finding import Labels
-from siftwell.extraction.formats import page_as_item
 from siftwell.extraction.items import Items, PageContext
+from siftwell.extraction.nested import evaluate_in_scope
+from siftwell.extraction.outcomes import FieldValues
 from siftwell.extraction.results import ItemTrace, PriceRate, Problem, Rejection, SetResult
 
 Trace = Callable[[ItemTrace], None]
@@ -25,13 +26,7 @@ class Sheet:
         self._outcomes: list[tuple[CompiledField, FieldValues]] = []
         labels: Labels = {}
         for field in fields:
-            if field.field.scope == "page":
-                outcome = field.evaluate(page_as_item(page.document), page, labels).repeated(
-                    len(items.members)
-                )
-            else:
-                outcome = field.evaluate(items, page, labels)
-            self._outcomes.append((field, outcome))
+            self._outcomes.append((field, evaluate_in_scope(field, items, page, labels)))
 
     def values(self) -> dict[str, list[Any]]:
         """By field, each item's value, rejected or not."""
@@ -77,7 +72,7 @@ class Sheet:
             failing = [
                 (one.name, got.problems[index]) for one, got in self._outcomes if index in got.problems
             ]
-            # What a filter leaves out need not be readable.
+            # An item that a field skips is only skipped, whatever is wrong with its other fields.
             failing = [pair for pair in failing if pair[1].reason is Reason.SKIPPED] or failing
             name, first = failing[0]
             detail = "; ".join(f"{name}: {problem.detail}" for name, problem in failing)

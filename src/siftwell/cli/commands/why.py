@@ -33,7 +33,7 @@ def main(arguments: Namespace) -> int:
 
 def _told(item: "ItemStory", *, in_full: bool) -> Iterator[str]:
     from siftwell.cli.traces import shown, trace_lines
-    from siftwell.extraction.fields import cut
+    from siftwell.extraction.outcomes import cut
 
     where = f"{item.set} item {item.item}{f' of {item.card_on}' if item.card_on else ''}"
     if rejection := item.rejection:
