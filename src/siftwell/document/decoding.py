@@ -24,7 +24,7 @@ def standard_encoding(label: str) -> str | None:
 
 
 def encoding_of(content: bytes, declared: str | None = None) -> str:
-    """Bytes that are valid UTF-8 are taken as that, since many servers call everything Latin-1."""
+    """The encoding of a reply. Valid UTF-8 outranks the label, since many servers call everything Latin-1."""
     if marked := _marked(content) or unmarked_utf16(content):
         return marked
     in_xml = _XML_ENCODING.search(content[:1024])

@@ -56,9 +56,8 @@ def read_grid(text: str, names: Collection[str], key: Callable[[str], str]) -> C
     check_size(text.count(separator) + max(text.count("\n"), text.count("\r")))
     written = list(lines)
     with suppress(csv.Error):  # the usual file, with a row on each line, needs no step in Python for each
-        rows = list(
-            map(tuple, _reader(written, separator, strict=True))
-        )  # the garbage collector skips tuples
+        # As tuples, which the garbage collector skips.
+        rows = list(map(tuple, _reader(written, separator, strict=True)))
         if len(rows) == len(written) and '="' not in text:
             return CellGrid(rows, range(1, len(rows) + 1))
     numbered = list(split_rows(enumerate(written, 1), separator))

@@ -14,7 +14,7 @@ from siftwell.document.decoding import start_of
 
 
 class Format(StrEnum):
-    """Code elsewhere asks for the trait that it needs, which `_TABLE` gives to each format."""
+    """A kind of reply. Other code asks for its traits, which `_TABLE` sets, and seldom for its name."""
 
     HTML = "html"  # XHTML too
     XML = "xml"
@@ -111,8 +111,10 @@ _OPENS_JSON = (
     r"""(?:\{\s*(?:["'}]|[\w$]+\s*(?::|\Z)|/[/*]|\Z)"""
     r"""|\[\s*(?:[\[{"']|(?:-?\d[\d.eE+-]*|true|false|null)?\s*(?:,|\]\s*(?:[\[);]|\Z)|\Z)))"""
 )
+# Some APIs put one of these before their JSON, so that it cannot be run as a script.
+SCRIPT_GUARD = r"\)\]\}',?|while\s?\(1\);|for\s?\(;;\);"
 _JSON = lazy_regex(
-    rf"(?:\)\]\}}',?|while\s?\(1\);|for\s?\(;;\);"  # guards against being run as a script
+    rf"(?:{SCRIPT_GUARD}"
     rf"|(?:/\*\*/\s*)?(?:typeof [^&]{{1,200}}&&\s*)?[\w$.\[\]]{{1,200}}\s*\()?\s*{_OPENS_JSON}"  # JSONP
 )
 _SCRIPT = lazy_regex(r"(?:var|let|const|function|export)\s|(?:window|self)\.|/[/*]|[\w$.]+\s*=\s*[\[{]")

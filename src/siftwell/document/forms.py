@@ -22,7 +22,7 @@ class Form(Struct, frozen=True):
 
 
 def find_form(document: Document, selector: str, item: Element | None = None) -> Element | None:
-    """The first form at, around or inside a match. Of several, the one in or around `item`."""
+    """The form at, around or inside a match. Where there are several, the one in or around `item`."""
     found = (match.closest("form") or match.select_one("form") for match in document.select(selector))
     forms = [form for form in found if form is not None]
     if item is not None and len(forms) > 1:

@@ -4,14 +4,13 @@ import html
 import re
 from typing import Any
 
-from siftwell.document.script_tokens import JSON_DECODER
+from siftwell.document.formats import SCRIPT_GUARD
+from siftwell.document.script_tokens import JSON_DECODER, JSON_FAILURES
 from siftwell.document.scripts import NamedValue, ScriptData
 from siftwell.errors import InvalidValue
 
-# Some APIs put one of these before their JSON, so that it cannot be run as a script.
-_SCRIPT_GUARD = re.compile(r"\A\s*(?:\)\]\}',?|while\s?\(1\);|for\s?\(;;\);)")
+_SCRIPT_GUARD = re.compile(rf"\A\s*(?:{SCRIPT_GUARD})")
 _ANGULAR_ESCAPES = {"a": "&", "q": '"', "s": "'", "l": "<", "g": ">"}
-_FAILURES = (ValueError, ArithmeticError, RecursionError)
 
 
 def read_json(text: str) -> Any:
@@ -19,7 +18,7 @@ def read_json(text: str) -> Any:
     text = _SCRIPT_GUARD.sub("", text[:20]) + text[20:]
     try:
         return JSON_DECODER.decode(text)
-    except _FAILURES as error:
+    except JSON_FAILURES as error:
         refusal = _refusal(error)
     if text.lstrip().startswith("<") or not (values := _values_in(text, refusal)):
         raise refusal
@@ -35,7 +34,7 @@ def read_script(text: str) -> list[NamedValue]:
     """The objects and lists in JSON or JavaScript, each with the name that it is given, if any."""
     try:
         return [NamedValue((), JSON_DECODER.decode(text))]
-    except _FAILURES as error:
+    except JSON_FAILURES as error:
         refusal = _refusal(error)
     try:
         return _values_in(text, refusal)

@@ -49,8 +49,8 @@ def _plain(number: str) -> str:
     return f"{Decimal(number):f}" if "e" in number else number
 
 
-def _telling(codes: dict[int, str], styles: list[int]) -> dict[int, str]:
-    """By a style's index, its format if that is one of the two."""
+def _formats_to_apply(codes: dict[int, str], styles: list[int]) -> dict[int, str]:
+    """The formats that show a percentage or leading zeros, by the index of their style."""
     used = (_LITERALS.sub("x", (_BUILT_IN | codes).get(number, "")).partition(";")[0] for number in styles)
     return {at: code for at, code in enumerate(used) if "%" in code or re.fullmatch("0{2,255}", code)}
 
@@ -63,8 +63,8 @@ def _xlsx_cells(body: bytes, sheet: int, height: int) -> Iterator[FormattedCell]
         codes = {
             int(one.get("numFmtId", 0)): one.get("formatCode", "") for one in root.iterfind("{*}numFmts/*")
         }
-        formats = _telling(codes, [int(one.get("numFmtId", 0)) for one in root.iterfind("{*}cellXfs/*")])
-        if not formats:
+        used = [int(one.get("numFmtId", 0)) for one in root.iterfind("{*}cellXfs/*")]
+        if not (formats := _formats_to_apply(codes, used)):
             return
         entry = fromstring(archive.read("xl/workbook.xml")).findall("{*}sheets/*")[sheet]
         key = next(value for name, value in entry.items() if name.endswith("}id"))
@@ -109,7 +109,7 @@ def _xlsb_cells(body: bytes, sheet: int, height: int) -> Iterator[FormattedCell]
                 codes[_number(data[:2])] = _xlsb_text(data[2:])
             elif kind == _XLSB_STYLE and data[:2] != b"\xff\xff":  # a named style has no parent
                 styles.append(_number(data[2:4]))
-        if not (formats := _telling(codes, styles)):
+        if not (formats := _formats_to_apply(codes, styles)):
             return
         sheets = [
             data for kind, data in _xlsb_records(archive.read("xl/workbook.bin")) if kind == _XLSB_SHEET
@@ -176,7 +176,7 @@ def _xls_cells(body: bytes, sheet: int, height: int) -> Iterator[FormattedCell]:
             styles.append(0 if data[4] & 4 else _number(data[2:4]))
         elif kind == _SHEET:
             starts.append(_number(data[:4]))
-    formats = _telling(codes, styles)
+    formats = _formats_to_apply(codes, styles)
     for kind, data in _xls_records(stream, starts[sheet]) if formats else ():
         if kind in _NUMBER_CELLS or kind == _NUMBERS_IN_A_ROW:
             row, first = struct.unpack_from("<HH", data)

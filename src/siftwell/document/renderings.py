@@ -52,22 +52,23 @@ def _pieces(root: Node, without: Collection[Element]) -> Iterator[tuple[str | in
                 elif node.tag == "br":
                     yield ("\n", True) if is_kept else (0, False)
                 else:
-                    in_list = (
-                        node.tag in ("ul", "ol") and node.parent is not None and node.parent.matches("li")
-                    )
-                    ends = (
-                        2
-                        if node.tag in _PARAGRAPHS and not in_list
-                        else node.tag in BLOCKS and node.tag not in _CELLS
-                    )
+                    ends = _line_ends(node)
                     if ends or node.tag in _CELLS:
-                        yield int(ends) or " ", False
-                    open_elements.append((iter(node), int(ends), is_kept or _keeps_spacing(node)))
+                        yield ends or " ", False
+                    open_elements.append((iter(node), ends, is_kept or _keeps_spacing(node)))
                     break
         else:
             open_elements.pop()
             if edge:
                 yield edge, False
+
+
+def _line_ends(element: Element) -> int:
+    """How many line ends set the element apart. A list inside a list starts no paragraph."""
+    is_sublist = element.tag in ("ul", "ol") and element.parent is not None and element.parent.matches("li")
+    if element.tag in _PARAGRAPHS and not is_sublist:
+        return 2
+    return int(element.tag in BLOCKS and element.tag not in _CELLS)
 
 
 def _keeps_spacing(element: Element) -> bool:

@@ -16,7 +16,14 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from siftwell.document.script_tokens import JSON_DECODER, ScriptTokens, TokenKind, number_value, string_value
+from siftwell.document.script_tokens import (
+    JSON_DECODER,
+    JSON_FAILURES,
+    ScriptTokens,
+    TokenKind,
+    number_value,
+    string_value,
+)
 from siftwell.errors import InvalidValue
 
 MAX_NESTING = 120
@@ -34,7 +41,7 @@ _CALLS: dict[tuple[str | int, ...], Callable[[Any], Any]] = {
     ("decodeURIComponent",): unquote,
     ("atob",): lambda text: b64decode(text).decode(),
     ("Object", "freeze"): lambda value: value,
-    ("Array",): lambda size: [None] * min(size, 0),  # its members are assigned later
+    ("Array",): lambda size: [None] * min(size, 0),  # empty for any size, as members come later
 }
 
 KeyPath = tuple[str | int, ...]
@@ -52,10 +59,7 @@ class NamedValue(NamedTuple):
 
 
 class ScriptData:
-    """`found` has the script's values, as far as it could be read.
-
-    `fault` says why that was not to its end.
-    """
+    """A script's values, in `found`. If it could not be read to its end, `fault` says why."""
 
     def __init__(self, source: str) -> None:
         self.found: list[NamedValue] = []
@@ -215,7 +219,7 @@ class ScriptData:
     def _call(self, path: KeyPath) -> Any:
         arguments = self._members()
         if len(arguments) == 1 and type(arguments[0]) is not ScriptCode:
-            with suppress(ValueError, TypeError, ArithmeticError, RecursionError):
+            with suppress(TypeError, *JSON_FAILURES):
                 return _CALLS[path](arguments[0])
         return _UNKNOWN
 
@@ -224,7 +228,7 @@ class ScriptData:
         if self._json_failures < _MOST_JSON_TRIES and _JSON_START.match(tokens.source, tokens.start):
             try:
                 value, end = JSON_DECODER.raw_decode(tokens.source, tokens.start)
-            except (ValueError, ArithmeticError, RecursionError):
+            except JSON_FAILURES:
                 self._json_failures += 1
             else:
                 tokens.resume_at(end)

@@ -192,7 +192,7 @@ def with_table_body(selector: str) -> str | None:
 
 
 def _with_prefix_mark(found: re.Match[str]) -> str:
-    """People write `dc:creator` as XML spells it. It means that where CSS has no such pseudo-class."""
+    """Read `dc:creator` as a name with a prefix, as XML spells it, unless CSS has such a pseudo-class."""
     prefix, name = found.groups()
     if name is None or prefix.lower() in HTML_TAGS or name in _JQUERY_WORDS:
         return found[0]

@@ -1,5 +1,6 @@
 """An element's text as a reader sees it."""
 
+import html
 import re
 from collections.abc import Collection, Iterator
 from functools import lru_cache
@@ -53,7 +54,8 @@ _PARTING = "\ue0fe"  # stands for a line or block break until the spaces have be
 OTHER_UNIT = "\ue0fd"
 _PARTED_GROUP = lazy_regex(rf"(?<=\d) ?(?:{_PARTING} ?)+(?=\d\d\d(?!\d)|\d+/\d|[¼-¾])")
 _NEW_NUMBER = lazy_regex(r"\s*[1-9]\d\d(?!\d)")
-_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+_ENTITY = lazy_regex(r"&#?\w+;")
+SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def tidy(text: str) -> str:
@@ -67,6 +69,11 @@ def tidy(text: str) -> str:
 def storable(text: str) -> str:
     """Replace what no file or database takes: NULs and halves of surrogate pairs."""
     return text if text.isprintable() else _UNSTORABLE.sub("\ufffd", text)
+
+
+def without_entities(text: str) -> str:
+    """Undo the HTML entities that end in a semicolon. So "&copy=1" in a link is left alone."""
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
 
 
 def is_hidden(element: Element) -> bool:
@@ -270,7 +277,7 @@ def _set_apart(node: Text, text: str) -> str:
     """Keep two digits in an element of their own from running into the number before: 12|99 is not 1299."""
     holder = node.parent
     if holder is not None and (holder.matches(_RAISED) or _is_small_print_of_price(holder)):
-        return text[:2].translate(_SUPERSCRIPTS) + text[2:]
+        return text[:2].translate(SUPERSCRIPTS) + text[2:]
     return " " + text
 
 
@@ -286,7 +293,7 @@ def _raised(sup: Element, before: str, for_value: bool) -> str:
         return text
     if before[-1:] in (".", ",") and before[-2:-1].isdecimal() and _CENTS.match(digits):
         return digits  # 12.<sup>99</sup> has its decimal mark already
-    return text.translate(_SUPERSCRIPTS) if for_value or before[-1:].isdecimal() else text
+    return text.translate(SUPERSCRIPTS) if for_value or before[-1:].isdecimal() else text
 
 
 def _shown_strings(element: Element) -> Iterator[str]:

@@ -62,9 +62,7 @@ class XmlTree:
             self._add_table_bodies()
 
     def lines_of(self, elements: list[Element]) -> list[int | None]:
-        """Each element's line. The parser has none, so the nth element of a name is found as the nth such
-        tag.
-        """
+        """Each element's line. The parser gives none, so elements are matched to their tags in order."""
         lines: dict[Element, int] = {}
         tags = {element.tag for element in elements}
         for tag in tags if len(tags) < 20 else ():
@@ -105,9 +103,8 @@ def _css(name: str) -> str:
 
 def _without_namespace(found: re.Match[str]) -> str:
     text, start = found.string, found.start()
-    is_in_tag = text.rfind("<", max(start - 10_000, 0), start) > text.rfind(
-        ">", max(start - 10_000, 0), start
-    )
+    reach = max(start - 10_000, 0)
+    is_in_tag = text.rfind("<", reach, start) > text.rfind(">", reach, start)
     return "\n" * found[0].count("\n") if is_in_tag else found[0]
 
 
@@ -115,13 +112,8 @@ def _up_to_end(text: str, root: re.Match[str]) -> str:
     """Drop the notes that caches append after the root element. More data is kept, and then refused."""
     data, end, rest = text.rpartition(f"</{root[1]}>")
     names = set(_TAG_NAME.findall(rest))
-    return (
-        data + end
-        if end
-        and len(names) < 100
-        and not any(re.search(rf"<{re.escape(name)}[\s/>]", data) for name in names)
-        else text
-    )
+    is_data = len(names) >= 100 or any(re.search(rf"<{re.escape(name)}[\s/>]", data) for name in names)
+    return data + end if end and not is_data else text
 
 
 def _prefixed_attributes(text: str) -> set[str]:

@@ -80,7 +80,7 @@ def caption(text: str) -> Caption:
 
 @lru_cache(maxsize=8192)
 def opening(first_characters: str) -> str:
-    """The first two letters of a caption, folded. Texts that open otherwise need not be compared."""
+    """The first two letters of a caption, folded. Captions that differ in those need no comparing."""
     return _DECORATION.sub("", fold(unicodedata.normalize("NFKC", first_characters)))[:2]
 
 

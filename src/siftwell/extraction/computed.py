@@ -24,7 +24,7 @@ _NUMBERS = (Kind.INTEGER, Kind.DECIMAL)
 
 
 class Failures(NamedTuple):
-    """By the index of a record."""
+    """What went wrong in filling the fields. The keys are the indexes of records."""
 
     problems: dict[int, tuple[str, Problem]]  # each rejects it, with the name of the field
     blanked: dict[int, list[str]]  # the fields that on_invalid made null
@@ -32,7 +32,7 @@ class Failures(NamedTuple):
 
 
 class _Filled(Items):
-    """The records, with what a field's template gives for each as its matches."""
+    """Records as items, whose matches are what a field's template gives for each."""
 
     def __init__(self, records: list[dict[str, Any]], computed: "_Computed") -> None:
         self.members, self._computed = records, computed

@@ -85,7 +85,7 @@ class Row:
         return all(map(_is_bold, self.filled()))
 
     def is_total(self, *, is_last: bool) -> bool:
-        """Whether it sums up other rows. A company or a film may be called Total too, so look further."""
+        """Whether it sums up other rows. Its label is not enough, as a company may be called Total."""
         first = next((cell for cell in self.own if cell.text.strip()), None)
         if first is None or len(first.text) > 200:
             return False

@@ -75,7 +75,7 @@ def _texts(row: GridRow) -> list[str]:
 
 
 def _size(cell: object) -> float:
-    """A text counts by its digits alone, which serves any locale while the decimals are equally many."""
+    """A cell's number for checking a sum. A text counts by its digits alone, which works in any locale."""
     if isinstance(cell, int | float):
         return cell
     digits = re.sub("[^0-9]", "", str(cell))[:18]

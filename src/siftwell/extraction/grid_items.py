@@ -135,7 +135,7 @@ def _with_continuations(
 
 
 def _misread_heading(tables: list[SurveyedTable], names: ColumnNames) -> str | None:
-    """An optional column may be absent. But if its words are there, the header was probably cut wrongly."""
+    """The fault of a PDF whose header has the words of a wanted column, but not as one heading."""
     for table in tables:
         words = _words(table.rows[: table.header_rows.stop + 2] if table.header_rows else [])
         for spellings in names:
@@ -184,7 +184,7 @@ def _texts(cells: list[Any], field: Field) -> list[str] | None:
         return [storable(cell) if type(cell) is str else _text_of(cell) for cell in cells]
     if kinds == {str} and joined.isprintable() and "  " not in joined:
         return list(map(str.strip, cells))
-    if field.decimal and kinds & {float, Percentage}:  # that is said of the sheet's texts, not of its numbers
+    if field.decimal and kinds & {float, Percentage}:  # `decimal` applies to text cells alone
         return None
     if field.regex or field.replace or field.pattern or field.nulls:
         return list(map(_text_of, cells))
@@ -200,7 +200,7 @@ def _amount_of(cell: Any) -> str:
 
 
 def _numeral(text: str) -> str:
-    """With up to two decimals it reads alike in every locale, and a plain text is converted faster."""
+    """A number as text. One with over two decimals is marked as a program's, or a locale might misread it."""
     return MachineText(text) if "." in text[:-3] else text
 
 

@@ -70,7 +70,7 @@ class GridTable:
         return range(at.start, max(at.stop, sum(row.index <= bottom for row in rows[: at.start + 6])))
 
     def _deep_header(self, names: ColumnNames) -> range:
-        """Under pages of notes, the first row that has all the names."""
+        """The first row that has all the names, for a header that stands under pages of notes."""
         rows: list[Any] = self.rows[:_DEEPEST]
         fitting = (at for at in range(_TOP, len(rows)) if rows[at].count > 1 and _has_all(rows[at], names))
         start = next(fitting, 0)
@@ -82,7 +82,7 @@ class GridTable:
         return next((at for at, count in enumerate(counts) if count * 3 > max(counts) * 2), 0)
 
     def _unnamed_header(self) -> range:
-        """With no names to go by: the first full row, if it has words over most columns of numbers."""
+        """The header when no field names a column: the first full row, if it has words over numbers."""
         at = self.first_full()
         numbers = _number_columns(self.rows[at + 1 :], self.width)
         words = [
@@ -93,7 +93,7 @@ class GridTable:
         return range(at, at + 1) if len(words) * 2 > len(numbers) else range(0)
 
     def _implied_header(self, names: ColumnNames) -> range:
-        """Rows of words over the first row with a number, where the upper ones group the lowest's columns."""
+        """A header of several rows of words above the first number, where upper rows group columns."""
         rows = self.rows[:_TOP]
         lowest = next((at for at in range(1, len(rows) - 1) if _is_over_number(rows[at], rows[at + 1])), 0)
         top = lowest
@@ -121,7 +121,7 @@ class GridTable:
             self._cells.merge(Merge(upper.index, left, upper.index, right))
 
     def names_over_numbers(self) -> list[str]:
-        """In the opening rows that have only words, those that stand over a column of numbers."""
+        """The words that stand over a column of numbers, in the opening rows that have no number."""
         top = _opening_words(self.rows)
         numbers = _number_columns(self.rows[len(top) :], self.width)
         rows = (row for row in top if row.count > 1 or row is top[0])
@@ -141,7 +141,7 @@ class GridTable:
         return len(self.rows) > 2 and median(lengths) > _FEW_WORDS and not self.has_numbers()
 
     def holds(self, texts: list[str], but_for: Sequence[GridRow] = ()) -> bool:
-        """Whether any of them is a value here, as "on request" may be under "Price"."""
+        """Whether any of the texts is a value in this table, as "on request" may be under "Price"."""
         return any(text in row.values for row in self.rows[:200] if row not in but_for for text in texts[:3])
 
     def _remark_on(self, header: range) -> None:

@@ -39,7 +39,7 @@ class GridRow(Row):
             return False
         first = self.values[0] or next(filter(None, self.values), "")
         text = first if type(first) is str else str(cell_value(first))
-        # Its first letters clear most rows, and few rows start differently from all before them.
+        # The first two letters show most rows to be records, so the answer is kept for each pair.
         cleared = self.table.cleared
         if cleared.get(text[:2]) is header_words:
             return True
@@ -71,7 +71,8 @@ class GridCells:
     def __init__(self, grid: CellGrid) -> None:
         self.grid = grid
         self.width = 1
-        self.cleared: dict[str, Collection[str] | None] = {}  # by first letters, a header that has none such
+        # For a row's first two letters: the header's words if neither they nor a total start so, else None.
+        self.cleared: dict[str, Collection[str] | None] = {}
         # Rows that start a wide cell, or whose first cell hangs from above, need a closer look.
         self.spanned_rows = {merge.top for merge in grid.merges if merge.left < merge.right}
         for merge in grid.merges:
@@ -105,7 +106,7 @@ class GridCells:
         return rows
 
     def fill_merged(self, below: int) -> None:
-        """Give each merged cell's value to all that it covers, under that row."""
+        """Copy each merged cell's value into all the cells that it covers, in the rows after `below`."""
         for (index, column), merge in self._merged.items():
             if index > below:
                 self.grid.rows[index][column] = self.grid.rows[merge.top][merge.left]

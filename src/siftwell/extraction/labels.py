@@ -50,7 +50,7 @@ class LabelIndex:
         self._texts_by_opening: defaultdict[str | None, list[int]] | None = None
 
     def values(self, label: str, *, adds_unit: bool) -> list[Element | str]:
-        """A th or dt that spells the label exactly settles it. Only without one is all the text searched."""
+        """The values beside a label. All the text is searched only if no th or dt spells it exactly."""
         wanted, start = caption(label), opening(label)
         if not self._headings_by_opening:
             for heading in self._headings:
@@ -105,7 +105,7 @@ class LabelIndex:
         return [one for one in places if len(one.label) < _LONGEST_LABEL and opening(one.label[:2]) in starts]
 
     def _index_texts(self) -> defaultdict[str | None, list[int]]:
-        """Under None are the texts with several colons, in which a label may stand anywhere."""
+        """Index the texts by their openings. Those with several colons go under None, to be always tried."""
         nodes = _own_nodes(self._scope, self._nested) if self._nested else self._scope.descendants
         self._texts = [node for node in nodes if type(node) is Text and not node.data.isspace()]
         index: defaultdict[str | None, list[int]] = defaultdict(list)
@@ -173,7 +173,7 @@ def _places_in(node: Text | Element, text: str) -> Iterator[_Place]:
 
 
 def _plain_cell_beside(label: Text | Element) -> Element | None:
-    """The commonest layout, a `th` and then its `td`, needs none of the other rules."""
+    """The `td` right after a `th`. That commonest layout needs none of the other rules."""
     cell = label.next_sibling
     if type(cell) is Text and cell.data.isspace():
         cell = cell.next_sibling

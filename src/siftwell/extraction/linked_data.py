@@ -1,28 +1,20 @@
 """JSON-LD, in which the same fact has many spellings."""
 
-import html
-import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 from siftwell.document import Element
+from siftwell.document.text import without_entities
 from siftwell.values import MachineText
 
 LINKED_DATA = "script[type*='ld+json' i]"
-
-_ENTITY = re.compile(r"&#?\w+;")
 
 
 class PageText(str):
     """A value that microdata takes from the page's own text, which is written for people."""
 
     __slots__ = ()
-
-
-def unescaped(text: str) -> str:
-    """Undo the HTML entities that templates put into JSON-LD. "&copy=1" in a link is left alone."""
-    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
 
 
 def is_linked_data(script: Element) -> bool:
@@ -83,7 +75,7 @@ class Graph:
             value = next((node[key] for key in keys if key in node), value)
         if isinstance(value, dict):
             value = value.get("@value", value)
-        return MachineText(unescaped(value)) if type(value) is str else value
+        return MachineText(without_entities(value)) if type(value) is str else value
 
     def _members(self, value: Any, key: str) -> list[Any]:
         if isinstance(value, dict):

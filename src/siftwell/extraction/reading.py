@@ -18,7 +18,7 @@ from siftwell.document import (
     value_text,
     visible_text,
 )
-from siftwell.document.text import OTHER_UNIT, own_text, picture_text
+from siftwell.document.text import OTHER_UNIT, own_text, picture_text, without_entities
 from siftwell.errors import Reason
 from siftwell.extraction.items import Markup
 from siftwell.extraction.links import PICTURES, is_written_link, own_link, unprotected, written_link
@@ -30,7 +30,6 @@ from siftwell.values.machine import POINT
 Raw = str | int | Decimal
 
 
-_WHOLE_ENTITY = lazy_regex(r"&#?\w+;")  # in a link, "&copy=1" is a parameter
 _TAG = lazy_regex(r"<[a-zA-Z/!]")
 _LARGEST_EXPONENT = 5000
 _TEXT_OF = {"text": visible_text, "url": visible_text, "id": name_text, "email": visible_text}
@@ -87,7 +86,7 @@ class MatchReader:
         return MachineText(tidy(content))
 
     def _stand_in(self, element: Any, text: str) -> str:
-        """Where the text is not the value: a status shown as an icon, or a phone link that says "Call us"."""
+        """The value where the text is not it, as for a status icon or a phone link that says "Call us"."""
         if self._type in ("status", "boolean"):
             href = element.attr("href") if type(element) is Element and element.tag == "link" else None
             return text or href or picture_text(element)
@@ -100,19 +99,14 @@ class MatchReader:
         return found[0] if len(found) == 1 else text
 
     def read(self, match: Any, without: ItemSet, base_url: str | None = None) -> list[Raw] | Problem:
-        """Usually one value; but an element may hold several links."""
+        """What a match holds. That is one value, unless it is an element with several links."""
         if isinstance(match, str) and OTHER_UNIT in match:
             number, _, unit = match.partition(OTHER_UNIT)
             match = type(match)(number if self._type in ("money", "area") else number + unit)
         if isinstance(match, str) and self._field.read != "text":
             if self._field.read == "html" or not _TAG.search(match):
-                return [
-                    storable(
-                        html.unescape(match)
-                        if type(match) is Markup and self._field.read != "html"
-                        else str(match)
-                    )
-                ]
+                has_entities = type(match) is Markup and self._field.read != "html"
+                return [storable(html.unescape(match) if has_entities else str(match))]
             match = fragment(match)
         if type(match) is Markup:
             match = self._unmarked(match)
@@ -154,7 +148,7 @@ class MatchReader:
             holders = (one for one in body.iter_elements() if one.attr(self._attr or "") is not None)
             return next(holders, body) if self._attr else body
         if self._wants_link:
-            return _WHOLE_ENTITY.sub(lambda entity: html.unescape(entity[0]), markup).strip()
+            return without_entities(markup).strip()
         return fragment(markup) if "&" in markup else tidy(markup)
 
     def _links(self, match: Scope, without: ItemSet) -> list[Raw] | Problem:

@@ -25,10 +25,10 @@ class CompiledSet:
         self.plan = plan
         self._reads_pages = Format.HTML in formats_of(plan) and not plan.is_joined
         self._is_whole_page = plan.source is ItemSource.PAGE
-        self._card = [*(field for field in plan.fields if field.value is None), *links]
+        self._read_fields = [*(field for field in plan.fields if field.value is None), *links]
         self._link_count = len(links)
         self._fields = [
-            CompiledField(field, recipe, plan.script, leads_on=field in links) for field in self._card
+            CompiledField(field, recipe, plan.script, leads_on=field in links) for field in self._read_fields
         ]
         self._total = CompiledField(plan.total, recipe, plan.script) if plan.total else None
         # Where nothing in the recipe reads pages, a reply of another format is a surprise.
@@ -39,7 +39,7 @@ class CompiledSet:
     def extract(
         self, saved: SavedPage, document: Document, is_named: bool, trace: Trace | None
     ) -> tuple[SetResult, LinkColumns]:
-        """With `is_named`, the recipe says that this page has items, so it is broken if it has none."""
+        """Read the set's rows and links from a page. If `pages` names it, having no item is a fault."""
         if document.has_views and not self.plan.is_joined:
             from siftwell.extraction.views import read_views
 
@@ -60,7 +60,7 @@ class CompiledSet:
     def _read(self, saved: SavedPage, document: Document, is_named: bool, trace: Trace | None) -> SetResult:
         result = SetResult(self.plan.name)
         try:
-            items = items_of(self.plan, document, self._card)
+            items = items_of(self.plan, document, self._read_fields)
         except OtherFormat as error:
             if is_named or self._expects_own_format:
                 result.broken = f"{error.detail}, so {self._nothing_found()}"
@@ -96,7 +96,7 @@ class CompiledSet:
         return None if found.problems else found.values[0]
 
     def found_nothing(self, result: SetResult) -> bool:
-        """Whether the HTML may lack what this set is after."""
+        """Whether the set reads HTML and got nothing from this page, as when scripts build it."""
         if not self._reads_pages or result.rows or result.marked_empty:
             return False
         return self._is_whole_page or not result.rejections

@@ -1,4 +1,4 @@
-"""Crossed-out values, which were true once."""
+"""Crossed-out values, such as an old price beside the current one."""
 
 import re
 from collections.abc import Sequence
@@ -35,7 +35,7 @@ def current_matches(matches: Sequence[Any]) -> Sequence[Any]:
 
 
 def refuse_struck(outcome: FieldValues) -> None:
-    """A crossed-out price with none beside it is not the price, unless the field is after those."""
+    """Reject a price that is crossed out and has none beside it, unless the field selects such prices."""
     if type(outcome.found) is OneValue:
         return
     only = outcome.found[0] if len(outcome.found) == 1 else None

@@ -110,9 +110,8 @@ def _tables_at(matches: Sequence[Element | str]) -> dict[Element, set[Element]]:
     """The table at, inside or around each match, with the parts of it that were matched."""
     tables: dict[Element, set[Element]] = {}
     for found in matches:
-        match = (
-            fragment(found) if isinstance(found, str) else found
-        )  # such as a comment that a script unwraps
+        # A string may be a table in a comment, which a script unwraps.
+        match = fragment(found) if isinstance(found, str) else found
         if match.tag in ("table", "thead", "tbody", "tr") and (table := match.closest("table")):
             tables.setdefault(table, set()).add(match)
         else:

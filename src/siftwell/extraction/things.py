@@ -15,10 +15,11 @@ from importlib.resources import files
 from typing import Any, NamedTuple
 
 from siftwell.document import Document, Element, visible_text
+from siftwell.document.text import without_entities
 from siftwell.errors import InvalidValue
-from siftwell.extraction.linked_data import PageText, unescaped
+from siftwell.extraction.linked_data import PageText
 
-MOST_SHARED = 500_000
+MOST_SHARED = 500_000  # values that `itemref` may repeat in one page
 
 _LINKS = {"a": "href", "area": "href", "link": "href", "object": "data"}
 _LINKS |= dict.fromkeys(("img", "audio", "video", "source", "embed", "iframe", "track"), "src")
@@ -73,7 +74,7 @@ def _is_of(thing: Thing, types: frozenset[str]) -> bool:
 
 
 def _nested(block: Any, types: frozenset[str], line: int | None) -> Iterator[FoundThing]:
-    """The objects of those types at any depth, in order, less those that only point back at their holder."""
+    """The objects of those types at any depth, in order. One that only repeats its holder is left out."""
     waiting: list[tuple[Any, Thing | None]] = [(block, None)]
     while waiting:
         value, holder = waiting.pop()
@@ -107,7 +108,7 @@ def _merged(found: list[FoundThing]) -> list[FoundThing]:
 
 
 def _united(first: list[FoundThing], second: list[FoundThing]) -> list[FoundThing]:
-    """Add the second syntax's things to the first's. One that both describe only gains the keys it lacked."""
+    """Add the things of a second syntax to those of the first. A thing in both only gains missing keys."""
     unmatched: dict[str | None, list[Thing]] = {}
     for thing, _ in first:
         unmatched.setdefault(_text_of(thing, "name") or _text_of(thing, "headline"), []).append(thing)
@@ -131,7 +132,9 @@ def _may_be_one(one: Thing, other: Thing) -> bool:
 def _text_of(thing: Thing, key: str) -> str | None:
     value = thing.get(key)
     value = value[0] if type(value) is list and value else value
-    return " ".join(unescaped(str(value)).casefold().split()) if isinstance(value, str | int) else None
+    if not isinstance(value, str | int):
+        return None
+    return " ".join(without_entities(str(value)).casefold().split())
 
 
 def _marked_up(document: Document, syntax: _Syntax) -> list[FoundThing]:

@@ -80,9 +80,8 @@ def value_before(label: Text | Element) -> list[Element]:
             return False
         if tag == "dt":
             return isinstance(node, Element) and node.tag == "dd"
-        if (
-            between is None or tag is None or look_alike(label, between)
-        ):  # only their digits tell the values apart
+        # Where labels and values look alike, only its digits show a value.
+        if between is None or tag is None or look_alike(label, between):
             return _STARTS_WITH_NUMBER.match(node.text) is not None
         return look_alike(between, node) or type(between) is type(node) is Text
 
@@ -96,7 +95,7 @@ def value_before(label: Text | Element) -> list[Element]:
 
 
 def _in_other_row(holder: Scope, row: Sequence[Scope], at: int) -> list[Element]:
-    """Of just two rows, one all labels and the other all numbers: the value in the label's column."""
+    """The value in the label's column, where a row of labels has just one row of numbers beside it."""
     if len(row) < 2 or not all(_is_label_like(row[at], node) for node in row):
         return []
     if holder.parent is None or len(holder.parent) > _LONGEST_ROW:

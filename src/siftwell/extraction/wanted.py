@@ -64,7 +64,7 @@ def wanted_by(sets: Iterable[RecordSet], *, json: bool = False) -> Wanted:
 
 
 def _sought_by(record_set: RecordSet) -> set[Format]:
-    """The formats worth downloading for a set. One for cards could read feeds too, but is not after them."""
+    """The formats worth downloading for a set. One whose selectors name only HTML's tags wants no XML."""
     formats = set(formats_of(record_set))
     if record_set.regex:
         return {Format.JSON, Format.TEXT} | (set() if _MARKUP.search(record_set.regex) else {Format.PDF})

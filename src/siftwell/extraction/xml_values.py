@@ -30,14 +30,14 @@ def as_meant(found: Sequence[Matches], field: Field, root: Scope) -> Sequence[Ma
 
 
 def _outermost(matches: Sequence[Element]) -> Matches:
-    """An entry's `title` is its own, and not that of the `source` or the picture in it."""
+    """The least nested matches, so that an entry's `title` is its own and not that of its `source`."""
     depths = [sum(1 for _ in one.ancestors) for one in matches]
     least = min(depths)
     return [one for one, depth in zip(matches, depths, strict=True) if depth == least]
 
 
 def _with_html(found: Sequence[Matches], field: Field, root: Scope) -> Sequence[Matches]:
-    """A feed keeps HTML as an element's text. Atom says where; in RSS only the field's `read` can."""
+    """Parse the HTML that a feed keeps as text. Atom marks it, and in RSS the field's `read` shows it."""
     usual = "html" if field.read in ("lines", "html", "markdown") else None
 
     def opened(match: Any) -> Any:
@@ -62,7 +62,7 @@ def _with_html(found: Sequence[Matches], field: Field, root: Scope) -> Sequence[
 
 
 def _for_machines(found: Sequence[Matches], field: Field) -> Sequence[Matches]:
-    """A dot is a decimal point, unless the same field also has numbers such as 12,50 or 1.250.000."""
+    """Mark numbers as having a decimal point, unless the field also has some like 12,50 or 1.250.000."""
     texts = [[] if isinstance(each, Problem) else [_text_of(one, field) for one in each] for each in found]
     column = [text for each in texts for text in each]
     if not any(map(_DEPENDS_ON_LOCALE.search, column)) or any(map(_FOR_PEOPLE.fullmatch, column)):

@@ -1,4 +1,4 @@
-"""Reads the value of each key of a field, by itself."""
+"""Reads and checks each key of a field by itself. field_loader.py checks how they go together."""
 
 import re
 from collections.abc import Mapping

@@ -72,7 +72,7 @@ def _field(section: Section, name: str, setting: Setting, default_type: str) -> 
 
 
 def _with_alternatives(section: Section, name: str, setting: Setting, default_type: str) -> Field:
-    """Keys beside `alternatives` hold for each of them, and so do those that shape the columns."""
+    """A field with alternatives. Each gets the keys beside them, and those that shape the columns."""
     written = section.get(
         "alternatives", several(lambda value: Section(_spelt_out(value, setting), section.path).data)
     )

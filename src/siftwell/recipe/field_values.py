@@ -22,12 +22,9 @@ def converter_of(
     """The reader of a field of a built-in type, under the recipe's settings."""
     if field.factor is not None:
         unscaled = msgspec.structs.replace(field, factor=None)
-        readers = [unscaled, msgspec.structs.replace(unscaled, type="number")][
-            : 1 + (field.type == "integer")
-        ]
-        return _multiplying(
-            [converter_of(one, locale, words) for one in readers], field.factor, field.type == "integer"
-        )
+        is_whole = field.type == "integer"
+        fields = [unscaled, msgspec.structs.replace(unscaled, type="number")] if is_whole else [unscaled]
+        return _multiplying([converter_of(one, locale, words) for one in fields], field.factor, is_whole)
     return values.converter(
         field.type,
         locale=field.locale or locale,

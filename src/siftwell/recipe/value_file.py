@@ -26,7 +26,7 @@ _STRAY = re.compile(
 
 
 class ValueFile:
-    """It is read once to count and check its rows, and again each time it is iterated."""
+    """A file's rows. It is read once to count and check them, and again each time it is iterated."""
 
     def __init__(self, variable: str, path: str, columns: Sequence[str]) -> None:
         self._where, self._path, self._columns = f"vars.{variable}: {path}", path, columns

@@ -89,7 +89,7 @@ def _rows(lines: _Lines, separator: str) -> Iterator[_StartRow]:
 
 
 def _readable_rows(sample: _Lines, separator: str) -> Iterator[_StartRow]:
-    """A sample may end inside a cell, and a separator on trial may make nonsense of the quotes."""
+    """The rows up to the first bad quote. A sample may end inside a cell, or the separator be wrong."""
     with suppress(InvalidValue):
         yield from _rows(sample, separator)
 
@@ -210,7 +210,7 @@ def _from_list(lines: _Lines) -> Iterator[str]:
 
 
 def _check_title(line: int, cell: str) -> None:
-    """A line above the first URL is a title or a header, unless it is a URL that was mistyped."""
+    """Refuse a line above the first URL if it is a mistyped URL. Any other is a title or a header."""
     for word in re.split(r"[,;|\t]", cell):
         if _MEANT_AS_URL.match(word) or _BARE_HOST.match(word):
             _checked(line, word)

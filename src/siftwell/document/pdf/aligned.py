@@ -25,7 +25,7 @@ _TYPED_RULE = re.compile(r"(?=.*?[-=]{4})[-=+ ]++")
 def aligned_tables(
     lines: list[PrintedLine], across: list[RuleLine], earlier: TextColumns | None
 ) -> list[tuple[PageTable, TextColumns]]:
-    """`earlier` has the columns of the table that closed the page before, which may go on here."""
+    """A page's unruled tables. `earlier` has the columns of the one that closed the page before."""
     _note_rules(lines, across)
     lines = _without_typed_rules(lines)
     note_ties(lines)
@@ -66,7 +66,7 @@ def _note_rules(lines: list[PrintedLine], across: list[RuleLine]) -> None:
 
 
 def _without_typed_rules(lines: list[PrintedLine]) -> list[PrintedLine]:
-    """A report in a typewriter's font draws its rules with dashes."""
+    """Take out the rules that are typed as dashes, and mark the lines under them."""
     kept, is_under_rule = [], False
     for line in lines:
         if _TYPED_RULE.fullmatch(line.text):
@@ -78,7 +78,7 @@ def _without_typed_rules(lines: list[PrintedLine]) -> list[PrintedLine]:
 
 
 def _part_close_columns(lines: list[PrintedLine]) -> None:
-    """In a typewriter's font, one space parts two columns if the header and nearly all rows have it."""
+    """In a fixed-width font, cut runs at a single space that the header and nearly all rows share."""
     if len(lines) < _LEAST_CLOSE_LINES or any(map(str.isdecimal, lines[0].text)):
         return
     widths = [(word.right - word.left) / len(word.text) for word in lines[0].words]

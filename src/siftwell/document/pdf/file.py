@@ -67,7 +67,7 @@ class PdfFile:
         return [0, *accumulate(map(len, self._page_texts[:-1]))]
 
     def unread(self, after: int) -> str | None:
-        """Why rows may be missing, if a page after that one is a scan."""
+        """Why rows may be missing, if any page past the one numbered `after` is a scan."""
         scans = [number for number, page in enumerate(self._pages, 1) if page.is_scan and number > after]
         return f"page {scans[0]} of the PDF is scanned, so any rows on it are not read" if scans else None
 
@@ -115,7 +115,7 @@ def _tables_and_lines(page: PageMarks) -> tuple[list[PageTable], list[PrintedLin
 def _followed(
     table: PageTable, here: list[tuple[int, PageTable]], before: list[tuple[int, PageTable]], page: PageMarks
 ) -> int | None:
-    """The table that it may carry on: the last with its columns, or one that ends right before it."""
+    """The earlier table that this one may continue: the last with its columns, or one right before it."""
     if table.has_bold_header:
         return None
     for index, other in reversed(before + here):
@@ -152,7 +152,7 @@ class _Margins:
                 self._repeated.add(self._key(line))
 
     def without(self, lines: list[PrintedLine]) -> list[PrintedLine]:
-        """The first of the repeated heads stays, as it may be the table's header."""
+        """The lines less page numbers and repeated margins. The first head stays, as it may be a header."""
         head, foot = self._apart(lines)
         gone = [line for line in head if self._first[self._key(line)] is not line and len(line.runs) < 4]
         gone += [line for line in foot if self._key(line) in self._repeated]
@@ -205,7 +205,7 @@ def _read_pages(body: bytes) -> list[PageMarks]:
 
 
 def _check_streams(body: bytes) -> None:
-    """The parser would unpack a stream whole, however large. It leaves pictures packed."""
+    """Refuse a stream that unpacks past the limit, which the parser would not. Pictures stay packed."""
     view = memoryview(body)
     for start in _STREAM.finditer(body):
         end = body.find(b"endstream", start.end())

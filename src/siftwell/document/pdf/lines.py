@@ -7,10 +7,10 @@ from itertools import groupby, pairwise
 from msgspec.structs import replace
 
 from siftwell.document.pdf.marks import PdfWord, RuleLine
+from siftwell.document.text import SUPERSCRIPTS
 
 UNFINISHED = (",", "-", "–", "/", "&")  # a text that ends so goes on in the next line
 
-_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _LEADER = re.compile(r"[._…·]{4,}")
 _NUMBER = re.compile(r"[^\w\s]{0,3}\s?(?:[A-Z]{1,3}\W?\s?)?\d[\d\s.,:/'’-]*+\S{0,4}")
 _AMOUNT = re.compile(r"[-−$£€]?\d+(?:,\d{3})*[.,]\d+%?")  # with its own mark, so no part of "1 250,50"
@@ -28,7 +28,7 @@ class TextRun:
         self.text = text_of(words)
 
     def parted_at(self, place: float) -> list["TextRun"]:
-        """It stays whole if a word lies over that place."""
+        """The run cut in two at a position, or whole if a word lies over that."""
         sides = [word for word in self.words if word.right < place], [w for w in self.words if w.left > place]
         return list(map(TextRun, sides)) if all(sides) and sum(map(len, sides)) == len(self.words) else [self]
 
@@ -50,10 +50,7 @@ class PrintedLine:
 
 
 def lines_of(words: list[PdfWord], down: Sequence[RuleLine] = ()) -> list[PrintedLine]:
-    """Words share a line where their feet are level.
-
-    A small raised word is a part of its neighbour's line.
-    """
+    """Group words into lines by their bottom edges. A small raised word joins its neighbour's line."""
     groups: list[list[PdfWord]] = []
     for word in sorted(words, key=lambda word: -word.bottom):
         if groups:
@@ -91,7 +88,7 @@ def text_of(words: list[PdfWord]) -> str:
         is_apart = abs(word.left - before.right) > (0.05 if word.after_space else 0.13) * max(
             word.size, before.size
         )
-        parts.append(" " * is_apart + (word.text.translate(_SUPERSCRIPTS) if is_raised else word.text))
+        parts.append(" " * is_apart + (word.text.translate(SUPERSCRIPTS) if is_raised else word.text))
     return "".join(parts)
 
 
@@ -101,7 +98,7 @@ def joined(texts: Sequence[str]) -> str:
 
 
 def _runs(words: list[PdfWord], rules: list[float]) -> list[TextRun]:
-    """A gap parts two runs if it is wider than a letter, is between two amounts, or has a rule or dots."""
+    """Cut a line into runs at gaps that are wider than a letter, part two amounts, or have rules or dots."""
     groups: list[list[PdfWord]] = []
     is_parted = True
     for word in (piece for whole in _with_dots_joined(words) for piece in _without_leaders(whole)):

@@ -104,7 +104,7 @@ class AlignedTable:
         return len(set(columns)) < len(columns)
 
     def _full_columns(self, row: list[int]) -> frozenset[int]:
-        """Those whose text is on the row's last line and reaches far enough to have wrapped."""
+        """The columns whose text on the row's last line reaches far enough to have wrapped."""
         lasts = (
             one for at in row if self._lines[row[-1]].top < self._lines[at].bottom for one in self._placed[at]
         )
@@ -302,6 +302,7 @@ class AlignedTable:
         return len(placed) == 1 and placed[0].first < placed[0].last
 
     def _is_anchor(self, at: int) -> bool:
+        """Whether the line can start a row: it has a number or, in a table with none, a first cell."""
         cells, is_several = self._cells[at], len(self._placed[at]) > 1
         if not self._numbers:
             return is_several and bool(cells[0])

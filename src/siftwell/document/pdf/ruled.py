@@ -30,7 +30,7 @@ class PageTable(NamedTuple):
     header: range
     has_bold_header: bool
     doubts: dict[int, str]  # by row, why it may be misread
-    # What tells a row that a page break has cut.
+    # The rest is evidence for page_breaks.py of a row that is cut in two.
     has_wrapped_cells: bool
     opens_with_heading: bool  # the first row under the header is bold
     full_columns: frozenset[int]  # those in which the last row's text may go on
@@ -204,7 +204,7 @@ def _is_list(placed: dict[tuple[int, int], list[PdfWord]], cell: Merge) -> bool:
 
 
 def _covered(rules: list[RuleLine], levels: list[float], crossing: list[float]) -> set[tuple[int, int]]:
-    """Each level's index, with the index of each stretch of it that a rule is drawn along."""
+    """Where rules are drawn: pairs of a level's index and the index of a stretch along it."""
     middles = [(start + end) / 2 for start, end in pairwise(crossing)]
     return {
         (bisect_left(levels, rule.at), stretch)
