@@ -447,3 +447,12 @@ def test_a_next_button_gives_each_view_at_the_crawls_pace(site, chromium):
     assert result.ok and result.summary["records"]["pages"]["selected"] == 16
     times = [hit.at for hit in site.hits if hit.path.startswith("/list/")]
     assert min(later - earlier for earlier, later in pairwise(times)) >= 1.5  # the delay, less its jitter
+
+
+def test_a_start_urls_password_is_not_sent_to_another_host_in_scope(chromium, site):
+    with Site({"/lib.js": Answer("", content_type="text/javascript")}, host="127.0.0.2") as other:
+        site.pages["/"] = f"<h1>one</h1><script src=/own.js></script><script src={other.url}/lib.js></script>"
+        start, settings = site.url.replace("//", "//me:hunter22@"), {"executable": str(chromium)}
+        assert crawl(start, browser=settings, hosts=[other.url], headers={"X-Key": "k"}).ok
+    assert "/own.js" in site.paths and all("Authorization" in hit.headers for hit in site.hits)
+    assert [(hit.headers["Authorization"], hit.headers["X-Key"]) for hit in other.hits] == [(None, "k")]

@@ -34,6 +34,7 @@ class Outgoing(Struct):
     destination: FileTarget | None = None
     cookies: tuple[HttpCookie, ...] = ()  # for a browser: all of the crawl's own hosts, whatever their paths
     gap: float = 0.0  # the host's delay, which a browser keeps between clicks
+    host_only_headers: tuple[str, ...] = ()  # in lower case; a browser sends them to the page's host alone
 
 
 class Reply(Struct):

@@ -114,6 +114,8 @@ class Client:
         outgoing.render = visit.step != SITEMAP and not outgoing.destination
         if self._crawl.browser and outgoing.render:
             outgoing.cookies = self._cookies_for_browser(outgoing.url)
+            if headers.get("Authorization") in self._credentials.basic.values():
+                outgoing.host_only_headers = ("authorization",)
         if kept and kept.ending.body is not None:
             if kept.ending.etag:
                 headers["If-None-Match"] = kept.ending.etag

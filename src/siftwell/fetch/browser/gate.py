@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from siftwell.base.urls import host_of
 from siftwell.fetch.addresses import is_private
 from siftwell.fetch.browser.assets import Assets, lifetime
 from siftwell.fetch.browser.traffic import Event, Traffic, host_name
@@ -128,7 +129,10 @@ class Gate:
             for name, value in paused["request"]["headers"].items()
             if ours.get(name.lower()) != value
         }
-        if is_page or self._in_scope(paused["request"]["url"]):
+        url = paused["request"]["url"]
+        if self._request.host_only_headers and host_of(url) != host_of(self._request.url):
+            ours = {name: text for name, text in ours.items() if name not in self._request.host_only_headers}
+        if is_page or self._in_scope(url):
             headers = {name: value for name, value in headers.items() if name.lower() not in ours}
             headers |= {name.title(): value for name, value in ours.items()}
         # A page may ask to tell other hosts its whole URL, key and all. A redirect's Referer cannot be
