@@ -195,3 +195,12 @@ def test_a_cluster_leaves_downloads_to_the_coordinator(site, tmp_path, cluster):
     with contextlib.chdir(tempfile.mkdtemp(dir=tmp_path)):
         (record,) = crawl(site.url, records, run={"cluster": cluster[0], "files": "got"}).records()
         assert Path("got", record["doc"]).read_text() == "bytes"
+
+
+def test_an_unpaced_crawl_has_its_worker_started_ahead(site, tmp_path, cli):
+    site.pages = shop(300)
+    (tmp_path / "shop.toml").write_text(SHOP_RECIPE)
+    run = ["run", "shop.toml", "--start", site.url, "--concurrency", "32"]
+    ahead, alone = cli(*run, "--state", "a"), cli(*run, "--state", "b", "--workers", "0")
+    assert ahead.stdout == alone.stdout
+    assert ahead.stdout.count("\n") == 300

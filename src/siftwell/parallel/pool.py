@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from typing import Generic, TypeVar
 
-from siftwell.parallel.workers import Worker, WorkerLost, can_pickle, workers_wanted
+from siftwell.parallel.workers import Worker, WorkerLost, can_pickle, has_started_ahead, workers_wanted
 
 Given = TypeVar("Given")
 Made = TypeVar("Made")
@@ -37,7 +37,9 @@ class Pool(Generic[Given, Made]):
         self._pending = pending
         wanted = workers_wanted(workers)
         self._most = wanted if wanted and can_pickle(function) else 0
-        self.workers = [Worker(function) for _ in range(self._most if workers else 0)]
+        self.workers = [
+            Worker(function) for _ in range(self._most if workers else min(self._most, has_started_ahead()))
+        ]
         self._watched_since = time.perf_counter()
         self._seconds_working = 0.0
         self._done = 0

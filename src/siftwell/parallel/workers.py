@@ -20,6 +20,7 @@ from typing import IO, Any, Generic, TypeVar
 Given = TypeVar("Given")
 Made = TypeVar("Made")
 _MOST_WORKERS = 8
+_started_ahead: "list[subprocess.Popen[bytes]]" = []
 
 
 class WorkerLost(Exception):
@@ -43,17 +44,32 @@ def can_pickle(function: object) -> bool:
     return True
 
 
+def start_ahead(module: str) -> None:
+    """Start the next worker's process now, so that it imports `module` while this one is still starting."""
+    if not _started_ahead and workers_wanted(None):
+        _started_ahead.append(_start(module))
+
+
+def has_started_ahead() -> bool:
+    return bool(_started_ahead)
+
+
+def _start(module: str = __name__) -> "subprocess.Popen[bytes]":
+    code = f"import gc; gc.disable(); import {module}; from {__name__} import serve; serve()"
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", code],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+        start_new_session=True,  # Ctrl-C is the parent's to handle
+        pipesize=1024 * 1024 if sys.platform == "linux" and _may_grow_pipes() else -1,
+    )
+
+
 class Worker(Generic[Given, Made]):
     def __init__(self, function: Callable[[Given], Made]) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
-            start_new_session=True,  # Ctrl-C is the parent's to handle
-            pipesize=1024 * 1024 if sys.platform == "linux" and _may_grow_pipes() else -1,
-        )
+        self._process = _started_ahead.pop() if _started_ahead else _start()
         _keep_freed_memory()
         self.alive = True
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
@@ -147,7 +163,6 @@ def serve() -> None:
     incoming, outgoing = sys.stdin.buffer, sys.stdout.buffer
     sys.stdout = sys.stderr  # a print in the user's own type must not reach the pipe
     _keep_freed_memory()
-    gc.disable()
     function = _read_message(incoming)
     gc.freeze()
     gc.enable()

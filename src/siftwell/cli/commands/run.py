@@ -9,6 +9,8 @@ from siftwell.cli.options import add_output, add_pace, add_scaling, add_variable
 if TYPE_CHECKING:
     from siftwell.jobs.run import Member
 
+_MANY_AT_ONCE = 16
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
@@ -36,30 +38,37 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    gc.disable()  # imports make no garbage, and one sweep of them takes a hundredth of a second
-    from siftwell.cli.log import check_own_files, logging_to
-    from siftwell.jobs import run  # noqa: F401
-
-    gc.freeze()
-    gc.enable()
     first, *others = map(Path, arguments.recipes)
     if others or first.is_dir():
         from siftwell.cli.fleet import run_many
 
         return run_many(arguments, _prepare)
-    member = _prepare(arguments, first)
+    gc.disable()  # imports make no garbage, and one sweep of them takes a hundredth of a second
+    try:
+        member = _prepare(arguments, first, is_alone=True)
+    finally:
+        gc.freeze()
+        gc.enable()
+    from siftwell.cli.log import check_own_files, logging_to
+
     check_own_files(arguments, [first], [member])
     with logging_to(arguments.log):
         return _run_one(member, first, arguments)
 
 
-def _prepare(arguments: Namespace, path: Path) -> "Member":
-    from siftwell.jobs.roster import own_path
-    from siftwell.jobs.run import Member, RunOptions
-
+def _prepare(arguments: Namespace, path: Path, is_alone: bool = False) -> "Member":
     recipe = load_recipe(
         arguments, path, start=arguments.start, delay=arguments.delay, concurrency=arguments.concurrency
     )
+    # With no delay and many requests at once, reading is sure to be the limit.
+    is_unpaced = not recipe.crawl.delay and recipe.crawl.concurrency >= _MANY_AT_ONCE
+    if is_alone and is_unpaced and arguments.workers != 0 and not arguments.cluster:
+        from siftwell.parallel.workers import start_ahead
+
+        start_ahead("siftwell.crawl.reader")
+    from siftwell.jobs.roster import own_path
+    from siftwell.jobs.run import Member, RunOptions
+
     options = RunOptions(
         state=own_path(arguments.state, path) or path.with_suffix(".siftwell"),
         output=own_path(arguments.output, path),

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from datetime import UTC
-from email.utils import parsedate_to_datetime
 
 JITTER = 0.25
 SLOW_SECONDS = 0.5
@@ -101,6 +100,8 @@ def retry_after_seconds(header: str | None, now: float) -> float:
     text = (header or "").strip()
     if text.isascii() and text.replace(".", "", 1).isdigit():
         return min(float(text), 1e9)
+    from email.utils import parsedate_to_datetime  # few hosts ever need it
+
     try:
         moment = parsedate_to_datetime(text)
     except (ValueError, OverflowError):
