@@ -107,7 +107,7 @@ def test_ctrl_c_while_pages_are_sorted_is_no_damage(site, tmp_path, monkeypatch)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr("siftwell.store.stored_run.natural_key", interrupted)
+        patch.setattr("siftwell.store.connection.natural_key", interrupted)
         with pytest.raises(KeyboardInterrupt):
             crawl(site.url, {"cards": {"each": "li", "fields": {"sku": "b"}}}, state=tmp_path / "s")
     site.hits.clear()
