@@ -79,6 +79,7 @@ LISTS = {
     "even": (rival(inside=CARD + "<i class=k{name}>{n}</i>"), ".a", 4, 5),
     "uneven": (rival(inside=CARD + "<i class=k{name}>{n}</i>" * 6, own=PLAIN), ".a", 4, 5),
     "has_fuller": (with_larger, "div.col-4", 21, 4),
+    "strays": (rival(every=f"<h3><b>{LINK}</b></h3>£{{n}}"), ".a", 4, 8),
     "lacking": (rival(every=CARD.replace("<a href", "<a name")), ".a", 4, 8),
     "repeats": (
         rival(inside=CARD.replace("{name} {n}", "Lamp {odd}").replace("£{n}", "£{odd}")),
@@ -138,8 +139,9 @@ LISTS = {
 }
 TITLE = "<title>Kettle 1</title><h1>Kettle 1</h1>"
 OTHER = CARD.replace("{name}", "Kettle")
-# The same, with "Kettle 1" as the example of a field of that name.
+# The same, with "Kettle 1" as the example of a field of that name, and "Acme 1" as that of another.
 AIDED = {
+    "examples_inside": (rival(inside=OTHER, own=OTHER + "<i>Acme {n}</i>"), "kind", ".a", 4, 8),
     "examples_outside": (
         lambda a, b: (
             "<p>Kettle 1</p>"
@@ -197,6 +199,13 @@ COLUMNS = {
     "fill": ("<i></i><i></i><i>Zed {name}</i><i>.</i>", "", True, 6, 0),
     "mixed": ("<i class=more>Zed {n}</i>", "<i class=more>{n}</i>", False, 2, 2),
     "constant": ("<i>Zed</i>", "", False, 1, 0),
+    "several_values": (
+        "<p class=tools><button>Zed {n}</button><button>Add {m}</button></p>",
+        "",
+        False,
+        12,
+        0,
+    ),
     "no_value": ("<button>Zed {n}</button>", "", False, 7, 0),
 }
 # The right markup and the wrong one both show 10 in the first item. The right one shows 30 in the third.
@@ -272,7 +281,7 @@ def list_is_right(suggested, case):
 
 def aided_list_is_right(suggested, case):
     make, name, wanted, *counts = case
-    return source_of(make(*counts), Example(name, "Kettle 1", None)) == wanted
+    return source_of(make(*counts), Example(name, "Kettle 1", None), Example("by", "Acme 1", None)) == wanted
 
 
 def role_is_right(suggested, case, role):

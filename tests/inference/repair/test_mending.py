@@ -6,6 +6,7 @@ import siftwell
 from siftwell.extraction.results import SavedPage
 from siftwell.inference.repair.mend import mend
 from siftwell.inference.samples import Sample
+from siftwell.inference.scoring import WEIGHTS
 
 MONEY = {"css": ".price", "type": "money"}
 CARD = '<li class=card><h2><a href="/lamp/{n}">{name}</a></h2><p class=price>£{price}</p>{more}</li>'
@@ -376,3 +377,31 @@ def test_a_field_that_took_the_first_of_a_list_still_does():
     repair = repaired({"fields": {"name": "h1", "origin": "#facts li"}}, before, after)
     assert column(repair, other, "origin") == ["Made in Kent"]
     assert "nth-" not in repair.recipe.records[0].fields[1].css
+
+
+def maker_page(markup, rows):
+    return listing(CARD.replace("{more}", markup), rows)
+
+
+def with_one_moved(rows):
+    """The first card has its maker before its heading, where no selector for the other makers reaches it."""
+    rows = [row | {"more": f"<em class=by>{row['maker']}</em>"} for row in rows]
+    return (
+        listing(CARD, rows).replace(rows[0]["more"], "").replace("<h2>", f"<u>{rows[0]['maker']}</u><h2>", 1)
+    )
+
+
+# A new page that one weight decides, and the fields that are then in doubt. See ../test_weights.py.
+WEIGHED = {
+    "unchanged": (maker_page("<u>Ask {name}</u><em>{maker}</em>", lamps(50)), []),
+    "misread": (with_one_moved(lamps()), ["maker"]),
+}
+
+
+@pytest.mark.parametrize("weight", WEIGHED)
+def test_the_weight_decides_its_page(monkeypatch, weight):
+    before, (after, doubted) = maker_page("<em class=by>{maker}</em>", lamps()), WEIGHED[weight]
+    repair = repaired(cards(maker="em"), before, after)
+    assert (doubts(repair), repair.is_changed) == (doubted, False)
+    monkeypatch.setitem(WEIGHTS["new_field"], weight, WEIGHTS["new_field"][weight] / 2)
+    assert repaired(cards(maker="em"), before, after).is_sound != repair.is_sound
