@@ -6,7 +6,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from siftwell.document import Element, tidy
+from siftwell.document import Element
 from siftwell.inference.looks import PRICE, Look, look_of
 from siftwell.inference.markers import is_generated, written_classes
 from siftwell.inference.names import unit_of
@@ -59,12 +59,10 @@ class Candidate:
     def steadiness(self) -> Features:
         """Signs that the route reads different things in different items."""
         kinds = Counter(map(_kind_of, self.texts))
-        is_crowded = self.probe.several > 0 and not (self.field.many or self.field.regex)
         return {
             "route": self.route.score,
             "mixed": 1 - max(kinds.values(), default=0) / max(kinds.total(), 1),
             "displaced": mean(not _plays_same_part(self.spot, spot) for spot in self.spots),
-            "several": is_crowded and mean(len({*map(_text_of, one[:_FEW])}) > 1 for one in self.probe.found),
             "hidden": bool(self.spot.attr) or self.spot.box.is_hidden,
         }
 
@@ -91,8 +89,7 @@ class Candidate:
             return False
         lines = spot.outline.lines[spot.start : spot.end]
         values = [line for line in lines if self.trial.share_with(line.text) <= 0.5]
-        is_prose = mean(line.box.tag == "p" and len(line.text) > _LONGEST_ENTRY for line in values) > 0.5
-        return len(values) > 1 and not is_prose and all(line.box is not spot.box for line in values)
+        return len(values) > 1 and all(line.box is not spot.box for line in values)
 
     def refined(self) -> Iterator["Candidate"]:
         """The route without the other matches that a class tells apart, as in `.price:not(.old)`."""
@@ -100,9 +97,8 @@ class Candidate:
         matches = (one for found in crowds for one in found if isinstance(one, Element))
         names = Counter(name for one in matches for name in (one.attr("class") or "").split())
         own = {name for box in self.spot.wrappers for name in box.classes}
-        for name in [name for name, _ in names.most_common() if name not in own and not is_generated(name)][
-            :2
-        ]:
+        others = [name for name, _ in names.most_common() if name not in own and not is_generated(name)]
+        for name in others[:2]:
             field = replace(self.field, css=f"{self.field.css}:not(.{name})")
             route = Route(self.route.score + Choice.ROUTE.weight("filter"), field, self.route.features)
             yield Candidate(route, self.spot, self.trial)
@@ -126,10 +122,6 @@ def _kind_of(text: str) -> Look | str:
     """Its look, or the start of its unit."""
     look = look_of(text)
     return (look is Look.WORDS and text[:1].isdecimal() and (unit_of([text]) or "")[:3]) or look
-
-
-def _text_of(match: object) -> str:
-    return tidy(match.text if isinstance(match, Element) else str(match))
 
 
 def _plays_same_part(one: Spot, other: Spot) -> bool:

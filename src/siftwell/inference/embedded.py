@@ -23,18 +23,8 @@ from siftwell.recipe.plan import RecordSet
 LINKED_DATA = "script[type='application/ld+json']"
 # The schema.org types of which a page describes one.
 _ARTICLES = ("NewsArticle", "BlogPosting", "Article")
-_THINGS: tuple[str, ...] = (
-    "Product",
-    "ProductGroup",
-    "Car",
-    "Vehicle",
-    "Book",
-    "Recipe",
-    "JobPosting",
-    "Event",
-    "Movie",
-)
-_THINGS += ("Course", "RealEstateListing", "Apartment", "House", "SoftwareApplication", "Restaurant", "Hotel")
+_THINGS = """Product ProductGroup Car Vehicle Book Recipe JobPosting Event Movie Course RealEstateListing
+    Apartment House SoftwareApplication Restaurant Hotel"""
 _FRAME = re.compile(
     r"menu|nav|crumb|footer|header|locale|lang|route|facet|filter|countr|categor|track|analytic|config"
 )
@@ -148,7 +138,7 @@ def _features(path: str, members: list[Any]) -> dict[str, float]:
 def _things(sample: Sample, in_script: Features) -> Iterator[Scored[RecordSet]]:
     declared = " ".join(one.text for one in sample.document.select(LINKED_DATA))
     shown = set(words_of(" ".join(one.text for one in sample.document.select("head > title,h1"))))
-    for kind in (one for one in _THINGS + _ARTICLES if f'{one}"' in declared):
+    for kind in (one for one in (*_THINGS.split(), *_ARTICLES) if f'{one}"' in declared):
         # `schema` also finds the things that lie inside others, such as a product's related ones.
         test = f"[?contains(to_array(\"@type\"), '{kind}')]"
         sources = [RecordSet(name=f"{slug(kind)}s", schema=kind, fields=())]

@@ -49,8 +49,6 @@ class Example:
         """Whether a field's value, typed or not, is this one."""
         if isinstance(value, str):
             return (0, len(value)) in self.spans(value)
-        if isinstance(value, bool):
-            return str(value).casefold() == self._plain
         return value is not None and _bare(value) == self.value
 
     def _is_all_of(self, text: str) -> bool:

@@ -10,7 +10,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from itertools import islice, pairwise
+from itertools import islice
 from typing import Any
 
 from siftwell.inference.groups import MOST_BOXES, SAMPLED, Group, all_groups
@@ -124,7 +124,6 @@ def _own_features(group: Group, page: _PageMeasure) -> Features:
         **shared_features(len(members), group.parts),
         **{name: mean(name in page.setting[box] for box in sampled) for name in _SETTINGS},
         "share": math.sqrt(min(size * len(members) / whole, 1)),
-        "nested": mean(one.holds(other) for one, other in pairwise(members)),
         "links": linked,
         "headings": headed,
         "lacking": math.sqrt(max((1 - share for share in (linked, headed) if share > _ALIKE), default=0)),

@@ -46,6 +46,7 @@ _PART = re.compile(r"[^\W_]+")
 _CAMEL_WORDS = re.compile(
     r"[A-Z]?[a-z]{2,}(?:[A-Z][a-z]+)*(?:[A-Z]{1,4})?|[a-z](?:[A-Z][a-z]{2,})+|[A-Z]+[a-z]*"
 )
+_XPATH_SPACE = re.compile(r"[ \t\r\n]+")
 _NO_VOWELS = re.compile(r"[b-df-hj-np-tv-xz]{6}")
 
 
@@ -174,6 +175,11 @@ def css_string(text: str) -> str:
     if text.isascii() and _IDENTIFIER.fullmatch(text):
         return text
     return "'" + re.sub(r"['\\\x00-\x1f\x7f]", lambda found: f"\\{ord(found[0]):x} ", text) + "'"
+
+
+def xpath_saying(text: str) -> str:
+    """An XPath test for a node with this text. Its normalize-space keeps no-break spaces."""
+    return f"normalize-space()={xpath_string(_XPATH_SPACE.sub(' ', text).strip(' '))}"
 
 
 def xpath_string(text: str) -> str:

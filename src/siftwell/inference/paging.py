@@ -15,7 +15,15 @@ from siftwell.document import Format, tidy
 from siftwell.inference import pager_words as words
 from siftwell.inference.embedded import leaves
 from siftwell.inference.looks import Look, has_digit, look_of
-from siftwell.inference.markers import Marker, css_string, marker, markers_of, tag_of, xpath_string
+from siftwell.inference.markers import (
+    Marker,
+    css_string,
+    marker,
+    markers_of,
+    tag_of,
+    xpath_saying,
+    xpath_string,
+)
 from siftwell.inference.outline import Box
 from siftwell.inference.samples import Item, Sample
 from siftwell.inference.scoring import Choice, Features, passing
@@ -183,8 +191,7 @@ class PagerLinks:
             yield marker("link[rel~=next]", "styled")
         if link in self._currents:
             yield from _after_current(link, self._currents[link])
-        text = re.sub(r"[ \t\r\n]+", " ", link.element.text).strip(" ")
-        if link in self._numbers and not words.says_next(fold(text)):
+        if link in self._numbers and not words.says_next(fold(link.element.text)):
             return
         own = [Marker(one.score, f"a{one.css}") for one in _telling(link)]
         own += [Marker(one.score, f"{one.css} a") for box in link.wrappers()[1:3] for one in _telling(box)]
@@ -192,9 +199,9 @@ class PagerLinks:
         own += [Marker(one.score, f"a:has({one.css})") for box in inside for one in _telling(box)]
         own += [marker(css, "position", "hashed") for css in ("a:last-child", ":last-child > a")]
         yield from (holder.then("", one) for holder in _holders(link) for one in own)
-        start = re.split(r"[\d\xa0]", text)[0].strip()  # "Next 20" may be "Next 7" at the end
-        test = f"normalize-space()={xpath_string(text)}"
-        test = test if start == text else f"contains(., {xpath_string(start)})"
+        text = link.element.text.strip()
+        start = re.split(r"[\d\xa0\n]", text)[0].strip()  # "Next 20" may be "Next 7" at the end
+        test = xpath_saying(link.element.text) if start == text else f"contains(., {xpath_string(start)})"
         for path in _holder_paths(link) if start else ():
             yield marker(f"{path}//a[{test}]", "caption", "xpath", *["named"] * bool(path))
 

@@ -4,15 +4,22 @@ For the 4 in `<p class="floor"><b>Floor:</b> 4 of 9</p>` there are `label = "Flo
 XPath to the text after the label, each with a regex that cuts the number out.
 """
 
-import re
 from collections.abc import Iterator
 from itertools import islice
 
 from msgspec.structs import replace
 
 from siftwell.inference.cuts import cuts
-from siftwell.inference.markers import Marker, is_generated, marker, markers_of, tag_of, xpath_string
-from siftwell.inference.outline import Box, Line
+from siftwell.inference.markers import (
+    Marker,
+    is_generated,
+    marker,
+    markers_of,
+    tag_of,
+    xpath_saying,
+    xpath_string,
+)
+from siftwell.inference.outline import Box
 from siftwell.inference.scoring import Choice, Features, Scored
 from siftwell.inference.selectors import best_first, field_selectors
 from siftwell.inference.spots import HEADINGS, Spot, beside, is_caption
@@ -100,7 +107,7 @@ def _by_words(spot: Spot) -> Iterator[Route]:
             yield _route({"caption" if is_caption_of_it else "neighbour": 1}, label=words)
         is_alone = line.box.end - line.box.start == 1
         holder = tag_of(line.box.wrappers(spot.item.box)[-1]) if is_alone else "text()"
-        beside_it = f".//{holder}[normalize-space()={xpath_string(_as_written(line))}]/{axis}-sibling::"
+        beside_it = f".//{holder}[{xpath_saying(line.node.data)}]/{axis}-sibling::"
         features: dict[str, float] = {"caption" if is_caption_of_it else "neighbour": 1, "xpath": 1}
         if spot.line is None:
             yield _route(features, xpath=f"{beside_it}*[1]")
@@ -130,8 +137,3 @@ def _holders(spot: Spot) -> list[tuple[Marker, Box]]:
             found.append((marker(path, "styled" if is_generated(name) else "named"), box))
     whole = (marker("." if item.parent else "/html", "plain_tag"), item)
     return [*found[:_HOLDERS], whole] if item.holds(spot.box) else []
-
-
-def _as_written(line: Line) -> str:
-    """The line as XPath's normalize-space gives it, which keeps no-break spaces."""
-    return re.sub(r"[ \t\r\n]+", " ", line.node.data).strip(" ")

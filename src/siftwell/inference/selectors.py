@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from siftwell.document import Element
-from siftwell.inference.markers import Marker, is_generated, marker, markers_of, tag_of
+from siftwell.inference.markers import Marker, marker, markers_of, tag_of
 from siftwell.inference.outline import Box, Outline
 from siftwell.inference.scoring import Choice
 
@@ -38,10 +38,6 @@ def field_selectors(box: Box, item: Box, *, first_only: bool = True) -> Iterator
         elif box.element in (found[:1] if first_only else found):
             crowd = Choice.ROUTE.weight("crowd") * (2.5 + math.log(len(found)))
             shared = best_first([*shared, Marker(path.score + crowd, path.css)])
-        elif len(found) == 2 and box.element in found:  # as in `.price:not(.old)`
-            others = {*(found[0].attr("class") or "").split()}.difference(box.classes)
-            tests = [marker(f":not(.{name})", "filter") for name in sorted(others) if not is_generated(name)]
-            shared = best_first([*shared, *(path.then("", test) for test in tests[:1])])
     yield from shared
 
 

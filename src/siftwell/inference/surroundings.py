@@ -10,7 +10,7 @@ from siftwell.extraction.totals import stated_total
 from siftwell.inference.embedded import leaves
 from siftwell.inference.groups import MOST_BOXES, Group
 from siftwell.inference.looks import Look, look_of
-from siftwell.inference.markers import is_generated, markers_of, xpath_string
+from siftwell.inference.markers import is_generated, markers_of, xpath_saying
 from siftwell.inference.outline import Box
 from siftwell.inference.samples import Sample
 from siftwell.inference.selectors import best_first, field_selectors
@@ -78,7 +78,7 @@ def empty_mark(box: Box, bare: Sequence[Sample], full: Sequence[Sample]) -> str 
     paths = islice(field_selectors(box, bare[0].outline.root), _NEAR)
     # With no full page to try it on, only its words are sure not to mark one.
     selectors = [one.css for one in paths if full and re.fullmatch(r"[.#[]\S+", one.css)]
-    selectors.append(f"//{box.tag}[normalize-space()={xpath_string(' '.join(box.element.text.split()))}]")
+    selectors.append(f"//{box.tag}[{xpath_saying(box.element.text)}]")
     pages = [*bare, *full]
     return next((one for one in selectors if [p for p in pages if p.document.select(one)] == [*bare]), None)
 

@@ -12,7 +12,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from siftwell.inference.candidates import Candidate
 from siftwell.inference.examples import Example
 from siftwell.inference.looks import Look, has_digit, look_of
 from siftwell.inference.names import OTHER_COST
@@ -88,7 +87,6 @@ class FieldEvidence:
         distinct = {spot.text if spot.text == one.own.text else one.value.text for one, spot in same}
         letters = sum(map(len, distinct)) + len(same) / 2 * (len(distinct) > 1)
         differing = islice((new for new in self.known if new not in agrees and not field.many), _MOST_TRACED)
-        steadiness = Candidate(route, next(iter(read.values())), self._new).steadiness
         features |= {
             "telling": min(features["telling"] / _OFTEN, 1) * min(letters / _TELLING, 1) ** 2,
             "stale": features["stale"] ** 0.5,
@@ -96,7 +94,6 @@ class FieldEvidence:
             "borrowed": max(0, 2 * features["borrowed"] - 1),
             "misread": any(self._is_misread(field, new) for new in differing),
             "resized": 2 * len(agrees) < len(probe.filled) and self._is_resized(probe.filled, not is_current),
-            "several": steadiness["several"] * (not self.probe.several),
         }
         return Choice.NEW_FIELD.rate(field, features)
 

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from siftwell.base.terminal import counted
 from siftwell.document import Selector, visible_text
-from siftwell.inference.markers import xpath_string
+from siftwell.inference.markers import xpath_saying
 from siftwell.inference.outline import Box
 from siftwell.inference.paging import NO_URL, PagerLinks
 from siftwell.inference.repair.findings import Finding, Status
@@ -107,12 +107,7 @@ def _selectors(goal: _Goal, is_single: bool) -> Iterator[str]:
         yield from filter(None, [PagerLinks(goal.page).next_link()])
         paths = islice(field_selectors(link, outline.root), _SELECTORS)
         yield from (one.css for one in paths if ":nth-" not in one.css)
-        yield from (
-            one.css
-            for one in islice(field_selectors(link, outline.root), _SELECTORS)
-            if ":nth-" not in one.css
-        )
-        yield f"//a[normalize-space()={xpath_string(' '.join(link.element.text.split()))}]"
+        yield f"//a[{xpath_saying(link.element.text)}]"
         return
     # An item often links to its page twice, from its picture and from its name.
     kinds: dict[object, list[Box]] = defaultdict(list)

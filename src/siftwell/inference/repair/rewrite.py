@@ -8,6 +8,7 @@ import tomlkit
 from tomlkit.items import InlineTable, String, Table
 
 from siftwell.inference.repair.fields import FINDING_KEYS
+from siftwell.inference.writing import toml_line, toml_value
 from siftwell.recipe.crawl_plan import Follow
 from siftwell.recipe.field import Field
 from siftwell.recipe.plan import RecordSet
@@ -31,9 +32,9 @@ def rewritten(text: str, old: Recipe, new: Recipe) -> str:
 def _rewrite_follows(owner: Any, old: Sequence[Follow], new: Sequence[Follow]) -> None:
     for position, (was, now) in enumerate(zip(old, new, strict=True)):
         if was != now and isinstance(entries := owner["follow"], list):
-            entries[position] = _string(str(now), entries[position])
+            entries[position] = _item(str(now), entries[position])
         elif was != now:
-            owner["follow"] = _string(str(now), entries)
+            owner["follow"] = _item(str(now), entries)
 
 
 def _rewrite_set(table: Any, old: RecordSet, new: RecordSet) -> None:
@@ -56,15 +57,11 @@ def _rewrite_field(owner: Any, name: str, old: Field, new: Field) -> None:
     written = owner[name]
     steps = {key: value for key in FINDING_KEYS if (value := getattr(new, key)) is not None}
     if not isinstance(written, dict):
-        if steps.keys() == {"css"}:
-            owner[name] = _string(steps["css"], written)
-        elif steps.keys() == {"column"} and isinstance(new.column, int):
-            owner[name] = new.column
-        else:
-            owner[name] = _inline(steps)
+        is_bare = steps.keys() == {"css"} or (steps.keys() == {"column"} and isinstance(new.column, int))
+        owner[name] = _item((new.css or new.column) if is_bare else steps, written)
     elif isinstance(written, InlineTable) and steps.keys() != written.keys() & set(FINDING_KEYS):
-        kept = {key: value for key, value in written.value.items() if key not in FINDING_KEYS}
-        owner[name] = _inline({**steps, **kept})
+        kept = {key: value for key, value in written.unwrap().items() if key not in FINDING_KEYS}
+        owner[name] = _item({**steps, **kept}, written)
     else:
         _set_keys(written, old, new, FINDING_KEYS)
 
@@ -77,9 +74,9 @@ def _set_keys(table: Any, old: object, new: object, keys: tuple[str, ...]) -> No
             continue
         if key not in table and dropped:
             # tomlkit cannot rename a key, and a new one would lose the line's place and comment.
-            table[dropped.pop(0)] = f"{_RENAMED}{f'{key} = {_written(value)}'.encode().hex()}"
+            table[dropped.pop(0)] = f"{_RENAMED}{toml_line(key, value).encode().hex()}"
         else:
-            table[key] = _string(value, table.get(key)) if isinstance(value, str) else value
+            table[key] = _item(value, table.get(key))
     for key in dropped:
         line: Any = table.item(key) if isinstance(table, Table) else None
         comment = line.trivia.comment if line is not None else ""
@@ -88,18 +85,7 @@ def _set_keys(table: Any, old: object, new: object, keys: tuple[str, ...]) -> No
             table.add(tomlkit.comment(comment.lstrip("# ")))
 
 
-def _written(value: Any) -> str:
-    return (_string(value, None) if type(value) is str else tomlkit.item(value)).as_string()
-
-
-def _inline(steps: dict[str, Any]) -> Any:
-    pairs = ", ".join(f"{key} = {_written(value)}" for key, value in steps.items())
-    return tomlkit.value(f"{{ {pairs} }}")
-
-
-def _string(text: str, was: object) -> String:
-    """In the quotes that it had, or in single ones where that spares backslashes."""
-    wants_literal = (
-        "\\" in text or '"' in text or (isinstance(was, String) and was.as_string().startswith("'"))
-    )
-    return tomlkit.string(text, literal=wants_literal and "'" not in text and text.isprintable())
+def _item(value: Any, was: object) -> Any:
+    """The value as `suggest` would write it, but in single quotes if it had them."""
+    has_literal = isinstance(was, String) and was.as_string().startswith("'")
+    return tomlkit.value(toml_value(value, prefer_literal=has_literal))
