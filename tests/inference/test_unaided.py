@@ -224,3 +224,12 @@ def test_a_scripts_settings_are_no_list(suggested):
         suggested(f"<script>require = {json.dumps({'packages': packages})}</script>{'<p>Sign in' * 300}").text
         is None
     )
+
+
+def test_tables_with_unlike_headers_are_not_read_as_one(suggested):
+    def table(headings, count):
+        rows = "".join(f"<tr><td>{headings[0]} number {n}<td>{n}4" for n in range(count))
+        return f"<table class=data><tr><th>{headings[0]}<th>{headings[1]}{rows}</table>"
+
+    page = table(("Town", "People"), 12) + table(("River", "Length"), 8)
+    assert suggested(page).column(page, "town") == [f"Town number {n}" for n in range(12)]

@@ -13,7 +13,7 @@ from siftwell.inference.names import unit_of
 from siftwell.inference.routes import Route
 from siftwell.inference.scoring import Choice, Features, mean
 from siftwell.inference.spots import Spot
-from siftwell.inference.trial import Trial
+from siftwell.inference.trial import Trial, text_of
 
 _FEW = 4
 _LONGEST_ENTRY = 60  # characters in one of a list's values, such as a tag
@@ -59,10 +59,12 @@ class Candidate:
     def steadiness(self) -> Features:
         """Signs that the route reads different things in different items."""
         kinds = Counter(map(_kind_of, self.texts))
+        is_crowded = self.probe.several > 0 and not (self.field.many or self.field.regex)
         return {
             "route": self.route.score,
             "mixed": 1 - max(kinds.values(), default=0) / max(kinds.total(), 1),
             "displaced": mean(not _plays_same_part(self.spot, spot) for spot in self.spots),
+            "several": is_crowded and mean(len({*map(text_of, one[:_FEW])}) > 1 for one in self.probe.found),
             "hidden": bool(self.spot.attr) or self.spot.box.is_hidden,
         }
 

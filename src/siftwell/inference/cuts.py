@@ -37,8 +37,6 @@ def cuts(text: str, start: int, end: int) -> list[Scored[str]]:
                     "typed" if kind == "typed" else "loose": kind != "number" or not words,
                     "words": len(words + own_words[1:]) + len(regex) / 60 + bool(left) / 3 + bool(right) / 3,
                     "names": sum(word != word.lower() for word in own_words + words * (":" not in left)),
-                    "by_count": 2 * (r"\d" in left + right)
-                    + (body != _ANYTHING and len(re.findall(body, text)) > 1),
                 }
                 found.append(Choice.CUT.rate(regex, features))
         best += ranked(found)[:_BEST_EDGES]

@@ -51,11 +51,8 @@ def unaided(source: Source, whole: Trial) -> SetDraft | None:
         fields += filter(None, [None if "date" in [one.name for one in fields] else date_heading(whole)])
     is_of_cards = bool(source.record_set.each)
     fields = [settled(field, whole, is_guess=is_of_cards) for field in fields]
-    # A regex or an href was read for a type, and is of no use without it.
-    untyped = [
-        one for one in fields if one.type == "text" and (one.regex or (is_of_cards and one.attr == "href"))
-    ]
-    fields = [one for one in fields if one not in untyped]
+    # A regex was cut for a type, and is of no use without it.
+    fields = [one for one in fields if one.type != "text" or not one.regex]
     if is_of_cards:  # a type may read the same from two texts
         values = [whole.read(field).values for field in fields]
         fields = [field for at, field in enumerate(fields) if values[at] not in values[:at]]

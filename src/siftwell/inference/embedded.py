@@ -102,15 +102,15 @@ def leaves(
             yield from leaves(value, is_linked, _step(path, key), (*keys, key))
     elif not isinstance(data, list):
         yield from [(path, keys, data)] if data is not None and path else []
-    elif (
-        data and isinstance(data[0], dict) and (held := min(data[0].keys() & {"value", "values"}, default=""))
-    ):
+    elif not data:
+        return
+    elif isinstance(data[0], dict) and (held := min(data[0].keys() & {"value", "values"}, default="")):
         for at, pair in enumerate(data[:_MOST_PAIRS]):
             if isinstance(pair, dict) and not isinstance(pair.get(held), dict):
                 key = next((one for one in _PAIR_NAMES if _is_name(pair.get(one))), None)
                 step = f"[?{key}=='{pair[key]}'].{held}[]" if key else f"[{at}].{held}"
                 yield from leaves(pair.get(held), is_linked, path + step, (pair[key],) if key else keys)
-    elif data and not isinstance(data[0], list) and (is_linked or not isinstance(data[0], dict)):
+    elif not isinstance(data[0], list) and (is_linked or not isinstance(data[0], dict)):
         yield from leaves(data[0], is_linked, path, keys)
 
 

@@ -33,11 +33,8 @@ def with_key(fields: Sequence[Field], trial: Trial) -> tuple[list[Field], tuple[
     named = {field.name: field for field in fields}
     ids = [field for field in fields if is_identifying(field.name) and not field.many]
     link = link_of(fields)
-    cuts = (
-        [one for one in _keys_in(link, trial) if one.name == link.name or one.name not in named]
-        if link
-        else []
-    )
+    of_link = _keys_in(link, trial) if link else ()
+    cuts = [one for one in of_link if link and (one.name == link.name or one.name not in named)]
     unique = [one for one in ids + cuts if _is_unique(one, fields, trial)]
     # A link is cut even where an id is the key, or each run would report that every link has changed.
     own_link = [one for one in unique if link and one.name == link.name][:1]

@@ -142,7 +142,6 @@ def _features(example: Example, one: Candidate, main: Item | None) -> Features:
         "in_code": is_part
         and (look_of(spot.text) is Look.URL or (has_digit(own) and (" " not in spot.text or is_in_date))),
         "in_prose": is_part and len(spot.text.split()) > _PROSE,
-        "several": 0 if field.regex else one.probe.several,
         "former": one.former if has_digit(own) and not spot.is_former else 0,
         "first_of_many": may_be_several(name) and is_first_link,
         "other_item": main is not None and spot.item is not main,

@@ -6,7 +6,6 @@ that has no other kind of class (`wattage`).
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import count
@@ -159,7 +158,7 @@ def name_in_markup(boxes: Sequence[Box], item: Box) -> str | None:
 def unit_of(texts: Sequence[str]) -> str | None:
     """`beds` for "1 bed" and "3 beds": the word that follows the number in all of them. A town is none."""
     matches = [re.fullmatch(r"(?!\d{4,5} [A-Z])[\d.,' ]*\d ?([^\W\d]{2,})\.?", text) for text in texts]
-    units = Counter(match[1] for match in matches if match)
+    units = [match[1] for match in matches if match]
     is_one = all(matches) and len({unit[:3].casefold() for unit in units}) == 1
     return usual(max(units, key=len)) if is_one else None
 

@@ -246,10 +246,8 @@ def _holder_paths(box: Box) -> list[str]:
     """The same for an XPath."""
     around = islice(box.lineage(), 1, _NEAR + 1)
     pairs = ((above, name, above.element.attr(name)) for above in around for name in ("id", "class"))
-    return [
-        "",
-        *(f"//{tag_of(above)}[@{name}={xpath_string(value)}]" for above, name, value in pairs if value),
-    ]
+    paths = (f"//{tag_of(above)}[@{name}={xpath_string(value)}]" for above, name, value in pairs if value)
+    return ["", *paths]
 
 
 def _names(box: Box) -> str:

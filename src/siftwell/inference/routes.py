@@ -88,9 +88,7 @@ def _by_css(spot: Spot, count: int) -> Iterator[Route]:
             start = Marker(0, "").then("+ * " * rows.index(row) + "+ ", markers_of(row)[0])
             inner = islice(field_selectors(box, row), count)
             paths += [start] if box is row else [start.then(" ", one) for one in inner]
-    paths = best_first(paths)
-    lasting = [path for path in paths[count:] if ":nth-" in path.css][:1]
-    for path in paths[:count] + lasting:
+    for path in best_first(paths)[:count]:
         yield _route({}, path, css=path.css, attr=spot.attr)
 
 

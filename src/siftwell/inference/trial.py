@@ -147,7 +147,7 @@ class Trial:
                 return Spot(item, next((one for one in inside if one.element.attr(attr)), box), attr=attr)
             return Spot(item, [one for one in inside[: 2 * _MOST_MATCHES] if one.count == box.count][-1])
         # A label or an XPath may give only the text.
-        text = tidy(match.text if isinstance(match, Element) else str(match))
+        text = text_of(match)
         holding = [spot for spot in self.spots(item) if text and spot.attr == attr and text in spot.text]
         return min(holding, key=lambda spot: len(spot.text), default=None)
 
@@ -179,6 +179,10 @@ class Trial:
         found = [() if isinstance(matches, Problem) else matches for one in outcomes for matches in one.found]
         values = [value for one in outcomes for value in one.values]
         return Probe(values, found, sum(len(one.problems) for one in outcomes))
+
+
+def text_of(match: object) -> str:
+    return tidy(match.text if isinstance(match, Element) else str(match))
 
 
 def is_filled(value: Any) -> bool:

@@ -1,61 +1,8 @@
-import random
-
 import pytest
+from lamps import CARD, MONEY, cards, column, doubts, lamps, listing, repaired
 
-import siftwell
 from siftwell.extraction.results import SavedPage
-from siftwell.inference.repair.mend import mend
 from siftwell.inference.samples import Sample
-from siftwell.inference.scoring import WEIGHTS
-
-MONEY = {"css": ".price", "type": "money"}
-CARD = '<li class=card><h2><a href="/lamp/{n}">{name}</a></h2><p class=price>£{price}</p>{more}</li>'
-
-
-def lamps(first=0, count=10, changed=False):
-    """With `changed`, every fifth price is another."""
-    rows = []
-    for n in range(first, first + count):
-        rng = random.Random(n)
-        price = rng.randrange(20, 90) + (7 if changed and n % 5 == 0 else 0)
-        name = " ".join("".join(rng.sample("bcdlmnaeiou", 5)).title() for _ in range(2))
-        rows.append(
-            {"n": n, "name": name, "price": f"{price}.50", "sale": f"{price - 9}.25", "more": ""}
-            | {"watts": rng.randrange(1, 5), "bulbs": rng.randrange(1, 5), "maker": f"{name[::-1]} Ltd"}
-        )
-    return rows
-
-
-def listing(card, rows, around="<ul>{}</ul>"):
-    menu = '<nav><ul><li><a href="/">Home</a><li><a href="/about">About</a></ul></nav>'
-    return menu + around.format("".join(card.format(**row) for row in rows))
-
-
-def repaired(record_set, before, after, follow=()):
-    recipe = siftwell.Recipe.from_dict(
-        {"locale": "en-GB", "crawl": {"follow": list(follow)}, "records": {"lamps": record_set}}
-    )
-    sides = (
-        [
-            Sample(SavedPage(f"{name}{n}", page))
-            for n, page in enumerate([pages] if isinstance(pages, str) else pages)
-        ]
-        for name, pages in (("old", before), ("new", after))
-    )
-    return mend(recipe, *sides)
-
-
-def cards(**fields):
-    return {"each": ".card", "fields": {"name": "h2", "price": MONEY, **fields}}
-
-
-def column(repair, page, name):
-    assert repair.is_sound, repair.findings
-    return [str(record[name]) for record in siftwell.extract(repair.recipe, page)[0]]
-
-
-def doubts(repair):
-    return [finding.where.rpartition(".")[2] for finding in repair.findings if finding.is_doubt]
 
 
 def test_a_class_rename_keeps_every_item():
@@ -377,31 +324,3 @@ def test_a_field_that_took_the_first_of_a_list_still_does():
     repair = repaired({"fields": {"name": "h1", "origin": "#facts li"}}, before, after)
     assert column(repair, other, "origin") == ["Made in Kent"]
     assert "nth-" not in repair.recipe.records[0].fields[1].css
-
-
-def maker_page(markup, rows):
-    return listing(CARD.replace("{more}", markup), rows)
-
-
-def with_one_moved(rows):
-    """The first card has its maker before its heading, where no selector for the other makers reaches it."""
-    rows = [row | {"more": f"<em class=by>{row['maker']}</em>"} for row in rows]
-    return (
-        listing(CARD, rows).replace(rows[0]["more"], "").replace("<h2>", f"<u>{rows[0]['maker']}</u><h2>", 1)
-    )
-
-
-# A new page that one weight decides, and the fields that are then in doubt. See ../test_weights.py.
-WEIGHED = {
-    "unchanged": (maker_page("<u>Ask {name}</u><em>{maker}</em>", lamps(50)), []),
-    "misread": (with_one_moved(lamps()), ["maker"]),
-}
-
-
-@pytest.mark.parametrize("weight", WEIGHED)
-def test_the_weight_decides_its_page(monkeypatch, weight):
-    before, (after, doubted) = maker_page("<em class=by>{maker}</em>", lamps()), WEIGHED[weight]
-    repair = repaired(cards(maker="em"), before, after)
-    assert (doubts(repair), repair.is_changed) == (doubted, False)
-    monkeypatch.setitem(WEIGHTS["new_field"], weight, WEIGHTS["new_field"][weight] / 2)
-    assert repaired(cards(maker="em"), before, after).is_sound != repair.is_sound

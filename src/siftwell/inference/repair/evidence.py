@@ -202,7 +202,8 @@ def _is_undercut(succession: Succession, spot: Spot) -> bool:
 
 def _is_in_teaser(spot: Spot) -> bool:
     """Whether it stands, on a page of one record, in a small block that leads to another."""
-    for box in islice(spot.wrappers[-1].lineage(spot.item.box), 1, 4 * (len(spot.item.neighbours) < 2)):
+    is_one_record = len(spot.item.neighbours) < 2
+    for box in islice(spot.wrappers[-1].lineage(spot.item.box), 1, 4) if is_one_record else ():
         link = box.element.select_one("a[href]" if box.tag in ("li", "aside") else ":is(h2,h3,h4) a[href]")
         if link and spot.outline.size(box) < _TEASER and not box.element.select_one("h1"):
             return True

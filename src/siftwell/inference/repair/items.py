@@ -76,9 +76,8 @@ class ItemRepair:
         if self._is_single:
             headline = next((box for box in outline.boxes if box.tag in ("h1", "h2")), outline.root)
             fullest = sorted(held, key=lambda box: (-held[box].total() // 2, box.last - box.first))
-            return [Group([box], outline) for box in fullest or headline.lineage() if box.depth > 1][
-                :_MOST_GROUPS
-            ]
+            boxes = [box for box in fullest or headline.lineage() if box.depth > 1]
+            return [Group([box], outline) for box in boxes[:_MOST_GROUPS]]
         if not held:
             return [one.value for one in rated_groups(outline)[:_MOST_GROUPS]]
 
@@ -86,13 +85,7 @@ class ItemRepair:
             tops = [held[box].most_common(1)[0] for box in group.members if box in held]
             return len({item for item, _ in tops}), sum(dict(tops).values()) - len(group.members) // 2
 
-        groups = sorted(all_groups(outline), key=worth, reverse=True)[:_MOST_GROUPS]
-        for group in groups[:]:
-            kept = [
-                box for box in group.members if not self._is_stray(Item(page, box.element, 0, group.elements))
-            ]
-            groups += [Group(kept, outline)] * (0 < len(kept) < len(group.members))
-        return groups
+        return sorted(all_groups(outline), key=worth, reverse=True)[:_MOST_GROUPS]
 
     def _plans(self, group: Group) -> Iterator[tuple[float, RecordSet]]:
         plan = self._old.source
@@ -126,7 +119,7 @@ class ItemRepair:
     def _known(self, phrases: frozenset[str]) -> set[str]:
         return {phrase for phrase in phrases if phrase in self._inside or phrase in self._outside}
 
-    def _is_stray(self, item: Item, taken: Set[str] = frozenset()) -> bool:
+    def _is_stray(self, item: Item, taken: Set[str]) -> bool:
         """Whether it was on the old pages and was no item, or repeats one of the items that are `taken`."""
         own = [phrase for phrase in self._sides.phrases(item) if self._inside[phrase] < 2]
         old = (phrase for phrase in own if phrase in self._outside or phrase in taken)

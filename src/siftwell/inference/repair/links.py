@@ -117,11 +117,7 @@ def _selectors(goal: _Goal, is_single: bool) -> Iterator[str]:
     found = [
         one for boxes in lists for one in islice(list_selectors(boxes, outline, exact=False), _SELECTORS)
     ]
-    # New items have addresses that no old page had, but of the same form.
-    forms = {_form(address)[:2] for address in goal.links.values()}
-    strays = {to for to in _links(goal.page).values() if _form(to)[:2] not in forms} | goal.shunned
-    selectors = (one.css for one in best_first(found))
-    yield from sorted(selectors, key=lambda css: len(strays & _addresses(goal.page, css)))
+    yield from (one.css for one in best_first(found))
 
 
 def _words(link: Box) -> str:

@@ -14,7 +14,7 @@ from siftwell.inference.repair.fields import FieldRepair
 from siftwell.inference.repair.findings import Finding, Status
 from siftwell.inference.repair.items import ItemRepair
 from siftwell.inference.repair.links import mend_empty_mark
-from siftwell.inference.repair.pairing import Sides, overlap
+from siftwell.inference.repair.pairing import Sides
 from siftwell.inference.samples import Item, Sample
 from siftwell.inference.trial import WHOLE_PAGE, Trial, is_filled, spread
 from siftwell.recipe.field import Field
@@ -25,7 +25,6 @@ Outcome = tuple[RecordSet, list[Finding]]
 
 _MOST_ITEMS = 100  # on which each candidate is run
 _MOST_PAGES = 16
-_SAME_BUILD = 0.8
 _NO_PAGE = "none of the new pages is of this kind; run the recipe, and repair again if that fails"
 
 
@@ -72,23 +71,16 @@ class SetRepair:
             status = Status.UNSURE if is_shown and len(self._recipe.records) == 1 else Status.UNCHECKED
             return plan, [Finding(self._where, status, "the recipe reads no record of it from the old pages")]
         old = Trial(olds, plan, self._recipe)
-        if (
-            plan.table is True
-            or not all(page.is_markup for page in olds)
-            or isinstance(old.items[0].member, str | dict | list)
-        ):
+        is_text_or_json = isinstance(old.items[0].member, str | dict | list)
+        if plan.table is True or is_text_or_json or not all(page.is_markup for page in olds):
             return plan, [self._checked_only(old, list(filter(self._is_named, sides.after)))]
         alike = sides.like(set(olds))
         by_url = (new for new in sides.after if plan.pages and new.saved.url and new.is_markup)
         if news := list(filter(self._is_named, alike)) or list(filter(self._is_named, by_url)):
-            return (
-                self._with_items(old, news) if plan.each or plan.table else self._with_fields(plan, old, news)
-            )
-        for new in (
-            one
-            for one in alike
-            if plan.pages and one.saved.url and not one.named_only and sides.is_moved(one)
-        ):
+            is_listed = plan.each or plan.table
+            return self._with_items(old, news) if is_listed else self._with_fields(plan, old, news)
+        moved = (one for one in alike if one.saved.url and not one.named_only and sides.is_moved(one))
+        if plan.pages and (new := next(moved, None)):
             why = f"no new page's URL matches it, though {new.saved.url} is like the old pages"
             return plan, [Finding(f"{self._where}.pages", Status.UNSURE, why)]
         return plan, [Finding(self._where, Status.UNCHECKED, _NO_PAGE, is_missed=True)]
@@ -167,14 +159,9 @@ class SetRepair:
         return fields, findings
 
     def _sampled(self, old: Trial, new: Trial) -> tuple[Trial, Trial, dict[Item, Item]]:
-        pairs, items = self._sides.pairs(old.items, new.items), new.items
+        pairs = self._sides.pairs(old.items, new.items)
         most = _MOST_ITEMS if new.source.each or new.source.table else _MOST_PAGES
-        if pairs and most == _MOST_PAGES:  # the other pages may be of any kind
-            model = _build(next(iter(pairs)).sample)
-            items = [
-                one for one in items if one in pairs or overlap(_build(one.sample), model) >= _SAME_BUILD
-            ]
-        items = spread(items, most)
+        items = spread(new.items, most)
         pairs = {item: pairs[item] for item in items if item in pairs}
         return old.only([*pairs.values(), *spread(old.items, most)]), new.only(items), pairs
 
@@ -224,10 +211,6 @@ class SetRepair:
             if field.value is None and old.read(field).fill > 0.5 and not new.read(field).filled:
                 return Finding(f"{self._where}.fields.{field.name}", Status.UNSURE, "it is now always empty")
         return Finding(self._where, Status.SOUND, f"it gives {counted(len(new.items), 'item')}")
-
-
-def _build(page: Sample) -> set[tuple[str, tuple[str, ...]]]:
-    return {(box.tag, box.classes) for box in page.outline.boxes}
 
 
 def _doubts(outcome: Outcome) -> int:

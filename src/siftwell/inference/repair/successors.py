@@ -92,7 +92,8 @@ class Succession:
         """Those that hold the value, and those of its form whose texts are not in both items."""
         holding: list[Spot] = []
         for spot in sorted(filter(self.holds_value, spots), key=self._looseness)[:_MOST_RIVALS]:
-            holding += [spot] * (not any(map(spot.overlaps, holding)))
+            if not any(map(spot.overlaps, holding)):
+                holding.append(spot)
         is_new = (one for one in self.alike(spots) if one.text not in self._unchanged)
         return holding + [one for one in is_new if not any(map(one.overlaps, holding))]
 
@@ -121,7 +122,6 @@ def kinship(old: Spot, new: Spot) -> Features:
         ),
         "tags": overlap(old.tags, new.tags) + is_heading,
         "headline": is_heading and _is_headline(old) and _is_headline(new),
-        "place": 1 - abs(old.place - new.place),
         "neighbours": sum(bool(one and other and one.text == other.text) for one, other in sides) / 2,
     }
 
