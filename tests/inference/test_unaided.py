@@ -233,3 +233,9 @@ def test_tables_with_unlike_headers_are_not_read_as_one(suggested):
 
     page = table(("Town", "People"), 12) + table(("River", "Length"), 8)
     assert suggested(page).column(page, "town") == [f"Town number {n}" for n in range(12)]
+
+
+def test_cards_that_a_table_lays_out_are_read_by_their_parts(suggested):
+    row = "<tr><td><img src=/{0}.jpg><td><h3>Flat {0}b</h3><p class=address>{0} High Road<p class=price>£9{0}"
+    page = f"<table>{''.join(map(row.format, range(1, 7)))}</table>"
+    assert suggested(page).column(page, "address")[0] == "1 High Road"

@@ -252,6 +252,8 @@ SELECTORS = {
     "hashed": ("<span class=x9f3k2>X</span>", "span"),
     "position": ("<span>1</span><span class=x9f3k2>X</span><span>2</span>", "span.x9f3k2"),
     "neighbour": ("<span>New in</span><span class=mt-2>X</span><span>2</span>", "span.mt-2"),
+    "caption": ("<p><i>Maker</i><span class=cost>X</span></p>", ".cost"),
+    "declared": ("<p>Maker: <span itemprop=name>X</span></p>", {"label": "Maker"}),
     "bare": ("<span class=cell-2>X</span>", ".cell-2"),
 }
 
@@ -308,6 +310,17 @@ def cents_are_kept(suggested, markup):
     return str(suggested(page, each=".a").column(page, "price")[0]) == "1.99"
 
 
+def menu_is_passed_over(suggested, markup):
+    """The example is also the first entry of a menu, which is the same on every page."""
+    menu = "".join(
+        f"<a href=/{name}>{name}</a>" for name in ("Poetry", "Art", "Crime", "Food", "Law", "Music")
+    )
+    one, other = (
+        f"<div class=genres>{menu}</div>{markup.format(name)}<h1>Odes</h1>" for name in ("Poetry", "Crime")
+    )
+    return suggested(one, title="Odes", shelf="Poetry").column(other, "shelf") == ["Crime"]
+
+
 def pager_is_right(suggested, case):
     found = PagerLinks(Sample(SavedPage("page", case[0], "https://shop.test/list?page=3"))).next_link()
     return bool(found and "/on" in Document(case[0]).hrefs(found)[0]) == case[1]
@@ -325,6 +338,7 @@ CASES = {
     "price.not_one": (cents_are_kept, "<div></div><div><i class=price>£{n}</i><u>.99</u></div>"),
     **{f"column.{name}": (column_is_right, case) for name, case in COLUMNS.items()},
     **{f"example.{name}": (example_is_right, case) for name, case in EXAMPLES.items()},
+    "example.in_menu": (menu_is_passed_over, "<span>1</span><span>{}</span><span>2</span>"),
     **{f"next.{name}": (pager_is_right, case) for name, case in PAGERS.items()},
     **{f"route.{name}": (selector_is_right, case) for name, case in SELECTORS.items()},
 }

@@ -29,7 +29,7 @@ from siftwell.recipe.item_source import ItemSource
 _ROUTES = 5
 _MOST_SPOTS = 16
 _CHECKED = 12  # fields that are run on all of the items
-_ENOUGH = 5  # other items with the same value, to call it constant
+_MENU = 5  # entries; breadcrumbs have fewer
 _PROSE = 30  # words
 
 
@@ -142,10 +142,16 @@ def _features(example: Example, one: Candidate, main: Item | None) -> Features:
         "in_code": is_part
         and (look_of(spot.text) is Look.URL or (has_digit(own) and (" " not in spot.text or is_in_date))),
         "in_prose": is_part and len(spot.text.split()) > _PROSE,
+        "in_menu": one.probe.variety == 0 and _is_in_menu(spot),
         "former": one.former if has_digit(own) and not spot.is_former else 0,
         "first_of_many": may_be_several(name) and is_first_link,
         "other_item": main is not None and spot.item is not main,
     }
+
+
+def _is_in_menu(spot: Spot) -> bool:
+    menu = spot.wrappers[-1].parent if spot.link is not None else None
+    return menu is not None and len(menu.element.select(":scope > :is(a,li)")) > _MENU
 
 
 def _against_others(probe: Probe, at: int) -> dict[str, float]:
@@ -155,6 +161,6 @@ def _against_others(probe: Probe, at: int) -> dict[str, float]:
     return {
         "absent": mean(value is None for value in others) + (bool(others) and not present) / 3,
         "unlike": mean(1 - likeness(own, value) for value in present),
-        "constant": min(len(present) / _ENOUGH, 1) if set(present) == {own} else 0,
+        "constant": min(len(present) / _MENU, 1) if set(present) == {own} else 0,
         "counts_items": probe.counts_items,
     }

@@ -161,9 +161,9 @@ def _among(rivals: Sequence[Scored[Group]], rated: Scored[Group], page: _PageMea
     for _, rival, other in rivals:
         if len(rival.members) > 1.5 * count and rival.share_in(group) > 0.5:
             # The inner list counts as far as its members are whole records, and not the parts of one.
-            wholeness = max(2 * other["even"] - 1, 0) * max(
-                other["links"], other["prices"] * (other["parts"] > 1)
-            )
+            is_priced = other["prices"] * (other["parts"] > 1)
+            is_record = max(other["links"], is_priced, _are_tables_of(group, rival))
+            wholeness = max(2 * other["even"] - 1, 0) * is_record
             holds_lists = max(holds_lists, group.share_in(rival) * wholeness)
         elif count < len(rival.members) < _A_FEW_MORE * count and group.elements < rival.elements:
             has_fuller |= all(other[name] == own[name] for name in ("links", "headings", "prices", "repeats"))
@@ -173,6 +173,12 @@ def _among(rivals: Sequence[Scored[Group]], rated: Scored[Group], page: _PageMea
         "has_fuller": has_fuller,
         "left_out": math.sqrt(left / (count + left)),
     }
+
+
+def _are_tables_of(outer: Group, inner: Group) -> bool:
+    """Whether the inner members are rows under a header, which the outer ones hold whole."""
+    table = inner.members[0].element.closest("table") if inner.members[0].tag == "tr" else None
+    return outer.members[0].tag != "tr" and table is not None and table.select_one("th + th") is not None
 
 
 def _lookalikes(group: Group, page: _PageMeasure) -> int:

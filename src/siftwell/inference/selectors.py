@@ -51,6 +51,7 @@ def list_selectors(members: Sequence[Box], outline: Outline, *, exact: bool = Tr
 
     first = members[0]
     own = common(markers_of(first))[:_OWN_MARKERS]
+    own += [_position(first)] if len(members) == 1 else []  # as for one table among several
     above = list(first.lineage(outline.root))[1:]
     paths = _under(above, own) + _placed(above, own[:2]) + _child_paths(above, own[0:1])
     paths = common([_anchored(path, is_in_page=True) for path in paths])[:_MOST_TRIED]

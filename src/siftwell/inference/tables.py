@@ -11,15 +11,18 @@ from siftwell.extraction.grid_items import largest_table_columns
 from siftwell.extraction.headers import Header, find_header
 from siftwell.inference.groups import Group
 from siftwell.inference.looks import main_look
+from siftwell.inference.markers import written_classes
 from siftwell.inference.names import BY_LOOK, usual
-from siftwell.inference.outline import Box
+from siftwell.inference.outline import Box, Outline
 from siftwell.inference.samples import Sample
 from siftwell.inference.scoring import mean
 from siftwell.inference.selectors import list_selectors
+from siftwell.inference.spots import HEADINGS
 from siftwell.inference.trial import Trial
 from siftwell.recipe.field import Field
 from siftwell.recipe.plan import RecordSet
 
+_BLOCKS = ("div", "p", "span", "a")
 _MOST_COLUMNS = 100
 _MOST_COMPARED = 6  # tables
 _LONGEST_HEADING = 80
@@ -36,8 +39,8 @@ def file_source(sample: Sample) -> RecordSet | None:
 
 
 def table_source(group: Group) -> RecordSet | None:
-    """The tables that hold these rows, if they have a header or no other rows."""
-    if group.members[0].tag != "tr":
+    """The tables that hold these rows, if they have a header and do more than lay out cards."""
+    if group.members[0].tag != "tr" or mean(_is_card(row, group.outline) for row in group.sampled) > 0.5:
         return None
     tables = tables_of(group.members)
     fields, has_header = columns_in(tables[0])
@@ -97,3 +100,13 @@ def _column(header: Header, number: int) -> Field:
         if len(heading) <= _LONGEST_HEADING and header.columns(heading) == [number]:
             return Field(name=usual(whole if len(whole) < 2 * _LONG_TEXT else heading), column=heading)
     return Field(name=usual(whole), column=number + 1)
+
+
+def _is_card(row: Box, outline: Outline) -> bool:
+    """Whether a cell has several named parts, such as an address and a price."""
+    for cell in outline.children(row):
+        parts = [box for box in outline.inside(cell)[1:] if box.count and not box.is_hidden]
+        named = [box for box in parts if box.tag in HEADINGS or (box.tag in _BLOCKS and written_classes(box))]
+        if any(box.tag == "table" for box in parts) or len({box.start for box in named}) > 2:
+            return True
+    return False

@@ -90,12 +90,17 @@ class SetRepair:
         repair, was = ItemRepair(old, news, self._sides), self._plan.selection
         where = f"{self._where}.{'table' if self._plan.table else 'each'}"
         attempts: list[Outcome] = []
+        tried: list[list[Item]] = []
         for plan in repair.plans():
+            # A part of each item would only hide what raised the doubt, such as a new sale price.
+            items = Trial(news, plan).items
+            if any(_are_parts(items, wholes) for wholes in tried):
+                continue
+            tried.append(items)
             mended, findings = self._with_fields(plan, old, news)
             mended = mended if plan.each == self._plan.each else self._told_by_a_field(mended, news)
             status = Status.SOUND if mended.selection == was else Status.MENDED
-            count = len(Trial(news, mended).items)
-            evidence = f"it selects {counted(count, 'item')} on {counted(len(news), 'page')}"
+            evidence = f"it selects {counted(len(items), 'item')} on {counted(len(news), 'page')}"
             attempts.append((mended, [Finding(where, status, evidence, was, mended.selection), *findings]))
             if not _doubts(attempts[-1]):
                 break
@@ -211,6 +216,12 @@ class SetRepair:
             if field.value is None and old.read(field).fill > 0.5 and not new.read(field).filled:
                 return Finding(f"{self._where}.fields.{field.name}", Status.UNSURE, "it is now always empty")
         return Finding(self._where, Status.SOUND, f"it gives {counted(len(new.items), 'item')}")
+
+
+def _are_parts(items: Sequence[Item], wholes: Sequence[Item]) -> bool:
+    pairs = [(one.box, whole.box) for one, whole in zip(items, wholes, strict=False)]
+    are_inside = all(whole.holds(box) and box.count < whole.count for box, whole in pairs)
+    return are_inside and len(items) == len(wholes)
 
 
 def _doubts(outcome: Outcome) -> int:
