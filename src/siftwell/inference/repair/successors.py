@@ -18,6 +18,7 @@ from siftwell.inference.spots import HEADINGS, Spot
 _MOST_RIVALS = 60
 _MOST_HEIRS = 12
 _WORDING = 40  # characters that may stand around a value
+_NEAR = 8  # lines
 
 
 class Succession:
@@ -115,6 +116,7 @@ def kinship(old: Spot, new: Spot) -> Features:
         + (old.text == new.text)
         + (shape_of(old.text) == shape_of(new.text)),
         "same_caption": old.caption is not None and words_of(old.caption) == words_of(new.caption or ""),
+        "other_label": (old.header or old.label) != (new.header or new.label),
         # A heading is often named only by the box around it.
         "names": max(
             _shared(old.names, new.names),
@@ -122,7 +124,9 @@ def kinship(old: Spot, new: Spot) -> Features:
         ),
         "tags": overlap(old.tags, new.tags) + is_heading,
         "headline": is_heading and _is_headline(old) and _is_headline(new),
+        "place": 1 - abs(old.place - new.place),
         "neighbours": sum(bool(one and other and one.text == other.text) for one, other in sides) / 2,
+        "company": overlap(_company(old), _company(new)),
     }
 
 
@@ -145,3 +149,10 @@ def _build(spot: Spot) -> list[tuple[str, bool]]:
     """The tags of its siblings, with its own marked."""
     entry = spot.wrappers[-1]
     return [(box.tag, box is entry) for box in spot.outline.children(entry.parent or entry)]
+
+
+def _company(spot: Spot) -> set[str]:
+    """The lines near it in the smallest box that holds more than the spot."""
+    around = spot.wrappers[-1].parent or spot.box
+    lines = spot.outline.lines[max(around.start, spot.start - _NEAR) : min(around.end, spot.end + _NEAR)]
+    return {line.text for line in lines}
