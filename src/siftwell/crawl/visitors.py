@@ -21,7 +21,9 @@ Given = TypeVar("Given")
 Made = TypeVar("Made")
 
 _BATCH = 16
-_BACKLOG = 8  # batches waiting at one worker, past which a page is read here
+_LINGER_SECONDS = 0.002
+_MOST_PATIENCE = 4
+_BACKLOG = 4  # batches waiting at one worker, past which a page is read here
 _LARGE_BODY = 4 * 1024 * 1024  # read here: a backlog of these would fill the memory
 
 
@@ -73,15 +75,16 @@ class Batcher(Generic[Given, Made]):
         self._answers: list[asyncio.Future[Made]] = []
         self._timer: asyncio.TimerHandle | None = None
 
-    def add(self, value: Given) -> asyncio.Future[Made]:
+    def add(self, value: Given, patience: int = 1) -> asyncio.Future[Made]:
+        """With more `patience`, the batch may be so many times as large and as late."""
         loop = asyncio.get_running_loop()
         answer: asyncio.Future[Made] = loop.create_future()
         self._values.append(value)
         self._answers.append(answer)
-        if len(self._values) >= self._size:
+        if len(self._values) >= self._size * patience:
             self._flush()
         elif self._timer is None:
-            self._timer = loop.call_later(self._linger, self._flush)
+            self._timer = loop.call_later(self._linger * patience, self._flush)
         return answer
 
     def drop(self) -> None:
@@ -116,7 +119,7 @@ class PoolVisitor(Visitor):
         """`workers`: how many processes to start now; None starts them as they prove useful."""
         super().__init__(fetcher, reader)
         self.pool = Pool(reader, workers, _BACKLOG, self._pending)
-        self._batcher = Batcher(self.pool.submit, _BATCH, 0.002)
+        self._batcher = Batcher(self.pool.submit, _BATCH, _LINGER_SECONDS)
 
     def _pending(self) -> int:
         return self.progress.found - self.progress.done
@@ -124,9 +127,12 @@ class PoolVisitor(Visitor):
     async def read(self, attempt: Attempt) -> Reading:
         job = attempt.job
         # With few pages left, as along a chain of next links, the trip to a worker is only a delay.
-        if self.pool.has_room and self._pending() > 4 and len(job.body) < _LARGE_BODY:
+        pending = self._pending()
+        if self.pool.has_room and pending > 4 and len(job.body) < _LARGE_BODY:
+            # Large batches are cheaper, and delay nothing while much else is waiting.
+            patience = _MOST_PATIENCE if pending > self.room else 1
             with suppress(WorkerLost):
-                return await self._batcher.add(job)
+                return await self._batcher.add(job, patience)
         return self.pool.here(job)
 
     async def close(self) -> None:
