@@ -53,5 +53,5 @@ def _is_telling(field: Field) -> bool:
     if field.source or field.value is not None or field.default is not None:
         return False
     is_typed = field.type not in ("text", "url", "id") or field.pattern or field.regex
-    is_named = field.label or field.json or field.column or field.group
+    is_named = field.label or field.json or field.column or field.group or "data-" in (field.attr or "")
     return bool(is_typed or is_named or _NAMES_A_PART.search(field.css or field.xpath or ""))
