@@ -64,7 +64,9 @@ class KeptReplies:
             return
         reply.body = b""
         if self._memos and fill(job, reply, policy):
-            attempt.reading = self._memos.recall(attempt.visit, job, self._journal.result_of(kept.visit))
+            attempt.reading = self._memos.recall(
+                attempt.visit, job, self._journal.state.result_of(kept.visit)
+            )
         if attempt.reading is None:
             reply.body = self._journal.state.body(was.body)[0]
         elif was.cause is Cause.READ:  # the same page has been judged beside its peers already

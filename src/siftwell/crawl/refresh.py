@@ -82,7 +82,7 @@ class Refresh:
         ):
             return []
         signals = self.signs.unchanged(visit, kept)
-        return [] if signals and _is_faulty(self._journal.result_of(kept.visit)) else signals
+        return [] if signals and _is_faulty(self._journal.state.result_of(kept.visit)) else signals
 
     def review(self, attempt: Attempt) -> None:
         """Note whether a recorded attempt was reused, and whether it shows a hidden change."""
@@ -116,7 +116,7 @@ class Refresh:
 
     def _gives_the_same(self, job: Job, reading: Reading, kept: Kept, body: int) -> bool:
         if self._recipe.is_coded:
-            return _items(self._journal.result_of(kept.visit)) == _items(reading.result)
+            return _items(self._journal.state.result_of(kept.visit)) == _items(reading.result)
         was = kept.ending
         old = replace(
             job, body=self._journal.state.body(body)[0], content_type=was.content_type, link=was.link

@@ -1,6 +1,5 @@
 """The main job: crawl by a recipe, write the rows, and say whether to trust them."""
 
-import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -8,7 +7,6 @@ from typing import NamedTuple
 
 from msgspec.structs import astuple
 
-from siftwell.base.terminal import printable
 from siftwell.crawl.engine import Engine, Stop
 from siftwell.crawl.folder import FileFolder
 from siftwell.crawl.loops import run_to_end
@@ -58,15 +56,6 @@ class Member(NamedTuple):
 
     recipe: Recipe
     options: RunOptions
-
-
-def warn_of(problems: list[str]) -> None:
-    if problems:
-        warnings.warn(
-            f"siftwell: do not trust this crawl. {printable(' '.join(problems))}",
-            RuntimeWarning,
-            stacklevel=3,
-        )
 
 
 def run_recipe(recipe: Recipe, options: RunOptions) -> Result:

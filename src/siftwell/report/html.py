@@ -3,20 +3,18 @@
 import re
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from importlib.resources import files
 from typing import Any
 
-from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 from msgspec.structs import asdict
 
-from siftwell import __version__
-from siftwell.base.terminal import counted, duration, printable
+from siftwell.base.terminal import printable
 from siftwell.export.cells import is_number, text_of
 from siftwell.export.redaction import Redactor
 from siftwell.extraction.outcomes import cut
 from siftwell.report.distributions import Histogram
 from siftwell.report.gather import Report
+from siftwell.report.templating import new_environment
 
 _LONGEST_TEXT = 600
 _LONGEST_MARKUP = 1500
@@ -58,31 +56,23 @@ def render(report: Report, redactor: Redactor) -> str:
         pieces = (_printable_lines(piece) for piece in (before, text[max(found, 0) : end], after))
         return Markup("{}<mark>{}</mark>{}").format(*pieces)
 
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, finalize=safe
-    )
+    environment = new_environment(safe)
     environment.filters.update(
-        n=lambda count: "–" if count is None else f"{count:,}",
-        counted=counted,
         share=_share,
         value=lambda value, longest=120: safe(_value(value), longest),
         excerpt=excerpt,
         both_ends=_both_ends,
-        duration=duration,
         path=lambda url: url[len(report.site) - 1 :] if report.site and url.startswith(report.site) else url,
         movement=_movement,
         zip=lambda *lists: list(zip(*lists, strict=True)),
     )
     environment.tests["histogram"] = lambda spread: isinstance(spread, Histogram)
-    folder = files("siftwell.report")
     urls = asdict(report.summary.urls)
-    return environment.from_string(folder.joinpath("report.html").read_text("utf-8")).render(
+    return environment.get_template("report.html").render(
         report._asdict(),
-        css=Markup(folder.joinpath("report.css").read_text("utf-8")),
         outcomes={outcome: count for outcome, count in urls.items() if outcome not in ("found", "reused")},
         started=datetime.fromtimestamp(report.run.started_at, UTC),
         reasons=_REASONS,
-        version=__version__,
     )
 
 

@@ -1,17 +1,14 @@
 """A folder of recipes on one page, with those that need attention first."""
 
 from datetime import UTC, datetime, timedelta
-from importlib.resources import files
 from pathlib import Path
 
-from jinja2 import Environment, StrictUndefined
-from markupsafe import Markup
 from msgspec import Struct
 
-from siftwell import __version__
-from siftwell.base.terminal import counted, duration, printable, shortened
+from siftwell.base.terminal import printable, shortened
 from siftwell.errors import SiftwellError
 from siftwell.export.redaction import Redactor
+from siftwell.report.templating import new_environment
 from siftwell.report.timeline import RunLine, Standing, line_of
 from siftwell.store.history import PastRun
 from siftwell.store.state import StateFile
@@ -66,17 +63,5 @@ def render_overview(title: str, lines: list[RecipeLine]) -> str:
     def safe(value: object) -> object:
         return printable(shortened(value, _LONGEST_TEXT)) if type(value) is str else value
 
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, finalize=safe
-    )
-    environment.filters.update(
-        n=lambda count: "–" if count is None else f"{count:,}", counted=counted, duration=duration
-    )
-    folder = files("siftwell.report")
-    return environment.from_string(folder.joinpath("overview.html").read_text("utf-8")).render(
-        title=title,
-        lines=lines,
-        css=Markup(folder.joinpath("report.css").read_text("utf-8")),
-        made=datetime.now(UTC),
-        version=__version__,
-    )
+    template = new_environment(safe).get_template("overview.html")
+    return template.render(title=title, lines=lines, made=datetime.now(UTC))

@@ -96,8 +96,8 @@ class PastRun(StoredRun):
 
     def selected(self, page: Visit) -> Counter[str]:
         """How many items each record set has on a page, if any."""
-        row = self._db.execute("SELECT json FROM readings WHERE visit = ?", (page.id,)).fetchone()
-        return +Counter({each.name: each.selected for each in _decode_counts(row[0] if row else b"{}").sets})
+        stored = self.state.result_of(page.id) or b"{}"
+        return +Counter({each.name: each.selected for each in _decode_counts(stored).sets})
 
     def sample(self, name: str, limit: int, *, of_details: bool = False) -> Iterator[Visit]:
         """Pages with items of a record set, picked by their paths, so that two runs pick alike."""

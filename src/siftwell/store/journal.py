@@ -364,10 +364,6 @@ class Journal:
                 return Kept(found[0], run, Ending(Cause(cause or Cause.READ), *rest), digest, fetched_at)
         return None
 
-    def result_of(self, visit: int) -> bytes | None:
-        row = self._db.execute("SELECT json FROM readings WHERE visit = ?", (visit,)).fetchone()
-        return row[0] if row else None
-
     def listing_of(self, visit: Visit) -> StoredListing:
         return StoredListing(self.state, visit.listing_id, visit.id)
 

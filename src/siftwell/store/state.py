@@ -174,6 +174,11 @@ class StateFile:
             self.set_stage(run, Stage.FINISHED)
         self.db.commit()
 
+    def result_of(self, visit: int) -> bytes | None:
+        """What a visit's page gave, as JSON."""
+        row = self.db.execute("SELECT json FROM readings WHERE visit = ?", (visit,)).fetchone()
+        return row[0] if row else None
+
     def body(self, body: int) -> tuple[bytes, float]:
         """A kept body, and when it was first fetched."""
         return self.body_and_masks(body)[:2]

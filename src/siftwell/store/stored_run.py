@@ -138,10 +138,9 @@ class StoredRun:
         return ResultDecoder(columns_of)
 
     def _result(self, visit: int, step: str, context: str) -> PageResult | None:
-        row = self._db.execute("SELECT json FROM readings WHERE visit = ?", (visit,)).fetchone()
-        if row is None:
+        if (stored := self.state.result_of(visit)) is None:
             return None
-        page = self._decode(row[0], step)
+        page = self._decode(stored, step)
         page.visit, page.context = visit, "" if self.recipe.is_coded else context
         return page
 
