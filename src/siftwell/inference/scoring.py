@@ -17,7 +17,7 @@ T = TypeVar("T")
 Features = Mapping[str, float]
 
 WEIGHTS: dict[str, dict[str, float]] = tomllib.loads(
-    Path(__file__).with_name("weights.toml").read_text("utf-8")
+    "".join(path.read_text("utf-8") for path in sorted(Path(__file__).parent.rglob("weights.toml")))
 )
 
 
