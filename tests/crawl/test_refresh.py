@@ -305,8 +305,8 @@ def test_a_page_that_gave_304_is_not_read_again(state, monkeypatch):
         body = f"<h1>{hit.path}</h1>" + '<a href="/a">a</a><a href="/b">b</a>' * (hit.path == "/")
         return Answer(status=304) if hit.headers["If-None-Match"] else Answer(body, headers={"ETag": '"1"'})
 
-    read, reads = CrawlReader.read, []
-    monkeypatch.setattr(CrawlReader, "read", lambda *given: reads.append(1) or read(*given))
+    read, reads = CrawlReader.document, []
+    monkeypatch.setattr(CrawlReader, "document", lambda *given: reads.append(1) or read(*given))
     with Site() as site:
         site.fallback = page
         first = list(crawl(site.url, state=state).records())

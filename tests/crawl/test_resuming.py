@@ -10,6 +10,7 @@ from crawling import SHOP_RECIPE, crawl, names, page, shop, start_command, urls,
 from loopback import Answer
 
 import siftwell
+from siftwell.store.host_state import HostState
 from siftwell.store.journal import Journal
 from siftwell.store.state import StateFile
 
@@ -212,6 +213,6 @@ def test_an_unsound_state_file_is_refused_and_left_untouched(site, tmp_path, spo
 def test_a_wait_that_a_host_asks_for_is_stored_at_once(site, tmp_path):
     crawl(site.url, state=tmp_path / "s")
     with StateFile(tmp_path / "s", write=True) as state:  # which drops what is not committed, as a kill does
-        Journal(state, state.run()).keep_pause("flats.test", 3600)
+        HostState(Journal(state, state.run())).keep_pause("flats.test", 3600)
     with StateFile(tmp_path / "s") as state:
-        assert list(Journal(state, state.run()).pauses()) == ["flats.test"]
+        assert list(HostState(Journal(state, state.run())).pauses()) == ["flats.test"]

@@ -1,13 +1,13 @@
 import asyncio
 import contextlib
 import csv
-import os
 import subprocess
 import sys
 import tempfile
 import tomllib
 from contextlib import closing
 from datetime import date
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -23,7 +23,7 @@ from siftwell.crawl.reader import CrawlReader
 from siftwell.crawl.visitors import PoolVisitor
 from siftwell.fetch.http import HttpFetcher
 from siftwell.jobs.extract import reader_for
-from siftwell.parallel.workers import Worker, WorkerLost
+from siftwell.parallel.workers import Worker, WorkerLost, apply_to_each
 from siftwell.sources.pages import Sources
 from siftwell.steps.edges import Way
 from siftwell.steps.reading import Job
@@ -32,13 +32,13 @@ from siftwell.steps.scope import Scope
 
 
 def test_a_worker_answers_its_batches_in_order():
-    with closing(Worker(str.upper)) as worker:
-        answers = [worker.submit(["a", "b"]), worker.submit(["c" * 3_000_000])]
-        assert [answer.result() for answer in answers] == [["A", "B"], ["C" * 3_000_000]]
+    with closing(Worker().load(sorted)) as worker:
+        answers = [worker.submit(["b", "a"]), worker.submit(["c" * 3_000_000])]
+        assert [answer.result() for answer in answers] == [["a", "b"], ["c" * 3_000_000]]
 
 
 def test_a_dead_worker_loses_its_batches_aloud():
-    with closing(Worker(os._exit)) as worker:
+    with closing(Worker().load(sys.exit)) as worker:
         for _ in range(2):
             with pytest.raises(WorkerLost):
                 worker.submit([1]).result()
@@ -47,8 +47,8 @@ def test_a_dead_worker_loses_its_batches_aloud():
 def test_a_worker_ends_with_its_killed_parent(tmp_path):
     script = (
         "import os, siftwell.parallel.workers as w\n"
-        "worker = w.Worker(eval)\n"
-        "print(worker.submit(['__import__(\"os\").getpid()']).result()[0], flush=True)\n"
+        "worker = w.Worker().load(eval)\n"
+        "print(worker.submit('__import__(\"os\").getpid()').result(), flush=True)\n"
         "os._exit(1)"
     )
     worker = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.strip()
@@ -72,7 +72,7 @@ def test_pages_read_by_a_worker_equal_those_read_here_even_if_it_dies():
     attempts = [Attempt(None, job, None, None) for job in jobs]
 
     async def read_all():
-        visitor = PoolVisitor(HttpFetcher(), reader, 1)
+        visitor = PoolVisitor(HttpFetcher(), reader, 1, None)
         visitor.progress.found = 99
         (worker,) = visitor.pool.workers
         wait_until(lambda: worker.ready)
@@ -107,7 +107,7 @@ def test_a_worker_reads_a_state_files_pages_itself(site, tmp_path):
     siftwell.run(recipe, tmp_path / "s", start=site.url)
     with (
         Sources([str(tmp_path / "s")]) as sources,
-        closing(Worker(read := reader_for(recipe, sources))) as worker,
+        closing(Worker().load(partial(apply_to_each, read := reader_for(recipe, sources)))) as worker,
     ):
         readings = worker.submit(list(sources.unopened())).result()
         assert readings == list(map(read, sources))

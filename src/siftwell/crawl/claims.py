@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Hashable
 
 from siftwell.steps.edges import Way
+from siftwell.store.host_state import HostState
 from siftwell.store.journal import Journal
 from siftwell.store.model import Visit
 
@@ -18,12 +19,11 @@ from siftwell.store.model import Visit
 class Claims:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
-        # A claim is a request's id, a listing's id negated, or a host. A visit holds one, or for a host a
-        # listing.
+        # A claim is a request's id or a listing's id negated, held by a visit; or a host, held by a listing.
         self._holders: dict[Hashable, int] = {}
         self._sessions: dict[int, set[str]] = {}  # by listing, the hosts that it holds
         self._waiting: dict[Hashable, deque[int]] = {}
-        for host, listing in journal.sessions().items():
+        for host, listing in HostState(journal).sessions().items():
             self._holders[host] = listing
             self._sessions.setdefault(listing, set()).add(host)
             self._keep_for_hop(listing)
@@ -42,7 +42,7 @@ class Claims:
                 return False, self._next_for([each for each in wanted if each not in self._holders])
         if visit.host in wanted and visit.host not in self._holders:
             self._sessions.setdefault(visit.listing_id, set()).add(visit.host)
-            self._journal.keep_session(visit.host, visit.listing_id)
+            HostState(self._journal).keep_session(visit.host, visit.listing_id)
         self._holders.update(wanted)
         return True, []
 

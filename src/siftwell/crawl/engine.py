@@ -91,6 +91,7 @@ class Engine:
 
     async def crawl(self) -> Stop:
         """Go on until nothing is pending or a page limit is reached. Cancel it to stop early."""
+        self._loop = asyncio.get_running_loop()
         try:
             await self._client.prepare()
             self._take_up()
@@ -272,14 +273,14 @@ class Engine:
         until = self._committed_at + COMMIT_SECONDS
         if self._may_start() or not self._active:
             until = min(until, self._frontier.next_alarm())
-        timer = asyncio.get_running_loop().call_later(max(until - time.monotonic(), 0.001), self._wakeup.set)
+        timer = self._loop.call_later(max(until - time.monotonic(), 0.001), self._wakeup.set)
         try:
             await self._wakeup.wait()
         finally:
             timer.cancel()
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
+        task = self._loop.create_task(work)
         self._active.add(task)
         task.add_done_callback(self._on_done)
 

@@ -38,8 +38,7 @@ class Handover(Visitor):
     def __init__(self, setup: Setup, journal: Journal, *, pause_after: int | None = None) -> None:
         crawl = setup.crawl
         self._scope = scope = setup.scope(journal)
-        # Bodies serve a later run, a page that is found again by a shorter path, and the search for
-        # impostors.
+        # Bodies serve a later run, a page that is found again by a shorter path, and finding impostors.
         keep_bodies = journal.state.path is not None or crawl.max_depth is not None or setup.recipe.is_coded
         super().__init__(
             new_fetcher(crawl, scope), CrawlReader(setup.recipe, scope, journal.run.day, keep_bodies)

@@ -5,6 +5,7 @@ import zlib
 from datetime import UTC, date, datetime
 from typing import Any
 
+from siftwell.base.masks import Masks
 from siftwell.base.urls import host_of
 from siftwell.document import Document, visible_text
 from siftwell.extraction.results import SavedPage, encode_result
@@ -41,6 +42,21 @@ class CrawlReader:
         )
 
     def read(self, job: Job, document: Document) -> Reading:
+        return self._with_body(job, *self._read(job, document))
+
+    def read_all(self, jobs: list[Job]) -> list[Reading]:
+        """Read all, and only then pack all. Taking turns, each job would push the other out of the cache."""
+        read = [(job, *self._read(job, self.document(job))) for job in jobs]
+        return [self._with_body(*each) for each in read]
+
+    def _with_body(self, job: Job, reading: Reading, masks: Masks) -> Reading:
+        """The masks are kept with the body, since it may be exported where its secrets are not known."""
+        if (reading.digest != job.known_digest or masks) and (self._keep_bodies or job.way is Way.FIRST):
+            kind = host_of(job.request.url), job.step
+            reading.packed = self._packer.pack(job.body, kind, job.previous, masks)
+        return reading
+
+    def _read(self, job: Job, document: Document) -> tuple[Reading, Masks]:
         digest = hashlib.sha256(job.body).digest()[:16]
         since = job.known_since if digest == job.known_digest else None
         fetched_at = job.now if since is None else since
@@ -52,10 +68,6 @@ class CrawlReader:
         masks = (
             echoes.masks_for(result, job.body, (job.link or "").encode(errors="replace")) if echoes else {}
         )
-        if (since is None or masks) and (self._keep_bodies or job.way is Way.FIRST):
-            # With its masks, since the page may be exported where its secrets are not known.
-            kind = host_of(job.request.url), job.step
-            reading.packed = self._packer.pack(job.body, kind, job.previous, masks)
         if result.sets or result.receipt:
             reading.result = encode_result(result)
         if self._watches_records and job.step == CRAWL:
@@ -65,7 +77,7 @@ class CrawlReader:
             reading.record_hashes = [zlib.crc32(encode_result(each)) for each in identities]
         if self._crawl.login and job.step != SITEMAP:
             self._read_session(job, document, self._crawl.login, reading)
-        return reading
+        return reading, masks
 
     def _read_session(self, job: Job, document: Document, login: Login, reading: Reading) -> None:
         reading.shows_signed_in = bool(document.select(login.success))

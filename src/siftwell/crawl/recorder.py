@@ -1,13 +1,13 @@
 """Decides how each attempt ends its visit, and writes that with all that the page led to."""
 
 import random
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
 from siftwell.base.caches import share_of
+from siftwell.base.patterns import lazy_regex
 from siftwell.base.urls import host_of
 from siftwell.crawl.attempt import Attempt, describe, is_transient
 from siftwell.crawl.completeness.splits import SPLIT, Splits
@@ -31,7 +31,7 @@ from siftwell.store.model import Ending, Visit, encode_blob
 from siftwell.store.signs import KeptSigns
 
 _REMEMBERED = 200_000
-_PAST_LAST_PAGE = re.compile(rb"rest_\w*invalid_page_number")  # WordPress
+_PAST_LAST_PAGE = lazy_regex(rb"rest_\w*invalid_page_number")  # WordPress
 _EXTRA_ATTEMPTS_WHEN_TOLD_TO_WAIT = 3
 _LOOP_ATTEMPTS = 2
 _IMPOSTORS_RETRIED = 6
@@ -78,16 +78,14 @@ class Recorder:
         self._keeps_headers = recipe.is_coded or not recipe.records  # the user's own code may ask for them
         watches = self._tree[CRAWL].follows_everything and not self._keeps_headers and crawl.max_barren
         self.traps = Traps(crawl.max_barren) if watches else None
-        # Links that need not be offered to the state file again, unless a later one may rank higher or be
-        # nearer.
+        # Links that are stored already. They are passed over, unless the path to a page affects the result.
         self._known: dict[tuple[str, Way, str], set[str]] = {}
         self._known_count = 0
         self._first_is_final = crawl.max_depth is None and not self._tree.is_grid
         self._attempts: Counter[int] = Counter()
         self._loops: Counter[int] = Counter()
-        self.spellings: dict[
-            int, str
-        ] = {}  # by visit, its URL as a redirect wrote it, ignored parameters and all
+        # By visit, its URL as a redirect wrote it, ignored parameters and all.
+        self.spellings: dict[int, str] = {}
         self.sign_outs: set[str] = set()
 
     def has_tried(self, visit: Visit) -> bool:
@@ -253,12 +251,8 @@ class Recorder:
         if way is Way.NAMED or (way is Way.FIRST and StepKind.of(step) is StepKind.FROM):
             depth = _UNLINKED if way is Way.NAMED else 0
         rank = by.rank if self._tree.is_grid and step == CRAWL else None
-        self._store(
-            edges,
-            Ancestry(
-                by.id, rank, depth, listing=by.listing_id if way is Way.NEXT or edges[0].continues else None
-            ),
-        )
+        listing = by.listing_id if way is Way.NEXT or edges[0].continues else None
+        self._store(edges, Ancestry(by.id, rank, depth, listing=listing))
 
     def _store(self, edges: Iterable[Edge], ancestry: Ancestry) -> None:
         for edge in edges:

@@ -10,7 +10,9 @@ from collections.abc import Iterator
 from datetime import date
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.base.terminal import counted
 from siftwell.crawl.folder import FileFolder
 from siftwell.crawl.session.credentials import Credentials
@@ -26,6 +28,7 @@ from siftwell.steps.scope import Scope
 from siftwell.steps.secrets import SHORTEST_COOKIE, Secrets
 from siftwell.steps.url_keys import start_urls_with_keys
 from siftwell.store.events import LOGGER, EventLog
+from siftwell.store.host_state import HostState
 from siftwell.store.journal import Journal
 from siftwell.store.model import Driver, Run, Stage, Visit
 from siftwell.store.state import StateFile
@@ -36,7 +39,7 @@ _PACE_KEYS = ("delay", "concurrency", "retries", "timeout")
 _FETCH_KEYS = ("headers", "post", "login", "browser")
 # Long enough to mend a failed export on the same day, and short enough that a daily job fetches anew.
 FRESH_SECONDS = 12 * 3600
-_USER_FIELD = re.compile(r"(?:user|login|mail|account)[-_]?(?:name|id)?\]?$", re.I)
+_USER_FIELD = lazy_regex(r"(?:user|login|mail|account)[-_]?(?:name|id)?\]?$", re.I)
 _DRIVERS = {Driver.RECIPE: "a recipe", Driver.SCRAPER: "a WebScraper", Driver.ITERATOR: "a SiteCrawler"}
 
 
@@ -64,26 +67,27 @@ class Setup:
             )
         self.first = first.request
         self.first_start = first.request.url
-        digest = hashlib.sha256()
-        # By their bytes, since reading a million URLs again would hold up a resume.
-        used = recipe.steps.variables_in(recipe.steps.all_keys())
-        for path in filter(None, [crawl.start_file, *(recipe.vars[name].file for name in used)]):
-            with Path(path).open("rb") as file:
-                hashlib.file_digest(file, lambda: digest)
         stored = without_secrets(recipe).to_dict()
         self._stored = json.dumps(stored)
-        plan = {key: value for key, value in stored["crawl"].items() if key not in _PACE_KEYS}
-        digest.update(json.dumps({**stored, "crawl": plan}).encode())
+        self._plan_digest = self._digest_of_plan(stored)
+        fetching = [*map(stored["crawl"].get, _FETCH_KEYS), *crawl.accept_status, *self._secrets.digests()]
+        fetching += _settings(recipe, self.credentials, self._secrets)
+        self.fetch_digest = hashlib.sha256(json.dumps(fetching, sort_keys=True).encode()).hexdigest()
+
+    def _digest_of_plan(self, stored: dict[str, Any]) -> str:
+        """A digest of all that decides which rows come out. A run is resumed only while it stays the same."""
+        recipe, digest = self.recipe, hashlib.sha256()
+        used = recipe.steps.variables_in(recipe.steps.all_keys())
+        # Files count by their bytes, since parsing a million URLs again would hold up a resume.
+        for path in filter(None, [self.crawl.start_file, *(recipe.vars[name].file for name in used)]):
+            with Path(path).open("rb") as file:
+                hashlib.file_digest(file, lambda: digest)
+        crawl = {key: value for key, value in stored["crawl"].items() if key not in _PACE_KEYS}
+        digest.update(json.dumps({**stored, "crawl": crawl}).encode())
         digest.update("".join(self._secrets.digests()).encode())
         # An edited plugin must not finish a run that its old version began.
         digest.update(b"".join(getattr(each, "digest", b"") for each in recipe.types.values()))
-        self._plan_digest = digest.hexdigest()
-        settings = _settings(recipe, self.credentials, self._secrets)
-        fetching = json.dumps(
-            [*map(plan.get, _FETCH_KEYS), *crawl.accept_status, *self._secrets.digests(), *settings],
-            sort_keys=True,
-        )
-        self.fetch_digest = hashlib.sha256(fetching.encode()).hexdigest()
+        return digest.hexdigest()
 
     def _starts(self, today: date) -> Iterator[Edge]:
         starts = FirstRequests(self.recipe, Scope(self.crawl, (), self._secrets), today).starts()
@@ -123,8 +127,7 @@ class Setup:
         if latest and latest.driver is not self._driver:
             raise StateError(
                 f"{state.path} holds the crawl of {_DRIVERS[latest.driver]}, not of "
-                f"{_DRIVERS[self._driver]}. "
-                "Use another state file."
+                f"{_DRIVERS[self._driver]}. Use another state file."
             )
         if retry_failed and latest is None:
             raise UsageError(f"there is no earlier run in {state.path or 'the state file'} to retry")
@@ -155,7 +158,7 @@ class Setup:
         if LOGGER.isEnabledFor(logging.INFO):
             from siftwell.export.redaction import LogRedactor
 
-            cookies = [cookie.header for cookie in journal.cookies()]
+            cookies = [cookie.header for cookie in HostState(journal).cookies()]
             journal.log = EventLog(name, journal.run.id, LogRedactor(self.recipe, cookies))
             journal.log("start", url=self.first_start, note=news)
         return journal, news if self._age is None else f"{news} Its pages are up to {_span(self._age)} old."

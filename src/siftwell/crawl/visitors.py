@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
 from typing import Generic, TypeVar
 
 from siftwell.crawl.attempt import Attempt
@@ -12,7 +11,7 @@ from siftwell.crawl.reader import CrawlReader
 from siftwell.fetch.http import HttpFetcher, most_connections
 from siftwell.fetch.messages import Failure, Fetcher, Outgoing, Reply
 from siftwell.parallel.pool import Pool
-from siftwell.parallel.workers import WorkerLost
+from siftwell.parallel.workers import Worker, WorkerLost
 from siftwell.recipe.crawl_plan import Crawl
 from siftwell.steps.reading import Job, Reading
 from siftwell.steps.scope import Scope
@@ -23,7 +22,7 @@ Made = TypeVar("Made")
 _BATCH = 16
 _LINGER_SECONDS = 0.002
 _MOST_PATIENCE = 4
-_BACKLOG = 4  # batches waiting at one worker, past which a page is read here
+_BACKLOG = 3  # batches waiting at one worker, past which a page is read here
 _LARGE_BODY = 4 * 1024 * 1024  # read here: a backlog of these would fill the memory
 
 
@@ -77,7 +76,7 @@ class Batcher(Generic[Given, Made]):
 
     def add(self, value: Given, patience: int = 1) -> asyncio.Future[Made]:
         """With more `patience`, the batch may be so many times as large and as late."""
-        loop = asyncio.get_running_loop()
+        loop = self._answers[0].get_loop() if self._answers else asyncio.get_running_loop()
         answer: asyncio.Future[Made] = loop.create_future()
         self._values.append(value)
         self._answers.append(answer)
@@ -115,10 +114,12 @@ def _share(batch: asyncio.Future[list[Made]], answers: list[asyncio.Future[Made]
 
 
 class PoolVisitor(Visitor):
-    def __init__(self, fetcher: Fetcher, reader: CrawlReader, workers: int | None) -> None:
+    def __init__(
+        self, fetcher: Fetcher, reader: CrawlReader, workers: int | None, spare: Worker[Job, Reading] | None
+    ) -> None:
         """`workers`: how many processes to start now; None starts them as they prove useful."""
         super().__init__(fetcher, reader)
-        self.pool = Pool(reader, workers, _BACKLOG, self._pending)
+        self.pool = Pool(reader.read_all, workers, _BACKLOG, self._pending, spare)
         self._batcher = Batcher(self.pool.submit, _BATCH, _LINGER_SECONDS)
 
     def _pending(self) -> int:
@@ -131,9 +132,11 @@ class PoolVisitor(Visitor):
         if self.pool.has_room and pending > 4 and len(job.body) < _LARGE_BODY:
             # Large batches are cheaper, and delay nothing while much else is waiting.
             patience = _MOST_PATIENCE if pending > self.room else 1
-            with suppress(WorkerLost):
+            try:
                 return await self._batcher.add(job, patience)
-        return self.pool.here(job)
+            except WorkerLost:
+                pass
+        return self.pool.here([job])[0]
 
     async def close(self) -> None:
         self._batcher.drop()

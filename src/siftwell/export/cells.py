@@ -1,6 +1,5 @@
 """How a value is spelled, once for every format."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -10,11 +9,12 @@ from typing import Any
 import msgspec
 
 from siftwell.base.columns import Column, Kind
+from siftwell.base.patterns import lazy_regex
 from siftwell.errors import OutputError
 
 MAX_EXPONENT = 10_000
 
-_SURROGATES = re.compile("[\ud800-\udfff]")
+_SURROGATES = lazy_regex("[\ud800-\udfff]")
 
 
 def is_number(value: object) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.document import Element
 from siftwell.document.selectors import with_table_body
 from siftwell.errors import InvalidValue, Reason
@@ -40,8 +41,8 @@ from siftwell.values import Context, Money, Range, Rate, converter
 
 _PRICES = (Money, Rate)
 _UNREADABLE = (Reason.INVALID, Reason.AMBIGUOUS, Reason.OUT_OF_RANGE, Reason.NO_MATCH)
-_NO_LINK = re.compile(r"\s*(?:javascript:|#\s*$)", re.I)
-_CSS_SIGNS = re.compile(r"[.#:\[>]|^(?:a|b|i|img|span|td|th)$")
+_NO_LINK = lazy_regex(r"\s*(?:javascript:|#\s*$)", re.I)
+_CSS_SIGNS = lazy_regex(r"[.#:\[>]|^(?:a|b|i|img|span|td|th)$")
 
 
 def _is_postback(raw: object) -> bool:

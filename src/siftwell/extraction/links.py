@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.document import Document, Element, standard_encoding
 from siftwell.document.text import decoded_address
 from siftwell.values import Context
@@ -13,18 +14,18 @@ from siftwell.values import Context
 # Where scripts keep a picture's address until it scrolls into view.
 _LAZY = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-echo", "data-lazyload", "data-url")
 _LAZY_SETS = ("data-srcset", "data-lazy-srcset")
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = lazy_regex(
     r"^\s*(?:data:|about:blank|#?\s*$)"
     r"|(?:^|[/_.-])(?:blank|spacer|pixel|1x1|transparent|loading|loader|spinner|lazy(?:load)?)\.\w+(?:$|\?)"
     r"|placeholder",
     re.I,
 )
-_PICTURE = re.compile(r"\S+\.(?:jpe?g|png|gif|webp|avif)(?:\?\S*)?", re.I)
+_PICTURE = lazy_regex(r"\S+\.(?:jpe?g|png|gif|webp|avif)(?:\?\S*)?", re.I)
 _LONGEST_BLANK = 400  # characters of a `data:` address; a longer one may be a picture of its own
-_CANDIDATE = re.compile(r"[\s,]*(\S+?)(?:,\s|,?$|\s+([0-9]+(?:\.[0-9]+)?)[wx]\s*,?)")
-_PROTECTED = re.compile(r"/cdn-cgi/l/email-protection#([0-9a-f]+)$")
+_CANDIDATE = lazy_regex(r"[\s,]*(\S+?)(?:,\s|,?$|\s+([0-9]+(?:\.[0-9]+)?)[wx]\s*,?)")
+_PROTECTED = lazy_regex(r"/cdn-cgi/l/email-protection#([0-9a-f]+)$")
 # Endings of hosts that are no ending of a file.
-_HOST = re.compile(
+_HOST = lazy_regex(
     r"(?:[a-z0-9-]+\.)+"
     r"(?:com|org|net|edu|gov|info|biz|io|eu|de|fr|uk|lt|lv|nl|it|es|ch|at|ru|cz|ca|au|example)(?:[/?#]|$)",
     re.I,

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.document import Element, Scope, is_struck
 from siftwell.document.text import has_struck_text, is_inside_struck
 from siftwell.errors import Reason
@@ -12,7 +13,7 @@ from siftwell.extraction.outcomes import FieldValues, shown
 from siftwell.extraction.results import Problem
 from siftwell.recipe.field import Field
 
-_OLD_PRICE = re.compile(
+_OLD_PRICE = lazy_regex(
     r"(?<![a-z])(?:del|s|was|old|list|rrp|uvp|msrp)(?![a-z])"
     r"|old.?price|strik|through|cross|regular|compare|orig|before",
     re.I,

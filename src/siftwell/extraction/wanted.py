@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -33,6 +34,7 @@ class Wanted(Struct, frozen=True):
     def has(self, kind: Format | None) -> bool:
         return kind is Format.HTML or kind in self.formats
 
+    @lru_cache(maxsize=256)  # noqa: B019  # there are few of these, and they are small
     def by_type(self, content_type: str | None) -> bool:
         """Whether to download a reply that came with this Content-Type.
 

@@ -18,15 +18,16 @@ from urllib.parse import quote, unquote
 from msgspec import Struct
 from msgspec.structs import replace
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.base.urls import HEADER_CONTROL, PRINTABLE_ASCII, without_port
 
 MAX_COOKIE_BYTES = 4096
 MAX_COOKIES_OF_DOMAIN = 180
 _LONGEST_LIFE = 400 * 24 * 3600
 _BLANK = " \t"
-_ADDRESS = re.compile(r"[0-9.]+|\[.*\]")
+_ADDRESS = lazy_regex(r"[0-9.]+|\[.*\]")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_DATE_TOKEN = re.compile(r"[^\t\x20-\x2f\x3b-\x40\x5b-\x60\x7b-\x7e]+")
+_DATE_TOKEN = lazy_regex(r"[^\t\x20-\x2f\x3b-\x40\x5b-\x60\x7b-\x7e]+")
 _DATE_PARTS = {
     "time": re.compile(r"(\d\d?):(\d\d?):(\d\d?)(?!\d)", re.A),
     "day": re.compile(r"\d\d?(?!\d)", re.A),

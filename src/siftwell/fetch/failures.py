@@ -4,11 +4,12 @@ import errno
 import os
 import re
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.fetch.messages import CUT_SHORT, Failure, Outgoing
 from siftwell.fetch.multi import CurlCode, CurlError
 
 UNSENDABLE = Failure("the URL or a header cannot be sent over HTTP", transient=False)
-_UNVERIFIED = re.compile(r"(?:problem|verify result): ([^(]+)")
+_UNVERIFIED = lazy_regex(r"(?:problem|verify result): ([^(]+)")
 _OWN_AUTHORITY = "name a PEM file that holds it in SSL_CERT_FILE"
 
 

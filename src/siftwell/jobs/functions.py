@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from siftwell.crawl.settings import with_settings
 from siftwell.jobs.deliver import StrPath
+from siftwell.jobs.head_start import spare_worker
 from siftwell.jobs.result import Result, warn_of
 from siftwell.jobs.run import RunOptions, run_recipe
 from siftwell.jobs.updates import OnProgress, Updates
@@ -62,19 +63,22 @@ def run(
     With no `state` nothing can be resumed. A run that is not to be trusted gives a warning.
     """
     updates = Updates(progress)
-    options = RunOptions(
-        state=state,
-        output=output,
-        rejected=rejected,
-        files=files,
-        max_pages=max_pages,
-        retry_failed=retry_failed,
-        accept=accept,
-        workers=workers,
-        cluster=cluster,
-        on_progress=updates,
-    )
-    result = run_recipe(with_settings(as_recipe(recipe), start=start, vars=vars, **crawl), options)
+    plan = with_settings(as_recipe(recipe), start=start, vars=vars, **crawl)
+    with spare_worker(plan.crawl, workers, cluster) as spare:
+        options = RunOptions(
+            state=state,
+            output=output,
+            rejected=rejected,
+            files=files,
+            max_pages=max_pages,
+            retry_failed=retry_failed,
+            accept=accept,
+            workers=workers,
+            cluster=cluster,
+            spare=spare,
+            on_progress=updates,
+        )
+        result = run_recipe(plan, options)
     if isinstance(recipe, type):
         result.build = partial(build, recipe)
     updates.finish(result.account)

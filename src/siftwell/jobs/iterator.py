@@ -1,17 +1,15 @@
 """SiteCrawler: a site's pages, by `for` or `async for`."""
 
 import asyncio
-import json
 import weakref
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from threading import RLock
-from typing import Any, Literal, Self, Unpack
+from typing import Any, Self, Unpack
 from urllib.parse import urljoin
 
 import msgspec
-from msgspec import Struct
 
 from siftwell.crawl.handover import Handover, Offer
 from siftwell.crawl.page import Page
@@ -26,22 +24,11 @@ from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.templates import has_braces, with_stand_ins
 from siftwell.steps.scope import absolute
 from siftwell.store.journal import Journal
-from siftwell.store.model import Cookie, Listed, Visit
 from siftwell.store.receipts import Receipts
+from siftwell.store.saved_state import dump, read_saved, restore
 from siftwell.store.state import StateFile
 
-SAVED_FORMAT = 2
 _RECEIPTS_HELD = 1000
-
-
-class SavedState(Struct):
-    siftwell: Literal["SiteCrawler"]
-    format: int
-    crawl: dict[str, Any]
-    visits: list[Visit]
-    cookies: list[Cookie]
-    listed: list[Listed] = []
-    vars: dict[str, Any] = {}
 
 
 def site_setup(
@@ -118,30 +105,19 @@ class SiteCrawler:
         """Write the progress as JSON. Inside a loop, the current page is not yet done."""
         iteration = self._iteration and self._iteration()
         if iteration and iteration.is_open:
-            saved = iteration.handover.between_visits(lambda: self._saved(iteration.journal))
+            saved = iteration.handover.between_visits(lambda: dump(self._setup.recipe, iteration.journal))
         else:
             with self._open() as state:
-                saved = self._saved(
-                    Journal(state, state.run()) if state.runs() else self._setup.open_run(state)[0]
+                saved = dump(
+                    self._setup.recipe,
+                    Journal(state, state.run()) if state.runs() else self._setup.open_run(state)[0],
                 )
         write_whole(path, msgspec.json.encode(saved), private=True)
-
-    def _saved(self, journal: Journal) -> SavedState:
-        plan, (visits, listed) = self._setup.recipe.to_dict(), journal.dump()
-        return SavedState(
-            "SiteCrawler",
-            SAVED_FORMAT,
-            plan["crawl"],
-            visits,
-            journal.cookies(),
-            listed,
-            plan.get("vars", {}),
-        )
 
     @classmethod
     def load_state(cls, path: StrPath, **crawl: Unpack[ResumeKeywords]) -> Self:
         """A crawler that goes on from `save_state`. Keywords replace the saved settings."""
-        saved = _read_saved(Path(path))
+        saved = read_saved(Path(path))
         settings: dict[str, Any] = {**saved.crawl, "vars": saved.vars, **crawl}
         retry_failed = settings.pop("retry_failed", False)
         crawler = cls(settings["start"][0], **settings)
@@ -149,30 +125,11 @@ class SiteCrawler:
             if state.runs():
                 raise StateError(f"{state.path} already holds a crawl; load the saved state into a new file")
             journal, _ = crawler._setup.open_run(state)
-            journal.restore(saved.visits, saved.listed, saved.cookies)
+            restore(saved, journal)
             crawler._setup.add_starts(journal)
             journal.commit()
         crawler._retry_failed = retry_failed
         return crawler
-
-
-def _read_saved(path: Path) -> SavedState:
-    try:
-        data = json.loads(path.read_bytes())
-        if isinstance(data, dict) and isinstance(data.get("format"), int) and data["format"] > SAVED_FORMAT:
-            raise StateError(f"{path} was saved by a newer siftwell; upgrade to load it")
-        if isinstance(data, dict) and data.get("format") == 1:
-            from siftwell.store.format1 import saved_state
-
-            data = saved_state(data)
-        saved = msgspec.convert(data, SavedState)
-        if not saved.crawl.get("start") or any(absolute(page.url, page.url) is None for page in saved.visits):
-            raise ValueError("it lacks a start URL, or holds a broken one")
-    except OSError as error:
-        raise StateError(f"cannot read {path}: {error.strerror}") from error
-    except (ValueError, RecursionError) as error:
-        raise StateError(f"{path} is not a state saved by SiteCrawler.save_state: {error}") from error
-    return saved
 
 
 class _Iteration:

@@ -22,8 +22,9 @@ from siftwell.fetch.early import EarlyReplies
 from siftwell.fetch.messages import Fetcher
 from siftwell.jobs.deliver import StrPath, deliver, output_for
 from siftwell.jobs.result import Result
-from siftwell.parallel.workers import can_pickle
+from siftwell.parallel.workers import Worker, can_pickle
 from siftwell.recipe.recipe import Recipe
+from siftwell.steps.reading import Job, Reading
 from siftwell.store.history import good_runs_before
 from siftwell.store.journal import Journal
 from siftwell.store.state import StateFile
@@ -42,6 +43,7 @@ class RunOptions:
     accept: bool = False
     workers: int | None = None
     cluster: str | None = None
+    spare: Worker[Job, Reading] | None = None
     files: StrPath | None = None
     name: str | None = None  # the recipe's, for the log
     on_news: Callable[[str], None] | None = None
@@ -126,7 +128,10 @@ class RecipeRun(ExitStack):
         fetcher = new_fetcher(recipe.crawl, scope, http)
         if options.cluster is None:
             return PoolVisitor(
-                options.early.spending(fetcher) if options.early else fetcher, reader, options.workers
+                options.early.spending(fetcher) if options.early else fetcher,
+                reader,
+                options.workers,
+                options.spare,
             )
         if recipe.crawl.browser or options.workers or not can_pickle(reader):
             raise UsageError(

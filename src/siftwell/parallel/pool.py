@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from typing import Generic, TypeVar
 
-from siftwell.parallel.workers import Worker, WorkerLost, can_pickle, has_started_ahead, workers_wanted
+from siftwell.parallel.workers import BatchFunction, Worker, WorkerLost, can_pickle, workers_wanted
 
 Given = TypeVar("Given")
 Made = TypeVar("Made")
@@ -23,26 +23,30 @@ class Pool(Generic[Given, Made]):
 
     def __init__(
         self,
-        function: Callable[[Given], Made],
+        function: BatchFunction[Given, Made],
         workers: int | None,
         backlog: int,
         pending: Callable[[], float] = lambda: math.inf,
+        spare: Worker[Given, Made] | None = None,
     ) -> None:
         """`workers`: how many to start now; None starts them as they prove useful.
 
         `backlog` is how many batches may wait at each, and `pending` tells how many values are yet to come.
+        `spare` is one that was started ahead.
         """
         self._function = function
         self._backlog = backlog
         self._pending = pending
         wanted = workers_wanted(workers)
         self._most = wanted if wanted and can_pickle(function) else 0
-        self.workers = [
-            Worker(function) for _ in range(self._most if workers else min(self._most, has_started_ahead()))
-        ]
+        self.workers = [spare.load(function)] if spare and self._most else []
+        self._start(self._most - len(self.workers) if workers else 0)
         self._watched_since = time.perf_counter()
         self._seconds_working = 0.0
         self._done = 0
+
+    def _start(self, count: int) -> None:
+        self.workers += [Worker[Given, Made]().load(self._function) for _ in range(count)]
 
     @property
     def has_room(self) -> bool:
@@ -52,12 +56,12 @@ class Pool(Generic[Given, Made]):
         """Send a batch to the least busy worker. The future raises WorkerLost if that worker dies."""
         return min(self.workers, key=lambda worker: (not worker.ready, worker.backlog)).submit(batch)
 
-    def here(self, value: Given) -> Made:
+    def here(self, batch: list[Given]) -> list[Made]:
         """Apply the function in this process."""
         began = time.perf_counter()
-        made = self._function(value)
+        made = self._function(batch)
         if len(self.workers) < self._most:
-            self._consider_starting(began, time.perf_counter())
+            self._consider_starting(began, time.perf_counter(), len(batch))
         return made
 
     def in_order(self, batches: Iterable[list[Given]]) -> Iterator[Made]:
@@ -68,23 +72,23 @@ class Pool(Generic[Given, Made]):
             try:
                 return answer.result()
             except WorkerLost:
-                return list(map(self.here, batch))
+                return self.here(batch)
 
         for batch in batches:
             if self.has_room:
                 answer = self.submit(batch)
             else:
                 answer = Future()
-                answer.set_result(list(map(self.here, batch)))
+                answer.set_result(self.here(batch))
             waiting.append((batch, answer))
             while waiting and (waiting[0][1].done() or len(waiting) > 4 * self._backlog * self._most):
                 yield from oldest()
         while waiting:
             yield from oldest()
 
-    def _consider_starting(self, began: float, now: float) -> None:
+    def _consider_starting(self, began: float, now: float, count: int) -> None:
         self._seconds_working += now - began
-        self._done += 1
+        self._done += count
         watched = now - self._watched_since
         if watched < _WATCH_SECONDS:
             return
@@ -93,8 +97,7 @@ class Pool(Generic[Given, Made]):
         is_starting = any(worker.alive and not worker.ready for worker in self.workers)
         if share > _BUSY and work_left > _WORTH_A_WORKER_SECONDS and not is_starting:
             # A process that does little else could keep them all busy.
-            count = self._most - len(self.workers) if share > _SATURATED else 1
-            self.workers += [Worker(self._function) for _ in range(count)]
+            self._start(self._most - len(self.workers) if share > _SATURATED else 1)
         self._watched_since, self._seconds_working, self._done = now, 0.0, 0
 
     def close(self) -> None:

@@ -15,12 +15,12 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from queue import SimpleQueue
-from typing import IO, Any, Generic, TypeVar
+from typing import IO, Any, Generic, Self, TypeVar
 
 Given = TypeVar("Given")
 Made = TypeVar("Made")
+BatchFunction = Callable[[list[Given]], list[Made]]
 _MOST_WORKERS = 8
-_started_ahead: "list[subprocess.Popen[bytes]]" = []
 
 
 class WorkerLost(Exception):
@@ -30,7 +30,7 @@ class WorkerLost(Exception):
 def workers_wanted(asked: int | None) -> int:
     """The number of workers: as many as were asked for, or else one for each other core."""
     if asked is not None:
-        return asked
+        return max(asked, 0)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(cores - 1, _MOST_WORKERS)
 
@@ -44,44 +44,35 @@ def can_pickle(function: object) -> bool:
     return True
 
 
-def start_ahead(module: str) -> None:
-    """Start the next worker's process now, so that it imports `module` while this one is still starting."""
-    if not _started_ahead and workers_wanted(None):
-        _started_ahead.append(_start(module))
-
-
-def has_started_ahead() -> bool:
-    return bool(_started_ahead)
-
-
-def _start(module: str = __name__) -> "subprocess.Popen[bytes]":
-    code = f"import gc; gc.disable(); import {module}; from {__name__} import serve; serve()"
-    return subprocess.Popen(
-        [sys.executable, "-P", "-c", code],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
-        start_new_session=True,  # Ctrl-C is the parent's to handle
-        pipesize=1024 * 1024 if sys.platform == "linux" and _may_grow_pipes() else -1,
-    )
+def apply_to_each(function: Callable[[Given], Made], batch: list[Given]) -> list[Made]:
+    return list(map(function, batch))
 
 
 class Worker(Generic[Given, Made]):
-    def __init__(self, function: Callable[[Given], Made]) -> None:
-        self._process = _started_ahead.pop() if _started_ahead else _start()
+    def __init__(self, module: str = __name__) -> None:
+        """Start the process. It imports `module` while this one gets the function ready."""
+        code = f"import gc; gc.disable(); import {module}; from {__name__} import serve; serve()"
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", code],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+            process_group=0,  # Ctrl-C is the parent's to handle
+            pipesize=1024 * 1024 if sys.platform == "linux" and _may_grow_pipes() else -1,
+        )
         _keep_freed_memory()
         self.alive = True
+        self.ready = False  # it has loaded its function, and has not died since
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
         self._waiting: deque[Future[list[Made]]] = deque()
         self._lock = threading.Lock()
-        self._started = self._send(function)
         threading.Thread(target=self._write, args=(self._process.stdin,), daemon=True).start()
         threading.Thread(target=self._read, args=(self._process.stdout,), daemon=True).start()
 
-    @property
-    def ready(self) -> bool:
-        return self.alive and self._started.done()
+    def load(self, function: BatchFunction[Given, Made]) -> Self:
+        self._send(function)
+        return self
 
     @property
     def backlog(self) -> int:
@@ -117,10 +108,11 @@ class Worker(Generic[Given, Made]):
             with suppress(EOFError, OSError), pipe:
                 while True:
                     answer = _read_message(pipe)
+                    self.ready = True
                     self._waiting.popleft().set_result(answer)
         finally:
             with self._lock:
-                self.alive = False
+                self.alive = self.ready = False
             while self._waiting:
                 self._waiting.popleft().set_exception(WorkerLost())
 
@@ -165,9 +157,10 @@ def serve() -> None:
     _keep_freed_memory()
     function = _read_message(incoming)
     gc.freeze()
+    gc.set_threshold(50_000, 20, 20)  # by default, it would look through each batch's answers many times
     gc.enable()
     answer: list[Any] = []  # the first, empty one tells the parent that the function has loaded
     with suppress(EOFError, BrokenPipeError):
         while True:
             _write_message(outgoing, pickle.dumps(answer, pickle.HIGHEST_PROTOCOL))
-            answer = [function(value) for value in _read_message(incoming)]
+            answer = function(_read_message(incoming))

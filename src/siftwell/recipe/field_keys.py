@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from siftwell import values
+from siftwell.base.patterns import lazy_regex
 from siftwell.recipe import syntax
 from siftwell.recipe.section import (
     Reader,
@@ -20,7 +21,7 @@ from siftwell.recipe.section import (
     whole,
 )
 
-_SCRAPY_ENDING = re.compile(
+_SCRAPY_ENDING = lazy_regex(
     r"""(?P<css>.*?)(?P<inside>\s+\*?)?::(?:text|attr\(\s*["']?(?P<attr>[^"'()\s]+)["']?\s*\))\s*"""
 )
 

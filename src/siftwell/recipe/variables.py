@@ -7,10 +7,11 @@ from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.recipe.part import Part
 
 _PERIOD = r"(?P<count>-?\d{1,6}) *(?P<unit>day|week|month|year)s?"
-_RELATIVE = re.compile(rf"(?:in )?{_PERIOD}(?P<ago> ago)?")
+_RELATIVE = lazy_regex(rf"(?:in )?{_PERIOD}(?P<ago> ago)?")
 _NAMED_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
 
 

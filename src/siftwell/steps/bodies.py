@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import parse_qsl, quote, quote_plus
 from uuid import uuid4
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.extraction.links import codec_for
 from siftwell.recipe.templates import as_text
 from siftwell.steps.request import FORM, JSON, MULTIPART
@@ -16,7 +17,7 @@ Pairs = Iterable[tuple[str, str]]
 
 # Stands for the $ of a "${" that came from a page, until the body is encoded and can spell it otherwise.
 _DOLLAR = f"x{uuid4().hex}"
-_SPELLED_DOLLAR = re.compile(r"(?<!\\)((?:\\\\)*)\\u0024")
+_SPELLED_DOLLAR = lazy_regex(r"(?<!\\)((?:\\\\)*)\\u0024")
 _BOUNDARY = "----siftwell-7b1c0e5a93d64f28"
 
 

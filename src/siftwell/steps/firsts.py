@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.base.urls import host_of
 from siftwell.document import Document, Element, find_form, read_form
 from siftwell.errors import UsageError
@@ -29,9 +30,9 @@ from siftwell.steps.request import HttpRequest
 from siftwell.steps.scope import Scope, absolute, base_of
 from siftwell.steps.secrets import with_host
 
-_SITEMAP_NAME = re.compile(r"sitemap[^/]*\.(?:xml|txt)(?:\.gz)?(?:\?|$)", re.I)
-_SITEMAP_ENDING = re.compile(r"\.(?:xml|txt|gz)(?:\?|$)", re.I)
-_ORIGIN = re.compile(r"https?://[^/?#]*", re.I)
+_SITEMAP_NAME = lazy_regex(r"sitemap[^/]*\.(?:xml|txt)(?:\.gz)?(?:\?|$)", re.I)
+_SITEMAP_ENDING = lazy_regex(r"\.(?:xml|txt|gz)(?:\?|$)", re.I)
+_ORIGIN = lazy_regex(r"https?://[^/?#]*", re.I)
 # Only unchanged bytes can be asked for from the middle. The header also tells a download from a request for
 # the page at that URL, whose reply is kept in another form.
 _AS_STORED = (("Accept-Encoding", "identity"),)

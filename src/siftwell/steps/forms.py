@@ -1,8 +1,8 @@
 """The request that submits a page's form, and the form that an ASP.NET link submits."""
 
-import re
 from urllib.parse import quote, unquote
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.base.urls import origin_of
 from siftwell.document import Document, Form, find_form, read_form
 from siftwell.steps.bodies import Pairs, form_body, inert, multipart_body
@@ -10,9 +10,9 @@ from siftwell.steps.request import HttpRequest
 from siftwell.steps.scope import Scope, base_of
 
 _STRING = r"""\s*\\?["']([^"'\\]*)\\?["']\s*"""
-_POSTBACK = re.compile(rf"(?:__doPostBack|WebForm_PostBackOptions)\({_STRING},{_STRING}")
-_LINE_BREAK = re.compile(r"\r\n?|\n")
-_NUMBERED_PAGE = re.compile(r"Page\$\d+")
+_POSTBACK = lazy_regex(rf"(?:__doPostBack|WebForm_PostBackOptions)\({_STRING},{_STRING}")
+_LINE_BREAK = lazy_regex(r"\r\n?|\n")
+_NUMBERED_PAGE = lazy_regex(r"Page\$\d+")
 
 
 def submission(

@@ -13,7 +13,8 @@ from siftwell.base.urls import origin_of
 from siftwell.steps.scope import Scope
 
 _REMEMBERED = 100_000
-_ROOTED = ("/", "http://", "https://")
+# These lead to the same place from any page of a site.
+_ROOTED = re.compile(r"/|https?://|(?!https?:)[a-z][a-z0-9+.-]*:", re.I | re.A)
 # Anything else ("", "?page=2", "#top", "http:x", leading spaces) may depend on the whole base URL.
 _IN_FOLDER = re.compile(r"[\w.%~-]+(?:[/?#]|$)")
 # No parser would change it: it has no escape, no query and no `.` or `..` segment.
@@ -65,7 +66,7 @@ class _Folder(dict[str, str]):
     def __missing__(self, href: str) -> str:
         if "$" in href or "%24" in href:  # it may name a secret of the page's own URL
             return self._admitted(self.page, href)
-        if href.startswith(_ROOTED):
+        if _ROOTED.match(href):
             url = self._resolved(href) if self._root is self else self._root[href]
         elif not _IN_FOLDER.match(href):
             return self._admitted(self.page, href)

@@ -14,6 +14,7 @@ from urllib.parse import quote, unquote, urlencode
 
 from msgspec.structs import replace
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.recipe.crawl_plan import FormValues
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.request_loader import CONTROL
@@ -34,17 +35,17 @@ from siftwell.steps.request import HttpRequest
 from siftwell.steps.scope import Scope
 from siftwell.steps.secrets import with_host
 
-CREDENTIAL_NAME = re.compile(r"auth|cookie|token|key|secret|session|csrf", re.I)
+CREDENTIAL_NAME = lazy_regex(r"auth|cookie|token|key|secret|session|csrf", re.I)
 # An apostrophe inside a word, as in "McDonald's", opens no string.
-_CLOSED_STRING = re.compile(r'"(?:[^"\\]|\\.)*"' r"|(?<!\w)'[^']*'")
-_IN_SINGLE_QUOTES = re.compile(r"(?<!\w)'[^']*\Z")
+_CLOSED_STRING = lazy_regex(r'"(?:[^"\\]|\\.)*"' r"|(?<!\w)'[^']*'")
+_IN_SINGLE_QUOTES = lazy_regex(r"(?<!\w)'[^']*\Z")
 # Stricter than for headers, since a search has a "keyword" or an "author".
-_SECRET_NAME = re.compile(
+_SECRET_NAME = lazy_regex(
     r"auth(?!or(?!iz))|key(?!word)|token|secret|session|[cx]srf|passw|nonce|jwt|sig\b", re.I
 )
-_TOKEN = re.compile(r"^eyJ|(?=[a-zA-Z]*\d)(?=\d*[a-zA-Z])[a-zA-Z\d]{16}")
-_BARE = re.compile(r"[\w.+-]+")
-_IN_HOST = re.compile(r"(?:https?:)?//[^/?#]*", re.I)
+_TOKEN = lazy_regex(r"^eyJ|(?=[a-zA-Z]*\d)(?=\d*[a-zA-Z])[a-zA-Z\d]{16}")
+_BARE = lazy_regex(r"[\w.+-]+")
+_IN_HOST = lazy_regex(r"(?:https?:)?//[^/?#]*", re.I)
 
 
 def is_withheld(name: str, value: str) -> bool:

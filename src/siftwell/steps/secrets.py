@@ -16,6 +16,7 @@ from functools import partial
 from urllib.parse import quote, quote_plus, unquote
 from uuid import uuid4
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.base.urls import PRINTABLE_ASCII, origin_of
 from siftwell.errors import UsageError
 from siftwell.recipe.recipe import Recipe
@@ -28,10 +29,10 @@ SHORTEST_SECRET = 6  # a shorter value turns up in pages and cookies by chance
 # So many keys are looked for on every page. A start file may hold more, each sought on its own page only.
 _SOUGHT_EVERYWHERE = 32
 # The name of a header, a field or a variable of the environment that holds a secret.
-_PRIVATE_NAME = re.compile(r"(?:auth|cookie|tok|token|key|csrf|pass)$", re.I)
+_PRIVATE_NAME = lazy_regex(r"(?:auth|cookie|tok|token|key|csrf|pass)$", re.I)
 SHORTEST_COOKIE = 16  # a shorter one is a setting, such as a region
-_ESCAPED_NAME = re.compile(r"(?:\$|%24)(?:\{|%7B)(\w+)(?:\}|%7D)")
-_AUTHORITY = re.compile(r"(?:[a-zA-Z]+://)?[^/?#]*")
+_ESCAPED_NAME = lazy_regex(r"(?:\$|%24)(?:\{|%7B)(\w+)(?:\}|%7D)")
+_AUTHORITY = lazy_regex(r"(?:[a-zA-Z]+://)?[^/?#]*")
 
 
 def expand(text: str, where: str) -> str:

@@ -7,24 +7,26 @@ A part of the URL must say "sign out" and nothing else, but for words that progr
 import re
 from urllib.parse import unquote_plus
 
-_SIGN_OUT = re.compile(
+from siftwell.base.patterns import lazy_regex
+
+_SIGN_OUT = lazy_regex(
     r"(?:log|sign)[-_ ]?(?:me[-_ ]?)?(?:out|off)|abmelden|abmeldung|ausloggen|(?:se )?d[eé]connecter"
     r"|d[eé]connexion|atsijungti|wyloguj(?: si[eę])?|iziet|выйти|выход",
     re.I,
 )
-_BESIDE = re.compile(
+_BESIDE = lazy_regex(
     r"\d+|[a-z]|do|my|me|and|the|of|from|now|all|everywhere|devices?|global|single|force|full|auto|confirm"
     r"|(?:user|account|customer|member|client|session)s?|admin|portal|site|app|web|api|ajax|secure|security"
     r"|o?auth|sso|cas|saml|oidc|openid|idp|wp|spring|action|cmd|handler|servlet|controller|process|perform"
     r"|submit|request|redirect|return|page|form|link|button|btn|url|php|aspx?|jsp"
 )
-_WORD = re.compile(r"[^\W\d_]+|\d+")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
-_HINT = re.compile(rf"{_SIGN_OUT.pattern}|[%+]", re.I)
-_SEARCH = re.compile(r"(?<=[?&])(?:q|query|search|tag|status)=[^&]*")
+_WORD = lazy_regex(r"[^\W\d_]+|\d+")
+_HUMP = lazy_regex(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_HINT = lazy_regex(rf"{_SIGN_OUT.pattern}|[%+]", re.I)
+_SEARCH = lazy_regex(r"(?<=[?&])(?:q|query|search|tag|status)=[^&]*")
 # A folder of this name holds approvals.
-_APPROVALS = re.compile(r"/sign[-_]?off/(?=[^?])", re.I)
-_CAPTION = re.compile(r"\w(?:.*\w)?")
+_APPROVALS = lazy_regex(r"/sign[-_]?off/(?=[^?])", re.I)
+_CAPTION = lazy_regex(r"\w(?:.*\w)?")
 
 
 def is_sign_out_path(path: str) -> bool:

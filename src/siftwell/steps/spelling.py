@@ -9,19 +9,20 @@ import re
 from collections.abc import Iterable
 from urllib.parse import unquote_plus
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.recipe.crawl_plan import Crawl
 
 _TRACKING = ("utm_*", "gclid", "gbraid", "wbraid", "dclid", "fbclid", "msclkid", "yclid", "ttclid", "twclid")
 # What server frameworks call a session. A plain `sid` or `session_id` in a query may be a shop or a talk.
 _SESSIONS = ("jsessionid*", "phpsessid", "aspsessionid*", "cfid", "cftoken", "oscsid", "zenid", "cgisessid")
-_SESSION_IN_PATH = re.compile(r";(?:sid|\w*sess(?:ion)?_?id)=[^;/]{16}", re.I)
-_PATH_PARAMETER = re.compile(r";([^;/=]+)=[^;/]*")
+_SESSION_IN_PATH = lazy_regex(r";(?:sid|\w*sess(?:ion)?_?id)=[^;/]{16}", re.I)
+_PATH_PARAMETER = lazy_regex(r";([^;/=]+)=[^;/]*")
 # Decoding one just after a stray % could make a new escape.
-_ODD_ESCAPE = re.compile(
+_ODD_ESCAPE = lazy_regex(
     r"%(?<!%%)(?<!%.%)(?:(2[Dd]|3\d|[46][1-9A-Fa-f]|[57][\dAa]|5[Ff]|7[Ee])|[a-f][\dA-Fa-f]|[\dA-F][a-f])"
 )
 # A signature may cover the URL's very characters.
-_SIGNED = re.compile(r"[?&~;](?:[\w-]*(?:signature|hmac|token|hash)|sig|sign|md5)=|/s--", re.I)
+_SIGNED = lazy_regex(r"[?&~;](?:[\w-]*(?:signature|hmac|token|hash)|sig|sign|md5)=|/s--", re.I)
 _NAMES_REMEMBERED = 4096
 
 

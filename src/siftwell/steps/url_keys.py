@@ -5,20 +5,21 @@ from collections.abc import Iterator
 from contextlib import suppress
 from urllib.parse import unquote
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.errors import InvalidValue
 
-PAIR = re.compile(r"(?<=[?&;])([\w.%\[\]-]{1,60})=([^&#\s\"'<>]+)")
-_CREDENTIAL = re.compile(
+PAIR = lazy_regex(r"(?<=[?&;])([\w.%\[\]-]{1,60})=([^&#\s\"'<>]+)")
+_CREDENTIAL = lazy_regex(
     r"(?:api|app|access|auth|client|consumer|licen[cs]e|private|secret|service|subscription|user|ws|dev)[-_.]?key"
     r"|(?:api|app|access|auth|bearer|id|private|refresh|security|session|user)[-_.]?token"
     r"|secret|passw(?:or)?d|pwd|signature|credential|jwt|sess(?:ion)?[-_]?id|authorization"
 )
 # These also name things that are no secret, such as a ticket (key=PROJ-12) or a coin (token=ether).
-_VAGUE = re.compile(r"key|token|auth|(?<![a-z])(?:sig|sid|pass|app[-_]?id)")
-_PAGING = re.compile(
+_VAGUE = lazy_regex(r"key|token|auth|(?<![a-z])(?:sig|sid|pass|app[-_]?id)")
+_PAGING = lazy_regex(
     r"pag(?:e|ing|ination)|next|prev|continu|cursor|scroll|resum|sync|sort|start|after|offset"
 )
-_HINT = re.compile(r"(?:key|token|secret|pass|word|wd|ure|tial|jwt|id|auth|tion|sig)(?:\]|%5d)?=")
+_HINT = lazy_regex(r"(?:key|token|secret|pass|word|wd|ure|tial|jwt|id|auth|tion|sig)(?:\]|%5d)?=")
 _SHORTEST_VAGUE = 10
 
 

@@ -111,6 +111,7 @@ def _unpacked(frames: Sequence[bytes], content: bytes = b"") -> bytes:
 class Bodies:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self._stored: set[int] = set()  # dictionaries that the file is known to have
         self._decompressor = lru_cache(_MOST_DICTIONARIES)(self._decompressor_for)
 
     def keep(self, digest: bytes, fetched_at: float, packed: Packed) -> int | None:
@@ -120,8 +121,11 @@ class Bodies:
     def _keep_dictionary(self, packed: Packed) -> int | None:
         if (dictionary := packed.dictionary) is None:
             return None
-        if not self._db.execute("SELECT 1 FROM dictionaries WHERE id = ?", (dictionary.id,)).fetchone():
-            self._db.execute("INSERT INTO dictionaries VALUES (?, ?)", (dictionary.id, dictionary.frame))
+        if dictionary.id not in self._stored:
+            self._db.execute(
+                "INSERT OR IGNORE INTO dictionaries VALUES (?, ?)", (dictionary.id, dictionary.frame)
+            )
+            self._stored.add(dictionary.id)
         return dictionary.id
 
     def chain(self, body: int | None) -> Chain | None:
@@ -186,6 +190,7 @@ class Bodies:
         db.execute(f"DELETE FROM bodies WHERE id NOT IN {used}")
         needed = "(SELECT dictionary FROM bodies WHERE dictionary IS NOT NULL)"
         db.execute(f"DELETE FROM dictionaries WHERE id NOT IN {needed}")
+        self._stored.clear()
 
 
 def upgrade_bodies(db: sqlite3.Connection, *, in_place: bool) -> None:

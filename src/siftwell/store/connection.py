@@ -17,6 +17,10 @@ APPLICATION_ID = int.from_bytes(b"sift")
 # Reading every block of a larger file would delay a resume; its damage is reported where it is met.
 FULL_CHECK_BYTES = 128 * 1024 * 1024
 
+# With no adapter for a type, sqlite3 raises and catches two exceptions for each value of it that it binds.
+for _kind in (bytes, type(None)):
+    sqlite3.adapters.setdefault((_kind, sqlite3.PrepareProtocol), lambda value: value)
+
 SCHEMA = f"""
 PRAGMA page_size = 8192;
 PRAGMA application_id = {APPLICATION_ID};
@@ -53,7 +57,9 @@ def create(path: Path) -> None:
     draft.unlink(missing_ok=True)
     os.close(os.open(draft, os.O_CREAT | os.O_WRONLY, 0o600))  # it will hold cookies
     with closing(sqlite3.connect(draft, isolation_level=None)) as db:
-        db.executescript("PRAGMA journal_mode = OFF;" + SCHEMA + "PRAGMA journal_mode = WAL;")
+        db.executescript(
+            "PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF;" + SCHEMA + "PRAGMA journal_mode = WAL;"
+        )
     for leftover in ("-wal", "-shm"):  # of a killed run whose state file was then deleted
         path.with_name(path.name + leftover).unlink(missing_ok=True)
     draft.replace(path)
@@ -103,7 +109,7 @@ def connect(path: Path | None, *, write: bool) -> sqlite3.Connection:
         db.create_function("scatter", 1, _scatter, deterministic=True)
         # In WAL mode this survives a killed process, and a power cut loses only the last commits.
         db.execute("PRAGMA synchronous = NORMAL")
-        db.execute("PRAGMA cache_size = -16000")
+        db.execute("PRAGMA cache_size = -4000")  # bodies pass through it once, so a larger one would not pay
         db.execute("PRAGMA wal_autocheckpoint = 4000")
     except BaseException:
         db.close()

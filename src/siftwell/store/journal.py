@@ -1,32 +1,29 @@
-"""The engine's reads and writes during one run. Pauses aside, nothing is durable until `commit`."""
+"""The engine's reads and writes during one run. Nothing is durable until `commit`."""
 
 import json
-import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import astuple
 
-from siftwell.base.urls import host_of, origin_of
+from siftwell.base.urls import host_of
 from siftwell.recipe.steps import SITEMAP
 from siftwell.steps.edges import Edge, Way
 from siftwell.steps.outcomes import LIFE, Cause, Fault, Outcome, Round
 from siftwell.steps.reading import Proof, Shown
 from siftwell.store.events import Effort, EventLog
 from siftwell.store.listed import StoredListing
-from siftwell.store.model import VISIT, Cookie, Ending, Kept, Listed, Run, Visit, encode_blob
+from siftwell.store.model import VISIT, Ending, Kept, Run, Visit, encode_blob
 from siftwell.store.state import StateFile
-from siftwell.store.visits import insert_visits, request_id, result_id
+from siftwell.store.visits import request_id, result_id
 
-_COOKIE_PLACE = re.compile(r";\s*(?:path|domain)=([^;]*)", re.I)
 # How far back to look for a page's last reply. A page that was absent for longer is fetched whole.
 _RUNS_SEARCHED = 10
 _ADD = (
-    "INSERT OR IGNORE INTO visits (run, request, step, context, host, way, label, position, item, "
-    "via, parent,"
-    " rank, depth, hops, listing, origin) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+    "INSERT OR IGNORE INTO visits (run, request, step, context, host, way, label, position, item, via,"
+    " parent, rank, depth, hops, listing, origin) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 )
 _ENDING = Ending.__struct_fields__
 _END = f"UPDATE visits SET outcome = ?, {' = ?, '.join(_ENDING)} = ?, result = ? WHERE id = ?"
@@ -354,7 +351,8 @@ class Journal:
     def kept(self, visit: Visit) -> Kept | None:
         """The newest reply to this request.
 
-        One from before the last round does not answer a visit in it. One that was reused answers no other.
+        A visit that is being asked for again takes none from this run's first round. A reply that `refresh`
+        reused counts only for the visit that it was reused for.
         """
         for run in self._searched if self._has_repeats else ():
             given = (run, visit.request, self.run.reuse_from, min(visit.round, 1), run == self._id)
@@ -366,51 +364,3 @@ class Journal:
 
     def listing_of(self, visit: Visit) -> StoredListing:
         return StoredListing(self.state, visit.listing_id, visit.id)
-
-    # What outlives a call
-
-    def sessions(self) -> dict[str, int]:
-        """By host, the listing whose search the site's session holds."""
-        held = self._db.execute("SELECT host, listing FROM sessions WHERE run = ?", (self._id,)).fetchall()
-        return {host: listing for host, listing in held if self.is_open(listing)}
-
-    def keep_session(self, host: str, listing: int) -> None:
-        self._db.execute("INSERT OR REPLACE INTO sessions VALUES (?, ?, ?)", (self._id, host, listing))
-        self.commit()  # before the search is sent, or a resumed run would page on in the one before it
-
-    def cookies(self) -> list[Cookie]:
-        """Oldest first."""
-        return [Cookie(*row) for row in self._db.execute("SELECT url, header FROM cookies ORDER BY rowid")]
-
-    def keep_cookie(self, cookie: Cookie) -> None:
-        if self.log and self.log.redactor:
-            self.log.redactor.note_cookie(cookie.header)
-        name = ";".join([cookie.header.partition("=")[0].strip(), *_COOKIE_PLACE.findall(cookie.header)])
-        self._db.execute(
-            "INSERT OR REPLACE INTO cookies VALUES (?, ?, ?, ?)", (origin_of(cookie.url), name, *cookie)
-        )
-
-    def pauses(self) -> dict[str, float]:
-        """The seconds that remain of the waits that hosts asked for."""
-        return dict(self._db.execute("SELECT host, until - ?1 FROM pauses WHERE until > ?1", (time.time(),)))
-
-    def keep_pause(self, host: str, seconds: float) -> None:
-        self._db.execute("INSERT OR REPLACE INTO pauses VALUES (?, ?)", (host, time.time() + seconds))
-        self.commit()  # at once: a wait is just when people kill a run and start it again
-
-    def dump(self) -> tuple[list[Visit], list[Listed]]:
-        """The run's visits without their replies."""
-        rows = self._db.execute(f"{VISIT} WHERE run = ? ORDER BY id", (self._id,))
-        bare = {"request": 0, "host": "", "body": None, "etag": None, "last_modified": None, "link": None}
-        visits = [replace(Visit.of(row), content_type=None, **bare) for row in rows]
-        query = "SELECT listed.* FROM listed JOIN visits ON id = listed.listing WHERE run = ?"
-        return visits, [Listed(*row) for row in self._db.execute(query, (self._id,))]
-
-    def restore(self, visits: Iterable[Visit], listed: Iterable[Listed], cookies: Iterable[Cookie]) -> None:
-        """Put dumped visits in place of the start pages. The file must have no other run."""
-        self._db.execute("DELETE FROM visits")
-        self._has_repeats = True
-        insert_visits(self._db, self._id, (replace(visit, host=host_of(visit.url)) for visit in visits))
-        self._db.executemany("INSERT OR IGNORE INTO listed VALUES (?, ?, ?)", listed)
-        for cookie in cookies:
-            self.keep_cookie(cookie)

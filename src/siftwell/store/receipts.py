@@ -46,7 +46,7 @@ class Receipts:
 
     def close(self) -> None:
         with self._file:
-            self._journal.state.db.rollback()
+            self._journal.state.rollback()
             self.settle()
         if not self._urls:
             self._path.unlink(missing_ok=True)

@@ -77,8 +77,8 @@ class KeptSigns:
         given = {"first": self._run.reuse_from}
         counts = f"SELECT signal, count(DISTINCT request) FROM signs WHERE {last} GROUP BY signal"
         picked = (
-            f"SELECT id FROM requests WHERE id IN (SELECT request FROM signs WHERE {last} AND signal "
-            "= :signal)"
+            f"SELECT id FROM requests WHERE id IN (SELECT request FROM signs WHERE {last}"
+            " AND signal = :signal)"
             f" AND id IN (SELECT request FROM visits WHERE {last} AND outcome = 'fetched')"
             " ORDER BY scatter(url || :first), url LIMIT :limit"
         )

@@ -80,7 +80,7 @@ class StateFile:
         if self.path:
             self.close()
         else:
-            self.db.rollback()
+            self.rollback()
         if isinstance(error, sqlite3.OperationalError) and "user-defined function raised" in str(error):
             # Our SQL functions fail only when a signal lands in them, and sqlite3 drops that exception.
             raise KeyboardInterrupt from None
@@ -88,6 +88,10 @@ class StateFile:
             raise StateError(f"{self.path} changed while it was read. Run the command again.") from error
         if isinstance(error, sqlite3.Error | zstandard.ZstdError):
             raise connection.explain(error, self.path) from error
+
+    def rollback(self) -> None:
+        self.db.rollback()
+        self.bodies = Bodies(self.db)  # the old one may remember what has just been undone
 
     @contextmanager
     def checkpointing(self) -> Iterator[None]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cached_property
+from itertools import starmap
 from typing import Any
 
 from siftwell.base.columns import Column, Kind, Table
@@ -124,9 +125,14 @@ class StoredRun:
                     yield from [page] if page.sets else ()
 
     def _results_where(self, condition: str, **given: Any) -> Iterator[PageResult]:
-        condition = f"{condition} AND page.result IS NOT NULL"
-        for row in self._in_order("page.id, page.step, page.context", condition, **given):
-            yield self._result(*row) or PageResult("")
+        pages = _IN_ORDER.format(
+            columns="page.id, page.step, page.context, page.result",
+            condition=f"{condition} AND page.result IS NOT NULL",
+        )
+        # With the subquery, SQLite reads each result after the sort, and so does not carry them all
+        # through it.
+        query = f"SELECT id, step, context, (SELECT json FROM page_results WHERE id = result) FROM ({pages})"
+        return starmap(self._decoded, self._db.execute(query, {"run": self.run.id, **given}))
 
     @cached_property
     def _decode(self) -> ResultDecoder:
@@ -138,8 +144,10 @@ class StoredRun:
         return ResultDecoder(columns_of)
 
     def _result(self, visit: int, step: str, context: str) -> PageResult | None:
-        if (stored := self.state.result_of(visit)) is None:
-            return None
+        stored = self.state.result_of(visit)
+        return None if stored is None else self._decoded(visit, step, context, stored)
+
+    def _decoded(self, visit: int, step: str, context: str, stored: bytes) -> PageResult:
         page = self._decode(stored, step)
         page.visit, page.context = visit, "" if self.recipe.is_coded else context
         return page
@@ -185,16 +193,13 @@ class StoredRun:
 
     def visits(self, condition: str = "1") -> Iterator[Visit]:
         """The visits that meet an SQL `condition` on `page`, in the order of the output."""
-        return (self.visit(visit) for (visit,) in self._in_order("page.id", condition))
+        query = _IN_ORDER.format(columns="page.id", condition=condition)
+        return (self.visit(visit) for (visit,) in self._db.execute(query, {"run": self.run.id}))
 
     def visits_as_found(self, condition: str) -> Iterator[Visit]:
         """Like `visits`, but quicker, as they are not sorted."""
         rows = self._db.execute(f"{VISIT} page WHERE run = ? AND ({condition})", (self.run.id,))
         return map(Visit.of, rows)
-
-    def _in_order(self, columns: str, condition: str, **given: Any) -> Iterator[Any]:
-        query = _IN_ORDER.format(columns=columns, condition=condition)
-        return self._db.execute(query, {"run": self.run.id, **given})
 
     def saved(self, page: Visit) -> SavedPage:
         return saved_page(self.state, page)

@@ -1,15 +1,16 @@
 import dataclasses
 import gc
 from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from siftwell.cli.options import add_output, add_pace, add_scaling, add_variables, load_recipe, next_command
 
 if TYPE_CHECKING:
     from siftwell.jobs.run import Member
-
-_MANY_AT_ONCE = 16
+    from siftwell.parallel.workers import Worker
+    from siftwell.recipe.recipe import Recipe
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -42,30 +43,34 @@ def main(arguments: Namespace) -> int:
     if others or first.is_dir():
         from siftwell.cli.fleet import run_many
 
-        return run_many(arguments, _prepare)
+        return run_many(arguments, lambda own, path: _member(own, path, _recipe(own, path)))
+    from siftwell.jobs.head_start import spare_worker
+
     gc.disable()  # imports make no garbage, and one sweep of them takes a hundredth of a second
-    try:
-        member = _prepare(arguments, first, is_alone=True)
-    finally:
-        gc.freeze()
-        gc.enable()
-    from siftwell.cli.log import check_own_files, logging_to
+    with ExitStack() as stack:
+        try:
+            recipe = _recipe(arguments, first)
+            spare = stack.enter_context(spare_worker(recipe.crawl, arguments.workers, arguments.cluster))
+            member = _member(arguments, first, recipe, spare)
+        finally:
+            gc.freeze()
+            gc.enable()
+        from siftwell.cli.log import check_own_files, logging_to
 
-    check_own_files(arguments, [first], [member])
-    with logging_to(arguments.log):
-        return _run_one(member, first, arguments)
+        check_own_files(arguments, [first], [member])
+        with logging_to(arguments.log):
+            return _run_one(member, first, arguments)
 
 
-def _prepare(arguments: Namespace, path: Path, is_alone: bool = False) -> "Member":
-    recipe = load_recipe(
+def _recipe(arguments: Namespace, path: Path) -> "Recipe":
+    return load_recipe(
         arguments, path, start=arguments.start, delay=arguments.delay, concurrency=arguments.concurrency
     )
-    # With no delay and many requests at once, reading is sure to be the limit.
-    is_unpaced = not recipe.crawl.delay and recipe.crawl.concurrency >= _MANY_AT_ONCE
-    if is_alone and is_unpaced and arguments.workers != 0 and not arguments.cluster:
-        from siftwell.parallel.workers import start_ahead
 
-        start_ahead("siftwell.crawl.reader")
+
+def _member(
+    arguments: Namespace, path: Path, recipe: "Recipe", spare: "Worker[Any, Any] | None" = None
+) -> "Member":
     from siftwell.jobs.roster import own_path
     from siftwell.jobs.run import Member, RunOptions
 
@@ -79,6 +84,7 @@ def _prepare(arguments: Namespace, path: Path, is_alone: bool = False) -> "Membe
         accept=arguments.accept,
         workers=arguments.workers,
         cluster=arguments.cluster,
+        spare=spare,
         name=path.stem,
     )
     return Member(recipe, options)

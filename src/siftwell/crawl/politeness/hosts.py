@@ -23,6 +23,7 @@ from siftwell.recipe.crawl_plan import Crawl
 from siftwell.steps.outcomes import Cause, Fault
 from siftwell.steps.request import REDIRECTS, HttpRequest, next_hop
 from siftwell.steps.scope import absolute
+from siftwell.store.host_state import HostState
 from siftwell.store.journal import Journal
 
 # After so many errors in a row robots.txt is asked for again: if that fails too, the host is down.
@@ -47,13 +48,14 @@ class Hosts:
         self._client = client
         self._fetcher = fetcher
         self._journal = journal
+        self._state = HostState(journal)
         self._frontier = frontier
         self._progress = progress
         self._robots: dict[str, tuple[Robots, float]] = {}
         self._loaded_at: dict[str, float] = {}  # by origin
         self._unread = None if crawl.robots or crawl.sitemaps is True else Robots()
         self.closed_hosts: dict[str, str] = {}
-        for host, seconds in journal.pauses().items():
+        for host, seconds in self._state.pauses().items():
             self._pause(frontier.lane(host), seconds)
 
     def robots(self, url: str, lane: Lane, now: float) -> Robots | None:
@@ -126,11 +128,8 @@ class Hosts:
                 break
             moved = reply.location if reply.status in REDIRECTS else refresh_in(request.url, reply)
             target = absolute(request.url, moved) if moved else None
-            # The site must not call up a secret by its name, nor have a password posted twice.
-            target, status = (
-                target and target.replace("${", "$%7B"),
-                302 if reply.status == 301 else reply.status,
-            )
+            target = target and target.replace("${", "$%7B")  # a site must not call up a secret by its name
+            status = 302 if reply.status == 301 else reply.status  # a 301 would post the password again
             if isinstance(onward := next_hop(request, status, target, hops), Fault):
                 break
             request = onward
@@ -217,7 +216,7 @@ class Hosts:
         """Each crawl that waits for a host stores the pause, since any of them may be resumed alone."""
         if (until := lane.pace.paused_until) > lane.pause_kept:
             lane.pause_kept = until
-            self._journal.keep_pause(lane.host, until - time.monotonic())
+            self._state.keep_pause(lane.host, until - time.monotonic())
 
     def _close(self, lane: Lane, why: str) -> None:
         lane.held = True

@@ -10,22 +10,23 @@ import re
 from typing import NamedTuple
 from urllib.parse import quote, unquote_to_bytes
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.base.urls import PRINTABLE_ASCII, origin_of
 
 AGENT = "siftwell"
 MAX_BYTES = 512 * 1024
-_BYTE_ORDER_MARK = re.compile(rb"\A\xef(?:\xbb\xbf?)?")
+_BYTE_ORDER_MARK = lazy_regex(rb"\A\xef(?:\xbb\xbf?)?")
 # Common misspellings count, and so does a line that lacks its colon.
-_LINE = re.compile(
+_LINE = lazy_regex(
     rb"\s*(?:(?P<agent>user[- ]?agent)|(?P<allow>allow)|(?P<disallow>d(?:iss?all?|iasll)[oa]w)"
     rb"|(?P<delay>crawl[- ]delay)|(?P<rate>request[- ]rate)|(?P<sitemap>site-?maps?))(?:\s*:|\s)",
     re.I,
 )
-_NAME = re.compile(r"[\w-]+", re.A)
-_SECONDS = re.compile(rb"[0-9]{1,15}(?:\.[0-9]*)?|\.[0-9]+")
-_KEPT_ESCAPE = re.compile(rb"%(2f|25)", re.I)
-_ADDRESS = re.compile(r"[^\s;()]*(?:://|@|www\.)[^\s;()]*")
-_ROBOT_IN_COMMENT = re.compile(r"compatible;\s*([\w-]+)|\b([\w-]*(?:bot|crawler|spider)[\w-]*)")
+_NAME = lazy_regex(r"[\w-]+", re.A)
+_SECONDS = lazy_regex(rb"[0-9]{1,15}(?:\.[0-9]*)?|\.[0-9]+")
+_KEPT_ESCAPE = lazy_regex(rb"%(2f|25)", re.I)
+_ADDRESS = lazy_regex(r"[^\s;()]*(?:://|@|www\.)[^\s;()]*")
+_ROBOT_IN_COMMENT = lazy_regex(r"compatible;\s*([\w-]+)|\b([\w-]*(?:bot|crawler|spider)[\w-]*)")
 _OF_BROWSERS = {"mozilla", "applewebkit", "gecko", "chrome", "safari", "firefox", "edg", "version", "msie"}
 
 

@@ -20,6 +20,7 @@ from siftwell.steps.making import CREDENTIAL_NAME, is_withheld
 from siftwell.steps.reader import SITEMAP_BYTES
 from siftwell.steps.request import HttpRequest
 from siftwell.steps.scope import Scope
+from siftwell.store.host_state import HostState
 from siftwell.store.journal import Journal
 from siftwell.store.model import Cookie, Kept, Visit
 
@@ -44,7 +45,7 @@ class Client:
         self._crawl = setup.crawl
         self._credentials = credentials = setup.credentials
         self._scope = scope
-        self._journal = journal
+        self._state = HostState(journal)
         self._routes: dict[str, tuple[dict[str, str], str | None, bool]] = {}
         self._policies: dict[tuple[str, Way, bool], Policy] = {}
         self._withheld = {
@@ -61,7 +62,7 @@ class Client:
 
     async def prepare(self) -> None:
         """Restore the cookies, and learn whether the crawl starts on the public web."""
-        for url, header in self._journal.cookies():
+        for url, header in self._state.cookies():
             self.jar.restore(url, header)
             self.has_cookies = True
         hosts = (origin.partition("//")[2] for origin in self._scope.origins)
@@ -182,4 +183,4 @@ class Client:
                 continue
             stored = cookie.stored()
             if not any(secret in text for text in (line, unquote(line), stored) for secret in secrets):
-                self._journal.keep_cookie(Cookie(f"{origin_of(url)}/", stored))
+                self._state.keep_cookie(Cookie(f"{origin_of(url)}/", stored))

@@ -1,15 +1,15 @@
 """Which proxy a request goes through."""
 
 import os
-import re
 import sys
 from urllib.parse import urlsplit
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.base.proxies import PROXY_EXAMPLES, proxy_url
 from siftwell.base.urls import origin_of
 from siftwell.errors import UsageError
 
-_THIS_MACHINE = re.compile(r"(?:.*\.)?localhost\.?|127(?:\.[0-9]+){3}|::1")
+_THIS_MACHINE = lazy_regex(r"(?:.*\.)?localhost\.?|127(?:\.[0-9]+){3}|::1")
 
 
 def checked_proxy(written: str, where: str) -> str:
