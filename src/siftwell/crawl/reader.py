@@ -25,6 +25,7 @@ class CrawlReader:
         """Without `keep_bodies`, a body is kept only where another visit is likely to share it."""
         self._arguments = (recipe, scope, today, keep_bodies)
         self._crawl = recipe.crawl
+        self.recipe = recipe
         self._keep_bodies = keep_bodies
         self.reader = Reader(recipe, scope, today)
         self._packer = Packer()

@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from ada_url import check_url
 from msgspec.structs import replace
 
 from siftwell.base.caches import share_of
@@ -221,9 +222,10 @@ class Recorder:
     def _is_stored(self, edge: Edge) -> bool:
         """Whether an edge becomes a visit. A detail link out of scope only rejects its card."""
         url = edge.request.url
-        if StepKind.of(edge.step).adds_fields:
-            return absolute(url, url) is not None and self._scope.admits(url, by_link=False)
-        return url.startswith(("http://", "https://"))
+        is_http = url.startswith(("http://", "https://"))
+        if is_http and StepKind.of(edge.step).adds_fields:
+            return check_url(url) and self._scope.admits(url, by_link=False)
+        return is_http
 
     def add_links(self, links: Links, by: Visit) -> None:
         urls = links.urls

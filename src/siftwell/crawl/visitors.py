@@ -13,12 +13,14 @@ from siftwell.fetch.messages import Failure, Fetcher, Outgoing, Reply
 from siftwell.parallel.pool import Pool
 from siftwell.parallel.workers import Worker, WorkerLost
 from siftwell.recipe.crawl_plan import Crawl
+from siftwell.recipe.steps import StepKind
 from siftwell.steps.reading import Job, Reading
 from siftwell.steps.scope import Scope
 
 Given = TypeVar("Given")
 Made = TypeVar("Made")
 
+_FEW = 4  # pending pages, as along a chain of next links
 _BATCH = 16
 _LINGER_SECONDS = 0.002
 _MOST_PATIENCE = 4
@@ -120,6 +122,7 @@ class PoolVisitor(Visitor):
         """`workers`: how many processes to start now; None starts them as they prove useful."""
         super().__init__(fetcher, reader)
         self.pool = Pool(reader.read_all, workers, _BACKLOG, self._pending, spare)
+        self._leading_steps = {step.asked_on for step in reader.recipe.steps.steps.values() if step.parent}
         self._batcher = Batcher(self.pool.submit, _BATCH, _LINGER_SECONDS)
 
     def _pending(self) -> int:
@@ -127,11 +130,13 @@ class PoolVisitor(Visitor):
 
     async def read(self, attempt: Attempt) -> Reading:
         job = attempt.job
-        # With few pages left, as along a chain of next links, the trip to a worker is only a delay.
         pending = self._pending()
-        if self.pool.has_room and pending > 4 and len(job.body) < _LARGE_BODY:
-            # Large batches are cheaper, and delay nothing while much else is waiting.
-            patience = _MOST_PATIENCE if pending > self.room else 1
+        has_plenty = pending > self.room
+        # While work is short, a page that brings more must not wait for a worker.
+        is_urgent = pending <= _FEW or (not has_plenty and job.step in self._leading_steps)
+        if not is_urgent and self.pool.has_room and len(job.body) < _LARGE_BODY:
+            # Large batches are cheaper. They delay nothing while much is waiting, or on an item's own page.
+            patience = _MOST_PATIENCE if has_plenty or StepKind.of(job.step).adds_fields else 1
             try:
                 return await self._batcher.add(job, patience)
             except WorkerLost:

@@ -2,6 +2,7 @@
 
 from collections.abc import Container
 from enum import StrEnum
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -34,6 +35,7 @@ class StepKind(StrEnum):
         return self is StepKind.DETAIL
 
     @classmethod
+    @lru_cache(maxsize=256)
     def of(cls, step: str) -> "StepKind":
         return cls(step.partition(":")[0])
 
