@@ -25,6 +25,7 @@ from siftwell.jobs.result import Result
 from siftwell.parallel.workers import Worker, can_pickle
 from siftwell.recipe.recipe import Recipe
 from siftwell.steps.reading import Job, Reading
+from siftwell.store.events import Effort
 from siftwell.store.history import good_runs_before
 from siftwell.store.journal import Journal
 from siftwell.store.state import StateFile
@@ -78,6 +79,7 @@ class RecipeRun(ExitStack):
         folder = FileFolder(options.files, options.output, options.state) if has_files else None
         self.setup = Setup(recipe, folder=folder)
         self._options = options
+        self.effort = Effort()  # the run's own once it is open, and still there after an error
         self._output = output_for(
             recipe.written(recipe.tables()), options.output, options.rejected, [options.state, *recipe.files]
         )
@@ -92,6 +94,7 @@ class RecipeRun(ExitStack):
         options, setup = self._options, self.setup
         state = self.enter_context(StateFile(options.state, write=True, create=True))
         self._journal, news = setup.open_run(state, retry_failed=options.retry_failed, name=options.name)
+        self.effort = self._journal.effort
         if news and options.on_news:
             options.on_news(news)
         else:

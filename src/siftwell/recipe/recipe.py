@@ -142,7 +142,7 @@ def _naming(file: Path) -> Iterator[None]:
     try:
         yield
     except RecipeError as error:
-        raise RecipeError(printable(f"{file}: {error}")) from None
+        raise type(error)(printable(f"{file}: {error}")) from None
 
 
 def _extending(
@@ -155,7 +155,7 @@ def _extending(
         layers = Layers(data, file)
         return read(layers.merged()).checked()
     except RecipeError as error:
-        raise RecipeError(printable(layers.blame(error) if layers else str(error))) from None
+        raise type(error)(printable(layers.blame(error) if layers else str(error))) from None
 
 
 def _absent_type(name: str, _text: str) -> NoReturn:
