@@ -92,6 +92,10 @@ def _without_command(words: list[str]) -> int:
 
         near = difflib.get_close_matches(words[0], COMMANDS, 1)
         hint = f'did you mean "{near[0]}"?' if near else "siftwell --help lists them."
+        if "://" in words[0]:
+            hint = "to get a table from a URL: siftwell scrape URL -o table.csv"
+        elif words[0].endswith(".toml"):
+            hint = "to run a recipe: siftwell run RECIPE -o table.csv"
         print(f'siftwell: there is no command "{printable(words[0])}"; {hint}', file=sys.stderr)
         return 2
     listing = "\n".join(f"  {name:<10}{about}" for name, about in COMMANDS.items())

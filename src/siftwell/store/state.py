@@ -1,6 +1,7 @@
 """An open state file, and its runs."""
 
 import json
+import os
 import sqlite3
 import time
 import weakref
@@ -55,10 +56,19 @@ class StateFile:
         def is_new() -> bool:
             return not path.exists() or (path.is_file() and path.stat().st_size == 0)
 
+        # A recipe or an output is often named in place of the state file beside it.
+        beside = path.parent / f"{path.stem}.siftwell"
+        guess = f" Did you mean {beside}?" if beside != path and os.path.isfile(beside) else ""  # noqa: PTH113
         if is_new() and not create:
-            raise StateError(f"{path}: no such state file. `siftwell run` makes one beside its recipe.")
+            raise StateError(
+                f"{path}: no such state file. `siftwell run` makes one beside its recipe.{guess}"
+            )
+        if path.is_dir():
+            raise StateError(f"{path} is a folder. Name one state file, which ends in .siftwell.")
         if not is_new() and not connection.is_state_file(path):
-            raise StateError(f"{path} is not a siftwell state file, or is damaged. It was left untouched.")
+            raise StateError(
+                f"{path} is not a siftwell state file, or is damaged. It was left untouched.{guess}"
+            )
         if not path.parent.is_dir():
             raise StateError(f"cannot make the state file {path}: there is no folder {path.parent}")
         if write and not is_new() and connection.is_read_only(path):
