@@ -75,7 +75,7 @@ class Engine:
         self._hosts = Hosts(
             crawl, self._client, visitor.fetcher, journal, self._frontier, self.progress, commons
         )
-        self._session = open_session(setup, scope, self._hosts, journal, self._frontier, self.progress)
+        self._session = open_session(setup, journal, visitor, self._client, self._hosts, self._frontier)
         stored = StoredRun(journal.state, journal.run, setup.recipe)
         self._impostors = Impostors(stored, journal)
         parts = self._client, self._hosts, self._session, self._impostors, self._kept, self._recorder

@@ -15,9 +15,10 @@ from siftwell.base.urls import host_of, origin_of, parameter_names, shape_of
 from siftwell.crawl.attempt import Attempt, describe, is_transient
 from siftwell.crawl.frontier import Frontier
 from siftwell.crawl.politeness.hosts import Hosts
-from siftwell.crawl.progress import Progress
+from siftwell.crawl.session.client import Client
 from siftwell.crawl.session.proofs import Proofs
 from siftwell.crawl.setup import Setup
+from siftwell.crawl.visitors import Visitor
 from siftwell.document import Document, find_form, read_form
 from siftwell.document.page import refresh_of
 from siftwell.errors import SiftwellError
@@ -74,9 +75,9 @@ class Session:
 
 
 def open_session(
-    setup: Setup, scope: Scope, hosts: Hosts, journal: Journal, frontier: Frontier, progress: Progress
+    setup: Setup, journal: Journal, visitor: Visitor, client: Client, hosts: Hosts, frontier: Frontier
 ) -> Session:
-    login = setup.crawl.login
+    login, scope, progress = setup.crawl.login, setup.scope(journal), visitor.progress
     return SignIn(login, setup, scope, hosts, Proofs(journal, frontier, progress)) if login else Session()
 
 
