@@ -1,11 +1,12 @@
 """How a listing ends, and what its checks cost."""
 
 import json
+import signal
 from itertools import count, product
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
-from crawling import crawl, names
+from crawling import crawl, names, start_command
 from loopback import Answer, redirect
 
 CARDS = {"teas": {"each": ".card", "fields": {"name": "h2", "price": "b"}}}
@@ -269,6 +270,30 @@ def test_a_retry_that_may_have_used_up_a_page_is_not_passed_over(site, monkeypat
     site.fallback = answer
     result = crawl(site.url, RESULTS, **WAYS["cursor"][1])
     assert (len(names(result)), result.ok) == (10 if ok else 8, ok)
+
+
+@pytest.mark.parametrize("killed_at", [2, 4, None])
+def test_a_kill_that_may_have_used_up_a_page_is_not_passed_over(site, tmp_path, killed_at):
+    def answer(hit):
+        if (n := len(site.paths)) == killed_at:
+            first.send_signal(signal.SIGKILL)
+            first.wait()
+        return as_json({"results": rows([n, n + 10] if n < 7 else []), "cursor": "same"})
+
+    site.fallback = answer
+    (recipe := tmp_path / "r.toml").write_text(
+        f'crawl = {{ start = "{site.url}", delay = 0, '
+        'paginate = { param = "after", cursor = "cursor" } }\n'
+        'records.teas = { json = "results", fields.name = "name" }'
+    )
+    if killed_at:
+        with start_command(tmp_path, "run", recipe, "--state", "s", "-o", "o.csv") as first:
+            first.communicate()
+    else:  # a pause leaves no request under way
+        crawl(site.url, RESULTS, state=tmp_path / "s", run={"max_pages": 3}, **WAYS["cursor"][1])
+    result = crawl(site.url, RESULTS, state=tmp_path / "s", **WAYS["cursor"][1])
+    assert (len(names(result)), result.ok) == ((10, False) if killed_at else (12, True))
+    assert all("keeps the place" in each for each in result.problems)
 
 
 @pytest.mark.parametrize("settings", [{"follow": ["a.next"]}, {"paginate": "page"}])

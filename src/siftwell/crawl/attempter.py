@@ -109,6 +109,7 @@ class Attempter:
         spelled = self._recorder.spellings.get(visit.id)
         outgoing = self._client.for_visit(visit, job.request, attempt.policy, kept, spelled)
         is_retry = visit.round > 0 or self._recorder.has_tried(visit)
+        self._impostors.note_sending(attempt)
         reply, attempt.reading = await self._visitor.fetch(outgoing, job, lane.pace.gap)
         attempt.reply, attempt.had_cookies = reply, "Cookie" in outgoing.headers
         self._hosts.heard(lane, outgoing, reply, visit.url, is_retry=is_retry)

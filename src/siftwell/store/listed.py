@@ -18,6 +18,9 @@ class StoredListing:
         ).fetchall()
         return bool(first == self._visit)
 
+    def release(self, mark: bytes) -> None:
+        self._db.execute("DELETE FROM listed WHERE listing = ? AND mark = ?", (self._listing, mark))
+
     def has(self, mark: bytes) -> bool:
         query = "SELECT 1 FROM listed WHERE listing = ? AND mark = ?"
         return self._db.execute(query, (self._listing, mark)).fetchone() is not None

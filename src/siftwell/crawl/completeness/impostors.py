@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 _MESSAGES = ("text/plain", "application/json", "application/problem+json")
 _TYPES_BY_ENDING = {"json": "application/json", **dict.fromkeys(("txt", "md", "rst"), "text/plain")}
 _REFUSALS = (429, 503)  # statuses by which the site says that it did not serve the request
+_UNDER_WAY = b"under way"  # a listing's mark: a request for a next page has no stored answer yet
 _HUB_LINKS = 5  # a page that leads to so many others of the site is no block page
 _RECORDS_REMEMBERED = 200_000
 _REDIRECTS = "page.hops = 0 AND page.location NOT NULL AND page.outcome IN ('redirected', 'skipped')"
@@ -165,9 +166,27 @@ class Impostors:
         is_answered = isinstance(reply, Reply) and (reply.status in _REFUSALS or reply.location)
         if visit.way is Way.NEXT and not (is_answered or attempt.replayed):
             self._journal.listing_of(visit).claim(ASKED_TWICE)
+        self._note_answer(attempt)
+
+    def note_sending(self, attempt: Attempt) -> None:
+        """Store that a request goes out which may move the listing's place, so that a kill cannot hide it."""
+        if self._may_move_place(attempt):
+            listing = self._journal.listing_of(attempt.visit)
+            listing.claim(ASKED_TWICE if listing.has(_UNDER_WAY) else _UNDER_WAY)
+            self._journal.commit()
+
+    def _note_answer(self, attempt: Attempt) -> None:
+        if self._may_move_place(attempt):
+            self._journal.listing_of(attempt.visit).release(_UNDER_WAY)
+
+    def _may_move_place(self, attempt: Attempt) -> bool:
+        """A second page may, since only its reply shows whether the site keeps the place."""
+        visit = attempt.visit
+        return visit.way is Way.NEXT and (attempt.job.request.repeats > 0 or visit.parent == visit.listing)
 
     def learn(self, attempt: Attempt) -> None:
         """Count a page in its group, once it is stored."""
+        self._note_answer(attempt)
         if attempt.reading and attempt.reading.proof is not None and attempt.visit.way is not Way.NEXT:
             self._groups.learn(attempt.visit, attempt.reading.proof)
 
