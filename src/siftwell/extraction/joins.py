@@ -74,6 +74,7 @@ class Join:
     ) -> SetResult:
         rows: list[Row] = []
         failed: dict[int, Why] = {}
+        is_optional = self._plan.detail and not self._plan.detail.required
         later: dict[str, list[Targets]] = {}  # the requests that are made from detail fields
         for index, (row, targets) in enumerate(zip(cards.rows, cards.edges[self.detail_step], strict=True)):
             rest: Row = self._no_detail  # where the recipe made the link or the page optional
@@ -83,10 +84,12 @@ class Join:
                 page = next(iter(find(self.detail_step, address)))
                 link = address.url
                 if isinstance(page, Absent):
-                    if page.kind is not Absence.GONE or (self._plan.detail and self._plan.detail.required):
+                    if not (is_optional and (page.kind is Absence.GONE or page.is_file)):
                         why = f"the detail page {link} gave nothing: {page.why}"
                         failed[index] = None, Reason.DETAIL_FAILED, link, why
-                elif (detail := page.sets[0]).rejections:
+                elif (detail := page.sets[0]).is_blank and is_optional:
+                    continue  # a notice such as "sold" stands in place of the item
+                elif detail.rejections:
                     cause = detail.rejections[0]
                     why = f"on the detail page {link}: {cause.detail}"
                     failed[index] = cause.field, cause.reason, cause.raw, why

@@ -79,6 +79,7 @@ class SetResult(Struct, omit_defaults=True):
     rates: list[PriceRate] = []
     totals: int = 0  # how many rejections are a table's total and heading rows, which are no fault
     marked_empty: bool = False
+    is_blank: bool = False  # it is a detail page on which no field finds anything
     stated: int | None = None  # how many items the page says that its whole listing has
     broken: str | None = None  # why the page should have had items, or had the wrong columns
     hint: str | None = None  # what a page shows in place of items, if it has none and is not broken
@@ -133,6 +134,7 @@ class Absent(Struct, frozen=True):
 
     kind: Absence
     why: str
+    is_file: bool = False  # it leads to a PDF or the like
 
 
 class Problem(Struct, frozen=True):

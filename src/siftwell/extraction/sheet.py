@@ -15,6 +15,12 @@ from siftwell.extraction.results import ItemTrace, PriceRate, Problem, Rejection
 Trace = Callable[[ItemTrace], None]
 
 
+def _found_nothing(outcome: FieldValues) -> bool:
+    if outcome.problems:
+        return all(each.reason is Reason.MISSING_ELEMENT for each in outcome.problems.values())
+    return all(value in (None, []) for value in outcome.values)
+
+
 class Sheet:
     """The fields of one page's items: read a column at a time, and then settled a row at a time."""
 
@@ -55,6 +61,7 @@ class Sheet:
             result.items = [item for item in result.items if item - 1 not in failed]
             result.rows = [result.rows[item - 1] for item in result.items]
             result.lines = [lines[item - 1] for item in result.items]
+            result.is_blank = self._is_joined and all(_found_nothing(got) for _, got in self._outcomes)
         for field, outcome in self._outcomes if has_remarks else ():
             if outcome.blanked and (count := len(outcome.blanked.keys() - failed)):
                 result.blanked[field.name] = count

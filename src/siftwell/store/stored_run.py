@@ -263,7 +263,8 @@ def page_or_absence(last: Visit) -> Visit | Absent:
     if last.outcome is Outcome.REDIRECTED:
         return Absent(Absence.UNASKED, f"its redirects do not end within {MAX_REDIRECTS} hops")
     is_gone = last.outcome is Outcome.GONE or last.cause is Cause.PAST_THE_END
-    return Absent(Absence.GONE if is_gone else Absence.LOST, f"{last.outcome} ({last.note})")
+    kind = Absence.GONE if is_gone else Absence.LOST
+    return Absent(kind, f"{last.outcome} ({last.note})", last.cause is Cause.NOT_A_PAGE)
 
 
 def saved_page(state: StateFile, page: Visit) -> SavedPage:
