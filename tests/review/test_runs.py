@@ -152,3 +152,12 @@ def test_why_tells_which_card_a_detail_page_completed(site, state, why):
     assert "the detail link of goods led to" in told
     assert f"goods item 2 of {site.url}/tea/1: accepted" in told
     assert '"102"' in told
+
+
+def test_why_knows_that_a_twin_pages_items_were_rejected(site, state, why):
+    jug = '<link rel="canonical" href="/jug"><h1>Jug</h1>'
+    site.pages = {"/": '<a href="/jug">a</a> <a href="/jug/">b</a>', "/jug": jug, "/jug/": jug}
+    records = {"goods": {"pages": "jug", "fields": {"name": "h1"}}}
+    siftwell.run({"records": records}, state, start=site.url, delay=0)
+    assert "accepted (name Jug)" in why("/jug")
+    assert "rejected, duplicate" in why("/jug/")

@@ -13,6 +13,7 @@ from siftwell.extraction.results import Rejection
 from siftwell.extraction.tally import Tally
 from siftwell.recipe.plan import RecordSet
 from siftwell.report.distributions import Commonest, Histogram, Reservoir, distribution
+from siftwell.report.story import targets_by_item
 from siftwell.report.timeline import RunLine, Standing, standing_of, timeline
 from siftwell.store.history import PastRun, RunPair, good_runs_before
 from siftwell.store.model import Run, Visit
@@ -126,16 +127,22 @@ def _markup(run: PastRun, example: RejectionExample) -> str | None:
     trace = next(
         (t for t in rereader.traces(page) if (t.set, t.item) == (rejection.set, rejection.item)), None
     )
-    joined = run.recipe.steps.joined_step(rejection.set)
-    if joined and trace and not trace.rejection and rejection.reason is not Reason.DUPLICATE:
-        found = next(each for each in run.result(page).sets if each.name == rejection.set)
-        step = joined.name
-        targets = dict(zip(found.items, found.edges.get(step, ()), strict=False)).get(rejection.item)
-        detail = (
-            run.arrival(run.visit_at(step, targets[0])) if targets and isinstance(targets, list) else None
-        )
-        trace = next(iter(rereader.traces(detail)), trace) if isinstance(detail, Visit) else trace
+    if trace and not trace.rejection and rejection.reason is not Reason.DUPLICATE:
+        # The card itself is valid, so it was rejected for something on its detail page.
+        detail = _detail_page(run, page, rejection)
+        trace = next(iter(rereader.traces(detail)), trace) if detail else trace
     return trace.markup if trace else None
+
+
+def _detail_page(run: PastRun, page: Visit, rejection: Rejection) -> Visit | None:
+    """The fetched detail page of a rejected item on `page`, if it has one."""
+    if not (step := run.recipe.steps.joined_step(rejection.set)):
+        return None
+    targets = targets_by_item(run, page, rejection.set, step.name).get(rejection.item)
+    if not targets or isinstance(targets, str):
+        return None
+    detail = run.arrival(run.visit_at(step.name, targets[0]))
+    return detail if isinstance(detail, Visit) else None
 
 
 def _fields(

@@ -1,7 +1,7 @@
 """Renders the report as one HTML page with no script. All text is redacted and then escaped."""
 
 import re
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
 
@@ -18,7 +18,8 @@ from siftwell.report.templating import new_environment
 
 _LONGEST_TEXT = 600
 _LONGEST_MARKUP = 1500
-_KEY_END = 20
+_KEY_END = 20  # characters kept at each end of a long key
+_LONGEST_SECRET = 5000
 _LEAD = 500  # characters of markup shown before the raw text
 _CODE = re.compile(r"(<(script|style|svg)\b[^<>]*+>).*?(</\2>|\Z)", re.S | re.I)
 _REASONS = {
@@ -41,26 +42,14 @@ def render(report: Report, redactor: Redactor) -> str:
     def safe(value: Any, longest: int = _LONGEST_TEXT) -> Any:
         if isinstance(value, Markup) or not isinstance(value, str):
             return value
-        # Cut last, or the start of a secret could be left.
-        return printable(cut(redactor.text(value[: longest + 5000]), longest))
-
-    def excerpt(markup: str, raw: str | None) -> Markup:
-        """The part of an item's markup around the text that was refused, which is marked."""
-        text = redactor.text(_CODE.sub(r"\1…\3", markup))
-        wanted = redactor.text(raw or "").partition(" | ")[0].strip().removesuffix("…")
-        found = text.find(f">{wanted}") + 1 or text.find(wanted) if wanted else -1
-        start = found - _LEAD if found > _LONGEST_MARKUP - _LEAD else 0
-        end = max(found, 0) + len(wanted) if found >= 0 else 0
-        after = cut(text[end:], max(_LONGEST_MARKUP - (end - start), _LEAD))
-        before = ("…" if start else "") + text[start : max(found, 0)]
-        pieces = (_printable_lines(piece) for piece in (before, text[max(found, 0) : end], after))
-        return Markup("{}<mark>{}</mark>{}").format(*pieces)
+        # Redact before the final cut, which could otherwise leave the start of a secret.
+        return printable(cut(redactor.text(value[: longest + _LONGEST_SECRET]), longest))
 
     environment = new_environment(safe)
     environment.filters.update(
         share=_share,
         value=lambda value, longest=120: safe(_value(value), longest),
-        excerpt=excerpt,
+        excerpt=lambda markup, raw: _excerpt(markup, raw, redactor),
         both_ends=_both_ends,
         path=lambda url: url[len(report.site) - 1 :] if report.site and url.startswith(report.site) else url,
         movement=_movement,
@@ -74,6 +63,25 @@ def render(report: Report, redactor: Redactor) -> str:
         started=datetime.fromtimestamp(report.run.started_at, UTC),
         reasons=_REASONS,
     )
+
+
+def _excerpt(markup: str, raw: str | None, redactor: Redactor) -> Markup:
+    """The part of an item's markup around the text that was refused, which is marked."""
+    text = redactor.text(_CODE.sub(r"\1…\3", markup))
+    # Several matches are joined by " | ", and a long text was cut with "…".
+    start, end = _span_of(redactor.text(raw or "").partition(" | ")[0].strip().removesuffix("…"), text)
+    first = start - _LEAD if start > _LONGEST_MARKUP - _LEAD else 0
+    before = ("…" if first else "") + text[first:start]
+    after = cut(text[end:], max(_LONGEST_MARKUP - (end - first), _LEAD))
+    return Markup("{}<mark>{}</mark>{}").format(*map(_printable_lines, (before, text[start:end], after)))
+
+
+def _span_of(wanted: str, markup: str) -> tuple[int, int]:
+    """Where a text stands in markup, or (0, 0). A place right after a tag is preferred."""
+    if not wanted or wanted not in markup:
+        return 0, 0
+    start = markup.index(f">{wanted}") + 1 if f">{wanted}" in markup else markup.index(wanted)
+    return start, start + len(wanted)
 
 
 def _printable_lines(text: str) -> str:
@@ -100,7 +108,7 @@ def _value(value: object) -> str:
         return f"{value:%Y-%m-%d %H:%M}"
     if isinstance(value, int | Decimal) and not -10_000 < value < 10_000:
         return f"{Decimal(value):,f}"
-    return "–" if value is None else value.isoformat() if isinstance(value, date) else text_of(value)
+    return "–" if value is None else text_of(value)
 
 
 def _movement(old: Any, new: Any) -> str:

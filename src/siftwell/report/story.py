@@ -1,7 +1,7 @@
 """Tells what happened to one URL in one run, for `siftwell why`: its outcome, its way there and its items."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -11,7 +11,15 @@ from siftwell.base.urls import host_of
 from siftwell.drift.pages import links_to, way_to
 from siftwell.errors import UsageError
 from siftwell.extraction.ledger import Settled
-from siftwell.extraction.results import RECEIPT_TYPE, Absent, ItemTrace, Rejection, SetResult, first_url
+from siftwell.extraction.results import (
+    RECEIPT_TYPE,
+    Absent,
+    ItemTrace,
+    Rejection,
+    SetResult,
+    Targets,
+    first_url,
+)
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.steps import SITEMAP, StepKind
 from siftwell.steps.edges import Way
@@ -119,16 +127,15 @@ def _way_there(run: PastRun, page: Visit) -> Iterator[str]:
 
 def _what_it_gave(run: PastRun, visits: list[Visit]) -> Iterator[str]:
     """Lines on what a page gave and led to. `visits` are one request's, one for each step and context."""
-    of_steps = list({each.step: each for each in reversed(visits)}.values())[::-1]
     offspring: Counter[str | None] = Counter()
     for page in visits[:_REQUESTS_LISTED]:
         offspring.update(run.offspring(page))
     fates = ", ".join(f"{count:,} {outcome or 'pending'}" for outcome, count in offspring.items())
     yield f"It led to {counted(offspring.total(), 'new URL')}{f' ({fates})' if fates else ''}."
-    for page in of_steps:
+    for page in _one_for_each_step(visits):
         step = run.recipe.steps[page.step]
         for place, entry in enumerate(step.follow if page.way > Way.NAMED else ()):
-            if not page.matched >> place & 1:
+            if not page.matched & (1 << place):  # `matched` has a bit for each follow entry
                 yield f'The follow entry "{step.name_of(entry)}" matches nothing here.'
         if receipt := run.result(page).receipt:
             yield f"{step.title}: it was saved as {receipt.path} ({counted(receipt.size, 'byte')})."
@@ -153,54 +160,55 @@ def _line_for_set(record_set: RecordSet, found: SetResult | None, page: Visit) -
 
 
 def _items(run: PastRun, visits: list[Visit]) -> Iterator[ItemStory]:
-    """The fate of each item on the page, or of each item whose detail page it is.
+    """The fate of each item on the page, or of each card whose detail page it is.
 
-    Duplicates and ancestors depend on other pages, so the run is settled from its start up to that point.
+    Duplicates and parents depend on other pages, so the run is settled from its start up to this page.
     """
-    rereader, recipe = Rereader(run), run.recipe
+    rereader = Rereader(run)
     traces = {
-        (t.set, t.item, t.is_joined): t
-        for page in {v.step: v for v in visits}.values()
-        for t in rereader.traces(page)
+        (trace.set, trace.item, trace.is_joined): trace
+        for page in _one_for_each_step(visits)
+        for trace in rereader.traces(page)
     }
-    details = [each for each in visits if StepKind.of(each.step).adds_fields]
-    own = {
-        (each.id, found.name)
-        for each in visits
-        for found in (() if each in details else run.result(each).sets)
-        if found.rows or found.rejections
-    }
-    # For each record set that this page completes: the page of the first card that led here, and its link.
-    cards = {}
-    for each in details:
-        asked = run.visit(each.origin or each.id)
-        cards[asked.parent, recipe.steps[each.step].title] = each.step, asked.url
-    is_alone = (
-        not cards and len(visits) == 1 and not visits[0].step and not any(s.key for s in recipe.records)
-    )
-    ledger = run.ledger()
-    for settled in ledger.settle(run.result(visits[0]), {}) if is_alone else ledger.walk(run.results()):
+    # Both are keyed by a visit's id and a record set's name, as settled items are.
+    own: set[tuple[int | None, str]] = set()  # the page's own items
+    cards: dict[tuple[int | None, str], Visit] = {}  # the page of cards that led here, and the link's visit
+    for each in visits:
+        if StepKind.of(each.step).adds_fields:
+            linked = run.visit(each.origin or each.id)  # before any redirect
+            cards[linked.parent, run.recipe.steps[each.step].title] = linked
+        else:
+            own |= {
+                (each.id, found.name) for found in run.result(each).sets if found.rows or found.rejections
+            }
+    for settled in run.ledger().walk(run.results()):
         if not own and not cards:
             return
-        place = settled.visit, settled.name
+        name, place = settled.name, (settled.visit, settled.name)
         if place in own:
             own.remove(place)
             for item, record, rejection in _fates(run, settled):
-                yield ItemStory(
-                    settled.name, item, None, record, rejection, traces.get((settled.name, item, False))
-                )
-        if place in cards:
-            step, url = cards.pop(place)
-            found = next(
-                each for each in run.result(run.visit(settled.visit or 0)).sets if each.name == settled.name
-            )
-            links = zip(found.items, found.edges[step], strict=True)
-            linking = {item for item, targets in links if first_url(targets) == url}
+                yield ItemStory(name, item, None, record, rejection, traces.get((name, item, False)))
+        if link := cards.pop(place, None):
+            targets = targets_by_item(run, run.visit(settled.visit or 0), name, link.step)
             for item, record, rejection in _fates(run, settled):
-                if item in linking:
+                if first_url(targets.get(item, [])) == link.url:
                     yield ItemStory(
-                        found.name, item, settled.source, record, rejection, traces.get((found.name, 1, True))
+                        name, item, settled.source, record, rejection, traces.get((name, 1, True))
                     )
+
+
+def _one_for_each_step(visits: list[Visit]) -> Iterable[Visit]:
+    firsts: dict[str, Visit] = {}
+    for each in visits:
+        firsts.setdefault(each.step, each)
+    return firsts.values()
+
+
+def targets_by_item(run: PastRun, page: Visit, record_set: str, step: str) -> dict[int, Targets]:
+    """Where each valid item of a page leads in a step, by the item's number."""
+    found = next(each for each in run.result(page).sets if each.name == record_set)
+    return dict(zip(found.items, found.edges.get(step, ()), strict=False))
 
 
 def _fates(run: PastRun, settled: Settled) -> list[tuple[int, dict[str, Any] | None, Rejection | None]]:

@@ -41,15 +41,17 @@ def line_of(state: StateFile, run: Run) -> RunLine:
         fetched = StoredRun(state, run).outcomes().get(Outcome.FETCHED, 0)
         return RunLine(run.id, started, None, Standing.UNFINISHED, fetched, None, None, [])
     summary = Summary.from_json(run.summary)
-    return RunLine(
-        run.id,
-        started,
-        round(run.ended_at - run.started_at, 1),
-        standing_of(summary),
+    seconds = round(run.ended_at - run.started_at, 1)
+    return RunLine(run.id, started, seconds, standing_of(summary), *totals_of(summary), summary.problems)
+
+
+def totals_of(summary: Summary) -> tuple[int, int, int]:
+    """The pages, records and rejections of a run, over all its record sets."""
+    tallies = summary.tallies.values()
+    return (
         summary.urls.fetched,
-        sum(tally.accepted for tally in summary.tallies.values()),
-        sum(tally.rejected for tally in summary.tallies.values()),
-        summary.problems,
+        sum(each.accepted for each in tallies),
+        sum(each.rejected for each in tallies),
     )
 
 

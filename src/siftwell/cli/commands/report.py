@@ -2,20 +2,19 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from siftwell.base.terminal import counted
-from siftwell.cli.options import at_least
+from siftwell.cli.options import add_run, add_state
 from siftwell.errors import UsageError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("state", metavar="STATE", help="a state file, or a folder of them for one page on all")
-    add(
+    add_state(parser, "a state file, or a folder of them for one page on all")
+    parser.add_argument(
         "-o",
         "--output",
         metavar="FILE.html",
         help="where it goes (default: books.report.html beside STATE, or report.html in a folder)",
     )
-    add("--run", metavar="N", type=at_least(1), help="which run (default: the latest)")
+    add_run(parser)
 
 
 def main(arguments: Namespace) -> int:
@@ -28,10 +27,9 @@ def main(arguments: Namespace) -> int:
             raise UsageError("--run is for one state file; a folder's page shows each one's latest run")
         lines = write_overview(state, output := arguments.output or state / "report.html")
         troubled = sum(line.trouble is not None for line in lines)
-        say(
-            f"The report on {counted(len(lines), 'recipe')} ({troubled:,} for attention) is written "
-            f"to {output}"
-        )
+        say(f"The report on {counted(len(lines), 'recipe')} is written to {output}")
+        if troubled:
+            say(f"{troubled:,} of them {'needs' if troubled == 1 else 'need'} attention.")
         return 0
     output = arguments.output or state.parent / f"{state.stem}.report.html"
     report = write_report(arguments.state, output, arguments.run)
