@@ -23,6 +23,10 @@ class RecipeError(UsageError):
     """The recipe or Record class is wrong."""
 
 
+class UnknownTypeError(RecipeError):
+    """A field's type is not built in, nor close to a known name, so it may be one of the user's own."""
+
+
 class StateError(SiftwellError):
     """The state file is locked, foreign, damaged, too new or cannot be written."""
 

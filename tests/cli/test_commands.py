@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from crawling import SHOP_RECIPE, shop
 
-from siftwell.cli.main import COMMANDS, parser_for
+from siftwell.cli.main import COMMANDS, main, parser_for
 
 REFERENCE = Path(__file__).parents[2] / "docs" / "commands.md"
 PRODUCT = '<article data-sku="{}"><p class="price">£5.50</p></article>'.format
@@ -42,15 +42,17 @@ def test_help_loads_no_heavy_library():
     [
         (["rnu"], 2, 'did you mean "run"'),
         (["run", "none.toml"], 2, "none.toml"),
+        (["run", "shop"], 2, "Did you mean shop.toml?"),
+        (["try", "http://127.0.0.1/"], 2, "siftwell scrape URL"),
         (["run", "shop.toml"], 2, "nowhere to start"),
         (["extract", "shop.toml", "none.html"], 2, "none.html: there is no such file"),
         (["export", "none.siftwell"], 1, "no such state file"),
     ],
 )
-def test_a_slip_gets_a_message_and_a_status(cli, words, status, message):
-    done = cli(*words)
-    assert done.returncode == status
-    assert message in done.stderr
+def test_a_slip_gets_a_message_and_a_status(tmp_path, monkeypatch, capsys, words, status, message):
+    monkeypatch.chdir(tmp_path)
+    assert main(words) == status
+    assert message in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

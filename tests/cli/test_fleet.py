@@ -1,5 +1,6 @@
 import json
 import logging
+import re
 import signal
 import sqlite3
 from contextlib import closing
@@ -114,6 +115,22 @@ def test_a_broken_recipe_costs_only_itself(fleet, site, tmp_path, capsys):
     assert "dealy" in verdict
 
 
+def test_the_requests_of_a_recipe_that_ends_broken_are_counted(fleet, site, tmp_path, capsys):
+    def block_the_output(_):
+        (tmp_path / "out/a.jsonl/in the way").mkdir(parents=True)
+        return page("a")
+
+    site.pages = {"/a": [Answer("", 503), block_the_output], "/b": page("b")}
+    for name in "ab":
+        fleet(name, f"{site.url}/{name}")
+    assert main(["run", "fleet", "-o", "out/{recipe}.jsonl", "--summary", "s.json", "--log", "log"]) == 1
+    summary = json.loads((tmp_path / "s.json").read_text())
+    logged = sum(json.loads(line).get("bytes", 0) for line in (tmp_path / "log").read_text().splitlines())
+    assert (summary["requests"], summary["bytes"], summary["retries"]) == (len(site.hits), logged, 1)
+    row = next(line for line in capsys.readouterr().err.splitlines() if line.startswith("a "))
+    assert row.split()[:6] == ["a", "broken", "-", "-", "-", str(summary["recipes"]["a"]["requests"])]
+
+
 def test_a_fault_in_one_crawl_frees_its_turn_at_the_host(fleet, site, monkeypatch):
     from siftwell.crawl.session.client import Client
 
@@ -196,6 +213,9 @@ def test_a_base_is_not_run_and_set_goes_where_its_variable_is(fleet, site, tmp_p
     )
     assert main(["run", "fleet", "--set", "city=riga"]) == 0
     assert sorted(site.paths) == ["/", "/riga"]
+    (folder / "pyproject.toml").write_text("[project]")
+    assert main(["run", *map(str, folder.glob("*.toml")), "--set", "city=riga"]) == 0
+    assert sorted(site.paths) == ["/", "/", "/riga", "/riga"]
     assert main(["run", "fleet", "--set", "town=riga"]) == 2
     assert 'no recipe that loads has a variable "town"' in capsys.readouterr().err
 
@@ -224,7 +244,7 @@ def test_recipes_that_share_a_database_keep_their_rejections_apart(fleet, site, 
 
 
 @pytest.mark.parametrize("option", ["--summary", "--log"])
-@pytest.mark.parametrize("path", ["out/a.json", "fleet/a.siftwell", "fleet/b.toml"])
+@pytest.mark.parametrize("path", ["out/a.json", "fleet/a.siftwell", "fleet/b.toml", "{recipe}.txt"])
 def test_the_summary_and_the_log_spare_every_recipes_files(fleet, site, option, path):
     for name in "ab":
         fleet(name, site.url)
@@ -287,9 +307,23 @@ def test_python_logs_the_same_and_a_resumed_run_counts_on(site, tmp_path, caplog
     assert result.summary["requests"] == len(site.hits)
 
 
+def test_a_folders_report_names_recipes_that_never_ran_or_were_left_behind(fleet, site, tmp_path, capsys):
+    site.fallback = page("x")
+    for name in ("fresh", "old"):
+        fleet(name, site.url)
+    main(["run", "fleet"])
+    fleet("new", site.url)
+    with closing(sqlite3.connect(tmp_path / "fleet/old.siftwell")) as db, db:
+        db.execute("UPDATE runs SET started_at = started_at - 37 * 3600")
+    assert main(["report", "fleet"]) == 0
+    assert "2 of them need attention" in capsys.readouterr().err
+    listed = re.findall(r"<b>(\w+)</b> \((.*?)\)", (tmp_path / "fleet/report.html").read_text())
+    assert listed == [("new", "never run"), ("old", "stale")]
+
+
 def test_the_cache_of_try_is_no_recipe_of_a_folders_report(fleet, site, tmp_path, capsys):
     site.pages |= chain("a", 1)
     fleet("shop", f"{site.url}/a0")
     assert main(["try", "fleet/shop.toml"]) == main(["run", "fleet"]) == main(["report", "fleet"]) == 0
     assert list((tmp_path / "fleet").glob(".shop*.siftwell"))
-    assert "The report on 1 recipe (0 for attention)" in capsys.readouterr().err
+    assert capsys.readouterr().err.endswith("The report on 1 recipe is written to fleet/report.html\n")

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from siftwell import Recipe
+from siftwell.cli.main import main
 from siftwell.errors import UsageError
 from siftwell.parallel.workers import Worker, apply_to_each
 from siftwell.recipe.plugins import load_plugins
@@ -28,6 +29,21 @@ def files(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path / "none")  # so that the path is restored afterwards
     for name, text in {"mine.py": PLUGIN, "books.toml": RECIPE, "page.html": PAGE}.items():
         Path(name).write_text(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "is_hinted"),
+    [
+        ('extends = "books.toml"', [], True),
+        ('records.a.fields.b = { type = "mony" }', [], False),
+        ('records.a.fields.b = { type = "zzz" }', ["--plugin", "mine.py"], False),
+        ("""records.a.fields.b = { 'unknown type "zzz"' = 1 }""", [], False),
+    ],
+)
+def test_the_option_is_suggested_only_for_a_type_that_it_could_supply(capsys, text, options, is_hinted):
+    Path("other.toml").write_text(text)
+    assert main(["extract", "other.toml", "page.html", *options]) == 2
+    assert ("add --plugin" in capsys.readouterr().err) == is_hinted
 
 
 def test_a_run_uses_the_types_and_its_state_file_needs_no_plugin(cli, site):

@@ -23,7 +23,7 @@ from siftwell.jobs.fleet import Verdict, run_fleet
 from siftwell.jobs.roster import RECIPE, FleetRunFile, named_recipes, own_path
 from siftwell.jobs.run import Member
 from siftwell.recipe.recipe import Recipe
-from siftwell.report.timeline import standing_of
+from siftwell.report.timeline import standing_of, totals_of
 from siftwell.store.events import EventLog
 
 Prepare = Callable[[Namespace, Path], Member]
@@ -53,7 +53,8 @@ def run_many(arguments: Namespace, prepare: Prepare) -> int:
         fleet_run.errors = {name: each.why for name, each in verdicts.items() if each.error}
         for name, error in fleet_run.errors.items():
             EventLog(name, None)("error", note=error)
-    # A recipe that its host has turned away must not keep the others from their next run.
+    # Only a pause keeps the fleet's run open. A recipe that is unfinished because its host turned it away
+    # must not keep the others from their next run.
     fleet_run.is_over = not any(each.is_paused for each in verdicts.values())
     fleet_run.ended_at = time.time()
     record.save(fleet_run)
@@ -66,9 +67,14 @@ def run_many(arguments: Namespace, prepare: Prepare) -> int:
 def _check_options(arguments: Namespace) -> None:
     if arguments.workers or arguments.cluster:
         raise UsageError("--workers and --cluster are for one recipe; many start workers as they need them")
-    output = arguments.output
-    own = {"--state": arguments.state, "--rejected": arguments.rejected, "--files": arguments.files}
-    for option, path in {"-o": None if output == "-" or _is_database(output) else output, **own}.items():
+    is_shared = arguments.output == "-" or _is_database(arguments.output)
+    paths = {
+        "-o": None if is_shared else arguments.output,
+        "--state": arguments.state,
+        "--rejected": arguments.rejected,
+        "--files": arguments.files,
+    }
+    for option, path in paths.items():
         if path and RECIPE not in path:
             example = Path(path).with_stem(RECIPE) if Path(path).suffix else Path(path, RECIPE)
             raise UsageError(f"each recipe needs a place of its own, so write {option} '{example}'")
@@ -104,8 +110,10 @@ def _load(
 
 def _check_tables(output: str, members: Mapping[str, Member]) -> None:
     """Recipes may write to one database, but not to one table."""
+    if RECIPE in output or output == "-":
+        return
     owners: dict[str, str] = {}
-    for name, (recipe, _) in members.items() if RECIPE not in output and output != "-" else ():
+    for name, (recipe, _) in members.items():
         for table in recipe.written(recipe.tables()):
             if (owner := owners.setdefault(table.name.casefold(), name)) != name:
                 raise UsageError(
@@ -151,12 +159,11 @@ def _print(verdicts: Mapping[str, Verdict], *, has_output: bool) -> None:
 
 
 def _cells(verdict: Verdict) -> tuple[str, ...]:
+    cost = f"{verdict.cost.requests:,}", duration(verdict.cost.duration)
     if (summary := verdict.summary) is None:
-        return ("broken", *"-----")
-    tallies = summary.tallies.values()
-    counts = summary.urls.fetched, sum(t.accepted for t in tallies), sum(t.rejected for t in tallies)
+        return ("broken", "-", "-", "-", *(cost if verdict.cost.requests else ("-", "-")))
     result = f"{standing_of(summary)}{', earlier' if verdict.is_earlier else ''}"
-    return (result, *(f"{count:,}" for count in (*counts, summary.requests)), duration(summary.duration))
+    return (result, *(f"{count:,}" for count in totals_of(summary)), *cost)
 
 
 def _remarks(verdict: Verdict) -> Iterator[tuple[str, str]]:
@@ -170,24 +177,25 @@ def _remarks(verdict: Verdict) -> Iterator[tuple[str, str]]:
 
 
 def _summary(verdicts: Mapping[str, Verdict], seconds: float) -> str:
-    summaries = [each.summary for each in verdicts.values() if each.summary]
-    recipes = {
-        name: {
-            "status": each.status,
-            **(
-                each.summary.to_dict()
-                if each.summary
-                else {"finished": False, "ok": False, "problems": [each.why]}
-            ),
-        }
-        for name, each in verdicts.items()
-    }
+    every = verdicts.values()
     whole = {
-        "finished": all(each["finished"] for each in recipes.values()),
-        "ok": all(each["ok"] for each in recipes.values()),
-        "status": max(each.status for each in verdicts.values()),
+        "finished": all(each.summary and each.summary.finished for each in every),
+        "ok": not any(each.status for each in every),
+        "status": max(each.status for each in every),
         "duration": round(seconds, 2),
-        **{name: sum(getattr(each, name) for each in summaries) for name in _SUMMED},
-        "recipes": recipes,
+        **{name: sum(getattr(each.cost, name) for each in every) for name in _SUMMED},
+        "recipes": {name: {"status": each.status, **_summary_of(each)} for name, each in verdicts.items()},
     }
     return msgspec.json.format(msgspec.json.encode(whole)).decode() + "\n"
+
+
+def _summary_of(verdict: Verdict) -> Mapping[str, object]:
+    if verdict.summary:
+        return verdict.summary.to_dict()
+    return {
+        "finished": False,
+        "ok": False,
+        "problems": [verdict.why],
+        "duration": round(verdict.cost.duration, 2),
+        **{name: getattr(verdict.cost, name) for name in _SUMMED},
+    }

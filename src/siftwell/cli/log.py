@@ -10,8 +10,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from siftwell.cli.ledger import YELLOW, check_summary_path, say
+from siftwell.errors import UsageError
 from siftwell.export.files import blaming
 from siftwell.jobs.deliver import StrPath
+from siftwell.jobs.roster import RECIPE
 from siftwell.jobs.run import Member
 from siftwell.store.events import LOGGER
 
@@ -35,6 +37,11 @@ class _LogFile(logging.FileHandler):
 
 def check_own_files(arguments: Namespace, recipes: Iterable[Path], members: Iterable[Member]) -> None:
     """Refuse a `--summary` or a `--log` that would land on a file which the run reads or writes."""
+    for option, path in (("--summary", arguments.summary), ("--log", arguments.log)):
+        if path and RECIPE in path:
+            raise UsageError(
+                f"{option} writes one file for the whole command, so leave {RECIPE} out of its name"
+            )
     used: list[StrPath | None] = list(recipes)
     for recipe, options in members:
         used += [options.state, options.output, options.rejected, *recipe.files]

@@ -1,12 +1,14 @@
 """Options that several commands share."""
 
+import os
 import shlex
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from siftwell.errors import RecipeError, UsageError
+from siftwell.errors import RecipeError, UnknownTypeError, UsageError
 
 if TYPE_CHECKING:
     from siftwell.recipe.field import OwnTypes
@@ -20,6 +22,14 @@ def at_least(least: int) -> Callable[[str], int]:
         return int(text)
 
     return whole_number
+
+
+def add_state(parser: ArgumentParser, about: str = "a state file, such as books.siftwell") -> None:
+    parser.add_argument("state", metavar="STATE", help=about)
+
+
+def add_run(parser: ArgumentParser, about: str = "which run") -> None:
+    parser.add_argument("--run", metavar="N", type=at_least(1), help=f"{about} (default: the latest)")
 
 
 def add_output(parser: ArgumentParser, *, rejections: bool = True) -> None:
@@ -61,7 +71,7 @@ def add_plugins(parser: ArgumentParser) -> None:
 
 
 def add_variables(parser: ArgumentParser) -> None:
-    """`--set`, and with it `--plugin`: all the options that `load_recipe` reads."""
+    """Add `--set` and `--plugin`, which are the options that `load_recipe` reads."""
     add_plugins(parser)
     parser.add_argument(
         "--set",
@@ -103,25 +113,45 @@ def load_recipe(
     `settings` replace keys of `[crawl]`.
     """
     from siftwell.crawl.settings import with_settings
+
+    recipe = _recipe_in(Path(arguments.recipe if path is None else path), arguments)
+    return with_settings(recipe, vars=_variables(getattr(arguments, "set", []), recipe), **settings)
+
+
+def _recipe_in(path: Path, arguments: Namespace) -> "Recipe":
+    """Load a recipe file. An error also tells what the command line may lack."""
     from siftwell.recipe.recipe import Recipe
+
+    if path.parts[:1] in (("http:",), ("https:",)):
+        raise UsageError(
+            "a recipe file comes first, and this is a URL. "
+            "To get a table with no recipe: siftwell scrape URL -o table.csv"
+        )
+    try:
+        return Recipe.load(path, types=own_types(arguments))
+    except UnknownTypeError as error:
+        if arguments.plugin:
+            raise
+        raise RecipeError(f"{error}. For a type of your own, add --plugin FILE.py") from None
+    except RecipeError as error:
+        beside = path.parent / f"{path.stem}.toml"
+        if beside == path or not os.path.isfile(beside):  # noqa: PTH113 (never raises)
+            raise
+        raise RecipeError(f"{error}. Did you mean {beside}?") from None
+
+
+def _variables(assignments: Sequence[tuple[str, str]], recipe: "Recipe") -> dict[str, object]:
+    """The values of `--set`, each in the type of the variable that it replaces."""
     from siftwell.recipe.variable_loader import as_typed
 
-    try:
-        recipe = Recipe.load(arguments.recipe if path is None else path, types=own_types(arguments))
-    except RecipeError as error:
-        if 'unknown type "' in str(error) and "did you mean" not in str(error) and not arguments.plugin:
-            raise RecipeError(f"{error}. For a type of your own, add --plugin FILE.py") from None
-        raise
-    assignments = getattr(arguments, "set", [])
-    variables = {}
+    variables: dict[str, object] = {}
     for name in dict(assignments):
+        texts = [text for each, text in assignments if each == name]
         try:
-            variables[name] = as_typed(
-                [text for of, text in assignments if of == name], recipe.vars.get(name)
-            )
+            variables[name] = as_typed(texts, recipe.vars.get(name))
         except ValueError as error:
             raise UsageError(f"--set {name}: {error}") from None
-    return with_settings(recipe, vars=variables, **settings)
+    return variables
 
 
 def add_scaling(parser: ArgumentParser) -> None:

@@ -23,6 +23,7 @@ from siftwell.fetch.http import HttpFetcher
 from siftwell.fetch.messages import Failure, Outgoing, Reply
 from siftwell.jobs.run import Member, RecipeRun, RunOptions
 from siftwell.steps.firsts import written_origins
+from siftwell.store.events import Effort
 from siftwell.store.state import StateFile
 from siftwell.verdict.summary import Summary
 
@@ -33,6 +34,7 @@ _FILES_EACH = 16  # a state file takes four, and the rest are left for connectio
 _BROWSERS = 2
 _THREADS = 4  # they mostly wait for the disk
 _CACHE_KIB = 32_000  # SQLite's page cache, shared out among the state files
+_MOST_CACHE_KIB_EACH = 16_000
 
 
 class Verdict(NamedTuple):
@@ -40,7 +42,13 @@ class Verdict(NamedTuple):
 
     summary: Summary | None = None
     error: SiftwellError | None = None
-    is_earlier: bool = False  # it finished in the call that was stopped
+    is_earlier: bool = False  # it finished in an earlier call, which was stopped before the others did
+    effort: Effort | None = None  # what the run had cost when the error stopped it
+
+    @property
+    def cost(self) -> Summary | Effort:
+        """The run's duration, requests, bytes and retries, however it ended."""
+        return self.summary or self.effort or Effort()
 
     @property
     def why(self) -> str:
@@ -60,7 +68,7 @@ class Verdict(NamedTuple):
 
 
 def run_fleet(members: Sequence[Member], since: float) -> list[Verdict]:
-    """Run the recipes. One that has recently finished a run, later than `since`, is not run again."""
+    """Run the recipes, except those that have finished a run since the time `since` and not long ago."""
     return run_to_end(_Fleet(since).run(members))
 
 
@@ -103,31 +111,31 @@ class _Fleet:
         return [task.result() for task in tasks]
 
     async def _verdict(self, member: Member) -> Verdict:
+        job = None
         try:
             async with self._browsers if member.recipe.crawl.browser else nullcontext(), self._slots:
-                return await self._run(member)
-        except SiftwellError as error:
-            return Verdict(error=error)
-        except Exception as error:  # even a fault of ours costs only the recipe that meets it
-            told = Redactor(member.recipe).text(f"{type(error).__name__}: {error}")
-            return Verdict(error=SiftwellError(told))
+                with await _in_thread(self._opening, RecipeRun, *member) as job:
+                    return await self._run(job, member.options)
+        except SiftwellError as known:
+            error = known
+        except Exception as fault:  # even a fault of ours costs only the recipe that meets it
+            error = SiftwellError(Redactor(member.recipe).text(f"{type(fault).__name__}: {fault}"))
+        return Verdict(error=error, effort=job.effort if job else None)
 
-    async def _run(self, member: Member) -> Verdict:
-        with await _in_thread(self._opening, RecipeRun, *member) as job:
-            if earlier := await _in_thread(self._opening, self._open, job, member.options):
-                return Verdict(earlier, is_earlier=True)
-            stop = await job.crawl(self._commons)
-            async with self._outputs[member.options.output or member.options.state]:
-                return Verdict(await _in_thread(self._ending, _finish, job, stop))
+    async def _run(self, job: RecipeRun, options: RunOptions) -> Verdict:
+        if earlier := await _in_thread(self._opening, self._open, job, options):
+            return Verdict(earlier, is_earlier=True)
+        stop = await job.crawl(self._commons)
+        async with self._outputs[options.output or options.state]:
+            return Verdict(await _in_thread(self._ending, _finish, job, stop))
 
     def _open(self, job: RecipeRun, options: RunOptions) -> Summary | None:
         """Open a run. If the recipe has finished one already, give that one's summary instead."""
         with suppress(SiftwellError), StateFile(options.state) as state:
             if (run := job.setup.finished_since(state, self._since)) and run.summary and job.is_delivered:
                 return Summary.from_json(run.summary)
-        job.open(_SharedFetcher(self._http)).db.execute(
-            f"PRAGMA cache_size = -{min(share_of(_CACHE_KIB), 16_000)}"
-        )
+        state = job.open(_SharedFetcher(self._http))
+        state.db.execute(f"PRAGMA cache_size = -{min(share_of(_CACHE_KIB), _MOST_CACHE_KIB_EACH)}")
         return None
 
 
@@ -148,7 +156,7 @@ async def _in_thread(turns: asyncio.Semaphore, work: Callable[..., T], *given: A
 
 
 def _most_files() -> int:
-    """Raise the limit on open files as far as is of use, and give it."""
+    """Raise the limit on open files to what the largest fleet needs, if allowed, and give the limit."""
     wanted = _MOST_AT_ONCE * _FILES_EACH
     if sys.platform == "win32":
         return wanted

@@ -1,4 +1,4 @@
-"""Which recipes a command names, and the record of their last run together."""
+"""Finds the recipes that a command names, and keeps the record of their last run together."""
 
 import hashlib
 import os
@@ -22,23 +22,28 @@ _RUN_FILE = ".siftwell-fleet-{}.json"
 
 
 def recipes_in(folder: Path) -> list[Path]:
-    """The folder's TOML files, but for hidden ones, pyproject.toml, and those that are only bases."""
+    """The folder's recipes, leaving out hidden ones."""
     files = sorted(each for each in folder.iterdir() if each.suffix.lower() == ".toml" and not each.is_dir())
-    files = [each for each in files if not is_hidden(each) and each.name != "pyproject.toml"]
+    return _recipes_among([each for each in files if not is_hidden(each)])
+
+
+def _recipes_among(files: Sequence[Path]) -> list[Path]:
+    """Leave out pyproject.toml, and the files that only serve as a base for others among them."""
+    files = [each for each in files if each.name != "pyproject.toml"]
     bases = {base for each in files for base in _bases_of(each)}
-    return [each for each in files if each.resolve() not in bases or _can_run(each)]
+    return [each for each in files if os.path.realpath(each) not in bases or _can_run(each)]
 
 
 def is_hidden(file: Path) -> bool:
-    """Whether a folder's recipe or state file is no part of its fleet, like the cache of `siftwell try`."""
+    """Whether a fleet leaves this recipe or state file out, as it does the cache of `siftwell try`."""
     return file.name.startswith((".", "_"))
 
 
-def _bases_of(file: Path) -> list[Path]:
+def _bases_of(file: Path) -> list[str]:
     from siftwell.recipe.layers import bases_of
 
     with suppress(SiftwellError):  # running it will tell what is wrong
-        return [base.resolve() for base in bases_of(file)]
+        return [os.path.realpath(base) for base in bases_of(file)]
     return []
 
 
@@ -57,12 +62,17 @@ def _can_run(base: Path) -> bool:
 
 def named_recipes(arguments: Sequence[str]) -> dict[str, Path]:
     """The recipe files that the arguments name, by their stems."""
+    paths = list(map(Path, arguments))
+    # A shell's *.toml names the bases too.
+    singles = set(_recipes_among([each for each in paths if not each.is_dir()]))
     found: dict[Path, Path] = {}
-    for path in map(Path, arguments):
-        files = recipes_in(path) if path.is_dir() else [path]
-        if not files:
+    for path in paths:
+        files = recipes_in(path) if path.is_dir() else singles & {path}
+        if path.is_dir() and not files:
             raise UsageError(f"the folder {path} holds no recipe (*.toml)")
         found |= {each.absolute(): each for each in files}
+    if not found:
+        raise UsageError("none of these files is a recipe")
     # Many disks take "Shop.csv" and "shop.csv" for one file.
     name, count = Counter(each.stem.casefold() for each in found).most_common(1)[0]
     if count > 1:
@@ -90,11 +100,11 @@ class FleetRun(Struct):
     started_at: float
     is_over: bool = False
     ended_at: float = 0.0  # of its last call
-    errors: dict[str, str] = {}  # by recipe, why it could not be run; no state file tells that
+    errors: dict[str, str] = {}  # why each broken recipe could not run, which its state file does not record
 
 
 class FleetRunFile:
-    """Keeps a FleetRun beside the state files. `command` tells fleets in one folder apart."""
+    """Keeps a FleetRun beside the state files. Each `command` has its own, as a folder may serve several."""
 
     def __init__(self, folder: Path, command: Sequence[str]) -> None:
         digest = hashlib.sha256(os.fsencode("\0".join(command))).hexdigest()[:8]

@@ -10,12 +10,12 @@ import msgspec
 from siftwell import values
 from siftwell.base.columns import Kind
 from siftwell.base.terminal import printable
-from siftwell.errors import InvalidValue, UsageError
+from siftwell.errors import InvalidValue, RecipeError, UnknownTypeError, UsageError
 from siftwell.recipe import syntax
 from siftwell.recipe.field import FIELD_KEYS, Field, OwnTypes
 from siftwell.recipe.field_keys import KEY_READERS, locale, read_choices, without_scrapy_ending
 from siftwell.recipe.field_values import converter_of, default_of, with_bounds
-from siftwell.recipe.hints import unknown
+from siftwell.recipe.hints import nearest, unknown
 from siftwell.recipe.item_source import ItemSource
 from siftwell.recipe.section import (
     Section,
@@ -55,7 +55,8 @@ def _field(section: Section, name: str, setting: Setting, default_type: str) -> 
     steps = section.read({**KEY_READERS, "locale": lambda value: locale(value, setting.words)})
     steps.setdefault("type", "choice" if "choices" in section else default_type)
     if steps["type"] not in (types := [*values.KINDS, "file", *setting.types]):
-        section.fail(None, unknown("type", steps["type"], types))
+        kind = RecipeError if nearest(steps["type"], types) else UnknownTypeError
+        section.fail(None, unknown("type", steps["type"], types), kind)
     if steps["type"] == "file" and "file" not in setting.types:
         steps |= {"type": "url", "is_file": True}
         for key in section.given("default"):

@@ -45,10 +45,8 @@ class Section:
         written = key if re.fullmatch(r"[\w-]+", key) else shown(key)
         return f"{self.path}.{written}" if self.path else written
 
-    def fail(self, key: str | None, problem: str) -> NoReturn:
-        raise RecipeError(
-            printable(f"{where}: {problem}" if (where := self.where(key)) else problem)
-        ) from None
+    def fail(self, key: str | None, problem: str, kind: type[RecipeError] = RecipeError) -> NoReturn:
+        raise kind(printable(f"{where}: {problem}" if (where := self.where(key)) else problem)) from None
 
     def allow(self, keys: Iterable[str], hint: str = "") -> None:
         known = list(keys)

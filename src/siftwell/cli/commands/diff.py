@@ -1,13 +1,13 @@
 from argparse import ArgumentParser, Namespace
 
-from siftwell.cli.options import add_output, at_least
+from siftwell.cli.options import add_output, add_run, add_state, at_least
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("state", metavar="STATE", help="a state file")
+    add_state(parser)
     add_output(parser, rejections=False)
-    add("--run", metavar="N", type=at_least(1), help="the later run (default: the latest)")
+    add_run(parser, "the later run")
     add(
         "--against", metavar="N", type=at_least(1), help="the earlier run (default: the last good one before)"
     )

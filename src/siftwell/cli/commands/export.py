@@ -1,12 +1,12 @@
 from argparse import ArgumentParser, Namespace
 
-from siftwell.cli.options import add_output, at_least
+from siftwell.cli.options import add_output, add_run, add_state
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("state", metavar="STATE", help="a state file")
+    add_state(parser)
     add_output(parser)
-    parser.add_argument("--run", metavar="N", type=at_least(1), help="which run (default: the latest)")
+    add_run(parser)
     parser.epilog = "An OUT that ends in .warc.gz gets the kept pages in place of the rows."
 
 

@@ -1,15 +1,15 @@
 from argparse import ArgumentParser, Namespace
 
-from siftwell.cli.options import add_output, at_least
+from siftwell.cli.options import add_output, add_run, add_state
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("state", metavar="STATE", help="a state file")
+    add_state(parser)
     add_output(parser, rejections=False)
     add("--records", metavar="NAME", help="only this record set (default: all)")
     add("--key", metavar="FIELD", action="append", help="follow records by this field. May be repeated")
-    add("--run", metavar="N", type=at_least(1), help="end with this run (default: the latest)")
+    add_run(parser, "end with this run")
 
 
 def main(arguments: Namespace) -> int:

@@ -1,13 +1,13 @@
 from argparse import ArgumentParser, Namespace
 
 from siftwell.base.terminal import counted
-from siftwell.cli.options import at_least
+from siftwell.cli.options import add_state, at_least
 from siftwell.errors import UsageError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("state", metavar="STATE", help="a state file")
+    add_state(parser)
     add("--keep", metavar="N", type=at_least(1), help="keep the latest N runs")
     add("--older-than", metavar="DAYS", type=at_least(0), help="drop only runs that began that long ago")
     add("--dry-run", action="store_true", help="say what would be dropped, and drop nothing")
@@ -25,7 +25,7 @@ def main(arguments: Namespace) -> int:
     )
     runs = counted(len(pruned.dropped), "run")
     if pruned.dropped:
-        runs += f" ({', '.join(map(str, pruned.dropped))})"
+        runs += f" (no. {', '.join(map(str, pruned.dropped))})"
     if arguments.dry_run:
         say(f"Would drop {runs}.")
     else:

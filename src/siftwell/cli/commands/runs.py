@@ -1,8 +1,10 @@
 from argparse import ArgumentParser, Namespace
 
+from siftwell.cli.options import add_state
+
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("state", metavar="STATE", help="a state file")
+    add_state(parser)
     parser.add_argument("--json", action="store_true", help="print JSON Lines in place of a table")
 
 

@@ -130,14 +130,16 @@ def _items(source: str, items: Sequence["ItemTrace"], show_all: bool) -> Iterato
 
 
 def _examples(items: Sequence["ItemTrace"]) -> list["ItemTrace"]:
-    """The first valid items, and the first rejected ones of differing faults."""
-    valid = [item for item in items if not item.rejection][:_VALID_SHOWN]
-    by_fault: dict[object, ItemTrace] = {}
+    """The first valid items and the first rejected ones. A new kind of fault goes before a repeated one."""
+    valid, repeats = [], []
+    firsts: dict[object, ItemTrace] = {}
     for item in items:
-        if item.rejection:
-            by_fault.setdefault((item.rejection.field, item.rejection.reason), item)
-    rejected = {item.item: item for item in [*by_fault.values(), *(one for one in items if one.rejection)]}
-    return sorted([*valid, *list(rejected.values())[:_REJECTED_SHOWN]], key=lambda item: item.item)
+        if item.rejection is None:
+            valid.append(item)
+        elif firsts.setdefault((item.rejection.field, item.rejection.reason), item) is not item:
+            repeats.append(item)
+    rejected = [*firsts.values(), *repeats]
+    return sorted([*valid[:_VALID_SHOWN], *rejected[:_REJECTED_SHOWN]], key=lambda item: item.item)
 
 
 def _link_lines(trial: "PageTrial", show_all: bool) -> Iterator[str]:

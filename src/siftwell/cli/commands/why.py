@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from siftwell.base.terminal import printable
-from siftwell.cli.options import at_least
+from siftwell.cli.options import add_run, add_state
 
 if TYPE_CHECKING:
     from siftwell.report.story import ItemStory
@@ -13,9 +13,9 @@ _FIELDS_IN_SHORT = 3
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("state", metavar="STATE", help="a state file")
+    add_state(parser)
     add("url", metavar="URL", help="a whole URL, or a path on the start page's host")
-    add("--run", metavar="N", type=at_least(1), help="which run (default: the latest)")
+    add_run(parser)
     add("-v", "--verbose", action="store_true", help="show every item's fields, not only a rejected item's")
 
 
