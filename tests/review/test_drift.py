@@ -1,3 +1,4 @@
+import re
 import warnings
 
 import pytest
@@ -186,7 +187,7 @@ def test_a_plain_change_is_only_noted(shop, state):
     assert result.problems == []
     assert result.account.notes[-3:] == [
         "goods: 60 items, down from 120 in run 2.",
-        'goods: price (".price") changed in 60 of 60 records compared with run 2.',
+        'goods: price (".price") has a median of 163.44, against 55.64 in run 2.',
         'goods: origin (".origin") is filled in 0% of the records, down from 76% in run 2.',
     ]
 
@@ -227,6 +228,52 @@ def test_a_web_scraper_is_watched_too(shop, state, old, new, said):
         assert scraper.crawl().ok
         shop.replace(old, new)
         assert said in " ".join(scraper.crawl().account.alarms)
+
+
+def test_a_new_template_in_the_sites_frame_is_caught_though_it_drops_a_field(shop, state):
+    frame = "".join(f'<a href="/about/{each}">{each}</a>' for each in "abcdefg")
+    shop.design = lambda path, html: frame + html
+    shop.run(state)
+    card, tile = r'(?s)<article.*?"name">(.*?)<.*?"price">£(.*?)<.*?</article>', r"<li><h4>\1</h4>\2 GBP</li>"
+    shop.design = lambda path, html: frame + (re.sub(card, tile, html) if "/nuts" in path else html)
+    (alarm,) = shop.run(state).account.alarms
+    assert "finds nothing on 3 pages that gave 20 items" in alarm
+
+
+def test_a_field_that_only_serves_another_is_watched(shop, state):
+    origin = {"css": ".origin", "required": False, "output": False}
+    plan = recipe(fields={"origin": origin, "label": {"value": "From {origin}", "required": False}})
+    shop.run(state, plan)
+    shop.replace('"origin"', '"from"')
+    (alarm,) = shop.run(state, plan).problems
+    assert alarm.startswith('goods: origin (".origin") is filled in 0%')
+
+
+@pytest.mark.filterwarnings("ignore:siftwell")
+@pytest.mark.parametrize(
+    ("row", "said"),
+    [
+        ("<td>Town {n}<td>Title {n}<td>{n}.50", "were another field's"),
+        ("<td>Title {n}<td>Town {n}<td>{n}50", "are on another scale"),
+        ("<td>Another title{dashes}<td>Town {n}<td>{n}.50", None),
+    ],
+)
+def test_values_of_a_new_kind_are_told_from_new_values(site, state, row, said):
+    fields = {
+        "title": "td:first-child",
+        "town": "td:nth-child(2)",
+        "pay": {"css": "td:last-child", "type": "number"},
+    }
+    jobs = {"each": "tr", "key": "title", "fields": fields}
+
+    def run(row):
+        rows = (row.format(n=n, dashes="-a" * n) for n in range(10, 40))
+        site.pages["/"] = f"<table><tr>{'<tr>'.join(rows)}</table>"
+        return siftwell.run({"crawl": {"start": site.url, "delay": 0}, "records": {"jobs": jobs}}, state)
+
+    run("<td>Title {n}<td>Town {n}<td>{n}.50" if said else "<td>Title {n}{dashes}!<td>Town {n}<td>{n}.50")
+    problems = run(row).problems
+    assert said in problems[0] if said else problems == []
 
 
 def test_the_ends_of_a_range_are_watched(site, state):

@@ -1,7 +1,7 @@
 """Which parts of an edited recipe stand for which parts of the earlier one."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -11,7 +11,6 @@ from siftwell.recipe.field import Field
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.shape import columns_of
-from siftwell.recipe.steps import CRAWL, Step
 from siftwell.values import KINDS
 
 T = TypeVar("T")
@@ -42,14 +41,14 @@ def paired_sets(old: Recipe, new: Recipe) -> list[tuple[RecordSet, RecordSet]]:
 
 
 def paired_fields(old: RecordSet, new: RecordSet) -> list[tuple[Field, Field]]:
-    return paired(old.all_fields, new.all_fields, lambda field: field.name, _but_for_name)
+    return paired(old.all_fields, new.all_fields, lambda field: field.name, lambda f: replace(f, name=""))
 
 
-def paired_columns(old: RecordSet, new: RecordSet) -> dict[str, str]:
-    """The earlier name of each written column that both have."""
+def paired_columns(old: RecordSet, new: RecordSet, *, hidden: bool = False) -> dict[str, str]:
+    """The earlier name of each column that both write. With `hidden`, of those that are not written too."""
     names: dict[str, str] = {}
     for was, now in paired_fields(old, new):
-        earlier = {column.part: column.name for column in _columns(was) if was.output and now.output}
+        earlier = {each.part: each.name for each in _columns(was) if hidden or (was.output and now.output)}
         names |= {column.name: earlier[column.part] for column in _columns(now) if column.part in earlier}
     return names
 
@@ -58,43 +57,8 @@ def _columns(field: Field) -> tuple[Column, ...]:
     return columns_of(field, {} if field.type in KINDS else {field.type: str})
 
 
-def field_of(record_set: RecordSet, column: str) -> Field | None:
-    return next((each for each in record_set.all_fields if column in (c.name for c in _columns(each))), None)
-
-
-def unit_columns(record_set: RecordSet) -> set[str]:
-    """The columns that only qualify another's value, such as its currency."""
-    return {column.name for field in record_set.all_fields for column in _columns(field) if column.is_unit}
-
-
-class FollowPair(NamedTuple):
-    """A `follow` entry in both runs, by its step and its place there."""
-
-    old_step: Step
-    old_place: int
-    new_step: Step
-    new_place: int
-
-
-def paired_follows(old: Recipe, new: Recipe) -> Iterator[FollowPair]:
-    """Pair the `follow` entries. One that is new is taken for a rewrite of one that is gone."""
-    steps = [(old.steps[CRAWL], new.steps[CRAWL])]
-    steps += [
-        (old.steps.step_of(a), new.steps.step_of(b)) for a, b in paired_sets(old, new) if a.from_ and b.from_
-    ]
-    for was, now in steps:
-        entries = paired(
-            list(enumerate(was.follow)), list(enumerate(now.follow)), lambda each: each[1], lambda _: None
-        )
-        yield from (FollowPair(was, a[0], now, b[0]) for a, b in entries)
-
-
 def is_edited(old: Field, new: Field) -> bool:
-    return _but_for_name(old) != _but_for_name(new)
-
-
-def _but_for_name(field: Field) -> Field:
-    return replace(field, name="")
+    return replace(old, name=new.name) != new
 
 
 def items_of(record_set: RecordSet) -> str:
@@ -106,9 +70,7 @@ def items_of(record_set: RecordSet) -> str:
 
 def selector_of(record_set: RecordSet, column: str) -> str:
     """What finds a column's values, in words for a message."""
-    field = field_of(record_set, column) or (
-        record_set.detail and column == "link" and record_set.detail.link
-    )
+    field = next((each for each in record_set.all_fields if column in (c.name for c in _columns(each))), None)
     if not field:
         return "extract_data" if record_set.is_coded else items_of(record_set)
     if field.value is not None:

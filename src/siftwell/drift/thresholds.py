@@ -3,13 +3,7 @@
 CHURN = 0.1  # a smaller change is not worth a note
 FEWEST = 4  # a smaller number of cases proves nothing
 UNREAD = 0.125  # the share of items or links that may be shown and not read, as sold ones are
-SHIFT = 0.15  # the share of records that must be affected before a field is suspect
-REJECTED_SHIFT = 0.05  # the rise in the share of rejected items that counts
 PAGES_OPENED = 40  # the most pages that are parsed to look for one sign
-
-
-def has_fallen(was: float, now: float) -> bool:
-    return was - now >= FEWEST and was - now > CHURN * was
 
 
 def has_risen(was: int, was_of: int, now: int, now_of: int, points: float) -> bool:

@@ -1,157 +1,244 @@
-"""Signs that a field's selector still matches, and reads something else.
+"""The rules on a record set's items and values.
 
-Values may move as they like: a price falls by 90% in a sale. What counts is a better candidate beside the
-value that is read. If `b.price` held "£48" and now holds "£4", while a new `b.cost` shows "£48" and is not
-crossed out, then a reader would take that for the price.
+Three of them ask whether the pages show more of a column's values than the recipe read. A fragment is like
+those values if it has one of their texts. In their place, or in a place that is new, it is enough to have
+their form, as "£#" has, or to differ from item to item, as names do. Pages always show some such fragments
+that nothing reads, so only those beyond the earlier run's number count.
+
+    then   b.price "£48" read    u.monthly "£4"
+    now    b.cost  "£48"         u.monthly "£4"         one more, and the price is empty: it was renamed
+    or     b.cost  "£48"         u.price   "£4" read    one more, and more like the old: it is passed over
+
+If most columns have more, it is whole items that go unread. The other rules need only counts and values.
 """
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
 from decimal import Decimal
-from math import log
-from statistics import median_low
-from typing import Any, NamedTuple
+from math import isclose, log
+from statistics import median_low, mode
+from typing import Any
 
-from siftwell.drift.content import Fragment
-from siftwell.drift.samples import PageRecords, values_in
-from siftwell.drift.thresholds import FEWEST, PAGES_OPENED, SHIFT, UNREAD
+from siftwell.base.terminal import counted
+from siftwell.drift.counterparts import items_of, paired_fields, selector_of
+from siftwell.drift.samples import ABSENT, ColumnSample, Fragment, SetPage, SetSample, column_pairs
+from siftwell.drift.thresholds import CHURN, FEWEST, PAGES_OPENED, UNREAD, has_risen
+from siftwell.errors import Reason
 from siftwell.export.cells import is_number, text_of
 from siftwell.extraction.outcomes import cut
+from siftwell.store.history import ItemCounts, RunPair
 
 _ENOUGH = 10  # values, to say what a column is like
+_REJECTED, _VARIED = 0.05, 0.15  # the rises in these shares of the items that count
 _RISE, _FALL = 20, 50  # factors by which a price moves only if its unit has changed
 _AMOUNT = re.compile(r"(\d+(?:\D\d{3}\b)*)(?:[.,](\d+))?")
+_PAGE_LOST = (Reason.DETAIL_FAILED, Reason.DOWNLOAD_FAILED)  # the verdict reports these without drift
 
 
-class ColumnPair(NamedTuple):
-    """One field's values in the samples of two runs."""
+def _left_unread(old: ColumnSample, column: str, after: list[SetPage]) -> list[tuple[Fragment, SetPage]]:
+    """The fragments like a column's old values that these pages leave unread, beyond the usual number."""
+    paths = {page.path for page in after}
+    before = sorted(old.pages, key=lambda p: (p.path not in paths, not p.values[old.name]))[: len(after)]
+    sources = [each for page in before for each in page.sources(old.name)]
+    places, texts = {each.place for each in sources}, {each.text for each in sources}
+    elsewhere = {each.place for page in before for each in page.fragments} - places
+    forms, has_formers = {each.form for each in sources}, any(each.is_former for each in sources)
+    is_prose = 2 * len(forms) > len(sources) >= FEWEST
+    forms |= {each.marks[-1] for each in sources}
 
-    was: list[Any]
-    now: list[Any]
-    twins: list[tuple[Any, Any]]  # of the same record
+    def is_like(each: Fragment, is_unique: bool) -> bool:
+        if each.place in elsewhere or not each.text:
+            return each.text in texts or each.place in places
+        return not forms.isdisjoint((each.form, *each.marks)) or (is_prose and is_unique and each.is_visible)
 
-    @property
-    def changed(self) -> list[tuple[Any, Any]]:
-        return [(old, new) for old, new in self.twins if old != new]
+    def spare(pages: list[SetPage], name: str) -> Iterator[tuple[Fragment, SetPage]]:
+        shown = Counter(each.form for page in pages for each in page.fragments)
+        for page in pages:
+            filled = len(page.values[name])
+            unread = (each for each in page.read[None] if has_formers or not each.is_former)
+            like = [f for f in unread if is_like(f, shown[f.form] == 1 and (f.place in places or not filled))]
+            # A value that matches no text, as a date may not, was read from one of these.
+            yield from ((each, page) for each in like[filled - len(page.read[name]) :])
+
+    usual = Counter(each for each, _ in spare(before, old.name))
+    growth = max(len(after) / max(len(before), 1), _items(after) / max(_items(before), 1))
+    found = sorted(spare(after, column), key=lambda one: (one[0].place in elsewhere, one[0] in usual))
+    return found[: max(0, len(found) - round(usual.total() * growth))]
 
 
-def changed_in_kind(column: ColumnPair, *, is_exact: bool) -> str | None:
-    """A clause on a change that no edit to a site's content makes. Ids and currencies are `is_exact`."""
-    was, now, twins = column
-    if is_exact:
-        odd, share = column.changed, 0.5
-    elif all(isinstance(each, str) for each in now):
-        odd, share = [(a, b) for a, b in column.changed if _is_cut(str(a), b)], 0.5
-    else:
-        odd, share = [(a, b) for a, b in column.changed if _is_rescaled(a, b)], SHIFT / 3
-    if len(odd) >= FEWEST and len(odd) > share * len(twins):
-        return (
-            f"{len(odd):,} of {len(twins):,} records changed like {_shown(odd[0][0])} to {_shown(odd[0][1])}"
-        )
-    if min(len(was), len(now)) < _ENOUGH:
-        return None
-    ((usual, before),), ((value, after),) = Counter(was).most_common(1), Counter(now).most_common(1)
-    # A column with few values, such as a status, may well become the same in all records.
-    was_varied = before <= 0.3 * len(was) and len(set(was)) >= _ENOUGH
-    if after >= 0.9 * len(now) and (was_varied or (is_exact and value not in was)):
-        return f"nearly every record has {_shown(value)}, unlike before"
-    if (
-        is_exact
-        and len(forms := set(map(_punctuation, was))) == 1
-        and forms.isdisjoint(map(_punctuation, now))
-    ):
-        return f"its values are like {_shown(now[0])}, where they were like {_shown(was[0])}"
-    if all(map(is_number, was + now)) and _is_rescaled(usual := median_low(was), value := median_low(now)):
-        return f"its median went from {_shown(usual)} to {_shown(value)}"
+def unread_items(old: SetSample, new: SetSample) -> str | None:
+    """Pages give fewer items, and still show them. Emptied pages need four, thinned ones an eighth of all."""
+    counts = RunPair(old.run, new.run).item_counts(old.plan.name, new.plan.name)
+    fewer, selection = [each for each in counts if each.now <= each.was], items_of(new.plan)
+    cases = [("nothing", [each for each in fewer if not each.now], 0.0)]
+    if items_of(old.plan) == selection and not (new.plan.is_filtered or ":has(" in selection):
+        thinned = [each for each in fewer if 0 < each.now < each.was]
+        cases.append(("too little", thinned, UNREAD * sum(each.was for each in fewer)))
+    for finds, pages, least in (case for case in cases if case[1]):
+        missed = _missed(old, new, opened := pages[:: len(pages) // PAGES_OPENED + 1])
+        if missed.total() * len(pages) / len(opened) >= max(FEWEST, least):
+            return (
+                f"{selection} finds {finds} on {counted(len(pages), 'page')} that gave "
+                f"{counted(sum(each.was for each in pages), 'item')} in run {old.summary.run} "
+                f"and did not lose them, such as {missed.most_common(1)[0][0].visit.source}"
+            )
     return None
 
 
-def is_sale(column: ColumnPair, before: Sequence[PageRecords], after: Sequence[PageRecords]) -> bool:
-    """Whether the numbers fell, and the pages show more earlier prices than they did."""
-    if not all(map(is_number, column.was + column.now)) or median_low(column.now) > median_low(column.was):
-        return False
-    was, now = (
-        sum(each.is_former for page in pages[:PAGES_OPENED] for each in page.content.fragments)
-        for pages in (before, after)
-    )
-    return now - was >= FEWEST
-
-
-def _punctuation(value: object) -> str:
-    return re.sub(r"[^\W_]", "", str(value))
-
-
-def _is_cut(old: str, new: str) -> bool:
-    return (
-        len(stem := new.rstrip(".… ")) < len(old.rstrip(".… ")) and new.endswith(("…", "...")) and stem in old
-    )
-
-
-def _is_rescaled(old: object, new: object) -> bool:
-    """Whether a decimal has changed as by a change of unit. Whole numbers are counts, and change freely."""
-    if not isinstance(old, Decimal) or not isinstance(new, Decimal) or min(old, new) <= 0:
-        return False
-    return new > _RISE * old or old > _FALL * new
-
-
-def passed_over(
-    before: Sequence[PageRecords], after: Sequence[PageRecords], names: tuple[str, str]
-) -> str | None:
-    """A clause on a better candidate for a field, which its pages show beside the value that is read."""
-    old_name, name = names
-    earlier = {page.path: page for page in before if page.filled(old_name)}
-    pages = [(earlier[page.path], page) for page in after if page.path in earlier and page.filled(name)]
-    changed = [
-        (old, new)
-        for old, new in pages
-        if not set(map(text_of, new.column(name))) <= set(map(text_of, old.column(old_name)))
+def _missed(old: SetSample, new: SetSample, counts: list[ItemCounts]) -> Counter[SetPage]:
+    """How many items go unread on each page, by what two thirds of the columns that items show say."""
+    pages, few = {new.page(each.new): each for each in counts}, old.pages[:FEWEST]
+    lost = Counter({page: each.was - each.now for page, each in pages.items()})
+    shut = [page for page, each in pages.items() if not each.now and page.gates > old.page(each.old).gates]
+    found = [
+        Counter(page for _, page in _left_unread(was, now.name, list(pages))) & lost
+        for was, now in column_pairs(old, new)
+        if not was.is_unit and 2 * sum(f.is_visible for p in few for f in p.sources(was.name)) > _items(few)
     ]
-    opened = changed[:: len(changed) // PAGES_OPENED + 1]
-    found = [(each, new) for old, new in opened for each in _rivals(old, new, old_name, name)]
-    if len(found) < FEWEST or len(found) * len(changed) / len(opened) < UNREAD * sum(
-        new.items for _, new in pages
-    ):
+    is_enough = len(found) >= (2 if _items(few) == len(few) else 1)  # a sold item's page may keep its name
+    agreed = sorted(found, key=Counter.total)[len(found) // 3] if is_enough else Counter()
+    return agreed | Counter({page: lost[page] for page in shut})
+
+
+def more_rejected(old: SetSample, new: SetSample) -> str | None:
+    """More items are rejected. A sold item may lack a value, so a lack counts only if it empties a page."""
+    earlier = {now.name: was.name for was, now in paired_fields(old.plan, new.plan)}
+    added = {each.name for each in new.plan.all_fields} - earlier.keys()
+    lacks = () if any(page.items >= FEWEST and not page.accepted for page in new.pages) else ABSENT
+    for now, first in ((kind.count, kind.first) for kind in new.tally.kinds.values()):
+        field, why = first.field or "", first.detail.strip().splitlines()[0].rstrip(".")
+        is_excused = field in added or first.reason in _PAGE_LOST + (lacks if field in earlier else ())
+        was = old.rejected(earlier.get(field, field), first.reason)
+        if not is_excused and has_risen(was, old.items, now, new.items, _REJECTED):
+            return (
+                f"{now / new.items:.0%} of the items were rejected at {selector_of(new.plan, field)}, "
+                f"up from {was / old.items:.0%} in run {old.summary.run}, "
+                f"as on {first.source} (item {first.item}: {why})"
+            )
+    return None
+
+
+def unread_values(old: ColumnSample, new: ColumnSample) -> str | None:
+    """A column is filled less often, and the pages still show its values, or their place standing empty."""
+    least, items = FEWEST if new.fill_rate else 2, new.of.items
+    if new.is_unit or (old.fill_rate - new.fill_rate) * items < least - 0.5 or items <= FEWEST:
+        return None
+    rates = {page.path: len(page.values[old.name]) / page.items for page in old.pages if page.items}
+    lost = {p: rates.get(p.path, old.fill_rate) * p.items - len(p.values[new.name]) for p in new.pages}
+    after = sorted(lost, key=lambda page: -lost[page])[: PAGES_OPENED // 2]
+    if len(found := _left_unread(old, new.name, after)) < max(least, sum(lost[page] for page in after) / 3):
         return None
     each, page = found[0]
-    return f"{page.visit.source} shows {_shown(each.text)}, which is more like its earlier values"
+    return (
+        f'{_emptier(old, new)}, though {page.visit.source} still shows "{cut(each.text or each.place, 60)}"'
+    )
 
 
-def _rivals(old: PageRecords, new: PageRecords, old_name: str, name: str) -> list[Fragment]:
-    """The unread fragments of a page that are better candidates for a column than what was read."""
-    was, now = old.column(old_name), new.column(name)
-    holders = old.holders(old_name)
-    places = {each.place for each in holders}
-    unread = [
-        each
-        for each in new.content.unread(values_in(new.records))
-        if each.is_visible and (each.place in places or each.place not in old.content.places)
-    ]
-    if not all(map(is_number, was + now)):
-        # For a text, the sign is that the old value still stands on the page, unread.
-        gone = {each for each in was if isinstance(each, str)} - set(map(text_of, now))
-        return [each for each in unread if each.text in gone and not each.is_former]
-    # What the old place showed beside the values, as in a table's other cells, is no news.
-    known = {each.text for each in old.content.unread(values_in(old.records)) if each.place in places}
-    forms = {each.form for each in holders}
-    rivals = [each for each in unread if each.form in forms and not each.is_former and each.text not in known]
-    grown = new.content.places.total() / new.items > old.content.places.total() / old.items
-    rivals = [each for each in rivals if each.place not in places or grown]
-    # "You save £5" is no rival: it is the earlier price less the one that is read.
-    former, read_now = {_amount(each) for each in new.content.fragments if each.is_former}, set(now)
-    rivals = [each for each in rivals if read_now.isdisjoint(price - _amount(each) for price in former)]
-    if not rivals:
-        return []
-    usual, read, rival = (float(median_low(each)) for each in (was, now, map(_amount, rivals)))
-    is_nearer = min(usual, read, rival) > 0 and abs(log(rival / usual)) < abs(log(read / usual))
-    # A rival that is a little lower counts too, as the recipe may now be reading the list price.
-    return rivals if is_nearer or 0.6 * read < rival < read else []
+def several_matches(old: ColumnSample, new: ColumnSample) -> str | None:
+    """A selector matches several different values in more items, so the first may be the wrong one."""
+    was, now = (each.of.tally.varied.get(each.name, 0) for each in (old, new))
+    if has_risen(was, old.of.tally.accepted, now, new.of.tally.accepted, _VARIED):
+        return f"it matches several values in {now:,} records; see {new.of.tally.first_varied[new.name]}"
+    return None
 
 
-def _amount(fragment: Fragment) -> Decimal:
+def changed_in_kind(old: ColumnSample, new: ColumnSample) -> str | None:
+    """Many values are of a kind that the column seldom had. This holds even where all the records are new."""
+    was, now, page = old.values, new.values, new.of.tally.first_page
+    for words, is_odd, points in _odd_kinds(old, new) if min(len(was), len(now)) >= _ENOUGH else ():
+        odd = list(filter(is_odd, now))
+        is_new = has_risen(sum(map(is_odd, was)), len(was), len(odd), len(now), points)
+        if is_new and not _is_sale(old, new, share := len(odd) / len(now)):
+            return f'{share:.0%} of its values {words}, such as "{cut(text_of(odd[0]), 60)}"; see {page}'
+    return None
+
+
+def _odd_kinds(old: ColumnSample, new: ColumnSample) -> Iterator[tuple[str, Callable[[Any], bool], float]]:
+    """Each kind's words, its test, and the points by which its share must rise."""
+    was, commonest = old.values, mode(new.values)
+    yield "are cut short", lambda each: str(each).endswith(("…", "...")), 0.5
+    if len(set(was)) >= _ENOUGH:  # a column with few values, such as a status, may well become all alike
+        yield "are the same", lambda each: each == commonest, 0.85
+    others = {value for each in old.of.columns.values() for value in each.values}.difference(was)
+    yield "were another field's", lambda each: isinstance(each, str) and each in others, 0.85
+    if new.is_unit:
+        yield "are new", lambda each: each not in was, 0.5
+    elif new.is_exact and len(styles := {re.sub(r"[^\W_]", "", str(each)) for each in was}) == 1:
+        yield "have new punctuation", lambda each: re.sub(r"[^\W_]", "", str(each)) not in styles, 0.5
+    if all(isinstance(each, Decimal) for each in was + new.values) and (usual := median_low(was)) > 0:
+        low, high = min(*was, usual / _FALL), max(*was, usual * _RISE)
+        yield "are on another scale", lambda each: 0 < each < low or each > high, 0.1
+
+
+def new_ids(old: ColumnSample, new: ColumnSample) -> str | None:
+    """Most records have their old names, and other ids. An id that does so in every run is accepted once."""
+    if not new.is_exact or new.is_unit or len(ids := set(new.values)) < FEWEST:
+        return None
+    kept = (set(was.values) & set(now.values) for was, now in column_pairs(old.of, new.of))
+    # A value with few letters may be a rank, which passes from one record to another.
+    names = max(sum(sum(map(str.isalpha, str(value))) > 5 for value in each) for each in kept)
+    if (stayed := names / len(new.values)) <= 0.5 or len(ids & set(old.values)) / len(ids) >= stayed / 2:
+        return None
+    new.of.summary.norms.restless[f"{new.of.plan.name}/{new.name}"] = 1
+    is_accepted = f"{old.of.plan.name}/{old.name}" in old.of.summary.norms.restless
+    return None if is_accepted else f"it changed in most of the same records; see {new.of.tally.first_page}"
+
+
+def passed_over(old: ColumnSample, new: ColumnSample) -> str | None:
+    """A column has new values, and a better candidate stands beside them: an old text, or a nearer amount."""
+    had, gone = set(map(str, old.values)), set(old.values) - set(new.values)
+    changed = [page for page in new.pages if gone and not had.issuperset(map(str, page.values[new.name]))]
+    after = changed[:: len(changed) // PAGES_OPENED + 1]
+    found = [(each, page) for each, page in _left_unread(old, new.name, after) if each.is_visible]
+    beside = [value for _, page in found for value in page.values[new.name][:_ENOUGH]]
+    if beside and all(map(is_number, old.values + beside)):
+        amounts = [_amount(each) for each, _ in found]
+        usual, read, rival = (float(median_low(each)) for each in (old.values, beside, amounts))
+        is_nearer = min(usual, read, rival) > 0 and abs(log(rival / usual)) < abs(log(read / usual))
+        # An amount that is a little lower counts too, as the recipe may now be reading the list price.
+        if not (is_nearer or 0.6 * read < rival < read) or _is_sale(old, new, len(found) / _items(after)):
+            return None
+    else:
+        found = [(each, page) for each, page in found if each.text in gone]
+    if len(found) < FEWEST or len(found) * len(changed) / len(after) < UNREAD * _items(new.pages):
+        return None
+    return (
+        f'{found[0][1].visit.source} shows "{cut(found[0][0].text, 60)}", which is more like its old values'
+    )
+
+
+def plain_change(old: ColumnSample, new: ColumnSample) -> str | None:
+    """What to note of a column that raised no alarm: that it is emptier, or that its amounts have moved."""
+    fall = old.fill_rate - new.fill_rate
+    if fall * new.of.items >= FEWEST and fall > CHURN * old.fill_rate:
+        return _emptier(old, new)
+    before, after = ([each for each in column.values if isinstance(each, Decimal)] for column in (old, new))
+    was, now = (median_low(each or [Decimal()]) for each in (before, after))
+    has_moved = min(len(before), len(after)) >= _ENOUGH and not isclose(was, now, rel_tol=2 * CHURN)
+    return f"has a median of {now}, against {was} in run {old.of.summary.run}" if has_moved else None
+
+
+def _emptier(old: ColumnSample, new: ColumnSample) -> str:
+    was, now = old.fill_rate, new.fill_rate
+    return f"is filled in {now:.0%} of the records, down from {was:.0%} in run {old.of.summary.run}"
+
+
+def _is_sale(old: ColumnSample, new: ColumnSample, share: float) -> bool:
+    """Whether amounts fell, and new crossed-out prices account for half of that share of the items."""
+    if not all(map(is_number, old.values + new.values)) or median_low(new.values) > median_low(old.values):
+        return False
+    before, after = (
+        sum(each.is_former for page in pages for each in page.fragments) / _items(pages)
+        for pages in (old.pages[:PAGES_OPENED], new.pages[:PAGES_OPENED])
+    )
+    return after - before >= share / 2
+
+
+def _amount(fragment: Fragment) -> float:
     found = _AMOUNT.search(fragment.text)
-    return Decimal(re.sub(r"\D", "", found[1]) + "." + (found[2] or "0")) if found else Decimal(0)
+    return float(re.sub(r"\D", "", found[1]) + "." + (found[2] or "0")) if found else 0.0
 
 
-def _shown(value: object) -> str:
-    return f'"{cut(value, 60)}"' if isinstance(value, str) else text_of(value)
+def _items(pages: list[SetPage]) -> int:
+    return sum(page.items for page in pages)

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from siftwell.base.terminal import counted
 from siftwell.base.urls import host_of
-from siftwell.drift.pages import links_to, way_to
+from siftwell.drift.links import links_to, way_to
 from siftwell.errors import UsageError
 from siftwell.extraction.ledger import Settled
 from siftwell.extraction.results import (

@@ -91,8 +91,8 @@ class PageGaps:
         if any(each.http_request().repeats for each in walk.visits[-2:]) and listing.has(ASKED_TWICE):
             yield (
                 Gap.PLACE_LOST,
-                f"The site keeps the place in {walk.first.source}, and a request for a next page failed, so "
-                "that page may have been skipped. Run again, without --retry-failed.",
+                f"The site keeps the place in {walk.first.source}, and a request for a next page failed or "
+                "was cut off, so that page may have been skipped. Run again, without --retry-failed.",
             )
 
     def _stretched(self, step: Step, walk: Walk) -> Iterator[tuple[Gap, str]]:
