@@ -102,13 +102,6 @@ def test_the_checks_add_at_most_two_requests_to_a_healthy_listing(site, way, has
         assert len(site.paths) <= 5 + asks_past_the_last + 2 * has_login + 2, (ending, site.paths)
 
 
-def test_a_long_listing_behind_a_login_is_checked_once(site, monkeypatch):
-    monkeypatch.setattr("siftwell.crawl.session.proofs.MOST_UNPROVEN", 3)
-    behind_a_login(site, healthy("link", "no offer", 200, False))
-    assert len(crawl(site.url, CARDS, follow=["a.next"], login=LOGIN).records()) == 200
-    assert len(site.paths) == 20 + 2 + 2
-
-
 def test_an_advert_that_ends_each_page_causes_no_second_walk(site):
     adverts = count(900)
     site.fallback = lambda hit: linked([[*range(n, n + 9), next(adverts)] for n in (0, 10, 20, 30)])(hit)

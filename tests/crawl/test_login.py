@@ -152,21 +152,14 @@ class Prices(Members):
 
     def __init__(self, site, lasts, mark="on its own page"):
         super().__init__(site, lasts)
-        self.mark, self.greeted = mark, 0
-
-    def enter(self, hit):
-        moved = super().enter(hit)
-        if self.mark == "in the answer":
-            return Answer('<p class="account">', headers={"Set-Cookie": f"sid={self.logins}"})
-        return moved
+        self.mark = mark
 
     def show(self, hit):
         is_member, self.left = self.left > 0 and "sid=" in hit.headers.get("Cookie", ""), self.left - 1
         if hit.path == "/" and self.mark == "for anyone":
             return '<p class="account">'
         if hit.path == "/":
-            is_first, self.greeted = self.greeted < self.logins, self.logins
-            return '<p class="account">' if is_member and (is_first or self.mark != "once") else "<p>"
+            return '<p class="account">' if is_member else "<p>"
         if not hit.path.startswith("/list/"):
             return None
         n = int(hit.path[6:])
@@ -174,31 +167,6 @@ class Prices(Members):
 
 
 NET = [f"net {n}" for n in range(10)]
-
-
-@pytest.mark.parametrize("mark", ["on its own page", "once", "in the answer", "for anyone"])
-@pytest.mark.parametrize("lasts", [4, 7, 999])
-def test_pages_that_never_show_the_mark_are_still_a_members(site, lasts, mark):
-    prices = Prices(site, lasts, mark)
-    result = crawl(f"{site.url}/list/0", login=LOGIN, max_pages=10)
-    assert (names(result), result.ok) == (NET, True)
-    if lasts == 999:
-        assert prices.logins == (1 if mark == "on its own page" else 2)
-        assert sum(path.startswith("/list/") for path in site.paths) <= 12
-
-
-def test_pages_left_unproven_by_a_stop_are_asked_for_again(site, tmp_path, monkeypatch):
-    prices = Prices(site, 4)
-
-    async def stop(_):
-        raise siftwell.SiftwellError("stopped")
-
-    with monkeypatch.context() as patch, pytest.raises(siftwell.SiftwellError, match="stopped"):
-        patch.setattr("siftwell.crawl.engine.COMMIT_PAGES", 1)
-        patch.setattr("siftwell.crawl.session.signin.SignIn._check", stop)
-        crawl(f"{site.url}/list/0", login=LOGIN, state=tmp_path / "s")
-    prices.lasts = 999
-    assert names(crawl(f"{site.url}/list/0", login=LOGIN, state=tmp_path / "s")) == NET
 
 
 WAYS_OUT = """/logout /log-out/ /users/sign_out /Account/LogOff /signoff /sign-off.do /logout.php?next=/

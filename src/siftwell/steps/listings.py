@@ -1,8 +1,8 @@
 """Where a listing ends: at a page that is empty, or that lists what an earlier page did.
 
 Checking that a listing is whole may cost two requests, besides the one that finds its end. They go, in this
-order, to the check of a login's session, to looking past empty pages that offer a next one, and to probes for
-items that moved.
+order, to looking past empty pages that offer a next one, to the check of a login's session, and to probes for
+items that moved. With a login, the first of these leaves one request for the second.
 """
 
 from typing import Protocol
@@ -18,12 +18,8 @@ EMPTY = Fault(Cause.EMPTY_PAGE, "it is empty, so paging ends")
 REPEATED = Fault(Cause.REPEATED_PAGE, "it repeats an earlier page")
 ASKED_TWICE = b"asked twice"  # a listing's mark: a request for one of its next pages failed
 _HAD_ITEMS = b"items"  # a listing's mark: one of its pages had items
-_BUDGET = 2
+SPARE_REQUESTS = 2
 _EMPTIES_WHEN_TOLD = 1000  # empty pages that are paged past while the reply says that there is more
-
-
-def spare_requests(crawl: Crawl) -> int:
-    return _BUDGET - bool(crawl.login)
 
 
 def is_by_position(step: Step, url: str) -> bool:
@@ -33,7 +29,7 @@ def is_by_position(step: Step, url: str) -> bool:
 
 def empties_allowed(crawl: Crawl, shown: Shown) -> int:
     """How many empty pages in a row are paged past."""
-    return _EMPTIES_WHEN_TOLD if shown.sign is Sign.FLAG else spare_requests(crawl)
+    return _EMPTIES_WHEN_TOLD if shown.sign is Sign.FLAG else SPARE_REQUESTS - bool(crawl.login)
 
 
 class Listing(Protocol):

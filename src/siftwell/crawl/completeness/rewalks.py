@@ -12,7 +12,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from siftwell.crawl.completeness.splits import Splits
-from siftwell.steps.listings import REPEATED, is_by_position, spare_requests
+from siftwell.steps.listings import REPEATED, SPARE_REQUESTS, is_by_position
 from siftwell.steps.marks import LINKS
 from siftwell.steps.outcomes import Cause
 from siftwell.steps.page_numbers import is_numbered, turned
@@ -20,6 +20,7 @@ from siftwell.steps.reading import Shown
 from siftwell.store.journal import Journal
 from siftwell.store.model import Visit
 from siftwell.store.stored_run import StoredRun
+from siftwell.store.unproven import UnprovenReplies
 from siftwell.store.walk import Motion, Walk, items_in
 from siftwell.store.walks import Walks
 
@@ -41,6 +42,7 @@ class Rewalks:
         found, pending = journal.totals()
         self._may_have_old_tokens = found > pending  # the run goes on from an earlier call
         self._has_new_tokens = False
+        self._owed = 0  # the requests of the session's check, which the first listings pay for
 
     async def begin(self) -> bool:
         """Check the listings that are not settled yet. True if that made any page pending."""
@@ -48,6 +50,8 @@ class Rewalks:
             return False
         if self._renew_tokens():
             return True
+        if self._recipe.crawl.login:
+            self._owed = min(SPARE_REQUESTS, UnprovenReplies(self._journal).requests_spent())
         walks, is_begun = (walk for walk in self._walks if walk.is_steady is None), False
         while batch := list(islice(walks, _AT_ONCE)):
             is_begun |= any(await asyncio.gather(*map(self._settle, batch)))
@@ -66,7 +70,9 @@ class Rewalks:
 
     async def _settle(self, walk: Walk) -> bool:
         """Probe one listing. True if it is to be walked again or split."""
-        probes = spare_requests(self._recipe.crawl) - walk.looks_past_its_end
+        probes = SPARE_REQUESTS - walk.looks_past_its_end
+        paid = max(0, min(probes, self._owed))
+        probes, self._owed = probes - paid, self._owed - paid
         if probes > 0 and await self._look_past_gap(walk):
             probes -= 1
         has_moved = await self._has_moved(walk, probes)

@@ -7,46 +7,36 @@ and stays unproven until the session is shown to have outlasted it: see proofs.p
 
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable
-from contextlib import suppress
+from collections.abc import Callable
+from urllib.parse import unquote
 
 from siftwell.base.patterns import lazy_regex
-from siftwell.base.urls import host_of, origin_of, parameter_names, shape_of
+from siftwell.base.urls import host_of, origin_of, shape_of
 from siftwell.crawl.attempt import Attempt, describe, is_transient
 from siftwell.crawl.frontier import Frontier
 from siftwell.crawl.politeness.hosts import Hosts
 from siftwell.crawl.session.client import Client
 from siftwell.crawl.session.proofs import Proofs
+from siftwell.crawl.session.views import PageViewer
 from siftwell.crawl.setup import Setup
 from siftwell.crawl.visitors import Visitor
 from siftwell.document import Document, find_form, read_form
 from siftwell.document.page import refresh_of
 from siftwell.errors import SiftwellError
 from siftwell.fetch.messages import Failure, Reply
-from siftwell.recipe.crawl_plan import Login
 from siftwell.recipe.steps import SITEMAP
 from siftwell.steps.bodies import inert
 from siftwell.steps.forms import submission
 from siftwell.steps.outcomes import Cause, Fault
-from siftwell.steps.page_numbers import stem_of
 from siftwell.steps.reader import REFRESH_IS_REDIRECT_SECONDS
 from siftwell.steps.reading import Reading
 from siftwell.steps.request import MAX_REDIRECTS, REDIRECTS, HttpRequest
-from siftwell.steps.scope import Scope, absolute
+from siftwell.steps.scope import absolute
 from siftwell.store.journal import Journal
 
 _REFUSALS_OF_ONE_PAGE = 1
 _TEMPORARY = (302, 303, 307)
 _WAY_IN = lazy_regex(r"log[-_]?[io]n|sign[-_]?[io]n|\b(?:o?auth|authorize|sso|expired)\b", re.I)
-
-
-class _TurnedAway(Exception):
-    """Ends an errand at its redirect to the login page, which need not be fetched."""
-
-
-def _listing_of(url: str) -> Hashable:
-    """What the URLs of one listing's later pages share."""
-    return stem_of(url)[0], host_of(url), parameter_names(url)
 
 
 class Session:
@@ -77,16 +67,25 @@ class Session:
 def open_session(
     setup: Setup, journal: Journal, visitor: Visitor, client: Client, hosts: Hosts, frontier: Frontier
 ) -> Session:
-    login, scope, progress = setup.crawl.login, setup.scope(journal), visitor.progress
-    return SignIn(login, setup, scope, hosts, Proofs(journal, frontier, progress)) if login else Session()
+    return SignIn(setup, journal, visitor, client, hosts, frontier) if setup.crawl.login else Session()
 
 
 class SignIn(Session):
-    def __init__(self, login: Login, setup: Setup, scope: Scope, hosts: Hosts, proofs: Proofs) -> None:
-        self._proofs = proofs
-        self._login = login
+    def __init__(
+        self,
+        setup: Setup,
+        journal: Journal,
+        visitor: Visitor,
+        client: Client,
+        hosts: Hosts,
+        frontier: Frontier,
+    ) -> None:
+        assert setup.crawl.login
+        viewer = PageViewer(setup.recipe, journal.state, visitor.reader, client, hosts, self._is_way_in)
+        self._proofs = Proofs(journal, frontier, visitor.progress, viewer, is_live=not setup.recipe.records)
+        self._login = setup.crawl.login
         self._fields = setup.credentials.login
-        self._scope = scope
+        self._scope = setup.scope(journal)
         self._hosts = hosts
         self._encoding = setup.crawl.encoding
         self._start = start = setup.first_start
@@ -95,82 +94,28 @@ class SignIn(Session):
         self._login_pages = {self.url} - {start}
         self._gates = {start.partition("?")[0], f"{origin_of(start)}/"}  # where strangers may be sent
         self._always_refused: set[tuple[str, str]] = set()  # URL shapes, each with the gate or status it gave
-        self._landing: str | None = None
+        self._landing: str | None = None  # where the sign-in led, if a GET can ask for that again
+        self._unmarked_form: str | None = None  # the login page, if a stranger saw no mark on it
         self._mark_is_usual = False  # `success` has been seen on more than the page that the form led to
         self._unmarked_shapes: set[str] = set()
         self._refusals: Counter[int] = Counter()
         self._fresh = False  # no page has been asked for since signing in, so the next one goes alone
         self._first: Attempt | None = None  # the first attempt since signing in
         self._needs_sign_in = True  # a sign-in is due
-        self._is_open_to_strangers = False
-        self._guarded: set[Hashable] = set()  # listings that send strangers to the login page
-        self._check_page: str | None = None  # the URL that is asked for to check the session
-        self._is_check_sound: bool | None = None  # whether only members see the mark there
 
     async def when_quiet(self, has_work: Callable[[], bool]) -> None:
         """Check the session and sign in. Both wait for quiet, as a late reply could undo a new session."""
         is_ending = not has_work() and not self._hosts.closed_hosts
         if self._proofs and (self._needs_sign_in or self._proofs.are_due or is_ending):
-            await self._check()
+            holds = await self._proofs.check(self._sign_in)
+            self._needs_sign_in |= not holds
         if self._needs_sign_in and has_work():
             await self._sign_in()
-
-    async def _check(self) -> None:
-        """Prove the unproven replies, or have them asked for again."""
-        proofs = self._proofs
-        is_same_session = not self._needs_sign_in
-        if not proofs.are_lost and await self._strangers_are_turned_away():
-            return
-        holds = not proofs.are_lost and await self._check_page_has_mark()
-        if self._check_page and self._is_check_sound is None:
-            if holds:
-                self._is_check_sound = self._mark_is_usual or not await self._check_page_has_mark(
-                    cookies=False
-                )
-            else:  # the mark may be a greeting that is shown once
-                await self._sign_in()
-                self._is_check_sound = await self._check_page_has_mark()
-                is_same_session = False
-        if holds and self._is_check_sound:
-            proofs.pass_check()
-            return
-        if self._is_check_sound or proofs.are_lost or not (is_same_session or proofs.has_page):
-            proofs.take_back()
-            self._needs_sign_in = not self._fresh
-        elif proofs.take_sample():
-            self._needs_sign_in = not self._fresh
-
-    async def _strangers_are_turned_away(self) -> bool:
-        """Ask for the last unproven page with no cookies. If that leads to the login, ours was a member's."""
-        is_needless = (
-            self._needs_sign_in or self._mark_is_usual or self._is_check_sound or self._is_open_to_strangers
-        )
-        sample = None if is_needless else self._proofs.last_unproven()
-        if sample is None:
-            return False
-        url, is_listing = sample
-
-        def stop_at_login(request: HttpRequest) -> None:
-            if self._is_login_page(request.url):
-                raise _TurnedAway
-
-        with suppress(_TurnedAway):
-            _, reply = await self._hosts.errand(HttpRequest(url), 0, cookies=False, check=stop_at_login)
-            self._is_open_to_strangers = isinstance(reply, Failure) or reply.status != 401
-        if self._is_open_to_strangers:
-            return False
-        # A listing's pages are all guarded alike, so its later ones prove themselves.
-        if is_listing:
-            self._guarded.add(_listing_of(url))
-        self._proofs.pass_check()
-        return True
-
-    async def _check_page_has_mark(self, *, cookies: bool = True) -> bool:
-        if self._check_page is None or self._is_check_sound is False:
-            return False
-        request = HttpRequest(self._check_page)
-        last, reply = await self._hosts.errand(request, 2, cookies=cookies, refresh_in=self._refresh_in)
-        return isinstance(reply, Reply) and bool(self._document(last.url, reply).select(self._login.success))
+            # A query may hold a code that signs us in, and the state file is to hold no login field.
+            is_secret = any(
+                each and each in unquote(self._landing or "") for each in ("?", *self._fields.values())
+            )
+            self._proofs.begin(self._landing, self._unmarked_form, may_store=not is_secret)
 
     async def _sign_in(self) -> None:
         last, page = await self._open(HttpRequest(self.url))
@@ -181,6 +126,7 @@ class SignIn(Session):
         if element is not None and (form := read_form(page, element)):
             if self._start not in (url, self.url):
                 self._login_pages.add(url)
+            self._unmarked_form = None if page.select(self._login.success) else url
             try:
                 request = submission(form, inert(list(self._fields.items())), url, page, self._scope)
             except ValueError as error:
@@ -191,9 +137,7 @@ class SignIn(Session):
                     f'the page that answered the form has no "{self._login.success}". '
                     "Check crawl.login.fields and crawl.login.success"
                 )
-        self._landing = last.url
-        if last.method == "GET" and not self._mark_is_usual:
-            self._check_page = last.url
+        self._landing = last.url if last.method == "GET" else None
         self._needs_sign_in, self._fresh = False, True
 
     async def _open(
@@ -229,7 +173,8 @@ class SignIn(Session):
         return Document(reply.body or b"", url=url, content_type=reply.content_type, encoding=self._encoding)
 
     def admits(self, under_way: int) -> bool:
-        return not (self._needs_sign_in or self._proofs.are_due or (self._fresh and under_way))
+        is_alone = self._fresh or self._proofs.holds_back(under_way)
+        return not (self._needs_sign_in or self._proofs.are_due or (is_alone and under_way))
 
     def refusal(self, url: str) -> Fault | None:
         return Fault(Cause.LOGIN_PAGE, "the login page") if self._is_login_page(url) else None
@@ -262,6 +207,11 @@ class SignIn(Session):
         if lapsed and visit.hops:
             self._gates.add(visit.url.partition("?")[0])
         return lapsed
+
+    def _is_way_in(self, url: str, target: str) -> bool:
+        return (
+            self._is_login_page(target) or host_of(target) != host_of(url) or self._may_be_gate(url, target)
+        )
 
     def _may_be_gate(self, url: str, target: str) -> bool:
         return target.partition("?")[0] in self._gates or bool(
@@ -311,17 +261,9 @@ class SignIn(Session):
 
     def _weigh(self, attempt: Attempt, is_fresh: bool) -> None:
         """Record whether a reply shows that the session holds, or must wait for a later one to show that."""
-        reply, reading, request = attempt.reply, attempt.reading, attempt.job.request
+        reply, reading = attempt.reply, attempt.reading
         if attempt.replayed or isinstance(reply, Failure) or is_transient(reply, attempt.policy):
             return
-        is_marked = bool(reading and reading.shows_signed_in)
-        is_guarded = bool(self._guarded) and _listing_of(request.url) in self._guarded
-        self._proofs.add(
-            attempt, is_proven=is_fresh or is_marked or is_guarded or attempt.visit.step == SITEMAP
-        )
-        if is_guarded:
-            self._proofs.prove(attempt.job.now)
-        if reading and is_marked and reading.digest != attempt.job.known_digest:  # a kept page proves nothing
-            self._proofs.prove(attempt.job.now)
-            if request.is_plain and not self._is_check_sound:
-                self._check_page, self._is_check_sound = request.url, None
+        if attempt.visit.step != SITEMAP:
+            is_marked = self._mark_is_usual and bool(reading and reading.shows_signed_in)
+            self._proofs.add(attempt, is_fresh=is_fresh, is_marked=is_marked)
