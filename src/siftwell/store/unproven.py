@@ -15,7 +15,7 @@ _TABLES = (
 )
 
 
-class Content(IntEnum):
+class ReplyContent(IntEnum):
     NO_PAGE = 0  # a redirect, a refusal or a file
     PAGE = 1
     ROWS = 2
@@ -23,7 +23,7 @@ class Content(IntEnum):
 
 class UnprovenReply(NamedTuple):
     visit: int
-    content: int  # a Content
+    content: int  # a ReplyContent
     asked_at: float
     arrived_at: float
 

@@ -40,7 +40,7 @@ from siftwell.steps.listings import ASKED_TWICE
 from siftwell.steps.outcomes import Outcome
 from siftwell.store.journal import Journal
 from siftwell.store.model import Visit
-from siftwell.store.unproven import Content, UnprovenReplies, UnprovenReply
+from siftwell.store.unproven import ReplyContent, UnprovenReplies, UnprovenReply
 
 MOST_UNPROVEN = 100  # between two checks, where they are periodic
 _FIRST_PAGES_TRIED = 8
@@ -92,9 +92,9 @@ class Proofs:
 
     def add(self, attempt: Attempt, *, is_fresh: bool, is_marked: bool) -> None:
         visit, reading = attempt.visit, attempt.reading
-        content = Content.NO_PAGE
+        content = ReplyContent.NO_PAGE
         if reading and attempt.is_page and not (attempt.impostor or self._viewer.is_file(visit)):
-            content = Content.ROWS if self._viewer.has_rows(visit, reading) else Content.PAGE
+            content = ReplyContent.ROWS if self._viewer.has_rows(visit, reading) else ReplyContent.PAGE
             self._has_looked_past_end |= bool(reading.shown and reading.shown.empties)
         reply = UnprovenReply(visit.id, content, attempt.job.now, time.time())
         if is_fresh:
@@ -223,7 +223,7 @@ class Proofs:
 
     async def _bisect(self) -> None:
         """Prove the replies up to the last page that is found to have been a member's."""
-        pages = [each for each in self._stored.in_order() if each.content == Content.ROWS]
+        pages = [each for each in self._stored.in_order() if each.content == ReplyContent.ROWS]
         low, high = 0, len(pages) if self._count >= _WORTH_BISECTING else 0
         while low < high:
             middle = (low + high) // 2
