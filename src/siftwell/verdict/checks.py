@@ -20,7 +20,7 @@ _SHELL_HINT = " The pages are little more than scripts, so JavaScript may build 
 
 
 def check_sets(sets: Sequence[RecordSet], summary: Summary, *, shows_losses: bool = True) -> None:
-    """With `shows_losses`, the requests that failed have been reported already."""
+    """Add each record set's problems and notes. With `shows_losses`, failed requests are told elsewhere."""
     for record_set in sets:
         tally = summary.tallies[record_set.name]
         # A record set whose parent has no records is empty for that reason, which is reported already.

@@ -40,44 +40,34 @@ class PageGaps:
         self._scope = scope
 
     def of(self, step: Step, walk: Walk) -> Iterator[tuple[Gap, str]]:
-        for check in (self._unreached, self._holes, self._lost_place, self._stretched):
+        for check in (self._not_taken, self._early_ends, self._holes, self._lost_place, self._stretched):
             yield from check(step, walk)
 
-    def _unreached(self, step: Step, walk: Walk) -> Iterator[tuple[Gap, str]]:
-        (last, shown), landing = walk.last, walk.landing
-        is_spent = bool(walk.pages[0].shown.marks) and not walk.has_items(shown)
+    def _not_taken(self, step: Step, walk: Walk) -> Iterator[tuple[Gap, str]]:
+        last, shown = walk.last
         has_list = any(page.marks for _, page in walk.pages) or len(walk.pages) > 1 or step.follows_everything
-        if (
-            shown.onward
-            and not walk.asked
-            and has_list
-            and not (is_spent and shown.ahead < 2 and not shown.is_sure)
-        ):
-            yield (
-                Gap.NOT_TAKEN,
-                f"{last.source} offers a next page that was not taken: {self._why_not(step, shown)}.",
-            )
-        is_repeat = walk.comes_round
-        was_counted = walk.pages[0].shown.ahead >= len(walk.pages) > 1 and not walk.ends_short
-        has_more = shown.ahead > 1 or was_counted or (shown.is_sure and not is_spent)
-        has_more |= is_repeat and not walk.ends_short
-        if landing and landing.outcome is Outcome.FETCHED and shown.onward and has_more:
+        # Some sites offer a next page for ever, so on an empty page a mere link promises nothing.
+        is_idle_offer = _is_past_its_items(walk) and shown.ahead < 2 and not shown.is_sure
+        if shown.onward and not walk.asked and has_list and not is_idle_offer:
+            why = self._why_not(step, shown)
+            yield Gap.NOT_TAKEN, f"{last.source} offers a next page that was not taken: {why}."
+
+    def _early_ends(self, step: Step, walk: Walk) -> Iterator[tuple[Gap, str]]:
+        """The signs that a listing goes on past the page where it seemed to end."""
+        (last, shown), asked, landing = walk.last, walk.asked, walk.landing
+        if landing and landing.outcome is Outcome.FETCHED and shown.onward and _promises_more(walk):
+            is_repeat = walk.comes_round
             what = "repeats an earlier page" if is_repeat else "has no items"
             hint = f' Does the site take "{step.paginate.param}"?' if is_repeat and step.paginate else ""
             yield (
                 Gap.EARLY_END,
-                f"{last.source} offers more pages, but {(walk.asked or landing).source} {what}.{hint}",
+                f"{last.source} offers more pages, but {(asked or landing).source} {what}.{hint}",
             )
-        if walk.asked and shown.ahead > 1 and not shown.onward:  # a probe found items on the page after it
-            yield Gap.HOLE, f"{walk.asked.source} {_BETWEEN_FULL_PAGES}."
+        if asked and shown.ahead > 1 and not shown.onward:  # a probe found items on the page after it
+            yield Gap.HOLE, f"{asked.source} {_BETWEEN_FULL_PAGES}."
         # A site that answers a POST with its first page may have dropped the search, and not reached its end.
-        is_dropped = (
-            landing
-            and walk.asked
-            and walk.asked.message
-            and landing.http_request().method != last.http_request().method
-        )
-        if is_dropped and not walk.has_plain_end:
+        is_other_method = landing and landing.http_request().method != last.http_request().method
+        if asked and asked.message and is_other_method and not walk.has_plain_end:
             yield (
                 Gap.EARLY_END,
                 f"The request after {last.source} was answered with a redirect to another page.",
@@ -96,21 +86,16 @@ class PageGaps:
             )
 
     def _stretched(self, step: Step, walk: Walk) -> Iterator[tuple[Gap, str]]:
+        """Pinned items in an offset that counts each page's items, and so grows too fast."""
         paginate = step.paginate
-        if (
-            paginate
-            and is_offset(paginate)
-            and paginate.step is None
-            and walk.pinned
-            and not walk.pages[0].shown.onward
-        ):
+        if not (paginate and is_offset(paginate) and paginate.step is None):
+            return
+        if walk.pinned and not walk.pages[0].shown.onward:
             size = len(walk.items[0]) - len(walk.pinned)
             yield (
                 Gap.STRETCHED,
-                (
-                    f"Every page of {walk.first.source} has the same {counted(len(walk.pinned), 'item')}, so "
-                    f'counting "{paginate.param}" by the items steps over others. Set paginate.step = {size}.'
-                ),
+                f"Every page of {walk.first.source} has the same {counted(len(walk.pinned), 'item')}, so "
+                f'counting "{paginate.param}" by the items steps over others. Set paginate.step = {size}.',
             )
 
     def _holes(self, step: Step, walk: Walk) -> Iterator[tuple[Gap, str]]:
@@ -123,7 +108,9 @@ class PageGaps:
                 if is_thin and not self._is_full(step, walk.first, visit):
                     usual = f"where the listing's other pages have {len(walk.items[0]):,}"
                     yield Gap.HOLE, f"{visit.source} has {counted(page.count, 'item')}, {usual}."
-            elif (is_thin or _is_counted_off(step, visit.url)) and not self._is_explained(step, visit, page):
+            elif (is_thin or _is_by_plain_position(step, visit.url)) and not self._is_explained(
+                step, visit, page
+            ):
                 yield Gap.HOLE, f"{visit.source} {_BETWEEN_FULL_PAGES}."
 
     def _is_full(self, step: Step, model: Visit, page: Visit) -> bool:
@@ -137,9 +124,10 @@ class PageGaps:
 
     def _is_explained(self, step: Step, visit: Visit, page: Shown) -> bool:
         """Whether the page's lack of items is explained, or is reported by another check."""
-        marked = {found.name for found in self._stored.result(visit).sets if found.marked_empty}
+        results = self._stored.result(visit).sets
+        marked = {found.name for found in results if found.marked_empty}
         is_marked = any(each.name in marked and each.empty for each in step.sets)
-        is_skipped = any(found.rejections for found in self._stored.result(visit).sets)
+        is_skipped = any(found.rejections for found in results)
         return is_marked or is_skipped or page.is_filtered or visit.proof == Proof.UNREAD
 
     def _why_not(self, step: Step, shown: Shown) -> str:
@@ -157,6 +145,19 @@ class PageGaps:
         return f"the recipe does not lead to {onward}. Add follow or paginate, or follow = [] for one page"
 
 
-def _is_counted_off(step: Step, url: str) -> bool:
+def _is_past_its_items(walk: Walk) -> bool:
+    """Whether a listing began with items, and its last page has none."""
+    return bool(walk.pages[0].shown.marks) and not walk.has_items(walk.last.shown)
+
+
+def _promises_more(walk: Walk) -> bool:
+    """Whether more than a bare next link says that there are further pages."""
+    shown = walk.last.shown
+    is_within_first_pager = walk.pages[0].shown.ahead >= len(walk.pages) > 1
+    ends_full = not walk.ends_short and (is_within_first_pager or walk.comes_round)
+    return ends_full or shown.ahead > 1 or (shown.is_sure and not _is_past_its_items(walk))
+
+
+def _is_by_plain_position(step: Step, url: str) -> bool:
     """Whether a page is cut from one long list, and so cannot be empty as a calendar's month can."""
     return is_by_position(step, url) and not is_dated(url)

@@ -32,11 +32,7 @@ def survey(stored: StoredRun, tallies: dict[str, Tally], *, finished: bool) -> S
 
 
 def judge(
-    stored: StoredRun,
-    tallies: dict[str, Tally],
-    *,
-    finished: bool,
-    problems: Sequence[str] = (),
+    stored: StoredRun, tallies: dict[str, Tally], *, finished: bool, problems: Sequence[str] = ()
 ) -> Summary:
     """Run every check but drift. `problems` are those that the engine met."""
     summary = survey(stored, tallies, finished=finished)

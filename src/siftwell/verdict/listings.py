@@ -14,6 +14,7 @@ from siftwell.steps.marks import LINKS
 from siftwell.steps.outcomes import Cause, Outcome
 from siftwell.steps.reading import Proof
 from siftwell.steps.scope import Scope
+from siftwell.store.model import Visit
 from siftwell.store.stored_run import StoredRun
 from siftwell.store.walk import Walk
 from siftwell.store.walks import Walks
@@ -103,13 +104,10 @@ class _ListingCheck:
         step, source = self._stored.recipe.steps[walk.first.step], walk.first.source
         landing = walk.landing
         if landing and landing.outcome not in (Outcome.FETCHED, None) and landing.cause is not Cause.DENIED:
-            is_gone = landing.outcome is Outcome.GONE or landing.cause is Cause.PAST_THE_END
-            is_expected = is_gone and walk.may_end_in_a_dead_link(is_interlinked=self._is_interlinked(step))
-            # An error is harmless after a page that says it is the last.
-            is_expected |= walk.has_plain_end and (walk.stops_offering or landing.status == 400)
-            (self._ends.harmless if is_expected or walk.is_total_met else self._ends.lost).add(landing.id)
-            if landing.id in self._ends.lost:
+            if not self._may_end_at(step, walk, landing):
+                self._ends.lost.add(landing.id)
                 return
+            self._ends.harmless.add(landing.id)
         is_unread = landing is not None and landing.proof == Proof.UNREAD  # `check_losses` reports that
         if self._summary.urls.pending or is_unread or self._is_part(step, walk):
             return
@@ -121,26 +119,27 @@ class _ListingCheck:
         if walk.is_steady is False:
             yield (
                 Gap.MOVING,
-                (
-                    f"Items kept moving between the pages of {source} while it was walked "
-                    f"{walk.walks + 1} times, "
-                    "so some may have slipped through. Sort it by something that does not change, "
-                    "such as the oldest first."
-                ),
+                f"Items kept moving between the pages of {source} while it was walked "
+                f"{walk.walks + 1} times, so some may have slipped through. "
+                "Sort it by something that does not change, such as the oldest first.",
             )
         yield from self._pinned_rows(walk)
         if walk.is_from_the_top:
             yield from self._short_of_totals(step, walk)
-        for each in step.sets:
-            if (
-                each.total
-                and walk.first.way is Way.FIRST
-                and each.name in walk.pages[0].shown.marks.keys() - walk.counts
-            ):
-                yield (
-                    Gap.NO_TOTAL,
-                    f"{each.name}: total finds no number on {source}, so the rows cannot be held to it.",
-                )
+        uncounted = walk.pages[0].shown.marks.keys() - walk.counts if walk.first.way is Way.FIRST else ()
+        for name in (each.name for each in step.sets if each.total and each.name in uncounted):
+            yield (
+                Gap.NO_TOTAL,
+                f"{name}: total finds no number on {source}, so the rows cannot be held to it.",
+            )
+
+    def _may_end_at(self, step: Step, walk: Walk, landing: Visit) -> bool:
+        """Whether it is harmless that the request after a listing's last page gave none."""
+        is_gone = landing.outcome is Outcome.GONE or landing.cause is Cause.PAST_THE_END
+        if is_gone and walk.may_end_in_a_dead_link(is_interlinked=self._is_interlinked(step)):
+            return True
+        # Any error is harmless after a page that says it is the last.
+        return walk.is_total_met or (walk.has_plain_end and (walk.stops_offering or landing.status == 400))
 
     def _short_of_totals(self, step: Step, walk: Walk) -> Iterator[tuple[Gap, str]]:
         # A home page may state the whole site's total, so what other pages gave counts towards it.
@@ -148,12 +147,12 @@ class _ListingCheck:
         is_narrowed = is_alone and (crawl.allow or crawl.deny or crawl.max_depth)
         leads_down = walk.first.matched or step.follows_everything
         is_hub = is_alone and leads_down and not (step.parent or self._stored.recipe.steps.is_grid)
-        has_other_ways = is_hub or LINKS in walk.last.shown.marks
+        is_of_links = LINKS in walk.last.shown.marks
         for name, count in walk.counts.items():
             selected = self._summary.tallies.get(name, Tally()).selected
-            if count.is_met or (has_other_ways and (is_narrowed or selected >= count.stated)):
+            if count.is_met or ((is_hub or is_of_links) and (is_narrowed or selected >= count.stated)):
                 continue
-            if LINKS in walk.last.shown.marks and self._cards_in(step, walk) >= count.stated:
+            if is_of_links and self._cards_in(step, walk) >= count.stated:
                 continue
             if walk.lacks_only_a_dead_page:
                 self._summary.notes.append(
@@ -190,7 +189,7 @@ class _ListingCheck:
             return True
         if not walk.asked and last.depth == self._crawl.max_depth:
             return True
-        # Each of its `follow` entries finds something, and none is for the pager.
+        # If every `follow` entry finds something and none is for the pager, the user has left the pager out.
         is_paged = step.paginate or len(walk.pages) > 1 or shown.is_followed
         entries = [self._summary.follow[step.name_of(entry)] for entry in step.follow]
         return bool(url and not is_paged and entries and all(entry.pages for entry in entries))

@@ -49,9 +49,9 @@ def check_losses(stored: StoredRun, summary: Summary) -> None:
     if unread := list(stored.visits(f"page.proof = {Proof.UNREAD}")):
         selection = next((each.selection for each in stored.recipe.steps[unread[0].step].sets), None)
         summary.problems.append(
-            f"{selection or 'The recipe'} finds no item on {counted(len(unread), 'page')} laid out "
-            "like those with "
-            f"items, such as {unread[0].source}. If such a page really has none, name its mark with empty."
+            f"{selection or 'The recipe'} finds no item on {counted(len(unread), 'page')} "
+            f"laid out like those with items, such as {unread[0].source}. "
+            "If such a page really has none, name its mark with empty."
         )
     if stored.recipe.is_coded:
         _check_requests(stored, summary)
@@ -138,18 +138,15 @@ class _PageKinds:
         if not (step := self._tree[page.step]).follow and not step.follows_everything:
             return False
         pages, leading = self._offspring
-        closest, *others = _groups_of(page.url, page.step, page.via)
-        for group in (closest, *others):
+        groups, looks_paged = _groups_of(page.url, page.step, page.via), bool(_LOOKS_PAGED.search(page.url))
+        for group in groups:
             if pages[group]:
-                return 2 * leading[group] > pages[group] or (group != closest and self._looks_paged(page))
-        return page.via is not None or self._looks_paged(page)
-
-    @staticmethod
-    def _looks_paged(page: Visit) -> bool:
-        return _LOOKS_PAGED.search(page.url) is not None
+                return 2 * leading[group] > pages[group] or (group != groups[0] and looks_paged)
+        return page.via is not None or looks_paged
 
     @cached_property
     def _offspring(self) -> tuple[Counter[Hashable], Counter[Hashable]]:
+        """By group, how many pages were fetched, and how many of them led to new ones."""
         pages: Counter[Hashable] = Counter()
         leading: Counter[Hashable] = Counter()
         for url, step, via, has_offspring in self._stored.fetched_with_offspring():
