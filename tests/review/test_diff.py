@@ -1,4 +1,5 @@
 import csv
+import re
 from decimal import Decimal
 
 import pytest
@@ -78,6 +79,18 @@ def test_a_card_whose_detail_page_failed_is_unknown_even_if_the_key_is_there(sit
     shop.design = {"/item/G0002": Answer(status=404)}.get
     assert shop.run(state, plan).ok
     assert diff() == [("101", "removed"), ("102", "unknown")]
+
+
+@pytest.mark.parametrize("was_linked", [True, False])
+def test_a_rejected_item_with_no_key_is_known_by_the_link_of_any_step(site, state, diff, was_linked):
+    shop, plan = Shop(site, 8, ("tea",)), recipe()
+    plan["records"]["packs"] = {"from": {"set": "goods", "link": "a.more"}, "fields": {"grams": ".grams"}}
+    shop.run(state, plan if was_linked else recipe())
+    del shop.goods["G0001"]
+    shop.design = lambda path, html: re.sub(r'data-sku="G0002">\s*<h2.*?</h2>', ">", html)
+    assert shop.run(state, plan).ok
+    # With no earlier link to go by, the rejected item may be either of them.
+    assert diff()[:2] == [("G0001", "removed" if was_linked else "unknown"), ("G0002", "unknown")]
 
 
 @pytest.mark.parametrize("narrower", [{"max_pages": 4}, {"deny": ["/tea/"]}])

@@ -8,8 +8,16 @@ from typing import Any, NamedTuple
 
 from siftwell.base.columns import Column, Kind, Table
 from siftwell.diff.comparison import Comparison, Side
-from siftwell.diff.pairing import Pairing, RowShaper, column_names, decode_row, differ, key_values
-from siftwell.diff.unknowns import RejectedItems, Unknowns
+from siftwell.diff.pairing import (
+    Pairing,
+    RowShaper,
+    column_names,
+    decode_row,
+    differ,
+    is_known_by_page,
+    key_values,
+)
+from siftwell.diff.unknowns import RejectedItems, Unknowns, links_of
 from siftwell.drift.counterparts import paired_columns, paired_sets
 from siftwell.errors import UsageError
 from siftwell.export.cells import text_of
@@ -70,7 +78,7 @@ class Changes:
         if not columns:
             return None
         key = next((key for key in (asked, new.key) if key and set(key) <= columns.keys()), ())
-        by_page = bool(new.fields) and not new.selection
+        by_page = is_known_by_page(new)
         if not key and not by_page:
             self.notes.append(
                 f"{new.name} has no key in both runs, so a changed record shows as one removed and one "
@@ -94,14 +102,8 @@ class Changes:
                 continue
             source = self._pair.moved(settled.source) if side == "old" else settled.source
             entries = [
-                (
-                    reader.key(row, source),
-                    encode_result(row),
-                    source,
-                    settled.visit,
-                    settled.detail_link(index),
-                )
-                for index, row in enumerate(reader.rows(settled.rows))
+                (reader.key(row, source), encode_result(row), source, settled.visit, link)
+                for row, link in zip(reader.rows(settled.rows), links_of(run, settled), strict=True)
             ]
             comparison.add(side, reader.pairing.new.name, entries)
         comparison.seal(side)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal
 
 Side = Literal["old", "new"]
-# What identifies a record, its values, its page's source and visit, and its detail page.
+# What identifies a record, its values, its page's source and visit, and the page that it links to.
 Entry = tuple[bytes, bytes, str, int | None, str | None]
 
 SAME_RECORD = "old.name = new.name AND old.key = new.key AND old.nth = new.nth"
@@ -18,7 +18,7 @@ class Comparison:
             "PRAGMA cache_size = -24000;"
             "CREATE TABLE old (name, key, nth DEFAULT 1, record, page, visit, link);"
             "CREATE TABLE new (name, key, nth DEFAULT 1, record, page, visit, link);"
-            "CREATE TABLE doubts (doubt PRIMARY KEY) WITHOUT ROWID;"
+            "CREATE TABLE clues (clue PRIMARY KEY) WITHOUT ROWID;"
         )
 
     def add(self, side: Side, name: str, entries: Iterable[Entry]) -> None:
@@ -54,12 +54,12 @@ class Comparison:
             (name,),
         )
 
-    def add_doubt(self, doubt: bytes) -> None:
+    def add_clue(self, clue: bytes) -> None:
         """Keep something that identifies a rejected item, whose record may still be on the site."""
-        self._db.execute("INSERT OR IGNORE INTO doubts VALUES (?)", (doubt,))
+        self._db.execute("INSERT OR IGNORE INTO clues VALUES (?)", (clue,))
 
-    def has_doubt(self, doubt: bytes) -> bool:
-        return self._db.execute("SELECT 1 FROM doubts WHERE doubt = ?", (doubt,)).fetchone() is not None
+    def has_clue(self, clue: bytes) -> bool:
+        return self._db.execute("SELECT 1 FROM clues WHERE clue = ?", (clue,)).fetchone() is not None
 
     def close(self) -> None:
         self._db.close()

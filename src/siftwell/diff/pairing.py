@@ -1,19 +1,20 @@
 """Brings the records of two runs into one shape, and says which of them are the same record."""
 
 from collections.abc import Sequence
-from decimal import Decimal
+from decimal import Context, Decimal
 from typing import Any, NamedTuple
 
 import msgspec
 
 from siftwell.base.columns import Row
 from siftwell.diff.comparison import Side
-from siftwell.diff.unknowns import identity
+from siftwell.extraction.results import encode_result
 from siftwell.recipe.plan import RecordSet
 from siftwell.steps.spelling import Speller
 from siftwell.store.history import PastRun, RunPair
 
 decode_row = msgspec.json.Decoder(list[Any], float_hook=Decimal).decode
+_EXACT = Context(prec=10_000)
 
 
 class Pairing(NamedTuple):
@@ -23,7 +24,7 @@ class Pairing(NamedTuple):
     new: RecordSet
     columns: dict[str, str]  # the columns that both runs have, each with its earlier name
     key: list[int]  # the key's places among those columns
-    by_page: bool  # with no key: the page is the item, so its URL serves as one
+    by_page: bool  # with no key, a record is known by its page
 
 
 class RowShaper:
@@ -68,6 +69,24 @@ def key_values(pairing: Pairing, values: Sequence[Any], page: str) -> Sequence[A
     if key.count(None) < len(key):
         return key
     return [page] if pairing.by_page else values
+
+
+def identity(values: Sequence[Any]) -> bytes:
+    """The same bytes for equal values, whether they come typed or as JSON gave them back."""
+    return encode_result([value if type(value) is str else _spelled(value) for value in values])
+
+
+def _spelled(value: Any) -> str | None:
+    if isinstance(value, Decimal):
+        return format(value.normalize(_EXACT), "f")
+    if value is None or type(value) is int:
+        return None if value is None else str(value)
+    return encode_result(value).decode().strip('"')
+
+
+def is_known_by_page(record_set: RecordSet) -> bool:
+    """Whether each page is one item, so that its URL can serve as a key."""
+    return not record_set.is_coded and not record_set.selection
 
 
 def column_names(run: PastRun, name: str) -> list[str]:

@@ -11,8 +11,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from siftwell.base.columns import Column, Kind, Row
-from siftwell.diff.pairing import Pairing, RowShaper, column_names, key_values
-from siftwell.diff.unknowns import identity
+from siftwell.diff.pairing import Pairing, RowShaper, column_names, identity, is_known_by_page, key_values
 from siftwell.drift.counterparts import paired_columns, paired_sets
 from siftwell.recipe.plan import RecordSet
 from siftwell.store.history import PastRun, RunPair
@@ -30,7 +29,7 @@ class RunLayout:
         in_series = {own: name for name, own in names.items()}
         self.columns = [in_series[own] for own in column_names(run, record_set.name)]
         self.key = [in_series.get(own, "") for own in record_set.key]
-        self.by_page = not record_set.is_coded and not record_set.selection
+        self.by_page = is_known_by_page(record_set)
 
     def cells(self, row: Row) -> Cells:
         return dict(zip(self.columns, row, strict=True))

@@ -51,7 +51,7 @@ class VersionTable(Comparison):
         self.seal("old")
 
     def clear_new(self) -> None:
-        self._db.executescript("DROP INDEX IF EXISTS new_keys; DELETE FROM new; DELETE FROM doubts")
+        self._db.executescript("DROP INDEX IF EXISTS new_keys; DELETE FROM new; DELETE FROM clues")
 
     def rekey(self, name: str, key_of: Callable[[bytes, str, int], bytes]) -> None:
         """Give each open record the key of its values, page and run. Ended ones are matched no more."""

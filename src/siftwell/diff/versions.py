@@ -23,7 +23,7 @@ import msgspec
 from siftwell.base.columns import PROVENANCE, Column, Kind, Row, Table, python_type
 from siftwell.diff.pairing import Pairing, RowShaper, differ
 from siftwell.diff.series import Cells, Matcher, RunLayout, Series, series_of
-from siftwell.diff.unknowns import RejectedItems, Unknowns, shows_absence
+from siftwell.diff.unknowns import RejectedItems, Unknowns, links_of, shows_absence
 from siftwell.diff.version_table import FreshRecord, VersionTable
 from siftwell.errors import UsageError
 from siftwell.extraction.ledger import Settled
@@ -98,7 +98,7 @@ class _Tracker:
         self._identifying: tuple[list[str], bool] | None = None
         self._matchers: dict[int, Matcher] = {}
         self._was_keyless = False
-        # The runs in which an open record may have been last seen, and for how many runs it is out of scope.
+        # For each run in which an open record was last seen, how many runs since have had another scope.
         self._waiting: dict[int, int] = {}
 
     def start(self, run: int) -> None:
@@ -127,8 +127,8 @@ class _Tracker:
     def add(self, page: Settled) -> None:
         keys = self._matcher(self._layout.run.run.id).keys(page.rows, page.source)
         entries = [
-            (key, encode_result(self._layout.cells(row)), page.source, page.visit, page.detail_link(index))
-            for index, (key, row) in enumerate(zip(keys, page.rows, strict=True))
+            (key, encode_result(self._layout.cells(row)), page.source, page.visit, link)
+            for key, row, link in zip(keys, page.rows, links_of(self._layout.run, page), strict=True)
         ]
         self._table.add("new", self.series.name, entries)
 
@@ -157,17 +157,16 @@ class _Tracker:
     def end_removed(self) -> None:
         run = self._layout.run.run
         rejected: dict[tuple[str, ...], RejectedItems] = {}
-        for seen, strayed in list(self._waiting.items()) if shows_absence(run) else ():
-            is_due = (
-                strayed.bit_count() <= 1 or self.series.layouts[seen].run.run.plan_digest == run.plan_digest
-            )
+        for seen, misses in list(self._waiting.items()) if shows_absence(run) else ():
+            is_same_recipe = self.series.layouts[seen].run.run.plan_digest == run.plan_digest
+            is_due = is_same_recipe or misses.bit_count() <= 1  # after 0, 1, 2, 4... runs
             if not is_due:
                 self._waiting[seen] += 1
             elif not self._table.has_open(self.series.name, seen):
                 del self._waiting[seen]
             else:
-                is_narrowed = self._end_removed_since(self.series.layouts[seen], rejected)
-                self._waiting[seen] = strayed + 1 if is_narrowed else 0
+                has_other_scope = self._end_removed_since(self.series.layouts[seen], rejected)
+                self._waiting[seen] = misses + 1 if has_other_scope else 0
         self._waiting[run.id] = 0
 
     def _end_removed_since(self, old: RunLayout, rejected: dict[tuple[str, ...], RejectedItems]) -> bool:
@@ -189,7 +188,7 @@ class _Tracker:
                 self._table.end(record, new.run.run.id, seen)
                 removed.append(record)
         self._table.close_records(removed)
-        return unknowns.is_narrowed
+        return unknowns.has_other_scope
 
     def notes(self) -> Iterator[str]:
         series = self.series
