@@ -101,13 +101,14 @@ class Worker(Generic[Given, Made]):
     def _write(self, pipe: IO[bytes]) -> None:
         with suppress(OSError), pipe:
             while (message := self._outbox.get()) is not None:
-                _write_message(pipe, message)
+                pipe.write(message)
+                pipe.flush()
 
     def _read(self, pipe: IO[bytes]) -> None:
         try:
-            with suppress(EOFError, OSError), pipe:
+            with suppress(EOFError, OSError, pickle.UnpicklingError), pipe:
                 while True:
-                    answer = _read_message(pipe)
+                    answer = pickle.load(pipe)
                     self.ready = True
                     self._waiting.popleft().set_result(answer)
         finally:
@@ -137,30 +138,17 @@ def _keep_freed_memory() -> None:
     bytes(16 * 1024 * 1024)
 
 
-def _write_message(pipe: IO[bytes], message: bytes) -> None:
-    pipe.write(len(message).to_bytes(8))
-    pipe.write(message)
-    pipe.flush()
-
-
-def _read_message(pipe: IO[bytes]) -> Any:
-    size = int.from_bytes(pipe.read(8))
-    message = pipe.read(size)
-    if not size or len(message) < size:
-        raise EOFError
-    return pickle.loads(message)
-
-
 def serve() -> None:
     incoming, outgoing = sys.stdin.buffer, sys.stdout.buffer
     sys.stdout = sys.stderr  # a print in the user's own type must not reach the pipe
     _keep_freed_memory()
-    function = _read_message(incoming)
+    function = pickle.load(incoming)
     gc.freeze()
     gc.set_threshold(50_000, 20, 20)  # by default, it would look through each batch's answers many times
     gc.enable()
     answer: list[Any] = []  # the first, empty one tells the parent that the function has loaded
     with suppress(EOFError, BrokenPipeError):
         while True:
-            _write_message(outgoing, pickle.dumps(answer, pickle.HIGHEST_PROTOCOL))
-            answer = function(_read_message(incoming))
+            pickle.dump(answer, outgoing, pickle.HIGHEST_PROTOCOL)
+            outgoing.flush()
+            answer = function(pickle.load(incoming))
