@@ -35,6 +35,7 @@ _BROWSERS = 2
 _THREADS = 4  # they mostly wait for the disk
 _CACHE_KIB = 32_000  # SQLite's page cache, shared out among the state files
 _MOST_CACHE_KIB_EACH = 16_000
+_REDACTOR = Redactor()
 
 
 class Verdict(NamedTuple):
@@ -53,7 +54,7 @@ class Verdict(NamedTuple):
     @property
     def why(self) -> str:
         """The error, on one line."""
-        return printable(Redactor().text(" ".join(str(self.error).split("\n"))))
+        return printable(_REDACTOR.text(str(self.error).replace("\n", " ")))
 
     @property
     def is_paused(self) -> bool:
