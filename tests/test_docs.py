@@ -18,7 +18,7 @@ from crawling import page
 from loopback import Answer, redirect
 
 import siftwell
-from siftwell.cli.main import COMMANDS, parser_for
+from siftwell.cli.main import COMMANDS, main, parser_for
 from siftwell.demo.site import recipe_text, serve
 
 ROOT = Path(__file__).parents[1]
@@ -31,6 +31,17 @@ NEEDS_MORE_THAN_LOOPBACK = re.compile(r"://(?!127\.0\.0\.1:8137/)|^(?:uv|pip|das
 
 def blocks(name, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / name).read_text(), re.M | re.S)
+
+
+def assert_shown(name, printed):
+    """Each line of the page's first block of output was printed, perhaps with other padding."""
+    shown = next(
+        text
+        for kind, text in re.findall(r"^```(\w*)\n(.*?)^```", (ROOT / name).read_text(), re.M | re.S)
+        if not kind
+    )
+    for line in shown.splitlines():
+        assert " ".join(line.split()) in " ".join(printed.split())
 
 
 def run_recipe(name, site, position=0):
@@ -152,6 +163,19 @@ def test_the_readme(practice_shop, tmp_path, cli):
     assert set(ledger) <= set(cli(*command.split()).stderr.splitlines())
 
 
+def test_the_output_of_try(practice_shop, tmp_path, capsys):
+    assert main(["try", str(tmp_path / "bicycles.toml"), f"{practice_shop}bicycles/8.html"]) == 3
+    assert_shown("docs/testing.md", capsys.readouterr().out.replace(practice_shop, DEMO_URL))
+
+
+def test_the_summary_has_the_members_that_are_shown(practice_shop, tmp_path):
+    shown = json.loads(blocks("docs/commands.md", "json")[0])
+    summary = siftwell.open(tmp_path / "bicycles.siftwell").summary
+    assert shown.keys() <= summary.keys()
+    assert shown["urls"] == summary["urls"]
+    assert shown["records"]["bicycles"].keys() <= summary["records"]["bicycles"].keys()
+
+
 def test_the_spider_as_a_recipe(practice_shop):
     result = siftwell.run(tomllib.loads(blocks("docs/from-scrapy.md", "toml")[0]), start=practice_shop)
     assert result.ok
@@ -174,6 +198,7 @@ def test_the_tutorial_from_start_to_end(tmp_path):
                 shown = blocks("docs/tutorial.md", "toml")[0].replace(DEMO_URL, url)
                 assert tomllib.loads((tmp_path / "shop.toml").read_text()) == tomllib.loads(shown)
     assert any("Resuming run 1" in text for text in said.values())
+    assert_shown("docs/tutorial.md", said["siftwell run shop.toml -o shop.csv"])
     assert (tmp_path / "changes.csv").read_text("utf-8-sig").split() == ["set,key,change,field,old,new"]
     assert len((tmp_path / "shop.csv").read_text().splitlines()) == 61
 

@@ -147,7 +147,7 @@ def _print(verdicts: Mapping[str, Verdict], *, has_output: bool) -> None:
     for name, each in verdicts.items():
         for text, colour in _remarks(each):
             say(shortened(f"{name}: {text}", _LINE), colour)
-    if not has_output:
+    if not has_output and any(each.summary for each in verdicts.values()):
         say(f"Note: the rows are in the state files. To write them out, add -o 'out/{RECIPE}.csv'.", YELLOW)
     total = counted(len(verdicts), "recipe")
     if bad := sum(each.status > 0 for each in verdicts.values()):
