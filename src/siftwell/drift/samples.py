@@ -104,21 +104,19 @@ class SetSample:
     def __init__(self, run: PastRun, summary: Summary, plan: RecordSet) -> None:
         self.run, self.summary, self.plan, self.tally = run, summary, plan, summary.tallies[plan.name]
         self.items = self.tally.selected - self.tally.excused
-        self.pages = self._sample(plan)  # those with its items
-        self.columns: dict[str, ColumnSample] = {}
-        tree = run.recipe.steps
-        for step in tree.steps.values():
-            for part in (each for each in step.sets if each.name == plan.name):
-                pages = self.pages if part == plan else self._sample(part)
-                columns = run.tables[0].columns if plan.is_coded else tree.columns(step.name, plan.name)
-                self.columns |= {each.name: ColumnSample(self, each, pages) for each in columns}
+        tree, self.columns = run.recipe.steps, dict[str, ColumnSample]()
+        self.pages = self._sample(own := tree.step_of(plan).name)  # those with its items
+        for step in (s.name for s in tree.steps.values() if any(each.name == plan.name for each in s.sets)):
+            pages = self.pages if step == own else self._sample(step)
+            columns = run.tables[0].columns if plan.is_coded else tree.columns(step, plan.name)
+            self.columns |= {each.name: ColumnSample(self, each, pages) for each in columns}
 
     def page(self, visit: int) -> SetPage:
         return SetPage(self.run, self.run.visit(visit), self.plan.name)
 
-    def _sample(self, part: RecordSet) -> list[SetPage]:
+    def _sample(self, step: str) -> list[SetPage]:
         pages, room = [], _RECORDS
-        for visit in self.run.sample(part.name, _PAGES, of_details=part.is_joined):
+        for visit in self.run.sample(self.plan.name, step, _PAGES):
             pages.append(page := self.page(visit.id))
             if (room := room - min(page.items, _OF_ONE_PAGE)) <= 0:
                 break

@@ -16,7 +16,7 @@ from siftwell.errors import Reason
 from siftwell.extraction.context import shared_values
 from siftwell.extraction.joins import NOT_SAVED, FindPages, Join, Why, with_rows
 from siftwell.extraction.keys import Keys
-from siftwell.extraction.results import Absence, Absent, PageResult, Rejection, SetResult, Targets, first_url
+from siftwell.extraction.results import Absence, Absent, PageResult, Rejection, SetResult, Targets
 from siftwell.extraction.tally import (
     Parents,
     Tally,
@@ -47,11 +47,6 @@ class Settled(Struct):
     edges: dict[str, list[Targets]]  # by step, where each record leads
     values: Mapping[str, Any]  # of the variables and of the page's ancestors
     is_written: bool
-
-    def detail_link(self, index: int) -> str | None:
-        """The URL of the detail page of the record at `index`, if it has one."""
-        column = self.edges and self.edges.get(StepKind.DETAIL.named(self.name))
-        return first_url(column[index]) if column else None
 
 
 class _Account:

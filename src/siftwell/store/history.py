@@ -3,13 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Raw, Struct
 
 from siftwell.base.urls import origin_of
-from siftwell.extraction.ledger import Ledger
 from siftwell.recipe.steps import StepKind
 from siftwell.steps.edges import Way
 from siftwell.steps.outcomes import Cause
@@ -18,7 +17,6 @@ from siftwell.store.state import StateFile
 from siftwell.store.stored_run import StoredRun
 from siftwell.store.visits import drop_visits
 
-Record = dict[str, Any]
 _ADDS_FIELDS = " OR ".join(f"{{step}} LIKE '{kind}:%'" for kind in StepKind if kind.adds_fields)
 
 
@@ -76,38 +74,23 @@ class PastRun(StoredRun):
     def of(cls, stored: StoredRun) -> "PastRun":
         return cls(stored.state, stored.run, stored.recipe)
 
-    def records(self, page: Visit) -> dict[str, list[Record]]:
-        """A page's valid items by record set, with their detail pages joined."""
-        names = {table.name: [column.name for column in table.columns] for table in self.tables}
-        return {
-            each.name: [dict(zip(names[each.name], row, strict=True)) for row in each.rows]
-            for each in self._keyless.settle(self.result(page))
-        }
-
-    @cached_property
-    def _keyless(self) -> Ledger:
-        return self.ledger(keyed=False)
-
-    def details(self, page: Visit) -> list[Record]:
-        """What a detail page gave: one part of a record, or none."""
-        found = self.result(page).sets[0]
-        columns = self.recipe.steps.columns(page.step, found.name)
-        return [dict(zip((column.name for column in columns), row, strict=True)) for row in found.rows]
-
     def selected(self, page: Visit) -> Counter[str]:
         """How many items each record set has on a page, if any."""
         stored = self.state.result_of(page.id) or b"{}"
         return +Counter({each.name: each.selected for each in _decode_counts(stored).sets})
 
-    def sample(self, name: str, limit: int, *, of_details: bool = False) -> Iterator[Visit]:
-        """Pages with items of a record set, picked by their paths, so that two runs pick alike."""
+    def sample(self, name: str, step: str, limit: int) -> Iterator[Visit]:
+        """A step's pages with items of a record set, picked by their paths, so that two runs pick alike.
+
+        The user's own code may give records in any step.
+        """
         starts = [msgspec.json.encode({"name": name, key: 0})[:-2] for key in ("rows", "rejections")]
         rows = self._db.execute(
             "SELECT visited.id FROM visited JOIN page_results ON page_results.id = result"
             " WHERE run = ? AND body IS NOT NULL"
-            f" AND ({_ADDS_FIELDS.format(step='step')}) = ? AND (instr(json, ?) OR instr(json, ?))"
+            " AND (step = ? OR ?) AND (instr(json, ?) OR instr(json, ?))"
             " ORDER BY scatter(url || label), url, label, variant LIMIT ?",
-            (self.run.id, of_details, *starts, limit),
+            (self.run.id, step, self.recipe.is_coded, *starts, limit),
         )
         return (self.visit(page) for (page,) in rows.fetchall())
 
