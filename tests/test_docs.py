@@ -8,7 +8,8 @@ import subprocess
 import sys
 import tomllib
 import warnings
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -174,6 +175,27 @@ def test_the_summary_has_the_members_that_are_shown(practice_shop, tmp_path):
     assert shown.keys() <= summary.keys()
     assert shown["urls"] == summary["urls"]
     assert shown["records"]["bicycles"].keys() <= summary["records"]["bicycles"].keys()
+
+
+def test_the_table_of_types():
+    table = (ROOT / "docs/values.md").read_text().split("## The types")[1].split("\n## ")[0]
+    units = {"5'11\"": "cm", "350°F": "°C"}
+    locales = {"6 a": "lt", "(212) 555-0123": "en-US"}
+    no_examples = {"alt", "en-US", "tel:", "mailto:", "unit", "CST", "www.club.example"}
+
+    def is_read(kind, text):
+        unit = {"unit": units.get(text, "kg")} if kind == "quantity" else {}
+        with suppress(siftwell.InvalidValue):
+            siftwell.parse_value(kind, text, locale=locales.get(text), fetched_at=datetime.now(UTC), **unit)
+            return True
+        return False
+
+    rows = re.findall(r"^\| `(\w+)` \|.*?\|(.*)\|(.*)\|$", table, re.M)
+    assert len(rows) > 15
+    for kind, read, refused in rows:
+        for cell, expected in ((read, True), (refused, False)):
+            for text in set(re.findall("`(.*?)`", cell)) - no_examples:
+                assert is_read(kind, text) == expected, (kind, text)
 
 
 def test_the_spider_as_a_recipe(practice_shop):
