@@ -81,6 +81,8 @@ def test_what_is_understood_is_read(type, text, locale, expected):
             ("number", text, "en")
             for text in ("73.98° W", "▼ 2.4%", "18K gold", "#DIV/0!", "2700K", "120 000\n110 000")
         ),
+        ("number", "iPhone 15 799 €", None),
+        ("number", "$2.5 mm", None),
         ("money", "$1,350 - $1,700 per month", "en-US"),
         ("money", "Sie sparen 15 €", "de"),
         ("money", "£30,000 plus", "en-GB"),

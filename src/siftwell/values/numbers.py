@@ -7,7 +7,7 @@ from typing import Any
 
 from siftwell.values.amounts import Amount, AmountReader, Grammar, as_amount_text, spelled_number
 from siftwell.values.context import Context, Converter, Raw
-from siftwell.values.currencies import currency_before, sure_sign
+from siftwell.values.currencies import currency_after, currency_before, sure_sign
 from siftwell.values.machine import POINT
 from siftwell.values.numerals import LONE, NUMERAL, SUPERSCRIPTS, Usual, marks_decimals
 from siftwell.values.page_languages import Languages
@@ -16,7 +16,7 @@ from siftwell.values.refusals import Refusal, ambiguous, as_number
 from siftwell.values.scales import gather
 from siftwell.values.settings import Settings
 from siftwell.values.shortcuts import is_plain
-from siftwell.values.surroundings import check_not_code, read_surroundings, several_numbers
+from siftwell.values.surroundings import check_not_code, check_not_scaled, read_surroundings, several_numbers
 
 _SCIENTIFIC = re.compile(r"([+\-−]?[0-9]{1,20}(?:[.,][0-9]+)?) ?(?:[eE]|[×x] ?10\^)([+\-−]?[0-9]{1,4})")
 _RAISED_PAIR = re.compile(f"[{SUPERSCRIPTS}]{{2}}")
@@ -48,6 +48,7 @@ def _locate_number(gaps: tuple[str, ...], langs: Languages, whole: bool) -> tupl
     negative = False
     if currency := currency_before(before, langs, by_name=False):
         negative, before = currency.negative, currency.rest
+        check_not_scaled(before, after)
     else:
         check_not_code(before)
     around = read_surroundings(before, after, langs, money=currency is not None, scaled=terms[-1].factor != 1)
@@ -55,7 +56,9 @@ def _locate_number(gaps: tuple[str, ...], langs: Languages, whole: bool) -> tupl
     if before.strip() == "(" and after.strip() == ")" and (currency or not whole):
         raise ambiguous("has brackets that may or may not mean a minus; narrow it with regex")
     usual = Usual.THOUSANDS if whole and terms[0].factor == 1 else Usual.UNKNOWN
-    return (Amount(terms, negative or around.negative, usual, around.end),)
+    # As for money: in "iPhone 15 799 €", the name may end in 15.
+    follows_name = around.follows_name and not currency and bool(currency_after(after, langs, by_name=False))
+    return (Amount(terms, negative or around.negative, usual, around.end, follows_name=follows_name),)
 
 
 def _spell_number(text: str, langs: Languages) -> tuple[Decimal, Amount]:

@@ -31,7 +31,13 @@ from siftwell.values.refusals import Refusal, ambiguous
 from siftwell.values.scales import gather
 from siftwell.values.settings import Settings
 from siftwell.values.shortcuts import ShortcutFinder
-from siftwell.values.surroundings import check_not_code, how_to_allow, read_surroundings, several_numbers
+from siftwell.values.surroundings import (
+    check_not_code,
+    check_not_scaled,
+    how_to_allow,
+    read_surroundings,
+    several_numbers,
+)
 
 _DINAR_LANDS = ("BH", "JO", "KW", "LY", "OM", "TN")
 _FINELY_PRICED = ("l", "gal", "kWh", "m3", "therm")
@@ -41,8 +47,6 @@ _SCALED_CODE = re.compile(
 )
 _SCALE_OR_SIGN = re.compile(r" [KMT]| ?(?:BN?|T)\$")
 # Scale words of one language that are units or plain words in another.
-_MAY_SCALE_AFTER = re.compile(r"\s?(?:%|[A-Z](?![\w.'-])|[kmb]$|(?:mm|mia?|bin?)\b)|(?:[кКМw]|'?s)(?![\w/])")
-_MAY_SCALE_BEFORE = re.compile(r"\b[kKTMB]$")
 _SHORT_LAST_WORD = re.compile(r" ?([A-Za-z]{2,3})\.?")
 _RANGE_MARK = re.compile(rf"[{ANY_DASH}~〜…]\s*$")
 _TIMES = re.compile(r" ?[x×](?![^\W\d])", re.I)
@@ -158,10 +162,8 @@ def _amount(tag: PriceTag, alone: bool, last: bool, langs: Languages) -> Amount:
         check_not_code(before)
         _check_no_other_unit(after, langs)
         needs_cents |= not holds_only(before, langs.finder(*_PRICE_WORDS, "minus", "at_least", "at_most"))
-    elif mark := _MAY_SCALE_AFTER.match(after):
-        raise ambiguous(f'has "{mark[0].strip()}" after its amount, which may change its size')
-    elif mark := _MAY_SCALE_BEFORE.search(before):
-        raise ambiguous(f'has "{mark[0]}" before its currency, which may change its size')
+    else:
+        check_not_scaled(before, after)
     around = read_surroundings(before, after, langs, money=True, last=last)
     # No list has every abbreviation of a scale, such as the "mdp" of "$45 mdp".
     short = _SHORT_LAST_WORD.fullmatch(after) if tag.is_named_before and not tag.per else None

@@ -29,6 +29,8 @@ _SEEN_THROUGH |= {"per", "measures", "rates"}
 _NO_NUMBER = _SEEN_THROUGH | JOINTS | {"harmless"}  # these roles win where a word is also a number word
 _UNITS, _LIMITS = frozenset(["units", "measures"]), frozenset(["at_least", "bounds"])
 _CHANGING = frozenset(["at_least", "at_most", "savings", "instalments"])
+_MAY_SCALE_AFTER = re.compile(r"\s?(?:%|[A-Z](?![\w.'-])|[kmb]$|(?:mm|mia?|bin?)\b)|(?:[кКМw]|'?s)(?![\w/])")
+_MAY_SCALE_BEFORE = re.compile(r"\b[kKTMB]$")
 _SIGN = re.compile(rf"[{ANY_DASH}]\s*$")
 _OPEN_END = re.compile(rf"%?\+(?![^\W\d])|\s?\+\s*$|\s*[{ANY_DASH}~〜…]+\s*$|\s*\.\.\.?\s*$")
 _COMPASS = re.compile(r"\s?[°º]\s?(?:[SWOZЮЗ]\b|south|west|süd|sud|sur|o[uv]?est|юж|зап)", re.I)
@@ -282,6 +284,14 @@ def _scales_of_any_language() -> frozenset[str]:
 
 def several_numbers() -> Refusal:
     return ambiguous("is a range or holds several numbers; set range = true, or pick one with regex")
+
+
+def check_not_scaled(before: str, after: str) -> None:
+    """Refuse an amount of money beside a mark that is no known scale word, and yet may be one."""
+    if mark := _MAY_SCALE_AFTER.match(after):
+        raise ambiguous(f'has "{mark[0].strip()}" after its amount, which may change its size')
+    if mark := _MAY_SCALE_BEFORE.search(before):
+        raise ambiguous(f'has "{mark[0]}" before its currency, which may change its size')
 
 
 def check_not_code(before: str) -> None:
