@@ -2,6 +2,7 @@
 
 import json
 import re
+from random import Random
 
 import pytest
 from loopback import Answer
@@ -135,3 +136,17 @@ def test_a_site_may_replace_its_stock_cut_its_prices_and_shrink(run, kind):
 def test_a_redesign_is_caught_with_the_same_stock_or_with_new(run, kind, old, new, ids):
     assert run(kind).ok
     assert not run(kind, ids, old=old, new=new).ok
+
+
+def test_a_table_may_leave_more_cells_empty_beside_a_column_of_the_same_form(site, state):
+    fields = {"name": "td:first-child", "fee": {"css": "td:nth-child(2)", "type": "money", "required": False}}
+    plan = {"crawl": {"start": site.url, "delay": 0}, "records": {"jobs": {"each": "tr", "fields": fields}}}
+    random = Random(1)
+
+    def cell(share):
+        return f"<td>${random.randrange(10, 900)}" if random.random() < share else "<td>"
+
+    for fees, others in ((0.6, 0.5), (0.5, 0.56)):
+        rows = (f"<tr><td>{name(i)}{cell(fees)}{cell(others)}" for i in range(200))
+        site.pages["/"] = f"<table>{''.join(rows)}</table>"
+        assert siftwell.run(plan, state, workers=0).problems == []

@@ -3,7 +3,7 @@
 Three of them ask whether the pages show more of a column's values than the recipe read. A fragment is like
 those values if it has one of their texts. In their place, or in a place that is new, it is enough to have
 their form, as "£#" has, or to differ from item to item, as names do. Pages always show some such fragments
-that nothing reads, so only those beyond the earlier run's number count.
+that nothing reads, so only those count that exceed the earlier run's number by more than chance would.
 
     then   b.price "£48" read    u.monthly "£4"
     now    b.cost  "£48"         u.monthly "£4"         one more, and the price is empty: it was renamed
@@ -42,29 +42,32 @@ def _left_unread(old: ColumnSample, column: str, after: list[SetPage]) -> list[t
     before = sorted(old.pages, key=lambda p: (p.path not in paths, not p.values[old.name]))[: len(after)]
     sources = [each for page in before for each in page.sources(old.name)]
     places, texts = {each.place for each in sources}, {each.text for each in sources}
-    elsewhere = {each.place for page in before for each in page.fragments} - places
+    seen = {each for page in before for each in page.fragments}
+    elsewhere = {each.place for each in seen} - places
     forms, has_formers = {each.form for each in sources}, any(each.is_former for each in sources)
     is_prose = 2 * len(forms) > len(sources) >= FEWEST
-    forms |= {each.marks[-1] for each in sources}
+    forms |= {each.marks[-1] for each in set(sources)}
 
-    def is_like(each: Fragment, is_unique: bool) -> bool:
-        if each.place in elsewhere or not each.text:
-            return each.text in texts or each.place in places
-        return not forms.isdisjoint((each.form, *each.marks)) or (is_prose and is_unique and each.is_visible)
+    def is_like(each: Fragment, shown: Counter[str], may_be_prose: bool) -> bool:
+        if each.place in elsewhere or not each.text:  # an empty place counts unless it was empty before too
+            return each.text in texts or (each.place in places and each not in seen)
+        is_unique = may_be_prose and each.is_visible and shown[each.form] == 1
+        return is_unique or not forms.isdisjoint((each.form, *each.marks))
 
     def spare(pages: list[SetPage], name: str) -> Iterator[tuple[Fragment, SetPage]]:
-        shown = Counter(each.form for page in pages for each in page.fragments)
+        shown = Counter(each.form for page in pages if is_prose for each in page.fragments)
         for page in pages:
             filled = len(page.values[name])
             unread = (each for each in page.read[None] if has_formers or not each.is_former)
-            like = [f for f in unread if is_like(f, shown[f.form] == 1 and (f.place in places or not filled))]
+            like = [f for f in unread if is_like(f, shown, f.place in places or not filled)]
             # A value that matches no text, as a date may not, was read from one of these.
             yield from ((each, page) for each in like[filled - len(page.read[name]) :])
 
     usual = Counter(each for each, _ in spare(before, old.name))
     growth = max(len(after) / max(len(before), 1), _items(after) / max(_items(before), 1))
     found = sorted(spare(after, column), key=lambda one: (one[0].place in elsewhere, one[0] in usual))
-    return found[: max(0, len(found) - round(usual.total() * growth))]
+    expected = usual.total() * growth
+    return found[: max(0, len(found) - round(expected + 3 * expected**0.5))]
 
 
 def unread_items(old: SetSample, new: SetSample) -> str | None:
