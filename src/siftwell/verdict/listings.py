@@ -138,8 +138,11 @@ class _ListingCheck:
         is_gone = landing.outcome is Outcome.GONE or landing.cause is Cause.PAST_THE_END
         if is_gone and walk.may_end_in_a_dead_link(is_interlinked=self._is_interlinked(step)):
             return True
+        # The links that every page has are a menu's, and must not make up for the page that is missing.
+        menu = len(walk.pinned) if LINKS in walk.pages[0].shown.marks else 0
+        is_met = walk.is_total_met and all(each.seen - menu >= each.stated for each in walk.counts.values())
         # Any error is harmless after a page that says it is the last.
-        return walk.is_total_met or (walk.has_plain_end and (walk.stops_offering or landing.status == 400))
+        return is_met or (walk.has_plain_end and (walk.stops_offering or landing.status == 400))
 
     def _short_of_totals(self, step: Step, walk: Walk) -> Iterator[tuple[Gap, str]]:
         # A home page may state the whole site's total, so what other pages gave counts towards it.
