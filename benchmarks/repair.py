@@ -8,20 +8,25 @@ short if some rows are rejected and none is false. Where a field is taken away, 
 """
 
 import argparse
+import pickle
 import random
 import tarfile
 import tempfile
 import time
+import tomllib
+import zlib
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
+import tomlkit
 from redesigns import KINDS, Redesign, change_value, html_of
 
 import siftwell
 from siftwell.document import Document, Element, value_text
 from siftwell.extraction.results import SavedPage
 from siftwell.inference.repair.mend import mend
+from siftwell.inference.repair.rewrite import rewritten
 from siftwell.inference.samples import Sample
 from siftwell.inference.trial import Trial
 
@@ -186,25 +191,43 @@ def outcome_of(recipe, page):
     return records, [set(document.hrefs(str(follow))) for follow in recipe.crawl.follow]
 
 
-def trial(site, kind, seed, fate, view):
-    plan = {
-        "locale": site.locale,
-        "crawl": {"follow": list(site.follow)},
-        "records": {"rows": site.record_set},
-    }
-    recipe = siftwell.Recipe.from_dict(plan)
-    rng = random.Random(f"{site.name} {kind} {seed}")
+def recipe_of(site, edits=()):
+    plan = {"locale": site.locale, "crawl": {"follow": site.follow}, "records": {"rows": site.record_set}}
+    return siftwell.Recipe.from_dict(tomllib.loads(rewritten(tomlkit.dumps(plan), edits)))
+
+
+def kept(file, make):
+    """Redesigning the pages takes longer than repairing, so each result is kept in a file."""
+    if not file.exists():
+        file.write_bytes(zlib.compress(pickle.dumps(make()), 1))
+    return pickle.loads(zlib.decompress(file.read_bytes()))
+
+
+def old_pages(site):
+    return [saved(site, n, html_of(Document(file.read_bytes()))) for n, file in enumerate(site.files)]
+
+
+def new_pages(site, olds, kind, seed, fate):
+    """The redesigned pages, and the rows and links that each should give."""
+    recipe, rng = recipe_of(site), random.Random(f"{site.name} {kind} {seed}")
     redesign = Redesign(kind, seed, keep_classes=STARS)
-    olds = [saved(site, n, html_of(Document(file.read_bytes()))) for n, file in enumerate(site.files)]
     changed = [saved(site, n, with_new_data(site, recipe, old.body, rng, fate)) for n, old in enumerate(olds)]
     news = [saved(site, n, redesign.apply(page.body, site.groups)) for n, page in enumerate(changed)]
+    return news, [outcome_of(recipe, page) for page in changed]
+
+
+def trial(site, kind, seed, fate, view, cache):
+    recipe = recipe_of(site)
+    olds = kept(cache / f"{site.name}.old", lambda: old_pages(site))
+    file = cache / f"{site.name}.{kind}.{seed}.{fate}"
+    news, expected = kept(file, lambda: new_pages(site, olds, kind, seed, fate))
     started = time.process_time()
     repair = mend(
         recipe, *([Sample(page) for page in pages] for pages in VIEWS[view](olds, news, site.shown))
     )
     seconds = time.process_time() - started
     notes = [
-        f"{one.status} {one.where} {one.now} {one.evidence}"
+        f"{one.status} {one.where} {one.edit.now if one.edit else ''} {one.evidence}"
         for one in repair.findings
         if one.status != "sound"
     ]
@@ -215,10 +238,10 @@ def trial(site, kind, seed, fate, view):
         return "wrong" if repair.is_sound or is_taken else "right", seconds, notes
     if not repair.is_sound:
         return "refused", seconds, notes
-    verdict = "wrong" if kind == "data only" and repair.is_changed else "right"
-    for expected, new in zip(changed, news, strict=True):
-        want, got = outcome_of(recipe, expected), outcome_of(repair.recipe, new)
-        if want != got:
+    verdict = "wrong" if kind == "data only" and repair.edits else "right"
+    mended = recipe_of(site, repair.edits)
+    for want, new in zip(expected, news, strict=True):
+        if want != (got := outcome_of(mended, new)):
             is_false = any(row not in want[0] for row in got[0]) or want[1] != got[1]
             verdict = "wrong" if is_false or verdict == "wrong" else "short"
             notes.append(
@@ -240,14 +263,17 @@ def main():
         default="same",
         help="the same pages after as before, just one, or other ones",
     )
+    parser.add_argument("--cache", type=Path, help="a folder in which to keep the pages between runs")
     options = parser.parse_args()
     redesigned, removed = Counter(), Counter()
     print(f"{'':26} right  refused  short  wrong  gone: said  missed  CPU s")
     with tempfile.TemporaryDirectory() as scratch:
+        cache = options.cache or Path(scratch)
         for name in ("books", "flats-lt", "cars-lv", "detail-pages", "tables"):
-            with tarfile.open(options.data / f"{name}.tar.xz") as archive:
-                archive.extractall(scratch, filter="data")
-        for site in sites(Path(scratch)):
+            if not (cache / name).exists():
+                with tarfile.open(options.data / f"{name}.tar.xz") as archive:
+                    archive.extractall(cache, filter="data")
+        for site in sites(cache):
             if options.sites and not site.name.startswith(tuple(options.sites)):
                 continue
             if options.view == "other" and site.shown == len(site.files):
@@ -257,8 +283,7 @@ def main():
             mends, gones, slowest = Counter(), Counter(), 0
             for seed in options.seeds:
                 for kind, fate in cases:
-                    verdict, seconds, notes = trial(site, kind, seed, fate, options.view)
-
+                    verdict, seconds, notes = trial(site, kind, seed, fate, options.view, cache)
                     (gones if fate else mends)[verdict] += 1
                     slowest = max(slowest, seconds)
                     if options.show and verdict != "right":

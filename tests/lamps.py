@@ -1,12 +1,18 @@
 """A shop of lamps before and after a redesign, for the tests of `repair`."""
 
 import random
+import tomllib
+from collections import namedtuple
+
+import tomlkit
 
 import siftwell
 from siftwell.extraction.results import SavedPage
 from siftwell.inference.repair.mend import mend
+from siftwell.inference.repair.rewrite import rewritten
 from siftwell.inference.samples import Sample
 
+Mended = namedtuple("Mended", "recipe findings is_sound is_changed")
 MONEY = {"css": ".price", "type": "money"}
 CARD = '<li class=card><h2><a href="/lamp/{n}">{name}</a></h2><p class=price>£{price}</p>{more}</li>'
 
@@ -31,9 +37,7 @@ def listing(card, rows, around="<ul>{}</ul>"):
 
 
 def repaired(record_set, before, after, follow=()):
-    recipe = siftwell.Recipe.from_dict(
-        {"locale": "en-GB", "crawl": {"follow": list(follow)}, "records": {"lamps": record_set}}
-    )
+    plan = {"locale": "en-GB", "crawl": {"follow": list(follow)}, "records": {"lamps": record_set}}
     sides = (
         [
             Sample(SavedPage(f"{name}{n}", page))
@@ -41,7 +45,9 @@ def repaired(record_set, before, after, follow=()):
         ]
         for name, pages in (("old", before), ("new", after))
     )
-    return mend(recipe, *sides)
+    repair = mend(siftwell.Recipe.from_dict(plan), *sides)
+    recipe = siftwell.Recipe.from_dict(tomllib.loads(rewritten(tomlkit.dumps(plan), repair.edits)))
+    return Mended(recipe, repair.findings, repair.is_sound, bool(repair.edits))
 
 
 def cards(**fields):

@@ -19,7 +19,6 @@ from siftwell.inference.samples import Sample
 from siftwell.jobs.overrides import edited
 from siftwell.recipe.field import OwnTypes
 from siftwell.recipe.recipe import Recipe
-from siftwell.recipe.steps import StepKind
 from siftwell.sources.pages import SourcePage, Sources, check_some_exist, split_run
 from siftwell.store.connection import is_state_file
 from siftwell.store.state import StateFile
@@ -57,16 +56,19 @@ def repair_recipe(
         before = [_earlier_run(before[0], after[0])]
     new = _sample(recipe, after, "--after")
     old = _sample(recipe, before, "--before", {key for one in new.pages for key in _keys(one.page)})
-    repair = mend(recipe, *([_as_sample(one) for one in draw.pages] for draw in (old, new)))
-    text = edited(
-        path, path.read_bytes().decode("utf-8-sig"), lambda whole: rewritten(whole, recipe, repair.recipe)
-    )
+    repair = mend(recipe, _samples(old.pages, before), _samples(new.pages, after))
+    text = edited(path, path.read_bytes().decode("utf-8-sig"), lambda whole: rewritten(whole, repair.edits))
     return Repaired(text, repair, old, new)
 
 
-def _as_sample(one: SourcePage) -> Sample:
-    kind, _, name = one.step.partition(":")
-    return Sample(one.page, named_only=one.named_only, step_of=name if kind == StepKind.FROM else None)
+def _samples(pages: Sequence[SourcePage], sources: Sequence[str]) -> list[Sample]:
+    """Only a crawl's own files say which step each page was fetched for."""
+    has_steps = any(one.step for one in pages) or all(
+        is_state_file(Path(split_run(one)[0])) for one in sources
+    )
+    return [
+        Sample(one.page, named_only=one.named_only, step_of=one.step if has_steps else None) for one in pages
+    ]
 
 
 def _earlier_run(before: str, after: str) -> str:

@@ -60,7 +60,9 @@ def test_only_what_broke_changes_and_comments_stay(cli, tmp_path):
     done = cli("repair", "lamps.toml", "--before", "old", "--after", "new")
     expected = RECIPE.replace(".card", ".tile").replace(".price", ".cost").replace('"Watts"', '"Power"')
     assert done.returncode == 0, done.stderr
-    assert done.stdout == expected.replace("a.next", ".onward").replace("a.more", ".open")
+    assert done.stdout == expected.replace("a.next", "//a[normalize-space()='Onward']").replace(
+        "a.more", ".open"
+    )
     assert "12 of 12 seen before have their old value" in done.stderr
     assert (tmp_path / "lamps.toml").read_text() == RECIPE
 
@@ -101,32 +103,3 @@ def test_fixtures_serve_as_the_old_pages(cli, tmp_path):
     assert cli("snapshot", "lamps.toml", "old", "--to", "fixtures").returncode == 0
     done = cli("repair", "lamps.toml", "--before", "fixtures", "--after", "new")
     assert (done.returncode, done.stdout) == (0, '[records.lamps]\neach = ".tile"\nfields.name = "h2"\n')
-
-
-STEPS = """[crawl]
-follow = []
-delay = 0
-
-[records.shelves]
-each = ".card"
-fields = { name = "h2" }
-
-[records.facts]
-from = { set = "shelves", link = "a.more" }   # each lamp's page
-fields = { watts = { label = "Watts", type = "integer" }, lamp = { value = "{shelves.name}" } }
-"""
-
-
-def test_the_link_and_the_fields_of_a_step_are_mended(cli, site, tmp_path):
-    recipe = tmp_path / "lamps.toml"
-    recipe.write_text(STEPS)
-    site.pages.update(shop())
-    run = ("run", recipe, "--start", site.url, "-o", "lamps.sqlite")
-    assert cli(*run).returncode == 0
-    site.pages.update(shop({"more": "open", "Watts": "Power"}))
-    for _ in range(2):
-        assert cli(*run).returncode == 3
-        done = cli("repair", recipe, "--before", "lamps.siftwell", "--after", "lamps.siftwell")
-        assert done.returncode == 0, done.stderr
-        recipe.write_text(done.stdout)
-    assert recipe.read_text() == STEPS.replace("a.more", ".open").replace("Watts", "Power")

@@ -16,7 +16,7 @@ def reply(name="name", maker="maker"):
 
 
 @pytest.mark.parametrize(
-    ("after", "doubted"), [(reply(), []), (reply(name="title"), ["lamps"]), (reply(maker="by"), ["maker"])]
+    ("after", "doubted"), [(reply(), []), (reply(name="title"), ["name"]), (reply(maker="by"), ["maker"])]
 )
 def test_a_json_path_is_checked(after, doubted):
     record_set = {"json": "lamps", "fields": {"name": "name", "maker": {"json": "maker", "required": False}}}

@@ -324,3 +324,10 @@ def test_a_field_that_took_the_first_of_a_list_still_does():
     repair = repaired({"fields": {"name": "h1", "origin": "#facts li"}}, before, after)
     assert column(repair, other, "origin") == ["Made in Kent"]
     assert "nth-" not in repair.recipe.records[0].fields[1].css
+
+
+@pytest.mark.parametrize("teaser", [CARD.replace("card", "tile"), '<li><a href="/lamp/{n}">{name}</a>'])
+def test_old_items_that_moved_to_a_sidebar_change_nothing(teaser):
+    after = listing(CARD, lamps(50)) + listing(teaser, lamps(count=3), "<ol>{}</ol>")
+    repair = repaired(cards(), listing(CARD, lamps()), after)
+    assert (repair.is_sound, repair.is_changed) == (True, False)

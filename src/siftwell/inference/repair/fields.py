@@ -1,155 +1,234 @@
 """Whether one field still reads what it read, and if not, which field would.
 
-The field as it is competes with every route to the heirs of its old spots. The best must score above zero.
+As `suggest` learns a field from examples, so it is learnt here from the old values. The field as it is
+competes with every route to their heirs. For a route speak the old values that it gives back, and the kinship
+of the spots that it reads. Against it speaks each of the objections below. The best must score above zero.
 """
 
+import math
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from decimal import Decimal
+from itertools import chain, cycle, product
+from typing import Any
 
 from msgspec.structs import replace
 
 from siftwell.base.terminal import counted, shortened
 from siftwell.inference.cuts import escaped
-from siftwell.inference.repair.evidence import FieldEvidence, is_placed
-from siftwell.inference.repair.findings import Finding, Status
-from siftwell.inference.repair.pairing import Pairs
-from siftwell.inference.repair.successors import Succession
+from siftwell.inference.examples import Example
+from siftwell.inference.looks import Look, likeness, look_of
+from siftwell.inference.names import OTHER_COST
+from siftwell.inference.repair.findings import Edit, Finding, KeyPath, Status, keys_of, settled
+from siftwell.inference.repair.heirs import Succession, apart, kinship
+from siftwell.inference.repair.pairing import Pairs, overlap, path_of
 from siftwell.inference.routes import Route, routes_to, routes_to_part
-from siftwell.inference.scoring import Choice, Scored, ranked
+from siftwell.inference.samples import Item
+from siftwell.inference.scoring import Choice, Features, Scored, mean, ranked
 from siftwell.inference.spots import Spot
-from siftwell.inference.tables import columns_in, tables_of
-from siftwell.inference.trial import Trial
+from siftwell.inference.trial import Trial, is_filled, spread
 from siftwell.recipe.field import Field
 
-FINDING_KEYS = ("column", "css", "xpath", "label", "attr", "regex")  # those of a field that may be mended
-_MODELS = 4
-_ROUTES = 6
-_SHOWN = 40
+_FINDING_KEYS = ("column", "css", "xpath", "label", "attr", "regex")  # those that may be mended
+_OTHER_KEYS = ("json", "source", "above", "alternatives", "fields", "join")  # with these it is only checked
+_TEASER = ":is(aside,li):has(a[href]), :has(> :is(h2,h3,h4) a[href])"
+_TEASER_SIZE = 500  # characters
+_TRACED = 12  # items in which the heir is sought; a candidate is run on all
+_MODELS = 4  # heirs to which routes are made
+_ROUTES, _MANY_ROUTES = 6, 40  # many, where the best ones are likely to be of no use
+_FEW = 3  # items
+_CLOSE_KIN = 5  # more kinship tells no more
+_SHOWN = 40  # characters
 _OBJECTIONS = {
-    "stale": "it reads a value that is crossed out, hidden, marked as a former one or another item's",
-    "undercut": "a new, lower price stands beside the one that it reads",
-    "borrowed": "it reads what the old items had as something else",
-    "resized": "its amounts are of another size than the old ones",
-    "other_label": "its values stand under another label",
+    "lost": "lacks values",
+    "stale": "reads values that are crossed out, hidden, undercut, marked as former ones or another item's",
+    "not_heir": "reads what the old items had as something else",
+    "other_label": "reads values that stand under another label",
+    "resized": "reads amounts of another size than the old ones",
+    "misread": "misses old values that are still there",
+    "unlike": "reads texts of another form than the old ones",
+    "changed": "gives other values than the old ones",
+    "twin": "reads one of several values that cannot be told apart",
 }
 
 
-class FieldRepair:
-    def __init__(self, field: Field, old: Trial, new: Trial, pairs: Pairs) -> None:
-        self._field = field
-        self._new = new
-        self._facts = FieldEvidence(field, old, new, pairs)
+class _Values:
+    """What a field gives, by item. Items that have no value are left out."""
 
-    def settle(self, where: str) -> tuple[Field, Finding]:
-        field, facts = self._field, self._facts
-        if not facts.probe.filled:
-            return field, Finding(where, Status.UNCHECKED, "it read no value from the old pages")
-        if field.json or field.source or field.above or field.alternatives or field.fields or field.join:
-            is_lost = facts.lost(field) > 0.2
-            why = f"{self._evidence(field)}{'; mend it by hand' * is_lost}"
-            return field, Finding(where, Status.UNSURE if is_lost else Status.SOUND, why)
-        best = current = facts.rated(Route(0, field, {}))
-        if current.features["agreed"] < 1 or current.features["lost"] or current.score <= 0:
-            best = ranked([current, *map(facts.rated, self._routes())])[0]
-        if best.score <= 0:
-            return field, self._failure(where, current, best)
-        if best is current:
-            return field, Finding(where, Status.SOUND, self._evidence(field))
-        evidence = f"{self._complaint(current)}; now {self._evidence(best.value)}"
-        evidence += "; told by its label, name or form, not by its values" * (not best.features["agreed"])
-        return best.value, Finding(where, Status.MENDED, evidence, _spelled(field), _spelled(best.value))
+    def __init__(self, field: Field, trial: Trial) -> None:
+        self.field, self.trial, probe = field, trial, trial.read(field)
+        rows = zip(trial.items, probe.values, trial.texts(replace(field, many=False)).values, strict=True)
+        filled = [row for row in rows if is_filled(row[1])]
+        self.values = {item: _comparable(value) for item, value, _ in filled}
+        self.texts: dict[Item, str] = {item: str(text or value) for item, value, text in filled}
+        self._found = dict(zip(trial.items, probe.found, strict=True))
+
+    def spot(self, item: Item) -> Spot | None:
+        return self.trial.spot_read(self.field, item, self._found[item]) if item in self.values else None
+
+    def __str__(self) -> str:
+        first = "".join(f', such as "{shortened(text, _SHOWN)}"' for text in [*self.texts.values()][:1])
+        return f"{len(self.values)} of {counted(len(self.trial.items), 'item')}{first}"
+
+
+class FieldRepair:
+    def __init__(self, field: Field, old: Trial, new: Trial, pairs: Pairs, has_spots: bool) -> None:
+        """Without spots, as in JSON, the field is only checked."""
+        self._field, self._old, self._new = field, _Values(field, old), new
+        self._known = {new: old for new, old in pairs.items() if old in self._old.values}
+        # Of the items that were not seen before, somewhat more may lack a value than did.
+        self._expected = len(self._known) + int((len(new.items) - len(pairs)) * old.read(field).fill ** 2)
+        is_plain = has_spots and not any(keys_of(field, *_OTHER_KEYS).values())
+        self._traced = dict(self._successions() if is_plain else ())
+
+    def finding(self, path: KeyPath) -> Finding:
+        if not self._old.values:
+            return Finding(path, Status.UNCHECKED, "it read no value from the old pages")
+        best = current = self._rated(Route(0, self._field, {}))
+        if current.score <= 0 or current.features["lost"] or current.features["agreed"] < 1:
+            best = ranked([current, *map(self._rated, self._routes())])[0]
+        why = f"it read {self._old}, and now {_objection(current)}"
+        if best.score > 0:
+            seen = f"{len(self._agreeing(best.value))} of {len(self._known)} seen before have their old value"
+            evidence = f"reads {best.value}; {seen if self._known else 'none was seen before'}"
+            edit = Edit(path, *(keys_of(one.value.field, *_FINDING_KEYS) for one in (current, best)))
+            return settled(path, f"it {evidence}" if best is current else f"{why}; this {evidence}", edit)
+        if self._traced and not any(one.heir for one in self._traced.values()):
+            return Finding(path, Status.GONE, f"{why}; nothing has taken their place")
+        other = "mend it by hand" if best is current else f"the best other selector {_objection(best)}"
+        return Finding(path, Status.UNSURE, f"{why}; {other}")
+
+    def _successions(self) -> Iterator[tuple[Item, Succession]]:
+        """New items that were not seen before are held against old ones, and may repeat a common value."""
+        texts, trial = self._old.texts, self._old.trial
+        common = [text for text, count in Counter(texts.values()).most_common(_TRACED) if count > 1]
+        for new, old in spread([*(self._known.items() or zip(self._new.items, cycle(texts)))], _TRACED):
+            if own := self._old.spot(old):
+                text = own.text if self._field.type == "url" else texts[old]
+                values = list(map(self._example, [text] if self._known else common))
+                yield new, Succession(own, values, trial.spots(old), self._new.spots(new))
+
+    def _example(self, text: str) -> Example:
+        return Example("", text, self._new.recipe.locale)
 
     def _routes(self) -> Iterator[Route]:
-        heirs = [(one, one.heir) for one in self._facts.successions.values() if one.heir]
-        heirs.sort(key=lambda pair: pair[0].holds_value(pair[1]))
-        kinds = {(spot.attr, spot.box.path, spot.box.classes): (one, spot) for one, spot in heirs}
-        tried = {_spelled(self._field)}
-        for succession, spot in list(kinds.values())[::-1][:_MODELS]:
-            for route in ranked(self._routes_to(spot, succession)):
-                # `.Three` would find only the books with three stars.
-                is_data = spot.attr and succession.value.text in (route.value.css or "")
-                if (written := _spelled(route.value)) not in tried and not is_data:
-                    tried.add(written)
-                    yield route
-
-    def _routes_to(self, spot: Spot, succession: Succession) -> Iterator[Route]:
-        """They keep the field's type and checks. One that finds its text in another manner scores lower."""
-        field = self._field
-        plain = [*self._by_place(spot), *routes_to(spot, _ROUTES * (4 if spot.attr == "class" else 1))]
-        plain += [Route(0, replace(field, attr=spot.attr), {})] * (field.column is None)
-        choices = "|".join(map(escaped, sorted(field.choices or (), key=len, reverse=True)))
-        regexes = dict.fromkeys([field.regex, None, rf"\b({choices})\b" if choices else None])
-        routes = [one._replace(value=replace(one.value, regex=regex)) for regex in regexes for one in plain]
-        for span in succession.value.spans(spot.text)[:1] if spot.text != succession.own.text else ():
-            routes += routes_to_part(spot, span, _ROUTES // 2)
-        for score, found, features in routes:
-            mended = replace(field, **{key: getattr(found, key) for key in FINDING_KEYS})
+        """They keep the field's type and checks. Heirs that hold their old value are the first models."""
+        field, tried = self._field, set[str]()
+        heirs = (one.heir for one in sorted(self._traced.values(), key=lambda one: one.heir in one.holders))
+        kinds = {(spot.attr, spot.box.path, spot.box.classes): spot for spot in heirs if spot}
+        for route in chain(*map(self._routes_to, list(kinds.values())[-_MODELS:])):
+            found = replace(field, **{key: getattr(route.value, key) for key in _FINDING_KEYS})
             if field.type == "url" and field.attr is None and found.attr in ("href", "src"):
-                mended = replace(mended, attr=None)
-            is_new_manner = _manner(mended) != _manner(field)
-            # The words beside a value may be data, unless they are a label that several items have.
-            may_be_data = {"caption", "neighbour"} & features.keys() or (
-                found.label and len(self._new.items) < 3
-            )
-            if not (may_be_data and is_new_manner and not field.label):
-                yield Route(score + Choice.ROUTE.weight("new_manner") * is_new_manner, mended, features)
+                found = replace(found, attr=None)
+            classes = _Values(found, self._new).texts.values() if found.attr == "class" else ()
+            # `.Three` finds only three stars, and the words beside one or two values may be data too.
+            is_data = any(f".{text}" in str(found.css) for text in classes)
+            is_worded = (found.label or "()=" in str(found.xpath)) and not field.label
+            if repr(found) not in tried and not is_data and not (is_worded and len(self._new.items) < _FEW):
+                tried.add(repr(found))
+                yield route._replace(value=found)
 
-    def _by_place(self, spot: Spot) -> Iterator[Route]:
-        """By the header or the number of its cell."""
-        field, row, cell = self._field, spot.item.box, spot.box.element.closest("td,th")
-        if cell is not None and cell.parent == row.element and is_placed(field) and field.column is None:
-            number = 1 + row.element.select(":scope > *").index(cell)
-            yield Route(0, Field(name="", css=f"td:nth-child({number})"), {})
-        names = [one.column for one in self._new.source.fields if isinstance(one.column, str)]
-        columns = columns_in(tables_of([row])[0], names)[0] if self._new.source.table else ()
-        for number, column in enumerate(columns, 1):
-            if cell in self._new.read(Field(name="", column=number)).found[self._new.items.index(spot.item)]:
-                for css in dict.fromkeys([field.css, None, spot.box.tag if spot.attr else None]):
-                    found = (
-                        replace(column, column=one, css=css, attr=spot.attr)
-                        for one in (column.column, number)
-                    )
-                    yield from (Route(0, one, {}) for one in found)
+    def _routes_to(self, spot: Spot) -> Iterator[Route]:
+        """To the spot or its column, each with and without a regex, and to the old value within it."""
+        field, own = self._field, self._traced[spot.item].own
+        routes = routes_to(spot, _MANY_ROUTES if spot.attr == "class" or _is_placed(field) else _ROUTES)
+        cell, at = spot.box.element.closest("td,th"), self._new.items.index(spot.item)
+        for number, one in enumerate(self._new.source.fields if self._new.source.table else (), 1):
+            if cell in self._new.read(Field(name="", column=number)).found[at]:
+                for key, css in product((one.column, number), (field.css, None, spot.attr and spot.box.tag)):
+                    routes.append(Route(0, Field(name="", column=key, css=css, attr=spot.attr), {}))
+        choices = [rf"\b({'|'.join(map(escaped, field.choices))})\b"] if field.choices else []
+        for regex, route in product([field.regex, None, *choices], routes):
+            yield route._replace(value=replace(route.value, regex=regex))
+        if spot.text != own.text and (spans := self._example(self._old.texts[own.item]).spans(spot.text)):
+            yield from routes_to_part(spot, spans[0], _ROUTES // 2)
 
-    def _failure(self, where: str, current: Scored[Field], best: Scored[Field]) -> Finding:
-        traced, known = list(self._facts.successions.values()), self._facts.known
-        example = shortened(traced[0].value.text if traced else "", _SHOWN)
-        is_there = any(one.heir and one.holds_value(one.heir) for one in traced)
-        if is_there:
-            why = _objection(best) or f'values such as "{example}" are there, but no selector reads them all'
-        elif known:
-            why = f'nothing has taken the place of values such as "{example}"'
-        else:
-            why = f'no item that had a value is on the new pages, and nothing is plainly like "{example}"'
-        status = Status.GONE if len(known) > 2 and not is_there else Status.UNSURE
-        return Finding(where, status, "; ".join(dict.fromkeys([self._complaint(current), why])))
+    def _rated(self, route: Route) -> Scored[_Values]:
+        column, known = _Values(route.value, self._new), self._known
+        agreeing, read = self._agreeing(column), list(filter(None, map(column.spot, self._traced)))
+        seen = [self._described(column, spot, spot.item in agreeing) for spot in read]
+        features = defaultdict(float, {name: mean(one[name] for one in seen) for name in chain(*seen[:1])})
+        differing = known.keys() - agreeing if self._traced else ()
+        features |= {
+            "route": route.score,
+            "unchanged": column.field is self._field,
+            "new_manner": _manner(column.field) != _manner(self._field),
+            "agreed": len(agreeing) / max(len(known), 1),
+            "kinship": features["kinship"] if self._traced else 1,
+            "changed": (features["changed"] * min(len(known) / _FEW, 1)) ** 2,
+            "resized": min(abs(features["resized"]), 1) ** 2,
+            "stale": math.sqrt(features["stale"]),
+            "lost": math.sqrt(max(self._expected - len(column.values), 0) / max(self._expected, 1)),
+            "misread": any(self._is_misread(column, new) for new in differing),
+        }
+        return Choice.NEW_FIELD.rate(column, features)
 
-    def _complaint(self, current: Scored[Field]) -> str:
-        probe, known = self._new.read(self._field), self._facts.known
-        if current.features["lost"]:
-            lacking = len(probe.values) - len(probe.filled)
-            return f"it gave no value in {lacking:,} of {counted(len(probe.values), 'item')}"
-        agreed = len(self._facts.agreeing(self._field))
-        seen = f"it read the old value in {agreed:,} of {counted(len(known), 'item')}"
-        return _objection(current) or (seen if known else "its values are unlike the old ones")
+    def _described(self, column: _Values, spot: Spot, agrees: bool) -> Features:
+        """What one item shows. With no old item to go by, a selector that names its value is trusted."""
+        one, field = self._traced[spot.item], column.field
+        own, heir, is_current = one.own, one.heir, field is self._field
+        is_heir = heir and (heir.overlaps(spot) or field.type == "url")
+        heir = heir if heir and is_heir and (heir.text == spot.text or agrees or field.regex) else None
+        is_trusted = is_current and not self._known and not _is_placed(field)
+        label = spot.header if self._new.source.table else spot.label
+        is_priced = look_of(own.text) is Look.PRICE
+        is_other_cost = is_priced and bool(OTHER_COST & (spot.words - own.words))
+        is_on_sale = is_priced and any(other.is_former > own.is_former for other in one.holders)
+        is_undercut = is_priced and agrees and not is_current and one.has_new_price_beside(spot)
+        is_foreign = not agrees and _is_in_teaser(spot) and not _is_in_teaser(own)
+        is_namesake = 2 * overlap(*({*x.names, x.header or x.label} - {None} for x in (own, spot))) >= 1
+        texts = self._old.texts[own.item], column.texts[spot.item]
+        was, now = (self._example(text).value for text in texts)
+        return {
+            "kinship": min(kinship(heir, own) / _CLOSE_KIN, 1) if heir else 0,
+            "not_heir": not (heir or is_trusted),
+            "twin": 1 - one.lead(heir) if heir and not (agrees or is_trusted) else 0,
+            "changed": not (agrees or is_on_sale or is_namesake),
+            "unlike": 0 if agrees else 1 - likeness(*texts),
+            "resized": math.log10(now / was) if type(was) is type(now) is Decimal and was * now > 0 else 0,
+            "other_label": not agrees and (is_other_cost or label not in (None, own.header or own.label)),
+            "stale": one.is_stale(spot) or is_undercut or is_foreign,
+        }
 
-    def _evidence(self, field: Field) -> str:
-        probe, known = self._new.read(field), self._facts.known
-        text = f"it reads {len(probe.filled):,} of {counted(len(probe.values), 'item')}"
-        for first in self._new.texts(replace(field, many=False)).filled[:1]:
-            text += f', such as "{shortened(first, _SHOWN)}"'
-        agreed = len(self._facts.agreeing(field))
-        return text + f"; {agreed:,} of {len(known):,} seen before have their old value" * bool(known)
+    def _is_misread(self, column: _Values, new: Item) -> bool:
+        """Whether the item shows its old value as often as before, and the field gives another or none."""
+        old = self._known[new]
+        own, text = self._old.spot(old), self._old.texts[old]
+        if not own or text not in own.text or text == column.texts.get(new):
+            return False
+        was, now = (
+            len(apart(spot for spot in spots if spot.text == own.text and spot.is_former == own.is_former))
+            for spots in (self._old.trial.spots(old), self._new.spots(new))
+        )
+        return now >= was > 0 and not self._field.many
+
+    def _agreeing(self, column: _Values) -> set[Item]:
+        """The new items in which it gives their old value."""
+        return {new for new, old in self._known.items() if column.values.get(new) == self._old.values[old]}
 
 
-def _objection(rated: Scored[Field]) -> str | None:
-    return next((why for name, why in _OBJECTIONS.items() if rated.features.get(name, 0) > 0.2), None)
+def _comparable(value: Any) -> Any:
+    if isinstance(value, list):
+        return sorted(map(_comparable, value), key=str)
+    return path_of(value) if isinstance(value, str) and "://" in value else value
 
 
-def _manner(field: Field) -> list[type]:
-    return [type(field.label), type(field.column), type(field.xpath)]
+def _objection(rated: Scored[_Values]) -> str:
+    """What cost it the most."""
+    cost, name = min((Choice.NEW_FIELD.weight(one) * rated.features.get(one, 0), one) for one in _OBJECTIONS)
+    return _OBJECTIONS[name] if cost else "has too little in common with the old one"
 
 
-def _spelled(field: Field) -> str:
-    """How the field finds its text, as a recipe would say it."""
-    steps = [f"{key} = {value!r}" for key in FINDING_KEYS if (value := getattr(field, key)) is not None]
-    return ", ".join(steps) or "the item itself"
+def _is_in_teaser(spot: Spot) -> bool:
+    """Whether it stands, on a page of one record, in a small block that leads to another."""
+    block = spot.box.element.closest(_TEASER) if len(spot.item.neighbours) < 2 else None
+    return block is not None and len(block.text) < _TEASER_SIZE
+
+
+def _is_placed(field: Field) -> bool:
+    return isinstance(field.column, int) or ":nth-" in str(field.css)
+
+
+def _manner(field: Field) -> tuple[object, ...]:
+    """How it finds its text. Whoever chose a label or a cell's number knew more pages than a repair sees."""
+    return type(field.label), type(field.column), type(field.xpath), "td:nth-" in str(field.css)

@@ -1,9 +1,12 @@
-"""What a repair says about each part of a recipe."""
+"""What a repair says about each part of a recipe, and the edits that it asks for."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
-from siftwell.recipe.recipe import Recipe
+KeyPath = tuple[str | int, ...]  # the way to a part of the recipe, as in ("crawl", "follow", 0)
+Keys = Mapping[str, str | int]
 
 
 class Status(StrEnum):
@@ -14,14 +17,25 @@ class Status(StrEnum):
     GONE = "gone"
 
 
+class Edit(NamedTuple):
+    """In one table of the recipe, these keys give way to those."""
+
+    table: KeyPath
+    was: Keys
+    now: Keys
+
+
 @dataclass(frozen=True)
 class Finding:
-    where: str  # its key in the recipe
+    path: KeyPath
     status: Status
     evidence: str
-    was: str = ""
-    now: str = ""
+    edit: Edit | None = None
     is_missed: bool = False  # unchecked, though the old pages show it
+
+    @property
+    def where(self) -> str:
+        return "".join(f"[{key + 1}]" if isinstance(key, int) else f".{key}" for key in self.path)[1:]
 
     @property
     def is_doubt(self) -> bool:
@@ -30,12 +44,11 @@ class Finding:
 
 @dataclass(frozen=True)
 class Repair:
-    recipe: Recipe  # with the mended parts changed, and all others as they were
     findings: tuple[Finding, ...]
 
     @property
-    def is_changed(self) -> bool:
-        return any(finding.status is Status.MENDED for finding in self.findings)
+    def edits(self) -> list[Edit]:
+        return [finding.edit for finding in self.findings if finding.edit]
 
     @property
     def is_sound(self) -> bool:
@@ -43,4 +56,19 @@ class Repair:
         if any(finding.is_doubt for finding in self.findings):
             return False
         is_checked = any(finding.status is Status.SOUND for finding in self.findings)
-        return self.is_changed or (is_checked and not any(finding.is_missed for finding in self.findings))
+        return bool(self.edits) or (is_checked and not any(finding.is_missed for finding in self.findings))
+
+
+def settled(path: KeyPath, evidence: str, edit: Edit) -> Finding:
+    """The finding for a part that works, either as it was or with the edit."""
+    is_mended = edit.was != edit.now
+    return Finding(path, Status.MENDED if is_mended else Status.SOUND, evidence, edit if is_mended else None)
+
+
+def missed(path: KeyPath) -> Finding:
+    why = "none of the new pages is of this kind; run the recipe, and repair again if that fails"
+    return Finding(path, Status.UNCHECKED, why, is_missed=True)
+
+
+def keys_of(part: object, *names: str) -> Keys:
+    return {name: value for name in names if (value := getattr(part, name)) is not None}

@@ -1,22 +1,21 @@
-"""Finding the items again.
+"""Finding the items again. The links of a `follow` entry are items too.
 
-The candidates are the recipe's own selector, and selectors for those of the new page's lists whose members
-hold what the old items held. Each is run on the new pages, and described by how its items answer to the old
-ones. With none of the old data in sight, the shapes of their texts must do: a name, a price and a link, as
-before.
+The candidates are the recipe's own selector, and selectors for the lists of a new page whose members have
+the same shapes of text as the old items, such as a name, a price and a link. Each is run on the new pages.
+It should find every old item that is still there, and nothing that the old selector passed over.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence, Set
-from itertools import islice
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 
 from msgspec.structs import replace
 
 from siftwell.inference.groups import Group, all_groups
-from siftwell.inference.lists import rated_groups
 from siftwell.inference.looks import shape_of
-from siftwell.inference.outline import Box
-from siftwell.inference.repair.pairing import Sides, overlap
+from siftwell.inference.repair.pairing import Sides, form_of, is_one_a_page, one_to_one, overlap
 from siftwell.inference.samples import Item, Sample
 from siftwell.inference.scoring import Choice, Features, Scored, mean, passing, ranked
 from siftwell.inference.selectors import list_selectors
@@ -24,108 +23,82 @@ from siftwell.inference.tables import tables_of
 from siftwell.inference.trial import Trial, spread
 from siftwell.recipe.plan import RecordSet
 
-_MOST_GROUPS = 16
-_SELECTORS = 3
-_MOST_TRACED = 60
 _MOST_PAGES = 4
-_MODELS = 5
-_MOSTLY = 0.6
+_MOST_GROUPS = 12
+_SELECTORS = 3  # for each group
+_ENDING = 4  # signs of a shape
+_COMPARED = 5  # items from each side
 
 
 class ItemRepair:
     def __init__(self, old: Trial, news: Sequence[Sample], sides: Sides) -> None:
-        self._old = old
-        self._news = spread(news, _MOST_PAGES)
-        self._sides = sides
-        self._inside = Counter(phrase for item in old.items for phrase in sides.phrases(item))
-        self._outside = set[str]().union(*map(sides.on_page, sides.before)) - self._inside.keys()
-        self._is_single = len(old.items) == len({item.sample for item in old.items})
-        self._shown = {new: [item for item in old.items if self._is_shown(item, new)] for new in self._news}
-        self.traced = list(dict.fromkeys(item for items in self._shown.values() for item in items))
+        self._old, self._news, self._sides = old, spread(news, _MOST_PAGES), sides
+        self._per_page = len(old.items) / len(old.samples)
+        self._models = [self._shapes(item) for item in spread(old.items, _COMPARED)]
+        self._counts = Counter(phrase for item in old.items for phrase in sides.phrases(item))
+        self._outside = set[str]().union(*map(sides.on_page, sides.before)) - self._counts.keys()
+        self._shown = {one for _, one in sides.matches(old.items, [Item(new, None) for new in self._news])}
 
-    def plans(self) -> Iterator[RecordSet]:
-        """The recipe's own selector if it still serves, and then the best for each likely list."""
-        yield from passing([self._rated(self._old.source, {"unchanged": 1})])
-        best, seen = [], set[str]()
-        for group in self._groups(max(self._news, key=lambda new: len(self._shown[new]))):
-            fresh = [(score, plan) for score, plan in self._plans(group) if plan.selection not in seen]
-            seen.update(plan.selection for _, plan in fresh)
-            best += ranked(self._rated(plan, {"selector": score}) for score, plan in fresh)[:1]
-        yield from passing(ranked(best))[:_SELECTORS]
+    def best(self, tag: str | None = None) -> RecordSet | None:
+        """With a `tag`, only such elements may be items."""
+        rated = [self._rated(self._old.source, {"unchanged": 1})]
+        if rated[0].score <= 0 or rated[0].features["missed"]:
+            plans = {
+                plan.selection: (plan, score) for plan, score in chain(*map(self._plans, self._groups(tag)))
+            }
+            rated += [self._rated(plan, {"selector": score}) for plan, score in plans.values()]
+        return next(iter(passing(ranked(rated))), None)
 
-    def _own(self, item: Item) -> set[str]:
-        return {phrase for phrase in self._sides.phrases(item) if self._inside[phrase] == 1}
+    def _groups(self, tag: str | None) -> list[Group]:
+        """The likeliest, on the page that has the most of the old items' phrases."""
+        page = max(self._news, key=lambda new: len(self._sides.on_page(new) & self._counts.keys()))
+        if is_one_a_page(self._old.items):
+            large = (box for box in page.outline.boxes if 2 * box.count >= self._old.items[0].box.count)
+            groups = [Group([box], page.outline) for box in large if box.depth > 1]
+        else:
+            groups = [group for group in all_groups(page.outline) if tag in (None, group.members[0].tag)]
 
-    def _is_shown(self, item: Item, new: Sample) -> bool:
-        if self._is_single and not self._sides.pairs([Item(item.sample, None)], [Item(new, None)]):
-            return False
-        own = self._own(item)
-        return 2 * sum(map(len, own & self._sides.on_page(new))) > sum(map(len, own))
+        def worth(group: Group) -> float:
+            items = [Item(page, box.element, 0, group.elements) for box in spread(group.members, _COMPARED)]
+            return self._likeness(items) * min(len(group.members) / self._per_page, 1)
 
-    def _groups(self, page: Sample) -> list[Group]:
-        outline, traced = page.outline, spread(self._shown[page], _MOST_TRACED)
-        owners = {phrase: item for item in traced for phrase in self._own(item)}
-        held: dict[Box, Counter[Item]] = defaultdict(Counter)  # how many phrases of each old item
-        links = ((box.element.attr("href"), box) for box in outline.boxes)
-        for text, box in [*((line.text, line.box) for line in outline.lines), *links]:
-            if text in owners:
-                held[box][owners[text]] += 1
-        for box in reversed(outline.boxes):  # what a box holds, those around it hold too
-            if box in held and box.parent:
-                held[box.parent].update(held[box])
-        if self._is_single:
-            headline = next((box for box in outline.boxes if box.tag in ("h1", "h2")), outline.root)
-            fullest = sorted(held, key=lambda box: (-held[box].total() // 2, box.last - box.first))
-            boxes = [box for box in fullest or headline.lineage() if box.depth > 1]
-            return [Group([box], outline) for box in boxes[:_MOST_GROUPS]]
-        if not held:
-            return [one.value for one in rated_groups(outline)[:_MOST_GROUPS]]
+        return sorted(groups, key=worth, reverse=True)[:_MOST_GROUPS]
 
-        def worth(group: Group) -> tuple[int, int]:
-            tops = [held[box].most_common(1)[0] for box in group.members if box in held]
-            return len({item for item, _ in tops}), sum(dict(tops).values()) - len(group.members) // 2
-
-        return sorted(all_groups(outline), key=worth, reverse=True)[:_MOST_GROUPS]
-
-    def _plans(self, group: Group) -> Iterator[tuple[float, RecordSet]]:
-        plan = self._old.source
-        if plan.table and group.members[0].tag == "tr":
-            for score, css in islice(list_selectors(tables_of(group.members), group.outline), _SELECTORS):
-                yield score, replace(plan, table=css)
-            return
-        exact, wider = (list_selectors(group.members, group.outline, exact=one) for one in (True, False))
-        for score, css in dict.fromkeys([*islice(exact, _SELECTORS), *islice(wider, 1)]):
-            yield score, replace(plan, table=None, each=css)
+    def _plans(self, group: Group) -> Iterator[tuple[RecordSet, float]]:
+        plan, key, boxes = replace(self._old.source, table=None), "each", group.members
+        if self._old.source.table and boxes[0].tag == "tr":
+            key, boxes = "table", tables_of(boxes)
+        for exact in (True, False):
+            for score, css in islice(list_selectors(boxes, group.outline, exact=exact), _SELECTORS):
+                # In `tr:has(.bold)`, a class that several cells have is their styling, which may vary.
+                parts = re.findall(r":has\(([^()]*)\)$", css)
+                if all(len(boxes[0].element.select(part)) == 1 for part in parts if "." in part):
+                    yield replace(plan, **{key: css}), score
 
     def _rated(self, plan: RecordSet, features: Features) -> Scored[RecordSet]:
-        items, shown, phrases = Trial(self._news, plan).items, self.traced, self._sides.phrases
-        pairs = self._sides.pairs(shown, items) if shown and items else {}
-        taken = {phrase for old in pairs.values() for phrase in self._own(old)}
-        models = [] if shown else [self._shapes(item) for item in spread(self._old.items, _MODELS)]
-        shapes = map(self._shapes, spread(items, _MOST_TRACED) if models else [])
-        fullness = (
-            overlap(self._known(phrases(new)), self._known(phrases(old))) for new, old in pairs.items()
-        )
-        per_page = len(self._old.items) / len(self._old.samples)
+        items, phrases = Trial(self._news, plan).items, self._sides.phrases
+        pairs = one_to_one(self._sides.matches(self._old.items, items))
+        # A stray says what was on the old pages outside the items, or what an item that is found says.
+        taken = self._outside.union(*map(phrases, pairs.values()))
+        others = ({one for one in phrases(new) if self._counts[one] < 2} for new in items if new not in pairs)
+        strays = sum(2 * len("".join(own & taken)) > len("".join(own)) for own in others)
+        usual = min(self._per_page * len(self._news), len(self._old.items))
+        missed = len(self._shown - {*pairs.values()})
+        if plan is self._old.source and len(items) >= usual > 2 * missed:
+            missed = 0  # its list is as long as ever, so those few have moved to another, such as "most read"
         found = {
-            "missed": (1 - len(pairs) / len(shown)) ** 0.5 if shown else not items,
-            "fullness": mean(fullness),
-            "shapes": mean(max(overlap(own, one) for one in models) for own in shapes),
-            "count": 1 if shown else min(len(items) / len(self._news) / per_page, 1) ** 2,
-            "strays": mean(item not in pairs and self._is_stray(item, taken) for item in items) ** 0.5,
+            "shapes": self._likeness(spread(items, 4 * _COMPARED)),
+            "count": math.sqrt(min(len(items) / usual, 1)),
+            "missed": math.sqrt(missed / max(len(self._shown), usual)),
+            "strays": math.sqrt(strays / max(len(items), 1)),
         }
         return Choice.NEW_ITEMS.rate(plan, {**features, **found})
 
-    def _known(self, phrases: frozenset[str]) -> set[str]:
-        return {phrase for phrase in phrases if phrase in self._inside or phrase in self._outside}
+    def _likeness(self, items: Sequence[Item]) -> float:
+        return mean(max(overlap(own, model) for model in self._models) for own in map(self._shapes, items))
 
-    def _is_stray(self, item: Item, taken: Set[str]) -> bool:
-        """Whether it was on the old pages and was no item, or repeats one of the items that are `taken`."""
-        own = [phrase for phrase in self._sides.phrases(item) if self._inside[phrase] < 2]
-        old = (phrase for phrase in own if phrase in self._outside or phrase in taken)
-        return sum(map(len, old)) > _MOSTLY * sum(map(len, own))
-
-    def _shapes(self, item: Item) -> set[tuple[str, int]]:
-        """The shape of each phrase, numbered so that two prices count as two."""
-        counts = Counter(map(shape_of, self._sides.phrases(item)))
+    def _shapes(self, item: Item) -> set[tuple[object, int]]:
+        """The form and ending of each phrase, numbered so that two prices count as two."""
+        signs = ((form_of(phrase), shape_of(phrase)[-_ENDING:]) for phrase in self._sides.phrases(item))
+        counts = Counter(chain(*signs))
         return {(shape, number) for shape, count in counts.items() for number in range(count)}

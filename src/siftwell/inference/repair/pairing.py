@@ -1,18 +1,18 @@
 """Which new page or item is which old one, told by what they say: the part that a redesign leaves alone.
 
-A *phrase* is a line of text, a link or a caption. Two items are the same where they share phrases that few
-other items have, so URLs, file names and order may all change.
+A *phrase* is a line of text, a link or a caption. A new item is an old one if it has enough of the phrases
+that only that one had, so URLs, file names and order may all change. "Brass lamp" and "/lamp/7" tell a card,
+and "In stock" does not.
 """
 
-import re
-from collections import defaultdict
-from collections.abc import Collection, Hashable, Sequence, Set
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable, Sequence, Set
 from pathlib import PurePath
 from typing import TypeVar
-from urllib.parse import urlsplit
 
 from siftwell.document import tidy
 from siftwell.extraction.results import SavedPage
+from siftwell.inference.looks import Look, is_wordy, look_of, shape_of
 from siftwell.inference.samples import Item, Sample
 from siftwell.inference.spots import boxes_in, own_lines
 
@@ -20,20 +20,17 @@ T = TypeVar("T")
 Pairs = dict[Item, Item]  # each new item's old self
 
 _TELLING_ATTRIBUTES = ("href", "src", "title", "alt", "content", "datetime")
-_WORD = re.compile(r"[^\W\d_]{2}")
-_COMMON = 8  # a phrase that more items than this share tells nothing of which is which
-_LONG_ENOUGH = 12  # characters; a longer phrase is no rarer
-_SAME_ITEM = 0.3  # the share of an item's rare phrases that its new self must have
+_RAREST_WORDS, _RAREST_NUMBER = 12, 3  # characters; a longer phrase tells no more
+_SAME_ITEM = 0.4  # the share of an item's own phrases that its new self must have
 
 
 class Sides:
     """The pages from before and after."""
 
     def __init__(self, before: Sequence[Sample], after: Sequence[Sample]) -> None:
-        self.before = before
-        self.after = after
+        self.before, self.after = before, after
         self._phrases: dict[object, frozenset[str]] = {}
-        self.counterpart = {new: self._nearest(new) for new in after}
+        self._counterpart = {new: max(before, key=lambda old: self._closeness(old, new)) for new in after}
 
     def phrases(self, item: Item) -> frozenset[str]:
         key = (item.box, getattr(item.neighbours, "nests", False))
@@ -49,52 +46,63 @@ class Sides:
 
     def like(self, olds: Collection[Sample]) -> list[Sample]:
         """The new pages that are of a kind with these old ones."""
-        return [new for new in self.after if new.is_markup and self.counterpart[new] in olds]
+        return [new for new in self.after if self._counterpart[new] in olds]
 
-    def is_moved(self, new: Sample) -> bool:
-        """Whether most of what it says was on one old page."""
-        return 2 * len(self.on_page(self.counterpart[new]) & self.on_page(new)) > len(self.on_page(new))
+    def matches(self, olds: Sequence[Item], news: Sequence[Item]) -> list[tuple[Item, Item]]:
+        """Each new item with each old one whose phrases it has, the likeliest first."""
+        counts = Counter(phrase for old in olds for phrase in self.phrases(old))
+        owners = {phrase: old for old in olds for phrase in self.phrases(old) if counts[phrase] == 1}
+        totals, kept = Counter[Item](), Counter[tuple[Item, Item]]()
+        for phrase, old in owners.items():
+            totals[old] += _rarity(phrase)
+        for new in news:
+            for phrase in sorted(self.phrases(new) & owners.keys()):
+                kept[new, owners[phrase]] += _rarity(phrase)
+        found = [(new, old) for (new, old), size in kept.most_common() if size >= _SAME_ITEM * totals[old]]
+        if is_one_a_page(olds):  # such a page shares most of its phrases with the rest of its site
+            return [(new, old) for new, old in found if is_same_page(old.sample, new.sample)]
+        return found
 
-    def pairs(self, olds: Sequence[Item], news: Sequence[Item]) -> Pairs:
-        found = _pair_up([self.phrases(item) for item in olds], [self.phrases(item) for item in news])
-        pairs = {news[new]: olds[old] for new, old in found.items()}
-        if len({item.sample for item in [*olds, *news]}) < len(olds) + len(news):
-            return pairs
-        # Pages of one site share most of their phrases, so one record a page must have the same title too.
-        pairs = {new: old for new, old in pairs.items() if self._has_title_of(new.sample, old.sample)}
-        by_name = {name_of(old.sample.saved): old for old in olds if old.sample.saved.url}
-        return pairs | {new: by_name[name] for new in news if (name := name_of(new.sample.saved)) in by_name}
-
-    def _has_title_of(self, new: Sample, old: Sample) -> bool:
-        """Whether the pages have the same h1, or the same title with the old h1's words still there."""
-        own, other = (
-            [tidy(one.text) for one in page.document.select("head > title,h1")] for page in (old, new)
+    def _closeness(self, old: Sample, new: Sample) -> tuple[float, ...]:
+        has_step = bool(new.step_of) and new.step_of == old.step_of
+        has_url = bool(new.saved.url) and name_of(old.saved) == name_of(new.saved)
+        return (
+            has_step,
+            has_url,
+            overlap(self.on_page(old), self.on_page(new)),
+            old.is_markup == new.is_markup,
         )
-        is_kept = own[:1] == other[:1] and (len(own) < 2 or own[-1] in self.on_page(new))
-        return is_kept or own[-1:] == other[-1:]
 
-    def _nearest(self, new: Sample) -> Sample:
-        def closeness(old: Sample) -> tuple[bool, float, bool]:
-            has_name = name_of(old.saved) == name_of(new.saved)
-            return has_name and bool(new.saved.url), overlap(self.on_page(old), self.on_page(new)), has_name
 
-        return max(self.before, key=closeness)
+def _rarity(phrase: str) -> int:
+    return min(len(phrase), _RAREST_WORDS if is_wordy(phrase) else _RAREST_NUMBER)
+
+
+def is_one_a_page(items: Sequence[Item]) -> bool:
+    return len({item.sample for item in items}) == len(items)
+
+
+def is_same_page(old: Sample, new: Sample) -> bool:
+    """Whether it has the old page's URL, or its headline."""
+    was, now = (page.document.select("h1")[:1] or page.document.select("h2,title")[:2] for page in (old, new))
+    has_headline = not was or tidy(was[0].text) in [tidy(one.text) for one in now]
+    return has_headline or (bool(old.saved.url) and name_of(old.saved) == name_of(new.saved))
 
 
 def name_of(page: SavedPage) -> str:
     """What a page is known by on a copy of its site: its path, or its file's name and folder."""
-    if page.url:
-        return path_of(page.url)
     path = PurePath(page.source)
-    return "/".join(path.parts[-2:]) if path.stem == "index" else path.name
+    return path_of(page.url) if page.url else "/".join(path.parts[-2:]) if path.stem == "index" else path.name
 
 
 def path_of(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-    except ValueError:
-        return url
-    return f"{parts.path}?{parts.query}" if parts.query else parts.path
+    """A site may have been saved from two hosts, so its URLs are compared without them."""
+    return url.partition("://")[2].partition("/")[2]
+
+
+def form_of(text: str) -> Look | str:
+    """Its look, or its shape if it is a code or the like."""
+    return shape_of(text) if look_of(text) is Look.WORDS and not is_wordy(text) else look_of(text)
 
 
 def overlap(one: Set[Hashable], other: Set[Hashable]) -> float:
@@ -102,43 +110,9 @@ def overlap(one: Set[Hashable], other: Set[Hashable]) -> float:
     return shared and shared / (len(one) + len(other) - shared)
 
 
-def _pair_up(old: Sequence[Set[str]], new: Sequence[Set[str]]) -> dict[int, int]:
-    """For each new bag of phrases, the old one that shares its rare phrases; one to one."""
-    holders: dict[str, list[int]] = defaultdict(list)
-    for index, phrases in enumerate(old):
-        for phrase in phrases:
-            holders[phrase].append(index)
-    most = max(1, min(_COMMON, len(old) // 2))
-    weights = {
-        text: min(len(text), _LONG_ENOUGH) / len(held) for text, held in holders.items() if len(held) <= most
-    }
-    rare = [phrases & weights.keys() for phrases in old]
-    totals = [sum(weights[phrase] for phrase in sorted(phrases)) for phrases in rare]
-    scored = []
-    for position, phrases in enumerate(new):
-        shared: dict[int, float] = defaultdict(float)
-        for phrase in sorted(phrases & weights.keys()):
-            for index in holders[phrase]:
-                shared[index] += weights[phrase]
-        scored += [
-            (-weight / totals[index], abs(position - index), position, index)
-            for index, weight in shared.items()
-            if weight >= _SAME_ITEM * totals[index] and _is_no_accident(rare[index], phrases)
-        ]
-    return dict(sorted(one_to_one([(position, index) for _, _, position, index in sorted(scored)]).items()))
-
-
-def one_to_one(likeliest_first: Sequence[tuple[T, T]]) -> dict[T, T]:
+def one_to_one(likeliest_first: Iterable[tuple[T, T]]) -> dict[T, T]:
     pairs: dict[T, T] = {}
-    taken = set()
     for one, other in likeliest_first:
-        if one not in pairs and other not in taken:
+        if one not in pairs and other not in pairs.values():
             pairs[one] = other
-            taken.add(other)
     return pairs
-
-
-def _is_no_accident(rare: Set[str], phrases: Set[str]) -> bool:
-    """Two items may well have a price or two in common."""
-    shared = rare & phrases
-    return len(shared) > 2 or any(map(_WORD.search, shared)) or not any(map(_WORD.search, rare))
