@@ -293,3 +293,30 @@ def test_the_ends_of_a_range_are_watched(site, state):
     assert run(2).ok
     with pytest.warns(RuntimeWarning, match="pay_max .* may now read something else"):
         run(200)
+
+
+@pytest.mark.parametrize(
+    ("later", "alarm"),
+    [
+        (lambda pay, views, bonus: (views, pay, bonus), "another field's"),
+        (lambda pay, views, bonus: (bonus, views, pay), "far below"),
+        (lambda pay, views, bonus: (pay * 100, views, bonus), "another scale"),
+        (lambda pay, views, bonus: (pay * 11 // 10, views * 9 + 1, bonus), None),
+    ],
+    ids=["two fields", "a field and an unread column", "a new unit", "growth"],
+)
+def test_whole_numbers_that_change_places_or_units_are_drift(site, state, later, alarm):
+    fields = {
+        name: {"css": f"td:nth-child({n})", "type": "integer"} for n, name in ((1, "pay"), (2, "views"))
+    }
+    plan = {"crawl": {"start": site.url, "delay": 0}, "records": {"jobs": {"each": "tr", "fields": fields}}}
+
+    def run(change):
+        rows = (change(30_000 + 250 * n, 29_001 + 313 * n, 2_000 + 50 * n) for n in range(30))
+        site.pages = {"/": "<table>" + "".join("<tr><td>{}<td>{}<td>{}".format(*row) for row in rows)}
+        with warnings.catch_warnings(action="ignore"):
+            return siftwell.run(siftwell.Recipe.from_dict(plan), state).problems
+
+    assert run(lambda *row: row) == []
+    problems = run(later)
+    assert alarm in problems[0] if alarm else problems == []

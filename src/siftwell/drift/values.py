@@ -163,15 +163,27 @@ def _odd_kinds(old: ColumnSample, new: ColumnSample) -> Iterator[tuple[str, Call
     yield "are cut short", lambda each: str(each).endswith(("…", "...")), 0.5
     if len(set(was)) >= _ENOUGH:  # a column with few values, such as a status, may well become all alike
         yield "are the same", lambda each: each == commonest, 0.85
-    others = {value for each in old.of.columns.values() for value in each.values}.difference(was)
-    yield "were another field's", lambda each: isinstance(each, str) and each in others, 0.85
+    # When a sale ends, a price takes the former price's values. So numbers count only if they trade places.
+    others = {
+        value
+        for before, after in column_pairs(old.of, new.of)
+        if isinstance(commonest, str)
+        or 2 * sum(map(set(was).__contains__, after.values)) > len(before.values)
+        for value in before.values
+    }.difference(was)
+    yield "were another field's", others.__contains__, 0.85
     if new.is_unit:
         yield "are new", lambda each: each not in was, 0.5
     elif new.is_exact and len(styles := {re.sub(r"[^\W_]", "", str(each)) for each in was}) == 1:
         yield "have new punctuation", lambda each: re.sub(r"[^\W_]", "", str(each)) not in styles, 0.5
-    if all(isinstance(each, Decimal) for each in was + new.values) and (usual := median_low(was)) > 0:
+    if not new.is_exact and all(map(is_number, was + new.values)) and (usual := median_low(was)) > 0:
         low, high = min(*was, usual / _FALL), max(*was, usual * _RISE)
-        yield "are on another scale", lambda each: 0 < each < low or each > high, 0.1
+        # A few counts may soar overnight, where amounts do not. But all amounts may fall far in a sale.
+        is_amount = isinstance(usual, Decimal)
+        yield "are on another scale", lambda each: 0 < each < low or each > high, 0.1 if is_amount else 0.85
+        if not is_amount and len(set(was)) >= _ENOUGH:
+            floor = min(was) / 5
+            yield "are far below all of the old ones", lambda each: 0 < each < floor, 0.85
 
 
 def new_ids(old: ColumnSample, new: ColumnSample) -> str | None:
