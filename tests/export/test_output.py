@@ -13,7 +13,7 @@ import pytest
 from siftwell.base.columns import Column, Table
 from siftwell.errors import OutputError, UsageError
 from siftwell.export.files import whole_file, write_whole
-from siftwell.export.output import Output
+from siftwell.export.output import Output, Written
 
 ENDINGS = ["csv", "tsv", "json", "jsonl", "xlsx", "parquet", "sqlite"]
 OLD, NEW = [("old", Decimal(1))], [("new", Decimal(2))]
@@ -22,7 +22,7 @@ PRELUDE = """
 import os, resource, signal, sys
 from siftwell.base.columns import *
 from siftwell.errors import OutputError
-from siftwell.export.output import Output
+from siftwell.export.output import Output, Written
 books = Table("books", (Column("upc"), Column("price", Kind.DECIMAL)), key=("upc",))
 """
 
@@ -239,3 +239,7 @@ def test_a_terminal_gets_a_short_table_in_which_text_stays_text(export, books, c
     assert lines[0] == "books: 500 rows"
     assert lines[3] == "[red]\\x1b[2J長長長長長長 …  12345678901234567890.5"
     assert lines[23] == "... and 480 more rows. Save everything with -o books.csv"
+
+
+def test_a_set_named_rows_is_not_named_twice():
+    assert str(Written("rows", "x.csv", 2)) == "2 rows written to x.csv"

@@ -37,7 +37,7 @@ class Written(Struct, frozen=True):
     def __str__(self) -> str:
         what = counted(self.rows, "rejection")
         if not self.rejections:
-            what = f"{counted(self.rows, 'row')} of {self.table}"
+            what = counted(self.rows, "row") + f" of {self.table}" * (self.table != "rows")
         if self.withheld:
             return f"{what} not written: {self.withheld}"
         spared = f" ({self.instead_of} is left as it was)" if self.instead_of else ""
