@@ -41,6 +41,10 @@ def test_help_loads_no_heavy_library():
     ("words", "status", "message"),
     [
         (["rnu"], 2, 'did you mean "run"'),
+        (["run", "shop.toml", "--dealy", "0"], 2, 'did you mean "--delay"'),
+        (["https://shop.example/"], 2, "siftwell scrape URL"),
+        (["shop.toml"], 2, "siftwell run RECIPE"),
+        (["runs", "."], 1, "is a folder"),
         (["run", "none.toml"], 2, "none.toml"),
         (["run", "shop"], 2, "Did you mean shop.toml?"),
         (["try", "http://127.0.0.1/"], 2, "siftwell scrape URL"),

@@ -2,15 +2,16 @@
 
 import argparse
 import gc
+import re
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 
 from siftwell import __version__
 from siftwell.base.terminal import printable
 from siftwell.cli.streams import guard_streams
-from siftwell.errors import SiftwellError
+from siftwell.errors import SiftwellError, UsageError
 
 # Each has a module in cli/commands with `add_arguments(parser)` and `main(arguments) -> int`.
 COMMANDS = {
@@ -78,9 +79,24 @@ def parser_for(name: str) -> argparse.ArgumentParser:
 
 
 def _run(name: str, words: list[str]) -> int:
-    arguments = parser_for(name).parse_intermixed_args(words)
+    parser = parser_for(name)
+    arguments, unknown = parser.parse_known_intermixed_args(words)
+    if unknown:
+        options = re.findall(r"--[a-z-]+", parser.format_usage())
+        hint = (
+            _did_you_mean(unknown[0].partition("=")[0], options)
+            or f"siftwell {name} --help lists the options."
+        )
+        raise UsageError(f"unrecognized arguments: {' '.join(unknown)}; {hint}")
     status: int = arguments.main(arguments)
     return status
+
+
+def _did_you_mean(word: str, known: Iterable[str]) -> str:
+    import difflib
+
+    near = difflib.get_close_matches(word, list(known), 1)
+    return f'did you mean "{near[0]}"?' if near else ""
 
 
 def _without_command(words: list[str]) -> int:
@@ -88,10 +104,7 @@ def _without_command(words: list[str]) -> int:
         print(f"siftwell {__version__}")
         return 0
     if words and words[0] not in ("-h", "--help", "help"):
-        import difflib
-
-        near = difflib.get_close_matches(words[0], COMMANDS, 1)
-        hint = f'did you mean "{near[0]}"?' if near else "siftwell --help lists them."
+        hint = _did_you_mean(words[0], COMMANDS) or "siftwell --help lists them."
         if "://" in words[0]:
             hint = "to get a table from a URL: siftwell scrape URL -o table.csv"
         elif words[0].endswith(".toml"):

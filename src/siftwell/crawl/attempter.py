@@ -9,8 +9,8 @@ from siftwell.crawl.frontier import Lane
 from siftwell.crawl.kept import KeptReplies, Supply
 from siftwell.crawl.politeness.hosts import Hosts
 from siftwell.crawl.recorder import Recorder
+from siftwell.crawl.session.base import Session
 from siftwell.crawl.session.client import Client
-from siftwell.crawl.session.signin import Session
 from siftwell.crawl.setup import Setup
 from siftwell.crawl.visitors import Visitor
 from siftwell.fetch.messages import Failure, Reply

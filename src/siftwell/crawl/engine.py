@@ -23,8 +23,8 @@ from siftwell.crawl.politeness.pacing import Pace
 from siftwell.crawl.progress import Progress
 from siftwell.crawl.recorder import Recorder
 from siftwell.crawl.refresh import Refresh
+from siftwell.crawl.session.base import Session
 from siftwell.crawl.session.client import Client
-from siftwell.crawl.session.signin import open_session
 from siftwell.crawl.setup import Setup
 from siftwell.crawl.visitors import Visitor
 from siftwell.recipe.steps import CRAWL, SITEMAP
@@ -75,7 +75,11 @@ class Engine:
         self._hosts = Hosts(
             crawl, self._client, visitor.fetcher, journal, self._frontier, self.progress, commons
         )
-        self._session = open_session(setup, journal, visitor, self._client, self._hosts, self._frontier)
+        self._session = Session()
+        if crawl.login:
+            from siftwell.crawl.session.signin import SignIn
+
+            self._session = SignIn(setup, journal, visitor, self._client, self._hosts, self._frontier)
         stored = StoredRun(journal.state, journal.run, setup.recipe)
         self._impostors = Impostors(stored, journal)
         parts = self._client, self._hosts, self._session, self._impostors, self._kept, self._recorder

@@ -15,6 +15,7 @@ from siftwell.base.urls import host_of, origin_of, shape_of
 from siftwell.crawl.attempt import Attempt, describe, is_transient
 from siftwell.crawl.frontier import Frontier
 from siftwell.crawl.politeness.hosts import Hosts
+from siftwell.crawl.session.base import Session
 from siftwell.crawl.session.client import Client
 from siftwell.crawl.session.proofs import Proofs
 from siftwell.crawl.session.views import PageViewer
@@ -37,37 +38,6 @@ from siftwell.store.journal import Journal
 _REFUSALS_OF_ONE_PAGE = 1
 _TEMPORARY = (302, 303, 307)
 _WAY_IN = lazy_regex(r"log[-_]?[io]n|sign[-_]?[io]n|\b(?:o?auth|authorize|sso|expired)\b", re.I)
-
-
-class Session:
-    """What the engine asks of a session. This one is for a site that needs no signing in."""
-
-    async def when_quiet(self, has_work: Callable[[], bool]) -> None:
-        """Called while no visit is under way. It may make visits pending again."""
-
-    def admits(self, under_way: int) -> bool:
-        """Whether another visit may start."""
-        return True
-
-    def refusal(self, url: str) -> Fault | None:
-        return None
-
-    def has_lapsed(self, attempt: Attempt) -> bool:
-        return False
-
-    def after(self, attempt: Attempt) -> Fault | None:
-        """Called for each attempt. One that has lapsed is made again, unless this gives up on it."""
-        return None
-
-    def suspect(self, attempt: Attempt) -> bool:
-        """Whether a page that is unlike its peers is to be asked for again, after a new sign-in."""
-        return False
-
-
-def open_session(
-    setup: Setup, journal: Journal, visitor: Visitor, client: Client, hosts: Hosts, frontier: Frontier
-) -> Session:
-    return SignIn(setup, journal, visitor, client, hosts, frontier) if setup.crawl.login else Session()
 
 
 class SignIn(Session):
