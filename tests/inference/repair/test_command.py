@@ -1,4 +1,5 @@
 import json
+import re
 
 RECIPE = """# Lamps, checked weekly.
 locale = "en-GB"
@@ -81,7 +82,7 @@ def test_a_sound_recipe_is_printed_as_it_is_and_a_lost_field_is_named(cli, tmp_p
 
 def test_a_crawl_whose_links_broke_is_mended_in_two_rounds_from_its_state_file(cli, site, tmp_path):
     recipe = tmp_path / "lamps.toml"
-    recipe.write_text(RECIPE)
+    recipe.write_text(re.sub("pages = .*", "", RECIPE))
     site.pages.update(shop())
     run = ("run", recipe, "--start", site.url)
     rows = [json.loads(line) for line in cli(*run).stdout.splitlines()]

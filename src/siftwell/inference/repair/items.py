@@ -9,13 +9,14 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import chain, islice
 
 from msgspec.structs import replace
 
 from siftwell.inference.groups import Group, all_groups
 from siftwell.inference.looks import shape_of
-from siftwell.inference.repair.pairing import Sides, form_of, is_one_a_page, one_to_one, overlap
+from siftwell.inference.repair.pairing import Pairs, Sides, form_of, is_one_a_page, one_to_one, overlap
 from siftwell.inference.samples import Item, Sample
 from siftwell.inference.scoring import Choice, Features, Scored, mean, passing, ranked
 from siftwell.inference.selectors import list_selectors
@@ -33,14 +34,13 @@ _COMPARED = 5  # items from each side
 class ItemRepair:
     def __init__(self, old: Trial, news: Sequence[Sample], sides: Sides) -> None:
         self._old, self._news, self._sides = old, spread(news, _MOST_PAGES), sides
-        self._per_page = len(old.items) / len(old.samples)
-        self._models = [self._shapes(item) for item in spread(old.items, _COMPARED)]
+        self._per_page, self._models = len(old.items) / len(old.samples), spread(old.items, _COMPARED)
         self._counts = Counter(phrase for item in old.items for phrase in sides.phrases(item))
         self._outside = set[str]().union(*map(sides.on_page, sides.before)) - self._counts.keys()
         self._shown = {one for _, one in sides.matches(old.items, [Item(new, None) for new in self._news])}
 
     def best(self, tag: str | None = None) -> RecordSet | None:
-        """With a `tag`, only such elements may be items."""
+        """For links, the `tag` is that of the only elements that may be items."""
         rated = [self._rated(self._old.source, {"unchanged": 1})]
         if rated[0].score <= 0 or rated[0].features["missed"]:
             plans = {
@@ -57,10 +57,14 @@ class ItemRepair:
             groups = [Group([box], page.outline) for box in large if box.depth > 1]
         else:
             groups = [group for group in all_groups(page.outline) if tag in (None, group.members[0].tag)]
+            links = [
+                box for box in page.outline.boxes if tag and self._counts[box.element.attr("href") or ""]
+            ]
+            groups += [Group(links, page.outline)] * bool(links)
 
         def worth(group: Group) -> float:
             items = [Item(page, box.element, 0, group.elements) for box in spread(group.members, _COMPARED)]
-            return self._likeness(items) * min(len(group.members) / self._per_page, 1)
+            return self._likeness(items, {}) * min(len(group.members) / self._per_page, 1)
 
         return sorted(groups, key=worth, reverse=True)[:_MOST_GROUPS]
 
@@ -87,18 +91,22 @@ class ItemRepair:
         if plan is self._old.source and len(items) >= usual > 2 * missed:
             missed = 0  # its list is as long as ever, so those few have moved to another, such as "most read"
         found = {
-            "shapes": self._likeness(spread(items, 4 * _COMPARED)),
+            "shapes": self._likeness(spread(items, 4 * _COMPARED), pairs),
             "count": math.sqrt(min(len(items) / usual, 1)),
             "missed": math.sqrt(missed / max(len(self._shown), usual)),
             "strays": math.sqrt(strays / max(len(items), 1)),
         }
         return Choice.NEW_ITEMS.rate(plan, {**features, **found})
 
-    def _likeness(self, items: Sequence[Item]) -> float:
-        return mean(max(overlap(own, model) for model in self._models) for own in map(self._shapes, items))
+    def _likeness(self, items: Sequence[Item], pairs: Pairs) -> float:
+        """To their old selves, or else to the nearest of a few old items."""
+        phrases = self._sides.phrases
+        models = ((phrases(new), [pairs[new]] if new in pairs else self._models) for new in items)
+        return mean(max(overlap(_shapes(own), _shapes(phrases(old))) for old in olds) for own, olds in models)
 
-    def _shapes(self, item: Item) -> set[tuple[object, int]]:
-        """The form and ending of each phrase, numbered so that two prices count as two."""
-        signs = ((form_of(phrase), shape_of(phrase)[-_ENDING:]) for phrase in self._sides.phrases(item))
-        counts = Counter(chain(*signs))
-        return {(shape, number) for shape, count in counts.items() for number in range(count)}
+
+@lru_cache(maxsize=1024)
+def _shapes(phrases: frozenset[str]) -> set[tuple[object, int]]:
+    """The form and ending of each phrase, numbered so that two prices count as two."""
+    counts = Counter(sign for one in phrases for sign in (form_of(one), shape_of(one)[-_ENDING:]))
+    return {(shape, number) for shape, count in counts.items() for number in range(count)}

@@ -36,7 +36,7 @@ from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.steps import Step
 
 _MOST_ITEMS = 100  # on which each candidate is run
-_NO_REPLY = "the records that lead to it are sound, but its requests gave no page; mend them by hand"
+_NO_REPLY = "its requests gave no page, and no earlier step explains that; mend them by hand"
 
 
 def mend(recipe: Recipe, before: Sequence[Sample], after: Sequence[Sample]) -> Repair:
@@ -87,10 +87,10 @@ def _mend_set(recipe: Recipe, step: Step, plan: RecordSet, sides: Sides) -> Iter
     alike = _pages_of(step, sides.like(olds))
     moved = (new for new in alike if not new.named_only and any(is_same_page(old, new) for old in olds))
     if not olds:
-        is_all = len(recipe.records) == 1 and not (plan.is_joined or plan.pages)
-        yield Finding(
-            path, Status.UNSURE if is_all else Status.UNCHECKED, "the old pages give no record of it"
-        )
+        # After an earlier repair it reads the new pages, and rightly not the old ones.
+        is_lost = len(recipe.records) == 1 and not any(one.rows for _, one in results(sides.after))
+        status = Status.UNSURE if is_lost and not (plan.is_joined or plan.pages) else Status.UNCHECKED
+        yield Finding(path, status, "as it is now, it reads no record from the old pages")
     elif news := dict(results(alike)) or dict(results(_pages_of(step, sides.after) if plan.pages else [])):
         yield from _mend_items(path, step, Trial(olds, plan, recipe), list(news), sides)
     elif new := next(moved, None):

@@ -7,6 +7,7 @@ and "In stock" does not.
 
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Sequence, Set
+from functools import lru_cache
 from pathlib import PurePath
 from typing import TypeVar
 
@@ -74,6 +75,7 @@ class Sides:
         )
 
 
+@lru_cache(maxsize=65536)
 def _rarity(phrase: str) -> int:
     return min(len(phrase), _RAREST_WORDS if is_wordy(phrase) else _RAREST_NUMBER)
 
@@ -112,7 +114,9 @@ def overlap(one: Set[Hashable], other: Set[Hashable]) -> float:
 
 def one_to_one(likeliest_first: Iterable[tuple[T, T]]) -> dict[T, T]:
     pairs: dict[T, T] = {}
+    taken = set()
     for one, other in likeliest_first:
-        if one not in pairs and other not in pairs.values():
+        if one not in pairs and other not in taken:
             pairs[one] = other
+            taken.add(other)
     return pairs
