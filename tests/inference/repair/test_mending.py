@@ -331,3 +331,27 @@ def test_old_items_that_moved_to_a_sidebar_change_nothing(teaser):
     after = listing(CARD, lamps(50)) + listing(teaser, lamps(count=3), "<ol>{}</ol>")
     repair = repaired(cards(), listing(CARD, lamps()), after)
     assert (repair.is_sound, repair.is_changed) == (True, False)
+
+
+def test_values_in_other_items_do_not_make_up_for_those_that_are_lost():
+    before, after = (
+        listing(CARD, [row | {"more": more * (row["n"] == n)} for row in lamps()])
+        for n, more in [(0, "<i>New</i>"), (1, "<i>2 left</i>")]
+    )
+    assert doubts(repaired(cards(badge={"css": "i", "required": False}), before, after)) == ["badge"]
+
+
+def test_a_class_that_is_a_value_is_no_part_of_a_selector():
+    page = "<h1>Brass reading lamp</h1><p class='{} Five'></p><p{}>Made in Kent</p><p>Two bulbs</p>"
+    stars = {
+        "css": ".stars",
+        "attr": "class",
+        "regex": r"s (\w+)",
+        "type": "choice",
+        "choices": ["One", "Five"],
+    }
+    after = page.format("x9f3k2", "")
+    repair = repaired(
+        {"fields": {"stars": stars, "origin": ".from"}}, page.format("stars", " class=from"), after
+    )
+    assert column(repair, after.replace("Five", "One"), "origin") == ["Made in Kent"]

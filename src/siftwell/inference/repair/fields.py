@@ -76,8 +76,7 @@ class FieldRepair:
         """Without spots, as in JSON, the field is only checked."""
         self._field, self._old, self._new = field, _Values(field, old), new
         self._known = {new: old for new, old in pairs.items() if old in self._old.values}
-        # Of the items that were not seen before, somewhat more may lack a value than did.
-        self._expected = len(self._known) + int((len(new.items) - len(pairs)) * old.read(field).fill ** 2)
+        self._strangers = set(new.items) - pairs.keys()
         is_plain = has_spots and not any(keys_of(field, *_OTHER_KEYS).values())
         self._traced = dict(self._successions() if is_plain else ())
 
@@ -113,14 +112,15 @@ class FieldRepair:
 
     def _routes(self) -> Iterator[Route]:
         """They keep the field's type and checks. Heirs that hold their old value are the first models."""
-        field, tried = self._field, set[str]()
+        field, tried, old = self._field, set[str](), self._old.trial
+        by_class = (one for one in old.source.fields if one.attr == "class")
+        classes = {str(text) for one in by_class for text in one.choices or old.texts(one).filled}
         heirs = (one.heir for one in sorted(self._traced.values(), key=lambda one: one.heir in one.holders))
         kinds = {(spot.attr, spot.box.path, spot.box.classes): spot for spot in heirs if spot}
         for route in chain(*map(self._routes_to, list(kinds.values())[-_MODELS:])):
             found = replace(field, **{key: getattr(route.value, key) for key in _FINDING_KEYS})
             if field.type == "url" and field.attr is None and found.attr in ("href", "src"):
                 found = replace(found, attr=None)
-            classes = _Values(found, self._new).texts.values() if found.attr == "class" else ()
             # `.Three` finds only three stars, and the words beside one or two values may be data too.
             is_data = any(f".{text}" in str(found.css) for text in classes)
             is_worded = (found.label or "()=" in str(found.xpath)) and not field.label
@@ -158,7 +158,7 @@ class FieldRepair:
             "changed": (features["changed"] * min(len(known) / _FEW, 1)) ** 2,
             "resized": min(abs(features["resized"]), 1) ** 2,
             "stale": math.sqrt(features["stale"]),
-            "lost": math.sqrt(max(self._expected - len(column.values), 0) / max(self._expected, 1)),
+            "lost": math.sqrt(self._lost(column)),
             "misread": any(self._is_misread(column, new) for new in differing),
         }
         return Choice.NEW_FIELD.rate(column, features)
@@ -189,6 +189,13 @@ class FieldRepair:
             "other_label": not agrees and (is_other_cost or label not in (None, own.header or own.label)),
             "stale": one.is_stale(spot) or is_undercut or is_foreign,
         }
+
+    def _lost(self, column: _Values) -> float:
+        """The share of the values that it lacks. Of items not seen before, more may lack one than did."""
+        expected = int(len(self._strangers) * self._old.trial.read(self._field).fill ** 2)
+        lacking = max(expected - len(self._strangers & column.values.keys()), 0)
+        lacking += sum(new not in column.values for new in self._known)
+        return lacking / max(expected + len(self._known), 1)
 
     def _is_misread(self, column: _Values, new: Item) -> bool:
         """Whether the item shows its old value as often as before, and the field gives another or none."""
