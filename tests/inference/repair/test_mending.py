@@ -355,3 +355,14 @@ def test_a_class_that_is_a_value_is_no_part_of_a_selector():
         {"fields": {"stars": stars, "origin": ".from"}}, page.format("stars", " class=from"), after
     )
     assert column(repair, after.replace("Five", "One"), "origin") == ["Made in Kent"]
+
+
+def test_an_item_that_had_no_value_is_not_given_one_from_its_other_texts():
+    def page(badge, note):
+        marks = [
+            f"<p{badge}>Only {n} left</p>" if n % 3 else f"<p{note}>Order by phone</p>" for n in range(10)
+        ]
+        return listing(CARD, [row | {"more": mark} for row, mark in zip(lamps(), marks, strict=True)])
+
+    record_set = cards(stock={"css": ".stock", "required": False})
+    assert doubts(repaired(record_set, page(" class=stock", " class=note"), page("", ""))) == ["stock"]

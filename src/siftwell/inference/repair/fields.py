@@ -45,7 +45,7 @@ _OBJECTIONS = {
     "not_heir": "reads what the old items had as something else",
     "other_label": "reads values that stand under another label",
     "resized": "reads amounts of another size than the old ones",
-    "misread": "misses old values that are still there",
+    "misread": "gives other values where the old ones are still there",
     "unlike": "reads texts of another form than the old ones",
     "changed": "gives other values than the old ones",
     "twin": "reads one of several values that cannot be told apart",
@@ -76,7 +76,7 @@ class FieldRepair:
         """Without spots, as in JSON, the field is only checked."""
         self._field, self._old, self._new = field, _Values(field, old), new
         self._known = {new: old for new, old in pairs.items() if old in self._old.values}
-        self._strangers = set(new.items) - pairs.keys()
+        self._pairs, self._strangers = pairs, set(new.items) - pairs.keys()
         is_plain = has_spots and not any(keys_of(field, *_OTHER_KEYS).values())
         self._traced = dict(self._successions() if is_plain else ())
 
@@ -148,7 +148,6 @@ class FieldRepair:
         agreeing, read = self._agreeing(column), list(filter(None, map(column.spot, self._traced)))
         seen = [self._described(column, spot, spot.item in agreeing) for spot in read]
         features = defaultdict(float, {name: mean(one[name] for one in seen) for name in chain(*seen[:1])})
-        differing = known.keys() - agreeing if self._traced else ()
         features |= {
             "route": route.score,
             "unchanged": column.field is self._field,
@@ -159,7 +158,7 @@ class FieldRepair:
             "resized": min(abs(features["resized"]), 1) ** 2,
             "stale": math.sqrt(features["stale"]),
             "lost": math.sqrt(self._lost(column)),
-            "misread": any(self._is_misread(column, new) for new in differing),
+            "misread": any(self._is_misread(column, new) for new in self._pairs if self._traced),
         }
         return Choice.NEW_FIELD.rate(column, features)
 
@@ -198,16 +197,22 @@ class FieldRepair:
         return lacking / max(expected + len(self._known), 1)
 
     def _is_misread(self, column: _Values, new: Item) -> bool:
-        """Whether the item shows its old value as often as before, and the field gives another or none."""
-        old = self._known[new]
-        own, text = self._old.spot(old), self._old.texts[old]
-        if not own or text not in own.text or text == column.texts.get(new):
+        """Whether the value differs, though the item says the same or shows the old one as often."""
+        old, field = self._pairs[new], self._field
+        own, text = self._old.spot(old), self._old.texts.get(old, "")
+        if column.values.get(new) == self._old.values.get(old) or (
+            text == column.texts.get(new) and not field.many
+        ):
+            return False
+        if _lines(old) == _lines(new) and field.read == "text" and not field.attr and field.type != "url":
+            return True
+        if not own or text not in own.text or field.many:
             return False
         was, now = (
             len(apart(spot for spot in spots if spot.text == own.text and spot.is_former == own.is_former))
             for spots in (self._old.trial.spots(old), self._new.spots(new))
         )
-        return now >= was > 0 and not self._field.many
+        return now >= was > 0
 
     def _agreeing(self, column: _Values) -> set[Item]:
         """The new items in which it gives their old value."""
@@ -218,6 +223,10 @@ def _comparable(value: Any) -> Any:
     if isinstance(value, list):
         return sorted(map(_comparable, value), key=str)
     return path_of(value) if isinstance(value, str) and "://" in value else value
+
+
+def _lines(item: Item) -> list[str]:
+    return sorted(line.text for line in item.sample.outline.lines_in(item.box))
 
 
 def _objection(rated: Scored[_Values]) -> str:
