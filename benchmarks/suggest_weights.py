@@ -10,7 +10,7 @@ fit    Fits the weights that choose the list. It raises the softmax probability 
        a pull towards the present weights, and is judged on a tenth of the sites left out in turn.
 drop   Leaves out each of those features in turn, and names the pages that are then read better or worse.
        A feature that helps one site alone would not pay with that site left out.
-halve  Halves each weight in turn, runs the tests that concern it, and names the weights that fail none.
+halve  Halves each weight in turn, runs the test of its page, and names the weights that fail none.
 """
 
 import argparse
@@ -22,12 +22,12 @@ import tarfile
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
-from unittest.mock import patch
 
 from siftwell.extraction.results import SavedPage
 from siftwell.inference.samples import Sample
-from siftwell.inference.scoring import WEIGHTS, Choice
-from siftwell.inference.sources import PageSources
+from siftwell.inference.scoring import WEIGHTS
+from siftwell.inference.sources import rated_sources
+from siftwell.inference.trial import WHOLE_PAGE
 
 FOLDS = 10
 ROUNDS = 150
@@ -58,7 +58,7 @@ def is_labelled_list(source, label):
 
 
 def is_one_product(source, label):
-    return bool(source.record or source.record_set.schema or source.record_set.script)
+    return bool(source.record_set is WHOLE_PAGE or source.record_set.schema or source.record_set.script)
 
 
 def is_table(source, label):
@@ -75,7 +75,7 @@ def cases(data):
                 sample = Sample(
                     SavedPage(label["file"], (folder / label["file"]).read_bytes(), label.get("url"))
                 )
-                rated = PageSources(sample).rated()
+                rated = rated_sources(sample)
                 yield Case(label["file"], [(dict(one.features), is_right(one.value, label)) for one in rated])
 
 
@@ -136,36 +136,18 @@ class Halving:
         self.weights = [(table, name) for table in tables for name in WEIGHTS[table]]
 
     def pytest_runtestloop(self, session):
-        # Tests that run a server or another process are slow, and the latter would not see the change.
-        tests = [one for one in session.items if {"cli", "site"}.isdisjoint(one.fixturenames)]
-        used, unheld = {test: weights_used_by(test) for test in tests}, []
+        unheld = 0
         for table, name in self.weights:
-            own = [test for test in tests if (table, name) in used[test]]
-            own = [one for one in own if "test_weights" not in one.nodeid or f"[{table}." in one.nodeid]
+            own = [test for test in session.items if test.name.endswith(f"[{table}.{name}]")]
+            assert not any(map(fails, own)), f"{table}.{name} fails as it is set"
             if not os.fork():
                 WEIGHTS[table][name] /= 2
-                os._exit(any(map(fails, sorted(own, key=lambda one: f".{name}]" not in one.nodeid))))
+                os._exit(any(map(fails, own)))
             if not os.wait()[1]:
-                unheld.append(name)
+                unheld += 1
                 print(f"{table}.{name} fails none of {len(own)} tests", flush=True)
-        print(f"{len(self.weights) - len(unheld)} of {len(self.weights)} weights are held by a test")
+        print(f"{len(self.weights) - unheld} of {len(self.weights)} weights are held by a test")
         return True
-
-
-def weights_used_by(test):
-    used, score, weight = set(), Choice.score, Choice.weight
-
-    def noted_score(table, features):
-        used.update((table, name) for name in ["base", *features] if features.get(name, 1))
-        return score(table, features)
-
-    def noted_weight(table, name):
-        used.add((table, name))
-        return weight(table, name)
-
-    with patch.multiple(Choice, score=noted_score, weight=noted_weight):
-        assert not fails(test), test.nodeid
-    return used
 
 
 def fails(test):
@@ -183,20 +165,10 @@ def main():
     if arguments.job == "halve":
         import pytest
 
-        halving = Halving(arguments.given or [table for table in WEIGHTS if table != "doubt"])
+        halving = Halving(arguments.given or list(WEIGHTS))
         tests = Path(__file__).parents[1] / "tests/inference"
         sys.exit(
-            pytest.main(
-                [
-                    "-n0",
-                    "-qs",
-                    "--tb=no",
-                    "-k",
-                    "not every_ and not never_closed and not test_files",
-                    str(tests),
-                ],
-                plugins=[halving],
-            )
+            pytest.main(["-n0", "-qs", "--tb=no", "-k", "weight_decides", str(tests)], plugins=[halving])
         )
     pages = list(cases(Path(*arguments.given)))
     fit(pages, arguments.pull) if arguments.job == "fit" else drop(pages)

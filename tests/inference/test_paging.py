@@ -83,6 +83,8 @@ def test_a_link_that_a_crawl_cannot_follow_is_none(href):
     "links",
     [
         '<a href="/topic?t=5&view=next">Next topic</a>',
+        '<a href="/flats" title="weiter zu: Wohnungen">Wohnungen</a>',
+        '<a class="navigation-link" href="/jobs">Jobs <i class="fa-chevron-right"></i></a>',
         '<table id="calendar"><tr><td>1<td><a href="/day/2">2</a><td><a href="/day/3">3</a></table>',
         '<a href="/topic/7?page=2">2</a> <a href="/topic/7?page=3">3</a>',
     ],

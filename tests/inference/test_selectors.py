@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from siftwell.document import Selector
 from siftwell.extraction.results import SavedPage
 from siftwell.inference import selectors
-from siftwell.inference.markers import is_generated
 from siftwell.inference.samples import Item, Sample
+from siftwell.inference.selectors import is_generated
 from siftwell.inference.spots import Spot
 
 
@@ -16,7 +16,7 @@ def sample(markup):
 
 def field_selectors(page, element, item):
     boxes = page.outline.box_of
-    return (one.css for one in selectors.field_selectors(boxes[element], boxes.get(item, page.outline.root)))
+    return (one.text for one in selectors.field_selectors(boxes[element], boxes.get(item, page.outline.root)))
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_the_best_field_selector_is_the_meaningful_one(markup, best):
 def test_item_selectors_leave_out_lookalikes():
     page = sample('<ul class="menu"><li>a<li>b</ul><ul class="results"><li>c<li>d</ul>')
     members = [page.outline.box_of[one] for one in page.document.select(".results li")]
-    assert next(selectors.list_selectors(members, page.outline)).css == ".results li"
+    assert next(selectors.list_selectors(members, page.outline)).text == ".results li"
 
 
 @pytest.mark.parametrize(

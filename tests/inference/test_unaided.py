@@ -239,3 +239,32 @@ def test_cards_that_a_table_lays_out_are_read_by_their_parts(suggested):
     row = "<tr><td><img src=/{0}.jpg><td><h3>Flat {0}b</h3><p class=address>{0} High Road<p class=price>£9{0}"
     page = f"<table>{''.join(map(row.format, range(1, 7)))}</table>"
     assert suggested(page).column(page, "address")[0] == "1 High Road"
+
+
+def test_an_old_price_inside_the_prices_box_is_not_cut_out_as_the_price(suggested):
+    def make(n):
+        return card(n, price="<span class=old-price>£99.00</span> " * (n % 3 == 0) + f"£{10 + n}.50")
+
+    shop = page(cards(make))
+    assert suggested(shop).column(shop, "price") == [Decimal(f"{10 + n}.50") for n in range(8)]
+
+
+def test_a_cost_that_comes_first_in_the_card_is_not_cut_out_as_the_price(suggested):
+    row = "<div class=card><h3>{1}</h3><i class=shipping>£{0}</i> <b>£{0}5</b></div>"
+    shop = page(cards(lambda n: row.format(n + 1, NAMES[n])))
+    assert suggested(shop).column(shop, "price")[:2] == [15, 25]
+
+
+def test_an_id_that_only_one_item_has_does_not_cost_the_others_their_link(suggested):
+    shop = page(cards(lambda n: card(n).replace("<a ", f'<a id="{NAMES[n].split()[1]}" ')))
+    assert suggested(shop).column(shop, "link") == [f"/p/{n}" for n in range(8)]
+
+
+def test_captions_that_shift_are_no_column(suggested):
+    def make(n):
+        facts = [(600 + n, "Plot")] * (n % 3 == 1) + [(50 + n, "Area"), (n, "Rooms"), (2 * n, "Floor")]
+        fact = "<div class=fact><div class=top>{}</div><div class=bottom>{}</div></div>"
+        return card(n, extra="<div class=facts>" + "".join(fact.format(*one) for one in facts) + "</div>")
+
+    shop = page(cards(make))
+    assert "Rooms" not in suggested(shop).records(shop)[0].values()

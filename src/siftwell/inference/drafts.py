@@ -1,128 +1,152 @@
-"""From a source of items to a whole record set."""
+"""From a source of items to a record set with its fields and its key."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from urllib.parse import parse_qsl
 
 from msgspec.structs import replace
 
-from siftwell.inference.columns import list_fields, unlike_items
+from siftwell.inference.columns import list_fields
 from siftwell.inference.embedded import json_fields
-from siftwell.inference.examples import Example
-from siftwell.inference.keys import with_key
+from siftwell.inference.examples import Example, confirmed, learnt
 from siftwell.inference.kinds import settled
-from siftwell.inference.learning import confirmed, holding, learnt
-from siftwell.inference.looks import Look, look_of
-from siftwell.inference.names import is_title, uniquely_named, with_unit
+from siftwell.inference.names import is_identifying, is_title, uniquely_named, with_unit
+from siftwell.inference.routes import FIRST_LINE, escaped
 from siftwell.inference.samples import Item
-from siftwell.inference.sources import Source
-from siftwell.inference.spots import Spot
+from siftwell.inference.scoring import FEW, NEARLY_ALL, commonest
+from siftwell.inference.single import record_fields
 from siftwell.inference.surroundings import date_heading, heading_above
 from siftwell.inference.tables import column_fields
-from siftwell.inference.trial import WHOLE_PAGE, Trial, spread
+from siftwell.inference.trial import WHOLE_PAGE, Trial
 from siftwell.recipe.field import Field
 from siftwell.recipe.item_source import ItemSource
 from siftwell.recipe.plan import RecordSet
 
-_FEW = 5  # so few pages do not show what the site's other pages hold
-_SAMPLED = 16  # items that choose among routes; types are then checked on all of them
-_UNLIKE = 6
-_MOST_COMPARED = 300
+Wanted = Sequence[Sequence[Example]]  # for each field, its examples
+# Parameters that name the search or the visit, and so change from one day to the next.
+_TOKEN = re.compile(
+    r"(?:search|sess(?:ion)?|query|req(?:uest)?|visit|track(?:ing)?|correlation)[_-]?(?:id|token|key)"
+    r"|[sq]id|token|phpsessid",
+    re.I,
+)
 
 
-@dataclass(frozen=True)
-class SetDraft:
-    record_set: RecordSet
-    trial: Trial  # with all of the items
-    is_listing: bool
-    is_cautious: bool  # the pages were too few to show which fields are always there
-    main: Item | None  # the item that shows most of the examples
-
-
-def unaided(source: Source, whole: Trial) -> SetDraft | None:
-    if source.record:
-        fields = source.record.fields(whole)
-    elif source.record_set.source is ItemSource.JSON:
-        fields = json_fields(whole)
-    elif not source.group:
-        fields = column_fields(whole)
-    else:
-        fields = list_fields(whole.only(_varied(whole.items, _SAMPLED)), column_fields(whole))
-        fields += filter(None, [None if "date" in [one.name for one in fields] else date_heading(whole)])
-    is_of_cards = bool(source.record_set.each)
-    fields = [settled(field, whole, is_guess=is_of_cards) for field in fields]
+def unaided(whole: Trial) -> RecordSet | None:
+    source = whole.source
+    fields = [*json_fields(whole)] if source.source is ItemSource.JSON else column_fields(whole)
+    if source is WHOLE_PAGE:
+        fields = record_fields(whole)
+    elif whole.has_elements:
+        # A sample chooses among the routes, and types are then checked on all of the items.
+        fields = list_fields(whole.sample(), fields)
+        fields += [] if "date" in [one.name for one in fields] else date_heading(whole)
+    typed = (settled(field, whole, is_guess=bool(source.each)) for field in fields)
     # A regex was cut for a type, and is of no use without it.
-    fields = [one for one in fields if one.type != "text" or not one.regex]
-    if is_of_cards:  # a type may read the same from two texts
-        values = [whole.read(field).values for field in fields]
-        fields = [field for at, field in enumerate(fields) if values[at] not in values[:at]]
-    if all(field.type == "url" for field in fields) or (source.record and len(fields) < 2):
+    fields = [one for one in typed if one.type != "text" or one.regex in (None, FIRST_LINE)]
+    values = [whole.read(field).values for field in fields]  # a type may read the same from two texts
+    fields = [field for at, field in enumerate(fields) if not source.each or values[at] not in values[:at]]
+    if all(field.type == "url" for field in fields) or (source is WHOLE_PAGE and len(fields) < 2):
         return None
     return _finished(uniquely_named(map(with_unit, fields)), whole)
 
 
-def aided(
-    whole: Trial, examples: Mapping[str, Sequence[Example]], spots: Mapping[Example, list[Spot]]
-) -> SetDraft | None:
-    """`spots` are those of the first page that hold each example."""
-    trial, main = whole, None
-    if any(spots.values()) and (whole.source.each or whole.source.table):
-        by_box = {item.box: item for item in whole.items if item.sample is whole.samples[0]}
-        around = (
-            [by_box[box] for spot in own for box in spot.box.lineage() if box in by_box]
-            for own in spots.values()
-        )
-        holders = [list(dict.fromkeys(items)) for items in around]
-        main = next((item for item, _ in Counter(one for own in holders for one in own).most_common(1)), None)
-        shown = [item for own in holders for item in own[:_UNLIKE]]
-        trial = whole.only([*shown, *filter(None, [main]), *_varied(whole.items, 2 * _SAMPLED)])
-    found = (
-        learnt(own, trial, whole, main) or _outside(own, spots[own[0]], trial, whole)
-        for own in examples.values()
-    )
-    fields = list(filter(None, found))
-    return _finished(fields, whole, main) if fields else None
+def aided(whole: Trial, wanted: Wanted) -> RecordSet | None:
+    holders = items_showing(whole, wanted)
+    trial, main = whole.sample(*holders) if holders else whole, commonest(holders)
+    fields = list(filter(None, (learnt(own, trial, whole, main) or _outside(own, whole) for own in wanted)))
+    return _finished(fields, whole) if fields else None
 
 
-def _varied(items: Sequence[Item], count: int) -> list[Item]:
-    return spread(items, count) + unlike_items(spread(items, _MOST_COMPARED), _UNLIKE)
+def items_showing(trial: Trial, wanted: Wanted) -> list[Item]:
+    """For each example in turn, the first few items that show it."""
+    by_box, found = {item.box: item for item in trial.items if trial.has_elements and item.box.parent}, []
+    for example in (one for own in wanted for one in own):
+        around = (by_box[box] for spot in example.spots for box in spot.box.lineage() if box in by_box)
+        found += list(dict.fromkeys(around))[: 2 * FEW]
+    return found
 
 
-def _outside(examples: Sequence[Example], spots: list[Spot], trial: Trial, whole: Trial) -> Field | None:
+def _outside(examples: Sequence[Example], trial: Trial) -> Field | None:
     """A field for a value that stands on the page, and in none of its items."""
-    items = trial.items if trial.source.source is not ItemSource.JSON else []
-    if not spots or any(holding(examples[0], trial.spots(item)) for item in items):
+    if not examples[0].spots or trial.source is WHOLE_PAGE or items_showing(trial, [examples]):
         return None
-    for spot in (one for one in spots[:_UNLIKE] if trial.source.each and not one.attr):
-        is_day = look_of(spot.text) is Look.DATE and spot.is_heading and "h1" not in spot.tags
-        above = heading_above(spot.box, whole, may_be_alone=is_day)
-        if field := above and confirmed(replace(above, name=examples[0].name), examples, whole):
-            return field
+    for spot in examples[0].spots[:FEW] if trial.source.each else ():
+        for above in heading_above(spot, trial):
+            if field := confirmed(replace(above, name=examples[0].name), examples, trial):
+                return field
     page = Trial(trial.samples, WHOLE_PAGE, trial.recipe)
     found = learnt(examples, page, page)
     return found and replace(found, scope="page")
 
 
-def _finished(fields: list[Field], trial: Trial, main: Item | None = None) -> SetDraft:
-    on_first = sum(item.sample is trial.samples[0] for item in trial.items)
-    is_listing = on_first > 1 or bool(trial.source.each or trial.source.table)
-    fields, key = with_key(fields, trial)
-    single = [field for field in fields if not field.many]
-    required = [field for field in single if field.required]
-    is_cautious = not is_listing and len(trial.items) < _FEW and len(fields) > 1
-    if is_cautious:
+def is_cautious(trial: Trial) -> bool:
+    """Whether the pages are too few to show which fields of a record are always there."""
+    return not trial.is_listing and len(trial.items) <= FEW
+
+
+def _finished(fields: list[Field], trial: Trial) -> RecordSet:
+    def sturdiness(one: Field) -> tuple[float, ...]:
+        return not one.many, trial.read(one).fill, is_title(one.name), not one.regex, one.type == "text"
+
+    fields, key = _with_key(fields, trial)
+    best = max(fields, key=sturdiness)
+    if is_cautious(trial):
         # Else a page that lacks one value, or words it differently, would lose all of its others.
-        required.sort(key=lambda one: (not is_title(one.name), bool(one.regex), one.type != "text"))
-        fields = [field if field in required[:1] or field.many else lenient(field) for field in fields]
-    elif single and not required and not trial.source.table:
+        fields = [field if field is best or field.many else lenient(field) for field in fields]
+    elif not trial.source.table and trial.read(best).fill > NEARLY_ALL:
         # With every field optional, an advert or a broken page would pass for a record of nulls.
-        fullest = max(single, key=lambda field: trial.read(field).fill)
-        fields[fields.index(fullest)] = replace(fullest, required=trial.read(fullest).fill > 0.8)
-    return SetDraft(
-        replace(trial.source, fields=tuple(fields), key=key), trial, is_listing, is_cautious, main
-    )
+        fields[fields.index(best)] = replace(best, required=True)
+    return replace(trial.source, fields=tuple(fields), key=key)
 
 
 def lenient(field: Field) -> Field:
     may_be_unreadable = field.regex or field.type not in ("text", "id")
     return replace(field, required=False, on_invalid="null" if may_be_unreadable else "reject")
+
+
+def link_of(fields: Iterable[Field]) -> Field | None:
+    """The field that leads to the item's own page."""
+    return next(
+        (one for one in fields if one.type == "url" and one.name in ("link", "url") and not one.many), None
+    )
+
+
+def _with_key(fields: Sequence[Field], trial: Trial) -> tuple[list[Field], tuple[str, ...]]:
+    """The fields, with one more where the key must be cut from the link, and the key.
+
+    A key is an id or the link. It is never a title, which two things may share.
+    """
+    named, link = {field.name: field for field in fields}, link_of(fields)
+    ids = [field for field in fields if is_identifying(field.name) and not field.many]
+    cuts = [one for one in _keys_in(link, trial) if named.get(one.name, link) is link] if link else []
+    unique = [one for one in ids + cuts if _is_unique(one, fields, trial)]
+    # A link is cut even where an id is the key, or each run would report that every link has changed.
+    named |= {
+        one.name: one for one in [one for one in unique if link and one.name == link.name][:1] + unique[:1]
+    }
+    return list(named.values()), tuple(one.name for one in unique[:1])
+
+
+def _keys_in(link: Field, trial: Trial) -> Iterator[Field]:
+    """The link without its query, each parameter of the query, and last the whole link."""
+    queries = (url.partition("#")[0].partition("?")[2] for url in trial.read(link).filled)
+    names = dict.fromkeys(name for query in queries for name, _ in parse_qsl(query) if not link.regex)
+    if names:
+        has_token = any(map(_TOKEN.fullmatch, names))
+        yield replace(link, regex="^[^?#]+", name=link.name if has_token else "permalink")
+    for name in names if len(names) > 1 and not link.json else ():
+        regex = f"[?&]{escaped(name)}=([^&#]+)"
+        field = replace(link, name="id", type="id", attr=link.attr or "href", regex=regex)
+        if not _TOKEN.fullmatch(name) and ("id" in name.lower() or not trial.read(field).counts_items):
+            yield field
+    yield link
+
+
+def _is_unique(key: Field, fields: Sequence[Field], trial: Trial) -> bool:
+    """Whether most items have a value of their own, and those that share one are the same in all else."""
+    probe = trial.read(key)
+    rows = zip(probe.values, *(trial.read(field).values for field in fields), strict=True)
+    held: dict[object, object] = {}
+    is_faithful = all(row[0] is None or held.setdefault(row[0], row) == row for row in rows)
+    is_varied = 2 * len(held) * len(trial.samples) >= len(probe.filled)
+    return is_faithful and is_varied and probe.fill > NEARLY_ALL and not probe.unreadable

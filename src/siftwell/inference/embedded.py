@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from siftwell.document import Element
 from siftwell.document.app_data import flight_rows, script_values
 from siftwell.document.scripts import NamedValue
-from siftwell.inference.lists import shared_features
-from siftwell.inference.looks import PATTERNS, Look, look_of
+from siftwell.inference.lists import setting_of, shared_features
+from siftwell.inference.looks import Look, look_of
 from siftwell.inference.names import meanings, slug, words_of
 from siftwell.inference.samples import Sample
-from siftwell.inference.scoring import Choice, Features, Scored, mean
-from siftwell.inference.trial import Probe, Trial, spread
+from siftwell.inference.scoring import FEW, MANY, SAMPLED, Choice, Features, Scored, mean
+from siftwell.inference.trial import Trial, spread
 from siftwell.recipe.field import Field
 from siftwell.recipe.plan import RecordSet
 
@@ -25,18 +25,11 @@ LINKED_DATA = "script[type='application/ld+json']"
 _ARTICLES = ("NewsArticle", "BlogPosting", "Article")
 _THINGS = """Product ProductGroup Car Vehicle Book Recipe JobPosting Event Movie Course RealEstateListing
     Apartment House SoftwareApplication Restaurant Hotel"""
-_FRAME = re.compile(
-    r"menu|nav|crumb|footer|header|locale|lang|route|facet|filter|countr|categor|track|analytic|config"
-)
+_SETTINGS = re.compile(r"header|locale|lang|route|countr|categor|track|analytic|config", re.I)
 _ASIDES = re.compile(r"reviews?|publisher|mainEntityOfPage|potentialAction|is(?:Related|Similar)To")
 _WRAPPERS = ("offers", "item", "node", "attributes", "attribute", "aggregate", "fields", "value", "values")
 _PAIR_NAMES = ("name", "label", "key", "code")
-_DEEPEST = 30
-_DEEPEST_LEAF = 5
-_MOST_KEYS = 200
-_MOST_PAIRS = 80
 _MOST_FIELDS = 40
-_SAMPLED = 12
 _FULL_PAGE = 3000  # characters
 
 
@@ -58,39 +51,39 @@ def json_sources(sample: Sample, *, with_code: bool = False) -> Iterator[Scored[
     scripts = sample.document.select(f"script:not([src],{LINKED_DATA})")
     scripts = [one for one in scripts if with_code or "json" in (one.attr("type") or "")]
     for root, data in _all_values(scripts):
-        for path, members in islice(_lists(data, "".join(map(str, root[-1:]))), _MOST_KEYS):
+        for path, members in islice(_lists(data, "".join(map(str, root[-1:]))), MANY):
             if len(members) > 1 and (name := re.search(r"(?:\w+\.){0,3}\w+$", path)):
                 source = RecordSet(name=_set_name(path), variable=name[0], fields=())
                 yield Choice.LIST.rate(source, {**_features(path, members), **in_script})
 
 
-def json_fields(trial: Trial) -> list[Field]:
-    """A field for each path that the items fill with a text, a number or a list of texts."""
-    is_linked, fields = _is_linked(trial), []
-    for path, keys in paths_of(trial).items():
-        if "@" in path or "__" in path or (is_linked and _ASIDES.fullmatch(keys[0])):
-            continue
+def path_fields(trial: Trial) -> list[Field]:
+    """A field for the JMESPath to each plain value of the items, named by its keys."""
+    is_linked, fields = bool(trial.source.schema) or trial.source.script == LINKED_DATA, []
+    items = spread(trial.items, 2 * SAMPLED)
+    paths = {path: keys for item in items for path, keys, _ in leaves(item.member, is_linked)}
+    for path, keys in paths.items():
         name = slug(" ".join([key for key in keys if key not in _WRAPPERS] or keys[-1:])) or "value"
         name = re.sub(r"(?<=.)_name$|^aggregate_rating_", "", name) if is_linked else name
-        name, probe = name.replace("price_currency", "currency"), trial.read(Field(name="", json=path))
-        if probe.fill > 1 / _SAMPLED and not probe.unreadable:
-            field = _typed(probe, Field(name=name, json=path))
-            is_usual = (
-                meanings(words_of(name)) or name in ("id", "url") or look_of(str(probe.filled[0])) in PATTERNS
-            )
-            fields.append(((probe.variety == 0, not is_usual, len(keys) > 2, name.count("_")), field))
-    kept = {field for _, field in sorted(fields, key=lambda pair: pair[0])[:_MOST_FIELDS]}
-    return [field for _, field in fields if field in kept]
+        if not ("@" in path or "__" in path or (is_linked and _ASIDES.fullmatch(keys[0]))):
+            fields.append(Field(name=name.replace("price_currency", "currency"), json=path))
+    return fields
 
 
-def paths_of(trial: Trial) -> dict[str, tuple[str, ...]]:
-    """The JMESPath to each plain value of the items, with the words that name it."""
-    items = spread(trial.items, 5 * _SAMPLED)
-    return {path: keys for item in items for path, keys, _ in leaves(item.member, _is_linked(trial))}
+def json_fields(trial: Trial) -> Iterator[Field]:
+    """The paths that the items fill. Of too many, those that vary and have a usual or a short name."""
+    probes = {field: trial.read(field) for field in path_fields(trial)}
+    filled = [one for one, probe in probes.items() if probe.fill > 2 / SAMPLED and not probe.unreadable]
 
+    def order(field: Field) -> tuple[bool, bool, int]:
+        is_usual = meanings(words_of(field.name)) or field.name in ("id", "url")
+        return probes[field].variety == 0, not is_usual, field.name.count("_")
 
-def _is_linked(trial: Trial) -> bool:
-    return bool(trial.source.schema) or trial.source.script == LINKED_DATA
+    for field in sorted(sorted(filled, key=order)[:_MOST_FIELDS], key=filled.index):
+        found = probes[field].found
+        is_flag = all(value is None or isinstance(value, bool) for own in found for value in own)
+        many = any(len(set(map(str, own))) > 1 for own in found)
+        yield replace(field, type="boolean" if is_flag else "text", many=many)
 
 
 def leaves(
@@ -98,19 +91,18 @@ def leaves(
 ) -> Iterator[tuple[str, tuple[str, ...], Any]]:
     """In JSON-LD a list of one object is that object. Name and value pairs are told by their names."""
     if isinstance(data, dict):
-        for key, value in islice(data.items(), _MOST_KEYS) if len(keys) < _DEEPEST_LEAF else ():
+        for key, value in islice(data.items(), MANY) if len(keys) <= FEW else ():
             yield from leaves(value, is_linked, _step(path, key), (*keys, key))
     elif not isinstance(data, list):
         yield from [(path, keys, data)] if data is not None and path else []
-    elif not data:
-        return
-    elif isinstance(data[0], dict) and (held := min(data[0].keys() & {"value", "values"}, default="")):
-        for at, pair in enumerate(data[:_MOST_PAIRS]):
+    elif data and isinstance(data[0], dict) and data[0].keys() & {"value", "values"}:
+        held = "value" if "value" in data[0] else "values"
+        for at, pair in enumerate(data[:MANY]):
             if isinstance(pair, dict) and not isinstance(pair.get(held), dict):
                 key = next((one for one in _PAIR_NAMES if _is_name(pair.get(one))), None)
                 step = f"[?{key}=='{pair[key]}'].{held}[]" if key else f"[{at}].{held}"
                 yield from leaves(pair.get(held), is_linked, path + step, (pair[key],) if key else keys)
-    elif not isinstance(data[0], list) and (is_linked or not isinstance(data[0], dict)):
+    elif data and not isinstance(data[0], list) and (is_linked or not isinstance(data[0], dict)):
         yield from leaves(data[0], is_linked, path, keys)
 
 
@@ -120,7 +112,7 @@ def _is_name(value: Any) -> bool:
 
 def _features(path: str, members: list[Any]) -> dict[str, float]:
     """In the terms that describe a list of elements, as far as they apply."""
-    rows = [{path: str(value) for path, _, value in leaves(one)} for one in spread(members, _SAMPLED)]
+    rows = [{path: str(value) for path, _, value in leaves(one)} for one in spread(members, SAMPLED)]
     varying = {key: text for key, text in rows[0].items() if any(row.get(key, text) != text for row in rows)}
     named = meanings(word for key in varying for word in words_of(key))
     shared = shared_features(len(members), rows)
@@ -131,7 +123,7 @@ def _features(path: str, members: list[Any]) -> dict[str, float]:
         "links": Look.URL in map(look_of, varying.values()),
         "headings": bool(named & {"title", "name"}),
         "prices": "price" in named,
-        "maybe_frame": bool(_FRAME.search(path.lower())),
+        "maybe_frame": bool(setting_of(path) - {"side_dish"} or _SETTINGS.search(path)),
     }
 
 
@@ -160,22 +152,13 @@ def _things(sample: Sample, in_script: Features) -> Iterator[Scored[RecordSet]]:
                 break
 
 
-def _typed(probe: Probe, field: Field) -> Field:
-    values = [value for found in probe.found for value in found if value not in (None, "")]
-    if all(isinstance(value, bool) for value in values):
-        field = replace(field, type="boolean")
-    elif all(look_of(text) is Look.URL and "schema.org" not in text for text in map(str, values)):
-        field = replace(field, type="url")
-    return replace(field, many=any(len(set(map(str, found))) > 1 for found in probe.found))
-
-
 def _step(path: str, key: str) -> str:
     quoted = key if re.fullmatch(r"[A-Za-z_]\w*", key, re.A) else json.dumps(key)
     return f"{path}.{quoted}" if path else quoted
 
 
 def _all_values(scripts: Sequence[Element]) -> Iterator[NamedValue]:
-    chunks = [script for script in scripts if "__next_f" in script.text[:200]]
+    chunks = [script for script in scripts if "__next_f" in script.text[:MANY]]
     yield from (NamedValue((), row) for row in flight_rows(chunks))
     for script in scripts:
         if script not in chunks and re.search(r"\[\s*\{|^\s*\[", script.text):
@@ -183,16 +166,16 @@ def _all_values(scripts: Sequence[Element]) -> Iterator[NamedValue]:
 
 
 def _lists(data: Any, path: str, depth: int = 0) -> Iterator[tuple[str, list[Any]]]:
-    if isinstance(data, dict) and depth < _DEEPEST:
+    if isinstance(data, dict) and depth < SAMPLED:
         for key, value in data.items():
             if isinstance(value, dict | list):
                 yield from _lists(value, _step(path, key), depth + 1)
-    elif isinstance(data, list) and data and depth < _DEEPEST:
-        is_of_objects = isinstance(data[0], dict)
-        yield from [(path, data)] * is_of_objects
-        only_wraps = len(data) <= (3 if is_of_objects else 8)
-        for index, member in enumerate(data if only_wraps else ()):
-            yield from (pair for pair in _lists(member, f"{path}[{index}]", depth + 1) if len(pair[1]) > 3)
+    elif isinstance(data, list) and data and depth < SAMPLED:
+        yield from [(path, data)] * isinstance(data[0], dict)
+        for index, member in enumerate(
+            data if len(data) <= FEW else ()
+        ):  # a short list may only wrap the items
+            yield from (pair for pair in _lists(member, f"{path}[{index}]", depth + 1) if len(pair[1]) >= FEW)
 
 
 def _set_name(path: str) -> str:

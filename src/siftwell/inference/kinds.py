@@ -6,31 +6,32 @@ with what the column itself shows: its decimal mark, its order of day and month,
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import filterfalse, product
 from typing import Any
 
 from msgspec.structs import replace
 
 from siftwell.errors import InvalidValue, UsageError
-from siftwell.inference.cuts import pattern_of
-from siftwell.inference.looks import NUMBER, PATTERNS, Look, has_digit, is_range, look_of, main_look
+from siftwell.inference.looks import NUMBER, PATTERNS, Look, is_range, look_of, main_look
 from siftwell.inference.names import is_identifying, is_quantity, meanings, unit_of, words_of
+from siftwell.inference.routes import pattern_of
+from siftwell.inference.scoring import FEW, commonest, mean
 from siftwell.inference.trial import Trial
 from siftwell.recipe.field import Field
-from siftwell.values import converter, parse_value
+from siftwell.values import parse_value
 
+_VALUE = re.compile(r"\d|@|^/|://")
 _PLACEHOLDER = re.compile(r"[-–—−?.*]{1,3}|n/?a|tb[adc]|none|unknown", re.I)
 _FREE = re.compile(r"free\b|gratis|gratuit|kostenlos|nemokamai|бесплатно", re.I)  # zero, not a lack
 _FRACTION = re.compile(r"(?:\d|^)([.,])(?:\d{1,2}|\d{4,})(?![\d.,])")
 _GROUPING = re.compile(r"\d([.,])\d{3}(?!\d)")
-_DAY_AND_MONTH = re.compile(r"(?<![\d./-])(\d\d?)([-./]) ?(\d\d?)\2 ?\d\d")
+_DAY_AND_MONTH = re.compile(r"(?<![\d./-])(\d\d?)[-./] ?(\d\d?)[-./] ?\d\d")
+_DASH = re.compile("[-–]")
 _CODE = re.compile(r"0\d|\+|\d{10}")  # leading zeros and very long runs of digits
-_MAY_HAVE_FRACTIONS = re.compile(
-    r"rating|score|area|weight|height|length|width|size|rate|percent|average|price"
-)
+_MAY_HAVE_FRACTIONS = re.compile(r"rating|score|area|[wh]eight|length|width|size|rate|percent|average|price")
 _DAY = r"(?:[^\W\d]+\.?,? )?(?:\d\d?(?:st|nd|rd|th|\.)? [^\W\d]{3,}\.?|[^\W\d]{3,}\.? \d\d?(?:st|nd|rd|th)?)"
 _DAYS = re.compile(rf"(?:\d\d?\.? ?[-–] ?)?{_DAY}(?: ?[-–] ?(?:{_DAY}|\d\d?))?(?:,? \d{{4}})?")
 # Other single letters are more often a scale or a size, as in "5K" and "3M".
@@ -40,9 +41,10 @@ _BY_FORM = {
     "email": re.compile(r"(?:mailto:)?[^@\s:/]+@[^@\s/]+\.\w+(?:\?.*)?"),
     "phone": re.compile(r"tel:.+|\+\d[\d ()./-]{7,}|\(\d{2,5}\) ?[\d -]{6,}|\d{3}[-.]\d{3}[-.]\d{4}"),
 }
-_MOST_NULLS = 3
-_MOSTLY = 0.85
+_MOST_ODD = 0.15  # the share of a column's values that may be unlike the rest
 _HALF_A_YEAR = 180  # days
+
+Keys = dict[str, Any]  # of a field
 
 
 def settled(field: Field, trial: Trial, *, is_guess: bool = False) -> Field:
@@ -50,142 +52,112 @@ def settled(field: Field, trial: Trial, *, is_guess: bool = False) -> Field:
 
     With `is_guess` no user or header gave the name: "3 beds" is then a number, and a type may rename it.
     """
-    if field.type == "text" and not field.many:
+    best, fewest = field, trial.read(field).unreadable + _MOST_ODD * len(trial.texts(field).filled)
+    for one in _typings(field, trial, is_guess) if field.type == "text" and not field.many else ():
+        probe = trial.read(one)
+        if probe.filled and probe.unreadable <= trial.read(field).unreadable:
+            best = one
+            break
         # Only prices and dates may have a few unreadable values, since they are of little use as text.
-        few = len(trial.texts(field).filled) / 10
-        refused = {}
-        for one in _typings(field, trial, is_guess):
-            probe = trial.read(one)
-            count = probe.unreadable - trial.read(field).unreadable
-            if probe.filled and count <= few * (one.type in ("money", "date")):
-                refused[one] = probe.unreadable
-                if not probe.unreadable:
-                    break
-        field = min(refused, key=refused.__getitem__, default=field)
-        if is_guess and field.name.startswith("text") and field.type in (*_BY_FORM, "date", "quantity"):
-            field = replace(field, name=field.type)
-    elif field.type == "url" and trial.read(field).unreadable and trial.read(field).several:
-        field = replace(field, first=not field.many)
-    probe = trial.read(field)
-    is_required = field.many or len(probe.filled) + probe.unreadable >= len(probe.values)
-    return replace(field, required=is_required, on_invalid="null" if probe.unreadable else "reject")
+        if probe.filled and probe.unreadable < fewest and one.type in ("money", "date"):
+            best, fewest = one, probe.unreadable
+    if is_guess and best.name.startswith("text") and best.type in (*_BY_FORM, "date", "quantity"):
+        best = replace(best, name=best.type)
+    elif best.type == "url" and trial.read(best).unreadable and trial.read(best).several:
+        best = replace(best, first=not best.many)
+    probe = trial.read(best)
+    is_required = best.many or len(probe.filled) + probe.unreadable >= len(probe.values)
+    return replace(best, required=is_required, on_invalid="null" if probe.unreadable else "reject")
 
 
 def _typings(field: Field, trial: Trial, is_guess: bool) -> Iterator[Field]:
     texts = trial.texts(field)
-    values = list(filter(_is_value, texts.filled))
-    wordings = tuple(dict.fromkeys(text for text in texts.filled if not _is_value(text)))
+    values = list(filter(_VALUE.search, texts.filled))
+    wordings = list(dict.fromkeys(filterfalse(_VALUE.search, texts.filled)))
     for keys in _types(field, values, trial, is_guess):
-        nulls = tuple(filter(_PLACEHOLDER.fullmatch, wordings))
+        # Among prices, a few wordings such as "Call us" stand for no price.
         is_money = keys["type"] == "money"
-        if is_money and len(wordings) <= _MOST_NULLS and 2 * len(values) >= len(texts.filled):
-            nulls = tuple(text for text in wordings if not _FREE.match(text))  # such as "Call us"
-        typed = replace(field, nulls=nulls, first=bool(texts.several) and not is_money, **keys)
-        for one in (typed, *_widened(typed, values)):
-            for other in _with_conventions(one, values, trial.recipe.locale):
-                yield from (other, replace(other, first=True)) if texts.several else (other,)
+        nulls = tuple(filter(_PLACEHOLDER.fullmatch, wordings))
+        if is_money and len(wordings) < FEW and 2 * len(values) >= len(texts.filled):
+            nulls = tuple(filterfalse(_FREE.match, wordings))
+        firsts = [False] * (is_money or not texts.several) + [True] * texts.several
+        conventions = _conventions(keys["type"], values, trial.recipe.locale)
+        for wider, convention, first in product(_widenings(keys["type"], field, values), conventions, firsts):
+            yield replace(field, nulls=nulls, first=first, **keys | wider | convention)
 
 
-def _is_value(text: str) -> bool:
-    return has_digit(text) or "@" in text or "://" in text
-
-
-def _types(field: Field, values: list[str], trial: Trial, is_guess: bool) -> Iterator[dict[str, Any]]:
+def _types(field: Field, values: list[str], trial: Trial, is_guess: bool) -> Iterator[Keys]:
     """Each type that the name or the texts point to, with the keys that it needs."""
-    named, look = meanings(words_of(field.name)), main_look(values)
-    yield from ({"type": name} for name in ("rooms", "floor", "phone") if field.name == name)
-    if not values or sum(look_of(value) is look for value in values) < _MOSTLY * len(values):
+    name, look, locale = field.name, main_look(values), trial.recipe.locale
+    yield from [{"type": name}] * (name in ("rooms", "floor", "phone"))
+    if not values or mean(look_of(value) is not look for value in values) > _MOST_ODD:
         return
-    yield from ({"type": name} for name, form in _BY_FORM.items() if all(map(form.fullmatch, values)))
-    is_bare = bool(field.json or field.attr)  # its currency stands elsewhere
-    if look is Look.URL and field.name in ("link", "url") and "://" in values[0]:
-        yield {"type": "url"}
-    elif is_identifying(field.name):
-        yield from [{"type": "id"}] * (not any(" " in value for value in values))
-    elif look is Look.PRICE or (
-        "price" in named and not is_bare and (look is Look.NUMBER or unit_of(values))
-    ):
+    yield from ({"type": kind} for kind, form in _BY_FORM.items() if all(map(form.fullmatch, values)))
+    # In JSON or an attribute, a price's currency stands elsewhere.
+    is_price = "price" in meanings(words_of(name)) and not (field.json or field.attr)
+    if look is Look.URL:
+        yield from (
+            [{"type": "url"}] * (bool(field.json) or "://" in values[0]) * ("schema.org" not in values[0])
+        )
+    elif is_identifying(name):
+        yield from [{"type": "id"}] * (" " not in "".join(values))
+    elif look is Look.PRICE or (is_price and (look is Look.NUMBER or unit_of(values))):
         yield {"type": "money"}
-    elif look is Look.AREA:
-        yield {"type": "area"}
-    elif look is Look.DATE:
+    elif look in PATTERNS:
         yield from [{"type": "datetime"}] * all(re.search(r"\d:\d\d", value) for value in values)
-        yield {"type": "date"}
-    elif is_quantity(field.name) and not any(map(_CODE.match, values)):
-        if all(map(_DAYS.fullmatch, values)) and _is_day(values[0], trial.recipe.locale):
-            is_named_by_month = is_guess and field.name == unit_of(values)
-            name = "date" if is_named_by_month else field.name
-            yield from ({**keys, "name": name} for keys in _of_days(field, values, trial))
-            return
-        yield from _of_measures(values, trial.recipe.locale)
+        yield {"type": "area" if look is Look.AREA else "date"}
+    elif all(map(_DAYS.fullmatch, values)) and _converts("date", values[0], locale, range=True, year="past"):
+        name = "date" if is_guess and name == unit_of(values) else name  # else it is named after its month
+        yield from (keys | {"name": name} for keys in _of_days(field, values, trial))
+    elif is_quantity(name) and not any(map(_CODE.match, values)):
+        units = [found[1] for value in values if (found := _MEASURE.fullmatch(value))]
+        if len(units) == len(values) and _converts("quantity", values[0], locale, unit=commonest(units)):
+            yield {"type": "quantity", "unit": commonest(units)}
         if look is Look.NUMBER or (is_guess and unit_of(values)):
-            is_whole = not _MAY_HAVE_FRACTIONS.search(field.name) and not any(map(_FRACTION.search, values))
+            is_whole = not _MAY_HAVE_FRACTIONS.search(name) and not any(map(_FRACTION.search, values))
             yield from [{"type": "integer"}] * is_whole + [{"type": "number"}]
 
 
-def _of_measures(values: list[str], locale: str | None) -> Iterator[dict[str, Any]]:
-    units = Counter(found[1] for value in values if (found := _MEASURE.fullmatch(value)))
-    for unit, _ in units.most_common(1) if units.total() == len(values) else ():
-        with suppress(UsageError):  # it is no unit
-            converter("quantity", unit=unit, locale=locale)
-            yield {"type": "quantity", "unit": unit}
-
-
-def _is_day(text: str, locale: str | None) -> bool:
-    """Whether the word beside its number is a month: "3 May", and not "3 beds"."""
-    with suppress(InvalidValue):
-        return bool(
-            parse_value(
-                "date", text, locale=locale or "en", range=True, year="past", fetched_at=datetime.now(UTC)
-            )
-        )
+def _converts(kind: str, text: str, locale: str | None, **keys: Any) -> bool:
+    """Whether the word beside a number is a month or a unit: "3 May" or "3 kg", and not "3 beds"."""
+    with suppress(InvalidValue, UsageError):
+        parse_value(kind, text, locale=locale or "en", fetched_at=datetime.now(UTC), **keys)
+        return True
     return False
 
 
-def _of_days(field: Field, values: list[str], trial: Trial) -> Iterator[dict[str, Any]]:
+def _of_days(field: Field, values: list[str], trial: Trial) -> Iterator[Keys]:
     """Days with no year get one if all lie shortly before the fetch, or all shortly after it."""
-    keys = {"type": "date", "range": any(re.search("[-–]", value) for value in values)}
+    keys, now = {"type": "date", "range": any(map(_DASH.search, values))}, trial.samples[0].saved.fetched_at
     yield from [keys] * all(re.search(r"\d{4}$", value) for value in values)
-    now = trial.samples[0].saved.fetched_at
-    for year in ("past", "next") if now else ():
+    for year in ("past", "next"):
         spans = trial.read(replace(field, type="date", range=True, year=year)).filled
-        days = (day for span in spans for day in span if day)
-        if now and all(abs((day - now.date()).days) < _HALF_A_YEAR for day in days):
-            yield {**keys, "year": year}
+        if now and all(abs((day - now.date()).days) < _HALF_A_YEAR for span in spans for day in span if day):
+            yield keys | {"year": year}
     yield {"type": "text"}
 
 
-def _widened(field: Field, values: list[str]) -> Iterator[Field]:
-    """For "900 € a month", "$10 - $20", and a value amid other words."""
-    if field.type == "money":
-        yield replace(field, per=True)
-    if field.regex or field.type not in ("money", "area", "date"):
-        return
-    if field.type != "date" or any(map(is_range, values)):
-        yield replace(field, range=True)
-    if field.type == "money":
-        yield replace(field, range=True, per=True)
-    if pattern := PATTERNS.get(main_look(values)):
+def _widenings(kind: str, field: Field, values: list[str]) -> Iterator[Keys]:
+    """Nothing, and then the keys for "900 € a month", "$10 - $20", and a value amid other words."""
+    rates: list[Keys] = [{}, {"per": True}] if kind == "money" else [{}]
+    yield from rates
+    if not field.regex and kind in ("money", "area", "date") and (pattern := PATTERNS.get(main_look(values))):
+        yield from (rate | {"range": True} for rate in rates if kind != "date" or any(map(is_range, values)))
         found = [list(dict.fromkeys(one[0] for one in pattern.finditer(value))) for value in values]
         # Of two amounts in one text, a regex would take the first, which may be the old price.
-        if all(len(own) == 1 or (own and field.type != "money") for own in found):
-            yield replace(field, regex=Counter(pattern_of(own[0]) for own in found).most_common(1)[0][0])
+        if all(len(own) == 1 or (own and kind != "money") for own in found):
+            yield {"regex": commonest(pattern_of(own[0]) for own in found)}
 
 
-def _with_conventions(field: Field, values: list[str], locale: str | None) -> Iterator[Field]:
-    """The field as it is, and with the conventions that its column shows."""
-    if field.type in ("date", "datetime"):
+def _conventions(kind: str, values: list[str], locale: str | None) -> list[Keys]:
+    """The order of day and month, or the decimal mark, where the column shows it."""
+    if kind in ("date", "datetime"):
         pairs = [found for value in values if (found := _DAY_AND_MONTH.search(value))]
-        if any(int(found[1]) > 12 for found in pairs):
-            yield replace(field, date_order="DMY")
-        elif any(int(found[3]) > 12 for found in pairs):
-            yield replace(field, date_order="MDY")
-        elif not pairs or locale != "en":  # plain English would put the month first, on a British site too
-            yield field
-        return
-    yield field
+        orders = [order for at, order in ((1, "DMY"), (2, "MDY")) if any(int(one[at]) > 12 for one in pairs)]
+        # Plain English would put the month first, on a British site too.
+        return [{"date_order": order} for order in orders] or [{}] * (not pairs or locale != "en")
     marks = {found[1] for value in values if (found := _FRACTION.search(value))}
-    if not marks and field.type in ("money", "integer"):  # these have no three decimals
+    if not marks and kind in ("money", "integer"):  # these have no three decimals
         marks = {",."[found[1] == ","] for value in values if (found := _GROUPING.search(value))}
-    if len(marks) == 1 and field.type in ("money", "number", "integer", "area", "quantity"):
-        yield replace(field, decimal=marks.pop())
+    is_numeric = kind in ("money", "number", "integer", "area", "quantity")
+    return [{}, *({"decimal": mark} for mark in marks if len(marks) == 1 and is_numeric)]

@@ -7,6 +7,8 @@ from difflib import SequenceMatcher
 from enum import Enum
 from functools import lru_cache
 
+SHORT, LONG = 40, 200  # characters: the most in a label, and in a value that is not prose
+
 CURRENCY = (
     r"(?:(?:US|[ACRS]|NZ|HK)?\$|[¢-¥₠-₿﷼円元원֏฿]|(?<![^\W\d])(?:EUR|Eur|[Ee]uros?|USD|GBP|CHF|PLN|SEK|NOK|DKK|CZK"
     r"|HUF|RON|BGN|RUB|UAH|TRY|INR|JPY|CNY|KRW|CAD|AUD|NZD|BRL|MXN|ARS|CLP|COP|ZAR|AED|SAR|QAR|EGP|MAD|TND|NGN|KES|PKR"
@@ -37,7 +39,6 @@ _NUMERIC = re.compile(
 )
 _RUN = re.compile(r"(\d[\d.,]*)|[^\W\d]+(?:[ '’.&-]+[^\W\d]+)*")
 _SPARE_LETTERS = 16  # that may stand around a value, such as "from", "a month" or a weekday
-_JUDGED = 120  # characters
 
 
 class Look(Enum):
@@ -57,7 +58,7 @@ PATTERNS = {Look.PRICE: PRICE, Look.AREA: AREA, Look.DATE: DATE}
 def look_of(text: str) -> Look:
     if URL.fullmatch(text):
         return Look.URL
-    if len(text) > _JUDGED or not has_digit(text):
+    if len(text) > LONG or not has_digit(text):
         return Look.WORDS
     if _NUMERIC.fullmatch(text) and not DATE.fullmatch(text):
         return Look.NUMBER
@@ -82,14 +83,13 @@ def has_digit(text: str) -> bool:
 
 def is_wordy(text: str) -> bool:
     """Whether most of it is letters."""
-    start = text[:_JUDGED]
-    return sum(map(str.isalpha, start)) * 2 > len(start)
+    return 2 * sum(map(str.isalpha, text[:LONG])) > len(text[:LONG])
 
 
 @lru_cache(maxsize=16384)
 def shape_of(text: str) -> str:
     """The text with 9 for each number and a for each run of words: "a:£9" for "Our price: £1,200"."""
-    return _RUN.sub(lambda run: "9" if run[1] else "a", text[:_JUDGED]).replace("9 9", "9").replace(" ", "")
+    return _RUN.sub(lambda run: "9" if run[1] else "a", text[:LONG]).replace("9 9", "9").replace(" ", "")
 
 
 @lru_cache(maxsize=16384)

@@ -12,9 +12,10 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from siftwell.inference.looks import Look
-from siftwell.inference.markers import declared_names, is_generated, written_classes
+from siftwell.inference.looks import SHORT, Look
 from siftwell.inference.outline import Box
+from siftwell.inference.scoring import FEW, mean
+from siftwell.inference.selectors import names_of
 from siftwell.recipe.field import Field
 from siftwell.recipe.shape import columns_of
 from siftwell.values import fold
@@ -75,14 +76,14 @@ _IDENTIFYING = re.compile(
     r"(?:^|_)(?:id|uuid|sku|upc|ean|gtin|isbn|asin|mpn|vin|ref|reference|cert)(?:_?\d+)?$"
 )
 _NOT_A_QUANTITY = _words("zip postcode postal phone tel fax code version model title name")
-_OFTEN_SEVERAL = _words(
+# Names of one thing, of which a record often has more.
+OFTEN_SEVERAL = _words(
     "actor artist author category cuisine director editor genre producer subject tag writer"
 )
 _SAYABLE = re.compile(
     r"(?=.{4})(?:[^aeiouy\d]|[bcfgkps][hlr]|s[ckmnptw]r?|[dtw][hrw]|kn)?(?:[aeiouy][^aeiouy\d]{0,3})+"
 )
 _STEM = 5  # letters, which "director" shares with "directed"
-_LONGEST = 40
 
 
 @lru_cache(maxsize=8192)
@@ -94,7 +95,7 @@ def slug(text: str) -> str:
     """`price_excl_tax` for "Price (excl. tax)"."""
     name = "_".join(words_of(text.replace("#", " number ").replace("%", " percent ")))
     name = name.replace("²", "2").replace("³", "3")
-    return name if len(name) <= _LONGEST else name[:_LONGEST].rpartition("_")[0] or name[:_LONGEST]
+    return name if len(name) <= SHORT else name[:SHORT].rpartition("_")[0] or name[:SHORT]
 
 
 def meanings(words: Iterable[str]) -> set[str]:
@@ -110,24 +111,15 @@ def usual(text: str) -> str:
 
 def affinity(name: str, words: Iterable[str]) -> float:
     """The share of a field name's words that are among these."""
-    present = {_MEANING.get(word, word) for word in words}
+    present = " ".join(["", *(_MEANING.get(word, word) for word in words), ""])
     wanted = [_MEANING.get(word, word) for word in words_of(name)]
-    shared = [
-        word
-        for word in wanted
-        if word in present or (len(word) > 3 and any(word[:_STEM] in one for one in present))
-    ]
-    return len(shared) / max(len(wanted), 1)
+    stems = (word[:_STEM] if len(word) >= FEW else f" {word} " for word in wanted)
+    return mean(stem in present for stem in stems)
 
 
 def is_title(name: str) -> bool:
     """Whether the field says what its record is called."""
     return slug(name) in ("title", "name", "model", "headline")
-
-
-def may_be_several(name: str) -> bool:
-    """Whether the name is of one thing, of which a record often has more."""
-    return not _OFTEN_SEVERAL.isdisjoint(words_of(name))
 
 
 def is_identifying(name: str) -> bool:
@@ -141,18 +133,17 @@ def is_quantity(name: str) -> bool:
 
 def name_in_markup(boxes: Sequence[Box], item: Box) -> str | None:
     """What the boxes' attributes call their text, nearest first. A known noun comes before any other word."""
-    of_item = set(words_of(" ".join(item.classes))) - _MEANING.keys()  # `shop-title` in a `shop-card`
-    known, plain = [], []
-    for box in boxes:
-        for written in [*declared_names(box), *written_classes(box)]:
-            last_part = written.strip("_-").rpartition("__")[2].partition("--")[0]
-            words = [word for word in words_of(last_part) if word not in of_item and word not in _LAYOUT]
-            nouns = [word for word in dict.fromkeys(words) if word in _NOUNS or word in _QUALIFIERS][-2:]
-            if _NOUNS.intersection(nouns):
-                known.append(_MEANING.get(nouns[0], nouns[0]) if len(nouns) == 1 else "_".join(nouns))
-            elif len(words) == 1 and len(box.classes) < 2 and not any(map(is_generated, box.classes)):
-                plain += [words[0]] * bool(_SAYABLE.fullmatch(words[0]))
-    return next(iter(known + plain), None)
+    ignored = _LAYOUT | set(words_of(" ".join(item.classes))) - _MEANING.keys()  # `shop` in a `shop-card`
+    plain = None
+    for box, written in ((one, name) for one in boxes for name in names_of(one)):
+        last_part = written.strip("_-").rpartition("__")[2].partition("--")[0]
+        words = [word for word in dict.fromkeys(words_of(last_part)) if word not in ignored]
+        nouns = [word for word in words if word in _NOUNS or word in _QUALIFIERS][-2:]
+        if _NOUNS.intersection(nouns):
+            return _MEANING.get(name := "_".join(nouns), name)
+        if len(words) == 1 and box.classes in ((), (written,)) and _SAYABLE.fullmatch(words[0]):
+            plain = plain or words[0]
+    return plain
 
 
 def unit_of(texts: Sequence[str]) -> str | None:

@@ -5,7 +5,6 @@ another box are found without a second walk, however deep the page nests.
 """
 
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -18,10 +17,8 @@ _FOR_SCREEN_READERS = frozenset(["sr-only", "visually-hidden", "visuallyhidden"]
 
 class Box:
     def __init__(self, element: Element, parent: "Box | None", number: int, start: int) -> None:
-        self.element = element
-        self.parent = parent
-        self.tag = element.tag
-        self.classes = tuple((element.attr("class") or "").split())
+        self.element, self.parent, self.tag = element, parent, element.tag
+        self.classes = tuple(self.attr("class").split())
         self.depth: int = parent.depth + 1 if parent else 0
         self.path = 0  # the same for boxes with the same tags above them
         hides = self.tag != "title" and is_unseen(element)  # in a feed, a title is data
@@ -29,19 +26,21 @@ class Box:
         self.is_hidden: bool = hides or bool(parent and parent.is_hidden)
         self.first = self.last = number  # its own number, and that of the last box inside it
         self.start = self.end = start  # its lines
+        self.count = 0  # of its lines
 
-    @property
-    def count(self) -> int:
-        """The number of its lines."""
-        return self.end - self.start
+    def attr(self, name: str) -> str:
+        return self.element.attr(name) or ""
+
+    def is_in(self, css: str) -> bool:
+        return self.element.closest(css) is not None
 
     def holds(self, other: "Box") -> bool:
         return self.first <= other.first <= self.last
 
-    def lineage(self, top: "Box | None" = None) -> Iterator["Box"]:
+    def lineage(self, top: "Box | None" = None, *, most: int | None = None) -> Iterator["Box"]:
         """This box and those around it, up to but without `top`."""
         box: Box | None = self
-        while box is not None and box is not top:
+        while box is not None and box is not top and self.depth - box.depth != most:
             yield box
             box = box.parent
 
@@ -64,8 +63,7 @@ class Outline:
         html = document.root.select_one("*") or Element("html")
         self.root = Box(html, None, 0, 0)
         self.boxes = boxes = [self.root]
-        self.lines: list[Line] = []
-        lines = self.lines
+        self.lines = lines = list[Line]()
         paths: dict[object, int] = {}
         open_boxes = [(self.root, iter(html))]  # a stack, since pages nest deeper than Python recurses
         while open_boxes:
@@ -82,29 +80,28 @@ class Outline:
                         open_boxes.append((child, iter(node)))
                         break
             else:
-                box.last, box.end = len(boxes) - 1, len(lines)
+                box.last, box.end, box.count = len(boxes) - 1, len(lines), len(lines) - box.start
                 open_boxes.pop()
         self._lengths = [0, *accumulate(len(line.text) for line in lines)]
+        self.box_of = {box.element: box for box in boxes}
+        self.headlines = [box for box in boxes if box.tag == "h1" and box.count]
 
-    @cached_property
-    def box_of(self) -> dict[Element, Box]:
-        return {box.element: box for box in self.boxes}
+    def after(self, box: Box) -> Box | None:
+        """Its next sibling."""
+        return self.boxes[box.last + 1] if box.parent and box.last < box.parent.last else None
 
     def inside(self, box: Box) -> list[Box]:
         """The box itself, and all that it holds."""
         return self.boxes[box.first : box.last + 1]
 
     def children(self, box: Box) -> Iterator[Box]:
-        number = box.first + 1
-        while number <= box.last:
-            yield self.boxes[number]
-            number = self.boxes[number].last + 1
-
-    def lines_in(self, box: Box) -> list[Line]:
-        return self.lines[box.start : box.end]
+        child = self.boxes[box.first + 1] if box.last > box.first else None
+        while child:
+            yield child
+            child = self.after(child)
 
     def text(self, box: Box) -> str:
-        return " ".join(line.text for line in self.lines_in(box))
+        return " ".join(line.text for line in self.lines[box.start : box.end])
 
     def size(self, box: Box) -> int:
         """The number of characters in its lines."""

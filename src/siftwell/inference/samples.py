@@ -15,8 +15,7 @@ class Sample:
     """One of the pages that a recipe is made from."""
 
     def __init__(self, saved: SavedPage, *, named_only: bool = False, step_of: str | None = None) -> None:
-        self.saved = saved
-        self.named_only = named_only
+        self.saved, self.named_only = saved, named_only
         self.step_of = step_of  # the record set for whose `from` step a crawl fetched it
         self.document = Document(saved.body, url=saved.url, content_type=saved.content_type)
         self.is_markup = self.document.format.takes_selectors
@@ -49,3 +48,6 @@ class Item:
         """The whole page, where the item is no element of it."""
         own = self.sample.outline.box_of.get(self.member) if isinstance(self.member, Element) else None
         return own or self.sample.outline.root
+
+    def size(self) -> int:
+        return self.box.last - self.box.first

@@ -8,6 +8,7 @@ zero.
 """
 
 import tomllib
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from enum import StrEnum
 from pathlib import Path
@@ -15,6 +16,12 @@ from typing import Generic, NamedTuple, TypeVar
 
 T = TypeVar("T")
 Features = Mapping[str, float]
+
+# The limits of every search. They bound its cost, and take no part in a score.
+FEW = 4  # boxes around a value, or candidates of one sort
+SAMPLED = 24  # items that stand for all of them
+MANY = 200  # boxes of one item, or keys of one object
+NEARLY_ALL = 0.85
 
 WEIGHTS: dict[str, dict[str, float]] = tomllib.loads(
     "".join(path.read_text("utf-8") for path in sorted(Path(__file__).parent.rglob("weights.toml")))
@@ -25,14 +32,8 @@ class Choice(StrEnum):
     """A table of weights.toml."""
 
     ROUTE = "route"
-    CUT = "cut"
     LIST = "list"
-    COLUMN = "column"
-    TITLE = "title"
-    PRICE = "price"
-    DATE = "date"
-    LINK = "link"
-    EXAMPLE = "example"
+    FIELD = "field"
     NEXT = "next"
     KINSHIP = "kinship"
     NEW_ITEMS = "new_items"
@@ -73,3 +74,12 @@ def mean(values: Iterable[float]) -> float:
     """The mean, or the share that is true. Zero of none."""
     listed = list(values)
     return sum(listed) / len(listed) if listed else 0
+
+
+def most(flags: Iterable[object]) -> bool:
+    """Whether more than half are true."""
+    return 2 * mean(map(bool, flags)) > 1
+
+
+def commonest(values: Iterable[T]) -> T | None:
+    return next((value for value, _ in Counter(values).most_common(1)), None)

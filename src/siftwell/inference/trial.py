@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from heapq import nlargest
 from itertools import groupby, pairwise
 from typing import Any, TypeVar
 
@@ -18,16 +19,16 @@ from siftwell.extraction.formats import items_of, page_as_item
 from siftwell.extraction.items import Items, Matches, PageContext
 from siftwell.extraction.results import Problem
 from siftwell.inference.samples import Item, Sample
-from siftwell.inference.scoring import mean
+from siftwell.inference.scoring import FEW, SAMPLED
 from siftwell.inference.spots import Spot, spots_in
 from siftwell.recipe.field import Field
+from siftwell.recipe.item_source import ItemSource
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.recipe import Recipe
 
 T = TypeVar("T")
 WHOLE_PAGE = RecordSet(name="pages", fields=())
 _NO_RECIPE = Recipe(records=())
-_MOST_MATCHES = 8
 _SHOWN = "as shown"  # a type that keeps the text which a converter would be given
 _UNTYPED = dict.fromkeys(["min", "max", "choices", "factor", "default", "unit", "year", "timezone"])
 
@@ -56,13 +57,12 @@ class Probe:
     @property
     def counts_items(self) -> bool:
         """Whether the values go up by one from each item to the next, as a position in the list does."""
-        numbers = [int(value) for value in self.values[:5] if re.fullmatch(r"[0-9]{1,9}", str(value))]
-        return len(numbers) > 3 and all(after == before + 1 for before, after in pairwise(numbers))
+        numbers = [int(value) for value in self.values[:FEW] if re.fullmatch(r"[0-9]{1,9}", str(value))]
+        return len(numbers) == FEW and all(after == before + 1 for before, after in pairwise(numbers))
 
     @property
-    def several(self) -> float:
-        """The share of the items in which the field has more than one match."""
-        return mean(len(found) > 1 for found in self.found)
+    def several(self) -> bool:
+        return any(len(found) > 1 for found in self.found)
 
 
 class _SomeItems(Items):
@@ -82,19 +82,23 @@ class Trial:
     """One record set's items on the pages."""
 
     def __init__(self, samples: Sequence[Sample], source: RecordSet, recipe: Recipe = _NO_RECIPE) -> None:
-        self.samples = samples
-        self.source = source
-        self.recipe = recipe
+        self.samples, self.source, self.recipe = samples, source, recipe
+        # The items are parts of a page, and not JSON values or the rows of a file.
+        self.has_elements = all(one.is_markup for one in samples[:1]) and source.source is not ItemSource.JSON
         self._reading = replace(recipe, types={**recipe.types, _SHOWN: tidy})
         self._found = {sample: _items(source, sample) for sample in samples}
-        self._spots: dict[Item, list[Spot]] = {}
-        self._matched: dict[tuple[Item, object, str | None], Spot | None] = {}
+        self.spots: Callable[[Item], list[Spot]] = cache(spots_in)
+        self._spot = cache(Spot)
         self._take(
             Item(sample, member, at, items.elements, items.members[-1])
             for sample, items in self._found.items()
             for at, member in enumerate(items.members)
             if at not in items.faults
         )
+
+    @property
+    def is_listing(self) -> bool:
+        return bool(self.source.each or self.source.table) or any(item.number for item in self.items)
 
     def only(self, items: Iterable[Item]) -> "Trial":
         """The same, with only these of its items. They keep their order."""
@@ -112,10 +116,9 @@ class Trial:
             some = found if len(numbers) == len(found.members) else _SomeItems(found, numbers)
             self._pages.append((some, PageContext(sample.document, sample.saved.fetched_at), {}))
 
-    def spots(self, item: Item) -> list[Spot]:
-        if item not in self._spots:
-            self._spots[item] = spots_in(item)
-        return self._spots[item]
+    def sample(self, *needed: Item) -> "Trial":
+        """Some items from all over, and the fullest, which have what few others do: a sale price, a badge."""
+        return self.only([*needed, *spread(self.items, FEW * FEW), *nlargest(2 * FEW, self.items, Item.size)])
 
     def share_with(self, text: str) -> float:
         """The share of the items that have the text. What most have is the template's wording."""
@@ -125,38 +128,30 @@ class Trial:
 
     def spot_read(self, field: Field, item: Item, found: Sequence[Any]) -> Spot | None:
         """Of what the field matched in an item, the spot that it reads."""
-        spots = filter(None, (self._spot_at(item, match, field) for match in found[:_MOST_MATCHES]))
-        fitting = [spot for spot in spots if not field.regex or re.search(field.regex, spot.text)]
-        # A price passes over what is crossed out.
+        spots = filter(None, (self._spot_at(item, match, field) for match in found[:FEW]))
+        fitting = (spot for spot in spots if not field.regex or re.search(field.regex, spot.text))
         return min(
             fitting, key=lambda one: field.type == "money" and is_struck(one.box.element), default=None
         )
 
     def _spot_at(self, item: Item, match: Any, field: Field) -> Spot | None:
-        is_picture = isinstance(match, Element) and match.tag == "img"
-        attr = field.attr or (("src" if is_picture else "href") if field.type == "url" else None)
-        if (key := (item, match, attr)) not in self._matched:
-            self._matched[key] = self._find_spot(item, match, attr)
-        return self._matched[key]
-
-    def _find_spot(self, item: Item, match: Any, attr: str | None) -> Spot | None:
-        outline = item.sample.outline
-        if isinstance(match, Element) and (box := outline.box_of.get(match)):
-            inside = outline.inside(box)
-            if attr:
-                return Spot(item, next((one for one in inside if one.element.attr(attr)), box), attr=attr)
-            return Spot(item, [one for one in inside[: 2 * _MOST_MATCHES] if one.count == box.count][-1])
-        # A label or an XPath may give only the text.
-        text = text_of(match)
-        holding = [spot for spot in self.spots(item) if text and spot.attr == attr and text in spot.text]
-        return min(holding, key=lambda spot: len(spot.text), default=None)
+        box = item.sample.outline.box_of.get(match) if isinstance(match, Element) else None
+        attr = field.attr or {"url": "src" if box and box.tag == "img" else "href"}.get(field.type)
+        if box and (attr or field.read != "own"):
+            inside = item.sample.outline.inside(box)[:SAMPLED]
+            holders = [one for one in inside if (one.attr(attr) if attr else one.count == box.count)] or [box]
+            return self._spot(item, holders[0 if attr else -1], attr=attr)
+        # A label or an XPath may give only the text, and a line is only a part of its box.
+        text, spots = "" if box else text_of(match), (one for one in self.spots(item) if one.attr == attr)
+        holding = [one for one in spots if (one.box is box if box else text and text in one.text)]
+        return min(holding, key=lambda one: one.line is None if box else len(one.text), default=None)
 
     def texts(self, field: Field) -> Probe:
         """The field's first match in each item, as the text that a type would read."""
         if field.type == "url":
             return self.read(replace(field, first=not field.many))
         shown = replace(field, name="", type=_SHOWN, range=False, per=False, **_UNTYPED)
-        if field.regex is None or field.many:
+        if field.regex is None or field.many or field.read != "text":
             return self.read(replace(shown, first=not field.many))
         # Many regexes are tried on one route, which is searched only once.
         whole, search = self.read(replace(shown, regex=None, many=True)), re.compile(field.regex).search

@@ -1,18 +1,17 @@
 """A plan as the TOML that a person would have typed."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import tomlkit
-from msgspec.structs import replace
 
 from siftwell.recipe.crawl_loader import crawl_to_dict
-from siftwell.recipe.field import Field
-from siftwell.recipe.field_loader import field_to_dict
-from siftwell.recipe.item_source import ItemKeys, ItemSource
-from siftwell.recipe.plan import RecordSet
+from siftwell.recipe.item_source import ItemSource
 from siftwell.recipe.recipe import Recipe
+from siftwell.recipe.set_loader import set_to_dict
 
+_NO_START = '# start = ["https://..."]  # or give --start'
 _CAUTION = "# A few pages cannot show which fields are always there. Require those that are."
 _UNFIT_FOR_LITERAL = re.compile("['\x00-\x1f\x7f]")
 # TOML allows these in a string, but a terminal or an editor would act on them.
@@ -21,46 +20,35 @@ _UNPRINTABLE = re.compile("[\x80-\xa0\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 def recipe_text(recipe: Recipe, *, is_cautious: bool = False) -> str:
     """Comments hold only our own words, so nothing from a page can escape one."""
-    parts = [[toml_line("locale", recipe.locale)]] if recipe.locale else []
-    crawl = recipe.crawl
-    no_start = '# start = ["https://..."]  # or give --start'
-    start = toml_line("start", list(crawl.start)) if crawl.start else no_start
+    crawl, (found,) = crawl_to_dict(recipe.crawl), recipe.records
     follow = [
-        {"json": one.json} if one.json else {"header": one.header} if one.header else str(one)
-        for one in crawl.follow or ()
+        one if "json" in one or "header" in one else one.get("css") or one["xpath"]
+        for one in crawl.pop("follow", ())
     ]
     remark = "the next page" if follow else "add the selectors of links to follow"
-    others = {key: value for key, value in crawl_to_dict(crawl).items() if key not in ("start", "follow")}
-    onward = [] if crawl.paginate and not follow else [f"{toml_line('follow', follow)}  # {remark}"]
-    parts.append(["[crawl]", start, *onward, *(toml_line(*pair) for pair in others.items())])
-    for record_set in recipe.records:
-        heading = f"records.{tomlkit.key(record_set.name).as_string()}"
-        if settings := _settings(record_set):
-            parts.append([f"[{heading}]", *settings])
-        usual = {ItemSource.JSON: "json", ItemSource.TABLE: None}.get(record_set.source, "css")
-        lines = [toml_line(field.name, _written(field, usual)) for field in record_set.fields]
-        parts.append([f"[{heading}.fields]", *[_CAUTION] * is_cautious, *lines])
-        if detail := record_set.detail:
-            parts.append(
-                [f"[{heading}.detail]", toml_line("link", _written(replace(detail.link, type="text"), usual))]
-            )
-            lines = [toml_line(field.name, _written(field, "css")) for field in detail.fields]
-            parts.append([f"[{heading}.detail.fields]", _CAUTION, *lines])
-    return "\n\n".join("\n".join(lines) for lines in parts) + "\n"
+    start = toml_line("start", crawl.pop("start")) if recipe.crawl.start else _NO_START
+    onward = [] if "paginate" in crawl else [f"{toml_line('follow', follow)}  # {remark}"]
+    heading, keys = f"records.{tomlkit.key(found.name).as_string()}", set_to_dict(found)
+    usual = {ItemSource.JSON: "json", ItemSource.TABLE: None}.get(found.source, "css")
+    fields, detail = keys.pop("fields"), keys.pop("detail", None)
+    keys |= {"key": found.key[0]} if found.key else {}
+    parts = [
+        _lines({"locale": recipe.locale} if recipe.locale else {}),
+        ["[crawl]", start, *onward, *_lines(crawl)],
+        [f"[{heading}]", *_lines(keys)] if keys else [],
+        [f"[{heading}.fields]", *[_CAUTION] * is_cautious, *_lines(fields, usual)],
+    ]
+    if detail:
+        link = {key: value for key, value in detail["link"].items() if key != "type"}
+        parts.append([f"[{heading}.detail]", *_lines({"link": link}, usual)])
+        parts.append([f"[{heading}.detail.fields]", _CAUTION, *_lines(detail["fields"], "css")])
+    return "\n\n".join("\n".join(lines) for lines in parts if lines) + "\n"
 
 
-def _settings(record_set: RecordSet) -> list[str]:
-    keys = (*ItemKeys.__struct_fields__, "empty")
-    lines = [toml_line(key, value) for key in keys if (value := getattr(record_set, key))]
-    if total := record_set.total:
-        lines.append(toml_line("total", _written(replace(total, type="text"), None)))
-    return lines + [toml_line("key", name) for name in record_set.key]
-
-
-def _written(field: Field, usual: str | None) -> Any:
-    """A bare string where it is found in the usual way, and that is all."""
-    data = field_to_dict(field)
-    return data[usual] if usual and list(data) == [usual] and field.name not in ("key", "each") else data
+def _lines(table: Mapping[str, Any], usual: str | None = None) -> list[str]:
+    """A field is a bare string where it is found in the `usual` way, and that is all."""
+    bare = {name for name in table.keys() - {"key", "each"} if usual and list(table[name]) == [usual]}
+    return [toml_line(name, value[usual] if name in bare else value) for name, value in table.items()]
 
 
 def toml_line(key: str, value: Any) -> str:

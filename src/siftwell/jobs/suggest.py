@@ -20,6 +20,7 @@ from siftwell.extraction.ledger import Ledger
 from siftwell.extraction.results import SavedPage
 from siftwell.fetch.early import EarlyReplies
 from siftwell.inference.doubts import Doubt, Rival, doubts_of_run
+from siftwell.inference.drafts import is_cautious
 from siftwell.inference.propose import Miss, Proposal, propose
 from siftwell.inference.samples import Sample
 from siftwell.inference.scoring import mean
@@ -161,11 +162,11 @@ def _by_browser(
     if each is not None:
         _check_each(each, page)
     shown = propose([page], examples, each)
-    if shown.draft and shown.recipe and (call := feeding_call(shown.draft.trial, calls, secrets)):
+    if shown.trial and shown.recipe and (call := feeding_call(shown.trial, calls, secrets)):
         with suppress(SiftwellError):
             reply = Sample(client.get(call.url, call.post))
             found = propose([reply], examples)
-            is_same = feeding_call(shown.draft.trial, [call._replace(reply=reply)], ()) is not None
+            is_same = feeding_call(shown.trial, [call._replace(reply=reply)], ()) is not None
             if is_same and found.recipe and len(found.misses) <= len(shown.misses):
                 crawl = replace(call.with_paging(found.recipe.crawl), start=(call.url,))
                 notes.append("the page takes its list from this API, so a crawl needs no browser")
@@ -261,9 +262,9 @@ def _samples(pages: Iterator[SavedPage], notes: list[str]) -> list[Sample]:
 
 def _tried(proposal: Proposal, samples: Sequence[Sample], notes: list[str]) -> Suggestion:
     """What is checked is the text itself, as `run` will load it."""
-    if proposal.recipe is None or proposal.draft is None:
+    if proposal.recipe is None or proposal.trial is None:
         raise NothingFound(_why_nothing(proposal, samples[0]))
-    text = recipe_text(proposal.recipe, is_cautious=proposal.draft.is_cautious)
+    text = recipe_text(proposal.recipe, is_cautious=is_cautious(proposal.trial))
     recipe = Recipe.from_dict(tomllib.loads(text))
     cards = replace(
         recipe, records=(replace(recipe.records[0], detail=None),)
@@ -288,7 +289,7 @@ def _tried(proposal: Proposal, samples: Sequence[Sample], notes: list[str]) -> S
     elif proposal.button:
         notes.append(f'"{proposal.button}" runs a script, so the recipe reads one page: try --browser')
     # Later pages may well repeat the first one's items.
-    selected = sum(item.sample is samples[0] for item in proposal.draft.trial.items)
+    selected = sum(item.sample is samples[0] for item in proposal.trial.items)
     doubts = (*proposal.doubts, *doubts_of_run(selected, len(by_page[0])))
     return Suggestion(
         recipe,

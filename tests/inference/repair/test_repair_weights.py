@@ -139,7 +139,7 @@ CASES = {
     "new_items.unchanged": ItemsCase(listing(CARD.replace("{more}", MORE), lamps(50, 3)), ".card"),
     "new_items.selector": ItemsCase(PLAIN_LIST + SIDEBAR, ".seen"),
     "new_items.shapes": ItemsCase(listing(TILE, lamps(50, 3)), ".tile"),
-    "new_items.count": ItemsCase(PLAIN_LIST + f"<ol>{cards(SEEN, lamps(70, 7))}</ol>", "body > ul > li"),
+    "new_items.count": ItemsCase(PLAIN_LIST + f"<ol>{cards(SEEN, lamps(70, 6))}</ol>", "body > ul > li"),
     "new_items.missed": ItemsCase(f"<ul>{cards(TILE, lamps(0, 1))}{cards(CARD, lamps(1, 9))}</ul>", "li"),
     "new_items.strays": ItemsCase(SIDEBAR, None, listing(CARD, lamps()) + SIDEBAR),
 }

@@ -15,21 +15,20 @@ from typing import Any
 from msgspec.structs import replace
 
 from siftwell.base.terminal import counted, shortened
-from siftwell.inference.cuts import escaped
 from siftwell.inference.examples import Example
 from siftwell.inference.looks import Look, likeness, look_of
 from siftwell.inference.names import OTHER_COST
 from siftwell.inference.repair.findings import Edit, Finding, KeyPath, Status, keys_of, settled
 from siftwell.inference.repair.heirs import Succession, apart, kinship
 from siftwell.inference.repair.pairing import Pairs, overlap, path_of
-from siftwell.inference.routes import Route, routes_to, routes_to_part
+from siftwell.inference.routes import Route, escaped, routes_to, routes_to_part
 from siftwell.inference.samples import Item
 from siftwell.inference.scoring import Choice, Features, Scored, mean, ranked
 from siftwell.inference.spots import Spot
 from siftwell.inference.trial import Trial, is_filled, spread
 from siftwell.recipe.field import Field
 
-_FINDING_KEYS = ("column", "css", "xpath", "label", "attr", "regex")  # those that may be mended
+_FINDING_KEYS = ("column", "css", "xpath", "label", "attr", "read", "regex")  # those that may be mended
 _OTHER_KEYS = ("json", "source", "above", "alternatives", "fields", "join")  # with these it is only checked
 _TEASER = ":is(aside,li):has(a[href]), :has(> :is(h2,h3,h4) a[href])"
 _TEASER_SIZE = 500  # characters
@@ -119,6 +118,8 @@ class FieldRepair:
         kinds = {(spot.attr, spot.box.path, spot.box.classes): spot for spot in heirs if spot}
         for route in chain(*map(self._routes_to, list(kinds.values())[-_MODELS:])):
             found = replace(field, **{key: getattr(route.value, key) for key in _FINDING_KEYS})
+            if found.read == "text" and field.read != "own":  # the recipe's wish for lines or HTML stays
+                found = replace(found, read=field.read)
             if field.type == "url" and field.attr is None and found.attr in ("href", "src"):
                 found = replace(found, attr=None)
             # `.Three` finds only three stars, and the words beside one or two values may be data too.
@@ -226,7 +227,7 @@ def _comparable(value: Any) -> Any:
 
 
 def _lines(item: Item) -> list[str]:
-    return sorted(line.text for line in item.sample.outline.lines_in(item.box))
+    return sorted(line.text for line in item.sample.outline.lines[item.box.start : item.box.end])
 
 
 def _objection(rated: Scored[_Values]) -> str:

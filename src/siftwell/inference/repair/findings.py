@@ -71,4 +71,5 @@ def missed(path: KeyPath) -> Finding:
 
 
 def keys_of(part: object, *names: str) -> Keys:
-    return {name: value for name in names if (value := getattr(part, name)) is not None}
+    unset = {"read": "text"}
+    return {name: value for name in names if (value := getattr(part, name)) != unset.get(name)}

@@ -16,7 +16,8 @@ from siftwell.inference.looks import likeness
 from siftwell.inference.names import OTHER_COST, words_of
 from siftwell.inference.repair.pairing import form_of, one_to_one, overlap
 from siftwell.inference.scoring import Choice
-from siftwell.inference.spots import HEADINGS, Spot
+from siftwell.inference.selectors import HEADINGS
+from siftwell.inference.spots import Spot
 
 _MOST_RIVALS = 60
 _MOST_HEIRS = 24

@@ -14,7 +14,7 @@ from itertools import chain, islice
 
 from msgspec.structs import replace
 
-from siftwell.inference.groups import Group, all_groups
+from siftwell.inference.lists import Group, all_groups
 from siftwell.inference.looks import shape_of
 from siftwell.inference.repair.pairing import Pairs, Sides, form_of, is_one_a_page, one_to_one, overlap
 from siftwell.inference.samples import Item, Sample
@@ -63,7 +63,8 @@ class ItemRepair:
             groups += [Group(links, page.outline)] * bool(links)
 
         def worth(group: Group) -> float:
-            items = [Item(page, box.element, 0, group.elements) for box in spread(group.members, _COMPARED)]
+            elements = {box.element for box in group.members}
+            items = [Item(page, box.element, 0, elements) for box in spread(group.members, _COMPARED)]
             return self._likeness(items, {}) * min(len(group.members) / self._per_page, 1)
 
         return sorted(groups, key=worth, reverse=True)[:_MOST_GROUPS]

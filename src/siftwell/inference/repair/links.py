@@ -12,12 +12,12 @@ from typing import Any
 from siftwell.base.terminal import counted
 from siftwell.document import Selector, find_form, read_form
 from siftwell.inference.looks import is_wordy
-from siftwell.inference.markers import xpath_saying
 from siftwell.inference.paging import PagerLinks
 from siftwell.inference.repair.findings import Edit, Finding, KeyPath, Status, keys_of, missed, settled
 from siftwell.inference.repair.items import ItemRepair
 from siftwell.inference.repair.pairing import Sides
 from siftwell.inference.samples import Sample
+from siftwell.inference.selectors import xpath_saying
 from siftwell.inference.surroundings import no_results_mark
 from siftwell.inference.trial import Trial
 from siftwell.recipe.crawl_plan import Follow
