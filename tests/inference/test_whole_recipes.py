@@ -230,3 +230,15 @@ def test_a_list_that_may_be_a_menu_is_a_doubt(suggested):
 def test_a_page_with_only_a_few_labels_is_a_doubt(suggested):
     page = "<h1>Welcome</h1><p>Fax: 555 0100<p>Hint: use the search<p>See also: our blog<p>Open: daily"
     assert suggested(page).doubts == ["weak_list"]
+
+
+def test_many_boxes_that_are_called_cards_and_are_left_out_are_a_doubt(suggested):
+    others = "".join(f"<div class=card><u>Coming in week {n}</u></div>" for n in range(5))
+    found = suggested(cards() + others)
+    assert (found.record_set["each"].startswith(".card:has("), found.doubts) == (True, ["left_out"])
+
+
+def test_a_whole_item_that_ends_in_an_amount_and_a_currency_is_no_price(suggested):
+    row = "<rate><of>{0}</of><value>1{1}.25</value><code>AUD</code></rate>"
+    feed = f'<?xml version="1.0"?><rates>{"".join(map(row.format, NAMES, range(6)))}</rates>'
+    assert suggested(feed).records(feed)[1] == {"title": "Garden house", "value": Decimal("11.25")}

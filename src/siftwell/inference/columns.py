@@ -37,7 +37,8 @@ def list_fields(trial: Trial, columns: Sequence[Field] = ()) -> list[Field]:
     titles = _for_role(texts, _as_title)[:1]
     links = _for_role((one for one in urls if one.spot.box.tag != "img"), lambda one: _as_link(one, titles))
     images = _for_role((one for one in urls if one.spot.box.tag == "img"), lambda one: _as_link(one, None))
-    prices, dates = _for_role(texts, _as_price), _for_role(texts, _as_date)
+    values = [one for one in texts if not _is_around_values(one)]
+    prices, dates = _for_role(values, _as_price), _for_role(values, _as_date)
     roles = {"title": titles, "price": prices, "date": dates, "link": links, "image": images}
     cells = [trial.texts(field).filled for field in columns]
     present = {names.BY_LOOK.get(looks.main_look(own)) for own in cells}
@@ -62,9 +63,9 @@ def list_fields(trial: Trial, columns: Sequence[Field] = ()) -> list[Field]:
 
 
 def _candidates(trial: Trial) -> Iterator[Candidate]:
-    """Of spots that play the same part in several items, only the first proposes routes."""
+    """The fullest items propose routes. Of their spots that play the same part, only the first does."""
     seen: set[object] = set()
-    for item in sorted(trial.items, key=Item.size, reverse=True):
+    for item in sorted(trial.items, key=Item.size, reverse=True)[: 2 * FEW]:
         numbers: Counter[object] = Counter()
         for spot in trial.spots(item)[:MANY]:
             kind = (spot.box.path, spot.box.classes, spot.attr, spot.line is None, len(spot.lines) > 1)

@@ -1,5 +1,6 @@
 """The lists that were passed over, and the reasons to check a recipe before trusting it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from enum import StrEnum
 
 from siftwell.base.terminal import counted, shortened
 from siftwell.inference.looks import PATTERNS, look_of
-from siftwell.inference.scoring import WEIGHTS, Scored
+from siftwell.inference.scoring import FEW, WEIGHTS, Scored
 from siftwell.inference.sources import Source
 from siftwell.inference.trial import WHOLE_PAGE, Trial
 from siftwell.recipe.plan import RecordSet
@@ -72,7 +73,13 @@ def doubts_of(plan: RecordSet, trial: Trial, chosen: Scored[Source], rivals: lis
         yield Doubt(DoubtKind.WEAK_LIST, "the list does not look much like data")
     elif is_weak and trial.source is WHOLE_PAGE:
         yield Doubt(DoubtKind.WEAK_LIST, "no list was found, and the page does not look much like one record")
-    if (left_out := own.get("left_out", 0) ** 2) > limits["most_lost"]:
+    left_out = own.get("left_out", 0) ** 2
+    # `.card:has(.price)` leaves out other boxes that are called cards. A few of those are adverts.
+    if named := re.fullmatch(r"(\.[\w-]+):has\(.*", plan.each or ""):
+        select = trial.samples[0].document.select
+        lacking = 1 - len(select(named[0])) / len(select(named[1]))
+        left_out = max(left_out, lacking * (lacking > FEW * limits["most_lost"]))
+    if left_out > limits["most_lost"]:
         yield Doubt(DoubtKind.LEFT_OUT, f"{left_out:.0%} of what looks like an item is not selected")
     for field in (one for one in plan.fields if not one.many):
         counts = Counter(map(look_of, trial.texts(field).filled))

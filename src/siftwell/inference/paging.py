@@ -90,6 +90,7 @@ class PagerLinks:
         self._links = {box: to for box, to in links.items() if not document.url or host_of(to) in hosts}
         self._numbers = {box: found for box in self._links if (found := _NUMBER.fullmatch(outline.text(box)))}
         self._currents = {box: current for box in self._numbers if (current := self._current_before(box))}
+        self._after_current = {self._links[box] for box in self._currents}
 
     def next_link(self) -> str | None:
         """CSS, or an XPath where only its words tell it."""
@@ -126,7 +127,7 @@ class PagerLinks:
         target, text, inside = self._links[box], self._outline.text(box), self._outline.inside(box)[:FEW]
         hints = (one.attr(name) for one in inside for name in words.HINTS if len(one.attr(name)) <= SHORT)
         said = text if is_wordy(text) else " ".join([text, *hints])
-        names, after = _names([*box.wrappers()[1:FEW], *inside]), {self._links[one] for one in self._currents}
+        names = _names([*box.wrappers()[1:FEW], *inside])
         signs = {
             "says_next": words.says_next(said),
             "named_next": bool(words.NAMED_NEXT.search(names)),
@@ -138,7 +139,7 @@ class PagerLinks:
         is_back = (words.says_back(said) or words.NAMED_BACK.search(names)) and not signs["says_next"]
         return {
             **signs,
-            "after_current": (target in after) or -bool(after) / FEW,
+            "after_current": (target in self._after_current) or -bool(self._currents) / FEW,
             "url_later": is_later(self._here, target),
             "url_earlier": is_later(target, self._here) and is_beside(self._here, target),
             "in_pager": bool(words.NAMED_PAGER.search(_names(box.lineage(most=FEW + 1)))),
