@@ -268,3 +268,9 @@ def test_captions_that_shift_are_no_column(suggested):
 
     shop = page(cards(make))
     assert "Rooms" not in suggested(shop).records(shop)[0].values()
+
+
+def test_words_among_the_links_of_a_json_field_are_not_made_a_url(suggested):
+    rows = [{"name": name, "page": f"/p/{n}" if n else "to follow"} for n, name in enumerate(NAMES)]
+    assert suggested(json.dumps(rows)).fields["page"] == "page"
+    assert suggested(json.dumps(rows[1:])).fields["page"] == {"json": "page", "type": "url"}

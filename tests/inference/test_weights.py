@@ -251,6 +251,7 @@ PAGERS = {
     "in_pager": ("<p class=pager><a class=next href=/on>Go</a>", True),
     "hints_next": ("<a class=next href=/on>›</a>", True),
     "after_current": ("<p><b class=current>3</b> <a href=/on>4</a>", True),
+    "passes_over": ("<p><b class=current>3</b> <a href=/on>4</a> <a href=?page=11>Next ten</a>", True),
     "url_next": ("<a href=?page=4#/on>Áfram</a>", True),
     "url_later": ("<a href=?page=4#/on>Áfram</a>", True),
     "url_earlier": ("<p class=pager><a class=next title=Next href=?page=2#/on>›</a>", False),

@@ -242,3 +242,16 @@ def test_a_whole_item_that_ends_in_an_amount_and_a_currency_is_no_price(suggeste
     row = "<rate><of>{0}</of><value>1{1}.25</value><code>AUD</code></rate>"
     feed = f'<?xml version="1.0"?><rates>{"".join(map(row.format, NAMES, range(6)))}</rates>'
     assert suggested(feed).records(feed)[1] == {"title": "Garden house", "value": Decimal("11.25")}
+
+
+def test_digits_in_a_menus_url_do_not_stand_in_for_a_value_on_the_items_own_page():
+    listing = '<p class=shelves><a href="/science_22/">Science</a></p>' + cards()
+    own = [f"<h1>{NAMES[n]}</h1><p class=stock>In stock ({22 + n} available)</p>" for n in range(2)]
+    (found,) = suggest([listing, *own], {"title": "Sunny loft", "stock": 22}).recipe.records
+    assert ([one.name for one in found.fields], found.detail.fields[0].css) == (["title"], ".stock")
+
+
+def test_a_record_keeps_its_labelled_prices_and_its_declared_picture(suggested):
+    page = """<meta property=og:image content="https://shop.test/k.jpg"><h1>Kettle</h1><p class=price>£12</p>
+    <table><tr><th>Price (excl. tax)<td>£10</table>"""
+    assert list(suggested(page).fields) == ["title", "price", "price_excl_tax", "image"]

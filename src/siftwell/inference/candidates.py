@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from siftwell.document import Element
 from siftwell.inference.looks import SHORT, Look, look_of, main_look
 from siftwell.inference.routes import Route
-from siftwell.inference.scoring import FEW, Features, mean, most
+from siftwell.inference.scoring import FEW, SEVERAL, Features, mean, most
 from siftwell.inference.selectors import all_match, exclusions
 from siftwell.inference.spots import Spot
 from siftwell.inference.trial import Probe, Trial, text_of
@@ -82,7 +82,7 @@ class Candidate:
 def value_features(route: Route, probe: Probe) -> Features:
     """What the values alone tell, which is all there is to tell of a table's column or a path in JSON."""
     is_constant = probe.variety == 0 and len(probe.filled) in (1, len(probe.values))
-    evidence = min(len(probe.values) / (2 * FEW), 1) ** 2  # two or three pages may agree by chance
+    evidence = min(len(probe.values) / SEVERAL, 1) ** 2  # two or three pages may agree by chance
     return {"route": route.score, "absent": 1 - probe.fill, "constant": is_constant * evidence}
 
 

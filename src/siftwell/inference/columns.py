@@ -18,7 +18,7 @@ from siftwell.inference.candidates import Candidate
 from siftwell.inference.looks import LONG, PATTERNS, PRICE, SHORT, Look, look_of
 from siftwell.inference.routes import Route, is_sturdy, routes_to, routes_to_part
 from siftwell.inference.samples import Item
-from siftwell.inference.scoring import FEW, MANY, SAMPLED, Choice, Features, mean, most, passing
+from siftwell.inference.scoring import FEW, MANY, SAMPLED, SEVERAL, Choice, Features, mean, most, passing
 from siftwell.inference.spots import Spot
 from siftwell.inference.trial import Trial
 from siftwell.recipe.field import Field
@@ -28,6 +28,8 @@ _ID_ATTRIBUTE = re.compile(r"data-(?:\w+[-_]?)?(id|sku|asin)")
 _CONTACT = re.compile(r"(?:mailto|tel):[^?]", re.I)
 _ACTION = re.compile(r"(?i)share|intent/|login|sign-?in|wish|cart|basket|compare|favou?rite|\.(jpe?g|png)\b")
 _RATE = re.compile(r"/ ?(?:[mм][²2]|kg)|^[-+]")
+_ROUTES = 3
+_MOST_LINKS = 3
 
 
 def list_fields(trial: Trial, columns: Sequence[Field] = ()) -> list[Field]:
@@ -54,8 +56,8 @@ def list_fields(trial: Trial, columns: Sequence[Field] = ()) -> list[Field]:
             chosen[one] = _name_of(one)
     for one in (one for one in links if one.spot.attr == "href" and _is_new(one, chosen)):
         inside = (chosen[text] for text in texts if text in chosen and text.spot.link == one.spot.box.element)
-        chosen |= {one: f"{next(inside, 'other')}_link"} if len(chosen.keys() & links) < FEW - 1 else {}
-    order = sorted(chosen, key=lambda one: -1 if one in titles else FEW if one in urls else _place(one.spot))
+        chosen |= {one: f"{next(inside, 'other')}_link"} if len(chosen.keys() & links) < _MOST_LINKS else {}
+    order = sorted(chosen, key=lambda one: -1 if one in titles else 2 if one in urls else _place(one.spot))
     # The roles are named first, so that it is a second price that becomes `price_2`.
     in_turn = list(dict.fromkeys([*in_role, *order]))
     named = names.uniquely_named(replace(one.field, name=chosen[one]) for one in in_turn)
@@ -65,7 +67,7 @@ def list_fields(trial: Trial, columns: Sequence[Field] = ()) -> list[Field]:
 def _candidates(trial: Trial) -> Iterator[Candidate]:
     """The fullest items propose routes. Of their spots that play the same part, only the first does."""
     seen: set[object] = set()
-    for item in sorted(trial.items, key=Item.size, reverse=True)[: 2 * FEW]:
+    for item in sorted(trial.items, key=Item.size, reverse=True)[:SEVERAL]:
         numbers: Counter[object] = Counter()
         for spot in trial.spots(item)[:MANY]:
             kind = (spot.box.path, spot.box.classes, spot.attr, spot.line is None, len(spot.lines) > 1)
@@ -89,12 +91,11 @@ def _routes(spot: Spot) -> list[Route]:
     if not (is_id or attr in ("", "href", "content", "datetime") or _TOOLTIP.fullmatch(attr)):
         return []
     # One end of a range is no value, what runs across lines may be two, and a line has its own spot.
-    lines = (
-        [] if len(spot.lines) > FEW or looks.is_range(text) else [one.text for one in spot.lines] or [text]
-    )
-    found = filter(None, (pattern.search(text, 0, LONG) for pattern in PATTERNS.values()))
+    may_be_cut = len(spot.lines) <= FEW and not looks.is_range(text)
+    lines = [one.text for one in spot.lines] or [text]
+    found = filter(None, (pattern.search(text, 0, LONG) for pattern in PATTERNS.values() if may_be_cut))
     spans = [one.span() for one in found if any(one[0] in own != one[0] or own == text for own in lines)]
-    routes = routes_to(spot, FEW - 1)
+    routes = routes_to(spot, _ROUTES)
     for span in spans or [(0, len(text))] * bool(names.unit_of([text])):
         routes += [one for one in routes_to_part(spot, span, 2) if ".+" not in (one.value.regex or ".+")]
     return [one for one in routes if is_sturdy(one) or not (one.value.label or one.value.xpath)]

@@ -8,11 +8,12 @@ from enum import StrEnum
 
 from siftwell.base.terminal import counted, shortened
 from siftwell.inference.looks import PATTERNS, look_of
-from siftwell.inference.scoring import FEW, WEIGHTS, Scored
+from siftwell.inference.scoring import WEIGHTS, Scored
 from siftwell.inference.sources import Source
 from siftwell.inference.trial import WHOLE_PAGE, Trial
 from siftwell.recipe.plan import RecordSet
 
+_MOST_ADVERTS = 1 / 3
 _SHOWN = 60  # characters of a rival's first item
 
 
@@ -78,7 +79,7 @@ def doubts_of(plan: RecordSet, trial: Trial, chosen: Scored[Source], rivals: lis
     if named := re.fullmatch(r"(\.[\w-]+):has\(.*", plan.each or ""):
         select = trial.samples[0].document.select
         lacking = 1 - len(select(named[0])) / len(select(named[1]))
-        left_out = max(left_out, lacking * (lacking > FEW * limits["most_lost"]))
+        left_out = max(left_out, lacking * (lacking > _MOST_ADVERTS))
     if left_out > limits["most_lost"]:
         yield Doubt(DoubtKind.LEFT_OUT, f"{left_out:.0%} of what looks like an item is not selected")
     for field in (one for one in plan.fields if not one.many):

@@ -13,7 +13,7 @@ from siftwell.inference.kinds import settled
 from siftwell.inference.names import is_identifying, is_title, uniquely_named, with_unit
 from siftwell.inference.routes import FIRST_LINE, escaped
 from siftwell.inference.samples import Item
-from siftwell.inference.scoring import FEW, NEARLY_ALL, commonest
+from siftwell.inference.scoring import FEW, NEARLY_ALL, SEVERAL, commonest
 from siftwell.inference.single import record_fields
 from siftwell.inference.surroundings import date_heading, heading_above
 from siftwell.inference.tables import column_fields
@@ -62,7 +62,7 @@ def items_showing(trial: Trial, wanted: Wanted) -> list[Item]:
     by_box, found = {item.box: item for item in trial.items if trial.has_elements and item.box.parent}, []
     for example in (one for own in wanted for one in own):
         around = (by_box[box] for spot in example.spots for box in spot.box.lineage() if box in by_box)
-        found += list(dict.fromkeys(around))[: 2 * FEW]
+        found += list(dict.fromkeys(around))[:SEVERAL]
     return found
 
 

@@ -29,6 +29,7 @@ _SETTINGS = re.compile(r"header|locale|lang|route|countr|categor|track|analytic|
 _ASIDES = re.compile(r"reviews?|publisher|mainEntityOfPage|potentialAction|is(?:Related|Similar)To")
 _WRAPPERS = ("offers", "item", "node", "attributes", "attribute", "aggregate", "fields", "value", "values")
 _PAIR_NAMES = ("name", "label", "key", "code")
+_RARE = 0.1  # of the items
 _MOST_FIELDS = 40
 _FULL_PAGE = 3000  # characters
 
@@ -60,7 +61,7 @@ def json_sources(sample: Sample, *, with_code: bool = False) -> Iterator[Scored[
 def path_fields(trial: Trial) -> list[Field]:
     """A field for the JMESPath to each plain value of the items, named by its keys."""
     is_linked, fields = bool(trial.source.schema) or trial.source.script == LINKED_DATA, []
-    items = spread(trial.items, 2 * SAMPLED)
+    items = spread(trial.items, MANY)
     paths = {path: keys for item in items for path, keys, _ in leaves(item.member, is_linked)}
     for path, keys in paths.items():
         name = slug(" ".join([key for key in keys if key not in _WRAPPERS] or keys[-1:])) or "value"
@@ -73,7 +74,7 @@ def path_fields(trial: Trial) -> list[Field]:
 def json_fields(trial: Trial) -> Iterator[Field]:
     """The paths that the items fill. Of too many, those that vary and have a usual or a short name."""
     probes = {field: trial.read(field) for field in path_fields(trial)}
-    filled = [one for one, probe in probes.items() if probe.fill > 2 / SAMPLED and not probe.unreadable]
+    filled = [one for one, probe in probes.items() if probe.fill > _RARE and not probe.unreadable]
 
     def order(field: Field) -> tuple[bool, bool, int]:
         is_usual = meanings(words_of(field.name)) or field.name in ("id", "url")
@@ -172,9 +173,8 @@ def _lists(data: Any, path: str, depth: int = 0) -> Iterator[tuple[str, list[Any
                 yield from _lists(value, _step(path, key), depth + 1)
     elif isinstance(data, list) and data and depth < SAMPLED:
         yield from [(path, data)] * isinstance(data[0], dict)
-        for index, member in enumerate(
-            data if len(data) <= FEW else ()
-        ):  # a short list may only wrap the items
+        only_wraps = len(data) <= FEW
+        for index, member in enumerate(data if only_wraps else ()):
             yield from (pair for pair in _lists(member, f"{path}[{index}]", depth + 1) if len(pair[1]) >= FEW)
 
 

@@ -24,7 +24,7 @@ from siftwell.inference.looks import DATE, LONG, NUMBER, PATTERNS, Look, has_dig
 from siftwell.inference.names import OFTEN_SEVERAL, affinity, is_title, words_of
 from siftwell.inference.routes import Route, routes_to_part, with_cuts
 from siftwell.inference.samples import Item
-from siftwell.inference.scoring import FEW, MANY, SAMPLED, Choice, Features, Scored, mean, passing, ranked
+from siftwell.inference.scoring import FEW, MANY, Choice, Features, Scored, mean, passing, ranked
 from siftwell.inference.spots import Spot
 from siftwell.inference.trial import Probe, Trial
 from siftwell.recipe.field import Field
@@ -35,6 +35,8 @@ _PLAIN = str.maketrans("’‘“”–—−²³", "''\"\"---23")
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
 _NUMBER = re.compile(rf"(?<!\w){NUMBER}")
 _TYPES = {Look.PRICE: "money", Look.AREA: "area", Look.NUMBER: "number", Look.DATE: "date"}
+_MOST_SPOTS = 12
+_LONGEST_TRAIL = 5  # of breadcrumbs; a menu has more entries
 
 Span = tuple[int, int]
 
@@ -51,7 +53,8 @@ class Example:
         self._literal = re.compile(start + " ?".join(map(re.escape, self._plain.split(" "))) + end, re.I)
         is_plain_number = re.fullmatch(r"-?(?:0|[1-9]\d*)(?:\.\d+)?", text)
         self.value = Decimal(text) if is_plain_number else next(self._readings(text), None)
-        self.spots = self.among(page)  # where the first page has it
+        # Where the first page has it. A part of a URL or another attribute may be there by chance.
+        self.spots = [spot for spot in self.among(page) if not spot.attr or self.equals(spot.text)]
 
     def among(self, spots: Sequence[Spot]) -> list[Spot]:
         """The spots that have it, without those that have it only through one of the others."""
@@ -156,7 +159,7 @@ def _of_spots(example: Example, trial: Trial, main: Item | None) -> Iterator[Sco
     items = [item for item in trial.items if item.sample is trial.samples[0] and trial.has_elements]
     spots = [spot for item in items for spot in example.among(trial.spots(item))]
     spots.sort(key=lambda one: (one.item is not main, bool(one.attr), len(one.text)))
-    for spot in spots[: SAMPLED // 2]:
+    for spot in spots[:_MOST_SPOTS]:
         at = trial.items.index(spot.item)
         for route in (one for span in example.spans(spot.text) for one in routes_to_part(spot, span, FEW)):
             if spot.attr in ("href", "src") and route.value.regex is None:
@@ -192,7 +195,7 @@ def _by_place(example: Example, one: Candidate, main: Item | None) -> Features:
     return {
         **one.features,
         "caption": affinity(name, spot.words) or (is_title(name) and spot.is_heading) / 2 or -has_caption,
-        "in_frame": spot.box.tag == "title" or len(entries) > FEW + 1,
+        "in_frame": spot.box.tag == "title" or len(entries) > _LONGEST_TRAIL,
         "former": mean(own.is_former for own in one.spots) * (has_digit(example.text) and not spot.is_former),
         "first_of_many": is_first_link and not OFTEN_SEVERAL.isdisjoint(words_of(name)),
         "other_item": main not in (None, spot.item),

@@ -15,7 +15,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from siftwell.errors import InvalidValue, UsageError
-from siftwell.inference.looks import NUMBER, PATTERNS, Look, is_range, look_of, main_look
+from siftwell.inference.looks import NUMBER, PATTERNS, URL, Look, is_range, look_of, main_look
 from siftwell.inference.names import is_identifying, is_quantity, meanings, unit_of, words_of
 from siftwell.inference.routes import pattern_of
 from siftwell.inference.scoring import FEW, commonest, mean
@@ -42,6 +42,7 @@ _BY_FORM = {
     "phone": re.compile(r"tel:.+|\+\d[\d ()./-]{7,}|\(\d{2,5}\) ?[\d -]{6,}|\d{3}[-.]\d{3}[-.]\d{4}"),
 }
 _MOST_ODD = 0.15  # the share of a column's values that may be unlike the rest
+_MONTHS = 12
 _HALF_A_YEAR = 180  # days
 
 Keys = dict[str, Any]  # of a field
@@ -96,9 +97,8 @@ def _types(field: Field, values: list[str], trial: Trial, is_guess: bool) -> Ite
     # In JSON or an attribute, a price's currency stands elsewhere.
     is_price = "price" in meanings(words_of(name)) and not (field.json or field.attr)
     if look is Look.URL:
-        yield from (
-            [{"type": "url"}] * (bool(field.json) or "://" in values[0]) * ("schema.org" not in values[0])
-        )
+        is_link = (field.json or "://" in values[0]) and "schema.org" not in values[0]
+        yield from [{"type": "url"}] * bool(is_link and all(map(URL.fullmatch, trial.texts(field).filled)))
     elif is_identifying(name):
         yield from [{"type": "id"}] * (" " not in "".join(values))
     elif look is Look.PRICE or (is_price and (look is Look.NUMBER or unit_of(values))):
@@ -153,7 +153,9 @@ def _conventions(kind: str, values: list[str], locale: str | None) -> list[Keys]
     """The order of day and month, or the decimal mark, where the column shows it."""
     if kind in ("date", "datetime"):
         pairs = [found for value in values if (found := _DAY_AND_MONTH.search(value))]
-        orders = [order for at, order in ((1, "DMY"), (2, "MDY")) if any(int(one[at]) > 12 for one in pairs)]
+        orders = [
+            order for at, order in ((1, "DMY"), (2, "MDY")) if any(int(one[at]) > _MONTHS for one in pairs)
+        ]
         # Plain English would put the month first, on a British site too.
         return [{"date_order": order} for order in orders] or [{}] * (not pairs or locale != "en")
     marks = {found[1] for value in values if (found := _FRACTION.search(value))}

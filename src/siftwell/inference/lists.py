@@ -19,7 +19,7 @@ from typing import Any
 
 from siftwell.inference.looks import DATE, LONG, PRICE, SHORT, has_digit
 from siftwell.inference.outline import Box, Outline
-from siftwell.inference.scoring import FEW, MANY, SAMPLED, Choice, Features, Scored, mean, ranked
+from siftwell.inference.scoring import FEW, MANY, SAMPLED, SEVERAL, Choice, Features, Scored, mean, ranked
 from siftwell.inference.selectors import DECLARING, HEADINGS, Marker, list_selectors, numbered_stem
 from siftwell.inference.trial import spread
 
@@ -30,6 +30,9 @@ _SETTINGS = {
     "maybe_frame": r"(?<![a-z])nav|menu|sidebar|modal|popup|dropdown|facet|filter|pag(?:ina|er)|toolbar",
     "side_dish": r"related|recommend|similar|carousel|slide|swiper|slick|popular|recent|comment|review|faq",
 }
+_MOST_LISTS, _MOST_PARTS = 48, 96
+_ASIDE = 0.2  # what the text of a hidden list or a menu counts for
+_MANY_MORE = 1.5  # times as many members
 _LONGEST_LIST = 60  # more members do not make a list more likely
 _STRAY, _ALIKE = 1 / 3, 0.7  # shares of the usual parts
 
@@ -56,7 +59,7 @@ class Group:
     def parts_of(self, member: Box) -> Parts:
         parts: dict[Hashable, str] = {}
         counts: dict[Hashable, int] = {}
-        for text, _, box in self.outline.lines[member.start : min(member.end, member.start + FEW * SAMPLED)]:
+        for text, _, box in self.outline.lines[member.start : min(member.end, member.start + _MOST_PARTS)]:
             kind = box.tag, "" if box is member else _stem(box.classes), box.depth - member.depth
             counts[kind] = counts.get(kind, 0) + 1
             parts[kind, counts[kind]] = text
@@ -90,7 +93,7 @@ def all_groups(outline: Outline) -> list[Group]:
 
 def _keys(box: Box, parent: Box, outline: Outline) -> Iterator[Hashable]:
     yield from ((parent, box.tag), (box.path, parent.classes[:1]), (box.path, box.classes, parent.classes))
-    for name in box.classes[: 2 * FEW]:
+    for name in box.classes[:SEVERAL]:
         yield from ((box.tag, name), (box.path, name), (parent, box.tag, name))
     if box.count > 1:
         yield box.tag, *((one.tag, one.classes[:1]) for one in islice(outline.children(box), SAMPLED))
@@ -113,12 +116,12 @@ def rated_groups(outline: Outline) -> list[Scored[Group]]:
     for group in groups:
         by_content[hash(tuple((box.start, box.end) for box in group.members))].append(group)
     # Of lists that wrap one another, the outermost holds the most, and the next may have the better name.
-    largest = sorted(by_content.values(), key=lambda same: -_bulk(same[0], page))[: 2 * SAMPLED]
+    largest = sorted(by_content.values(), key=lambda same: -_bulk(same[0], page))[:_MOST_LISTS]
     large = [group for same in largest for group in same[:2]]
     kept = [[box for box in group.members if group.fit(box) > _STRAY] for group in large[:SAMPLED]]
     distinct = {tuple(one): Group(one, outline) for one in kept if len(one) > 1}
     distinct |= {tuple(group.members): group for group in large}
-    likely = Choice.LIST.rank(distinct.values(), lambda group: _own_features(group, page))[: 2 * SAMPLED]
+    likely = Choice.LIST.rank(distinct.values(), lambda group: _own_features(group, page))[:_MOST_LISTS]
     among = ((group, own, _among(likely[:SAMPLED], groups, group, page)) for _, group, own in likely)
     return ranked(Choice.LIST.rate(group, {**own, **more}) for group, own, more in among)
 
@@ -127,7 +130,7 @@ def _bulk(group: Group, page: "_Frames") -> float:
     """A cheap guess at a list's worth, to choose those that are described in full."""
     size = mean(min(group.outline.size(box), LONG) for box in group.sampled)
     is_aside = group.members[0].is_hidden or "frame" in page.around[group.members[0]]
-    return size * min(len(group.members), _LONGEST_LIST) / (1 + FEW * is_aside)
+    return size * min(len(group.members), _LONGEST_LIST) * (_ASIDE if is_aside else 1)
 
 
 class _Frames:
@@ -157,9 +160,9 @@ def shared_features(count: int, members: Sequence[Parts]) -> dict[str, float]:
     longest = max((sum(map(len, texts)) for texts in varying), default=0)
     return {
         "count": math.log(min(count, _LONGEST_LIST)) - (count < FEW),
-        "parts": math.log1p(min(len(varying), 2 * FEW)) - (len(varying) < 2),
+        "parts": math.log1p(min(len(varying), SEVERAL)) - (len(varying) < 2),
         "title_length": math.log1p(min(longest / len(members), SHORT)),
-        "even": math.log(max(even, 1 / SAMPLED)),
+        "even": math.log(max(even, 1 / len(members) ** 2)),
         "strays": math.sqrt(mean(len(usual & own.keys()) < _STRAY * len(usual) for own in members)),
         "repeats": 1 - len({tuple(own.values()) for own in members}) / len(members),
     }
@@ -174,6 +177,7 @@ def _own_features(group: Group, page: _Frames) -> Features:
     linked = mean(any(link_counts[link] == 1 for link in own) for own in links)
     headed = mean(any(box.tag in HEADINGS for box in inside) for inside in insides)
     size = mean(sum(min(len(text), LONG) for text in own) for own in texts)
+    places = Counter((box.path, box.parent and box.parent.classes[:1]) for box in members)
     return {
         **shared_features(len(members), group.parts),
         **{name: mean(name in page.around[box] for box in sampled) for name in _SETTINGS},
@@ -184,7 +188,7 @@ def _own_features(group: Group, page: _Frames) -> Features:
         "pictures": mean(any(box.tag == "img" for box in inside) for inside in insides),
         "prices": mean(any(_holds(PRICE, text) for text in [*own, " ".join(own[:SAMPLED])]) for own in texts),
         "dates": mean(any(_holds(DATE, text) for text in own) for own in texts),
-        "apart": math.sqrt(1 - max(Counter(box.path for box in members).values()) / len(members)),
+        "apart": math.sqrt(1 - max(places.values()) / len(members)),
         "hidden": mean(box.is_hidden for box in sampled),
         "fragment": mean(_left_around(members, at) for at in spread(range(len(members)), SAMPLED)),
     }
@@ -193,7 +197,7 @@ def _own_features(group: Group, page: _Frames) -> Features:
 def _left_around(members: Sequence[Box], at: int) -> float:
     """Of the largest box that holds this member and no other, the share that is not the member."""
     member, others = members[at], [*members[max(at - 1, 0) : at], *members[at + 1 : at + 2]]
-    own = [box for box in member.lineage(most=2 * FEW) if not any(map(box.holds, others))] or [member]
+    own = [box for box in member.lineage(most=SEVERAL) if not any(map(box.holds, others))] or [member]
     return 1 - (member.last - member.first + 1) / (own[-1].last - own[-1].first + 1)
 
 
@@ -201,7 +205,7 @@ def _among(likely: Sequence[Scored[Group]], groups: Sequence[Group], group: Grou
     """Whether it holds a list of whole records, and whether other groups have more boxes like its members."""
     first, count, holds_lists = group.members[0], len(group.members), 0.0
     for _, rival, own in likely:
-        if 2 * len(rival.members) > 3 * count and rival.share_in(group) > _ALIKE:
+        if len(rival.members) > _MANY_MORE * count and rival.share_in(group) > _ALIKE:
             is_record = max(own["links"], own["prices"] * (own["parts"] > 1))
             holds_lists = max(holds_lists, group.share_in(rival) * math.exp(2 * own["even"]) * is_record)
     wider = (one for one in groups if one.members[0].tag == first.tag and len(one.members) > count)

@@ -12,20 +12,13 @@ from urllib.parse import parse_qsl, urlsplit
 from siftwell.base.urls import host_of
 from siftwell.document import Format
 from siftwell.inference import pager_words as words
+from siftwell.inference import selectors
 from siftwell.inference.embedded import leaves
 from siftwell.inference.looks import SHORT, Look, is_wordy, look_of
 from siftwell.inference.outline import Box
 from siftwell.inference.samples import Item, Sample
 from siftwell.inference.scoring import FEW, SAMPLED, Choice, Features, commonest, passing
-from siftwell.inference.selectors import (
-    Marker,
-    best_first,
-    css_string,
-    marker,
-    markers_of,
-    xpath_saying,
-    xpath_string,
-)
+from siftwell.inference.selectors import Marker, css_string, marker, markers_of, xpath_string
 from siftwell.recipe.crawl_plan import Crawl, Follow, Paginate
 from siftwell.steps.page_numbers import is_beside, is_later, is_numbered, stem_of, turned
 from siftwell.steps.scope import absolute, base_of
@@ -39,6 +32,7 @@ _NEXT_KEY = re.compile(r"next(?:_?page)?(?:_?(?:url|link))?(?:\.(?:href|url))?$"
 _CURSOR_KEY = re.compile(r"(?:next|end)_?(?:page_?)?(cursor|token)$|\b(after|cursor)$", re.I)
 _SCRIPTED = "button, [role=button], a:not([href]), a[href^='#'], a[href^='javascript:' i], a[href='']"
 _UNUSABLE = "[disabled], [aria-disabled=true], [class*=disabled i], aside, footer, dialog"
+_NEAR = 5  # boxes around a link whose names count
 NO_URL = "http://page.invalid/"  # stands for a saved page's own, so that its links can be compared
 
 
@@ -98,7 +92,7 @@ class PagerLinks:
         # A blog's `<link rel=next>` may be the next article, so alone it needs a page number.
         goal = {self._links[box] for box in passing(rated[:1])} or {*filter(is_numbered, self._targets(head))}
         same = [box for _, box, _ in rated if self._links[box] in goal][:FEW]
-        paths = best_first([head, *(one for box in same for one in self._selectors(box))])
+        paths = selectors.best_first([head, *(one for box in same for one in self._selectors(box))])
         return next((path.text for path in paths if goal and self._targets(path) == goal), None)
 
     def numbered_links(self) -> str | None:
@@ -139,10 +133,11 @@ class PagerLinks:
         is_back = (words.says_back(said) or words.NAMED_BACK.search(names)) and not signs["says_next"]
         return {
             **signs,
-            "after_current": (target in self._after_current) or -bool(self._currents) / FEW,
+            "after_current": target in self._after_current,
+            "passes_over": bool(self._currents) and target not in self._after_current,
             "url_later": is_later(self._here, target),
             "url_earlier": is_later(target, self._here) and is_beside(self._here, target),
-            "in_pager": bool(words.NAMED_PAGER.search(_names(box.lineage(most=FEW + 1)))),
+            "in_pager": bool(words.NAMED_PAGER.search(_names(box.lineage(most=_NEAR)))),
             "says_other": bool(is_back) or _is_other(box, text),
         }
 
@@ -152,7 +147,7 @@ class PagerLinks:
             found, boxes = _NUMBER.fullmatch(text), box.wrappers()
             is_marked = words.NAMED_CURRENT.search(_names(boxes)) or self._links.keys().isdisjoint(boxes)
             if found and is_marked and int(found[2] or found[1]) + 1 == int(self._numbers[link][1]):
-                return box if any(one.holds(link) for one in boxes[-1].lineage(most=FEW - 1)) else None
+                return box if any(one.holds(link) for one in boxes[-1].lineage(most=FEW)) else None
         return None
 
     def _selectors(self, link: Box) -> Iterator[Marker]:
@@ -174,7 +169,7 @@ class PagerLinks:
                 is_vague = not (words.NAMED_NEXT.search(css) or words.says_next(css))
                 yield from _within(link, Marker(score, form.format(css)).marked("position", is_vague))
         start = re.split(r"[\d\xa0\n]", text)[0].strip()  # "Next 20" may be "Next 7" at the end
-        test = xpath_saying(text) if start == text else f"contains(., {xpath_string(start)})"
+        test = selectors.xpath_saying(text) if start == text else f"contains(., {xpath_string(start)})"
         yield from _within(link, marker(f"//a[{test}]", "caption", "xpath")) if start else ()
 
 
@@ -188,7 +183,7 @@ def _marks(box: Box) -> list[Marker]:
 
 def _within(link: Box, own: Marker) -> list[Marker]:
     """The CSS or XPath alone, and narrowed to each part of the page that holds the link."""
-    around = list(link.lineage(most=FEW + 2))[1:]
+    around = list(link.lineage(most=_NEAR))[1:]
     if not own.text.startswith("/"):
         return [own, *(markers_of(box)[0].then(" ", own) for box in around)]
     tests = (
@@ -199,7 +194,7 @@ def _within(link: Box, own: Marker) -> list[Marker]:
 
 def _is_other(box: Box, text: str) -> bool:
     """Whether it is a sentence, or leads to the next of something else, such as a month or a slide."""
-    return len(text.split()) > FEW or bool(words.OTHER.search(text + " " + _names(box.lineage(most=FEW + 1))))
+    return len(text.split()) > FEW or bool(words.OTHER.search(text + " " + _names(box.lineage(most=_NEAR))))
 
 
 def _names(boxes: Iterable[Box]) -> str:

@@ -26,6 +26,7 @@ from siftwell.values.locales import find_locale
 
 _LANGUAGE_METAS = "meta[http-equiv=content-language i],meta[property='og:locale'],meta[name=language i]"
 _DETAIL_PAGES = 3
+_MOST_RIVALS = 3
 
 Texts = Mapping[str, Sequence[str]]  # for each field, its examples as they were typed
 Fetch = Callable[[str], Sample | None]
@@ -85,7 +86,7 @@ def propose(
     found = replace(found, detail=detail, empty=empty, total=way and total_field(trial))
     crawl = replace(way, start=urls[:1]) if way else Crawl(start=urls, follow=())
     button = script_button(trial.items) if trial.is_listing and not way and listed[0].is_markup else None
-    rivals, misses = list(rivals_of(source, sources))[: FEW - 1], _misses(wanted, found.all_fields, spots)
+    rivals, misses = list(rivals_of(source, sources))[:_MOST_RIVALS], _misses(wanted, found.all_fields, spots)
     doubts = tuple(doubts_of(found, trial, source, rivals))
     return Proposal(replace(recipe, records=(found,), crawl=crawl), misses, trial, doubts, (*rivals,), button)
 

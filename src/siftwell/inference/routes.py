@@ -15,18 +15,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from siftwell.inference import selectors
 from siftwell.inference.looks import AREA, DATE, DATES, NUMBER, PRICE, SHORT, has_digit
 from siftwell.inference.scoring import FEW, Scored
-from siftwell.inference.selectors import (
-    HEADINGS,
-    Marker,
-    best_first,
-    field_selectors,
-    marker,
-    markers_of,
-    tag_of,
-    xpath_saying,
-)
+from siftwell.inference.selectors import HEADINGS, Marker, best_first, field_selectors, marker, xpath_saying
 from siftwell.inference.spots import Spot, beside, is_caption, own_lines
 from siftwell.recipe.field import Field
 
@@ -36,6 +28,7 @@ FIRST_LINE = "^.+"
 _TEXTS = "node()/descendant-or-self::text()[normalize-space()][normalize-space()!=':']"
 _TOKEN = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d]+|\S")
 _CENTS = "(?:[.,][-–]|[⁰¹²³⁴-⁹]{2})"
+_EDGES = 3  # tokens on each side of a value, and regexes for each body
 _ANYTHING = ".+?"
 
 
@@ -85,7 +78,7 @@ def _by_css(spot: Spot, count: int, *, first_only: bool = True, **keys: Any) -> 
         is_line = first_only and spot.line is not None
         paths += [path.marked("indirect", is_within or is_line) for path in islice(inner, count)]
     if scope in rows:
-        start = marker("").then("+ * " * rows.index(scope) + "+ ", markers_of(scope)[0])
+        start = marker("").then("+ * " * rows.index(scope) + "+ ", selectors.markers_of(scope)[0])
         paths = [start.then(" ", path) for path in paths]
     return [_route(path, css=path.text.strip() or None, **keys) for path in best_first(paths)[:count]]
 
@@ -98,7 +91,9 @@ def _by_words(spot: Spot) -> Iterator[Route]:
             words = line.text.rstrip(":： ")
             way = marker("", "caption" if words == spot.caption else "position")
             yield from [_route(way, label=words)] * (not spot.label)
-            holder = tag_of(line.box.wrappers(spot.item.box)[-1]) if line.box.count == 1 else "text()"
+            holder = (
+                selectors.tag_of(line.box.wrappers(spot.item.box)[-1]) if line.box.count == 1 else "text()"
+            )
             path = f"(.//{holder}[{xpath_saying(line.node.data)}]/{axis}-sibling::{_TEXTS})[{nearest}]"
             yield from [_route(way.marked("xpath"), xpath=path)] * (len(spot.lines) == 1)
 
@@ -113,7 +108,7 @@ def _cuts(text: str, start: int, end: int) -> list[Marker]:
         if is_bounded and (match := re.search(regex.text, text)) and match.span(1) == (start, end):
             found.append((body, regex.marked("regex").marked("loose", is_bare_number)))
     by_body = (best_first(regex for _, regex in own) for _, own in groupby(found, lambda pair: pair[0]))
-    return best_first(regex for own in by_body for regex in own[: FEW - 1])
+    return best_first(regex for own in by_body for regex in own[:_EDGES])
 
 
 def pattern_of(value: str) -> str | None:
@@ -145,7 +140,7 @@ def _bodies(value: str) -> list[Marker]:
 
 def _edges(text: str, side: int) -> list[Marker]:
     """Patterns for what stands before (-1) or after (1) the value."""
-    tokens = list(_TOKEN.finditer(text))[::side][: FEW - 1]
+    tokens = list(_TOKEN.finditer(text))[::side][:_EDGES]
     near = [_wording(text[one.start() :] if side < 0 else text[: one.end()]) for one in tokens]
     return [marker(""), *(near or [marker("^" if side < 0 else "$", "step")])]
 

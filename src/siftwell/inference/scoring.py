@@ -17,8 +17,9 @@ from typing import Generic, NamedTuple, TypeVar
 T = TypeVar("T")
 Features = Mapping[str, float]
 
-# The limits of every search. They bound its cost, and take no part in a score.
+# Sizes that the searches and features share.
 FEW = 4  # boxes around a value, or candidates of one sort
+SEVERAL = 8  # items that propose routes, lists that get a selector, or classes of a box
 SAMPLED = 24  # items that stand for all of them
 MANY = 200  # boxes of one item, or keys of one object
 NEARLY_ALL = 0.85

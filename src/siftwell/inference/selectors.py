@@ -19,12 +19,11 @@ from typing import NamedTuple
 
 from siftwell.document import Element
 from siftwell.inference.outline import Box, Outline
-from siftwell.inference.scoring import FEW, SAMPLED, Choice
+from siftwell.inference.scoring import FEW, SAMPLED, SEVERAL, Choice
 
 DECLARING = ("itemprop", "data-testid", "data-test", "data-test-id", "data-qa", "data-cy", "data-field")
 _DESCRIBING = ("property", "name", "data-label", "data-th", "data-role", "data-type", "rel", "role")
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-_MOST_CLASSES = 8
 _TELLING_VALUE = re.compile(r"(?!.*(?:\d\d|nofollow|noopener|noreferrer)).{1,50}")
 _SECTION = re.compile(r"^(?:mailto|tel):|[/?&][a-z_-]{3,}[/=]")
 
@@ -50,6 +49,7 @@ _OF_A_TOOL = re.compile(
 _MODULE = re.compile(r"([A-Za-z][A-Za-z_-]{3,}[_-])(?!\d+$)[\w-]{5,10}", re.A)
 _NUMBERED = re.compile(r"([A-Za-z][A-Za-z_-]*?[_-]?)\d{2,}\w*", re.A)
 _IDENTIFIER = re.compile(r"-?[^\W\d][\w-]*")
+_SHORTEST_WORD = 3
 _NEAR = 6  # markers of the box, and boxes around it, that are combined
 _TELLING = re.compile(r"[.#[]|\b(?:h[1-6]|main|article|time|title)\b")
 
@@ -81,7 +81,7 @@ def best_first(markers: Iterable[Marker]) -> list[Marker]:
 
 def markers_of(box: Box) -> list[Marker]:
     """The compound selectors that match the box, best first."""
-    tag, classes = tag_of(box), list(filter(_IDENTIFIER.fullmatch, box.classes))[:_MOST_CLASSES]
+    tag, classes = tag_of(box), list(filter(_IDENTIFIER.fullmatch, box.classes))[:SEVERAL]
     found = [one for name in box.element.attrs for one in _by_attribute(box, name)]
     for name in classes:
         stem = written_part(name)
@@ -135,7 +135,7 @@ def _is_hash(part: str) -> bool:
     """`x7kqa` and `bdVaJa` fall into short pieces, and `h2title` and `listItem2` into words."""
     core = part.rstrip("0123456789")
     pieces = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", core)
-    is_choppy = len(core) < (FEW - 1) * len(pieces) and not re.search("[a-z]{5}", core)
+    is_choppy = len(core) < _SHORTEST_WORD * len(pieces) and not re.search("[a-z]{5}", core)
     is_unsayable = core.isascii() and not re.search("(?i)[aeiouy]", core)
     return bool(re.search(r"\d{3}|\d\D+\d|^ctl\d", part)) or (len(part) > FEW and (is_choppy or is_unsayable))
 

@@ -9,14 +9,17 @@ from siftwell.inference.looks import LONG, PRICE, Look, look_of
 from siftwell.inference.names import OTHER_COST, meanings, slug, words_of
 from siftwell.inference.routes import is_sturdy, routes_to
 from siftwell.inference.samples import Item, Sample
-from siftwell.inference.scoring import FEW, MANY, SAMPLED, Features, most, ranked
+from siftwell.inference.scoring import FEW, SAMPLED, Features, most, ranked
 from siftwell.inference.spots import Spot, spots_in
 from siftwell.inference.trial import Trial
 from siftwell.recipe.field import Field
 
 _THINGS = ":is([itemtype$=Product], [itemtype$=Book], [itemtype$=Recipe], [itemtype$=JobPosting])"
 _DECLARED = f"meta[property='og:type'][content*=product i]:not([content*=group i]), {_THINGS} h1"
-_PROPERTY = re.compile(r"(?i)(price(?=:amount$|$)|(?:currency|sku|mpn|isbn|brand|availability|author)$)")
+_PROPERTY = re.compile(
+    r"(?i)(price(?=:amount$|$)|(?:currency|sku|mpn|isbn|brand|availability|author|image)$)"
+)
+_MOST_BOXES = 800
 
 
 def record_features(sample: Sample, in_cards: Container[int]) -> Features:
@@ -46,20 +49,22 @@ def _record_spots(sample: Sample) -> dict[str, Spot]:
     title = set(words_of(" ".join(one.text for one in sample.document.select("head > title"))))
     # A site's name may be an h1 too; the page's own shares more with its title.
     h1 = max(outline.headlines, key=lambda box: len(title & {*words_of(outline.text(box))}), default=None)
-    after = outline.boxes[h1.last + 1 if h1 else 0 :][: FEW * MANY]
+    after = outline.boxes[h1.last + 1 if h1 else 0 :][:_MOST_BOXES]
     shown = spots_in(item, [box for box in after if not (box.is_hidden or box.is_in("nav,footer,aside"))])
     declared = [Spot(item, box, attr="content") for box in outline.boxes if box.attr("content")]
     found = {"title": Spot(item, h1)} if h1 else {}
     for spot in [one for one in shown if not one.attr] + declared:
-        if len(found) < SAMPLED and 2 * len(spot.text) < LONG and (name := _name_of(spot)):
+        if len(found) < SAMPLED and (spot.attr or 2 * len(spot.text) < LONG) and (name := _name_of(spot)):
             found.setdefault(name, spot)
     return found
 
 
 def _name_of(spot: Spot) -> str | None:
+    label = slug(spot.label or "")
     words = {*spot.words, *words_of(spot.box.attr("id"))} if look_of(spot.text) is Look.PRICE else set()
     if "price" in meanings(words):  # only where the markup calls it so: a basket has a total too
         is_other = spot.is_former or OTHER_COST & spot.outer_words
-        return "price" if not is_other and not re.search(r"[\d%]", PRICE.sub("", spot.text, 1)) else None
+        is_price = not is_other and not re.search(r"[\d%]", PRICE.sub("", spot.text, 1))
+        return "price" if is_price else None if label == "price" else label
     declared = _PROPERTY.search(spot.box.attr("itemprop") or spot.box.attr("property"))
-    return slug(declared[1] if declared else spot.label or "")
+    return slug(declared[1]) if declared else label

@@ -1,5 +1,6 @@
 """Where a page's items are: one of its lists, a table, its JSON, or the page itself."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
@@ -11,10 +12,23 @@ from siftwell.inference.examples import Example
 from siftwell.inference.lists import Group, rated_groups
 from siftwell.inference.names import is_title
 from siftwell.inference.samples import Sample
-from siftwell.inference.scoring import FEW, MANY, NEARLY_ALL, SAMPLED, Choice, Features, Scored, mean, ranked
+from siftwell.inference.scoring import (
+    FEW,
+    MANY,
+    NEARLY_ALL,
+    SAMPLED,
+    SEVERAL,
+    Choice,
+    Features,
+    Scored,
+    mean,
+    ranked,
+)
 from siftwell.inference.single import record_features
 from siftwell.inference.trial import WHOLE_PAGE, Trial
 from siftwell.recipe.plan import RecordSet
+
+_SURE = 3  # a score that no list in a script is likely to beat
 
 
 class Source(NamedTuple):
@@ -26,10 +40,10 @@ def rated_sources(page: Sample, examples: Sequence[Example] = ()) -> list[Scored
     """Best first. Those that score below zero are here too."""
     if table := tables.file_source(page):
         return [Scored(float("inf"), Source(table), {})]
-    found = list(islice(_lists(page, examples), 2 * FEW)) if page.is_markup else []
+    found = list(islice(_lists(page, examples), SEVERAL)) if page.is_markup else []
     found += [_whole_page(page, found, examples)] if page.is_markup else []
     # Reading JavaScript is slow, so it is left alone where the page shows what is wanted.
-    is_shown = all(one.spots for one in examples) and any(one.score > FEW for one in found)
+    is_shown = all(one.spots for one in examples) and any(one.score > _SURE for one in found)
     for _, plan, own in ranked(json_sources(page, with_code=not is_shown))[:FEW]:
         found.append(Choice.LIST.rate(Source(plan), {**own, **_in_json(page, plan, examples)}))
     return ranked(found)
@@ -69,7 +83,7 @@ def _in_group(group: Group, examples: Sequence[Example]) -> Features:
     kinds = Counter(kind for inside in insides for kind in {(box.tag, box.classes[:1]) for box in inside})
     members, held = set(group.members), {}
     for one in (example for example in examples if example.spots):
-        boxes = (spot.box for spot in one.spots[:SAMPLED] if not spot.attr or one.equals(spot.text))
+        boxes = (spot.box for spot in one.spots[:SAMPLED])
         held[one] = any(kinds[box.tag, box.classes[:1]] > 1 and members & {*box.lineage()} for box in boxes)
     return _as_features(held)
 
@@ -85,4 +99,4 @@ def _as_features(held: Mapping[Example, bool]) -> Features:
     """From whether each example stands in one of the items."""
     titles = [is_held for example, is_held in held.items() if is_title(example.name)]
     lacks = (bool(held) and not any(held.values())) + mean(not is_held for is_held in titles)
-    return {"examples_inside": mean(held.values()) ** 0.5, "examples_outside": lacks}
+    return {"examples_inside": math.sqrt(mean(held.values())), "examples_outside": lacks}

@@ -9,7 +9,7 @@ from siftwell.inference.looks import LONG, SHORT, Look, has_digit, is_wordy, loo
 from siftwell.inference.names import FORMER, words_of
 from siftwell.inference.outline import Box, Line, Outline
 from siftwell.inference.samples import Item
-from siftwell.inference.scoring import FEW
+from siftwell.inference.scoring import FEW, SEVERAL
 from siftwell.inference.selectors import HEADINGS, names_of
 
 _NO_VALUE = re.compile(
@@ -18,6 +18,7 @@ _NO_VALUE = re.compile(
     re.I,
 )
 _OWN_LABEL = re.compile(r"([^:：]*[^\d:：])[:：](?!//) ?\S")
+_OUTER = 3  # boxes whose names count, with its own
 
 
 class Spot:
@@ -101,7 +102,7 @@ class Spot:
     @cached_property
     def outer_words(self) -> frozenset[str]:
         """Those, and the words of the nearest boxes around it."""
-        around = self.wrappers[-1].lineage(self.item.box, most=FEW - 1)
+        around = self.wrappers[-1].lineage(self.item.box, most=_OUTER)
         return self.words.union(*(words_of(name) for box in around for name in names_of(box)))
 
     @property
@@ -144,7 +145,7 @@ def spots_in(item: Item, boxes: Iterable[Box] | None = None) -> list[Spot]:
         is_wrapper = any(child.count == box.count for child in outline.children(box))
         if own or (box.count and not is_wrapper and outline.size(box) <= LONG):
             spots.append(Spot(item, box))
-        spots += [Spot(item, box, line=at) for at in own[: 2 * FEW] if box.count > 1]
+        spots += [Spot(item, box, line=at) for at in own[:SEVERAL] if box.count > 1]
         spots += [Spot(item, box, attr=name) for name in box.element.attrs if not _NO_VALUE.fullmatch(name)]
     return [spot for spot in spots if spot.text]
 

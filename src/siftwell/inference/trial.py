@@ -19,7 +19,7 @@ from siftwell.extraction.formats import items_of, page_as_item
 from siftwell.extraction.items import Items, Matches, PageContext
 from siftwell.extraction.results import Problem
 from siftwell.inference.samples import Item, Sample
-from siftwell.inference.scoring import FEW, SAMPLED
+from siftwell.inference.scoring import FEW, SAMPLED, SEVERAL
 from siftwell.inference.spots import Spot, spots_in
 from siftwell.recipe.field import Field
 from siftwell.recipe.item_source import ItemSource
@@ -118,7 +118,9 @@ class Trial:
 
     def sample(self, *needed: Item) -> "Trial":
         """Some items from all over, and the fullest, which have what few others do: a sale price, a badge."""
-        return self.only([*needed, *spread(self.items, FEW * FEW), *nlargest(2 * FEW, self.items, Item.size)])
+        return self.only(
+            [*needed, *spread(self.items, 2 * SEVERAL), *nlargest(SEVERAL, self.items, Item.size)]
+        )
 
     def share_with(self, text: str) -> float:
         """The share of the items that have the text. What most have is the template's wording."""
