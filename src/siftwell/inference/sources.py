@@ -28,7 +28,7 @@ from siftwell.inference.single import record_features
 from siftwell.inference.trial import WHOLE_PAGE, Trial
 from siftwell.recipe.plan import RecordSet
 
-_SURE = 3  # a score that no list in a script is likely to beat
+_SURE = 3  # a score, or a lead, that a script's list or a better selector is unlikely to make up
 
 
 class Source(NamedTuple):
@@ -58,11 +58,13 @@ def given_source(page: Sample, each: str) -> Scored[Source]:
 
 def _lists(page: Sample, examples: Sequence[Example]) -> Iterator[Scored[Source]]:
     groups = ((group, {**own, **_in_group(group, examples)}) for _, group, own in rated_groups(page.outline))
-    for _, group, own in ranked(Choice.LIST.rate(*pair) for pair in groups)[:SAMPLED]:
+    rated = ranked(Choice.LIST.rate(*pair) for pair in groups)[:SAMPLED]
+    rated = [one for one in rated if not tables.spans_unlike_tables(one.value)]
+    for _, group, own in rated[:FEW] + [one for one in rated[FEW:] if one.score > rated[0].score - _SURE]:
         if plan := tables.source_of_rows(group):
             has_header = any(isinstance(field.column, str) for field in plan.fields)
             yield Choice.LIST.rate(Source(plan, group), {**own, "header": has_header})
-        elif not tables.spans_unlike_tables(group) and (selector := group.selector):
+        elif selector := group.selector:
             plan = RecordSet(name="items", each=selector.text, fields=())
             yield Choice.LIST.rate(Source(plan, group), {**own, "selector": selector.score})
 

@@ -43,7 +43,7 @@ def source_of_rows(group: Group) -> RecordSet | None:
     if group.members[0].tag != "tr" or most(_is_card(row, group.outline) for row in group.sampled):
         return None
     tables = tables_of(group.members)
-    selector = None if spans_unlike_tables(group) else next(list_selectors(tables, group.outline), None)
+    selector = next(list_selectors(tables, group.outline), None)
     is_whole = len(group.members) == len(tables[0].element.select(":scope > * > tr"))
     return selector and table_source(tables, selector.text, is_whole=is_whole)
 

@@ -118,9 +118,7 @@ class Trial:
 
     def sample(self, *needed: Item) -> "Trial":
         """Some items from all over, and the fullest, which have what few others do: a sale price, a badge."""
-        return self.only(
-            [*needed, *spread(self.items, 2 * SEVERAL), *nlargest(SEVERAL, self.items, Item.size)]
-        )
+        return self.only([*needed, *spread(self.items, 2 * SEVERAL), *nlargest(FEW, self.items, Item.size)])
 
     def share_with(self, text: str) -> float:
         """The share of the items that have the text. What most have is the template's wording."""
