@@ -37,6 +37,7 @@ _MODELS = 4  # heirs to which routes are made
 _ROUTES, _MANY_ROUTES = 6, 40  # many, where the best ones are likely to be of no use
 _FEW = 3  # items
 _CLOSE_KIN = 5  # more kinship tells no more
+_TELLING = 5  # characters; a shorter value may turn up by chance
 _SHOWN = 40  # characters
 _OBJECTIONS = {
     "lost": "lacks values",
@@ -207,7 +208,7 @@ class FieldRepair:
             return False
         if _lines(old) == _lines(new) and field.read == "text" and not field.attr and field.type != "url":
             return True
-        if not own or text not in own.text or field.many:
+        if not own or len(own.text) < _TELLING or text not in own.text or field.many:
             return False
         was, now = (
             len(apart(spot for spot in spots if spot.text == own.text and spot.is_former == own.is_former))
