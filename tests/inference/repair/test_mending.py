@@ -366,3 +366,9 @@ def test_an_item_that_had_no_value_is_not_given_one_from_its_other_texts():
 
     record_set = cards(stock={"css": ".stock", "required": False})
     assert doubts(repaired(record_set, page(" class=stock", " class=note"), page("", ""))) == ["stock"]
+
+
+def test_a_box_that_was_no_item_does_not_become_one_where_nothing_tells_it_apart():
+    shown = [CARD.format(**row) for row in lamps(count=7)]
+    before = "".join([*shown[:3], shown[3].replace("card", "pick"), *shown[4:]])
+    assert doubts(repaired(cards(), before, "".join(shown).replace("card", "x9f3k2"))) == ["each"]

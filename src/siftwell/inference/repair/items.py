@@ -86,7 +86,8 @@ class ItemRepair:
         # A stray says what was on the old pages outside the items, or what an item that is found says.
         taken = self._outside.union(*map(phrases, pairs.values()))
         others = ({one for one in phrases(new) if self._counts[one] < 2} for new in items if new not in pairs)
-        strays = sum(2 * len("".join(own & taken)) > len("".join(own)) for own in others)
+        count = sum(2 * len("".join(own & taken)) > len("".join(own)) for own in others)
+        strays = math.sqrt(count / max(len(items), 1))
         usual = min(self._per_page * len(self._news), len(self._old.items))
         missed = len(self._shown - {*pairs.values()})
         if plan is self._old.source and len(items) >= usual > 2 * missed:
@@ -95,7 +96,8 @@ class ItemRepair:
             "shapes": self._likeness(spread(items, 4 * _COMPARED), pairs),
             "count": math.sqrt(min(len(items) / usual, 1)),
             "missed": math.sqrt(missed / max(len(self._shown), usual)),
-            "strays": math.sqrt(strays / max(len(items), 1)),
+            # Beside the old items, even one stray shows that a new selector is too wide.
+            "strays": math.sqrt(strays) if pairs and plan is not self._old.source else strays,
         }
         return Choice.NEW_ITEMS.rate(plan, {**features, **found})
 
