@@ -372,3 +372,9 @@ def test_a_box_that_was_no_item_does_not_become_one_where_nothing_tells_it_apart
     shown = [CARD.format(**row) for row in lamps(count=7)]
     before = "".join([*shown[:3], shown[3].replace("card", "pick"), *shown[4:]])
     assert doubts(repaired(cards(), before, "".join(shown).replace("card", "x9f3k2"))) == ["each"]
+
+
+def test_a_new_selector_that_would_lose_one_old_item_is_refused():
+    shown = [CARD.format(**row) for row in lamps(count=20)]
+    after = "".join(shown[1:]).replace("card", "tile") + shown[0].replace("li", "div").replace("=price", "=x")
+    assert not repaired(cards(), "".join(shown), after.replace("card", "pick")).is_sound

@@ -34,7 +34,7 @@ _TEASER = ":is(aside,li):has(a[href]), :has(> :is(h2,h3,h4) a[href])"
 _TEASER_SIZE = 500  # characters
 _TRACED = 12  # items in which the heir is sought; a candidate is run on all
 _MODELS = 4  # heirs to which routes are made
-_ROUTES, _MANY_ROUTES = 6, 40  # many, where the best ones are likely to be of no use
+_ROUTES, _MANY_ROUTES = 6, 40  # many, where the best ones fail, or one by position is wanted
 _FEW = 3  # items
 _CLOSE_KIN = 5  # more kinship tells no more
 _TELLING = 5  # characters; a shorter value may turn up by chance
@@ -85,7 +85,9 @@ class FieldRepair:
             return Finding(path, Status.UNCHECKED, "it read no value from the old pages")
         best = current = self._rated(Route(0, self._field, {}))
         if current.score <= 0 or current.features["lost"] or current.features["agreed"] < 1:
-            best = ranked([current, *map(self._rated, self._routes())])[0]
+            for count in (_MANY_ROUTES,) if _is_placed(self._field) else (_ROUTES, _MANY_ROUTES):
+                if (best := ranked([current, *map(self._rated, self._routes(count))])[0]).score > 0:
+                    break
         why = f"it read {self._old}, and now {_objection(current)}"
         if best.score > 0:
             seen = f"{len(self._agreeing(best.value))} of {len(self._known)} seen before have their old value"
@@ -110,14 +112,14 @@ class FieldRepair:
     def _example(self, text: str) -> Example:
         return Example("", text, self._new.recipe.locale)
 
-    def _routes(self) -> Iterator[Route]:
+    def _routes(self, count: int) -> Iterator[Route]:
         """They keep the field's type and checks. Heirs that hold their old value are the first models."""
         field, tried, old = self._field, set[str](), self._old.trial
         by_class = (one for one in old.source.fields if one.attr == "class")
         classes = {str(text) for one in by_class for text in one.choices or old.texts(one).filled}
         heirs = (one.heir for one in sorted(self._traced.values(), key=lambda one: one.heir in one.holders))
         kinds = {(spot.attr, spot.box.path, spot.box.classes): spot for spot in heirs if spot}
-        for route in chain(*map(self._routes_to, list(kinds.values())[-_MODELS:])):
+        for route in chain(*(self._routes_to(spot, count) for spot in [*kinds.values()][-_MODELS:])):
             found = replace(field, **{key: getattr(route.value, key) for key in _FINDING_KEYS})
             if found.read == "text" and field.read != "own":  # the recipe's wish for lines or HTML stays
                 found = replace(found, read=field.read)
@@ -130,10 +132,10 @@ class FieldRepair:
                 tried.add(repr(found))
                 yield route._replace(value=found)
 
-    def _routes_to(self, spot: Spot) -> Iterator[Route]:
+    def _routes_to(self, spot: Spot, count: int) -> Iterator[Route]:
         """To the spot or its column, each with and without a regex, and to the old value within it."""
         field, own = self._field, self._traced[spot.item].own
-        routes = routes_to(spot, _MANY_ROUTES if spot.attr == "class" or _is_placed(field) else _ROUTES)
+        routes = routes_to(spot, count)
         cell, at = spot.box.element.closest("td,th"), self._new.items.index(spot.item)
         for number, one in enumerate(self._new.source.fields if self._new.source.table else (), 1):
             if cell in self._new.read(Field(name="", column=number)).found[at]:

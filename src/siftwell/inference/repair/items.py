@@ -5,7 +5,6 @@ the same shapes of text as the old items, such as a name, a price and a link. Ea
 It should find every old item that is still there, and nothing that the old selector passed over.
 """
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -28,6 +27,7 @@ _MOST_PAGES = 4
 _MOST_GROUPS = 12
 _SELECTORS = 3  # for each group
 _ENDING = 4  # signs of a shape
+_LENIENT, _STRICT = 1 / 2, 1 / 4  # roots of shares: with the old items to go by, a new selector must be exact
 _COMPARED = 5  # items from each side
 
 
@@ -86,18 +86,17 @@ class ItemRepair:
         # A stray says what was on the old pages outside the items, or what an item that is found says.
         taken = self._outside.union(*map(phrases, pairs.values()))
         others = ({one for one in phrases(new) if self._counts[one] < 2} for new in items if new not in pairs)
-        count = sum(2 * len("".join(own & taken)) > len("".join(own)) for own in others)
-        strays = math.sqrt(count / max(len(items), 1))
+        strays = sum(2 * len("".join(own & taken)) > len("".join(own)) for own in others)
         usual = min(self._per_page * len(self._news), len(self._old.items))
-        missed = len(self._shown - {*pairs.values()})
-        if plan is self._old.source and len(items) >= usual > 2 * missed:
+        missed, is_current = len(self._shown - {*pairs.values()}), plan is self._old.source
+        if is_current and len(items) >= usual > 2 * missed:
             missed = 0  # its list is as long as ever, so those few have moved to another, such as "most read"
+        power = _STRICT if pairs and not is_current else _LENIENT
         found = {
             "shapes": self._likeness(spread(items, 4 * _COMPARED), pairs),
-            "count": math.sqrt(min(len(items) / usual, 1)),
-            "missed": math.sqrt(missed / max(len(self._shown), usual)),
-            # Beside the old items, even one stray shows that a new selector is too wide.
-            "strays": math.sqrt(strays) if pairs and plan is not self._old.source else strays,
+            "count": min(len(items) / usual, 1) ** _LENIENT,
+            "missed": (missed / max(len(self._shown), usual)) ** power,
+            "strays": (strays / max(len(items), 1)) ** power,
         }
         return Choice.NEW_ITEMS.rate(plan, {**features, **found})
 
