@@ -31,7 +31,7 @@ from siftwell.values import fold
 # What a link to the next page says, in folded text: lower case, with no accents.
 NEXT_WORDS = lazy_regex(
     r"\b(?:next|weiter|nachste\w*|vor(?:warts)?$|suivante?s?|suiv|siguientes?|sig$|proxim[ao]s?|seguinte|seguent"
-    r"|successiv[aoie]|avanti|prossim[ao]|volgende|nasta|n[æe]ste|seuraava\w*|jargmi\w+|nakam\w+|talak|kitas|sekantis"
+    r"|successiv[aoie]|avanti|prossim[ao]|volgende|nasta|n[æe]ste|seuraava\w*|jargmi\w+|nakam(?:a|ais|o)|talak|kitas|sekantis"
     r"|toliau|pirmyn|nastepn\w+|dalej|dalsi\w*|nasledujuc\w+|nasledujici|naslednj\w+|naprej|slj?edec\w+|kovetkezo"
     r"|tovabb|urmato\w+|inainte|sonraki|ileri|berikutnya|selanjutnya|tiep|trang sau|след\w*"
     r"|далее|дальше|впер[её]д"
