@@ -110,6 +110,7 @@ def connect(path: Path | None, *, write: bool) -> sqlite3.Connection:
         # In WAL mode this survives a killed process, and a power cut loses only the last commits.
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA cache_size = -4000")  # bodies pass through it once, so a larger one would not pay
+        db.execute("PRAGMA wal_autocheckpoint = 4000")
     except BaseException:
         db.close()
         raise
