@@ -48,21 +48,22 @@ class Claims:
 
     def release(self, visit: Visit) -> list[int]:
         """Call it once the visit and all that it led to are recorded. Gives the visits whose turn it is."""
+        listing = visit.listing_id
         freed: list[Hashable] = [
-            claim for claim in (visit.request, -visit.listing_id) if self._holders.get(claim) == visit.id
+            claim for claim in (visit.request, -listing) if self._holders.get(claim) == visit.id
         ]
-        if visit.listing_id in self._sessions and not self._journal.is_open(visit.listing_id):
-            freed += self._sessions.pop(visit.listing_id)
+        if listing in self._sessions and not self._journal.is_open(listing):
+            freed += self._sessions.pop(listing)
         for claim in freed:
             del self._holders[claim]
-        if -visit.listing_id in freed and self._keep_for_hop(visit.listing_id):
-            freed.remove(-visit.listing_id)
+        if -listing in freed and self._keep_for_hop(listing):
+            freed.remove(-listing)
             # The hop may be in line already, where a redirect leads to a visit that was known.
-            line, hop = self._waiting.get(-visit.listing_id, deque()), self._holders[-visit.listing_id]
+            line, hop = self._waiting.get(-listing, deque()), self._holders[-listing]
             if hop in line:
                 line.remove(hop)
                 line.appendleft(hop)
-                freed.append(-visit.listing_id)
+                freed.append(-listing)
         return self._next_for(freed) if self._waiting else []
 
     def _keep_for_hop(self, listing: int) -> bool:

@@ -1,6 +1,5 @@
 """A crawl's reading of a reply: what its step reads, and what it takes to keep the page. No I/O."""
 
-import hashlib
 import zlib
 from datetime import UTC, date, datetime
 from typing import Any
@@ -17,7 +16,7 @@ from siftwell.steps.reader import Reader
 from siftwell.steps.reading import Job, Reading
 from siftwell.steps.scope import Scope
 from siftwell.steps.sign_outs import is_sign_out_caption
-from siftwell.store.bodies import Packer
+from siftwell.store.bodies import Packer, digest_of
 
 
 class CrawlReader:
@@ -58,7 +57,7 @@ class CrawlReader:
         return reading
 
     def _read(self, job: Job, document: Document) -> tuple[Reading, Masks]:
-        digest = hashlib.sha256(job.body).digest()[:16]
+        digest = digest_of(job.body, job.known_digest)
         since = job.known_since if digest == job.known_digest else None
         fetched_at = job.now if since is None else since
         moment = datetime.fromtimestamp(fetched_at, UTC)
@@ -72,10 +71,9 @@ class CrawlReader:
         if result.sets or result.receipt:
             reading.result = encode_result(result)
         if self._watches_records and job.step == CRAWL:
-            identities = (
-                each for found in result.sets for each in self.reader.listings.marker.identities(found)
-            )
-            reading.record_hashes = [zlib.crc32(encode_result(each)) for each in identities]
+            for found in result.sets:
+                identities = self.reader.listings.marker.identities(found)
+                reading.record_hashes += map(zlib.crc32, map(encode_result, identities))
         if self._crawl.login and job.step != SITEMAP:
             self._read_session(job, document, self._crawl.login, reading)
         return reading, masks

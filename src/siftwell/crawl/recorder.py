@@ -182,7 +182,7 @@ class Recorder:
         if (self._keeps_headers or attempt.job.refresh) and body is not None:
             headers = encode_blob([pair for pair in reply.headers if pair[0].lower() != b"set-cookie"])
         about = reply.content_type, *_validators(reply), reply.link, headers, reading.matched
-        return Ending(cause, note, reply.status, None, body, *about, reading.proof and reading.proof.value)
+        return Ending(cause, note, reply.status, None, body, *about, reading.proof and int(reading.proof))
 
     def _keep(self, attempt: Attempt, reply: Reply, reading: Reading) -> None:
         visit, progress, spent = attempt.visit, self._progress, attempt.spent

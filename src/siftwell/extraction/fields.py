@@ -69,6 +69,7 @@ class CompiledField:
         self._finder = Finder(replace(field, type="") if field.type in recipe.types else field)
         self._reader = MatchReader(self._finder.field, self._finder.description, leads_on=leads_on)
         self._leads_on = leads_on
+        self._find = self._finder.find if self._finder.json_path is None else self._find_json
         self._narrower = Narrower(field, self._finder.description)
         self._is_direct = self._narrower.only_trims and not field.attr
         built_in = None if field.type in recipe.types else field.type
@@ -127,7 +128,7 @@ class CompiledField:
             self._fill_in(outcome)
         return outcome
 
-    def _find(self, items: Items, page: PageContext, labels: Labels) -> Sequence[Matches]:
+    def _find_json(self, items: Items, page: PageContext, labels: Labels) -> Sequence[Matches]:
         found = self._finder.find(items, page, labels)
         path = self._finder.json_path
         if path is not None and not items.are_json:

@@ -85,10 +85,10 @@ def count_page(tally: Tally, found: SetResult, page: PageResult) -> None:
 
 def count_unfilled(tally: Tally, optional: list["OptionalColumn"], rows: list[Row]) -> None:
     for name, index, is_container in optional:
-        if is_container:
-            count = len([1 for row in rows if not row[index] and is_empty(row[index])])
-        else:
-            count = len([1 for row in rows if row[index] is None])
+        count = 0
+        for row in rows:
+            if (cell := row[index]) is None or (is_container and not cell and is_empty(cell)):
+                count += 1
         tally.unfilled[name] = tally.unfilled.get(name, 0) + count
 
 

@@ -85,7 +85,6 @@ class Worker(Generic[Given, Made]):
     def close(self) -> None:
         self._outbox.put(None)
         self._process.kill()  # it holds nothing that needs saving
-        self._process.wait()
 
     def _send(self, value: object) -> Future[list[Made]]:
         future: Future[list[Made]] = Future()
@@ -116,6 +115,7 @@ class Worker(Generic[Given, Made]):
                 self.alive = self.ready = False
             while self._waiting:
                 self._waiting.popleft().set_exception(WorkerLost())
+            self._process.wait()
 
 
 def _may_grow_pipes() -> bool:

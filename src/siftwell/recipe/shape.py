@@ -57,12 +57,18 @@ def split_values(field: Field, found: list[Any]) -> tuple[list[Any], ...]:
 
 
 def _split(field: Field, found: list[Any]) -> tuple[list[Any], ...]:
-    ends = [[value and value[at] for value in found] for at in (0, 1)] if field.range else [found]
+    if not field.range:
+        return _parts(found, 1 + len(_labels_of(field)))
+    ends = _parts(found, 2)
     if field.type != "money":
-        return tuple(ends)
-    prices = [value and (value.min or value.max) for value in found] if field.range else found
-    labels = ([price and price[at] for price in prices] for at, _ in enumerate(_labels_of(field), 1))
-    return (*([price and price[0] for price in end] for end in ends), *labels)
+        return ends
+    prices = [value and (value.min or value.max) for value in found]
+    return (*(_parts(end, 1)[0] for end in ends), *_parts(prices, 1 + len(_labels_of(field)))[1:])
+
+
+def _parts(values: list[Any], count: int) -> tuple[list[Any], ...]:
+    """The first members of each value, which is a tuple or None, as columns."""
+    return tuple([[value and value[at] for value in values] for at in range(count)])
 
 
 def whole_value(field: Field, cells: Sequence[Any]) -> Any:

@@ -4,7 +4,6 @@ A crawl and `extract` both read with this, so kept replies always give what they
 """
 
 from datetime import date
-from http import HTTPStatus
 from typing import Any
 
 from siftwell.document import Document, compiled_selector
@@ -29,6 +28,7 @@ from siftwell.steps.scope import Scope, base_of
 SITEMAP_BYTES = 50 * 1024 * 1024  # the sitemap protocol's own limit
 # A page that waits longer before it moves on is meant to be read.
 REFRESH_IS_REDIRECT_SECONDS = 10
+_NO_CONTENT = 204
 _NOT_A_FILE = Fault(Cause.IMPOSTOR, "it is a web page, where a file was asked for")
 
 
@@ -104,10 +104,11 @@ class Reader:
         )
         reading.edges = self.firsts.of_items(step, job.request, document, result, shared_values(job.context))
         if not step.kind.is_joined:
-            for found in result.sets if job.status == HTTPStatus.NO_CONTENT else ():
-                found.marked_empty, found.broken = True, None
-            reading.accepted = sum(len(found.rows) for found in result.sets)
-            reading.selected = reading.accepted + sum(len(found.rejections) for found in result.sets)
+            for found in result.sets:
+                if job.status == _NO_CONTENT:
+                    found.marked_empty, found.broken = True, None
+                reading.accepted += len(found.rows)
+                reading.selected += len(found.rows) + len(found.rejections)
         elif any(extractor.names(each.name, page.url) for each in self._tree[CRAWL].sets):
             reading.links.append(Links([url], CRAWL, Way.NAMED))
         return result

@@ -18,6 +18,7 @@ from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from typing import Any
 
+from xxhash import xxh3_64_digest
 from zstandard import (
     DICT_TYPE_RAWCONTENT,
     ZstdCompressionDict,
@@ -48,6 +49,11 @@ _SAMPLED = (4, 16, 64)
 _END_BYTES = 12 * 1024  # a page's template is at its two ends
 _MOST_DICTIONARIES = 64
 _MOST_KINDS = 10_000
+
+
+def digest_of(body: bytes, known: bytes | None) -> bytes:
+    """What tells a page's versions apart. A `known` digest from format 1 is longer, and is of SHA-256."""
+    return hashlib.sha256(body).digest()[:16] if known and len(known) == 16 else xxh3_64_digest(body)
 
 
 class Packer:

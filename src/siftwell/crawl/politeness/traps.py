@@ -39,12 +39,9 @@ class Traps:
         Links that other shapes have shown still count, or a long listing would look like a trap once its
         products were known.
         """
-        found = False
-        for link in links:
-            if (mark := hash((shape, link))) not in self._seen:
-                self._seen.add(mark)
-                found = found or shape_of(link) != shape
-        return found
+        new = {mark: link for link in links if (mark := hash((shape, link))) not in self._seen}
+        self._seen.update(new)
+        return any(shape_of(link) != shape for link in new.values())
 
     def set_aside(self, url: str) -> str | None:
         """The URL's shape, if that has been given up."""
