@@ -1,5 +1,6 @@
 """Fixtures under pytest.
 
+from siftwell.base.paths import StrPath
 from siftwell.testing import fixture_tests
 
 test_books = fixture_tests("books.toml", "fixtures/books")
@@ -9,11 +10,11 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from siftwell.base.paths import StrPath
 from siftwell.base.terminal import printable
 from siftwell.errors import SiftwellError
 from siftwell.fixtures.files import ENDING, fixture_paths
 from siftwell.jobs import fixtures
-from siftwell.jobs.deliver import StrPath
 from siftwell.recipe.classes import RecipeSource, Record, as_recipe
 
 __all__ = ["assert_fixtures", "fixture_tests", "snapshot"]

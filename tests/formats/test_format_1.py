@@ -60,6 +60,9 @@ def test_a_new_run_is_compared_with_the_old_ones(unpacked, site, tmp_path, title
     )
     assert (result.ok, result.summary["compared_with"]) == (True, 2)
     assert_same_output(tmp_path, title)
+    with closing(sqlite3.connect(result.state)) as db:  # an unchanged page is known by its old digest
+        bodies = "SELECT body FROM visits WHERE body NOT NULL AND run ="
+        assert db.execute(f"{bodies} 3 INTERSECT {bodies} 2").fetchall()
 
 
 @pytest.mark.parametrize("title", OUTPUTS)

@@ -9,10 +9,10 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from siftwell.base.paths import StrPath
 from siftwell.cli.ledger import YELLOW, check_summary_path, say
 from siftwell.errors import UsageError
 from siftwell.export.files import blaming
-from siftwell.jobs.deliver import StrPath
 from siftwell.jobs.roster import RECIPE
 from siftwell.jobs.run import Member
 from siftwell.store.events import LOGGER

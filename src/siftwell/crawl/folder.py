@@ -5,6 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
+from siftwell.base.paths import StrPath
 from siftwell.errors import UsageError
 from siftwell.extraction.results import RECEIPT_TYPE, decode_receipt
 from siftwell.fetch.messages import FileTarget
@@ -14,7 +15,6 @@ from siftwell.store.model import Ending, Visit
 from siftwell.store.state import StateFile
 from siftwell.store.stored_run import StoredRun
 
-StrPath = str | os.PathLike[str]
 _AT_A_TIME = 500
 
 

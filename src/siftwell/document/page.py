@@ -184,7 +184,10 @@ class Document:
             ]
         if selector is None:
             anchors: list[str] = _ANCHOR_HREFS(self.root)  # type: ignore[assignment]
-            return anchors + [_target(link) for link in self.root.select("area[href],frame[src],iframe[src]")]
+            # The parser finds one tag by an index, and a list of tags by walking the page.
+            for others in ("area[href]", "frame[src]", "iframe[src]"):
+                anchors += map(_target, self.root.select(others))
+            return anchors
         targets = []
         for found in compiled(selector).find(self.root):
             if isinstance(found, str):

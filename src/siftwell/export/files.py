@@ -12,10 +12,9 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from siftwell.base.paths import StrPath
 from siftwell.base.terminal import printable
 from siftwell.errors import OutputError
-
-StrPath = str | os.PathLike[str]
 
 
 @contextmanager

@@ -25,7 +25,7 @@ MANY = 200  # boxes of one item, or keys of one object
 NEARLY_ALL = 0.85
 
 WEIGHTS: dict[str, dict[str, float]] = tomllib.loads(
-    "".join(path.read_text("utf-8") for path in sorted(Path(__file__).parent.rglob("weights.toml")))
+    Path(__file__).with_name("weights.toml").read_text("utf-8")
 )
 
 

@@ -2,16 +2,15 @@
 
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Sequence
-from os import PathLike, fspath
+from os import fspath
 from pathlib import Path
 
 from siftwell.base.columns import PROVENANCE, Row, Table
+from siftwell.base.paths import StrPath
 from siftwell.errors import UsageError
 from siftwell.export.output import Output, Written
 from siftwell.extraction.ledger import Settled
 from siftwell.verdict.summary import Summary
-
-StrPath = str | PathLike[str]
 
 
 def with_provenance(table: Table) -> Table:

@@ -10,12 +10,13 @@ from functools import partial
 
 from msgspec.structs import asdict
 
+from siftwell.base.paths import StrPath
 from siftwell.export.output import Written
 from siftwell.extraction.ledger import Ledger, Settled
 from siftwell.extraction.results import PageResult
 from siftwell.extraction.tally import Tally
 from siftwell.extraction.wanted import wanted_by
-from siftwell.jobs.deliver import StrPath, deliver, output_for
+from siftwell.jobs.deliver import deliver, output_for
 from siftwell.parallel.pool import Pool
 from siftwell.parallel.workers import apply_to_each, can_pickle
 from siftwell.recipe.recipe import Recipe

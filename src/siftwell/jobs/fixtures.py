@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from siftwell.base.paths import StrPath
 from siftwell.document import PARSER, Document
 from siftwell.errors import SiftwellError
 from siftwell.export.redaction import Redactor
@@ -15,7 +16,6 @@ from siftwell.fixtures import files as fixtures
 from siftwell.fixtures.expectations import Observer, differences
 from siftwell.fixtures.files import Fixture
 from siftwell.fixtures.picking import Picker
-from siftwell.jobs.deliver import StrPath
 from siftwell.jobs.extract import open_sources, own_pages, reader_for
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.steps import CRAWL, StepKind

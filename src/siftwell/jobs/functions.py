@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
+from siftwell.base.paths import StrPath
 from siftwell.crawl.settings import with_settings
-from siftwell.jobs.deliver import StrPath
 from siftwell.jobs.head_start import spare_worker
 from siftwell.jobs.result import Result, warn_of
 from siftwell.jobs.run import RunOptions, run_recipe

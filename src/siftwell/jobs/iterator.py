@@ -11,12 +11,12 @@ from urllib.parse import urljoin
 
 import msgspec
 
+from siftwell.base.paths import StrPath
 from siftwell.crawl.handover import Handover, Offer
 from siftwell.crawl.page import Page
 from siftwell.crawl.setup import Setup
 from siftwell.errors import StateError, UsageError
 from siftwell.export.files import write_whole
-from siftwell.jobs.deliver import StrPath
 from siftwell.jobs.result import warn_of
 from siftwell.jobs.run import conclude
 from siftwell.recipe.keywords import ResumeKeywords, Seconds, SiteKeywords

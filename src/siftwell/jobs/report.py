@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from siftwell.base.paths import StrPath
 from siftwell.base.terminal import printable
 from siftwell.errors import UsageError
 from siftwell.export.files import check_writable, write_whole
 from siftwell.export.redaction import Redactor
 from siftwell.export.targets import check_apart
-from siftwell.jobs.deliver import StrPath
 from siftwell.jobs.roster import fleet_runs_in, is_hidden, recipes_in
 from siftwell.report.gather import Report, gather
 from siftwell.report.html import render

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic
 
 from siftwell.base.columns import Row, Table
+from siftwell.base.paths import StrPath
 from siftwell.base.terminal import printable
 from siftwell.errors import UsageError
 from siftwell.export.output import Written
 from siftwell.extraction.ledger import Settled
 from siftwell.extraction.results import Rejection
-from siftwell.jobs.deliver import StrPath, rows_with_provenance, with_provenance
+from siftwell.jobs.deliver import rows_with_provenance, with_provenance
 from siftwell.recipe.recipe import Recipe
 from siftwell.store.model import Stage
 from siftwell.store.state import StateFile

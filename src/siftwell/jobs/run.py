@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import astuple
 
+from siftwell.base.paths import StrPath
 from siftwell.crawl.engine import Engine, Stop
 from siftwell.crawl.folder import FileFolder
 from siftwell.crawl.loops import run_to_end
@@ -20,7 +21,7 @@ from siftwell.errors import UsageError
 from siftwell.export.output import Output
 from siftwell.fetch.early import EarlyReplies
 from siftwell.fetch.messages import Fetcher
-from siftwell.jobs.deliver import StrPath, deliver, output_for
+from siftwell.jobs.deliver import deliver, output_for
 from siftwell.jobs.result import Result
 from siftwell.parallel.workers import Worker, can_pickle
 from siftwell.recipe.recipe import Recipe

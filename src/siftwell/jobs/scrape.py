@@ -8,6 +8,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
+from siftwell.base.paths import StrPath
 from siftwell.base.terminal import printable
 from siftwell.crawl.settings import with_settings
 from siftwell.errors import UsageError
@@ -16,7 +17,6 @@ from siftwell.export.targets import NAME, is_postgres
 from siftwell.extraction.extractor import Extractor
 from siftwell.extraction.ledger import Ledger, Settled
 from siftwell.fetch.early import EarlyReplies
-from siftwell.jobs.deliver import StrPath
 from siftwell.jobs.extract import ExtractOptions, extract_sources
 from siftwell.jobs.result import Extracted, Result
 from siftwell.jobs.run import RunOptions, run_recipe

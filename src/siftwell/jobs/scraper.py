@@ -10,12 +10,13 @@ from typing import Any, Unpack
 import msgspec
 
 from siftwell.base.columns import PROVENANCE
+from siftwell.base.paths import StrPath
 from siftwell.crawl.handover import Handover, Offer
 from siftwell.crawl.page import Page
 from siftwell.crawl.request import DEFAULT_CALLBACK, Request
 from siftwell.errors import InvalidValue, Reason, UsageError
 from siftwell.extraction.results import PageResult, Rejection, SetResult, encode_result
-from siftwell.jobs.deliver import StrPath, output_for
+from siftwell.jobs.deliver import output_for
 from siftwell.jobs.iterator import site_setup
 from siftwell.jobs.result import Result, warn_of
 from siftwell.jobs.run import conclude
