@@ -1,3 +1,6 @@
+import gc
+import sys
+
 import pytest
 from crawling import crawl, names, page, urls, wait_until
 from hypothesis import given
@@ -97,6 +100,20 @@ def test_remembered_links_equal_freshly_resolved_ones(bases, hrefs, settings):
         base = f"{scheme}://flats.test{path}"
         fresh = [url for href in hrefs if (url := rules.normalise(base, href)) and rules.admits(url)]
         assert resolver.resolve(base, hrefs) == list(dict.fromkeys(fresh))
+
+
+def test_forgotten_links_are_freed_without_the_garbage_collector(monkeypatch):
+    monkeypatch.setattr("siftwell.steps.links._REMEMBERED", 500)
+    resolver = LinkResolver(scope())
+    gc.disable()
+    try:
+        before = sys.getallocatedblocks()
+        for number in range(200):
+            resolver.resolve("http://flats.test/", [f"/flat/{number}-{link}" for link in range(100)])
+        grown = sys.getallocatedblocks() - before
+    finally:
+        gc.enable()
+    assert grown < 10_000
 
 
 def test_urls_from_one_template_share_a_shape():

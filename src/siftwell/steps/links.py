@@ -31,6 +31,8 @@ class LinkResolver:
     def resolve(self, base: str, hrefs: Sequence[str], encoding: str | None = None) -> list[str]:
         """The distinct URLs in scope, in the page's order."""
         if self.size > share_of(_REMEMBERED):
+            for known in self._folders.values():
+                known.clear()  # a root refers to itself, so only the rare full collection would free it
             self._folders, self.size = {}, 0
         folder = self.folder(base[: base.partition("#")[0].partition("?")[0].rindex("/") + 1], encoding)
         folder.page = base
