@@ -18,9 +18,8 @@ APPLICATION_ID = int.from_bytes(b"sift")
 FULL_CHECK_BYTES = 128 * 1024 * 1024
 
 # With no adapter for a type, sqlite3 raises and catches two exceptions for each value of it that it binds.
-# These adapters are built-ins that give the value back, so they cost no Python call.
-for _kind, _same in (bytes, bytes), (type(None), {None: None}.get):
-    sqlite3.adapters.setdefault((_kind, sqlite3.PrepareProtocol), _same)
+for _kind in (bytes, type(None)):
+    sqlite3.adapters.setdefault((_kind, sqlite3.PrepareProtocol), lambda value: value)
 
 SCHEMA = f"""
 PRAGMA page_size = 8192;
