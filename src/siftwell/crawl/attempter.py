@@ -3,6 +3,8 @@
 import time
 from collections.abc import Awaitable, Callable
 
+from msgspec.structs import replace
+
 from siftwell.crawl.attempt import Attempt, fill
 from siftwell.crawl.completeness.impostors import Impostors
 from siftwell.crawl.frontier import Lane
@@ -134,5 +136,7 @@ class Attempter:
             return None
         job, policy = _job_for(visit), self._client.policy(visit)
         outgoing = self._client.for_visit(visit, job.request, policy, self._journal.kept(visit), None)
-        is_page = fill(job, await self._hosts.send(outgoing, retries=0, cookies=True), policy)
-        return self._visitor.reader(job).shown if is_page else None
+        if not fill(job, await self._hosts.send(outgoing, retries=0, cookies=True), policy):
+            return None
+        # A page that has come to stand alone is no listing, unless it is read as a next page.
+        return self._visitor.reader(job).shown or self._visitor.reader(replace(job, way=Way.NEXT)).shown

@@ -253,7 +253,9 @@ class Engine:
         ):
             self.progress.failed = 0
             self._hosts.forget_outages()
-        elif not await self._rewalks.begin():
+        elif await self._rewalks.begin():
+            self._recorder.forget_links()
+        else:
             return False
         self._take_up()
         return True

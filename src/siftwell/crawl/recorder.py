@@ -231,7 +231,7 @@ class Recorder:
         urls = links.urls
         if self._first_is_final:
             if self._known_count > share_of(_REMEMBERED):
-                self._known, self._known_count = {}, 0
+                self.forget_links()
             known = self._known.setdefault((links.step, links.way, links.context), set())
             if known.issuperset(urls):
                 self._known_count += not known
@@ -243,6 +243,10 @@ class Recorder:
             urls = [url for url in urls if not self._journal.is_start(url)]
         if urls:
             self._add_all([links.edge(url) for url in urls], by)
+
+    def forget_links(self) -> None:
+        """Let each link be looked up again, since a page may be waiting for it."""
+        self._known, self._known_count = {}, 0
 
     def _add_all(self, edges: list[Edge], by: Visit) -> None:
         """Store edges that share a step and a way, unless they lie past `max_depth`."""

@@ -41,6 +41,7 @@ class Cause(StrEnum):
     SET_ASIDE = auto()
     PAST_THE_END = auto()
     REPLACED = auto()  # by a request with a newer token
+    UNLISTED = auto()  # its listing was walked again, and has not led to it since
     NOT_FOUND = auto()
     REMOVED = auto()  # the site answers with its home page, or with the page that it shows for what is gone
     IMPOSTOR = auto()  # a block page, a consent page or the like, sent as if it were the page
@@ -86,6 +87,7 @@ LIFE = {
     Cause.SET_ASIDE: Rule(Outcome.SKIPPED),
     Cause.PAST_THE_END: Rule(Outcome.SKIPPED),
     Cause.REPLACED: Rule(Outcome.SKIPPED),
+    Cause.UNLISTED: Rule(Outcome.SKIPPED),
     Cause.NOT_FOUND: Rule(Outcome.GONE, is_shared=True),
     Cause.REMOVED: Rule(Outcome.GONE),
     Cause.IMPOSTOR: Rule(Outcome.FAILED, at_once=True, at_end=Round.ONE_ATTEMPT),

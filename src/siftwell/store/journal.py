@@ -38,8 +38,8 @@ SELECT id FROM visits WHERE run = ?1 AND request = ?2 AND iif(
     round >= ?4 AND (coalesce(body, location) NOT NULL OR outcome = 'gone' OR ?5 AND cause IN ({_SHARED}))
     AND NOT EXISTS (SELECT 1 FROM reuses WHERE visit = id)
 )"""
-# A page that was skipped by one of these may be wanted by a higher way.
-_BY_WAY = (Cause.NOT_A_PAGE, Cause.SET_ASIDE)
+# A page that was skipped by one of these may be wanted by another edge.
+_BY_WAY = (Cause.NOT_A_PAGE, Cause.SET_ASIDE, Cause.UNLISTED)
 
 
 class Ancestry(NamedTuple):
@@ -130,14 +130,15 @@ class Journal:
     def raise_to(self, edge: Edge, ancestry: Ancestry, *, by_depth: bool) -> Visit | None:
         """Give a known visit a higher way, an earlier rank or a shorter path, whichever edge came first.
 
-        If it must be read again for that, return it.
+        If it must be read again for that, or has been waiting for an edge, return it.
         """
         was = self.find(edge)
         is_higher = edge.way > was.way
         # A start page keeps its own place, though an earlier one links to it.
         may_move = ancestry.rank is not None and (was.way < Way.FIRST or edge.way is Way.FIRST)
         is_earlier = may_move and (was.rank is None or (ancestry.rank or 0) < was.rank)
-        if not (is_higher or is_earlier or (by_depth and ancestry.depth < was.depth)):
+        is_nearer = by_depth and ancestry.depth < was.depth
+        if not (is_higher or is_earlier or is_nearer or was.cause is Cause.UNLISTED):
             return None
         self._db.execute(
             "UPDATE visits SET rank = ?, depth = min(depth, ?) WHERE id = ?",
@@ -294,10 +295,9 @@ class Journal:
             (visit.id, self._id, shown.onward, encode_blob(shown)),
         )
 
-    def keep_walks(self, first: Visit, walks: int, is_steady: bool | None) -> None:
-        self._db.execute(
-            "UPDATE shown SET walks = ?, is_steady = ? WHERE visit = ?", (walks, is_steady, first.id)
-        )
+    def keep_walks(self, first: Visit, walks: int, is_steady: bool | None, longest: int) -> None:
+        query = "UPDATE shown SET walks = ?, is_steady = ?, longest = ? WHERE visit = ?"
+        self._db.execute(query, (walks, is_steady, longest, first.id))
 
     def keep_proof(self, visit: Visit, proof: Proof | None) -> None:
         self._db.execute("UPDATE visits SET proof = ? WHERE id = ?", (proof and proof.value, visit.id))

@@ -262,7 +262,7 @@ def page_or_absence(last: Visit) -> Visit | Absent:
         return Absent(Absence.PENDING, "it is not fetched yet")
     if last.outcome is Outcome.REDIRECTED:
         return Absent(Absence.UNASKED, f"its redirects do not end within {MAX_REDIRECTS} hops")
-    is_gone = last.outcome is Outcome.GONE or last.cause is Cause.PAST_THE_END
+    is_gone = last.outcome is Outcome.GONE or last.cause in (Cause.PAST_THE_END, Cause.UNLISTED)
     kind = Absence.GONE if is_gone else Absence.LOST
     return Absent(kind, f"{last.outcome} ({last.note})", last.cause is Cause.NOT_A_PAGE)
 

@@ -30,7 +30,7 @@ CREATE VIEW {db}readings AS
     SELECT visits.id AS visit, json FROM visits JOIN page_results ON page_results.id = result;
 CREATE TABLE {db}shown (
     visit INTEGER PRIMARY KEY, run INTEGER NOT NULL, onward TEXT, data BLOB,
-    walks INTEGER NOT NULL DEFAULT 0, is_steady INTEGER
+    walks INTEGER NOT NULL DEFAULT 0, is_steady INTEGER, longest INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX {db}shown_by_onward ON shown (run, onward);
 CREATE TABLE {db}listed (

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from siftwell.steps.marks import LINKS, item_of
-from siftwell.steps.outcomes import Cause
+from siftwell.steps.outcomes import Cause, Outcome
 from siftwell.steps.page_numbers import is_first
 from siftwell.steps.reading import Shown, Sign
 from siftwell.store.model import Visit
@@ -47,6 +47,7 @@ class Walk:
     pages: list[Walked]
     walks: int = 0  # how often it was walked again
     is_steady: bool | None = None  # whether its items stayed in their places; None until that is known
+    longest: int = 0  # the most pages that it had in an earlier walk
     asked: Visit | None = None  # the request for the page after the last
     landing: Visit | None = None  # where that one's redirects end
     comes_round: bool = False  # the page after the last repeats an earlier one
@@ -63,6 +64,11 @@ class Walk:
     def visits(self) -> list[Visit]:
         """Its pages, and the request after the last."""
         return [visit for visit, _ in self.pages] + ([self.asked] if self.asked else [])
+
+    @cached_property
+    def length(self) -> int:
+        """How many pages it has, up to the last one with items."""
+        return max((n for n, (_, page) in enumerate(self.pages, 1) if self.has_items(page)), default=0)
 
     @property
     def looks_past_its_end(self) -> int:
@@ -85,10 +91,10 @@ class Walk:
             return {name: counts[name]._replace(seen=sum(count.seen for count in counts.values()))}
         return counts
 
-    def has_items(self, page: Shown) -> bool:
-        """Whether a page has items of the kind that the first page has."""
+    def has_items(self, page: Shown, place: int | None = None) -> bool:
+        """Whether a page has items of the kind that the first page has. A probed page needs its place."""
         first = self.pages[0].shown
-        if LINKS in first.marks and page is not first:  # a menu's links are on every page
+        if LINKS in first.marks and page is not first and place != 0:  # a menu's links are on every page
             return not set(page.marks.get(LINKS, ())) <= set(first.marks[LINKS])
         return bool(page.marks.keys() & first.marks.keys())
 
@@ -122,6 +128,42 @@ class Walk:
         if self.counts or self.last.shown.onward:
             return self.is_total_met
         return self.ends_short or self.stops_offering
+
+    @property
+    def is_past_its_items(self) -> bool:
+        """Whether it began with items, and its last page has none."""
+        return bool(self.pages[0].shown.marks) and not self.has_items(self.last.shown)
+
+    @property
+    def promises_more(self) -> bool:
+        """Whether more than a bare next link says that there are further pages."""
+        shown = self.last.shown
+        is_within_first_pager = self.pages[0].shown.ahead >= len(self.pages) > 1
+        ends_full = not self.ends_short and (is_within_first_pager or self.comes_round)
+        return ends_full or shown.ahead > 1 or (shown.is_sure and not self.is_past_its_items)
+
+    @property
+    def has_given_out(self) -> bool:
+        """Whether it ends in an empty page that had items in an earlier walk, and nothing else shows an end.
+
+        Where no page offers a next one, one sale can empty the last page, so that much is allowed.
+        """
+        if self.walks and not self.length:
+            return True
+        is_empty = self.landing is not None and self.landing.outcome is Outcome.FETCHED
+        has_end = self.has_plain_end or self.ends_short or self.is_past_its_items or self.comes_round
+        return is_empty and not has_end and self.longest - self.length > (not self.last.shown.onward)
+
+    @property
+    def overreaching(self) -> int | None:
+        """The place of the page whose offer reaches furthest, if that is past the last page with items.
+
+        Many sites put a next link on every page, so on a short page a bare link does not count.
+        """
+        place = max(range(self.length), key=lambda at: at + self.pages[at].shown.ahead, default=0)
+        page = self.pages[place].shown
+        is_idle = page.ahead < 2 and not page.is_sure and (self.ends_short or self.is_past_its_items)
+        return place if place + page.ahead >= self.length and not is_idle else None
 
     def may_end_in_a_dead_link(self, *, is_interlinked: bool) -> bool:
         """Whether a dead next link is harmless: after a short page, or if other pages link to the items."""
@@ -179,7 +221,7 @@ class Walk:
         fills its pages as it likes. So does an API that says `has_more`.
         """
         sizes = [len(page) for page in self.items]
-        end = max((place for place, (_, page) in enumerate(self.pages) if self.has_items(page)), default=0)
+        end = max(self.length - 1, 0)
         usual = max(sizes[:end], default=0)
         thin = [at for at in range(1, end) if 2 * sizes[at] <= usual and sizes[at] < max(sizes[at:])]
         others = [sizes[place] for place in range(end) if place not in thin]
@@ -206,6 +248,8 @@ class Walk:
         was, items = (
             [i for i in each if i not in self.pinned] for each in (self.items[place], items_in(now))
         )
+        if now.ahead < self.pages[place].shown.ahead and self.has_items(now, place):  # fewer pages follow
+            return Motion.SURE
         if is_overlapped and was == items:  # nothing new pushed those items on, so the order is not stable
             return Motion.SURE
         earlier = {item for page in self.items[: place + 1] for item in page}
@@ -218,9 +262,9 @@ class Walk:
         if is_reordered or (items[-1] not in earlier and moved_up) or (place in self.thin and len(fresh) > 1):
             return Motion.SURE
         # These may be an advert that changes, or a new item, so they cause one further walk at most.
-        is_last_new = fresh == items[-1:] and len(items) > 1
+        ends_new = fresh == items[-len(fresh) :] and len(items) > 1
         is_pushed = self.repeats > 0 and len(fresh) < len(items)
-        return Motion.MAYBE if not self.walks and (is_last_new or is_pushed) else Motion.NONE
+        return Motion.MAYBE if not self.walks and (ends_new or is_pushed) else Motion.NONE
 
 
 def items_in(page: Shown) -> list[int]:

@@ -11,6 +11,7 @@ import msgspec
 from siftwell.steps.edges import Way
 from siftwell.steps.marks import ItemMarker
 from siftwell.steps.outcomes import Cause
+from siftwell.steps.page_numbers import last_number
 from siftwell.steps.reading import Shown
 from siftwell.store.model import VISIT, Visit
 from siftwell.store.stored_run import StoredRun
@@ -74,11 +75,10 @@ class Walks:
 
     def from_(self, first: Visit, seen: set[int]) -> Walk | None:
         """The listing that starts there. None if it runs into a page that is `seen`, as ?page=1 does."""
-        counts = self._db.execute(
-            "SELECT walks, is_steady FROM shown WHERE visit = ?", (first.id,)
-        ).fetchone()
-        walks, is_steady = counts or (0, None)
-        walk = Walk([Walked(first, self.shown(first))], walks, None if is_steady is None else bool(is_steady))
+        query = "SELECT walks, is_steady, longest FROM shown WHERE visit = ?"
+        walks, is_steady, longest = self._db.execute(query, (first.id,)).fetchone() or (0, None, 0)
+        is_steady = None if is_steady is None else bool(is_steady)
+        walk = Walk([Walked(first, self.shown(first))], walks, is_steady, longest)
         own = {first.id}
         while asked := self._asked_after(walk, own):
             landing = self._stored.last_hop(asked)
@@ -99,12 +99,29 @@ class Walks:
         seen |= own - {first.id}
         return walk
 
+    def requests_of(self, walk: Walk) -> dict[int, Visit]:
+        """By id, the listing's pages, the redirects to them, and what its pager led to past its end."""
+        found = {}
+        for visit in walk.visits:
+            found[visit.id] = visit
+            while visit.hops and visit.parent:
+                visit = self._stored.visit(visit.parent)
+                found[visit.id] = visit
+        url = walk.visits[-1].url
+        if number := last_number(url):
+            head, tail = url[: number.start(2)], url[number.end(2) :]
+            query = f"{VISIT} WHERE url > ?1 AND url < ?1 || ':' AND run = ?2 AND step = ?3 ORDER BY id"
+            for page in map(Visit.of, self._db.execute(query, (head, self._run, walk.first.step))):
+                if page.parent in found and page.url.removeprefix(head).removesuffix(tail).isdecimal():
+                    found[page.id] = page
+        return found
+
     def _asked_after(self, walk: Walk, own: set[int]) -> Visit | None:
         """Adds the pages that `paginate` or a form led to, and gives the request that follows them."""
         page = walk.last.visit
         asked = None
-        query = f"{VISIT} WHERE listing = ? AND way = {Way.NEXT} AND hops = 0 ORDER BY id"
-        for row in self._db.execute(query, (page.listing_id,)).fetchall():
+        query = f"{VISIT} WHERE listing = ? AND way = {Way.NEXT} AND hops = 0 AND cause IS NOT ? ORDER BY id"
+        for row in self._db.execute(query, (page.listing_id, Cause.UNLISTED)).fetchall():
             landing = self._stored.last_hop(later := Visit.of(row))
             if landing.cause is Cause.READ and landing.id not in own:
                 walk.pages.append(Walked(landing, self.shown(landing)))

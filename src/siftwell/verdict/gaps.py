@@ -47,7 +47,7 @@ class PageGaps:
         last, shown = walk.last
         has_list = any(page.marks for _, page in walk.pages) or len(walk.pages) > 1 or step.follows_everything
         # Some sites offer a next page for ever, so on an empty page a mere link promises nothing.
-        is_idle_offer = _is_past_its_items(walk) and shown.ahead < 2 and not shown.is_sure
+        is_idle_offer = walk.is_past_its_items and shown.ahead < 2 and not shown.is_sure
         if shown.onward and not walk.asked and has_list and not is_idle_offer:
             why = self._why_not(step, shown)
             yield Gap.NOT_TAKEN, f"{last.source} offers a next page that was not taken: {why}."
@@ -55,7 +55,7 @@ class PageGaps:
     def _early_ends(self, step: Step, walk: Walk) -> Iterator[tuple[Gap, str]]:
         """The signs that a listing goes on past the page where it seemed to end."""
         (last, shown), asked, landing = walk.last, walk.asked, walk.landing
-        if landing and landing.outcome is Outcome.FETCHED and shown.onward and _promises_more(walk):
+        if landing and landing.outcome is Outcome.FETCHED and shown.onward and walk.promises_more:
             is_repeat = walk.comes_round
             what = "repeats an earlier page" if is_repeat else "has no items"
             hint = f' Does the site take "{step.paginate.param}"?' if is_repeat and step.paginate else ""
@@ -63,6 +63,9 @@ class PageGaps:
                 Gap.EARLY_END,
                 f"{last.source} offers more pages, but {(asked or landing).source} {what}.{hint}",
             )
+        if walk.has_given_out:
+            empty = asked if asked and shown.marks else walk.first
+            yield Gap.EARLY_END, f"{empty.source} had items, and has none now that it is asked for again."
         if asked and shown.ahead > 1 and not shown.onward:  # a probe found items on the page after it
             yield Gap.HOLE, f"{asked.source} {_BETWEEN_FULL_PAGES}."
         # A site that answers a POST with its first page may have dropped the search, and not reached its end.
@@ -143,19 +146,6 @@ class PageGaps:
         if not self._scope.admits(onward):
             return f"crawl.allow does not match {onward}"
         return f"the recipe does not lead to {onward}. Add follow or paginate, or follow = [] for one page"
-
-
-def _is_past_its_items(walk: Walk) -> bool:
-    """Whether a listing began with items, and its last page has none."""
-    return bool(walk.pages[0].shown.marks) and not walk.has_items(walk.last.shown)
-
-
-def _promises_more(walk: Walk) -> bool:
-    """Whether more than a bare next link says that there are further pages."""
-    shown = walk.last.shown
-    is_within_first_pager = walk.pages[0].shown.ahead >= len(walk.pages) > 1
-    ends_full = not walk.ends_short and (is_within_first_pager or walk.comes_round)
-    return ends_full or shown.ahead > 1 or (shown.is_sure and not _is_past_its_items(walk))
 
 
 def _is_by_plain_position(step: Step, url: str) -> bool:

@@ -118,6 +118,8 @@ class _PageKinds:
             return None
         if is_next:
             return _LostPages("next page")
+        if page.cause is Cause.UNLISTED:
+            return None
         if step.kind is StepKind.SITEMAP:
             return _LostPages("sitemap")
         is_start = step.kind is StepKind.CRAWL and page.way is Way.FIRST and page.rank is not None

@@ -3,6 +3,9 @@
 When an item sells on page 1 while page 2 is yet to come, the first item of page 2 slips to page 1, unseen.
 A total that drops shows that. With no total, pages are probed: asked for again, and compared. Probes get what
 is left of the listing's spare requests, and go to pages that look odd, then to the first and the middle.
+
+Sales can also empty the last pages, so that a listing falls short of its total or of its pager, as a blocked
+one does. A probe tells them apart: after sales the total or the offer has shrunk too.
 """
 
 import asyncio
@@ -14,7 +17,7 @@ from msgspec.structs import replace
 from siftwell.crawl.completeness.splits import Splits
 from siftwell.steps.listings import REPEATED, SPARE_REQUESTS, is_by_position
 from siftwell.steps.marks import LINKS
-from siftwell.steps.outcomes import Cause
+from siftwell.steps.outcomes import Cause, Fault, Outcome
 from siftwell.steps.page_numbers import is_numbered, turned
 from siftwell.steps.reading import Shown
 from siftwell.store.journal import Journal
@@ -26,6 +29,7 @@ from siftwell.store.walks import Walks
 
 MAX_WALKS = 2  # after the first
 _AT_ONCE = 64
+_UNLISTED = Fault(Cause.UNLISTED, "its listing was read again, and no longer leads to it")
 
 Probe = Callable[[Visit], Awaitable[Shown | None]]
 
@@ -76,12 +80,23 @@ class Rewalks:
         if probes > 0 and await self._look_past_gap(walk):
             probes -= 1
         has_moved = await self._has_moved(walk, probes)
+        if self._stored.visit(walk.first.id).cause is Cause.UNLISTED:  # a stray part of another listing
+            return False
         if has_moved and walk.walks < MAX_WALKS:
-            self._journal.keep_walks(walk.first, walk.walks + 1, None)
-            return self._journal.walk_again(walk.visits) > 0
-        self._journal.keep_walks(walk.first, walk.walks, not has_moved)
+            self._walk_again(walk)
+            return True
+        self._journal.keep_walks(walk.first, walk.walks, not has_moved, walk.longest)
         self._drop_second_first_page(walk)
         return self._splits.halve_if_short(walk)
+
+    def _walk_again(self, walk: Walk) -> None:
+        """Start the listing afresh. Its later pages wait to be led to, since some may have ceased to be."""
+        self._journal.keep_walks(walk.first, walk.walks + 1, None, max(walk.longest, walk.length))
+        requests = self._walks.requests_of(walk)
+        self._journal.walk_again(list(requests.values()))
+        for visit in requests.values():
+            if visit.parent in requests:
+                self._journal.revise(visit, _UNLISTED)
 
     def _has_keys(self, walk: Walk) -> bool:
         """Whether each item of the listing is known by a key or by its link."""
@@ -102,7 +117,7 @@ class Rewalks:
     async def _look_past_gap(self, walk: Walk) -> bool:
         """Look for items on the page after a next page that is dead or empty. True if it made a request."""
         gap, (last, shown) = walk.asked, walk.last
-        is_in_doubt = shown.ahead < 2 and not (walk.counts or walk.ends_short or walk.walks)
+        is_in_doubt = shown.ahead < 2 and not (walk.counts or walk.ends_short)
         if not (gap and gap.message is None and is_in_doubt):
             return False
         url = turned(gap.url, 1)
@@ -126,15 +141,44 @@ class Rewalks:
         return heading is not None and heading.text not in self._stored.document(last).root.text
 
     async def _has_moved(self, walk: Walk, probes: int) -> bool:
-        if len(walk.pages) < 2 or not walk.items[0] or not self._can_slip(walk):
+        if len(walk.visits) < 2 or not walk.items[0]:
             return False
+        can_slip = self._can_slip(walk)
         if walk.counts and walk.is_from_the_top:
             is_short = not walk.is_total_met
-            if any(count.has_dropped for count in walk.counts.values()) or (is_short and walk.repeats):
+            has_dropped = any(count.has_dropped for count in walk.counts.values())
+            if can_slip and (has_dropped or (is_short and walk.repeats)):
+                return True
+            if is_short and await self._states_less(walk):
                 return True
             if walk.last.shown.totals if not is_short else not walk.thin:
                 return False
+        elif (place := walk.overreaching) is not None and (_is_cut_short(walk) or (can_slip and probes > 0)):
+            if await self._has_shrunk(walk, place):
+                return True
+            probes -= 1
+        if len(walk.pages) < 2 or not can_slip:
+            return False
         return walk.is_scattered or await self._probes_show_motion(walk, probes)
+
+    async def _states_less(self, walk: Walk) -> bool:
+        """Whether the first page's total has dropped."""
+        was, now = walk.pages[0].shown.totals, await self._look_at(walk.first)
+        return now is not None and any(total < was.get(name, 0) for name, total in now.totals.items())
+
+    async def _has_shrunk(self, walk: Walk, place: int) -> bool:
+        """Whether that page has taken back its offer. If it is empty too, halving finds the new last page."""
+        filled, empty = -1, place + 1
+        while filled < place < empty:
+            now = await self._look_at(walk.pages[place].visit)
+            if not (now and walk.has_items(now, place)):
+                empty = place
+            elif walk.motion(place, now) is Motion.SURE or now.count < walk.pages[place].shown.count:
+                return True
+            else:
+                filled = place
+            place = (filled + empty) // 2
+        return False
 
     async def _probes_show_motion(self, walk: Walk, probes: int) -> bool:
         filled = sum(map(bool, walk.items))
@@ -165,6 +209,12 @@ class Rewalks:
         """Whether items can slip between pages that can be probed. Under a cursor they cannot."""
         if walk.last.visit.http_request().repeats:  # the site keeps the place, so no page can be probed
             return False
-        second = walk.pages[1].visit
+        second = walk.visits[1]
         step = self._recipe.steps[second.step]
         return is_by_position(step, second.url) or bool(walk.counts and not step.paginate)
+
+
+def _is_cut_short(walk: Walk) -> bool:
+    """Whether the listing would fail as it stands, so that the bound on requests does not apply to it."""
+    outcome = walk.landing.outcome if walk.landing else None
+    return outcome in (Outcome.GONE, Outcome.FAILED) or (outcome is Outcome.FETCHED and walk.promises_more)
