@@ -7,8 +7,10 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import closing
 
 import brotli
+import pycurl
 import pytest
 from fetching import fetch, fetch_all, request
 from loopback import Answer, Wire, redirect, reset
@@ -18,6 +20,7 @@ from siftwell.fetch import multi
 from siftwell.fetch.http import HttpFetcher
 from siftwell.fetch.messages import Failure
 from siftwell.fetch.policy import PRIVATE
+from siftwell.fetch.sockets import Sockets, new_sockets
 
 BODY = b"<h1>one</h1>"
 OK = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
@@ -220,11 +223,27 @@ def test_a_cancelled_request_hangs_up_and_the_client_goes_on(site):
         assert asyncio.run(work()).status == 404
 
 
-def test_a_selector_that_the_loop_cannot_watch_is_polled_as_on_windows(site, monkeypatch):
-    monkeypatch.setattr(multi, "Selector", selectors.SelectSelector)
+@pytest.mark.parametrize("selector", [selectors.DefaultSelector, selectors.SelectSelector])
+def test_other_systems_selectors_serve_whether_or_not_the_loop_can_watch_them(site, monkeypatch, selector):
+    monkeypatch.setattr(multi, "new_sockets", Sockets)
+    monkeypatch.setattr(selectors, "DefaultSelector", selector)
     site.fallback = lambda hit: hit.path * 50_000
     replies = fetch_all([request(f"{site.url}/{n}") for n in range(5)], at_once=True)
     assert [reply.body for reply in replies] == [b"/%d" % n * 50_000 for n in range(5)]
+
+
+@pytest.mark.parametrize("make", [Sockets, new_sockets])
+def test_a_socket_is_reported_while_it_is_wanted_and_its_number_may_be_reused(make):
+    with closing(make()) as sockets:
+        for _ in range(2):  # the second pair gets the first one's numbers
+            near, far = socket.socketpair()
+            with near, far:
+                sockets.watch(pycurl.POLL_IN, near.fileno())
+                assert list(sockets.ready()) == []
+                far.send(b"x")
+                assert [*sockets.ready(), *sockets.ready()] == [near.fileno()] * 2
+                sockets.watch(pycurl.POLL_REMOVE, near.fileno())
+                assert list(sockets.ready()) == []
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="serves from many loopback addresses, and reads /proc")

@@ -24,7 +24,7 @@ _FEW = 4  # pending pages, as along a chain of next links
 _BATCH = 16
 _LINGER_SECONDS = 0.002
 _MOST_PATIENCE = 4
-_BACKLOG = 4  # batches waiting at one worker, past which a page is read here
+_BACKLOG = 3  # batches waiting at one worker, past which a page is read here
 _LARGE_BODY = 4 * 1024 * 1024  # read here: a backlog of these would fill the memory
 
 

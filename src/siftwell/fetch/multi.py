@@ -8,17 +8,15 @@ looked at every few milliseconds, on whatever loop is running.
 
 import asyncio
 import math
-import selectors
 import time
 from enum import IntEnum
 from typing import Any, NamedTuple
 
 import pycurl
 
-Selector = selectors.DefaultSelector
+from siftwell.fetch.sockets import new_sockets
+
 _POLL_SECONDS = 0.002
-# libcurl numbers reading and writing as selectors do, both in what it asks for and in what it is told.
-_EVENTS = (pycurl.POLL_IN, pycurl.POLL_OUT, pycurl.POLL_INOUT)
 
 
 class CurlCode(IntEnum):
@@ -52,8 +50,7 @@ class Multi:
 
     def __init__(self, connections: int) -> None:
         self._loop = asyncio.get_running_loop()
-        self._selector = Selector()
-        self._watched: set[int] = set()
+        self._sockets = new_sockets()
         self._running: dict[Any, asyncio.Future[CurlError | None]] = {}
         self._due = math.inf  # when libcurl wants a turn though no socket is ready
         self._alarm_at = math.inf
@@ -61,9 +58,9 @@ class Multi:
         self._multi = multi = pycurl.CurlMulti()
         multi.setopt(pycurl.M_MAX_TOTAL_CONNECTIONS, connections)  # past it, the longest idle one is closed
         multi.setopt(pycurl.M_MAXCONNECTS, connections)
-        multi.setopt(pycurl.M_SOCKETFUNCTION, self._on_socket)
+        multi.setopt(pycurl.M_SOCKETFUNCTION, self._sockets.watch)
         multi.setopt(pycurl.M_TIMERFUNCTION, self._on_timer)
-        self._fileno: int | None = self._selector.fileno() if hasattr(self._selector, "fileno") else None
+        self._fileno = self._sockets.fileno()
         if self._fileno is not None:
             self._loop.add_reader(self._fileno, self._turn)
 
@@ -91,15 +88,7 @@ class Multi:
         if self._fileno is not None:
             self._loop.remove_reader(self._fileno)
         self._multi.close()
-        self._selector.close()
-
-    def _on_socket(self, wanted: int, socket: int, *_: object) -> None:
-        if socket in self._watched:
-            self._watched.remove(socket)
-            self._selector.unregister(socket)
-        if wanted in _EVENTS:
-            self._watched.add(socket)
-            self._selector.register(socket, wanted)
+        self._sockets.close()
 
     def _on_timer(self, milliseconds: int) -> None:
         """libcurl asks for a turn after so long. -1 is never, and 0, which is kept as 0, is at once."""
@@ -124,8 +113,8 @@ class Multi:
         self._turn()
 
     def _turn(self) -> None:
-        for key, events in self._selector.select(0) if self._watched else ():
-            self._multi.socket_action(key.fd, events)
+        for socket in self._sockets.ready():
+            self._multi.socket_action(socket, 0)  # with no events named, libcurl finds them out
         _, whole, failed = self._multi.info_read()
         for handle in whole:
             self.end(handle)
