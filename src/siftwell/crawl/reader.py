@@ -4,19 +4,20 @@ import zlib
 from datetime import UTC, date, datetime
 from typing import Any
 
-from siftwell.base.masks import Masks
 from siftwell.base.urls import host_of
 from siftwell.document import Document, visible_text
-from siftwell.extraction.results import SavedPage, encode_result
+from siftwell.extraction.results import PageResult, SavedPage, encode_result
 from siftwell.recipe.crawl_plan import Login
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.steps import CRAWL, SITEMAP
 from siftwell.steps.edges import Way
-from siftwell.steps.reader import Reader
+from siftwell.steps.reader import OpenPage, Reader
 from siftwell.steps.reading import Job, Reading
 from siftwell.steps.scope import Scope
 from siftwell.steps.sign_outs import is_sign_out_caption
 from siftwell.store.bodies import Packer, digest_of
+
+_READ_TOGETHER = 512 * 1024  # bytes of bodies; their trees are all in memory at once
 
 
 class CrawlReader:
@@ -42,41 +43,54 @@ class CrawlReader:
         )
 
     def read(self, job: Job, document: Document) -> Reading:
-        return self._with_body(job, *self._read(job, document))
+        return self._read([self._opened(job, document)])[0]
 
     def read_all(self, jobs: list[Job]) -> list[Reading]:
-        """Read all, and only then pack all. Taking turns, each job would push the other out of the cache."""
-        read = [(job, *self._read(job, self.document(job))) for job in jobs]
-        return [self._with_body(*each) for each in read]
+        readings: list[Reading] = []
+        pages, size = [], 0
+        for job in jobs:
+            pages.append(self._opened(job, self.document(job)))
+            size += len(job.body)
+            if size >= _READ_TOGETHER or job is jobs[-1]:
+                readings += self._read(pages)
+                pages, size = [], 0
+        return readings
 
-    def _with_body(self, job: Job, reading: Reading, masks: Masks) -> Reading:
-        """The masks are kept with the body, since it may be exported where its secrets are not known."""
-        if (reading.digest != job.known_digest or masks) and (self._keep_bodies or job.way is Way.FIRST):
-            kind = host_of(job.request.url), job.step
-            reading.packed = self._packer.pack(job.body, kind, job.previous, masks)
-        return reading
-
-    def _read(self, job: Job, document: Document) -> tuple[Reading, Masks]:
+    def _opened(self, job: Job, document: Document) -> OpenPage:
         digest = digest_of(job.body, job.known_digest)
         since = job.known_since if digest == job.known_digest else None
-        fetched_at = job.now if since is None else since
-        moment = datetime.fromtimestamp(fetched_at, UTC)
-        page = SavedPage(job.source, job.body, job.request.url, job.content_type, moment)
-        result, reading = self.reader.read(job, page, document)
-        reading.digest, reading.fetched_at = digest, fetched_at
-        echoes = self.reader.scope.secrets.echoes(job.request.url)
-        masks = (
-            echoes.masks_for(result, job.body, (job.link or "").encode(errors="replace")) if echoes else {}
-        )
+        reading = Reading(digest=digest, fetched_at=job.now if since is None else since)
+        moment = datetime.fromtimestamp(reading.fetched_at, UTC)
+        saved = SavedPage(job.source, job.body, job.request.url, job.content_type, moment)
+        return OpenPage(self.recipe.steps[job.step], job, saved, document, PageResult(saved.source), reading)
+
+    def _read(self, pages: list[OpenPage]) -> list[Reading]:
+        self.reader.read_all(pages)
+        for page in pages:
+            self._add_result(page.job, page.result, page.reading)
+            if self._crawl.login and page.job.step != SITEMAP:
+                self._read_session(page.job, page.document, self._crawl.login, page.reading)
+        for page in pages:
+            self._add_body(page.job, page.result, page.reading)
+        return [page.reading for page in pages]
+
+    def _add_result(self, job: Job, result: PageResult, reading: Reading) -> None:
         if result.sets or result.receipt:
             reading.result = encode_result(result)
         if self._watches_records and job.step == CRAWL:
             for found in result.sets:
                 identities = self.reader.listings.marker.identities(found)
                 reading.record_hashes += map(zlib.crc32, map(encode_result, identities))
-        if self._crawl.login and job.step != SITEMAP:
-            self._read_session(job, document, self._crawl.login, reading)
-        return reading, masks
+
+    def _add_body(self, job: Job, result: PageResult, reading: Reading) -> None:
+        """The masks are kept with the body, since it may be exported where its secrets are not known."""
+        echoes = self.reader.scope.secrets.echoes(job.request.url)
+        masks = (
+            echoes.masks_for(result, job.body, (job.link or "").encode(errors="replace")) if echoes else {}
+        )
+        if (reading.digest != job.known_digest or masks) and (self._keep_bodies or job.way is Way.FIRST):
+            kind = host_of(job.request.url), job.step
+            reading.packed = self._packer.pack(job.body, kind, job.previous, masks)
 
     def _read_session(self, job: Job, document: Document, login: Login, reading: Reading) -> None:
         reading.shows_signed_in = bool(document.select(login.success))

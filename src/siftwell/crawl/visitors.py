@@ -124,6 +124,8 @@ class PoolVisitor(Visitor):
         self.pool = Pool(reader.read_all, workers, _BACKLOG, self._pending, spare)
         self._leading_steps = {step.asked_on for step in reader.recipe.steps.steps.values() if step.parent}
         self._batcher = Batcher(self.pool.submit, _BATCH, _LINGER_SECONDS)
+        # Pages are read sooner together than one by one, so those of one turn of the loop are gathered.
+        self._own_batcher = Batcher(self.pool.submit_here, 2 * _BATCH, 0)
 
     def _pending(self) -> int:
         return self.progress.found - self.progress.done
@@ -134,16 +136,19 @@ class PoolVisitor(Visitor):
         has_plenty = pending > self.room
         # While work is short, a page that brings more must not wait for a worker.
         is_urgent = pending <= _FEW or (not has_plenty and job.step in self._leading_steps)
-        if not is_urgent and self.pool.has_room and len(job.body) < _LARGE_BODY:
+        if is_urgent or len(job.body) >= _LARGE_BODY:
+            return self.pool.here([job])[0]
+        if self.pool.has_room:
             # Large batches are cheaper. They delay nothing while much is waiting, or on an item's own page.
             patience = _MOST_PATIENCE if has_plenty or StepKind.of(job.step).adds_fields else 1
             try:
                 return await self._batcher.add(job, patience)
             except WorkerLost:
                 pass
-        return self.pool.here([job])[0]
+        return await self._own_batcher.add(job)
 
     async def close(self) -> None:
+        self._own_batcher.drop()
         self._batcher.drop()
         self.pool.close()
         await super().close()

@@ -64,6 +64,11 @@ class Pool(Generic[Given, Made]):
             self._consider_starting(began, time.perf_counter(), len(batch))
         return made
 
+    def submit_here(self, batch: list[Given]) -> Future[list[Made]]:
+        answer: Future[list[Made]] = Future()
+        answer.set_result(self.here(batch))
+        return answer
+
     def in_order(self, batches: Iterable[list[Given]]) -> Iterator[Made]:
         waiting: deque[tuple[list[Given], Future[list[Made]]]] = deque()
 
@@ -75,12 +80,7 @@ class Pool(Generic[Given, Made]):
                 return self.here(batch)
 
         for batch in batches:
-            if self.has_room:
-                answer = self.submit(batch)
-            else:
-                answer = Future()
-                answer.set_result(self.here(batch))
-            waiting.append((batch, answer))
+            waiting.append((batch, self.submit(batch) if self.has_room else self.submit_here(batch)))
             while waiting and (waiting[0][1].done() or len(waiting) > 4 * self._backlog * self._most):
                 yield from oldest()
         while waiting:

@@ -6,6 +6,8 @@ A crawl and `extract` both read with this, so kept replies always give what they
 from datetime import date
 from typing import Any
 
+from msgspec import Struct
+
 from siftwell.document import Document, compiled_selector
 from siftwell.document.page import refresh_of
 from siftwell.errors import InvalidValue, UsageError
@@ -42,6 +44,19 @@ def wanted_for(step: Step) -> Wanted | None:
     return wanted_by(sets, json=any(entry.json for entry in step.follow))
 
 
+class OpenPage(Struct):
+    """A reply that is being read, and what it has given so far."""
+
+    step: Step
+    job: Job
+    saved: SavedPage
+    document: Document
+    result: PageResult
+    reading: Reading
+    trace: Trace | None = None
+    is_done: bool = False
+
+
 class Reader:
     def __init__(self, recipe: Recipe, scope: Scope, today: date) -> None:
         self._recipe = recipe
@@ -53,54 +68,70 @@ class Reader:
         self.follower = Follower(scope, self.firsts.makers)
         self.listings = ListingReader(self.extractor, scope, self.firsts.pagers)
         self._proofs = ProofReader(recipe)
+        self._stages = self._open, self._parse, self._read_items, self._follow, self._read_listing
 
     def read(
         self,
         job: Job,
-        page: SavedPage,
+        saved: SavedPage,
         document: Document,
         *,
         leads_on: bool = True,
         trace: Trace | None = None,
     ) -> tuple[PageResult, Reading]:
         """A reply's items and what else it gives. Without `leads_on`, no link or next page is looked for."""
-        step, reading = self._tree[job.step], Reading()
-        result = PageResult(page.source)
+        page = OpenPage(
+            self._tree[job.step], job, saved, document, PageResult(saved.source), Reading(), trace
+        )
+        self.read_all([page], leads_on=leads_on)
+        return page.result, page.reading
+
+    def read_all(self, pages: list[OpenPage], *, leads_on: bool = True) -> None:
+        """Take all replies through each stage in turn, so that its code stays in the processor's cache."""
+        for stage in self._stages if leads_on else (self._open, self._read_items):
+            for page in pages:
+                if page.is_done or page.reading.fault:
+                    continue
+                try:
+                    stage(page.step, page)
+                except UsageError:
+                    raise
+                except ValueError as error:  # an XPath or a JMESPath can fail on the page that it meets
+                    page.reading.fault = Fault(Cause.UNREADABLE, str(error))
+        for page in pages:
+            if page.is_done:
+                continue
+            if leads_on:
+                self._read_refresh(page.step, page.job, page.document, page.reading)
+            if echoes := self.scope.secrets.echoes(page.saved.url or ""):
+                echoes.hide_in(page.result)
+
+    def _open(self, step: Step, page: OpenPage) -> None:
+        """Read a sitemap, a file or an error page, which need no later stage."""
+        job, saved, document, reading = page.job, page.saved, page.document, page.reading
         if step.kind is StepKind.SITEMAP:
             self._read_sitemap(job, reading)
-            return result, reading
-        if step.file and page.content_type == RECEIPT_TYPE:
-            result.receipt = decode_receipt(page.body)
-            return result, reading
-        try:
-            if step.file:
-                self._read_refresh(step, job, document, reading)
-                reading.fault = None if reading.refresh else _NOT_A_FILE
-                return result, reading
-            if fault := self._error_shown(document):
-                return result, Reading(fault=fault)
-            if not self._is_coded:
-                result = self._read_items(step, job, page, document, reading, trace)
-            if leads_on and job.way > Way.NAMED:
-                self.follower.follow(step, job, document, reading)
-                self.listings.read(step, job, document, result, reading)
-                reading.proof = self._proofs.of(step, result, reading)
-        except UsageError:
-            raise
-        except ValueError as error:  # an XPath or a JMESPath can fail on the page that it meets
-            reading.fault = Fault(Cause.UNREADABLE, str(error))
-        if leads_on:
+        elif step.file and saved.content_type == RECEIPT_TYPE:
+            page.result.receipt = decode_receipt(saved.body)
+        elif step.file:
             self._read_refresh(step, job, document, reading)
-        if echoes := self.scope.secrets.echoes(page.url or ""):
-            echoes.hide_in(result)
-        return result, reading
+            reading.fault = None if reading.refresh else _NOT_A_FILE
+        elif fault := self._error_shown(document):
+            reading.fault = fault
+        else:
+            return
+        page.is_done = True
 
-    def _read_items(
-        self, step: Step, job: Job, page: SavedPage, document: Document, reading: Reading, trace: Trace | None
-    ) -> PageResult:
-        extractor, url = self.extractor, job.request.url
+    def _parse(self, step: Step, page: OpenPage) -> None:
+        if page.document.format.is_page:
+            page.document.root  # noqa: B018  # it is made on first use
+
+    def _read_items(self, step: Step, page: OpenPage) -> None:
+        if self._is_coded:
+            return
+        extractor, job, document, reading = self.extractor, page.job, page.document, page.reading
         result = extractor.extract(
-            page, step.name, document=document, named_only=job.way is Way.NAMED, trace=trace
+            page.saved, step.name, document=document, named_only=job.way is Way.NAMED, trace=page.trace
         )
         reading.edges = self.firsts.of_items(step, job.request, document, result, shared_values(job.context))
         if not step.kind.is_joined:
@@ -109,9 +140,18 @@ class Reader:
                     found.marked_empty, found.broken = True, None
                 reading.accepted += len(found.rows)
                 reading.selected += len(found.rows) + len(found.rejections)
-        elif any(extractor.names(each.name, page.url) for each in self._tree[CRAWL].sets):
-            reading.links.append(Links([url], CRAWL, Way.NAMED))
-        return result
+        elif any(extractor.names(each.name, page.saved.url) for each in self._tree[CRAWL].sets):
+            reading.links.append(Links([job.request.url], CRAWL, Way.NAMED))
+        page.result = result
+
+    def _follow(self, step: Step, page: OpenPage) -> None:
+        if page.job.way > Way.NAMED:
+            self.follower.follow(step, page.job, page.document, page.reading)
+
+    def _read_listing(self, step: Step, page: OpenPage) -> None:
+        if page.job.way > Way.NAMED:
+            self.listings.read(step, page.job, page.document, page.result, page.reading)
+            page.reading.proof = self._proofs.of(step, page.result, page.reading)
 
     def _error_shown(self, document: Document) -> Fault | None:
         for mark in self._recipe.crawl.fail_if:
