@@ -241,24 +241,36 @@ class Recorder:
             self._known_count += len(urls)
         if links.context and links.step == CRAWL:  # another start page has its own variables
             urls = [url for url in urls if not self._journal.is_start(url)]
-        if urls:
-            self._add_all([links.edge(url) for url in urls], by)
+        if not (urls and (ancestry := self._ancestry(links.step, links.way, by))):
+            return
+        hosts = {url: host_of(url) for url in urls}
+        added = self._journal.add_links(links, hosts, ancestry)
+        self._progress.found += added
+        for host in dict.fromkeys(hosts.values()) if added else ():
+            self._frontier.announce(host)
+        for url in hosts if added < len(hosts) else ():
+            self._raise_to(links.edge(url), ancestry)
 
     def forget_links(self) -> None:
         """Let each link be looked up again, since a page may be waiting for it."""
         self._known, self._known_count = {}, 0
 
     def _add_all(self, edges: list[Edge], by: Visit) -> None:
-        """Store edges that share a step and a way, unless they lie past `max_depth`."""
-        step, way, limit = edges[0].step, edges[0].way, self._crawl.max_depth
+        """Store edges that share a step and a way."""
+        if ancestry := self._ancestry(edges[0].step, edges[0].way, by, continues=edges[0].continues):
+            self._store(edges, ancestry)
+
+    def _ancestry(self, step: str, way: Way, by: Visit, *, continues: bool = False) -> Ancestry | None:
+        """None for an edge that leads past `max_depth`."""
+        limit = self._crawl.max_depth
         depth = by.depth + (way is Way.LINK and by.step != SITEMAP)
         if way is Way.LINK and limit is not None and depth > limit:
-            return
+            return None
         if way is Way.NAMED or (way is Way.FIRST and StepKind.of(step) is StepKind.FROM):
             depth = _UNLINKED if way is Way.NAMED else 0
         rank = by.rank if self._tree.is_grid and step == CRAWL else None
-        listing = by.listing_id if way is Way.NEXT or edges[0].continues else None
-        self._store(edges, Ancestry(by.id, rank, depth, listing=listing))
+        listing = by.listing_id if way is Way.NEXT or continues else None
+        return Ancestry(by.id, rank, depth, listing=listing)
 
     def _store(self, edges: Iterable[Edge], ancestry: Ancestry) -> None:
         for edge in edges:
@@ -266,8 +278,12 @@ class Recorder:
             if self._journal.add(edge, host, ancestry):
                 self._progress.found += 1
                 self._frontier.announce(host)
-            elif again := self._journal.raise_to(edge, ancestry, by_depth=self._crawl.max_depth is not None):
-                self._again(again)
+            else:
+                self._raise_to(edge, ancestry)
+
+    def _raise_to(self, edge: Edge, ancestry: Ancestry) -> None:
+        if again := self._journal.raise_to(edge, ancestry, by_depth=self._crawl.max_depth is not None):
+            self._again(again)
 
     def _redirect(self, attempt: Attempt, reply: Reply, location: str, has_cookies: bool) -> None:
         visit, status = attempt.visit, reply.status

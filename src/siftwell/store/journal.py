@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import astuple
 
 from siftwell.base.urls import host_of
 from siftwell.recipe.steps import SITEMAP
-from siftwell.steps.edges import Edge, Way
+from siftwell.steps.edges import Edge, Links, Way
 from siftwell.steps.outcomes import LIFE, Cause, Fault, Outcome, Round
 from siftwell.steps.reading import Proof, Shown
 from siftwell.store.events import Effort, EventLog
@@ -21,10 +22,15 @@ from siftwell.store.visits import request_id, result_id
 
 # How far back to look for a page's last reply. A page that was absent for longer is fetched whole.
 _RUNS_SEARCHED = 10
-_ADD = (
+_INTO_VISITS = (
     "INSERT OR IGNORE INTO visits (run, request, step, context, host, way, label, position, item, via,"
-    " parent, rank, depth, hops, listing, origin) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+    " parent, rank, depth, hops, listing, origin)"
 )
+_ADD = f"{_INTO_VISITS} VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+_ADD_URLS = "INSERT OR IGNORE INTO requests (url, variant) SELECT key, '' FROM json_each(?)"
+_ADD_LINKS = f"""
+{_INTO_VISITS} SELECT ?, requests.id, ?, ?, value, ?, '', NULL, NULL, ?, ?, ?, ?, ?, ?, ?
+FROM json_each(?) CROSS JOIN requests ON url = key AND variant = ''"""
 _ENDING = Ending.__struct_fields__
 _END = f"UPDATE visits SET outcome = ?, {' = ?, '.join(_ENDING)} = ?, result = ? WHERE id = ?"
 _WORDS = {cause: (rule.outcome.value, cause.value) for cause, rule in LIFE.items()}
@@ -112,6 +118,17 @@ class Journal:
         elif is_added:
             self._has_repeats = True
         return is_added
+
+    def add_links(self, links: Links, hosts: dict[str, str], ancestry: Ancestry) -> int:
+        """As `add` for each URL in `hosts`, in two statements for all. Gives the number that were new."""
+        urls = msgspec.json.encode(hosts).decode()
+        requests = self._db.execute(_ADD_URLS, (urls,))
+        if requests.rowcount and requests.lastrowid:
+            self._last_request = requests.lastrowid
+        shared = self._id, links.step, links.context, int(links.way), links.via, *ancestry
+        added = self._db.execute(_ADD_LINKS, (*shared, urls)).rowcount
+        self._has_repeats |= added > requests.rowcount
+        return added
 
     def _key(self, edge: Edge) -> tuple[int, int, str, str]:
         request = edge.request
