@@ -2,18 +2,29 @@
 
 from collections.abc import Iterator
 
-from msgspec.structs import replace
+from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from siftwell.base.urls import url_pattern
 from siftwell.document import Document
-from siftwell.extraction.results import Address, PageFacts, PageResult, SavedPage, Targets
+from siftwell.extraction.results import Address, PageFacts, PageResult, SavedPage, SetResult, Targets
 from siftwell.extraction.sets import CompiledSet
-from siftwell.extraction.sheet import Trace
+from siftwell.extraction.sheet import Sheet, Trace
 from siftwell.extraction.twins import canonical_of, may_have_twins
 from siftwell.recipe.field import Field
 from siftwell.recipe.plan import RecordSet
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.steps import CRAWL, Step
+
+
+class Extraction(Struct):
+    """A page whose items are found, and whose fields are yet to be read."""
+
+    page: SavedPage
+    step: str
+    document: Document
+    trace: Trace | None
+    sets: list[tuple[CompiledSet, list[Step], SetResult, Sheet | None]]
 
 
 class Extractor:
@@ -47,21 +58,41 @@ class Extractor:
         read. The edges are the items' links as they were found.
         """
         document = document or self.document(page)
-        result = PageResult(page.source)
-        may_be_shell = has_rows = False
+        return self.end(self.begin(page, step, document, named_only, only, trace))
+
+    def begin(
+        self,
+        page: SavedPage,
+        step: str,
+        document: Document,
+        named_only: bool,
+        only: str | None,
+        trace: Trace | None,
+    ) -> Extraction:
+        """The first half of `extract`, which finds the items."""
+        extraction = Extraction(page, step, document, trace, [])
         for plan, compiled, linked in self._sets.get(step, ()):
             is_named = plan.pages is not None and self.names(plan.name, page.url)
             applies = plan.is_joined or is_named or not (named_only or (plan.pages and page.url))
             if applies and (only is None or only == plan.name):
-                found, columns = compiled.extract(page, document, is_named, trace)
-                result.sets.append(found)
-                if not found.rows:
-                    may_be_shell = may_be_shell or compiled.found_nothing(found)
-                    continue
-                has_rows = True
-                if linked:
-                    steps = zip(linked, columns, strict=True)
-                    found.edges = {child.name: list(map(_targets, links)) for child, links in steps}
+                extraction.sets.append((compiled, linked, *compiled.begin(page, document, is_named, trace)))
+        return extraction
+
+    def end(self, extraction: Extraction) -> PageResult:
+        page, step, document, trace, sets = astuple(extraction)
+        result = PageResult(page.source)
+        may_be_shell = has_rows = False
+        for compiled, linked, found, sheet in sets:
+            if sheet:
+                sheet.fill(found, page.source, trace)
+            result.sets.append(found)
+            if not found.rows:
+                may_be_shell = may_be_shell or compiled.found_nothing(found)
+                continue
+            has_rows = True
+            if linked:
+                steps = zip(linked, compiled.take_links(found), strict=True)
+                found.edges = {child.name: list(map(_targets, links)) for child, links in steps}
         if has_rows:
             if self._has_twins and step == CRAWL:
                 result.canonical = canonical_of(document)

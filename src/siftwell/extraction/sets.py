@@ -17,6 +17,8 @@ from siftwell.recipe.recipe import Recipe
 
 # For each of a set's link fields, its value in each row.
 LinkColumns = list[list[str | None]]
+# A result, and the sheet that has yet to fill it if there are items.
+Begun = tuple[SetResult, Sheet | None]
 
 
 class CompiledSet:
@@ -36,35 +38,40 @@ class CompiledSet:
             Format.HTML in formats_of(one) for one in recipe.records
         ) and not any(follow.css or follow.xpath for follow in recipe.crawl.follow or ())
 
-    def extract(
-        self, saved: SavedPage, document: Document, is_named: bool, trace: Trace | None
-    ) -> tuple[SetResult, LinkColumns]:
-        """Read the set's rows and links from a page. If `pages` names it, having no item is a fault."""
+    def begin(self, saved: SavedPage, document: Document, is_named: bool, trace: Trace | None) -> Begun:
+        """Find the set's items on a page. If `pages` names it, having no item is a fault."""
         if document.has_views and not self.plan.is_joined:
             from siftwell.extraction.views import read_views
 
-            result = read_views(
-                self.plan, document, lambda view, told: self._read(saved, view, is_named, told), trace
-            )
+            def read(view: Document, told: Trace | None) -> SetResult:
+                result, sheet = self._find(saved, view, is_named)
+                if sheet:
+                    sheet.fill(result, saved.source, told)
+                return result
+
+            begun: Begun = read_views(self.plan, document, read, trace), None
             document = next(document.views())  # a listing states its total on its first page
         else:
-            result = self._read(saved, document, is_named, trace)
+            begun = self._find(saved, document, is_named)
         if self._total:
-            result.stated = self._stated(self._total, saved, document)
+            begun[0].stated = self._stated(self._total, saved, document)
+        return begun
+
+    def take_links(self, result: SetResult) -> LinkColumns:
+        """Take the link fields off the end of each row."""
         places = range(-self._link_count, 0)
         links = [[row[place] for row in result.rows] for place in places]
-        if places:
-            result.rows = [row[: places.start] for row in result.rows]
-        return result, links
+        result.rows = [row[: places.start] for row in result.rows]
+        return links
 
-    def _read(self, saved: SavedPage, document: Document, is_named: bool, trace: Trace | None) -> SetResult:
+    def _find(self, saved: SavedPage, document: Document, is_named: bool) -> Begun:
         result = SetResult(self.plan.name)
         try:
             items = items_of(self.plan, document, self._read_fields)
         except OtherFormat as error:
             if is_named or self._expects_own_format:
                 result.broken = f"{error.detail}, so {self._nothing_found()}"
-            return result
+            return result, None
         except UsageError:  # an extra is not installed
             raise
         except ValueError as error:  # a broken reply, or an XPath or JMESPath that fails on this one
@@ -74,18 +81,17 @@ class CompiledSet:
                 result.rejections.append(Rejection(result.name, saved.source, 1, None, None, *why))
             else:
                 result.broken = storable(f"{self._source()} cannot be read: {cause}")
-            return result
+            return result, None
         is_marked = (not items.members or self._is_whole_page or items.broken) and self._is_marked(document)
         if is_marked or not items.members:
             result.marked_empty = bool(is_marked or items.marked_empty)
             if not result.marked_empty:
                 result.broken = items.broken or (self._nothing_found(items.hint) if is_named else None)
                 result.hint = items.hint
-            return result
+            return result, None
         result.broken, result.totals = items.broken, items.totals
         page = PageContext(document, saved.fetched_at)
-        Sheet(self._fields, items, page, self.plan.is_joined).fill(result, saved.source, trace)
-        return result
+        return result, Sheet(self._fields, items, page, self.plan.is_joined)
 
     def _stated(self, total: CompiledField, saved: SavedPage, document: Document) -> int | None:
         try:

@@ -1,6 +1,7 @@
 """From the fields of a page's items to rows and rejections."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -27,18 +28,26 @@ class Sheet:
     def __init__(
         self, fields: Sequence[CompiledField], items: Items, page: PageContext, is_joined: bool = False
     ):
+        self._fields = fields
         self._items = items
+        self._page = page
         self._is_joined = is_joined
+        self._labels: Labels = {}
         self._outcomes: list[tuple[CompiledField, FieldValues]] = []
-        labels: Labels = {}
-        for field in fields:
-            self._outcomes.append((field, evaluate_in_scope(field, items, page, labels)))
+
+    def read_next(self) -> bool:
+        """Read the first field that is not read yet, and tell whether another is left."""
+        field = self._fields[len(self._outcomes)]
+        self._outcomes.append((field, evaluate_in_scope(field, self._items, self._page, self._labels)))
+        return len(self._outcomes) < len(self._fields)
 
     def values(self) -> dict[str, list[Any]]:
-        """By field, each item's value, rejected or not."""
+        """By field, each item's value, rejected or not. Call it after `fill`."""
         return {field.name: outcome.values for field, outcome in self._outcomes}
 
     def fill(self, result: SetResult, source: str, trace: Trace | None) -> None:
+        while len(self._outcomes) < len(self._fields):
+            self.read_next()
         rates: list[tuple[PriceRate, list[int]]] = []
         failed = set(self._items.faults)
         columns: list[list[Any]] = []
@@ -93,3 +102,11 @@ class Sheet:
             render = partial(self._items.markup, index)
             item = index + 1
             trace(ItemTrace(result.name, item, line, fields, rejections.get(item), self._is_joined, render))
+
+
+def read_ahead(sheets: list[Sheet]) -> None:
+    """Read one field on all pages before the next, which is quicker than page by page."""
+    sheets = [sheet for sheet in sheets if sheet._fields]
+    with suppress(ValueError):  # `fill` meets it again, where its page is known
+        while sheets:
+            sheets = list(filter(Sheet.read_next, sheets))

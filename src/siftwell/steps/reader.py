@@ -3,6 +3,7 @@
 A crawl and `extract` both read with this, so kept replies always give what they gave in the crawl.
 """
 
+from collections.abc import Callable
 from datetime import date
 from typing import Any
 
@@ -12,9 +13,9 @@ from siftwell.document import Document, compiled_selector
 from siftwell.document.page import refresh_of
 from siftwell.errors import InvalidValue, UsageError
 from siftwell.extraction.context import shared_values
-from siftwell.extraction.extractor import Extractor
+from siftwell.extraction.extractor import Extraction, Extractor
 from siftwell.extraction.results import RECEIPT_TYPE, PageResult, SavedPage, decode_receipt
-from siftwell.extraction.sheet import Trace
+from siftwell.extraction.sheet import Trace, read_ahead
 from siftwell.extraction.wanted import Wanted, wanted_by
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.steps import CRAWL, Step, StepKind
@@ -54,6 +55,7 @@ class OpenPage(Struct):
     result: PageResult
     reading: Reading
     trace: Trace | None = None
+    extraction: Extraction | None = None
     is_done: bool = False
 
 
@@ -68,7 +70,6 @@ class Reader:
         self.follower = Follower(scope, self.firsts.makers)
         self.listings = ListingReader(self.extractor, scope, self.firsts.pagers)
         self._proofs = ProofReader(recipe)
-        self._stages = self._open, self._parse, self._read_items, self._follow, self._read_listing
 
     def read(
         self,
@@ -88,16 +89,17 @@ class Reader:
 
     def read_all(self, pages: list[OpenPage], *, leads_on: bool = True) -> None:
         """Take all replies through each stage in turn, so that its code stays in the processor's cache."""
-        for stage in self._stages if leads_on else (self._open, self._read_items):
-            for page in pages:
-                if page.is_done or page.reading.fault:
-                    continue
-                try:
-                    stage(page.step, page)
-                except UsageError:
-                    raise
-                except ValueError as error:  # an XPath or a JMESPath can fail on the page that it meets
-                    page.reading.fault = Fault(Cause.UNREADABLE, str(error))
+        self._run(self._open, pages)
+        if leads_on:
+            self._run(self._parse, pages)
+        if not self._is_coded:
+            self._run(self._find_items, pages)
+            found = (page.extraction.sets for page in pages if page.extraction)
+            read_ahead([sheet for sets in found for *_, sheet in sets if sheet])
+            self._run(self._read_items, pages)
+        if leads_on:
+            self._run(self._follow, pages)
+            self._run(self._read_listing, pages)
         for page in pages:
             if page.is_done:
                 continue
@@ -105,6 +107,18 @@ class Reader:
                 self._read_refresh(page.step, page.job, page.document, page.reading)
             if echoes := self.scope.secrets.echoes(page.saved.url or ""):
                 echoes.hide_in(page.result)
+
+    @staticmethod
+    def _run(stage: Callable[[Step, OpenPage], None], pages: list[OpenPage]) -> None:
+        for page in pages:
+            if page.is_done or page.reading.fault:
+                continue
+            try:
+                stage(page.step, page)
+            except UsageError:
+                raise
+            except ValueError as error:  # an XPath or a JMESPath can fail on the page that it meets
+                page.reading.fault = Fault(Cause.UNREADABLE, str(error))
 
     def _open(self, step: Step, page: OpenPage) -> None:
         """Read a sitemap, a file or an error page, which need no later stage."""
@@ -126,13 +140,16 @@ class Reader:
         if page.document.format.is_page:
             page.document.root  # noqa: B018  # it is made on first use
 
-    def _read_items(self, step: Step, page: OpenPage) -> None:
-        if self._is_coded:
-            return
-        extractor, job, document, reading = self.extractor, page.job, page.document, page.reading
-        result = extractor.extract(
-            page.saved, step.name, document=document, named_only=job.way is Way.NAMED, trace=page.trace
+    def _find_items(self, step: Step, page: OpenPage) -> None:
+        named_only = page.job.way is Way.NAMED
+        page.extraction = self.extractor.begin(
+            page.saved, step.name, page.document, named_only, None, page.trace
         )
+
+    def _read_items(self, step: Step, page: OpenPage) -> None:
+        extractor, job, document, reading = self.extractor, page.job, page.document, page.reading
+        assert page.extraction
+        result = extractor.end(page.extraction)
         reading.edges = self.firsts.of_items(step, job.request, document, result, shared_values(job.context))
         if not step.kind.is_joined:
             for found in result.sets:
