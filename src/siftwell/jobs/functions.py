@@ -64,7 +64,7 @@ def run(
     """
     updates = Updates(progress)
     plan = with_settings(as_recipe(recipe), start=start, vars=vars, **crawl)
-    with spare_worker(plan.crawl, workers, cluster) as spare:
+    with spare_worker(plan.crawl.delay, plan.crawl.concurrency, workers, cluster) as spare:
         options = RunOptions(
             state=state,
             output=output,

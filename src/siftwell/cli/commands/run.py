@@ -44,14 +44,18 @@ def main(arguments: Namespace) -> int:
         from siftwell.cli.fleet import run_many
 
         return run_many(arguments, lambda own, path: _member(own, path, _recipe(own, path)))
-    from siftwell.jobs.head_start import spare_worker
+    from siftwell.jobs.head_start import spare_worker, unchecked_crawl
 
     gc.disable()  # imports make no garbage, and one sweep of them takes a hundredth of a second
     with ExitStack() as stack:
         try:
-            recipe = _recipe(arguments, first)
-            spare = stack.enter_context(spare_worker(recipe.crawl, arguments.workers, arguments.cluster))
-            member = _member(arguments, first, recipe, spare)
+            crawl = unchecked_crawl(first)
+            delay = crawl.get("delay") if arguments.delay is None else arguments.delay
+            concurrency = arguments.concurrency or crawl.get("concurrency")
+            spare = stack.enter_context(
+                spare_worker(delay, concurrency, arguments.workers, arguments.cluster)
+            )
+            member = _member(arguments, first, _recipe(arguments, first), spare)
         finally:
             gc.freeze()
             gc.enable()
