@@ -15,6 +15,8 @@ from siftwell.store.journal import Journal
 from siftwell.store.model import Visit
 
 _HELD = 50_000
+_LOADED_AT_ONCE = 256
+_REQUESTS_FOR_EACH_HASTENED = 4  # so that endless listings cannot hold up the rest
 
 
 class Lane:
@@ -26,14 +28,17 @@ class Lane:
         self.queue: deque[Visit] = deque()
         self.retries: list[tuple[float, int, Visit]] = []
         self.loaded_up_to = 0
+        self.hastened: set[int] = set()  # visits that were loaded ahead of their turn
         self.more_stored = False
         self.wakes_at = math.inf
         self.held = False  # while its robots.txt is on the way, or for good when it asks for too long a wait
         self.pause_kept = -math.inf  # the end of the host's last pause that this crawl has stored
         self.in_flight = 0  # this crawl's share of the pace's requests
+        self.requests = 0
 
     def begin(self, now: float) -> None:
         self.in_flight += 1
+        self.requests += 1
         self.pace.begin(now, random.random())
 
     def end(self) -> None:
@@ -61,6 +66,7 @@ class Frontier:
             lane.loaded_up_to = 0
             lane.queue.clear()
             lane.retries.clear()
+            lane.hastened.clear()
             self.announce(host)
 
     def lane(self, host: str) -> Lane:
@@ -92,11 +98,22 @@ class Frontier:
 
     def put_back(self, visit: Visit, at: float = 0.0) -> None:
         lane = self.lane(visit.host)
-        if visit.id > lane.loaded_up_to:
+        if visit.id > lane.loaded_up_to and visit.id not in lane.hastened:
             lane.more_stored = True
         else:
             heapq.heappush(lane.retries, (at, visit.id, visit))
         self.wake(lane)
+
+    def hasten(self, visit: Visit) -> None:
+        """Move a listing's next page from the back of a long line to the front.
+
+        Such pages can only be fetched one after another, which is slow once nothing else is left to do.
+        """
+        lane = self.lane(visit.host)
+        is_far = visit.id > lane.loaded_up_to + _LOADED_AT_ONCE and visit.id not in lane.hastened
+        if is_far and len(lane.hastened) * _REQUESTS_FOR_EACH_HASTENED < lane.requests:
+            lane.hastened.add(visit.id)
+            self.put_back(visit)
 
     def claim(self, visit: Visit) -> bool:
         """Whether the visit may start. If another must end first, this one is put back when that has."""
@@ -140,13 +157,13 @@ class Frontier:
         while lane.retries and lane.retries[0][0] <= now:
             due.append(heapq.heappop(lane.retries)[2])
         lane.queue.extendleft(reversed(due))
-        if not lane.queue and lane.more_stored:
-            limit = max(8, min(256, _HELD // len(self._lanes)))
+        while not lane.queue and lane.more_stored:
+            limit = max(8, min(_LOADED_AT_ONCE, _HELD // len(self._lanes)))
             visits = self._journal.pending(lane.host, lane.loaded_up_to, limit)
             lane.more_stored = len(visits) == limit
             if visits:
                 lane.loaded_up_to = visits[-1].id
-                lane.queue.extend(visits)
+                lane.queue.extend(visit for visit in visits if visit.id not in lane.hastened)
         if lane.queue:
             return lane.queue[0]
         if lane.retries:

@@ -24,6 +24,7 @@ from siftwell.steps.firsts import FirstRequests
 from siftwell.steps.listings import is_wanted
 from siftwell.steps.making import CREDENTIAL_NAME
 from siftwell.steps.outcomes import LIFE, Cause, Fault, Outcome, Round
+from siftwell.steps.page_numbers import turned
 from siftwell.steps.reading import Reading
 from siftwell.steps.request import REDIRECTS, HttpRequest, next_hop, redirect_chain
 from siftwell.steps.scope import SIGN_OUT_LINK, Scope, absolute, with_route
@@ -250,6 +251,9 @@ class Recorder:
             self._frontier.announce(host)
         for url in hosts if added < len(hosts) else ():
             self._raise_to(links.edge(url), ancestry)
+        # Under `max_pages`, the order decides which pages are fetched, so it must not depend on timing.
+        if added == len(hosts) and self._crawl.max_pages is None and (next_url := turned(by.url, 1)) in hosts:
+            self._frontier.hasten(self._journal.find(links.edge(next_url)))
 
     def forget_links(self) -> None:
         """Let each link be looked up again, since a page may be waiting for it."""
