@@ -21,10 +21,12 @@ Given = TypeVar("Given")
 Made = TypeVar("Made")
 
 _FEW = 4  # pending pages, as along a chain of next links
+_PLENTY = 128
 _BATCH = 16
+_BATCH_BYTES = 1024 * 1024
 _LINGER_SECONDS = 0.002
-_MOST_PATIENCE = 4
-_BACKLOG = 3  # batches waiting at one worker, past which a page is read here
+_MOST_PATIENCE = 8
+_BACKLOG = 4  # batches waiting at one worker, past which a page is read here
 _LARGE_BODY = 4 * 1024 * 1024  # read here: a backlog of these would fill the memory
 
 
@@ -45,7 +47,7 @@ class Visitor:
     """Fetches and reads in this process. Subclasses move one or both elsewhere."""
 
     # How many visits may be under way at once. One that waited for a connection would miss its host's turn.
-    room = min(256, most_connections())
+    room = most_connections()
     remote = False
 
     def __init__(self, fetcher: Fetcher, reader: CrawlReader) -> None:
@@ -68,21 +70,25 @@ class Visitor:
 class Batcher(Generic[Given, Made]):
     """Gathers values into batches, and hands each caller its own answer."""
 
-    def __init__(self, submit: Callable[[list[Given]], Future[list[Made]]], size: int, linger: float) -> None:
+    def __init__(
+        self, submit: Callable[[list[Given]], Future[list[Made]]], length: int, linger: float
+    ) -> None:
         self._submit = submit
-        self._size = size
+        self._length = length
         self._linger = linger
         self._values: list[Given] = []
+        self._bytes = 0
         self._answers: list[asyncio.Future[Made]] = []
         self._timer: asyncio.TimerHandle | None = None
 
-    def add(self, value: Given, patience: int = 1) -> asyncio.Future[Made]:
-        """With more `patience`, the batch may be so many times as large and as late."""
+    def add(self, value: Given, size: int = 0, patience: int = 1) -> asyncio.Future[Made]:
+        """`size` is in bytes. With more `patience`, the batch may be so many times as long and as late."""
         loop = self._answers[0].get_loop() if self._answers else asyncio.get_running_loop()
         answer: asyncio.Future[Made] = loop.create_future()
         self._values.append(value)
         self._answers.append(answer)
-        if len(self._values) >= self._size * patience:
+        self._bytes += size
+        if len(self._values) >= self._length * patience or self._bytes >= _BATCH_BYTES:
             self._flush()
         elif self._timer is None:
             self._timer = loop.call_later(self._linger * patience, self._flush)
@@ -91,7 +97,7 @@ class Batcher(Generic[Given, Made]):
     def drop(self) -> None:
         if self._timer:
             self._timer.cancel()
-        self._values, self._answers, self._timer = [], [], None
+        self._values, self._answers, self._timer, self._bytes = [], [], None, 0
 
     def _flush(self) -> None:
         values, answers = self._values, self._answers
@@ -133,7 +139,7 @@ class PoolVisitor(Visitor):
     async def read(self, attempt: Attempt) -> Reading:
         job = attempt.job
         pending = self._pending()
-        has_plenty = pending > self.room
+        has_plenty = pending > _PLENTY
         # While work is short, a page that brings more must not wait for a worker.
         is_urgent = pending <= _FEW or (not has_plenty and job.step in self._leading_steps)
         if is_urgent or len(job.body) >= _LARGE_BODY:
@@ -142,10 +148,10 @@ class PoolVisitor(Visitor):
             # Large batches are cheaper. They delay nothing while much is waiting, or on an item's own page.
             patience = _MOST_PATIENCE if has_plenty or StepKind.of(job.step).adds_fields else 1
             try:
-                return await self._batcher.add(job, patience)
+                return await self._batcher.add(job, len(job.body), patience)
             except WorkerLost:
                 pass
-        return await self._own_batcher.add(job)
+        return await self._own_batcher.add(job, len(job.body))
 
     async def close(self) -> None:
         self._own_batcher.drop()

@@ -1,6 +1,5 @@
 """Which replies and files are worth reading, judged before their content is at hand."""
 
-import re
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -12,13 +11,12 @@ from siftwell.extraction.formats import formats_of
 from siftwell.recipe.plan import RecordSet
 
 _MEDIA = ("image/", "audio/", "video/", "font/")
-_FILE_ENDINGS = (
-    "7z aac apk avi avif bin bmp bz2 css deb dmg doc docx eot epub exe flac flv gif gz ico iso jar jpeg jpg"
-    " m4a m4v mkv mov mp3 mp4 mpeg mpg msi odp ods odt ogg otf pdf png ppt pptx psd rar rpm rtf svg tar tgz"
-    " tif tiff ttf wav webm webp whl wmv woff woff2 xls xlsx xz zip"
+_FILE_ENDINGS = frozenset(
+    """7z aac apk avi avif bin bmp bz2 css deb dmg doc docx eot epub exe flac flv gif gz ico iso jar jpeg jpg
+    m4a m4v mkv mov mp3 mp4 mpeg mpg msi odp ods odt ogg otf pdf png ppt pptx psd rar rpm rtf svg tar tgz
+    tif tiff ttf wav webm webp whl wmv woff woff2 xls xlsx xz zip""".split()  # noqa: SIM905
 )
 # Pages are often named after a file: /wiki/File:Map.png, /repo/blob/main/logo.svg.
-_FILE = lazy_regex(rf"\.(?:{_FILE_ENDINGS.replace(' ', '|')})$", re.I)
 _PAGE_ABOUT_FILE = lazy_regex(r"/(?:wiki|blob)/")
 _ELEMENT_NAME = lazy_regex(r"(?:^|(?<=[\s>+~,/|]))[A-Za-z_]\w*+(?![(-]|::)")
 _NOT_NAMES = lazy_regex(r"\[[^\]]*\]|\"[^\"]*\"|'[^']*'")
@@ -47,7 +45,8 @@ class Wanted(Struct, frozen=True):
 
     def by_name(self, path: str) -> bool:
         """Whether a link with this path is worth a request."""
-        is_file = _FILE.search(path[-6:]) and not _PAGE_ABOUT_FILE.search(path)
+        _, dot, ending = path.rpartition(".")
+        is_file = dot and ending.lower() in _FILE_ENDINGS and not _PAGE_ABOUT_FILE.search(path)
         return not is_file or self.has(named_format(path))
 
 

@@ -50,7 +50,10 @@ class Pool(Generic[Given, Made]):
 
     @property
     def has_room(self) -> bool:
-        return any(worker.ready and worker.backlog < self._backlog for worker in self.workers)
+        for worker in self.workers:  # noqa: SIM110  # it is asked for each page, and `any` is slower
+            if worker.ready and worker.backlog < self._backlog:
+                return True
+        return False
 
     def submit(self, batch: list[Given]) -> Future[list[Made]]:
         """Send a batch to the least busy worker. The future raises WorkerLost if that worker dies."""
