@@ -52,14 +52,12 @@ class Multi:
         self._loop = asyncio.get_running_loop()
         self._sockets = new_sockets()
         self._running: dict[Any, asyncio.Future[CurlError | None]] = {}
-        self._due = math.inf  # when libcurl wants a turn though no socket is ready
-        self._alarm_at = math.inf
+        self._alarm_at = math.inf  # when libcurl gets a turn though no socket is ready
         self._alarm: asyncio.Handle | None = None
         self._multi = multi = pycurl.CurlMulti()
         multi.setopt(pycurl.M_MAX_TOTAL_CONNECTIONS, connections)  # past it, the longest idle one is closed
         multi.setopt(pycurl.M_MAXCONNECTS, connections)
         multi.setopt(pycurl.M_SOCKETFUNCTION, self._sockets.watch)
-        multi.setopt(pycurl.M_TIMERFUNCTION, self._on_timer)
         self._fileno = self._sockets.fileno()
         if self._fileno is not None:
             self._loop.add_reader(self._fileno, self._turn)
@@ -67,17 +65,20 @@ class Multi:
     def start(self, handle: Any) -> asyncio.Future[CurlError | None]:
         done = self._running[handle] = self._loop.create_future()
         self._multi.add_handle(handle)
-        self._set_alarm()
+        self._set_alarm(0)
         return done
 
     def end(self, handle: Any, error: CurlError | None = None) -> None:
         """Stops a transfer, if it is still running."""
-        if (done := self._running.pop(handle, None)) is not None:
-            self._multi.remove_handle(handle)
-            if not done.done():
-                done.set_result(error)
-            if self._due < self._alarm_at:
-                self._set_alarm()
+        if handle in self._running:
+            self._remove(handle, error)
+            self._set_alarm(0)  # another may have been waiting for its connection
+
+    def _remove(self, handle: Any, error: CurlError | None) -> None:
+        done = self._running.pop(handle)
+        self._multi.remove_handle(handle)
+        if not done.done():
+            done.set_result(error)
 
     def close(self) -> None:
         for handle, done in list(self._running.items()):
@@ -90,15 +91,8 @@ class Multi:
         self._multi.close()
         self._sockets.close()
 
-    def _on_timer(self, milliseconds: int) -> None:
-        """libcurl asks for a turn after so long. -1 is never, and 0, which is kept as 0, is at once."""
-        self._due = math.inf if milliseconds < 0 else milliseconds and time.monotonic() + milliseconds / 1000
-
-    def _set_alarm(self) -> None:
-        """Schedule the next turn. An alarm that is set too early stays, as moving it would cost more."""
-        due = self._due
-        if self._fileno is None and self._running:
-            due = min(due, time.monotonic() + _POLL_SECONDS)
+    def _set_alarm(self, due: float) -> None:
+        """Schedule a turn, at once for 0. An earlier alarm stays, as moving it would cost more."""
         if due < self._alarm_at:
             if self._alarm:
                 self._alarm.cancel()
@@ -107,9 +101,7 @@ class Multi:
 
     def _ring(self) -> None:
         self._alarm, self._alarm_at = None, math.inf
-        if self._due <= time.monotonic():
-            self._due = math.inf
-            self._multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
+        self._multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
         self._turn()
 
     def _turn(self) -> None:
@@ -117,7 +109,11 @@ class Multi:
             self._multi.socket_action(socket, 0)  # with no events named, libcurl finds them out
         _, whole, failed = self._multi.info_read()
         for handle in whole:
-            self.end(handle)
+            self._remove(handle, None)
         for handle, code, message in failed:
-            self.end(handle, CurlError(code, message))
-        self._set_alarm()
+            self._remove(handle, CurlError(code, message))
+        # Asked once a turn, since libcurl's timer callback would be called twice for each request.
+        if (milliseconds := self._multi.timeout()) >= 0:
+            self._set_alarm(milliseconds and time.monotonic() + milliseconds / 1000)
+        if self._fileno is None and self._running:
+            self._set_alarm(time.monotonic() + _POLL_SECONDS)
