@@ -7,11 +7,13 @@ import re
 from functools import lru_cache
 from string import ascii_letters, digits
 
+from siftwell.base.patterns import lazy_regex
+
 HEADER_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")  # the characters that no header may hold
 PRINTABLE_ASCII = "".join(map(chr, range(32, 127)))  # left as it is when other bytes are escaped
 _DIGITS = re.compile(r"\d+")
 _SLUG = re.compile(r"[^\W\d_]{2,}[-_+][^\W\d_]|%[0-9A-Fa-f]{2}|^(?=.*\d)[0-9a-fA-F-]{8,}$")
-_PARAMETER = re.compile(r"[?&]([^=&?]*)=")
+_PARAMETER = lazy_regex(r"[?&]([^=&?]*)=")
 _UNRESERVED = ascii_letters + digits + "-_~"
 _ESCAPE_IN_PATTERN = re.compile(r"\\?%([0-9A-Fa-f]{2})|\\.|\[\^?\]?(?:\\.|[^\]\\])*\]")  # not in a [class]
 _SHAPE_SEGMENTS = 4

@@ -1,7 +1,6 @@
 """`siftwell run` for many recipes: what they must not share, the closing table, and the one summary."""
 
 import copy
-import dataclasses
 import os
 import time
 from argparse import Namespace
@@ -132,9 +131,7 @@ def _watched(members: Mapping[str, Member], line: ProgressLine) -> list[Member]:
             sums = {name: sum(getattr(each, name) for each in latest.values()) for name in _SHOWN}
             line(Progress(**sums, waiting=None))
 
-    return [
-        Member(recipe, dataclasses.replace(options, on_progress=show)) for recipe, options in members.values()
-    ]
+    return [Member(recipe, options._replace(on_progress=show)) for recipe, options in members.values()]
 
 
 def _print(verdicts: Mapping[str, Verdict], *, has_output: bool) -> None:

@@ -35,11 +35,11 @@ _LARGEST_EXPONENT = 5000
 _TEXT_OF = {"text": visible_text, "url": visible_text, "id": name_text, "email": visible_text}
 # What the `datetime` of a `time` element must look like to serve each type.
 _MOMENTS = {
-    "date": re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d.*)?"),
-    "datetime": re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:.*"),
-    "month": re.compile(r"\d{4}-\d\d(?:-\d.*)?"),
-    "time": re.compile(r"\d\d:\d\d(?::\d\d)?"),
-    "duration": re.compile(r"P[\dT][\dTWDHMS.]+"),
+    "date": lazy_regex(r"\d{4}-\d\d-\d\d(?:[T ]\d.*)?"),
+    "datetime": lazy_regex(r"\d{4}-\d\d-\d\d[T ]\d\d:.*"),
+    "month": lazy_regex(r"\d{4}-\d\d(?:-\d.*)?"),
+    "time": lazy_regex(r"\d\d:\d\d(?::\d\d)?"),
+    "duration": lazy_regex(r"P[\dT][\dTWDHMS.]+"),
 }
 _NUMBER_AND_SIGN = lazy_regex(r"([^\d\s]{0,4}) ?\d[\d\s.,'⁰¹²³⁴-⁹]*(?:[,.]-)? ?([^\d\s]{0,4})")
 _CURRENCY = lazy_regex(r"[A-Z]{0,3}[$¢-¥₠-₿]|[A-Z]{3}|zł|Kč|kr\.?|lei|Ft|руб\.?|грн\.?|")

@@ -29,10 +29,10 @@ _ADDRESS = lazy_regex(r"[0-9.]+|\[.*\]")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _DATE_TOKEN = lazy_regex(r"[^\t\x20-\x2f\x3b-\x40\x5b-\x60\x7b-\x7e]+")
 _DATE_PARTS = {
-    "time": re.compile(r"(\d\d?):(\d\d?):(\d\d?)(?!\d)", re.A),
-    "day": re.compile(r"\d\d?(?!\d)", re.A),
-    "month": re.compile("|".join(_MONTHS), re.I | re.A),
-    "year": re.compile(r"\d{2,4}(?!\d)", re.A),
+    "time": lazy_regex(r"(\d\d?):(\d\d?):(\d\d?)(?!\d)", re.A),
+    "day": lazy_regex(r"\d\d?(?!\d)", re.A),
+    "month": lazy_regex("|".join(_MONTHS), re.I | re.A),
+    "year": lazy_regex(r"\d{2,4}(?!\d)", re.A),
 }
 _ESCAPED = "; Escaped"  # ends a stored line whose bytes could not be stored as text
 

@@ -3,12 +3,13 @@
 import re
 from urllib.parse import quote
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.base.urls import PRINTABLE_ASCII
 from siftwell.fetch.messages import Reply
 
 _LINE_ENDS = (b"\r\n", b"\n")
 _FIELD = re.compile(rb"\n([^:\n]*[^:\s])[ \t]*:[ \t]*((?:[^\r\n]*[^\s])?)")
-_BYTE_RANGE = re.compile(r"bytes[ =]([0-9]{1,18})-([0-9]{1,18})/([0-9]{1,18}|\*)", re.I)
+_BYTE_RANGE = lazy_regex(r"bytes[ =]([0-9]{1,18})-([0-9]{1,18})/([0-9]{1,18}|\*)", re.I)
 
 
 def has_ended(lines: list[bytes]) -> bool:

@@ -8,13 +8,13 @@ The head is read when the first byte of the body comes, and decides where the bo
     anything else               nowhere: the transfer stops
 """
 
-import re
 import time
 from typing import TYPE_CHECKING
 
 import pycurl
 
 from siftwell.base.compression import CODINGS, decompress
+from siftwell.base.patterns import lazy_regex
 from siftwell.errors import InvalidValue, Reason
 from siftwell.fetch.failures import failure_of
 from siftwell.fetch.handles import CurlHandle
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 _SHORT_BODY = 64 * 1024
 _PROGRESS = 64 * 1024  # so many bytes earn a download another `timeout`
 _MOST_CODINGS = 5
-_BARE_CLOSE = re.compile("unexpected eof while reading|missing close_notify")  # by OpenSSL, and on Windows
+_BARE_CLOSE = lazy_regex("unexpected eof while reading|missing close_notify")  # by OpenSSL, and on Windows
 _STOP = 0  # told that fewer bytes were taken than it gave, libcurl ends the transfer
 
 

@@ -22,7 +22,7 @@ def spare_worker(
     if not is_fast or cluster or not workers_wanted(workers):
         yield None
         return
-    with closing(Worker[Any, Any]("siftwell.crawl.reader")) as worker:
+    with closing(Worker[Any, Any]("siftwell.crawl.reader, siftwell.extraction.totals")) as worker:
         yield worker
 
 

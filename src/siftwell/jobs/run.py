@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from msgspec.structs import astuple
@@ -35,8 +34,7 @@ from siftwell.verdict.judge import judge
 from siftwell.verdict.summary import Summary
 
 
-@dataclass(frozen=True)
-class RunOptions:
+class RunOptions(NamedTuple):
     state: StrPath | None = None
     output: StrPath | None = None
     rejected: StrPath | None = None

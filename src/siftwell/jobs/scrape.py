@@ -1,6 +1,5 @@
 """From a URL or a saved page to rows in one call: suggest a recipe, run it, and pass every doubt on."""
 
-import dataclasses
 import hashlib
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -85,7 +84,7 @@ class Scrape:
         def problems(stored: StoredRun) -> list[str]:
             return [*doubts, *(_signs_of_more(stored, self.suggestion.button) if may_be_cut else ())]
 
-        return run_recipe(recipe, dataclasses.replace(options, early=self._early, problems=problems))
+        return run_recipe(recipe, options._replace(early=self._early, problems=problems))
 
     def _extract(self, recipe: Recipe, options: RunOptions, doubts: list[str]) -> Result:
         """Saved pages are read as they are, and none of their links is followed."""

@@ -3,11 +3,12 @@
 import re
 from typing import Any
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.recipe.hints import unknown
 from siftwell.recipe.section import shown, text
 
-_XPATH_START = re.compile(r"[\s(]*\.{0,2}/|\s*@")
-_XPATH_TOKEN = re.compile(r""""[^"]*"|'[^']*'|\S""")
+_XPATH_START = lazy_regex(r"[\s(]*\.{0,2}/|\s*@")
+_XPATH_TOKEN = lazy_regex(r""""[^"]*"|'[^']*'|\S""")
 
 
 def looks_like_xpath(selector: str) -> bool:

@@ -10,6 +10,8 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+from siftwell.base.patterns import lazy_regex
+
 Values = Mapping[str, Any]
 # Gives the key that a name stands for, None to leave the braces as they are, or raises ValueError.
 Lookup = Callable[[str], str | None]
@@ -19,8 +21,8 @@ SECRET = re.compile(r"\$\{(\w+)\}")  # ${NAME}, which reads the environment
 # Only these formats count, so that GraphQL's {year:2020} is left as it is.
 _FORMAT = r"0\d{1,2}d?|\.\d{1,2}f|[ds]|[^{}\"]*%-?[A-Za-z][^{}\"]*"
 _BRACES = re.compile(rf"\{{([^\W\d][\w .\[\]-]*)(?<! )(?::({_FORMAT}))?\}}")
-_GRAPHQL = re.compile(r"\s*(?:(?:query|mutation|subscription|fragment)\b[^{}]*)?\{\s*[A-Za-z_][\w\s:,.]*[({]")
-_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
+_GRAPHQL = lazy_regex(r"\s*(?:(?:query|mutation|subscription|fragment)\b[^{}]*)?\{\s*[A-Za-z_][\w\s:,.]*[({]")
+_STRING = lazy_regex(r'"(?:[^"\\]|\\.)*"')
 
 
 class Slot(NamedTuple):

@@ -11,6 +11,7 @@ from urllib.parse import quote, unquote, urljoin
 
 from ada_url import join_url
 
+from siftwell.base.patterns import lazy_regex
 from siftwell.base.urls import host_of, origin_of, url_pattern, without_port
 from siftwell.document import Document
 from siftwell.errors import UsageError
@@ -24,7 +25,7 @@ from siftwell.steps.spelling import Speller
 
 MAX_URL_LENGTH = 8000
 SIGN_OUT_LINK = Fault(Cause.SIGN_OUT_LINK, "the sign-out link")
-_ROUTE = re.compile(r"#[/!][^#]*")
+_ROUTE = lazy_regex(r"#[/!][^#]*")
 # These lead to the first view, or are a button's link that leads nowhere.
 _BARE_ROUTES = frozenset(("#/", "#!", "#!/"))
 

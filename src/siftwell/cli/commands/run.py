@@ -1,4 +1,3 @@
-import dataclasses
 import gc
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
@@ -100,9 +99,7 @@ def _run_one(member: "Member", path: Path, arguments: Namespace) -> int:
     from siftwell.jobs.run import run_recipe
 
     with ProgressLine() as progress:
-        options = dataclasses.replace(
-            member.options, on_news=say, on_progress=progress, on_crawled=progress.clear
-        )
+        options = member.options._replace(on_news=say, on_progress=progress, on_crawled=progress.clear)
         result = run_recipe(member.recipe, options)
     status = close_with(result.account, result.written, arguments.summary)
     if result.account.drifted_from is not None:
