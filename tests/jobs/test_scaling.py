@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import tomllib
+from concurrent.futures import Future
 from contextlib import closing
 from datetime import date
 from functools import partial
@@ -20,9 +21,10 @@ from msgspec.structs import replace
 import siftwell
 from siftwell.crawl.attempt import Attempt
 from siftwell.crawl.reader import CrawlReader
-from siftwell.crawl.visitors import PoolVisitor
+from siftwell.crawl.visitors import Batcher, PoolVisitor
 from siftwell.fetch.http import HttpFetcher
 from siftwell.jobs.extract import reader_for
+from siftwell.jobs.head_start import unchecked_crawl
 from siftwell.parallel.workers import Worker, WorkerLost, apply_to_each
 from siftwell.sources.pages import Sources
 from siftwell.steps.edges import Way
@@ -87,6 +89,73 @@ def test_pages_read_by_a_worker_equal_those_read_here_even_if_it_dies():
         return [replace(reading, packed=None) for reading in readings]
 
     assert list(map(unpacked, asyncio.run(read_all()))) == [unpacked(map(reader, jobs))] * 2
+
+
+def test_pages_read_together_equal_those_read_alone_and_a_fault_stays_with_its_page():
+    written = tomllib.loads(SHOP_RECIPE)
+    written["crawl"] |= {"fail_if": [".error"], "follow": ["a", "a.postback"]}
+    written["records"]["links"] = {"each": "a", "fields": {"to": {"attr": "href"}, "says": {}, "n": {}}}
+    recipe = siftwell.Recipe.from_dict(written)
+    pages = [
+        *shop(3).items(),
+        ("/error", '<p class="error">Sorry</p><a href="/elsewhere">on</a>'),
+        ("/formless", """<a href="javascript:__doPostBack('grid','Page$2')">2</a>"""),
+        ("/moved", '<meta http-equiv="refresh" content="0; url=/there">'),
+        ("/product/large", '<article data-sku="L"><p class="price">£1</p>' + "words " * 100_000),
+        ("/product/json", '{"message": "busy"}'),
+        ("/product/unpriced", '<article data-sku="U"></article>'),
+        *shop(2).items(),
+    ]
+    jobs = [
+        Job(HttpRequest(f"http://shop.test{path}"), "", Way.LINK, now=1.0, body=html.encode())
+        for path, html in pages
+    ]
+    together, alone = (
+        CrawlReader(recipe, Scope(recipe.crawl, ["http://shop.test"]), date.today()) for _ in range(2)
+    )
+    readings = together.read_all(jobs)
+    assert readings == list(map(alone, jobs))
+    faulty = [path for (path, _), reading in zip(pages, readings, strict=True) if reading.fault]
+    assert faulty == ["/error", "/formless"]
+
+
+def test_a_batch_ends_at_its_length_or_at_a_megabyte():
+    batches = []
+
+    def submit(batch):
+        batches.append(batch)
+        answer = Future()
+        answer.set_result([-value for value in batch])
+        return answer
+
+    async def add_all(sizes):
+        batcher = Batcher(submit, 3, 0.001)
+        return await asyncio.gather(*(batcher.add(n, size) for n, size in enumerate(sizes)))
+
+    assert asyncio.run(add_all([1, 1, 1, 600_000, 600_000, 1])) == [0, -1, -2, -3, -4, -5]
+    assert batches == [[0, 1, 2], [3, 4], [5]]
+
+
+@pytest.mark.parametrize(
+    ("written", "found"),
+    [
+        ('extends = "base.toml"\n[crawl]\ndelay = 0', {"delay": 0, "concurrency": 32}),
+        ('extends = "missing.toml"', {}),
+        ("crawl = 5", {}),
+        ("[crawl", {}),
+    ],
+)
+def test_the_head_start_sees_through_extends_and_leaves_errors_to_the_loader(tmp_path, written, found):
+    (tmp_path / "base.toml").write_text("[crawl]\nconcurrency = 32")
+    (tmp_path / "shop.toml").write_text(written)
+    assert unchecked_crawl(tmp_path / "shop.toml") == found
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no /dev/stdin")
+def test_the_head_start_does_not_use_up_a_piped_recipe(site, cli):
+    site.pages = shop(3)
+    options = "--start", site.url, "--state", "shop.siftwell", "-o", "shop.csv"
+    assert cli("run", "/dev/stdin", *options, input=SHOP_RECIPE).returncode == 0
 
 
 def test_extraction_in_workers_keeps_the_order(tmp_path, cli):

@@ -251,9 +251,12 @@ class Recorder:
             self._frontier.announce(host)
         for url in hosts if added < len(hosts) else ():
             self._raise_to(links.edge(url), ancestry)
-        # Under `max_pages`, the order decides which pages are fetched, so it must not depend on timing.
-        if added == len(hosts) and self._crawl.max_pages is None and (next_url := turned(by.url, 1)) in hosts:
+        if added == len(hosts) and (next_url := turned(by.url, 1)) in hosts and self._may_hasten(next_url):
             self._frontier.hasten(self._journal.find(links.edge(next_url)))
+
+    def _may_hasten(self, url: str) -> bool:
+        """Not where the order would decide which pages are fetched: under `max_pages`, or near a trap."""
+        return self._crawl.max_pages is None and not (self.traps and self.traps.is_barren(url))
 
     def forget_links(self) -> None:
         """Let each link be looked up again, since a page may be waiting for it."""

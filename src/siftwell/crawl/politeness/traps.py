@@ -43,6 +43,10 @@ class Traps:
         self._seen.update(new)
         return any(shape_of(link) != shape for link in new.values())
 
+    def is_barren(self, url: str) -> bool:
+        """Whether the last page of the URL's shape gave nothing."""
+        return shape_of(url) in self._barren
+
     def set_aside(self, url: str) -> str | None:
         """The URL's shape, if that has been given up."""
         return shape if self._set_aside and (shape := shape_of(url)) in self._set_aside else None
