@@ -1,5 +1,6 @@
 """Starts a crawl's first worker while this process is still getting ready."""
 
+import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -22,16 +23,15 @@ def spare_worker(
     if not is_fast or cluster or not workers_wanted(workers):
         yield None
         return
+    # The first page of a listing would otherwise wait for the second import.
     with closing(Worker[Any, Any]("siftwell.crawl.reader, siftwell.extraction.totals")) as worker:
         yield worker
 
 
 def unchecked_crawl(file: Path) -> dict[str, Any]:
     """A recipe's `[crawl]` as it is written. Checking a recipe takes as long as starting a worker."""
-    if file.suffix == ".toml":  # unlike /dev/stdin, which can be read only once
+    if file.suffix == ".toml" and os.path.isfile(file):  # noqa: PTH113  # a pipe can be read only once
         with suppress(RecipeError):
-            if file.is_file() and isinstance(
-                crawl := Layers(read_toml(file), file).merged().get("crawl"), dict
-            ):
-                return crawl
+            crawl = Layers(read_toml(file), file).merged().get("crawl")
+            return crawl if isinstance(crawl, dict) else {}
     return {}
