@@ -50,7 +50,7 @@ def apply_to_each(function: Callable[[Given], Made], batch: list[Given]) -> list
 
 class Worker(Generic[Given, Made]):
     def __init__(self, module: str = __name__) -> None:
-        """Start the process. It imports `module`, or a list of them, while this one gets the function ready."""
+        """Start the process. It imports `module` ("a, b" for two) while this one gets ready."""
         code = f"import gc; gc.disable(); import {module}; from {__name__} import serve; serve()"
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", code],
