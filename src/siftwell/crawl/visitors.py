@@ -151,7 +151,8 @@ class PoolVisitor(Visitor):
                 return await self._batcher.add(job, len(job.body), patience)
             except WorkerLost:
                 pass
-        return await self._own_batcher.add(job, len(job.body))
+        # A page that waits for its batch is lost to a Ctrl-C, which is worth it only in a large crawl.
+        return await self._own_batcher.add(job, len(job.body)) if has_plenty else self.pool.here([job])[0]
 
     async def close(self) -> None:
         self._own_batcher.drop()
