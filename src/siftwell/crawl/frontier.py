@@ -105,12 +105,12 @@ class Frontier:
         self.wake(lane)
 
     def hasten(self, visit: Visit) -> None:
-        """Move a listing's next page from the back of a long line to the front.
+        """Move a listing's next page, which has just been stored, from the back of a long line to the front.
 
         Such pages can only be fetched one after another, which is slow once nothing else is left to do.
         """
         lane = self.lane(visit.host)
-        is_far = visit.id > lane.loaded_up_to + _LOADED_AT_ONCE and visit.id not in lane.hastened
+        is_far = visit.id > lane.loaded_up_to + _LOADED_AT_ONCE
         if is_far and len(lane.hastened) * _REQUESTS_FOR_EACH_HASTENED < lane.requests:
             lane.hastened.add(visit.id)
             self.put_back(visit)
