@@ -30,6 +30,9 @@ class Claims:
 
     def take(self, visit: Visit) -> tuple[bool, list[int]]:
         """Take all of a visit's claims, or make it wait. Also gives the visits that need wait no longer."""
+        is_plain = visit.message is None and visit.way is not Way.NEXT
+        if is_plain and self._holders.setdefault(visit.request, visit.id) == visit.id:
+            return True, []
         wanted: dict[Hashable, int] = {visit.request: visit.id}
         if visit.way is Way.NEXT:
             wanted[-visit.listing_id] = visit.id
@@ -49,13 +52,15 @@ class Claims:
     def release(self, visit: Visit) -> list[int]:
         """Call it once the visit and all that it led to are recorded. Gives the visits whose turn it is."""
         listing = visit.listing_id
-        freed: list[Hashable] = [
-            claim for claim in (visit.request, -listing) if self._holders.get(claim) == visit.id
-        ]
+        freed: list[Hashable] = []
+        for claim in (visit.request, -listing):
+            if self._holders.get(claim) == visit.id:
+                del self._holders[claim]
+                freed.append(claim)
         if listing in self._sessions and not self._journal.is_open(listing):
-            freed += self._sessions.pop(listing)
-        for claim in freed:
-            del self._holders[claim]
+            for host in self._sessions.pop(listing):
+                del self._holders[host]
+                freed.append(host)
         if -listing in freed and self._keep_for_hop(listing):
             freed.remove(-listing)
             # The hop may be in line already, where a redirect leads to a visit that was known.

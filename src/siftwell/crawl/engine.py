@@ -102,12 +102,12 @@ class Engine:
             while True:
                 self._wakeup.clear()
                 self.record_finished()
+                self._commit_if_due()
                 if not self._active:
                     await self._session.when_quiet(self._has_work)
                 self._start_visits()
                 if not self._active and not self._has_work() and not await self._begin_round():
                     break
-                self._commit_if_due()
                 await self._rest()
         except asyncio.CancelledError:
             self.record_finished()
@@ -234,7 +234,6 @@ class Engine:
                     self._refresh.review(attempt)
                 if attempt.is_page and not attempt.impostor:
                     self._impostors.learn(attempt)
-            self._commit_if_due(now)
 
     async def _begin_round(self) -> bool:
         """Once nothing is pending: what failed gets one more attempt, and then listings are looked over.
@@ -260,8 +259,8 @@ class Engine:
         self._take_up()
         return True
 
-    def _commit_if_due(self, now: float | None = None) -> None:
-        now = now or time.monotonic()
+    def _commit_if_due(self) -> None:
+        now = time.monotonic()
         if (
             self.progress.done - self._committed_count >= COMMIT_PAGES
             or now - self._committed_at >= COMMIT_SECONDS

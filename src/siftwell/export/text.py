@@ -82,9 +82,9 @@ class JsonWriter(_TextWriter):
 def _guarded(column: Column, values: Sequence[Any]) -> Sequence[str | None]:
     """A column's cells, with an apostrophe before any text that a spreadsheet would run."""
     texts = texts_of(column, values)
-    if column.kind not in (Kind.TEXT, Kind.ANY):
-        return texts
     is_formula = _FORMULA.match
+    if column.kind not in (Kind.TEXT, Kind.ANY) or not any(map(is_formula, filter(None, texts))):
+        return texts
     return [
         f"'{text}" if text and is_formula(text) and not is_number(value) else text
         for text, value in zip(texts, values, strict=True)

@@ -46,9 +46,10 @@ class Join:
         files = [step for step in recipe.steps.children(plan) if step.file and find]
         self._found_files = [step for step in files if step.title in self._read_keys]
         self._computed_files = [step for step in files if step.title not in self._read_keys]
+        self._is_whole = not (plan.detail or files or self._computed)
 
     def __call__(
-        self, found: SetResult, page: PageResult, values: Mapping[str, Any], *, lenient: bool
+        self, found: SetResult, page: PageResult, values: Mapping[str, Any], lenient: bool
     ) -> tuple[SetResult, list[tuple[SetResult, str]]]:
         """The result with whole rows, and the result and URL of each detail page that completed a row.
 
@@ -56,6 +57,8 @@ class Join:
         needs one that is missing is null.
         """
         details: list[tuple[SetResult, str]] = []
+        if self._is_whole:
+            return found, details
         if self._plan.detail and found.rows and self._find:
             found = self._with_details(found, page.source, self._find, details)
         elif self._plan.detail:

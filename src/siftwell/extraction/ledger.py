@@ -114,14 +114,17 @@ class Ledger:
 
     def walk(self, pages: Iterable[PageResult], above: Mapping[str, Any] = {}) -> Iterator[Settled]:
         """Settle each page, and after it all the pages that its records lead to."""
+        common = {**self._constants, **above}
         for page in pages:
-            for settled in self.settle(page, above):
+            known = common | shared_values(page.context) if page.context else common
+            for found in page.sets:
+                settled = self._settle(found, page, known, False)
                 yield settled
-                account = self._accounts[settled.name]
+                account = self._accounts[found.name]
                 for step in account.children:
                     for index, row in enumerate(settled.whole_rows):
                         targets = settled.edges[step.name][index] if step.name in settled.edges else []
-                        values = {**settled.values, **dict(zip(account.join.keys, row, strict=True))}
+                        values = known | dict(zip(account.join.keys, row, strict=True))
                         yield from self.walk(self._pages(step, targets, settled, index), values)
 
     def _pages(self, step: Step, targets: Targets, parent: Settled, index: int) -> Iterator[PageResult]:
@@ -158,20 +161,21 @@ class Ledger:
             why = f"another URL gave the same items, and both are the page {page.canonical or source}"
             twin: Why = None, Reason.DUPLICATE, None, why
             found = with_rows(found, found.rows, dict.fromkeys(range(len(found.rows)), twin), source)
-        found, details = account.join(found, page, values, lenient=lenient)
-        for counted, where in ((found, source), *details):
-            count_fields(tally, counted, where)
+        found, details = account.join(found, page, values, lenient)
+        count_fields(tally, found, source)
+        for detail, link in details:
+            count_fields(tally, detail, link)
         if (keys := account.keys) and (taken := keys.claim(found.rows)):
             repeats = {found.items[index] for index, same in taken.items() if same}
             duplicates = {index: _duplicate(keys, found.rows[index], same) for index, same in taken.items()}
             found = with_rows(found, found.rows, duplicates, source)
         rows = found.rows
         tally.accepted += len(rows)
-        tally.rejected += len(found.rejections)
         tally.repeats += len(repeats)
         if rows:
             count_unfilled(tally, account.optional, rows)
         for rejection in found.rejections:
+            tally.rejected += 1
             tally.reasons[rejection.reason.value] = tally.reasons.get(rejection.reason.value, 0) + 1
             if rejection.item not in repeats and rejection.reason is not Reason.SKIPPED:
                 count_kind(tally, rejection)

@@ -128,9 +128,9 @@ def count_kind(tally: Tally, rejection: Rejection) -> None:
 
 
 def count_fields(tally: Tally, found: SetResult, source: str) -> None:
-    for name, count in found.blanked.items():
+    for name, count in found.blanked.items() if found.blanked else ():
         tally.blanked[name] = tally.blanked.get(name, 0) + count
-    for name, count in found.varied.items():
+    for name, count in found.varied.items() if found.varied else ():
         tally.varied[name] = tally.varied.get(name, 0) + count
         tally.first_varied.setdefault(name, source)
     for name, rate in found.rates:

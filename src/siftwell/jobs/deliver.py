@@ -18,8 +18,10 @@ def with_provenance(table: Table) -> Table:
 
 
 def rows_with_provenance(settled: Settled) -> list[Row]:
-    source = settled.source
-    return [(*row, source, item) for row, item in zip(settled.rows, settled.items, strict=True)]
+    rows, source, items = settled.rows, settled.source, settled.items
+    if len(rows) == 1:  # as on most pages of a large crawl
+        return [(*rows[0], source, items[0])]
+    return [(*row, source, item) for row, item in zip(rows, items, strict=True)]
 
 
 def output_for(

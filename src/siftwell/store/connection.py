@@ -18,8 +18,9 @@ APPLICATION_ID = int.from_bytes(b"sift")
 FULL_CHECK_BYTES = 128 * 1024 * 1024
 
 # With no adapter for a type, sqlite3 raises and catches two exceptions for each value of it that it binds.
-for _kind in (bytes, type(None)):
-    sqlite3.adapters.setdefault((_kind, sqlite3.PrepareProtocol), lambda value: value)
+# These two built-ins give the value back.
+sqlite3.adapters.setdefault((bytes, sqlite3.PrepareProtocol), bytes.__bytes__)
+sqlite3.adapters.setdefault((type(None), sqlite3.PrepareProtocol), {None: None}.get)
 
 SCHEMA = f"""
 PRAGMA page_size = 8192;
