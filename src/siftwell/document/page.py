@@ -183,10 +183,12 @@ class Document:
                 for link in _xml_links(found)
             ]
         if selector is None:
-            anchors: list[str] = _ANCHOR_HREFS(self.root)  # type: ignore[assignment]
+            root = self.root
+            anchors: list[str] = _ANCHOR_HREFS(root)  # type: ignore[assignment]
             # The parser finds one tag by an index, and a list of tags by walking the page.
             for others in ("area[href]", "frame[src]", "iframe[src]"):
-                anchors += map(_target, self.root.select(others))
+                if links := root.select(others):
+                    anchors += map(_target, links)
             return anchors
         targets = []
         for found in compiled(selector).find(self.root):

@@ -112,8 +112,7 @@ def with_encoded_query(href: str, encoding: str | None) -> str:
 class LinkContext(Context):
     """For a field whose links will be requested."""
 
-    __slots__ = ("encoding",)
-    encoding: str
+    encoding: str = "UTF-8"
 
 
 def query_encoding(document: Document) -> str:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from msgspec import Struct
+
 from siftwell.base.terminal import shortened
 from siftwell.document import storable
 from siftwell.errors import InvalidValue, Reason
@@ -17,19 +19,16 @@ _LONGEST_RAW = 200
 ABSENCES = (Reason.MISSING_ELEMENT, Reason.MISSING_ATTRIBUTE, Reason.EMPTY)
 
 
-class FieldValues:
+class FieldValues(Struct):
     """One field's values on one page, item by item."""
 
-    __slots__ = ("blanked", "found", "problems", "rates", "reads", "values", "varied")
-
-    def __init__(self, found: Sequence[Matches], reads: list[Read]) -> None:
-        self.found = found
-        self.reads = reads
-        self.values: list[Any] = []
-        self.problems: dict[int, Problem] = {}  # by index; each rejects its item
-        self.blanked: dict[int, Problem] = {}  # by index; on_invalid made these null
-        self.varied: list[int] = []  # the indexes at which the first of differing matches was taken
-        self.rates: dict[PriceRate, list[int]] = {}  # for each rate, the indexes of its prices
+    found: Sequence[Matches]
+    reads: list[Read]
+    values: list[Any] = []
+    problems: dict[int, Problem] = {}  # by index; each rejects its item
+    blanked: dict[int, Problem] = {}  # by index; on_invalid made these null
+    varied: list[int] = []  # the indexes at which the first of differing matches was taken
+    rates: dict[PriceRate, list[int]] = {}  # for each rate, the indexes of its prices
 
     def note_rate(self, name: str, rate: str | None) -> None:
         """Record the rate of this page's prices, so that pages can be compared. Zero fits any rate."""

@@ -7,33 +7,26 @@ from decimal import Decimal
 from itertools import filterfalse
 from typing import Any
 
+from msgspec import Struct
+
 # A value arrives as text, or as a number already (from JSON or a numeric cell).
 Raw = str | int | float | Decimal
 _NOTHING: frozenset[str] = frozenset()
 
 
-class Context:
+class Context(Struct, eq=False):
     """The page around one field. Make one per field per page: it remembers what the page showed.
 
     `lang` is the page's lang attribute as written. `peers` gives the same field's raw texts on that
     page, and is called only when a value needs their evidence.
     """
 
-    __slots__ = ("_shown", "base_url", "fetched_at", "lang", "peers", "rate")
-
-    def __init__(
-        self,
-        lang: str | None = None,
-        fetched_at: datetime | None = None,
-        base_url: str | None = None,
-        peers: Callable[[], Iterable[object]] | None = None,
-    ) -> None:
-        self.lang = lang
-        self.fetched_at = fetched_at
-        self.base_url = base_url
-        self.peers = peers
-        self.rate: str | None = None  # set by a money field without `per`: the rate that its prices have
-        self._shown: dict[str, frozenset[str]] = {}
+    lang: str | None = None
+    fetched_at: datetime | None = None
+    base_url: str | None = None
+    peers: Callable[[], Iterable[object]] | None = None
+    rate: str | None = None  # set by a money field without `per`: the rate that its prices have
+    _shown: dict[str, frozenset[str]] = {}
 
     def shown_by_peers(
         self, topic: str, shows: Callable[[str], Iterable[str]], silent: re.Pattern[str] | None = None
