@@ -25,6 +25,12 @@ def test_a_listing_goes_ahead_of_a_long_line_and_no_page_is_fetched_twice(long_l
     assert sorted(names(result)) == sorted(long_line.paths) == sorted(long_line.pages)
 
 
+def test_a_next_page_goes_ahead_though_it_stands_beside_links_that_are_stored(long_line):
+    long_line.pages[LISTS[0]] = page("first", "/", LISTS[1])
+    crawl(long_line.url, concurrency=1, max_depth=9, run={"workers": 0})
+    assert long_line.paths.index(LISTS[1]) < 100
+
+
 def test_a_page_that_went_ahead_waits_before_its_retry_and_is_read_once(long_line):
     long_line.pages[LISTS[1]] = [Answer(status=500), long_line.pages[LISTS[1]]]
     result = crawl(long_line.url)

@@ -76,6 +76,15 @@ def test_a_file_that_changes_while_it_is_read_with_no_lock_is_not_trusted(state,
         os.utime(state, (1, 1))
 
 
+def test_an_sqlite_without_json_is_named(tmp_path, monkeypatch):
+    crippled = sqlite3.connect(":memory:")
+    crippled.execute("CREATE TABLE json_each (hides_the_function)")
+    monkeypatch.setattr(sqlite3, "connect", lambda _: crippled)
+    with pytest.raises(StateError, match="needs SQLite with its JSON functions"):
+        StateFile(tmp_path / "s.siftwell", write=True, create=True)
+    assert not list(tmp_path.iterdir())
+
+
 def test_an_old_sqlite_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
     monkeypatch.setattr(sqlite3, "sqlite_version", "3.34.1")

@@ -8,8 +8,8 @@ import asyncio
 import math
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any, NamedTuple
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
 
 from siftwell.crawl.attempt import Attempt
 from siftwell.crawl.attempter import Attempter
@@ -23,6 +23,7 @@ from siftwell.crawl.politeness.pacing import Pace
 from siftwell.crawl.progress import Progress
 from siftwell.crawl.recorder import Recorder
 from siftwell.crawl.refresh import Refresh
+from siftwell.crawl.runners import Runners
 from siftwell.crawl.session.base import Session
 from siftwell.crawl.session.client import Client
 from siftwell.crawl.setup import Setup
@@ -86,16 +87,14 @@ class Engine:
         self._attempter = Attempter(setup, journal, visitor, *parts, offer)
         self._rewalks = Rewalks(stored, journal, self._recorder.splits, self._probe)
         self._pages_allowed = math.inf if crawl.max_pages is None else crawl.max_pages - journal.fetched()
-        self._active: set[asyncio.Task[None]] = set()
+        self._runners = Runners(self._wakeup.set)
         self._visits = 0
         self._finished: deque[Attempt] = deque()
-        self._error: BaseException | None = None
         self._committed_at = time.monotonic()
         self._committed_count = 0
 
     async def crawl(self) -> Stop:
         """Go on until nothing is pending or a page limit is reached. Cancel it to stop early."""
-        self._loop = asyncio.get_running_loop()
         try:
             await self._client.prepare()
             self._take_up()
@@ -103,12 +102,14 @@ class Engine:
                 self._wakeup.clear()
                 self.record_finished()
                 self._commit_if_due()
-                if not self._active:
+                if not self._runners.busy:
                     await self._session.when_quiet(self._has_work)
+                    # Nothing may come between the two, or the crawl could end with its session unchecked.
+                    if not self._has_work() and not await self._begin_round():
+                        break
                 self._start_visits()
-                if not self._active and not self._has_work() and not await self._begin_round():
-                    break
-                await self._rest()
+                if self._runners.busy or self._has_work():
+                    await self._rest()
         except asyncio.CancelledError:
             self.record_finished()
             self._journal.commit()
@@ -117,9 +118,7 @@ class Engine:
             self._journal.commit()
             return self._stop()
         finally:
-            for task in self._active:
-                task.cancel()
-            await asyncio.gather(*self._active, return_exceptions=True)
+            await self._runners.close()
             self._frontier.close()
             await self._visitor.close()
 
@@ -157,14 +156,14 @@ class Engine:
     def _has_work(self) -> bool:
         return self._room() > 0 and self._frontier.has_work
 
-    def _may_start(self) -> bool:
-        is_free = self._room() > 0 and len(self._active) < 2 * self._visitor.room
+    def _may_start(self, room: float) -> bool:
+        is_free = room > 0 and self._runners.busy < 2 * self._visitor.room
         return is_free and self._session.admits(self._visits)
 
     def _start_visits(self) -> None:
-        now = time.monotonic()
+        now, most = time.monotonic(), self._visits + self._room()
         for _ in range(_STEPS_AT_A_TIME):
-            lane = self._frontier.due(now) if self._may_start() else None
+            lane = self._frontier.due(now) if self._may_start(most - self._visits) else None
             if lane is None:
                 return
             if not lane.held and (visit := self._frontier.first(lane, now)):
@@ -190,7 +189,7 @@ class Engine:
             robots = self._hosts.robots(visit.url, lane, now)
             if robots is None:
                 lane.held = True
-                self._spawn(self._hosts.load_robots(visit.url, lane))
+                self._runners.start(self._hosts.load_robots, visit.url, lane)
                 return
             fault = self._hosts.refusal(robots, visit.url)
             if finds_sitemaps and not robots.unreachable:
@@ -206,7 +205,7 @@ class Engine:
             if not replay:
                 lane.begin(now)
             self._visits += 1
-            self._spawn(self._attempt(lane, visit, kept, supply))
+            self._runners.start(self._attempt, lane, visit, kept, supply)
 
     async def _attempt(self, lane: Lane, visit: Visit, kept: Kept | None, supply: Supply) -> None:
         self._finished.append(await self._attempter.attempt(lane, visit, kept, supply))
@@ -216,8 +215,8 @@ class Engine:
 
     def record_finished(self) -> None:
         """Write the attempts that have ended to the state file, or put their visits back in line."""
-        if self._error:
-            raise self._error
+        if self._runners.error:
+            raise self._runners.error
         now = time.monotonic()
         while self._finished:
             attempt = self._finished.popleft()
@@ -276,21 +275,10 @@ class Engine:
             await asyncio.sleep(0)
             return
         until = self._committed_at + COMMIT_SECONDS
-        if self._may_start() or not self._active:
+        if self._may_start(self._room()) or not self._runners.busy:
             until = min(until, self._frontier.next_alarm())
-        timer = self._loop.call_later(max(until - time.monotonic(), 0.001), self._wakeup.set)
+        timer = asyncio.get_running_loop().call_later(max(until - time.monotonic(), 0.001), self._wakeup.set)
         try:
             await self._wakeup.wait()
         finally:
             timer.cancel()
-
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        task = self._loop.create_task(work)
-        self._active.add(task)
-        task.add_done_callback(self._on_done)
-
-    def _on_done(self, task: asyncio.Task[None]) -> None:
-        self._active.discard(task)
-        if not task.cancelled():
-            self._error = self._error or task.exception()
-        self._wakeup.set()

@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import filterfalse
 
 from ada_url import check_url
 from msgspec.structs import replace
@@ -246,12 +247,12 @@ class Recorder:
             return
         hosts = {url: host_of(url) for url in urls}
         added = self._journal.add_links(links, hosts, ancestry)
-        self._progress.found += added
+        self._progress.found += len(added)
         for host in dict.fromkeys(hosts.values()) if added else ():
             self._frontier.announce(host)
-        for url in hosts if added < len(hosts) else ():
+        for url in filterfalse(added.__contains__, hosts):
             self._raise_to(links.edge(url), ancestry)
-        if added == len(hosts) and (next_url := turned(by.url, 1)) in hosts and self._may_hasten(next_url):
+        if added and (next_url := turned(by.url, 1) or "") in added and self._may_hasten(next_url):
             self._frontier.hasten(self._journal.find(links.edge(next_url)))
 
     def _may_hasten(self, url: str) -> bool:

@@ -68,10 +68,24 @@ def create(path: Path) -> None:
 
 def check_sqlite() -> None:
     if sqlite3.sqlite_version_info < OLDEST_SQLITE:
-        raise StateError(
-            f"siftwell needs SQLite {'.'.join(map(str, OLDEST_SQLITE))} or later, and this Python has "
-            f"{sqlite3.sqlite_version}. Use a Python that brings its own, such as one from uv or conda-forge."
-        )
+        wanted, has = f"{'.'.join(map(str, OLDEST_SQLITE))} or later", sqlite3.sqlite_version
+    elif not _has_json():
+        wanted, has = "with its JSON functions", "a build without them"
+    else:
+        return
+    raise StateError(
+        f"siftwell needs SQLite {wanted}, and this Python has {has}. "
+        "Use a Python that brings its own, such as one from uv or conda-forge."
+    )
+
+
+def _has_json() -> bool:
+    with closing(sqlite3.connect(":memory:")) as db:
+        try:
+            db.execute("SELECT * FROM json_each('[]')")
+        except sqlite3.OperationalError:
+            return False
+    return True
 
 
 def is_read_only(path: Path) -> bool:

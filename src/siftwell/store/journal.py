@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -119,16 +119,19 @@ class Journal:
             self._has_repeats = True
         return is_added
 
-    def add_links(self, links: Links, hosts: dict[str, str], ancestry: Ancestry) -> int:
-        """As `add` for each URL in `hosts`, in two statements for all. Gives the number that were new."""
+    def add_links(self, links: Links, hosts: dict[str, str], ancestry: Ancestry) -> Collection[str]:
+        """As `add` for each URL in `hosts`, in two statements for all. Gives those that were new."""
         urls = msgspec.json.encode(hosts).decode()
         requests = self._db.execute(_ADD_URLS, (urls,))
         if requests.rowcount and requests.lastrowid:
             self._last_request = requests.lastrowid
         shared = self._id, links.step, links.context, int(links.way), links.via, *ancestry
-        added = self._db.execute(_ADD_LINKS, (*shared, urls)).rowcount
-        self._has_repeats |= added > requests.rowcount
-        return added
+        visits = self._db.execute(_ADD_LINKS, (*shared, urls))
+        self._has_repeats |= visits.rowcount > requests.rowcount
+        if visits.rowcount == len(hosts):
+            return hosts
+        newest = self._db.execute("SELECT url FROM visited ORDER BY id DESC LIMIT ?", (visits.rowcount,))
+        return {url for (url,) in newest}
 
     def _key(self, edge: Edge) -> tuple[int, int, str, str]:
         request = edge.request

@@ -141,7 +141,8 @@ class Client:
             self._routes[origin] = self._route(url)
         common, proxy, is_downgrade = self._routes[origin]
         headers = common.copy()
-        for (name, value), (_, written) in zip(request.headers, stored.headers, strict=True):
+        own = zip(request.headers, stored.headers, strict=True) if stored.headers else ()
+        for (name, value), (_, written) in own:
             is_secret = value != written or CREDENTIAL_NAME.search(name)
             if not (is_downgrade and is_secret) and name not in ("Accept-Encoding", "Content-Length"):
                 headers[name] = value
