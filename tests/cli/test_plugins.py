@@ -1,7 +1,6 @@
 import json
 import re
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -9,7 +8,7 @@ import pytest
 from siftwell import Recipe
 from siftwell.cli.main import main
 from siftwell.errors import UsageError
-from siftwell.parallel.workers import Worker, apply_to_each
+from siftwell.parallel.workers import Worker
 from siftwell.recipe.plugins import load_plugins
 
 MANUAL = (Path(__file__).parents[2] / "docs/recipes.md").read_text()
@@ -74,8 +73,8 @@ def test_a_worker_gets_lambdas_classes_and_neighbours_as_they_were_loaded():
     )
     size = load_plugins(["own/types.py"])["size"]
     Path("own/types.py").unlink()
-    with closing(Worker().load(partial(apply_to_each, size))) as worker:
-        (made,) = worker.submit(["2"]).result(timeout=60)
+    with closing(Worker().load(size)) as worker:
+        made = worker.submit("2").result(timeout=60)
     assert made.value == 6
     assert made.process != size("2").process
 

@@ -8,7 +8,6 @@ import tomllib
 from concurrent.futures import Future
 from contextlib import closing
 from datetime import date
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -25,7 +24,7 @@ from siftwell.crawl.visitors import Batcher, PoolVisitor
 from siftwell.fetch.http import HttpFetcher
 from siftwell.jobs.extract import reader_for
 from siftwell.jobs.head_start import unchecked_crawl
-from siftwell.parallel.workers import Worker, WorkerLost, apply_to_each
+from siftwell.parallel.workers import Worker, WorkerLost
 from siftwell.sources.pages import Sources
 from siftwell.steps.edges import Way
 from siftwell.steps.reading import Job
@@ -176,7 +175,7 @@ def test_a_worker_reads_a_state_files_pages_itself(site, tmp_path):
     siftwell.run(recipe, tmp_path / "s", start=site.url)
     with (
         Sources([str(tmp_path / "s")]) as sources,
-        closing(Worker().load(partial(apply_to_each, read := reader_for(recipe, sources)))) as worker,
+        closing(Worker().load((read := reader_for(recipe, sources)).read_all)) as worker,
     ):
         readings = worker.submit(list(sources.unopened())).result()
         assert readings == list(map(read, sources))

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from importlib import import_module
 
 from siftwell import __version__
+from siftwell.base.garbage import rare_collections
 from siftwell.base.terminal import printable
 from siftwell.cli.streams import guard_streams
 from siftwell.errors import SiftwellError, UsageError
@@ -48,10 +49,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Set outright, because a shell starts background jobs with SIGINT ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    # With its default thresholds, the garbage collector spends a tenth of the time rescanning modules.
-    gc.set_threshold(50_000, 20, 20)
     try:
-        status = _run(words[0], words[1:])
+        with rare_collections():
+            status = _run(words[0], words[1:])
         sys.stdout.flush()
     except SiftwellError as error:
         lines = [printable(line) for line in str(error).split("\n")]

@@ -106,7 +106,7 @@ class Attempter:
 
     async def _ask(self, lane: Lane, attempt: Attempt) -> None:
         visit, job, kept = attempt.visit, attempt.job, attempt.kept
-        if kept:
+        if kept and self._visitor.remote:
             job.previous = self._journal.state.bodies.chain(kept.ending.body)
         spelled = self._recorder.spellings.get(visit.id)
         outgoing = self._client.for_visit(visit, job.request, attempt.policy, kept, spelled)
@@ -115,8 +115,13 @@ class Attempter:
         reply, attempt.reading = await self._visitor.fetch(outgoing, job, lane.pace.gap)
         attempt.reply, attempt.had_cookies = reply, "Cookie" in outgoing.headers
         self._hosts.heard(lane, outgoing, reply, visit.url, is_retry=is_retry)
-        if kept and kept.ending.body is not None and isinstance(reply, Reply) and reply.status == 304:
+        if not (kept and kept.ending.body is not None and isinstance(reply, Reply)):
+            return
+        if reply.status == 304:
             self._kept.answer(attempt, kept, reply)
+        # A body that is unchanged is packed again only if it repeats a secret.
+        if attempt.reading is None and (reply.status != 304 or self._scope.secrets.echoes(visit.url)):
+            job.previous = job.previous or self._journal.state.bodies.chain(kept.ending.body)
 
     def _judge(self, lane: Lane, attempt: Attempt) -> None:
         reading = attempt.reading

@@ -264,7 +264,7 @@ class Engine:
             self.progress.done - self._committed_count >= COMMIT_PAGES
             or now - self._committed_at >= COMMIT_SECONDS
         ):
-            self._journal.commit()
+            self._journal.commit(goes_on=True)
             self._committed_at, self._committed_count = now, self.progress.done
             if self._on_progress:
                 self._on_progress(self.progress)

@@ -68,7 +68,7 @@ class KeptReplies:
                 attempt.visit, job, self._journal.state.result_of(kept.visit)
             )
         if attempt.reading is None:
-            reply.body = self._journal.state.body(was.body)[0]
+            reply.body = self._journal.state.bodies.content(was.body)
         elif was.cause is Cause.READ:  # the same page has been judged beside its peers already
             attempt.reading.proof = None if was.proof is None else Proof(was.proof)
 

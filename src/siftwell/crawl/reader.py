@@ -2,6 +2,7 @@
 
 import zlib
 from datetime import UTC, date, datetime
+from itertools import chain
 from typing import Any
 
 from siftwell.base.urls import host_of
@@ -16,8 +17,6 @@ from siftwell.steps.reading import Job, Reading
 from siftwell.steps.scope import Scope
 from siftwell.steps.sign_outs import is_sign_out_caption
 from siftwell.store.bodies import Packer, digest_of
-
-_READ_TOGETHER = 512 * 1024  # bytes of bodies; their trees are all in memory at once
 
 
 class CrawlReader:
@@ -43,18 +42,13 @@ class CrawlReader:
         )
 
     def read(self, job: Job, document: Document) -> Reading:
-        return self._read([self._opened(job, document)])[0]
+        pages = [self._opened(job, document)]
+        self.reader.read_all(pages)
+        return self._finished(pages)[0]
 
     def read_all(self, jobs: list[Job]) -> list[Reading]:
-        readings: list[Reading] = []
-        pages, size = [], 0
-        for job in jobs:
-            pages.append(self._opened(job, self.document(job)))
-            size += len(job.body)
-            if size >= _READ_TOGETHER or job is jobs[-1]:
-                readings += self._read(pages)
-                pages, size = [], 0
-        return readings
+        groups = self.reader.in_groups(self._opened(job, self.document(job)) for job in jobs)
+        return list(chain.from_iterable(map(self._finished, groups)))
 
     def _opened(self, job: Job, document: Document) -> OpenPage:
         digest = digest_of(job.body, job.known_digest)
@@ -64,8 +58,7 @@ class CrawlReader:
         saved = SavedPage(job.source, job.body, job.request.url, job.content_type, moment)
         return OpenPage(self.recipe.steps[job.step], job, saved, document, PageResult(saved.source), reading)
 
-    def _read(self, pages: list[OpenPage]) -> list[Reading]:
-        self.reader.read_all(pages)
+    def _finished(self, pages: list[OpenPage]) -> list[Reading]:
         for page in pages:
             self._add_result(page.job, page.result, page.reading)
             if self._crawl.login and page.job.step != SITEMAP:

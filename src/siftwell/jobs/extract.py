@@ -18,7 +18,7 @@ from siftwell.extraction.tally import Tally
 from siftwell.extraction.wanted import wanted_by
 from siftwell.jobs.deliver import deliver, output_for
 from siftwell.parallel.pool import Pool
-from siftwell.parallel.workers import apply_to_each, can_pickle
+from siftwell.parallel.workers import can_pickle
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.steps import CRAWL
 from siftwell.sources.pages import SourcePage, Sources, StoredPage, check_some_exist
@@ -125,7 +125,7 @@ def _readings(
     elif options.cluster:
         yield from _on_cluster(reader, pages, options.cluster)
     else:
-        with closing(Pool(partial(apply_to_each, reader), options.workers, _BACKLOG)) as pool:
+        with closing(Pool(reader.read_all, options.workers, _BACKLOG)) as pool:
             yield from pool.in_order(_batches(pages))
 
 
@@ -136,7 +136,7 @@ def _on_cluster(reader: SavedReader, pages: Iterable[AnyPage], address: str) -> 
     with Cluster(address) as cluster:
         waiting: deque[Future[list[SavedReading]]] = deque()
         for batch in _batches(opened, scale=4):
-            waiting.append(cluster.submit(partial(apply_to_each, reader, batch)))
+            waiting.append(cluster.submit(partial(reader.read_all, batch)))
             if len(waiting) > _BACKLOG * cluster.threads:
                 yield from waiting.popleft().result()
         for answer in waiting:

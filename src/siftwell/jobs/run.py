@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import astuple
 
+from siftwell.base.garbage import rare_collections
 from siftwell.base.paths import StrPath
 from siftwell.crawl.engine import Engine, Stop
 from siftwell.crawl.folder import FileFolder
@@ -61,7 +62,7 @@ class Member(NamedTuple):
 
 
 def run_recipe(recipe: Recipe, options: RunOptions) -> Result:
-    with RecipeRun(recipe, options) as job:
+    with rare_collections(), RecipeRun(recipe, options) as job:
         job.open()
         return job.finish(run_to_end(job.crawl()))
 

@@ -11,7 +11,7 @@ from siftwell.crawl.settings import with_settings
 from siftwell.document import Document
 from siftwell.extraction.extractor import Extractor
 from siftwell.extraction.ledger import Ledger, Settled
-from siftwell.extraction.results import FieldTrace, ItemTrace, SavedPage, SetResult
+from siftwell.extraction.results import FieldTrace, ItemTrace, PageResult, SavedPage, SetResult
 from siftwell.extraction.tally import Tally
 from siftwell.jobs.trial_page import TriedPage
 from siftwell.recipe.layout import whole_table
@@ -21,7 +21,7 @@ from siftwell.recipe.steps import CRAWL, Step, StepKind
 from siftwell.steps.edges import Edge, Way
 from siftwell.steps.firsts import FirstRequests, step_origins, written_origins
 from siftwell.steps.follow import hrefs_of
-from siftwell.steps.reader import Reader, wanted_for
+from siftwell.steps.reader import OpenPage, Reader, wanted_for
 from siftwell.steps.reading import Job
 from siftwell.steps.request import HttpRequest
 from siftwell.steps.scope import Scope
@@ -153,7 +153,9 @@ def _links(
     scope = Scope(recipe.crawl, origins, Secrets(recipe, sends=False))
     job = tried.job or _job_for(recipe, step, page.url, scope)
     job.body = page.body if isinstance(page.body, bytes) else page.body.encode()
-    _, reading = Reader(recipe, scope, date.today()).read(job, page, document)
+    opened = OpenPage(recipe.steps[job.step], job, page, document, PageResult(page.source))
+    Reader(recipe, scope, date.today()).read_all([opened])
+    reading = opened.reading
 
     groups: dict[str, tuple[int | None, dict[str, None]]] = {}
     if step.follows_everything:

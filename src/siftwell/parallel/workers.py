@@ -17,6 +17,8 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import IO, Any, Generic, Self, TypeVar
 
+from siftwell.base.garbage import rare_collections
+
 Given = TypeVar("Given")
 Made = TypeVar("Made")
 BatchFunction = Callable[[list[Given]], list[Made]]
@@ -42,10 +44,6 @@ def can_pickle(function: object) -> bool:
     except (pickle.PicklingError, AttributeError, TypeError):
         return False
     return True
-
-
-def apply_to_each(function: Callable[[Given], Made], batch: list[Given]) -> list[Made]:
-    return list(map(function, batch))
 
 
 class Worker(Generic[Given, Made]):
@@ -144,10 +142,9 @@ def serve() -> None:
     _keep_freed_memory()
     function = pickle.load(incoming)
     gc.freeze()
-    gc.set_threshold(50_000, 20, 20)  # by default, it would look through each batch's answers many times
     gc.enable()
     answer: list[Any] = []  # the first, empty one tells the parent that the function has loaded
-    with suppress(EOFError, BrokenPipeError):
+    with suppress(EOFError, BrokenPipeError), rare_collections():
         while True:
             pickle.dump(answer, outgoing, pickle.HIGHEST_PROTOCOL)
             outgoing.flush()

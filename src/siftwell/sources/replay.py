@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from datetime import date
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -17,7 +18,7 @@ from siftwell.sources.pages import Landing, SourcePage, Sources, StoredPage, add
 from siftwell.steps.edges import Edge, Position, Way
 from siftwell.steps.firsts import step_origins
 from siftwell.steps.listings import is_wanted, why_spent
-from siftwell.steps.reader import Reader
+from siftwell.steps.reader import OpenPage, Reader
 from siftwell.steps.reading import Job, Reading
 from siftwell.steps.request import HttpRequest
 from siftwell.steps.scope import Scope
@@ -36,7 +37,7 @@ class SavedReading(NamedTuple):
 
 
 class SavedReader:
-    """Extracts one saved page at a time. It can be pickled, and so can run in a worker process."""
+    """Extracts saved pages. It can be pickled, and so can run in a worker process."""
 
     def __init__(
         self,
@@ -70,25 +71,42 @@ class SavedReader:
         )
 
     def __call__(self, given: SourcePage | StoredPage) -> SavedReading:
+        return self.read_all([given])[0]
+
+    def read_all(self, pages: list[SourcePage | StoredPage]) -> list[SavedReading]:
+        groups = self._reader.in_groups(map(self._opened_source, pages), leads_on=False)
+        return [
+            SavedReading(result, reading.edges, reading.fault and reading.fault.note)
+            for result, reading in map(self._finished, chain.from_iterable(groups))
+        ]
+
+    def read(self, job: Job, page: SavedPage, *, leads_on: bool = False) -> tuple[PageResult, Reading]:
+        opened = self._opened(job, page)
+        self._reader.read_all([opened], leads_on=leads_on)
+        return self._finished(opened)
+
+    def _opened_source(self, given: SourcePage | StoredPage) -> OpenPage:
         source = given.opened() if isinstance(given, StoredPage) else given
         page, way = source.page, self.way_of(source)
-        if way is None:
-            return SavedReading(PageResult(page.source), [])
         carried = {name: value for name, value in unpack(source.context).items() if name in self._carried}
         has_steps = len(self._kinds) > 2  # more than the start pages and the sitemaps, which every recipe has
         request = HttpRequest(address_of(page) if has_steps else "")
-        result, reading = self.read(Job(request, CRAWL, way, source.context and pack(carried)), page)
-        return SavedReading(result, reading.edges, reading.fault and reading.fault.note)
+        job = Job(request, CRAWL, Way.LINK if way is None else way, source.context and pack(carried))
+        opened = self._opened(job, page)
+        opened.is_done = way is None
+        return opened
 
-    def read(self, job: Job, page: SavedPage, *, leads_on: bool = False) -> tuple[PageResult, Reading]:
-        document = self._reader.extractor.document(page)
+    def _opened(self, job: Job, page: SavedPage) -> OpenPage:
+        step, document = self.recipe.steps[job.step], self._reader.extractor.document(page)
         trace = self._trace and partial(self._trace, page)
-        result, reading = self._reader.read(job, page, document, leads_on=leads_on, trace=trace)
-        if self._finds_total and job.step == CRAWL and reading.selected:
+        return OpenPage(step, job, page, document, PageResult(page.source), trace=trace)
+
+    def _finished(self, page: OpenPage) -> tuple[PageResult, Reading]:
+        if self._finds_total and page.job.step == CRAWL and page.reading.selected:
             self._finds_total = False
-            self._reader.extractor.with_totals(result, document)
-        result.context = job.context
-        return result, reading
+            self._reader.extractor.with_totals(page.result, page.document)
+        page.result.context = page.job.context
+        return page.result, page.reading
 
 
 class _ReplayedListing:

@@ -3,11 +3,11 @@
 A crawl and `extract` both read with this, so kept replies always give what they gave in the crawl.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from siftwell.document import Document, compiled_selector
 from siftwell.document.page import refresh_of
@@ -32,6 +32,7 @@ SITEMAP_BYTES = 50 * 1024 * 1024  # the sitemap protocol's own limit
 # A page that waits longer before it moves on is meant to be read.
 REFRESH_IS_REDIRECT_SECONDS = 10
 _NO_CONTENT = 204
+_READ_TOGETHER = 512 * 1024  # bytes of bodies; their trees are all in memory at once
 _NOT_A_FILE = Fault(Cause.IMPOSTOR, "it is a web page, where a file was asked for")
 
 
@@ -53,7 +54,7 @@ class OpenPage(Struct):
     saved: SavedPage
     document: Document
     result: PageResult
-    reading: Reading
+    reading: Reading = field(default_factory=Reading)
     trace: Trace | None = None
     extraction: Extraction | None = None
     is_done: bool = False
@@ -71,24 +72,25 @@ class Reader:
         self.listings = ListingReader(self.extractor, scope, self.firsts.pagers)
         self._proofs = ProofReader(recipe)
 
-    def read(
-        self,
-        job: Job,
-        saved: SavedPage,
-        document: Document,
-        *,
-        leads_on: bool = True,
-        trace: Trace | None = None,
-    ) -> tuple[PageResult, Reading]:
-        """A reply's items and what else it gives. Without `leads_on`, no link or next page is looked for."""
-        page = OpenPage(
-            self._tree[job.step], job, saved, document, PageResult(saved.source), Reading(), trace
-        )
-        self.read_all([page], leads_on=leads_on)
-        return page.result, page.reading
+    def in_groups(self, pages: Iterable[OpenPage], *, leads_on: bool = True) -> Iterator[list[OpenPage]]:
+        """Read many replies, and give them back a group at a time."""
+        group, size = [], 0
+        for page in pages:
+            group.append(page)
+            size += len(page.saved.body)
+            if size >= _READ_TOGETHER:
+                self.read_all(group, leads_on=leads_on)
+                yield group
+                group, size = [], 0
+        if group:
+            self.read_all(group, leads_on=leads_on)
+            yield group
 
     def read_all(self, pages: list[OpenPage], *, leads_on: bool = True) -> None:
-        """Take all replies through each stage in turn, so that its code stays in the processor's cache."""
+        """Take all replies through each stage in turn, so that its code stays in the processor's cache.
+
+        Without `leads_on`, no link or next page is looked for.
+        """
         self._run(self._open, pages)
         if leads_on:
             self._run(self._parse, pages)

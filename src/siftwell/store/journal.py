@@ -34,14 +34,15 @@ FROM json_each(?) CROSS JOIN requests ON url = key AND variant = ''"""
 _ENDING = Ending.__struct_fields__
 _END = f"UPDATE visits SET outcome = ?, {' = ?, '.join(_ENDING)} = ?, result = ? WHERE id = ?"
 _WORDS = {cause: (rule.outcome.value, cause.value) for cause, rule in LIFE.items()}
-_SHARED = ", ".join(f"'{cause}'" for cause, rule in LIFE.items() if rule.is_shared)
+# Not with IN, for which SQLite would build an index each time.
+_SHARED = " OR ".join(f"cause = '{cause}'" for cause, rule in LIFE.items() if rule.is_shared)
 _KEPT_ENDING = f"""
 SELECT digest, fetched_at, {", ".join(_ENDING)} FROM visits LEFT JOIN bodies ON bodies.id = body
 WHERE visits.id = ?"""
 _KEPT = f"""
 SELECT id FROM visits WHERE run = ?1 AND request = ?2 AND iif(
     run < ?3, body IS NOT NULL OR status IN (301, 308) AND cause = '{Cause.MOVED}',
-    round >= ?4 AND (coalesce(body, location) NOT NULL OR outcome = 'gone' OR ?5 AND cause IN ({_SHARED}))
+    round >= ?4 AND (coalesce(body, location) NOT NULL OR outcome = 'gone' OR ?5 AND ({_SHARED}))
     AND NOT EXISTS (SELECT 1 FROM reuses WHERE visit = id)
 )"""
 # A page that was skipped by one of these may be wanted by another edge.
@@ -82,15 +83,20 @@ class Journal:
         counted = self._db.execute("SELECT * FROM effort WHERE run = ?", (run.id,)).fetchone()
         self.effort = Effort(*counted[1:]) if counted else Effort()
         self._counted_at = time.monotonic()
+        self._changes = -1  # SQLite's count at the last commit
 
-    def commit(self) -> None:
+    def commit(self, *, goes_on: bool = False) -> None:
+        """With `goes_on`, a new transaction begins. Outside of one, each query would lock the file anew."""
         now = time.monotonic()
         self.effort.duration += now - self._counted_at
         self._counted_at = now
-        if self._db.in_transaction:
+        if self._db.in_transaction and self._db.total_changes != self._changes:
             counts = self._id, *astuple(self.effort)
             self._db.execute("INSERT OR REPLACE INTO effort VALUES (?, ?, ?, ?, ?)", counts)
         self._db.commit()
+        self._changes = self._db.total_changes
+        if goes_on:
+            self._db.execute("BEGIN")
 
     # Adding visits
 
