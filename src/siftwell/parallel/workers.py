@@ -98,14 +98,14 @@ class Worker(Generic[Given, Made]):
     def _write(self, pipe: IO[bytes]) -> None:
         with suppress(OSError), pipe:
             while (message := self._outbox.get()) is not None:
-                pipe.write(message)
-                pipe.flush()
+                _put(message, pipe)
 
     def _read(self, pipe: IO[bytes]) -> None:
         try:
-            with suppress(EOFError, OSError, pickle.UnpicklingError), pipe:
+            # Text that a library has printed into the pipe reads as a length past all bounds.
+            with suppress(EOFError, OSError, pickle.UnpicklingError, MemoryError, OverflowError), pipe:
                 while True:
-                    answer = pickle.load(pipe)
+                    answer = _take(pipe)
                     self.ready = True
                     self._waiting.popleft().set_result(answer)
         finally:
@@ -114,6 +114,17 @@ class Worker(Generic[Given, Made]):
             while self._waiting:
                 self._waiting.popleft().set_exception(WorkerLost())
             self._process.wait()
+
+
+def _put(message: bytes, pipe: IO[bytes]) -> None:
+    pipe.write(len(message).to_bytes(8))
+    pipe.write(message)
+    pipe.flush()
+
+
+def _take(pipe: IO[bytes]) -> Any:
+    """Read a value in one piece. `pickle.load` would read many, and take Python's lock again for each."""
+    return pickle.loads(pipe.read(int.from_bytes(pipe.read(8))))
 
 
 def _may_grow_pipes() -> bool:
@@ -140,12 +151,11 @@ def serve() -> None:
     incoming, outgoing = sys.stdin.buffer, sys.stdout.buffer
     sys.stdout = sys.stderr  # a print in the user's own type must not reach the pipe
     _keep_freed_memory()
-    function = pickle.load(incoming)
+    function = _take(incoming)
     gc.freeze()
     gc.enable()
     answer: list[Any] = []  # the first, empty one tells the parent that the function has loaded
     with suppress(EOFError, BrokenPipeError), rare_collections():
         while True:
-            pickle.dump(answer, outgoing, pickle.HIGHEST_PROTOCOL)
-            outgoing.flush()
-            answer = function(pickle.load(incoming))
+            _put(pickle.dumps(answer, pickle.HIGHEST_PROTOCOL), outgoing)
+            answer = function(_take(incoming))
