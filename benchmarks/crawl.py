@@ -35,7 +35,7 @@ def compare_crawls(peer_python: Path, products: int, rounds: int) -> None:
     print(f"{'':<28}{'seconds':>8}{'x Scrapling':>13}{'x Scrapy':>10}")
     for tool, seconds in medians.items():
         scrapling, scrapy = medians["Scrapling"] / seconds, medians["Scrapy"] / seconds
-        print(f"{tool:<28}{seconds:>8.2f}{scrapling:>13.1f}{scrapy:>10.1f}")
+        print(f"{tool:<28}{seconds:>8.2f}{scrapling:>13.2f}{scrapy:>10.1f}")
 
 
 def _commands(peer_python: Path, start: str) -> dict[str, list[str | Path]]:

@@ -1,6 +1,7 @@
 import asyncio
 import contextlib
 import csv
+import os
 import subprocess
 import sys
 import tempfile
@@ -8,6 +9,7 @@ import tomllib
 from concurrent.futures import Future
 from contextlib import closing
 from datetime import date
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 

@@ -22,6 +22,7 @@ from siftwell.store.visits import request_id, result_id
 
 # How far back to look for a page's last reply. A page that was absent for longer is fetched whole.
 _RUNS_SEARCHED = 10
+_ROWS_PER_FLUSH = 5000  # some 1,000 pages
 _INTO_VISITS = (
     "INSERT OR IGNORE INTO visits (run, request, step, context, host, way, label, position, item, via,"
     " parent, rank, depth, hops, listing, origin)"
@@ -83,7 +84,7 @@ class Journal:
         counted = self._db.execute("SELECT * FROM effort WHERE run = ?", (run.id,)).fetchone()
         self.effort = Effort(*counted[1:]) if counted else Effort()
         self._counted_at = time.monotonic()
-        self._changes = -1  # SQLite's count at the last commit
+        self._changes = 0  # SQLite's count at the last commit
 
     def commit(self, *, goes_on: bool = False) -> None:
         """With `goes_on`, a new transaction begins. Outside of one, each query would lock the file anew."""
@@ -94,7 +95,9 @@ class Journal:
             counts = self._id, *astuple(self.effort)
             self._db.execute("INSERT OR REPLACE INTO effort VALUES (?, ?, ?, ?, ?)", counts)
         self._db.commit()
-        self._changes = self._db.total_changes
+        before, self._changes = self._changes, self._db.total_changes
+        if goes_on and self._changes // _ROWS_PER_FLUSH > before // _ROWS_PER_FLUSH:
+            self.state.flush_log()
         if goes_on:
             self._db.execute("BEGIN")
 

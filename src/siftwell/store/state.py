@@ -11,6 +11,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
+from threading import Thread
 from types import TracebackType
 from typing import Any, Self
 
@@ -35,6 +36,7 @@ class StateFile:
     ) -> None:
         self.path = None if path is None else Path(path)
         self._stamp: int | None = None  # of a file that is read with no lock, when it was last written
+        self._flushing: Thread | None = None
         connection.check_sqlite()
         with ExitStack() as opened:
             try:
@@ -87,6 +89,8 @@ class StateFile:
         return self
 
     def __exit__(self, _: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        if self._flushing:
+            self._flushing.join()  # Windows cannot delete the log while it is open
         if self.path:
             self.close()
         else:
@@ -102,6 +106,17 @@ class StateFile:
     def rollback(self) -> None:
         self.db.rollback()
         self.bodies = Bodies(self.db)  # the old one may remember what has just been undone
+
+    def flush_log(self) -> None:
+        """Have a thread put SQLite's log on the disk, which is half of what a checkpoint waits for."""
+
+        def flush(path: Path) -> None:
+            with suppress(OSError), Path(f"{path.resolve()}-wal").open("r+b") as log:
+                os.fsync(log)
+
+        if self.path and not (self._flushing and self._flushing.is_alive()):
+            self._flushing = Thread(target=flush, args=(self.path,))
+            self._flushing.start()
 
     @contextmanager
     def checkpointing(self) -> Iterator[None]:
