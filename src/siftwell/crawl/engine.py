@@ -1,7 +1,7 @@
 """The one crawl loop, under recipes, SiteCrawler and WebScraper alike.
 
-Each turn records the attempts that have ended, starts the visits whose host is ready, and commits if that is
-due. When nothing is pending, a new round may reopen what failed or looks incomplete.
+Each turn records the attempts that have ended, commits if that is due, and starts the visits whose host is
+ready. When nothing is pending, a new round may reopen what failed or looks incomplete.
 """
 
 import asyncio

@@ -96,10 +96,10 @@ class Journal:
             self._db.execute("INSERT OR REPLACE INTO effort VALUES (?, ?, ?, ?, ?)", counts)
         self._db.commit()
         before, self._changes = self._changes, self._db.total_changes
-        if goes_on and self._changes // _ROWS_PER_FLUSH > before // _ROWS_PER_FLUSH:
-            self.state.flush_log()
         if goes_on:
             self._db.execute("BEGIN")
+            if self._changes // _ROWS_PER_FLUSH > before // _ROWS_PER_FLUSH:
+                self.state.flush_log()
 
     # Adding visits
 
