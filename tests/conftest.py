@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -7,6 +8,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from loopback import Site
+
+from siftwell.base.garbage import rare_collections
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
@@ -69,3 +72,10 @@ def lacking():
         (pytest.fail if os.environ.get("SIFTWELL_REQUIRE_ALL") else pytest.skip)(f"{what} is not installed")
 
     return skip
+
+
+@pytest.fixture(autouse=True, scope="session")
+def little_garbage_collection():
+    gc.freeze()  # or each full collection would go through thousands of collected tests
+    with rare_collections():
+        yield
