@@ -36,7 +36,7 @@ def test_a_site_s_template_is_kept_once_though_two_processes_pack():
     packers[0].pack(b"one that is never kept", "kind")
     pages = [page(number).encode() for number in range(40)]
     kept = [keep(state, packers[number % 2], body) for number, body in enumerate(pages)]
-    assert [state.body(body)[0] for body, _ in kept] == pages
+    assert [state.bodies.content(body) for body, _ in kept] == pages
     assert max(size for _, size in kept[8:]) < 450
 
 
@@ -69,7 +69,7 @@ def test_whatever_runs_are_dropped_the_rest_keep_their_bodies(runs, data):
         dropped = data.draw(st.sets(st.integers(1, len(runs))))
         drop_runs(state, dropped)
         kept = {body: each for body, each in kept.items() if each[0] not in dropped}
-        left = {body: state.body(body)[0] for (body,) in state.db.execute("SELECT id FROM bodies")}
+        left = {body: state.bodies.content(body) for (body,) in state.db.execute("SELECT id FROM bodies")}
         assert left == {body: content for body, (_, content) in kept.items()}
 
 
@@ -93,7 +93,7 @@ def test_a_crawl_packs_a_page_against_its_last_body(crawl):
         ).fetchall()
         assert len(rows) == 18
         for run, url, body, size in rows:
-            assert state.body(body)[0].decode() == page(int(url[-1]), run - 1)
+            assert state.bodies.content(body).decode() == page(int(url[-1]), run - 1)
             assert run == 1 or size < 100
 
 
@@ -115,4 +115,4 @@ def test_a_broken_chain_is_reported(crawl, damage):
         db.execute(damage)
     with pytest.raises(StateError, match="is damaged"), StateFile(path) as state:
         for body in range(1, 7):
-            state.body(body)
+            state.bodies.content(body)

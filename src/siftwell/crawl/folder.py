@@ -42,7 +42,7 @@ class FileFolder:
         """Whether a kept reply is a receipt for a file that is no longer there."""
         if ended.body is None or ended.content_type != RECEIPT_TYPE:
             return False
-        receipt = decode_receipt(state.body(ended.body)[0])
+        receipt = decode_receipt(state.bodies.content(ended.body))
         try:
             return (self.path / receipt.path).stat().st_size != receipt.size
         except OSError:

@@ -119,7 +119,7 @@ class Refresh:
             return _items(self._journal.state.result_of(kept.visit)) == _items(reading.result)
         was = kept.ending
         old = replace(
-            job, body=self._journal.state.body(body)[0], content_type=was.content_type, link=was.link
+            job, body=self._journal.state.bodies.content(body), content_type=was.content_type, link=was.link
         )
         if self._recipe.records:  # the old body is read again, since the recipe may have changed
             return _items(self._reader(old).result) == _items(reading.result)

@@ -94,7 +94,7 @@ def _outcome(run: PastRun, page: Visit) -> str:
     ]
     facts.append(None if method == "GET" else f"asked for by {method}")
     if page.body is not None:
-        since = datetime.fromtimestamp(run.state.body(page.body)[1], UTC)
+        since = datetime.fromtimestamp(run.state.bodies.about(page.body)[0], UTC)
         facts.append(f"this body was first fetched on {since:%Y-%m-%d at %H:%M} UTC")
     if (as_of := run.reused_as_of(page)) is not None:
         checked = datetime.fromtimestamp(as_of, UTC)
@@ -255,7 +255,7 @@ def _page_linking_to(run: PastRun, url: str) -> Visit | None:
     for page in run.visits("page.outcome = 'fetched'"):
         if (
             page.body is not None
-            and last.encode() in run.state.body(page.body)[0]
+            and last.encode() in run.state.bodies.content(page.body)
             and links_to(run, page, url)
         ):
             return page

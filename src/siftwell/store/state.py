@@ -208,10 +208,6 @@ class StateFile:
         row = self.db.execute("SELECT json FROM readings WHERE visit = ?", (visit,)).fetchone()
         return row[0] if row else None
 
-    def body(self, body: int) -> tuple[bytes, float]:
-        """A kept body, and when it was first fetched."""
-        return self.body_and_masks(body)[:2]
-
     def body_and_masks(self, body: int) -> tuple[bytes, float, Masks]:
         """A kept body, when it was first fetched, and the secrets that it repeats."""
         return self.bodies.content(body), *self.bodies.about(body)

@@ -134,7 +134,7 @@ class Impostors:
             and attempt.reading
             and attempt.reading.digest == kept.digest
         ):
-            body = self._stored.state.body(kept.ending.body)[0]
+            body = self._stored.state.bodies.content(kept.ending.body)
         return attempt.document or Document(body, content_type=job.content_type, encoding=encoding)
 
     def _is_new_record(self, visit: Visit, reading: Reading) -> bool:

@@ -96,7 +96,7 @@ class PageViewer:
         self._now = time.time()  # one for all views, so that "2 hours ago" is always the same time
 
     def stored(self, page: Visit) -> PageView:
-        body = self._state.body(page.body)[0] if page.body else None
+        body = self._state.bodies.content(page.body) if page.body else None
         reply = Reply(page.status or 0, page.content_type, body, page.location, link=page.link)
         return self._view(page, reply) if page.status else {}
 
