@@ -110,6 +110,15 @@ def test_the_headers_that_a_crawl_needs_are_picked_out():
     assert reply.headers[1] == (b"Vary", b"Cookie")
 
 
+def test_names_and_values_lose_the_spaces_around_them():
+    day = b"Mon, 04 Jan 2027 10:00:00 GMT"
+    reply = answered(
+        whole(b'ETag \t:\t"1" \r\nLink:<a>\t\r\nDate:%s\r\nLast-Modified:  %s \r\n' % (day, day))
+    )
+    assert (reply.etag, reply.link, reply.last_modified) == ('"1"', "<a>", None)
+    assert {(b"ETag", b'"1"'), (b"Link", b"<a>"), (b"Last-Modified", day)} <= set(reply.headers)
+
+
 def test_the_size_is_that_on_the_wire():
     packed = gzip.compress(BODY * 100)
     assert answered(whole(b"Content-Encoding: gzip\r\n", packed)).size == len(packed)

@@ -55,11 +55,11 @@ class KeptReplies:
         attempt.reply = reply = Reply(status, was.content_type, None, None, was.etag, was.last_modified)
         reply.link = was.link
         if confirmation:
-            reply.link, reply.headers = confirmation.link or was.link, confirmation.headers
+            reply.link, reply.refresh = confirmation.link or was.link, confirmation.refresh
+            reply.header_lines = confirmation.header_lines
         if was.headers:
-            reply.headers = msgspec.msgpack.decode(was.headers, type=RawHeaders)
-        if reply.headers:
-            reply.refresh = refresh_header(reply.headers)
+            pairs = msgspec.msgpack.decode(was.headers, type=RawHeaders)
+            reply.header_lines, reply.refresh = list(map(b":".join, pairs)), refresh_header(pairs)
         if not policy.takes(status, was.content_type):
             return
         reply.body = b""

@@ -5,10 +5,9 @@ from urllib.parse import quote
 
 from siftwell.base.patterns import lazy_regex
 from siftwell.base.urls import PRINTABLE_ASCII
-from siftwell.fetch.messages import Reply
+from siftwell.fetch.messages import Reply, header_pairs
 
 _LINE_ENDS = (b"\r\n", b"\n")
-_FIELD = re.compile(rb"\n([^:\n]*[^:\s])[ \t]*:[ \t]*((?:[^\r\n]*[^\s])?)")
 _BYTE_RANGE = lazy_regex(r"bytes[ =]([0-9]{1,18})-([0-9]{1,18})/([0-9]{1,18}|\*)", re.I)
 
 
@@ -21,7 +20,7 @@ def has_ended(lines: list[bytes]) -> bool:
 
 
 class Head:
-    __slots__ = ("_first", "_has_repeats", "_pairs", "status")
+    __slots__ = ("_first", "_lines", "status")
 
     def __init__(self, lines: list[bytes]) -> None:
         """Read the final head. A proxy's answer and 1xx heads may come before it, and trailers after."""
@@ -29,26 +28,30 @@ class Head:
         if block.count(b"HTTP/") > 1 or lines[-1] not in _LINE_ENDS:
             parts = re.split(rb"\n\r?\n", block)
             block = next((part for part in reversed(parts) if part.startswith(b"HTTP/")), block)
-        self.status = int(block.split(None, 2)[1][:3])
-        self._pairs: list[tuple[bytes, bytes]] = _FIELD.findall(block)
-        self._first = {name.lower(): value for name, value in reversed(self._pairs)}
-        self._has_repeats = len(self._first) < len(self._pairs)
+        status_line, *self._lines = block.rstrip().splitlines()
+        self.status = int(status_line.split(None, 2)[1][:3])
+        # Few values are ever asked for, so they are left untrimmed until then.
+        self._first: dict[bytes, bytes] = {}
+        for line in reversed(self._lines):
+            name, colon, value = line.partition(b":")
+            if colon:
+                self._first[name.rstrip().lower()] = value
 
     def get(self, name: bytes) -> str | None:
         """The first header of a lower-case name. Bytes past ASCII are percent-encoded, as browsers do."""
         value = self._first.get(name)
         if value is None:
             return None
-        return value.decode() if value.isascii() else quote(value, PRINTABLE_ASCII)
+        return value.strip().decode() if value.isascii() else quote(value.strip(), PRINTABLE_ASCII)
 
     def all(self, name: bytes) -> list[bytes]:
         if name not in self._first:
             return []
-        return [value for each, value in self._pairs if each.lower() == name]
+        return [value for each, value in header_pairs(self._lines) if each.lower() == name]
 
     def joined(self, name: bytes) -> str | None:
         """All headers of a name as one list, since a list may be spread over several lines."""
-        if not (self._has_repeats and name in self._first):
+        if len(self._first) == len(self._lines) or name not in self._first:
             return self.get(name)
         return quote(b", ".join(self.all(name)), PRINTABLE_ASCII)
 
@@ -80,10 +83,10 @@ class Head:
         """The reply that this head begins, with no body yet."""
         get, first = self.get, self._first
         reply = Reply(
-            self.status, get(b"content-type"), etag=get(b"etag"), seconds=seconds, headers=tuple(self._pairs)
+            self.status, get(b"content-type"), etag=get(b"etag"), seconds=seconds, header_lines=self._lines
         )
         # A page changed in the second that it was sent may change again within that second.
-        if first.get(b"last-modified") != first.get(b"date"):
+        if first.get(b"last-modified", b"").strip() != first.get(b"date", b"").strip():
             reply.last_modified = get(b"last-modified")
         if self.status >= 300 or b"location" in first:
             reply.location, reply.retry_after = get(b"location"), get(b"retry-after")

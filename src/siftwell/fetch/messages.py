@@ -1,5 +1,6 @@
 """What a fetcher takes and gives. Both can be pickled."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 from urllib.parse import quote
@@ -50,10 +51,19 @@ class Reply(Struct):
     link: str | None = None
     set_cookies: tuple[str, ...] = ()
     seconds: float = 0.0
-    headers: RawHeaders = ()
+    header_lines: Sequence[bytes] = ()  # as they came, since few callers need them all
     vary: str | None = None
     size: int = 0  # bytes of the body that came over the wire, before any unpacking
     refresh: str | None = None
+
+    @property
+    def headers(self) -> RawHeaders:
+        return header_pairs(self.header_lines)
+
+
+def header_pairs(lines: Iterable[bytes]) -> RawHeaders:
+    parts = (line.partition(b":") for line in lines)
+    return tuple((name.rstrip(), value.strip()) for name, colon, value in parts if colon and name.strip())
 
 
 def refresh_header(headers: RawHeaders) -> str | None:

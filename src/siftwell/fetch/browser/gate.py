@@ -153,7 +153,7 @@ class Gate:
             retry_after=headers.get("retry-after"),
             link=headers.get("link"),
             seconds=time.monotonic() - self._began,
-            headers=tuple((name.encode(), value.encode(errors="replace")) for name, value in headers.items()),
+            header_lines=[f"{name}:{value}".encode(errors="replace") for name, value in headers.items()],
         )
         kind = (head.content_type or "").lower()
         is_html = not kind or kind.startswith(_HTML)

@@ -123,8 +123,8 @@ class Tab:
         if len(body) > request.policy.max_body:
             return traffic.too_large
         head = gate.head
-        reply = Reply(head.status, RENDERED, body, link=head.link, seconds=head.seconds, headers=head.headers)
-        return replace(reply, refresh=refresh_header(head.headers))
+        reply = Reply(head.status, RENDERED, body, link=head.link, seconds=head.seconds)
+        return replace(reply, header_lines=head.header_lines, refresh=refresh_header(head.headers))
 
     async def wipe(self, url: str) -> bool:
         """Leave the page at this URL, and say whether the tab is fit for another."""
