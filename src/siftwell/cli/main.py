@@ -52,6 +52,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with rare_collections():
             status = _run(words[0], words[1:])
+            gc.freeze()  # so that Python does not collect garbage once more as it exits
         sys.stdout.flush()
     except SiftwellError as error:
         lines = [printable(line) for line in str(error).split("\n")]
@@ -62,8 +63,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         how = " Run the same command again to go on." if words[0] in ("run", "scrape") else ""
         print(f"\nInterrupted.{how}", file=sys.stderr)
         return INTERRUPTED
-    finally:
-        gc.freeze()  # so that Python does not collect garbage once more as it exits
     return status
 
 
