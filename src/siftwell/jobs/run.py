@@ -173,7 +173,7 @@ def conclude(
         summary.duration = round(journal.effort.duration, 2)
         return summary
 
-    with journal.state.checkpointing():
+    with journal.state.wal.checkpointing():
         summary, written = deliver(ledger.walk(stored.results()), output(stored), verdict)
     journal.state.end_run(journal.run.id, summary.to_json(), finished=summary.finished, good=summary.ok)
     if log := journal.log:

@@ -99,7 +99,7 @@ class Journal:
         if goes_on:
             self._db.execute("BEGIN")
             if self._changes // _ROWS_PER_FLUSH > before // _ROWS_PER_FLUSH:
-                self.state.flush_log()
+                self.state.wal.flush()
 
     # Adding visits
 

@@ -5,13 +5,10 @@ import os
 import sqlite3
 import time
 import weakref
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
-from threading import Thread
 from types import TracebackType
 from typing import Any, Self
 
@@ -22,6 +19,7 @@ from siftwell.errors import StateError
 from siftwell.store import connection
 from siftwell.store.bodies import Bodies, upgrade_bodies
 from siftwell.store.model import Driver, Run, Stage
+from siftwell.store.wal import WriteAheadLog
 
 
 class StateFile:
@@ -36,7 +34,7 @@ class StateFile:
     ) -> None:
         self.path = None if path is None else Path(path)
         self._stamp: int | None = None  # of a file that is read with no lock, when it was last written
-        self._flushing: Thread | None = None
+        self.wal = WriteAheadLog(self.path)
         connection.check_sqlite()
         with ExitStack() as opened:
             try:
@@ -89,10 +87,9 @@ class StateFile:
         return self
 
     def __exit__(self, _: object, error: BaseException | None, trace: TracebackType | None) -> None:
-        if self._flushing:
-            self._flushing.join()  # Windows cannot delete the log while it is open
         if self.path:
-            self.close()
+            with self.wal.deleting():
+                self.close()
         else:
             self.rollback()
         if isinstance(error, sqlite3.OperationalError) and "user-defined function raised" in str(error):
@@ -106,30 +103,6 @@ class StateFile:
     def rollback(self) -> None:
         self.db.rollback()
         self.bodies = Bodies(self.db)  # the old one may remember what has just been undone
-
-    def flush_log(self) -> None:
-        """Have a thread put SQLite's log on the disk, which is half of what a checkpoint waits for."""
-
-        def flush(path: Path) -> None:
-            with suppress(OSError), Path(f"{path.resolve()}-wal").open("r+b") as log:
-                os.fsync(log)
-
-        if self.path and not (self._flushing and self._flushing.is_alive()):
-            self._flushing = Thread(target=flush, args=(self.path,))
-            self._flushing.start()
-
-    @contextmanager
-    def checkpointing(self) -> Iterator[None]:
-        """While the block runs, move SQLite's log into the file, so that closing need not wait for that."""
-
-        def checkpoint(path: Path) -> None:
-            with suppress(sqlite3.Error), closing(sqlite3.connect(path)) as db:
-                db.execute("PRAGMA wal_checkpoint(PASSIVE)")
-
-        with ThreadPoolExecutor(1) as thread:
-            if self.path:
-                thread.submit(checkpoint, self.path)
-            yield
 
     def runs(self) -> list[Run]:
         """Oldest first."""
