@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from siftwell.base.patterns import lazy_regex
 from siftwell.base.urls import PRINTABLE_ASCII
-from siftwell.fetch.messages import Reply, header_pairs
+from siftwell.fetch.messages import Reply
 
 _LINE_ENDS = (b"\r\n", b"\n")
 _BYTE_RANGE = lazy_regex(r"bytes[ =]([0-9]{1,18})-([0-9]{1,18})/([0-9]{1,18}|\*)", re.I)
@@ -19,8 +19,13 @@ def has_ended(lines: list[bytes]) -> bool:
     return False
 
 
+def _text(value: bytes) -> str:
+    """Bytes past ASCII are percent-encoded, as browsers do."""
+    return value.decode() if value.isascii() else quote(value, PRINTABLE_ASCII)
+
+
 class Head:
-    __slots__ = ("_first", "_lines", "status")
+    __slots__ = ("_lines", "_values", "status")
 
     def __init__(self, lines: list[bytes]) -> None:
         """Read the final head. A proxy's answer and 1xx heads may come before it, and trailers after."""
@@ -31,34 +36,27 @@ class Head:
         status_line, *self._lines = block.rstrip().splitlines()
         self.status = int(status_line.split(None, 2)[1][:3])
         # Few values are ever asked for, so they are left untrimmed until then.
-        self._first: dict[bytes, bytes] = {}
-        for line in reversed(self._lines):
+        self._values: dict[bytes, list[bytes]] = {}
+        for line in self._lines:
             name, colon, value = line.partition(b":")
             if colon:
-                self._first[name.rstrip().lower()] = value
+                self._values.setdefault(name.rstrip().lower(), []).append(value)
 
     def get(self, name: bytes) -> str | None:
-        """The first header of a lower-case name. Bytes past ASCII are percent-encoded, as browsers do."""
-        value = self._first.get(name)
-        if value is None:
-            return None
-        return value.strip().decode() if value.isascii() else quote(value.strip(), PRINTABLE_ASCII)
+        """The first header of a lower-case name."""
+        return _text(self._values[name][0].strip()) if name in self._values else None
 
     def all(self, name: bytes) -> list[bytes]:
-        if name not in self._first:
-            return []
-        return [value for each, value in header_pairs(self._lines) if each.lower() == name]
+        return [value.strip() for value in self._values.get(name, ())]
 
     def joined(self, name: bytes) -> str | None:
         """All headers of a name as one list, since a list may be spread over several lines."""
-        if len(self._first) == len(self._lines) or name not in self._first:
-            return self.get(name)
-        return quote(b", ".join(self.all(name)), PRINTABLE_ASCII)
+        return _text(b", ".join(self.all(name))) if name in self._values else None
 
     @property
     def codings(self) -> list[str]:
         """The content codings, in the order in which they were applied."""
-        if b"content-encoding" not in self._first:
+        if b"content-encoding" not in self._values:
             return []
         names = (name.strip() for name in (self.joined(b"content-encoding") or "").lower().split(","))
         return [name for name in names if name not in ("", "identity")]
@@ -66,12 +64,12 @@ class Head:
     @property
     def length(self) -> int | None:
         stated = (self.get(b"content-length") or "").partition(",")[0].strip()
-        is_known = stated.isdigit() and len(stated) < 20 and b"transfer-encoding" not in self._first
+        is_known = stated.isdigit() and len(stated) < 20 and b"transfer-encoding" not in self._values
         return int(stated) if is_known else None
 
     @property
     def ends_with_connection(self) -> bool:
-        return not (b"content-length" in self._first or b"transfer-encoding" in self._first)
+        return not (b"content-length" in self._values or b"transfer-encoding" in self._values)
 
     @property
     def is_part(self) -> bool:
@@ -81,21 +79,21 @@ class Head:
 
     def reply(self, seconds: float) -> Reply:
         """The reply that this head begins, with no body yet."""
-        get, first = self.get, self._first
+        get, names = self.get, self._values
         reply = Reply(
             self.status, get(b"content-type"), etag=get(b"etag"), seconds=seconds, header_lines=self._lines
         )
         # A page changed in the second that it was sent may change again within that second.
-        if first.get(b"last-modified", b"").strip() != first.get(b"date", b"").strip():
-            reply.last_modified = get(b"last-modified")
-        if self.status >= 300 or b"location" in first:
+        if (modified := get(b"last-modified")) != get(b"date"):
+            reply.last_modified = modified
+        if self.status >= 300 or b"location" in names:
             reply.location, reply.retry_after = get(b"location"), get(b"retry-after")
-        if b"link" in first:
+        if b"link" in names:
             reply.link = self.joined(b"link")
-        if b"refresh" in first:
+        if b"refresh" in names:
             reply.refresh = get(b"refresh")
-        if b"vary" in first:
+        if b"vary" in names:
             reply.vary = self.joined(b"vary")
-        if b"set-cookie" in first:
+        if b"set-cookie" in names:
             reply.set_cookies = tuple(one.decode(errors="surrogateescape") for one in self.all(b"set-cookie"))
         return reply

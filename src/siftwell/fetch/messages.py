@@ -1,6 +1,6 @@
 """What a fetcher takes and gives. Both can be pickled."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 from urllib.parse import quote
@@ -58,12 +58,8 @@ class Reply(Struct):
 
     @property
     def headers(self) -> RawHeaders:
-        return header_pairs(self.header_lines)
-
-
-def header_pairs(lines: Iterable[bytes]) -> RawHeaders:
-    parts = (line.partition(b":") for line in lines)
-    return tuple((name.rstrip(), value.strip()) for name, colon, value in parts if colon and name.strip())
+        parts = (line.partition(b":") for line in self.header_lines)
+        return tuple((name.rstrip(), value.strip()) for name, colon, value in parts if colon and name.strip())
 
 
 def refresh_header(headers: RawHeaders) -> str | None:
