@@ -51,8 +51,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     try:
         with rare_collections():
-            status = _run(words[0], words[1:])
-            gc.freeze()  # so that Python does not collect garbage once more as it exits
+            try:
+                status = _run(words[0], words[1:])
+            finally:
+                gc.freeze()  # so that Python does not collect garbage once more as it exits
         sys.stdout.flush()
     except SiftwellError as error:
         lines = [printable(line) for line in str(error).split("\n")]
