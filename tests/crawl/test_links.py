@@ -1,14 +1,18 @@
 import gc
 import sys
+from unittest import mock
 
 import pytest
 from crawling import crawl, names, page, urls, wait_until
 from hypothesis import given
 from hypothesis import strategies as st
 from loopback import Answer, Site
+from msgspec.structs import replace
 
 from siftwell.base.urls import shape_of
+from siftwell.crawl.stored_links import StoredLinks
 from siftwell.recipe.crawl_loader import parse_crawl
+from siftwell.steps.edges import Links, Way
 from siftwell.steps.links import LinkResolver
 from siftwell.steps.scope import Scope
 
@@ -100,6 +104,45 @@ def test_remembered_links_equal_freshly_resolved_ones(bases, hrefs, settings):
         base = f"{scheme}://flats.test{path}"
         fresh = [url for href in hrefs if (url := rules.normalise(base, href)) and rules.admits(url)]
         assert resolver.resolve(base, hrefs) == list(dict.fromkeys(fresh))
+
+
+HREFS = ["a", "b", "/a", "/b", "../a", "/a/a", "?page=2", "", "#top", "$", "http://other.test/"]
+FATES = ["stored", "stored", "stored", "dropped", "late", "another context", "all forgotten"]
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(BASES[:5]), st.lists(st.sampled_from(HREFS)), st.sampled_from(FATES)),
+        min_size=6,
+        max_size=30,
+    ),
+    st.sampled_from([8, 1000]),
+)
+def test_packed_links_are_each_stored_once_whatever_became_of_earlier_pages(pages, memory):
+    packer, resolver, stored = LinkResolver(scope()), LinkResolver(scope()), StoredLinks()
+    waiting, known = [], set()
+    with mock.patch("siftwell.steps.links._REMEMBERED", memory):
+        for path, hrefs, fate in pages:
+            base = f"http://flats.test{path}"
+            packed, urls = packer.pack(base, hrefs), resolver.resolve(base, hrefs)
+            assert (list(packed), len(packed)) == (urls, len(urls))
+            if fate == "all forgotten":
+                stored.forget()
+                known.clear()
+            if fate != "dropped":
+                waiting.append((packed, urls, fate if fate == "another context" else ""))
+            while waiting and fate != "late":
+                packed, urls, context = waiting.pop()
+                taken = stored.take(Links(packed, "", Way.LINK, context))
+                assert taken == [url for url in urls if (context, url) not in known]
+                known.update((context, url) for url in urls)
+
+
+def test_of_packed_links_only_the_new_ones_are_looked_at():
+    resolver, stored = LinkResolver(scope()), StoredLinks()
+    stored.take(Links(resolver.pack("http://flats.test/", ["a", "b"]), "", Way.LINK))
+    second = replace(resolver.pack("http://flats.test/a", ["a", "c", "b"]), lines="never split")
+    assert stored.take(Links(second, "", Way.LINK)) == ["http://flats.test/c"]
 
 
 def test_forgotten_links_are_freed_without_the_garbage_collector(monkeypatch):

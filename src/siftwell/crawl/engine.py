@@ -252,7 +252,7 @@ class Engine:
             self.progress.failed = 0
             self._hosts.forget_outages()
         elif await self._rewalks.begin():
-            self._recorder.forget_links()
+            self._recorder.stored_links.forget()  # a page may be waiting for one of them
         else:
             return False
         self._take_up()

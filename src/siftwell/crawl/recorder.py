@@ -8,7 +8,6 @@ from itertools import filterfalse
 from ada_url import check_url
 from msgspec.structs import replace
 
-from siftwell.base.caches import share_of
 from siftwell.base.patterns import lazy_regex
 from siftwell.base.urls import host_of
 from siftwell.crawl.attempt import Attempt, describe, is_transient
@@ -17,6 +16,7 @@ from siftwell.crawl.frontier import Frontier
 from siftwell.crawl.politeness.pacing import retry_wait
 from siftwell.crawl.politeness.traps import Traps
 from siftwell.crawl.progress import Progress
+from siftwell.crawl.stored_links import StoredLinks
 from siftwell.fetch.messages import Failure, Reply
 from siftwell.recipe.recipe import Recipe
 from siftwell.recipe.steps import CRAWL, SITEMAP, StepKind
@@ -33,7 +33,6 @@ from siftwell.store.journal import Ancestry, Journal
 from siftwell.store.model import Ending, Visit, encode_blob
 from siftwell.store.signs import KeptSigns
 
-_REMEMBERED = 200_000
 _PAST_LAST_PAGE = lazy_regex(rb"rest_\w*invalid_page_number")  # WordPress
 _EXTRA_ATTEMPTS_WHEN_TOLD_TO_WAIT = 3
 _LOOP_ATTEMPTS = 2
@@ -82,8 +81,7 @@ class Recorder:
         watches = self._tree[CRAWL].follows_everything and not self._keeps_headers and crawl.max_barren
         self.traps = Traps(crawl.max_barren) if watches else None
         # Links that are stored already. They are passed over, unless the path to a page affects the result.
-        self._known: dict[tuple[str, Way, str], set[str]] = {}
-        self._known_count = 0
+        self.stored_links = StoredLinks()
         self._first_is_final = crawl.max_depth is None and not self._tree.is_grid
         self._attempts: Counter[int] = Counter()
         self._loops: Counter[int] = Counter()
@@ -230,17 +228,7 @@ class Recorder:
         return is_http
 
     def add_links(self, links: Links, by: Visit) -> None:
-        urls = links.urls
-        if self._first_is_final:
-            if self._known_count > share_of(_REMEMBERED):
-                self.forget_links()
-            known = self._known.setdefault((links.step, links.way, links.context), set())
-            if known.issuperset(urls):
-                self._known_count += not known
-                return
-            urls = [url for url in urls if url not in known]
-            known.update(urls)
-            self._known_count += len(urls)
+        urls = self.stored_links.take(links) if self._first_is_final else list(links.urls)
         if links.context and links.step == CRAWL:  # another start page has its own variables
             urls = [url for url in urls if not self._journal.is_start(url)]
         if not (urls and (ancestry := self._ancestry(links.step, links.way, by))):
@@ -258,10 +246,6 @@ class Recorder:
     def _may_hasten(self, url: str) -> bool:
         """Not where the order would decide which pages are fetched: under `max_pages`, or near a trap."""
         return self._crawl.max_pages is None and not (self.traps and self.traps.is_barren(url))
-
-    def forget_links(self) -> None:
-        """Let each link be looked up again, since a page may be waiting for it."""
-        self._known, self._known_count = {}, 0
 
     def _add_all(self, edges: list[Edge], by: Visit) -> None:
         """Store edges that share a step and a way."""

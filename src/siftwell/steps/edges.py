@@ -1,5 +1,6 @@
 """The edges of a crawl: a request, the step that it serves, and what led to it. All can be pickled."""
 
+from collections.abc import Iterator
 from enum import IntEnum
 
 from msgspec import Struct
@@ -50,10 +51,30 @@ class Edge(Struct):
         return Address(self.request.url, self.request.variant, self.context)
 
 
+class PackedUrls(Struct):
+    """A page's URLs as one text, which is cheap to pass between processes and seldom needs to be split.
+
+    The resolver that found them has a history: a digest of the URLs that it remembers, 0 if there are none.
+    Whoever has stored all URLs of the history `before` need store only those that are `new`.
+    """
+
+    lines: str
+    length: int
+    new: list[str]
+    before: int
+    after: int
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.lines.split("\n") if self.length else ())
+
+    def __len__(self) -> int:
+        return self.length
+
+
 class Links(Struct):
     """Edges that are plain GETs and differ only in their URLs, as most of a page's do."""
 
-    urls: list[str]
+    urls: list[str] | PackedUrls
     step: str
     way: Way
     context: str = ""

@@ -74,9 +74,9 @@ class Follower:
                 for edge in reading.edges
                 if StepKind.of(edge.step) in (StepKind.FROM, StepKind.FILE)
             }
-            urls = self.links(job, document, hrefs)
-            urls = [url for url in urls if url not in asked] if asked else urls
-            reading.links.append(Links(urls, step.name, Way.LINK, job.context))
+            urls = self.resolver.pack(base_of(job.request.url, document), hrefs, query_encoding(document))
+            unasked = [url for url in urls if url not in asked] if asked else urls
+            reading.links.append(Links(unasked, step.name, Way.LINK, job.context))
         for place, entry in enumerate(step.follow):
             before = len(reading.edges)
             if entry.form:

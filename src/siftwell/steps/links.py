@@ -6,10 +6,11 @@ such as `c` is just appended to its folder.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from siftwell.base.caches import share_of
 from siftwell.base.urls import origin_of
+from siftwell.steps.edges import PackedUrls
 from siftwell.steps.scope import Scope
 
 _REMEMBERED = 100_000
@@ -26,14 +27,31 @@ class LinkResolver:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.size = 0  # of all that is remembered
+        self.history = 0  # see PackedUrls
+        self.new: list[str] = []  # the current page's URLs that did not come from memory
         self._folders: dict[tuple[str, str | None], _Folder] = {}
 
     def resolve(self, base: str, hrefs: Sequence[str], encoding: str | None = None) -> list[str]:
         """The distinct URLs in scope, in the page's order."""
+        self._begin_page()
+        return list(self._urls(base, hrefs, encoding))
+
+    def pack(self, base: str, hrefs: Sequence[str], encoding: str | None = None) -> PackedUrls:
+        """As `resolve`."""
+        self._begin_page()
+        before = self.history
+        urls = self._urls(base, hrefs, encoding)
+        new = self.new and list(filter(None, dict.fromkeys(self.new)))
+        return PackedUrls("\n".join(urls), len(urls), new, before, self.history)
+
+    def _begin_page(self) -> None:
+        self.new = []
         if self.size > share_of(_REMEMBERED):
             for known in self._folders.values():
                 known.clear()  # a root refers to itself, so only the rare full collection would free it
-            self._folders, self.size = {}, 0
+            self._folders, self.size, self.history = {}, 0, 0
+
+    def _urls(self, base: str, hrefs: Sequence[str], encoding: str | None) -> Collection[str]:
         folder = self.folder(base[: base.partition("#")[0].partition("?")[0].rindex("/") + 1], encoding)
         folder.page = base
         wanted: Iterable[str] = hrefs
@@ -42,7 +60,7 @@ class LinkResolver:
             wanted = {href[: href.find("#") + 1] or href: None for href in hrefs}
         urls = dict.fromkeys(map(folder.__getitem__, wanted))
         urls.pop(_OUT_OF_SCOPE, None)
-        return list(urls)
+        return urls
 
     def folder(self, url: str, encoding: str | None) -> "_Folder":
         if (folder := self._folders.get((url, encoding))) is None:
@@ -67,17 +85,25 @@ class _Folder(dict[str, str]):
 
     def __missing__(self, href: str) -> str:
         if "$" in href or "%24" in href:  # it may name a secret of the page's own URL
-            return self._admitted(self.page, href)
+            return self._of_page(href)
         if _ROOTED.match(href):
             url = self._resolved(href) if self._root is self else self._root[href]
         elif not _IN_FOLDER.match(href):
-            return self._admitted(self.page, href)
+            return self._of_page(href)
         elif href.startswith("../"):
             url = self._climbed(href)
         else:
             url = self._resolved(href)
-        self._resolver.size += 1
+        resolver = self._resolver
+        resolver.size += 1
+        resolver.history = hash((resolver.history, url))
+        resolver.new.append(url)
         self[href] = url
+        return url
+
+    def _of_page(self, href: str) -> str:
+        url = self._admitted(self.page, href)
+        self._resolver.new.append(url)
         return url
 
     def _climbed(self, href: str) -> str:

@@ -82,7 +82,7 @@ class Shown(Struct, omit_defaults=True):
 
 
 class Reading(Struct):
-    """All that a reply gives. It depends on nothing but the job and the recipe."""
+    """All that a reply gives. It depends on nothing but the job and the recipe, hints in its links aside."""
 
     selected: int = 0
     accepted: int = 0
