@@ -171,7 +171,7 @@ def test_extraction_in_workers_keeps_the_order(tmp_path, cli):
     assert [line.split('"')[3] for line in printed.splitlines()] == [f"S{n}" for n in range(1500)]
 
 
-@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize("noise", [b"\n", b"a library's banner", "\u017d".encode()])
 def test_a_worker_whose_output_is_spoilt_is_lost(noise):
     with closing(Worker().load(partial(os.write, 1))) as worker, pytest.raises(WorkerLost):

@@ -127,7 +127,7 @@ class PoolVisitor(Visitor):
     ) -> None:
         """`workers`: how many processes to start now; None starts them as they prove useful."""
         super().__init__(fetcher, reader)
-        self.pool = Pool(reader.read_all, workers, _BACKLOG, self._pending, spare)
+        self.pool = Pool(reader.read_all, workers, self._pending, spare)
         self._leading_steps = {step.asked_on for step in reader.recipe.steps.steps.values() if step.parent}
         self._batcher = Batcher(self.pool.submit, _BATCH, _LINGER_SECONDS)
         # Pages are read sooner together than one by one, so those of one turn of the loop are gathered.
@@ -144,7 +144,9 @@ class PoolVisitor(Visitor):
         is_urgent = pending <= _FEW or (not has_plenty and job.step in self._leading_steps)
         if is_urgent or len(job.body) >= _LARGE_BODY:
             return self.pool.here([job])[0]
-        if self.pool.has_room:
+        # Near the end, a full backlog would leave this process waiting while the workers finish it.
+        is_ending = has_plenty and pending < _PLENTY * _BACKLOG
+        if self.pool.has_room(2 if is_ending else _BACKLOG):
             # Large batches are cheaper. They delay nothing while much is waiting, or on an item's own page.
             patience = _MOST_PATIENCE if has_plenty or StepKind.of(job.step).adds_fields else 1
             try:

@@ -125,7 +125,7 @@ def _readings(
     elif options.cluster:
         yield from _on_cluster(reader, pages, options.cluster)
     else:
-        with closing(Pool(reader.read_all, options.workers, _BACKLOG)) as pool:
+        with closing(Pool(reader.read_all, options.workers)) as pool:
             yield from pool.in_order(_batches(pages))
 
 

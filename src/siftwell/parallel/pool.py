@@ -12,6 +12,7 @@ from siftwell.parallel.workers import BatchFunction, Worker, WorkerLost, can_pic
 Given = TypeVar("Given")
 Made = TypeVar("Made")
 
+_BACKLOG = 3  # batches that `in_order` lets wait at one worker
 _WATCH_SECONDS = 0.02
 _WORTH_A_WORKER_SECONDS = 0.15
 # Shares of its time that this process spends in the function.
@@ -25,17 +26,14 @@ class Pool(Generic[Given, Made]):
         self,
         function: BatchFunction[Given, Made],
         workers: int | None,
-        backlog: int,
         pending: Callable[[], float] = lambda: math.inf,
         spare: Worker[Given, Made] | None = None,
     ) -> None:
         """`workers`: how many to start now; None starts them as they prove useful.
 
-        `backlog` is how many batches may wait at each, and `pending` tells how many values are yet to come.
-        `spare` is one that was started ahead.
+        `pending` tells how many values are yet to come. `spare` is a worker that was started ahead.
         """
         self._function = function
-        self._backlog = backlog
         self._pending = pending
         wanted = workers_wanted(workers)
         self._most = wanted if wanted and can_pickle(function) else 0
@@ -48,10 +46,10 @@ class Pool(Generic[Given, Made]):
     def _start(self, count: int) -> None:
         self.workers += [Worker[Given, Made]().load(self._function) for _ in range(count)]
 
-    @property
-    def has_room(self) -> bool:
+    def has_room(self, backlog: int) -> bool:
+        """Whether fewer batches than that wait at some worker."""
         for worker in self.workers:  # noqa: SIM110  # it is asked for each page, and `any` is slower
-            if worker.ready and worker.backlog < self._backlog:
+            if worker.ready and worker.backlog < backlog:
                 return True
         return False
 
@@ -83,8 +81,9 @@ class Pool(Generic[Given, Made]):
                 return self.here(batch)
 
         for batch in batches:
-            waiting.append((batch, self.submit(batch) if self.has_room else self.submit_here(batch)))
-            while waiting and (waiting[0][1].done() or len(waiting) > 4 * self._backlog * self._most):
+            submit = self.submit if self.has_room(_BACKLOG) else self.submit_here
+            waiting.append((batch, submit(batch)))
+            while waiting and (waiting[0][1].done() or len(waiting) > 4 * _BACKLOG * self._most):
                 yield from oldest()
         while waiting:
             yield from oldest()

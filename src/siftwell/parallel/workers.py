@@ -10,6 +10,7 @@ import pickle
 import subprocess
 import sys
 import threading
+from _thread import start_new_thread
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -46,6 +47,13 @@ def can_pickle(function: object) -> bool:
     return True
 
 
+class _Answer(Future[Any]):
+    """It is given a pickle, which the thread that asks for the result loads, into its own core's cache."""
+
+    def result(self, timeout: float | None = None) -> Any:
+        return pickle.loads(super().result(timeout))
+
+
 class Worker(Generic[Given, Made]):
     def __init__(self, module: str = __name__) -> None:
         """Start the process. It imports `module` ("a, b" for two) while this one gets ready."""
@@ -63,10 +71,12 @@ class Worker(Generic[Given, Made]):
         self.alive = True
         self.ready = False  # it has loaded its function, and has not died since
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
-        self._waiting: deque[Future[list[Made]]] = deque()
+        self._waiting: deque[_Answer] = deque()
         self._lock = threading.Lock()
-        threading.Thread(target=self._write, args=(self._process.stdin,), daemon=True).start()
-        threading.Thread(target=self._read, args=(self._process.stdout,), daemon=True).start()
+        assert self._process.stdin and self._process.stdout
+        # `Thread.start` would wait for each to get a core, and the new process has just taken the free one.
+        start_new_thread(self._write, (self._process.stdin,))
+        start_new_thread(self._read, (self._process.stdout,))
 
     def load(self, function: BatchFunction[Given, Made]) -> Self:
         self._send(function)
@@ -85,7 +95,7 @@ class Worker(Generic[Given, Made]):
         self._process.kill()  # it holds nothing that needs saving
 
     def _send(self, value: object) -> Future[list[Made]]:
-        future: Future[list[Made]] = Future()
+        future = _Answer()
         future.set_running_or_notify_cancel()
         with self._lock:
             if self.alive:
@@ -103,7 +113,7 @@ class Worker(Generic[Given, Made]):
     def _read(self, pipe: IO[bytes]) -> None:
         try:
             # Text that a library has printed into the pipe reads as a length past all bounds.
-            with suppress(EOFError, OSError, pickle.UnpicklingError, MemoryError, OverflowError), pipe:
+            with suppress(EOFError, OSError, MemoryError, OverflowError), pipe:
                 while True:
                     answer = _take(pipe)
                     self.ready = True
@@ -122,9 +132,13 @@ def _put(message: bytes, pipe: IO[bytes]) -> None:
     pipe.flush()
 
 
-def _take(pipe: IO[bytes]) -> Any:
-    """Read a value in one piece. `pickle.load` would read many, and take Python's lock again for each."""
-    return pickle.loads(pipe.read(int.from_bytes(pipe.read(8))))
+def _take(pipe: IO[bytes]) -> bytes:
+    """Read a message in one piece. `pickle.load` would read many, and take Python's lock again for each."""
+    length = int.from_bytes(pipe.read(8))
+    message = pipe.read(length)
+    if not message or len(message) < length:
+        raise EOFError
+    return message
 
 
 def _may_grow_pipes() -> bool:
@@ -151,11 +165,11 @@ def serve() -> None:
     incoming, outgoing = sys.stdin.buffer, sys.stdout.buffer
     sys.stdout = sys.stderr  # a print in the user's own type must not reach the pipe
     _keep_freed_memory()
-    function = _take(incoming)
+    function = pickle.loads(_take(incoming))
     gc.freeze()
     gc.enable()
     answer: list[Any] = []  # the first, empty one tells the parent that the function has loaded
     with suppress(EOFError, BrokenPipeError), rare_collections():
         while True:
             _put(pickle.dumps(answer, pickle.HIGHEST_PROTOCOL), outgoing)
-            answer = function(_take(incoming))
+            answer = function(pickle.loads(_take(incoming)))
