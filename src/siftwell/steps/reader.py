@@ -32,7 +32,7 @@ SITEMAP_BYTES = 50 * 1024 * 1024  # the sitemap protocol's own limit
 # A page that waits longer before it moves on is meant to be read.
 REFRESH_IS_REDIRECT_SECONDS = 10
 _NO_CONTENT = 204
-_READ_TOGETHER = 512 * 1024  # bytes of bodies; their trees are all in memory at once
+_READ_TOGETHER = 256 * 1024  # bytes of bodies; their trees are all in memory at once
 _NOT_A_FILE = Fault(Cause.IMPOSTOR, "it is a web page, where a file was asked for")
 
 
