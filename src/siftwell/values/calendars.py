@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 from enum import Enum
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from importlib import import_module
+from itertools import chain
 from typing import Any, NamedTuple
 
 from siftwell.values import cldr
@@ -143,17 +144,19 @@ def _from_dateparser(name: str) -> Iterator[Entry]:
         yield from ((word, _period(period)) for word in info.get(period.value, ()))
 
 
-@cache
-def _every_language() -> tuple[Entry, ...]:
+@lru_cache(maxsize=8)
+def _world(languages: tuple[Words, ...], english: Words) -> Calendar:
+    """The calendar of every language. It is slow to build, so pages in all languages share it."""
     from dateparser.data import language_order
 
-    entries = (entry for name in language_order for entry in _from_dateparser(name))
+    listed = (entry for name in language_order for entry in _from_dateparser(name))
     # Among two hundred languages, nearly any two letters are a month or a weekday somewhere.
-    return tuple(
+    distinct = (
         (name, meaning)
-        for name, meaning in entries
+        for name, meaning in listed
         if not meaning.periods and not (meaning.months and len(name) < 3) and not re.search(r"\d", name)
     )
+    return Calendar(chain(distinct, *map(_from_words, languages)), english)
 
 
 class Calendars:
@@ -161,23 +164,22 @@ class Calendars:
 
     def __init__(self, langs: Languages) -> None:
         self._langs = langs
-        self._built: dict[int, Calendar] = {}
-        self._builders = [self._own]
-        if langs.locale:
-            self._builders.append(self._own_widened)
-        # A site may well print another language's month. One that differs by language is still refused.
-        self._builders.append(self._world)
 
     def __iter__(self) -> Iterator[Calendar]:
-        for index, build in enumerate(self._builders):
-            if index not in self._built:
-                self._built[index] = Calendar(build(), self._langs.english)
-            yield self._built[index]
+        yield self.first
+        if self._langs.locale:
+            yield self._widened
+        # A site may well print another language's month. One that differs by language is still refused.
+        yield _world(self._langs.every, self._langs.english)
 
     @cached_property
     def first(self) -> Calendar:
         """The calendar of the page's own language, with English."""
-        return next(iter(self))
+        return Calendar(self._own(), self._langs.english)
+
+    @cached_property
+    def _widened(self) -> Calendar:
+        return Calendar(self._own_widened(), self._langs.english)
 
     def _own(self) -> Iterator[Entry]:
         langs = self._langs
@@ -199,11 +201,6 @@ class Calendars:
             for entry in _from_dateparser({"fil": "tl", "no": "nb"}.get(name, name)):
                 if not (entry[1].months and key(entry[0]) in months):
                     yield entry
-
-    def _world(self) -> Iterator[Entry]:
-        yield from _every_language()
-        for words in self._langs.every:
-            yield from _from_words(words)
 
     def relative(self, phrase: str) -> tuple[str, int] | None:
         """The unit and count of "yesterday" or "# days ago"."""
