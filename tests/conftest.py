@@ -38,8 +38,16 @@ def cli(tmp_path):
     """Run the real command in a scratch folder."""
 
     def run(*args, **options):
-        command = [sys.executable, "-m", "siftwell", *map(str, args)]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=90, **options)
+        words = list(map(str, args))
+        if options or sys.platform != "linux":
+            command = [sys.executable, "-m", "siftwell", *words]
+            done = subprocess.run(
+                command, cwd=tmp_path, capture_output=True, text=True, timeout=90, **options
+            )
+        else:
+            from forks import run_forked
+
+            done = run_forked(words, tmp_path, timeout=90)
         assert "Traceback" not in done.stderr, done.stderr
         return done
 
