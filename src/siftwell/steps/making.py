@@ -9,6 +9,7 @@ A value that no escape can make safe, such as ".." in a path or a line break in 
 import json
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, unquote, urlencode
 
@@ -60,6 +61,7 @@ class RequestMaker:
         self._scope = scope
         self._encoding = recipe.crawl.encoding
         self._headers = {n.title(): text for n, text in step.headers.items() if not is_withheld(n, text)}
+        self._in_url = lru_cache(4096)(self._escaped_for_url)  # a grid has each value many times
         origin = step.origin
         # A search by JSON that is answered with a page of links may be kept in the session, as a form's is.
         has_pager = any(entry.selector or entry.form for entry in step.follow)
@@ -145,7 +147,7 @@ class RequestMaker:
             values = {**values, PAGE_KEY: ""}
         return template.fill(values, escape)
 
-    def _in_url(self, slot: Slot, text: str) -> str:
+    def _escaped_for_url(self, slot: Slot, text: str) -> str:
         is_variable = self._tree.variable_of(slot.key) is not None
         if not slot.before:
             field = self._tree.field_of(slot.key)
