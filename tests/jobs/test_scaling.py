@@ -10,6 +10,7 @@ from concurrent.futures import Future
 from contextlib import closing
 from datetime import date
 from functools import partial
+from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 
@@ -26,6 +27,7 @@ from siftwell.crawl.visitors import Batcher, PoolVisitor
 from siftwell.fetch.http import HttpFetcher
 from siftwell.jobs.extract import reader_for
 from siftwell.jobs.head_start import unchecked_crawl
+from siftwell.parallel.pool import Pool
 from siftwell.parallel.workers import Worker, WorkerLost
 from siftwell.sources.pages import Sources
 from siftwell.steps.edges import Way
@@ -176,6 +178,24 @@ def test_extraction_in_workers_keeps_the_order(tmp_path, cli):
 def test_a_worker_whose_output_is_spoilt_is_lost(noise):
     with closing(Worker().load(partial(os.write, 1))) as worker, pytest.raises(WorkerLost):
         worker.submit(noise).result(timeout=60)
+
+
+UNLOADABLE = """
+class Length(Exception):
+    def __init__(self, value, unit):
+        super().__init__(value)  # pickle calls the class with these arguments, which are too few
+
+def lengths(values):
+    return [Length(value, "m") for value in values]
+"""
+
+
+def test_a_batch_whose_answer_cannot_be_unpickled_is_done_here(tmp_path, monkeypatch):
+    (tmp_path / "unloadable.py").write_text(UNLOADABLE)
+    monkeypatch.syspath_prepend(tmp_path)
+    with closing(Pool(import_module("unloadable").lengths, 1)) as pool:
+        wait_until(lambda: pool.has_room(1))
+        assert [each.args for each in pool.in_order([[1, 2], [3]])] == [(1,), (2,), (3,)]
 
 
 def test_a_worker_reads_a_state_files_pages_itself(site, tmp_path):

@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
 from typing import Generic, TypeVar
 
 from siftwell.crawl.attempt import Attempt
@@ -103,22 +105,29 @@ class Batcher(Generic[Given, Made]):
         values, answers = self._values, self._answers
         self.drop()
         try:
-            batch = asyncio.wrap_future(self._submit(values))
+            batch = self._submit(values)
         except Exception as error:  # a timer has no caller to raise to, so the waiting visits are told
-            batch = asyncio.get_running_loop().create_future()
+            batch = Future()
             batch.set_exception(error)
-        batch.add_done_callback(lambda done: _share(done, answers))
+        batch.add_done_callback(partial(_share_soon, answers))
 
 
-def _share(batch: asyncio.Future[list[Made]], answers: list[asyncio.Future[Made]]) -> None:
-    error = WorkerLost() if batch.cancelled() else batch.exception()
-    for position, answer in enumerate(answers):
-        if answer.done():
-            continue
-        if error:
-            answer.set_exception(error)
-        else:
-            answer.set_result(batch.result()[position])
+def _share_soon(answers: list[asyncio.Future[Made]], batch: Future[list[Made]]) -> None:
+    with suppress(RuntimeError):  # the loop has closed
+        answers[0].get_loop().call_soon_threadsafe(_share, answers, batch)
+
+
+def _share(answers: list[asyncio.Future[Made]], batch: Future[list[Made]]) -> None:
+    try:
+        made = batch.result()
+    except Exception as error:
+        for answer in answers:
+            if not answer.done():
+                answer.set_exception(error)
+    else:
+        for answer, value in zip(answers, made, strict=True):
+            if not answer.done():
+                answer.set_result(value)
 
 
 class PoolVisitor(Visitor):

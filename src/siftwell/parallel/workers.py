@@ -27,7 +27,7 @@ _MOST_WORKERS = 8
 
 
 class WorkerLost(Exception):
-    """The process died or could not load the function. Do its batch some other way."""
+    """The process died, or the function or its answer could not be loaded. Do its batch some other way."""
 
 
 def workers_wanted(asked: int | None) -> int:
@@ -51,7 +51,11 @@ class _Answer(Future[Any]):
     """It is given a pickle, which the thread that asks for the result loads, into its own core's cache."""
 
     def result(self, timeout: float | None = None) -> Any:
-        return pickle.loads(super().result(timeout))
+        pickled = super().result(timeout)
+        try:
+            return pickle.loads(pickled)
+        except Exception as error:  # a value of the user's own type may not load
+            raise WorkerLost from error
 
 
 class Worker(Generic[Given, Made]):
