@@ -45,7 +45,7 @@ def cli(tmp_path):
                 command, cwd=tmp_path, capture_output=True, text=True, timeout=90, **options
             )
         else:
-            from forks import run_forked
+            from forks import run_forked  # Windows cannot import it
 
             done = run_forked(words, tmp_path, timeout=90)
         assert "Traceback" not in done.stderr, done.stderr

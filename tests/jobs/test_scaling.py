@@ -195,7 +195,7 @@ def test_a_batch_whose_answer_cannot_be_unpickled_is_done_here(tmp_path, monkeyp
     monkeypatch.syspath_prepend(tmp_path)
     with closing(Pool(import_module("unloadable").lengths, 1)) as pool:
         wait_until(lambda: pool.has_room(1))
-        assert [each.args for each in pool.in_order([[1, 2], [3]])] == [(1,), (2,), (3,)]
+        assert [each.args for each in pool.in_order([[1, 2], [3]], 3)] == [(1,), (2,), (3,)]
 
 
 def test_a_worker_reads_a_state_files_pages_itself(site, tmp_path):

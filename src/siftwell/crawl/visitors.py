@@ -29,6 +29,7 @@ _BATCH_BYTES = 1024 * 1024
 _LINGER_SECONDS = 0.002
 _MOST_PATIENCE = 8
 _BACKLOG = 4  # batches waiting at one worker, past which a page is read here
+_LAST_BACKLOG = 2  # near the end, when a full one would leave this process waiting for the workers
 _LARGE_BODY = 4 * 1024 * 1024  # read here: a backlog of these would fill the memory
 
 
@@ -153,9 +154,8 @@ class PoolVisitor(Visitor):
         is_urgent = pending <= _FEW or (not has_plenty and job.step in self._leading_steps)
         if is_urgent or len(job.body) >= _LARGE_BODY:
             return self.pool.here([job])[0]
-        # Near the end, a full backlog would leave this process waiting while the workers finish it.
         is_ending = has_plenty and pending < _PLENTY * _BACKLOG
-        if self.pool.has_room(2 if is_ending else _BACKLOG):
+        if self.pool.has_room(_LAST_BACKLOG if is_ending else _BACKLOG):
             # Large batches are cheaper. They delay nothing while much is waiting, or on an item's own page.
             patience = _MOST_PATIENCE if has_plenty or StepKind.of(job.step).adds_fields else 1
             try:

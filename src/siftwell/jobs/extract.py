@@ -126,7 +126,7 @@ def _readings(
         yield from _on_cluster(reader, pages, options.cluster)
     else:
         with closing(Pool(reader.read_all, options.workers)) as pool:
-            yield from pool.in_order(_batches(pages))
+            yield from pool.in_order(_batches(pages), _BACKLOG)
 
 
 def _on_cluster(reader: SavedReader, pages: Iterable[AnyPage], address: str) -> Iterator[SavedReading]:

@@ -12,7 +12,6 @@ from siftwell.parallel.workers import BatchFunction, Worker, WorkerLost, can_pic
 Given = TypeVar("Given")
 Made = TypeVar("Made")
 
-_BACKLOG = 3  # batches that `in_order` lets wait at one worker
 _WATCH_SECONDS = 0.02
 _WORTH_A_WORKER_SECONDS = 0.15
 # Shares of its time that this process spends in the function.
@@ -70,7 +69,8 @@ class Pool(Generic[Given, Made]):
         answer.set_result(self.here(batch))
         return answer
 
-    def in_order(self, batches: Iterable[list[Given]]) -> Iterator[Made]:
+    def in_order(self, batches: Iterable[list[Given]], backlog: int) -> Iterator[Made]:
+        """`backlog` is how many batches may wait at each worker."""
         waiting: deque[tuple[list[Given], Future[list[Made]]]] = deque()
 
         def oldest() -> list[Made]:
@@ -81,9 +81,9 @@ class Pool(Generic[Given, Made]):
                 return self.here(batch)
 
         for batch in batches:
-            submit = self.submit if self.has_room(_BACKLOG) else self.submit_here
+            submit = self.submit if self.has_room(backlog) else self.submit_here
             waiting.append((batch, submit(batch)))
-            while waiting and (waiting[0][1].done() or len(waiting) > 4 * _BACKLOG * self._most):
+            while waiting and (waiting[0][1].done() or len(waiting) > 4 * backlog * self._most):
                 yield from oldest()
         while waiting:
             yield from oldest()

@@ -37,7 +37,7 @@ class LinkResolver:
         return list(self._urls(base, hrefs, encoding))
 
     def pack(self, base: str, hrefs: Sequence[str], encoding: str | None = None) -> PackedUrls:
-        """As `resolve`."""
+        """What `resolve` gives, along with which of those URLs this resolver had not met."""
         self._begin_page()
         before = self.history
         urls = self._urls(base, hrefs, encoding)
