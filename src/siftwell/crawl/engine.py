@@ -228,7 +228,9 @@ class Engine:
                 if log := self._journal.log:
                     log("retry", url=attempt.visit.source, cause="session_lapsed")
             else:
+                found = self.progress.found
                 self._recorder.record(attempt, now, has_cookies=self._client.has_cookies)
+                self._visitor.learn(attempt.job, led_on=self.progress.found > found)
                 if self._refresh:
                     self._refresh.review(attempt)
                 if attempt.is_page and not attempt.impostor:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Generic, TypeVar
 
+from siftwell.base.urls import shape_of
 from siftwell.crawl.attempt import Attempt
 from siftwell.crawl.progress import Progress
 from siftwell.crawl.reader import CrawlReader
@@ -15,7 +16,6 @@ from siftwell.fetch.messages import Failure, Fetcher, Outgoing, Reply
 from siftwell.parallel.pool import Pool
 from siftwell.parallel.workers import Worker, WorkerLost
 from siftwell.recipe.crawl_plan import Crawl
-from siftwell.recipe.steps import StepKind
 from siftwell.steps.reading import Job, Reading
 from siftwell.steps.scope import Scope
 
@@ -24,10 +24,11 @@ Made = TypeVar("Made")
 
 _FEW = 4  # pending pages, as along a chain of next links
 _PLENTY = 128
-_BATCH = 16
+_BATCH = 128
+_OWN_BATCH = 32
 _BATCH_BYTES = 1024 * 1024
-_LINGER_SECONDS = 0.002
-_MOST_PATIENCE = 8
+_LINGER_SECONDS = 0.016
+_MOST_SHAPES = 1000
 _BACKLOG = 4  # batches waiting at one worker, past which a page is read here
 _LAST_BACKLOG = 2  # near the end, when a full one would leave this process waiting for the workers
 _LARGE_BODY = 4 * 1024 * 1024  # read here: a backlog of these would fill the memory
@@ -66,6 +67,9 @@ class Visitor:
     async def read(self, attempt: Attempt) -> Reading:
         return self.reader(attempt.job)
 
+    def learn(self, job: Job, *, led_on: bool) -> None:
+        """Hear whether a page that has been recorded brought new ones."""
+
     async def close(self) -> None:
         await self.fetcher.close()
 
@@ -84,17 +88,17 @@ class Batcher(Generic[Given, Made]):
         self._answers: list[asyncio.Future[Made]] = []
         self._timer: asyncio.TimerHandle | None = None
 
-    def add(self, value: Given, size: int = 0, patience: int = 1) -> asyncio.Future[Made]:
-        """`size` is in bytes. With more `patience`, the batch may be so many times as long and as late."""
+    def add(self, value: Given, size: int = 0) -> asyncio.Future[Made]:
+        """`size` is in bytes."""
         loop = self._answers[0].get_loop() if self._answers else asyncio.get_running_loop()
         answer: asyncio.Future[Made] = loop.create_future()
         self._values.append(value)
         self._answers.append(answer)
         self._bytes += size
-        if len(self._values) >= self._length * patience or self._bytes >= _BATCH_BYTES:
-            self._flush()
+        if len(self._values) >= self._length or self._bytes >= _BATCH_BYTES:
+            self.flush()
         elif self._timer is None:
-            self._timer = loop.call_later(self._linger * patience, self._flush)
+            self._timer = loop.call_later(self._linger, self.flush)
         return answer
 
     def drop(self) -> None:
@@ -102,8 +106,10 @@ class Batcher(Generic[Given, Made]):
             self._timer.cancel()
         self._values, self._answers, self._timer, self._bytes = [], [], None, 0
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
         values, answers = self._values, self._answers
+        if not values:
+            return
         self.drop()
         try:
             batch = self._submit(values)
@@ -137,31 +143,52 @@ class PoolVisitor(Visitor):
     ) -> None:
         """`workers`: how many processes to start now; None starts them as they prove useful."""
         super().__init__(fetcher, reader)
-        self.pool = Pool(reader.read_all, workers, self._pending, spare)
-        self._leading_steps = {step.asked_on for step in reader.recipe.steps.steps.values() if step.parent}
+        self.pool = Pool(reader.read_all, workers, self._expected, spare)
         self._batcher = Batcher(self.pool.submit, _BATCH, _LINGER_SECONDS)
         # Pages are read sooner together than one by one, so those of one turn of the loop are gathered.
-        self._own_batcher = Batcher(self.pool.submit_here, 2 * _BATCH, 0)
+        self._own_batcher = Batcher(self.pool.submit_here, _OWN_BATCH, 0)
+        self._at_workers = 0  # pages that are pending only because their readings are not back
+        self._leading: set[str] = set()  # shapes of URLs whose last page brought new ones
 
     def _pending(self) -> int:
         return self.progress.found - self.progress.done
+
+    def _expected(self) -> int:
+        """A listing hides its later pages, so the first worker also starts once many pages are done."""
+        pending = self._pending()
+        return pending if pending <= _FEW or self.pool.workers else max(pending, self.progress.done)
+
+    def learn(self, job: Job, *, led_on: bool) -> None:
+        to_fetch = self._pending() - self._at_workers
+        if to_fetch > 2 * _PLENTY:  # no page will be urgent soon
+            return
+        if not to_fetch:  # no other page can join the batch
+            self._batcher.flush()
+        if len(self._leading) >= _MOST_SHAPES:
+            self._leading.clear()
+        (self._leading.add if led_on else self._leading.discard)(shape_of(job.request.url))
 
     async def read(self, attempt: Attempt) -> Reading:
         job = attempt.job
         pending = self._pending()
         has_plenty = pending > _PLENTY
-        # While work is short, a page that brings more must not wait for a worker.
-        is_urgent = pending <= _FEW or (not has_plenty and job.step in self._leading_steps)
+        # While little is left to fetch, a page that is likely to bring more must not wait for a worker.
+        to_fetch = pending - self._at_workers
+        is_urgent = pending <= _FEW or (to_fetch <= _PLENTY and shape_of(job.request.url) in self._leading)
         if is_urgent or len(job.body) >= _LARGE_BODY:
             return self.pool.here([job])[0]
         is_ending = has_plenty and pending < _PLENTY * _BACKLOG
         if self.pool.has_room(_LAST_BACKLOG if is_ending else _BACKLOG):
-            # Large batches are cheaper. They delay nothing while much is waiting, or on an item's own page.
-            patience = _MOST_PATIENCE if has_plenty or StepKind.of(job.step).adds_fields else 1
+            reading = self._batcher.add(job, len(job.body))
+            if to_fetch == 1:  # it is the last
+                self._batcher.flush()
+            self._at_workers += 1
             try:
-                return await self._batcher.add(job, len(job.body), patience)
+                return await reading
             except WorkerLost:
                 pass
+            finally:
+                self._at_workers -= 1
         # A page that waits for its batch is lost to a Ctrl-C, which is worth it only in a large crawl.
         return await self._own_batcher.add(job, len(job.body)) if has_plenty else self.pool.here([job])[0]
 
